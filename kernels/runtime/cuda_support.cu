@@ -1,0 +1,57 @@
+#include "kernels/runtime/cuda_support.cuh"
+
+#include "kernels/runtime/device.h"
+#include "kernels/runtime/host.h"
+#include <cub/device/device_scan.cuh>
+
+bool cuda_ok(cudaError_t status, const char *action, Error *error) {
+    if (status == cudaSuccess) return true;
+    (void)cudaGetLastError(); // reported here; the next launch must not report it again
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion) {
+        return FAIL(error, "this build has no code for this GPU; delete build/ and run ./run.sh build here");
+    }
+    return FAIL(error, "CUDA failed in %s: %s", action, cudaGetErrorString(status));
+}
+
+void *DeviceArena::allocate(int64_t bytes, cudaStream_t stream, Error *error) {
+    if (count_ == MOST_BLOCKS) {
+        error_set(error, "internal error: more than %d allocations in one device arena", MOST_BLOCKS);
+        return nullptr;
+    }
+    void *block = nullptr;
+    const cudaError_t status = cudaMalloc(&block, bytes);
+    if (!cuda_ok(status, "cudaMalloc", error)) {
+        double free_bytes = 0;
+        if (status == cudaErrorMemoryAllocation && device_free_bytes(&free_bytes, error)) {
+            describe_shortage(error, "GPU memory", static_cast<double>(bytes), free_bytes);
+        }
+        return nullptr;
+    }
+    blocks_[count_++] = block;
+    bytes_ += bytes;
+    return CUDA_OK(cudaMemsetAsync(block, 0, bytes, stream), error) ? block : nullptr;
+}
+
+void DeviceArena::release() {
+    // cudaFree fails only after a fault that an earlier call has reported.
+    while (count_ > 0) (void)cudaFree(blocks_[--count_]);
+    bytes_ = 0;
+}
+
+bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error) {
+    return CUDA_OK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), error) &&
+           CUDA_OK(cudaStreamSynchronize(stream), error);
+}
+
+bool PrefixSum::prepare(DeviceArena &arena, int count, cudaStream_t stream, Error *error) {
+    count_ = count;
+    const uint32_t *values = nullptr;
+    uint32_t *sums = nullptr;
+    return CUDA_OK(cub::DeviceScan::ExclusiveSum(nullptr, scratch_bytes_, values, sums, count, stream), error) &&
+           device_new(arena, scratch_, static_cast<int64_t>(scratch_bytes_), stream, error);
+}
+
+bool PrefixSum::enqueue(const uint32_t *values, uint32_t *sums, cudaStream_t stream, Error *error) const {
+    size_t bytes = scratch_bytes_;
+    return CUDA_OK(cub::DeviceScan::ExclusiveSum(scratch_, bytes, values, sums, count_, stream), error);
+}

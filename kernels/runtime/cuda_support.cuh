@@ -1,0 +1,65 @@
+// What every .cu file needs: checked calls, checked launches and device memory.
+#pragma once
+
+#include "kernels/runtime/basics.h"
+#include "kernels/runtime/error.h"
+#include <cuda_runtime.h>
+
+constexpr int WARP_SIZE = 32;
+constexpr unsigned WHOLE_WARP = 0xffffffffU;
+
+bool cuda_ok(cudaError_t status, const char *action, Error *error);
+#define CUDA_OK(call, error) cuda_ok(call, #call, error)
+
+// Runs `kernel` on enough blocks of `block_size` to give `threads` threads.
+template <class... Parameters, class... Arguments>
+static bool launch(void (*kernel)(Parameters...), int64_t threads, int block_size, cudaStream_t stream, Error *error,
+                   Arguments... arguments) {
+    kernel<<<static_cast<unsigned>(divide_up(threads, block_size)), block_size, 0, stream>>>(arguments...);
+    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
+}
+
+static __device__ __forceinline__ int64_t thread_index() {
+    return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+}
+
+// Device allocations that are freed together.
+class DeviceArena {
+  public:
+    DeviceArena() = default;
+    DeviceArena(const DeviceArena &) = delete;
+    DeviceArena &operator=(const DeviceArena &) = delete;
+    ~DeviceArena() { release(); }
+
+    // Zeroed in the order of `stream`. Fails with the bytes needed and free.
+    void *allocate(int64_t bytes, cudaStream_t stream, Error *error);
+    void release();
+    int64_t bytes() const { return bytes_; }
+
+  private:
+    static constexpr int MOST_BLOCKS = 48;
+    void *blocks_[MOST_BLOCKS] = {};
+    int count_ = 0;
+    int64_t bytes_ = 0;
+};
+
+template <class T>
+static bool device_new(DeviceArena &arena, T *&items, int64_t count, cudaStream_t stream, Error *error) {
+    items = static_cast<T *>(arena.allocate(count * static_cast<int64_t>(sizeof(T)), stream, error));
+    return items != nullptr;
+}
+
+// Either side may be on the host; the copy is complete on return.
+bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error);
+
+// An exclusive prefix sum that can be captured in a graph.
+class PrefixSum {
+  public:
+    bool prepare(DeviceArena &arena, int count, cudaStream_t stream, Error *error);
+    bool enqueue(const uint32_t *values, uint32_t *sums, cudaStream_t stream, Error *error) const;
+
+  private:
+    char *scratch_ = nullptr;
+    size_t scratch_bytes_ = 0;
+    int count_ = 0;
+};

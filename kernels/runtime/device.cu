@@ -1,0 +1,57 @@
+#include "kernels/runtime/device.h"
+
+#include "kernels/runtime/cuda_support.cuh"
+#include <cstdio>
+
+#define TEXT_EXPANDED(value) #value
+#define TEXT(value) TEXT_EXPANDED(value)
+
+const char *device_toolkit(void) { return "CUDA " TEXT(__CUDACC_VER_MAJOR__) "." TEXT(__CUDACC_VER_MINOR__); }
+
+int device_count(Error *why_none) {
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0) return count;
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+        error_set(why_none, "no NVIDIA driver is installed");
+    } else if (status == cudaErrorInsufficientDriver) {
+        error_set(why_none, "the NVIDIA driver supports CUDA %d.%d, but this build needs %s; update the driver",
+                  driver / 1000, driver % 1000 / 10, device_toolkit());
+    } else {
+        error_set(why_none, "no GPU is visible (%s); see nvidia-smi and CUDA_VISIBLE_DEVICES",
+                  cudaGetErrorString(status));
+    }
+    return 0;
+}
+
+bool device_describe(int index, DeviceInfo *info, Error *error) {
+    cudaDeviceProp properties;
+    if (!CUDA_OK(cudaGetDeviceProperties(&properties, index), error)) return false;
+    snprintf(info->name, sizeof info->name, "%s", properties.name);
+    info->capability_major = properties.major;
+    info->capability_minor = properties.minor;
+    info->multiprocessors = properties.multiProcessorCount;
+    info->total_bytes = static_cast<double>(properties.totalGlobalMem);
+    return CUDA_OK(cudaDriverGetVersion(&info->driver_version), error);
+}
+
+static __global__ void do_nothing() {}
+
+bool device_open(int index, Error *error) {
+    return CUDA_OK(cudaSetDevice(index), error) && launch(do_nothing, 1, 1, nullptr, error) &&
+           CUDA_OK(cudaDeviceSynchronize(), error);
+}
+
+bool device_free_bytes(double *bytes, Error *error) {
+    size_t free_bytes = 0, total_bytes = 0;
+    if (!CUDA_OK(cudaMemGetInfo(&free_bytes, &total_bytes), error)) return false;
+    *bytes = static_cast<double>(free_bytes);
+    return true;
+}
+
+bool device_pin(void *memory, int64_t bytes, Error *error) {
+    return CUDA_OK(cudaHostRegister(memory, bytes, cudaHostRegisterDefault), error);
+}
+
+bool device_unpin(void *memory, Error *error) { return CUDA_OK(cudaHostUnregister(memory), error); }

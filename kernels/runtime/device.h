@@ -1,0 +1,34 @@
+// The GPU as C code sees it. CMake links device.cu, or device_absent.c where there is no CUDA toolkit.
+#pragma once
+
+#include "kernels/runtime/error.h"
+#include <stdint.h>
+
+C_LINKAGE_BEGIN
+
+typedef struct {
+    char name[256];
+    int capability_major, capability_minor;
+    int multiprocessors;
+    double total_bytes;
+    int driver_version; // 13000 for CUDA 13.0
+} DeviceInfo;
+
+// The toolkit that this program was built with, or NULL.
+const char *device_toolkit(void);
+
+// Returns 0 with the reason if no GPU can be used.
+int device_count(Error *why_none);
+
+bool device_describe(int index, DeviceInfo *info, Error *error);
+
+// Makes `index` the device that all later calls use, and pays for its start-up.
+bool device_open(int index, Error *error);
+
+bool device_free_bytes(double *bytes, Error *error);
+
+// Page-locks host memory, so that copies to it run at the speed of the link.
+bool device_pin(void *memory, int64_t bytes, Error *error);
+bool device_unpin(void *memory, Error *error);
+
+C_LINKAGE_END

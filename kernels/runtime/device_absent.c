@@ -1,0 +1,51 @@
+// The device interface of a build without CUDA: every call explains why there is no GPU.
+#include "kernels/runtime/ceilings.h"
+#include "kernels/runtime/device.h"
+
+#include <stddef.h>
+#include <unistd.h>
+
+static bool explain_absence(Error *error) {
+    if (access("/proc/driver/nvidia/version", F_OK) != 0 && access("/dev/nvidiactl", F_OK) != 0) {
+        return FAIL(error, "this build has no CUDA, and no NVIDIA driver is loaded");
+    }
+    return FAIL(error, "this machine has an NVIDIA GPU, but this build has no CUDA; install the toolkit "
+                       "(sudo apt-get install nvidia-cuda-toolkit) and run ./run.sh build");
+}
+
+const char *device_toolkit(void) { return NULL; }
+
+int device_count(Error *why_none) {
+    explain_absence(why_none);
+    return 0;
+}
+
+bool device_describe(int index, DeviceInfo *info, Error *error) {
+    (void)index, (void)info;
+    return explain_absence(error);
+}
+
+bool device_open(int index, Error *error) {
+    (void)index;
+    return explain_absence(error);
+}
+
+bool device_free_bytes(double *bytes, Error *error) {
+    *bytes = 0;
+    return explain_absence(error);
+}
+
+bool device_pin(void *memory, int64_t bytes, Error *error) {
+    (void)memory, (void)bytes;
+    return explain_absence(error);
+}
+
+bool device_unpin(void *memory, Error *error) {
+    (void)memory;
+    return explain_absence(error);
+}
+
+bool measure_gpu_ceilings(Ceilings *ceilings, Error *error) {
+    (void)ceilings;
+    return explain_absence(error);
+}

@@ -1,0 +1,90 @@
+#include "kernels/runtime/host.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+double clock_seconds(void) { return omp_get_wtime(); }
+
+// Copies what follows `key` on the first line of `path` that starts with it.
+static bool find_line(const char *path, const char *key, char *value, size_t size) {
+    FILE *file = fopen(path, "re");
+    if (!file) return false;
+    char line[512];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, strlen(key)) != 0) continue;
+        const char *start = line + strlen(key);
+        start += strspn(start, " \t:");
+        snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
+        found = true;
+    }
+    (void)fclose(file); // read only
+    return found;
+}
+
+// NaN where there is no such number. fmin passes over a NaN, so an absent limit limits nothing.
+static double find_number(const char *path, const char *key) {
+    char text[64];
+    if (!find_line(path, key, text, sizeof text)) return NAN;
+    char *end = NULL;
+    const double value = strtod(text, &end);
+    return end == text ? NAN : value;
+}
+
+// A batch system puts its limit on an ancestor of the process's own control group.
+static double control_group_free_bytes(void) {
+    char group[400];
+    double free_bytes = NAN;
+    if (!find_line("/proc/self/cgroup", "0", group, sizeof group)) return free_bytes;
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char limit[512], usage[512];
+        snprintf(limit, sizeof limit, "/sys/fs/cgroup%s/memory.max", group);
+        snprintf(usage, sizeof usage, "/sys/fs/cgroup%s/memory.stat", group);
+        free_bytes = fmin(free_bytes, find_number(limit, "") - find_number(usage, "anon "));
+    }
+    return free_bytes;
+}
+
+double host_free_bytes(void) {
+    double free_bytes = fmin(0x1p62, 1024 * find_number("/proc/meminfo", "MemAvailable"));
+    free_bytes = fmin(free_bytes, control_group_free_bytes());
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+        const double used = 1024 * find_number("/proc/self/status", "VmSize");
+        free_bytes = fmin(free_bytes, (double)limit.rlim_cur - used);
+    }
+    return fmax(free_bytes, 0);
+}
+
+int host_core_count(void) { return omp_get_num_procs(); }
+
+Label host_processor_name(void) {
+    Label name = {"unknown processor"};
+    find_line("/proc/cpuinfo", "model name", name.text, sizeof name.text);
+    return name;
+}
+
+Label format_bytes(double bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    int unit = 0;
+    for (; bytes >= 999.5 && unit < 5; unit++) bytes /= 1000;
+    Label label;
+    snprintf(label.text, sizeof label.text, "%.3g %s", bytes, units[unit]);
+    return label;
+}
+
+void describe_shortage(Error *error, const char *resource, double needed_bytes, double free_bytes) {
+    error_set(error, "not enough %s: %.0f bytes (%s) needed, %.0f bytes (%s) free; make the job smaller or free some",
+              resource, needed_bytes, format_bytes(needed_bytes).text, free_bytes, format_bytes(free_bytes).text);
+}
+
+bool require_bytes(const char *resource, double needed_bytes, double free_bytes, Error *error) {
+    if (needed_bytes <= free_bytes) return true;
+    describe_shortage(error, resource, needed_bytes, free_bytes);
+    return false;
+}

@@ -1,0 +1,20 @@
+// Lets one header serve both C and CUDA C++.
+#pragma once
+
+#ifdef __cplusplus
+#define C_LINKAGE_BEGIN extern "C" {
+#define C_LINKAGE_END }
+#else
+#define C_LINKAGE_BEGIN
+#define C_LINKAGE_END
+#endif
+
+// Physics of one point or one pair, shared by the cpu and gpu back ends.
+#ifdef __CUDACC__
+#define POINTWISE static __device__ __forceinline__
+#else
+#define POINTWISE static inline __attribute__((always_inline))
+#endif
+
+#define PASTE_EXPANDED(a, b) a##_##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)
