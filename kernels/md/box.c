@@ -1,0 +1,36 @@
+#include "kernels/md/box.h"
+
+#include <math.h>
+
+bool box_is_tilted(const Box *box) {
+    return box->edges[BOX_XY] != 0 || box->edges[BOX_XZ] != 0 || box->edges[BOX_YZ] != 0;
+}
+
+double box_volume(const Box *box) { return box->edges[BOX_LX] * box->edges[BOX_LY] * box->edges[BOX_LZ]; }
+
+void box_inverse(const Box *box, double inverse[TRIANGLE_SIZE]) {
+    const double *e = box->edges;
+    inverse[BOX_LX] = 1 / e[BOX_LX];
+    inverse[BOX_LY] = 1 / e[BOX_LY];
+    inverse[BOX_LZ] = 1 / e[BOX_LZ];
+    inverse[BOX_XY] = -e[BOX_XY] / (e[BOX_LX] * e[BOX_LY]);
+    inverse[BOX_XZ] = (e[BOX_XY] * e[BOX_YZ] - e[BOX_LY] * e[BOX_XZ]) / box_volume(box);
+    inverse[BOX_YZ] = -e[BOX_YZ] / (e[BOX_LY] * e[BOX_LZ]);
+}
+
+double box_width(const Box *box, int axis) {
+    double inverse[TRIANGLE_SIZE];
+    box_inverse(box, inverse);
+    // Written so that an untilted axis gives its length exactly.
+    const double length = box->edges[axis];
+    if (axis == 0) return length / hypot(1, length * hypot(inverse[BOX_XY], inverse[BOX_XZ]));
+    if (axis == 1) return length / hypot(1, length * inverse[BOX_YZ]);
+    return length;
+}
+
+double box_least_width(const Box *box) { return fmin(box_width(box, 0), fmin(box_width(box, 1), box_width(box, 2))); }
+
+double box_extent(const Box *box) {
+    const double *e = box->edges;
+    return fmax(e[BOX_LX] + fabs(e[BOX_XY]) + fabs(e[BOX_XZ]), fmax(e[BOX_LY] + fabs(e[BOX_YZ]), e[BOX_LZ]));
+}

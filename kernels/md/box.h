@@ -1,0 +1,36 @@
+// A periodic box with edge vectors (lx, 0, 0), (xy, ly, 0) and (xz, yz, lz), as in LAMMPS.
+#pragma once
+
+#include "kernels/runtime/linkage.h"
+#include <stdbool.h>
+
+C_LINKAGE_BEGIN
+
+// The entries of a triangular matrix: the edges, their inverse, or a multiple of either.
+enum { BOX_LX, BOX_LY, BOX_LZ, BOX_XY, BOX_XZ, BOX_YZ, TRIANGLE_SIZE };
+
+// The matrix m times the vector v, as an initialiser; for any scalar or vector type.
+#define TRIANGLE_TIMES(m, v)                                                                                           \
+    {(m)[BOX_LX] * (v)[0] + (m)[BOX_XY] * (v)[1] + (m)[BOX_XZ] * (v)[2], (m)[BOX_LY] * (v)[1] + (m)[BOX_YZ] * (v)[2],  \
+     (m)[BOX_LZ] * (v)[2]}
+#define DIAGONAL_TIMES(m, v) {(m)[BOX_LX] * (v)[0], (m)[BOX_LY] * (v)[1], (m)[BOX_LZ] * (v)[2]}
+
+typedef struct {
+    double origin[3];
+    double edges[TRIANGLE_SIZE];
+} Box;
+
+bool box_is_tilted(const Box *box);
+double box_volume(const Box *box);
+
+// The matrix that turns a displacement into fractions of the edges.
+void box_inverse(const Box *box, double inverse[TRIANGLE_SIZE]);
+
+// The distance between the two faces that edge `axis` joins.
+double box_width(const Box *box, int axis);
+double box_least_width(const Box *box);
+
+// No coordinate difference inside the box exceeds this.
+double box_extent(const Box *box);
+
+C_LINKAGE_END

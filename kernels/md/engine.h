@@ -1,0 +1,82 @@
+// The interface of the tuned molecular dynamics engines: one for each back end and precision.
+//
+// Between calls an engine holds positions at step n and velocities at step n - 1/2. `measure` and
+// `read` work out the forces and velocities of step n on the side, so they cannot alter a trajectory.
+#pragma once
+
+#include "kernels/md/model.h"
+#include "kernels/runtime/basics.h"
+#include "kernels/runtime/error.h"
+
+C_LINKAGE_BEGIN
+
+typedef enum { REDUCTION_TREE, REDUCTION_ATOMIC, REDUCTION_ATOMIC_FIXED, REDUCTION_COUNT } Reduction;
+
+typedef struct {
+    double friction[NOSE_HOOVER_LINKS]; // per unit time
+    double work;                        // energy that the thermostat has put in
+} ThermostatState;
+
+// Arrays are [atom_count][3], by rank.
+typedef struct {
+    int64_t step;
+    const double *position; // may lie outside the box
+    const int32_t *image;
+    const double *velocity;
+    ThermostatState thermostat;
+} MdState;
+
+typedef enum { FIELD_POSITION, FIELD_VELOCITY, FIELD_FORCE, FIELD_IMAGE } MdField;
+
+// Sums over all pairs inside their cutoff, and over all atoms.
+enum {
+    TOTAL_PAIR_ENERGY,  // unshifted
+    TOTAL_ENERGY_SHIFT, // what to subtract to make the energy continuous at the cutoff
+    TOTAL_VIRIAL,
+    TOTAL_PAIRS,
+    TOTAL_KINETIC,
+    TOTAL_MOMENTUM_X, // inertia times velocity
+    TOTAL_MOMENTUM_Y,
+    TOTAL_MOMENTUM_Z,
+    TOTAL_COUNT
+};
+enum { PAIR_TOTAL_COUNT = TOTAL_KINETIC, ATOM_TOTAL_COUNT = TOTAL_COUNT - TOTAL_KINETIC };
+
+#define NO_ATOM UINT32_MAX
+
+typedef struct {
+    int64_t step;
+    uint32_t runaway; // the rank of an atom that stopped the run on its way to `step`, or NO_ATOM
+    ThermostatState thermostat;
+    int64_t list_builds;
+    double list_seconds, step_seconds;
+    double bytes_per_step; // the list, and the state read and written
+    double bytes_held;
+} MdStatus;
+
+typedef struct {
+    int threads;         // cpu
+    Reduction reduction; // gpu
+} MdOptions;
+
+typedef struct {
+    // At the box's mean density; a denser region makes the lists grow later.
+    double (*bytes_needed)(const MdModel *model);
+    // The model must outlive the engine. Returns NULL on failure.
+    void *(*create)(const MdModel *model, MdOptions options, Error *error);
+    bool (*load)(void *engine, const MdState *state, Error *error);
+    // Stops early at a runaway atom, which `status` then names.
+    bool (*advance)(void *engine, int64_t step, Error *error);
+    bool (*measure)(void *engine, double totals[TOTAL_COUNT], Error *error);
+    // Three doubles, or three int32 for images, for each rank from `first`.
+    bool (*read)(void *engine, MdField field, int64_t first, int64_t count, void *values, Error *error);
+    MdStatus (*status)(const void *engine);
+    void (*destroy)(void *engine);
+} MdEngine;
+
+const MdEngine *md_cpu_engine(Precision precision);
+
+// NULL in a build without CUDA.
+const MdEngine *md_gpu_engine(Precision precision);
+
+C_LINKAGE_END

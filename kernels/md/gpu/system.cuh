@@ -1,0 +1,158 @@
+// What the gpu engine keeps on the device, and how its kernels agree on what to do without the host.
+//
+// The host launches batches: a list rebuild, then a number of step slots. The rebuild runs only if the
+// list is stale. The kernels of a slot run only if its step is before `stop`, and an atom that makes the
+// list stale lowers `stop` to the next step. So the host can queue batch after batch without waiting,
+// and how it cuts a run into batches has no effect on the result.
+#pragma once
+
+#include "kernels/md/atom.h"
+#include "kernels/runtime/cuda_support.cuh"
+
+namespace {
+
+constexpr int BLOCK_SIZE = 128;
+
+// The device also sums the lengths of the lists, to report their traffic.
+constexpr int TOTAL_LIST_GROUPS = TOTAL_COUNT, DEVICE_TOTAL_COUNT = TOTAL_COUNT + 1;
+
+struct Control {
+    int64_t step;        // of slot 0
+    int64_t stop;        // lowering it to the next step never changes the test of a running kernel
+    int64_t target;      // where the host wants the run to pause
+    int64_t loaded_step; // the one step at which stored velocities are not half a step behind
+    uint32_t runaway;
+    uint32_t longest_list; // in groups, where that overflowed; otherwise 0
+    bool is_stale;
+    bool is_halted; // until the host has seen the overflow or the runaway
+    ThermostatState thermostat;
+    Real nose_hoover_factor;
+    double totals[DEVICE_TOTAL_COUNT];
+
+    int64_t list_builds;
+    uint64_t clock, list_nanoseconds, step_nanoseconds;
+};
+
+// One array for each component, so that a warp's accesses coalesce.
+struct AtomArrays {
+    uint64_t *position; // [3][atom_count]
+    Real *velocity;     // [3][atom_count]
+    uint32_t *rank, *type;
+};
+
+// Neighbours come in groups of four, one 16-byte load, padded with the atom's own index. The `lanes`
+// threads of an atom take its groups in turn, and the groups that a warp reads together are adjacent.
+struct NeighbourList {
+    uint4 *groups;
+    uint32_t *group_count; // for each atom
+    uint32_t rounds;       // room for this many groups a thread
+    int lane_bits;         // lanes = 2^lane_bits
+
+    // A thread's later groups follow at intervals of WARP_SIZE.
+    __device__ uint4 *first_group(int64_t thread) const {
+        return groups + (thread / WARP_SIZE) * rounds * WARP_SIZE + thread % WARP_SIZE;
+    }
+};
+
+// Passed to every kernel by value.
+struct System {
+    MdConstants constants;
+    uint32_t atom_count;
+    Reduction reduction;
+    double force_quantum, total_quantum;
+    const LjTerms *pairs;
+    const TypeTerms *types;
+    Control *control;
+
+    AtomArrays atoms, spare_atoms;
+    Site *even_sites, *odd_sites; // a step reads those of its own parity and writes the others
+    int32_t *images;              // by rank
+    void *forces;                 // see force_store.cuh
+    double *partial_totals;       // see totals.cuh
+    uint32_t partial_stride;
+
+    Anchor *anchors;
+    uint32_t *cell_count, *cell_start, *arrival;
+    NeighbourList list;
+
+    __device__ Site *sites(int64_t step) const { return step % 2 == 0 ? even_sites : odd_sites; }
+};
+
+// Kernels that measure the present step pass this as their slot, and always run.
+constexpr int PRESENT = -1;
+
+__device__ __forceinline__ bool slot_runs(const System &system, int slot, int64_t &step) {
+    step = system.control->step + max(slot, 0);
+    return slot == PRESENT || step < system.control->stop;
+}
+
+__device__ __forceinline__ bool rebuild_runs(const System &system) {
+    return system.control->is_stale && !system.control->is_halted;
+}
+
+__device__ __forceinline__ void report_runaway(const System &system, uint32_t rank, int64_t step) {
+    atomicMin(&system.control->runaway, rank);
+    system.control->stop = step + 1;
+}
+
+__device__ __forceinline__ void load_position(const System &system, const AtomArrays &arrays, int64_t i,
+                                              uint64_t position[3]) {
+    for (int axis = 0; axis < 3; axis++) position[axis] = arrays.position[axis * int64_t{system.atom_count} + i];
+}
+
+__device__ __forceinline__ Atom load_atom(const System &system, const AtomArrays &arrays, int64_t i) {
+    Atom atom;
+    load_position(system, arrays, i, atom.position);
+    for (int axis = 0; axis < 3; axis++) atom.velocity[axis] = arrays.velocity[axis * int64_t{system.atom_count} + i];
+    atom.rank = arrays.rank[i];
+    atom.type = arrays.type[i];
+    return atom;
+}
+
+__device__ __forceinline__ void store_motion(const System &system, const AtomArrays &arrays, int64_t i,
+                                             const Atom &atom) {
+    for (int axis = 0; axis < 3; axis++) {
+        arrays.position[axis * int64_t{system.atom_count} + i] = atom.position[axis];
+        arrays.velocity[axis * int64_t{system.atom_count} + i] = atom.velocity[axis];
+    }
+}
+
+__device__ __forceinline__ void store_atom(const System &system, const AtomArrays &arrays, int64_t i,
+                                           const Atom &atom) {
+    store_motion(system, arrays, i, atom);
+    arrays.rank[i] = atom.rank;
+    arrays.type[i] = atom.type;
+}
+
+__device__ __forceinline__ uint64_t device_nanoseconds() {
+    uint64_t now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+__global__ void set_target(Control *control, int64_t target) {
+    control->target = target;
+    control->clock = device_nanoseconds();
+}
+
+// Follows the rebuild.
+__global__ void open_slots(Control *control) {
+    control->is_halted = control->longest_list != 0 || control->runaway != NO_ATOM;
+    if (control->is_stale && !control->is_halted) {
+        control->is_stale = false;
+        control->list_builds++;
+    }
+    control->stop = control->is_halted ? control->step : control->target;
+    const uint64_t now = device_nanoseconds();
+    control->list_nanoseconds += now - control->clock;
+    control->clock = now;
+}
+
+__global__ void close_slots(Control *control, int slots) {
+    control->step = min(control->step + slots, control->stop);
+    const uint64_t now = device_nanoseconds();
+    control->step_nanoseconds += now - control->clock;
+    control->clock = now;
+}
+
+} // namespace

@@ -1,0 +1,32 @@
+// Velocity Verlet. A step is: the thermostat for dt, half a kick, a drift, new forces, half a kick.
+// An engine does the last half kick at the start of the next step, when it has those forces in hand.
+#pragma once
+
+#include "kernels/md/atom.h"
+
+POINTWISE void half_kick(Atom *atom, const FastReal force[3], const TypeTerms *type) {
+    for (int axis = 0; axis < 3; axis++) atom->velocity[axis] += type->half_kick * (Real)force[axis];
+}
+
+typedef enum {
+    DRIFT_NEAR,    // the list still holds
+    DRIFT_STALE,   // the list must be rebuilt before the next forces
+    DRIFT_RUNAWAY, // too fast or not finite; the atom was not moved
+} Drift;
+
+// `images` is [atom_count][3], by rank; it is touched only when the atom crosses a face.
+POINTWISE Drift drift(Atom *atom, const Anchor *anchor, const MdConstants *constants, int32_t *images) {
+    const Real *v = atom->velocity;
+    if (!(v[0] * v[0] + v[1] * v[1] + v[2] * v[2] < constants->top_speed_squared)) return DRIFT_RUNAWAY;
+    const Real move[3] = TRIANGLE_TIMES(constants->drift, v);
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t change = (int64_t)move[axis];
+        const uint64_t moved = atom->position[axis] + (uint64_t)change;
+        const int crossing = (moved < atom->position[axis]) - (change < 0);
+        if (crossing != 0) images[3 * (int64_t)atom->rank + axis] += crossing;
+        atom->position[axis] = moved;
+    }
+    const Anchor now = anchor_at(atom->position, 0);
+    const float moved_squared = anchor_distance_squared(&constants->grid, &now, anchor, true);
+    return moved_squared > constants->grid.stale_move_squared ? DRIFT_STALE : DRIFT_NEAR;
+}
