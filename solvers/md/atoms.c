@@ -1,0 +1,73 @@
+#include "solvers/md/atoms.h"
+
+#include "kernels/md/philox.h"
+#include "kernels/runtime/host.h"
+#include <inttypes.h>
+
+bool atoms_allocate(Atoms *atoms, double count, Arena *arena, Error *error) {
+    // The problem's description adds a species and a mass for each atom.
+    const double atom_bytes = 8 * sizeof(double) + 5 * sizeof(int32_t);
+    if (!require_bytes("host memory", count * atom_bytes, host_free_bytes(), error)) {
+        return FAIL_WITHIN(error, "%.0f atoms", count);
+    }
+    if (count > MD_MOST_ATOMS) return FAIL(error, "%.0f atoms are more than the limit of %d", count, MD_MOST_ATOMS);
+    atoms->count = (int64_t)count;
+    atoms->id = ARENA_NEW(arena, int64_t, atoms->count);
+    atoms->type = ARENA_NEW(arena, int32_t, atoms->count);
+    atoms->position = ARENA_NEW(arena, double, 3 * atoms->count);
+    atoms->velocity = ARENA_NEW(arena, double, 3 * atoms->count);
+    atoms->image = ARENA_NEW(arena, int32_t, 3 * atoms->count);
+    atoms->mass = ARENA_NEW(arena, double, MD_MOST_TYPES);
+    if (!arena_ok(arena, error)) return false;
+    for (int64_t i = 0; i < atoms->count; i++) atoms->id[i] = i + 1;
+    return true;
+}
+
+void apply_deck_box(const Setting *group, Box *box) {
+    const Setting *edges = setting_find(group, "box");
+    if (!edges) return;
+    const Setting *item = edges->first;
+    for (int k = 0; k < TRIANGLE_SIZE; k++) {
+        box->edges[k] = item ? item->real : 0;
+        if (item) item = item->next;
+    }
+}
+
+bool choose_frame(const Setting *group, int64_t frame_count, int64_t *frame, Error *error) {
+    const int64_t wanted = setting_integer(group, "frame");
+    *frame = wanted < 0 ? frame_count + wanted : wanted;
+    return (*frame >= 0 && *frame < frame_count) ||
+           FAIL(error, "%s has %" PRId64 " frames, counted from 0, so there is no frame %" PRId64,
+                setting_text(group, "file"), frame_count, wanted);
+}
+
+double degrees_of_freedom(int64_t atom_count) { return atom_count > 1 ? 3 * (double)atom_count - 3 : 3; }
+
+static void remove_net_momentum(Atoms *atoms, const double *inertia) {
+    double momentum[3] = {0}, total_inertia = 0;
+    for (int64_t i = 0; i < atoms->count; i++) {
+        total_inertia += inertia[atoms->type[i]];
+        for (int axis = 0; axis < 3; axis++) momentum[axis] += inertia[atoms->type[i]] * atoms->velocity[3 * i + axis];
+    }
+    for (int64_t k = 0; k < 3 * atoms->count; k++) atoms->velocity[k] -= momentum[k % 3] / total_inertia;
+}
+
+void draw_velocities(Atoms *atoms, const double *inertia, double thermal_energy, uint64_t seed) {
+#pragma omp parallel for schedule(static) if (atoms->count > 100000)
+    for (int64_t i = 0; i < atoms->count; i++) {
+        const RandomBits bits = random_bits(seed, (uint32_t)i, 0, RANDOM_FOR_START_VELOCITY);
+        double uniform[4];
+        for (int k = 0; k < 4; k++) uniform[k] = (bits.word[k] + 0.5) * 0x1p-32;
+        const double spread = 1 / sqrt(inertia[atoms->type[i]]), radius = spread * sqrt(-2 * log(uniform[0]));
+        atoms->velocity[3 * i] = radius * cos(2 * M_PI * uniform[1]);
+        atoms->velocity[3 * i + 1] = radius * sin(2 * M_PI * uniform[1]);
+        atoms->velocity[3 * i + 2] = spread * sqrt(-2 * log(uniform[2])) * cos(2 * M_PI * uniform[3]);
+    }
+    if (atoms->count > 1) remove_net_momentum(atoms, inertia);
+    double twice_kinetic = 0;
+    for (int64_t k = 0; k < 3 * atoms->count; k++) {
+        twice_kinetic += inertia[atoms->type[k / 3]] * atoms->velocity[k] * atoms->velocity[k];
+    }
+    const double factor = sqrt(degrees_of_freedom(atoms->count) * thermal_energy / twice_kinetic);
+    for (int64_t k = 0; k < 3 * atoms->count; k++) atoms->velocity[k] *= factor;
+}

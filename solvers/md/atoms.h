@@ -1,0 +1,44 @@
+// A starting configuration, and the ways to get one.
+#pragma once
+
+#include "kernels/md/model.h"
+#include "solvers/md/units.h"
+#include "solvers/support/settings.h"
+
+// Per-atom arrays are in ascending id order; vectors are [count][3].
+typedef struct {
+    int64_t count;
+    int type_count;
+    Box box;
+    int64_t *id;
+    int32_t *type; // from 0
+    double *position, *velocity;
+    int32_t *image;
+    bool holds_ase_momenta; // in `velocity`, until the masses are known
+    double *mass;           // by type; 0 where the source gives none
+    LjCoefficients *pairs;  // [type_count][type_count], or NULL; sigma is 0 where the source gives none
+} Atoms;
+
+// Zeroed arrays for `count` atoms, with ids from 1, and masses for any number of types.
+bool atoms_allocate(Atoms *atoms, double count, Arena *arena, Error *error);
+
+// Each source takes the deck's md.atoms group.
+bool atoms_from_lattice(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
+bool atoms_from_lammps_data(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
+bool atoms_from_xyz(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
+bool atoms_from_result(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error);
+
+// The group's `box` key, if it has one, replaces the edges.
+void apply_deck_box(const Setting *group, Box *box);
+
+// The index of the group's `frame` among `frame_count`, counting a negative one from the end.
+bool choose_frame(const Setting *group, int64_t frame_count, int64_t *frame, Error *error);
+
+// Maxwell-Boltzmann velocities with no net momentum, scaled to exactly this kB T.
+void draw_velocities(Atoms *atoms, const double *inertia, double thermal_energy, uint64_t seed);
+
+// 3N - 3: the net momentum takes no part in the temperature.
+double degrees_of_freedom(int64_t atom_count);
+
+// Fails, naming both atoms, if two of the first `count` are so close that no time step could part them.
+bool check_overlaps(const Atoms *atoms, int64_t count, const MdModel *model, Error *error);

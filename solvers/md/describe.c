@@ -1,0 +1,117 @@
+// What the driver needs to know of an MD problem: its arrays, observables and invariants.
+#include "solvers/md/parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void describe_box(MdProblem *md) {
+    const Box *box = &md->model.box;
+    const double *e = box->edges;
+    const double vectors[9] = {e[BOX_LX], 0, 0, e[BOX_XY], e[BOX_LY], 0, e[BOX_XZ], e[BOX_YZ], e[BOX_LZ]};
+    memcpy(md->edges, box_is_tilted(box) ? vectors : e, (box_is_tilted(box) ? 9 : 3) * sizeof(double));
+    md->problem.arrays[MD_BOX_EDGES] =
+        (ArrayInfo){"box/edges",
+                    md->units->length,
+                    ELEMENT_FLOAT64,
+                    .rank = box_is_tilted(box) ? 2 : 1,
+                    .axes = {{"edge", 3, .letters = "abc"}, {"component", 3, .letters = "xyz"}},
+                    .roles = ROLE_GEOMETRY};
+    Attribute *attributes = md->problem.attributes;
+    attributes[0] = (Attribute){"unit_system", .text = md->units->name};
+    attributes[1] = (Attribute){"box_origin", .count = 3, .numbers = {box->origin[0], box->origin[1], box->origin[2]}};
+    attributes[2] = (Attribute){"type_count", .count = 1, .numbers = {md->model.type_count}};
+    md->problem.attribute_count = 3;
+}
+
+static ArrayInfo vector_field(Axis atom, const char *name, const char *unit, ElementType type, unsigned roles) {
+    return (ArrayInfo){name, unit, type, 2, {atom, {"component", 3, .letters = "xyz"}}, roles, .per_site = 3};
+}
+
+static ArrayInfo constant_field(Axis atom, const char *name, const char *unit, ElementType type, const void *values) {
+    return (ArrayInfo){name, unit, type, 1, {atom}, .per_site = 1, .constant = values};
+}
+
+static void describe_arrays(MdProblem *md, Arena *arena) {
+    const Atoms *atoms = &md->atoms;
+    int32_t *species = ARENA_NEW(arena, int32_t, atoms->count);
+    double *mass = ARENA_NEW(arena, double, atoms->count);
+    for (int64_t i = 0; species && mass && i < atoms->count; i++) {
+        species[i] = atoms->type[i] + 1;
+        mass[i] = atoms->mass[atoms->type[i]];
+    }
+    const Units *units = md->units;
+    const Axis atom = {"atom", atoms->count, .labels = atoms->id};
+    ArrayInfo *arrays = md->problem.arrays;
+    arrays[MD_POSITION] = vector_field(atom, "position", units->length, ELEMENT_FLOAT64, ROLE_OUTPUT | ROLE_STATE);
+    arrays[MD_VELOCITY] = vector_field(atom, "velocity", units->velocity, ELEMENT_FLOAT64, ROLE_OUTPUT | ROLE_STATE);
+    arrays[MD_FORCE] = vector_field(atom, "force", units->force, ELEMENT_FLOAT64, ROLE_OUTPUT);
+    arrays[MD_IMAGE] = vector_field(atom, "image", NULL, ELEMENT_INT32, ROLE_OUTPUT | ROLE_STATE);
+    arrays[MD_THERMOSTAT] =
+        (ArrayInfo){"thermostat", NULL, ELEMENT_FLOAT64, 1, {{"variable", NOSE_HOOVER_LINKS + 1}}, .roles = ROLE_STATE};
+    arrays[MD_ID] = constant_field(atom, "id", NULL, ELEMENT_INT64, atoms->id);
+    arrays[MD_SPECIES] = constant_field(atom, "species", NULL, ELEMENT_INT32, species);
+    arrays[MD_MASS] = constant_field(atom, "mass", units->mass, ELEMENT_FLOAT64, mass);
+    describe_box(md);
+    md->problem.array_count = MD_ARRAY_COUNT;
+}
+
+static void describe_observables(MdProblem *md) {
+    const Units *units = md->units;
+    const Observable observables[MD_OBSERVABLE_COUNT] = {
+        [MD_POTENTIAL_ENERGY] = {"potential_energy", units->energy, true},
+        [MD_KINETIC_ENERGY] = {"kinetic_energy", units->energy, true},
+        [MD_TEMPERATURE] = {"temperature", units->temperature, true},
+        [MD_PRESSURE] = {"pressure", units->pressure, true},
+        [MD_TOTAL_ENERGY] = {"total_energy", units->energy, false},
+        [MD_VIRIAL] = {"virial", units->energy, false},
+        [MD_CONSERVED_ENERGY] = {"conserved_energy", units->energy, false},
+        [MD_MOMENTUM_X] = {"momentum_x", units->momentum, false},
+        [MD_MOMENTUM_Y] = {"momentum_y", units->momentum, false},
+        [MD_MOMENTUM_Z] = {"momentum_z", units->momentum, false},
+    };
+    memcpy(md->problem.observables, observables, sizeof observables);
+    md->problem.observable_count = MD_OBSERVABLE_COUNT;
+}
+
+// docs/validation.md gives the reasons for these allowances.
+static void describe_invariants(MdProblem *md) {
+    const MdModel *model = &md->model;
+    Problem *problem = &md->problem;
+    const double count = (double)model->atom_count;
+    // Langevin forgets the energy error of each damping time instead of letting it cancel.
+    const double renewal =
+        model->thermostat.kind == THERMOSTAT_LANGEVIN ? fmin(1, model->dt / model->thermostat.damping) : 0;
+    problem->invariants[problem->invariant_count++] =
+        (Invariant){MD_CONSERVED_ENERGY, MD_KINETIC_ENERGY,
+                    .scale_power = 1,    .absolute = 1e-4 * count * model->energy_scale,
+                    .relative = 1e-2,    .relative_per_step = 2e-7 + 2e-4 * renewal};
+    if (model->thermostat.kind != THERMOSTAT_NONE) return;
+
+    double total_mass = 0;
+    for (int64_t i = 0; i < model->atom_count; i++) total_mass += md->atoms.mass[model->type[i]];
+    const double rounding = (problem->precision == PRECISION_DOUBLE ? 0 : 0x1p-24) +
+                            0x1p-53 * box_extent(&model->box) / model->length_scale;
+    const double impulse = model->energy_scale / model->length_scale * model->dt / md->units->inertia_of_mass;
+    for (int axis = 0; axis < 3; axis++) {
+        // sqrt(2 M K) bounds the sum of the atoms' momenta, taken without their signs.
+        problem->invariants[problem->invariant_count++] = (Invariant){
+            MD_MOMENTUM_X + axis, MD_KINETIC_ENERGY, .scale_power = 0.5,
+            .absolute_per_step = 64 * rounding * count * impulse,
+            .relative =
+                8 * rounding * sqrt((1 + (double)problem->step_count) * 2 * total_mass / md->units->inertia_of_mass)};
+    }
+}
+
+void md_describe(MdProblem *md, Arena *arena) {
+    static const char *const ensembles[] = {"NVE", "Nose-Hoover NVT", "Langevin NVT"};
+    Problem *problem = &md->problem;
+    problem->site_count = md->atoms.count;
+    problem->site_name = "atom";
+    problem->time_unit = md->units->time;
+    problem->steps_per_cycle = 20; // a liquid's lists last about ten steps
+    problem->headline = arena_format(arena, "%" PRId64 " atoms, %s, %" PRId64 " steps", md->atoms.count,
+                                     ensembles[md->model.thermostat.kind], problem->step_count);
+    describe_arrays(md, arena);
+    describe_observables(md);
+    describe_invariants(md);
+}

@@ -1,0 +1,77 @@
+// Starting from a frame of an earlier result.
+#include "solvers/md/atoms.h"
+
+#include "solvers/support/h5.h"
+#include <inttypes.h>
+#include <string.h>
+
+#define TRAJECTORY "/particles/trajectory"
+
+static bool read_box(hid_t file, int64_t frame, Box *box, Error *error) {
+    static const char path[] = TRAJECTORY "/box/edges/value";
+    H5Shape shape;
+    double e[9] = {0};
+    if (!h5_shape(file, path, &shape, error)) return false;
+    const bool is_tilted = shape.rank == 3;
+    if (!h5_read(file, path, H5_FRAME(frame), ELEMENT_FLOAT64, is_tilted ? 9 : 3, e, error)) return false;
+    *box = is_tilted ? (Box){.edges = {e[0], e[4], e[8], e[3], e[6], e[7]}} : (Box){.edges = {e[0], e[1], e[2]}};
+    return h5_read_numbers(file, "/", "box_origin", 3, box->origin, error);
+}
+
+static bool read_identities(hid_t file, Atoms *atoms, Error *error) {
+    double *masses = atoms->position; // not yet in use
+    double type_count = 0;
+    if (!h5_read(file, TRAJECTORY "/id", H5_WHOLE, ELEMENT_INT64, atoms->count, atoms->id, error) ||
+        !h5_read(file, TRAJECTORY "/species", H5_WHOLE, ELEMENT_INT32, atoms->count, atoms->type, error) ||
+        !h5_read(file, TRAJECTORY "/mass", H5_WHOLE, ELEMENT_FLOAT64, atoms->count, masses, error) ||
+        !h5_read_numbers(file, "/", "type_count", 1, &type_count, error)) {
+        return false;
+    }
+    atoms->type_count = (int)fmin(fmax(type_count, 0), MD_MOST_TYPES);
+    for (int64_t i = 0; i < atoms->count; i++) {
+        if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count || !(masses[i] > 0 && isfinite(masses[i]))) {
+            return FAIL(error, "atom %" PRId64 " has an impossible species or mass", atoms->id[i]);
+        }
+        atoms->mass[--atoms->type[i]] = masses[i];
+    }
+    return true;
+}
+
+static bool read_frame(hid_t file, const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error) {
+    static const char positions[] = TRAJECTORY "/position/value", velocities[] = TRAJECTORY "/velocity/value",
+                      images[] = TRAJECTORY "/image/value";
+    if (!h5_exists(file, positions))
+        return FAIL(error, "it holds no positions; run it again with \"position\" in output.fields");
+    const char *stored_units = h5_read_text(file, "/", "unit_system", arena, error);
+    if (!stored_units) return false;
+    if (strcmp(stored_units, units->name) != 0) {
+        return FAIL(error, "it is in %.20s units; set md.units = \"%.20s\"", stored_units, stored_units);
+    }
+    const bool needs_velocities = !setting_find(group, "temperature");
+    if (needs_velocities && !h5_exists(file, velocities))
+        return FAIL(error, "it holds no velocities; set md.atoms.temperature");
+
+    H5Shape shape;
+    int64_t frame = 0;
+    if (!h5_shape(file, positions, &shape, error) || !choose_frame(group, shape.length[0], &frame, error) ||
+        (shape.length[1] < 1 && !FAIL(error, "it holds no atoms")) ||
+        !atoms_allocate(atoms, (double)shape.length[1], arena, error)) {
+        return false;
+    }
+    const int64_t elements = 3 * atoms->count;
+    return read_identities(file, atoms, error) && read_box(file, frame, &atoms->box, error) &&
+           h5_read(file, positions, H5_FRAME(frame), ELEMENT_FLOAT64, elements, atoms->position, error) &&
+           (!needs_velocities ||
+            h5_read(file, velocities, H5_FRAME(frame), ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&
+           (!h5_exists(file, images) ||
+            h5_read(file, images, H5_FRAME(frame), ELEMENT_INT32, elements, atoms->image, error));
+}
+
+bool atoms_from_result(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error) {
+    const char *path = setting_text(group, "file");
+    H5Scope scope = {0};
+    const hid_t file = h5_keep(&scope, h5_open_result(path, error));
+    const bool ok =
+        file >= 0 && (read_frame(file, group, units, arena, atoms, error) || FAIL_WITHIN(error, "%s", path));
+    return h5_leave(&scope, ok, error);
+}

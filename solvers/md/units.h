@@ -1,0 +1,18 @@
+// The unit systems, with the constants that LAMMPS uses.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    const char *name;
+    bool is_reduced;
+    double boltzmann;       // energy per temperature
+    double inertia_of_mass; // energy per (mass x velocity squared)
+    double pressure_of_energy_density;
+    double default_dt;
+    double velocity_of_ase; // one of ASE's velocity units, sqrt(eV / amu)
+    const char *length, *time, *mass, *velocity, *force, *energy, *temperature, *pressure, *momentum;
+} Units;
+
+// In the order of the choices of md.units.
+extern const Units md_units[3];

@@ -1,0 +1,12 @@
+#include "solvers/solver.h"
+
+#include <math.h>
+
+int64_t step_of_goal(Moment goal, double dt) {
+    const double steps = ceil(goal.time / dt * (1 - 1e-12)); // rounding must not add a step
+    return steps < (double)goal.step ? (int64_t)steps : goal.step;
+}
+
+Arrival arrival_at(const Problem *problem, int64_t step, double dt) {
+    return (Arrival){{step, (double)step * dt}, step >= problem->step_count ? STOPPED_AT_JOB_END : STOPPED_AT_GOAL};
+}

@@ -1,0 +1,141 @@
+// The table that every solver fills in. The driver knows no physics and a solver knows no output file:
+// output, validation and timing are written once, against this header.
+#pragma once
+
+#include "kernels/runtime/basics.h"
+#include "solvers/support/array.h"
+#include "solvers/support/settings.h"
+
+enum { MOST_ARRAYS = 24, MOST_OBSERVABLES = 16, MOST_INVARIANTS = 8, MOST_PHASES = 6, MOST_ATTRIBUTES = 4 };
+
+typedef enum { BACKEND_REFERENCE, BACKEND_CPU, BACKEND_GPU, BACKEND_COUNT } Backend;
+
+// How the writer arranges arrays in a result.
+typedef enum { LAYOUT_PLAIN, LAYOUT_H5MD } Layout;
+
+typedef struct {
+    const char *name, *unit;
+    bool is_in_frames; // every observable is in the finer series
+} Observable;
+
+// An observable that the deck's physics keeps. After n steps it may differ from its first value by
+//   absolute + n absolute_per_step + (relative + n relative_per_step) scale
+// where scale is the largest magnitude that `scale_observable` takes in the run, raised to `scale_power`.
+typedef struct {
+    int observable, scale_observable;
+    double scale_power;
+    double absolute, absolute_per_step, relative, relative_per_step;
+} Invariant;
+
+// A fact about the whole problem that a reader of the result needs: text, or else numbers.
+typedef struct {
+    const char *name, *text;
+    int count;
+    double numbers[3];
+} Attribute;
+
+// A loaded deck, the same for every back end, and constant once loaded. A solver extends it by making it
+// the first member of a larger struct.
+typedef struct {
+    Precision precision;
+    int64_t step_count; // 1 for a one-shot solver
+    int64_t site_count; // atoms, cells or samples; a unit of work is one site for one step
+    const char *site_name, *time_unit;
+    const char *headline; // the problem in a few words, for the log
+
+    ArrayInfo arrays[MOST_ARRAYS];
+    Observable observables[MOST_OBSERVABLES];
+    Invariant invariants[MOST_INVARIANTS];
+    Attribute attributes[MOST_ATTRIBUTES];
+    int array_count, observable_count, invariant_count, attribute_count;
+
+    int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
+    int variant;             // the deck's choice among the solver's variants
+} Problem;
+
+// The arrays tagged ROLE_STATE at one step; the other entries are NULL.
+typedef struct {
+    int64_t step;
+    void *arrays[MOST_ARRAYS];
+    double observables[MOST_OBSERVABLES];
+} State;
+
+typedef struct {
+    Backend backend;
+    int threads;
+    int variant;
+} InstanceOptions;
+
+typedef struct {
+    int64_t step;
+    double time;
+} Moment;
+
+typedef enum { STOPPED_AT_GOAL, STOPPED_AT_STAGE_END, STOPPED_AT_JOB_END } Stop;
+
+typedef struct {
+    Moment moment;
+    Stop stop;
+} Arrival;
+
+// What an instance has cost so far, as of its last `observe`.
+typedef struct {
+    double bytes_per_step;      // that must cross the memory bus
+    double operations_per_step; // by the best serial algorithm
+    bool computes_in_double;    // which arithmetic ceiling applies
+    double bytes_held;
+    int phase_count;
+    struct {
+        const char *name;
+        double seconds;
+    } phases[MOST_PHASES];
+} Profile;
+
+typedef struct {
+    double host, device;
+} MemoryNeed;
+
+// A running copy of a problem on one back end.
+//
+// In a deterministic method, advancing in two calls gives the same bits as in one, and `observe` and
+// `read` change nothing that later steps depend on.
+typedef struct {
+    MemoryNeed (*memory_needed)(const Problem *problem, Backend backend);
+    // At the problem's first step. Returns NULL on failure.
+    void *(*create)(const Problem *problem, InstanceOptions options, Error *error);
+    bool (*set_state)(void *instance, const State *state, Error *error);
+    // Until the goal's step or time, whichever comes first, or the end of a stage. A goal past the end of
+    // the job is allowed, for timing.
+    bool (*advance)(void *instance, Moment goal, Arrival *arrival, Error *error);
+    bool (*observe)(void *instance, double values[], Error *error);
+    // Rows are along the first axis. The writer asks for a large array in bounded slabs, so a one-shot
+    // solver whose result does not fit in memory can compute each slab when it is asked for.
+    bool (*read)(void *instance, int array, int64_t first_row, int64_t row_count, void *values, Error *error);
+    Profile (*profile)(void *instance);
+    void (*destroy)(void *instance);
+} Stepper;
+
+// A selectable way for the gpu back end to do the same work.
+typedef struct {
+    const char *name;
+    bool is_deterministic;
+} Variant;
+
+typedef struct {
+    const Key *schema; // a group, whose name is the solver's
+    Layout layout;
+    bool has_precision[PRECISION_COUNT];
+    const Variant *variants;
+    int variant_count;
+
+    // Reports keys that contradict each other. It also runs on a group with faulty values.
+    void (*check)(const Setting *group, Faults *faults);
+    // Reads the inputs, and adds to `group` the defaults that depend on them. Everything is allocated in
+    // `arena`. Returns NULL after reporting at least one fault.
+    Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
+    const Stepper *tuned; // the cpu and gpu back ends
+} Solver;
+
+// The first step at or after a goal, for a solver with a constant time step.
+int64_t step_of_goal(Moment goal, double dt);
+Arrival arrival_at(const Problem *problem, int64_t step, double dt);

@@ -1,0 +1,44 @@
+// The description of a named array of a solver.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MOST_AXES = 4 };
+
+typedef enum { ELEMENT_FLOAT64, ELEMENT_FLOAT32, ELEMENT_INT64, ELEMENT_INT32, ELEMENT_BYTE } ElementType;
+
+enum {
+    ROLE_OUTPUT = 1,   // a field that `output.fields` can choose
+    ROLE_GEOMETRY = 2, // in every frame, whatever the fields
+    ROLE_STATE = 4,    // physical state: with the step, enough for any back end to carry on
+    ROLE_RESTART = 8,  // needed only to carry on bit for bit on the same back end
+};
+
+typedef struct {
+    const char *name;
+    int64_t length;
+    const int64_t *labels; // what users call each index, or NULL
+    const char *letters;   // likewise, one letter for each
+} Axis;
+
+typedef struct {
+    const char *name, *unit;
+    ElementType type;
+    int rank;
+    Axis axes[MOST_AXES];
+    unsigned roles;
+    int per_site;         // consecutive elements that belong to one site; 0 if not indexed by site
+    const void *constant; // the values of an array that never changes; it is written once
+} ArrayInfo;
+
+size_t element_size(ElementType type);
+double element_value(ElementType type, const void *values, int64_t index);
+int64_t array_elements(const ArrayInfo *array);
+int64_t array_row_elements(const ArrayInfo *array);
+
+// As "atom 17, component z".
+void name_element(const ArrayInfo *array, int64_t index, char *text, size_t size);
+
+// Copies rows out of the whole array.
+void copy_rows(const ArrayInfo *array, const void *whole, int64_t first_row, int64_t row_count, void *rows);

@@ -1,0 +1,105 @@
+#include "solvers/support/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sha2.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Path format_path(const char *format, ...) {
+    Path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+Path folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? format_path("%.*s", slash == path ? 1 : (int)(slash - path), path) : format_path(".");
+}
+
+const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *find_input_file(Arena *arena, const char *folder, const char *name, Error *error) {
+    const bool stands_alone = name[0] == '/' || strcmp(folder, ".") == 0;
+    const Path joined = stands_alone ? format_path("%s", name) : format_path("%s/%s", folder, name);
+    struct stat status;
+    char real_folder[PATH_MAX];
+    // Only the folder is resolved: a link's own name may be what tells the file's format.
+    if (stat(joined.text, &status) != 0 || access(joined.text, R_OK) != 0 ||
+        !realpath(folder_of(joined.text).text, real_folder)) {
+        error_from_errno(error, "read", joined.text);
+        return NULL;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        error_set(error, "%s is %s", joined.text,
+                  S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
+        return NULL;
+    }
+    const char *path = arena_format(arena, "%s/%s", real_folder[1] ? real_folder : "", base_name(joined.text));
+    return arena_ok(arena, error) ? path : NULL;
+}
+
+int64_t file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool make_folder(const char *path, Error *error) {
+    if (is_folder(path)) return true;
+    const Path parent = folder_of(path);
+    if (strcmp(parent.text, path) != 0 && !make_folder(parent.text, error)) return false;
+    return mkdir(path, 0777) == 0 || (errno == EEXIST && is_folder(path)) || FAIL_ERRNO(error, "make the folder", path);
+}
+
+bool read_file(const char *path, void *bytes, int64_t size, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) return FAIL_ERRNO(error, "read", path);
+    const bool is_whole = fread(bytes, 1, (size_t)size, file) == (size_t)size;
+    (void)fclose(file); // read only
+    return is_whole || FAIL(error, "cannot read all of %s; was it changed just now?", path);
+}
+
+bool write_file(const char *path, const void *bytes, size_t size, Error *error) {
+    const Path temporary = format_path("%s.new", path);
+    FILE *file = fopen(temporary.text, "wbe");
+    if (!file) return FAIL_ERRNO(error, "write", path);
+    bool ok = (fwrite(bytes, 1, size, file) == size && fflush(file) == 0 && fsync(fileno(file)) == 0) ||
+              FAIL_ERRNO(error, "write", path);
+    ok = (fclose(file) == 0 || FAIL_ERRNO(error, "write", path)) && ok;
+    ok = ok && (rename(temporary.text, path) == 0 || FAIL_ERRNO(error, "replace", path));
+    if (!ok) (void)unlink(temporary.text); // the error that matters is already set
+    return ok;
+}
+
+bool sync_path(const char *path, Error *error) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return FAIL_ERRNO(error, "open", path);
+    // Some file systems cannot sync a folder.
+    const bool ok = fsync(descriptor) == 0 || errno == EINVAL || FAIL_ERRNO(error, "write out", path);
+    return (close(descriptor) == 0 || FAIL_ERRNO(error, "close", path)) && ok;
+}
+
+bool file_sha256(const char *path, Sha256 *digest, Error *error) {
+    return SHA256File(path, digest->hex) || FAIL_ERRNO(error, "read", path);
+}
+
+Sha256 text_sha256(const char *text) {
+    Sha256 digest;
+    SHA256Data((const uint8_t *)text, strlen(text), digest.hex);
+    return digest;
+}

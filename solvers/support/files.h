@@ -1,0 +1,40 @@
+// Paths and whole files.
+#pragma once
+
+#include "kernels/runtime/arena.h"
+#include <limits.h>
+
+// Returned by value, so that it can stand in an argument list.
+typedef struct {
+    char text[PATH_MAX + 1]; // a path that was cut short is still too long, so it cannot name another file
+} Path;
+
+PRINTF_LIKE(1) Path format_path(const char *format, ...);
+Path folder_of(const char *path);
+const char *base_name(const char *path);
+
+// The absolute path of a readable regular file, `name` being relative to `folder`. NULL on failure.
+const char *find_input_file(Arena *arena, const char *folder, const char *name, Error *error);
+
+// -1 if there is no such file.
+int64_t file_size(const char *path);
+bool is_folder(const char *path);
+
+// Makes any missing parents too.
+bool make_folder(const char *path, Error *error);
+
+// Reads exactly `size` bytes.
+bool read_file(const char *path, void *bytes, int64_t size, Error *error);
+
+// Writes under a temporary name, syncs and renames.
+bool write_file(const char *path, const void *bytes, size_t size, Error *error);
+
+// Waits until a file, or the names in a folder, are on the disk.
+bool sync_path(const char *path, Error *error);
+
+typedef struct {
+    char hex[65];
+} Sha256;
+
+bool file_sha256(const char *path, Sha256 *digest, Error *error);
+Sha256 text_sha256(const char *text);

@@ -1,0 +1,223 @@
+#include "solvers/support/h5.h"
+
+#include "kernels/runtime/basics.h"
+#include "solvers/support/files.h"
+#include "solvers/support/text.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+void h5_start(void) {
+    (void)H5dont_atexit(); // fails only when called twice
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *reason) {
+    if (depth != 0 || !entry->desc) return 0;
+    // A failed system call is described at length, with the part that helps in quotes.
+    static const char marker[] = "error message = '";
+    const char *quoted = strstr(entry->desc, marker);
+    const char *start = quoted ? quoted + strlen(marker) : entry->desc;
+    error_set(reason, "%.*s", (int)strcspn(start, quoted ? "'" : "\n"), start);
+    return 0;
+}
+
+void h5_error(Error *error, const char *action, const char *name) {
+    error_set(error, "the HDF5 library gave no reason");
+    (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, error);
+    error_prefix(error, "cannot %s %s", action, name);
+}
+
+hid_t h5_keep(H5Scope *scope, hid_t handle) {
+    if (handle < 0 || scope->count == COUNT_OF(scope->handles)) return H5I_INVALID_HID;
+    scope->handles[scope->count++] = handle;
+    return handle;
+}
+
+bool h5_leave(H5Scope *scope, bool ok, Error *error) {
+    while (scope->count > 0) {
+        if (H5Idec_ref(scope->handles[--scope->count]) < 0 && ok) ok = FAIL_H5(error, "finish", "an HDF5 object");
+    }
+    return ok;
+}
+
+static bool check_result(hid_t file, const char *path, Error *error) {
+    double version = 0, is_complete = 0;
+    if (!h5_read_numbers(file, "/", "format_version", 1, &version, error)) {
+        return FAIL(error, "%s is not a Deckhand result: it has no format_version", path);
+    }
+    if (version != RESULT_FORMAT_VERSION) {
+        return FAIL(error, "%s has format version %g, and this Deckhand reads version %d; use a newer one", path,
+                    version, RESULT_FORMAT_VERSION);
+    }
+    return (h5_read_numbers(file, "/", "complete", 1, &is_complete, error) && is_complete == 1) ||
+           FAIL(error, "%s is from a run that did not finish", path);
+}
+
+hid_t h5_open_result(const char *path, Error *error) {
+    if (access(path, R_OK) != 0) {
+        error_from_errno(error, "read", path);
+        return H5I_INVALID_HID;
+    }
+    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0) h5_error(error, "open the HDF5 file", path);
+    if (file < 0 || check_result(file, path, error)) return file;
+    (void)H5Fclose(file); // read only
+    return H5I_INVALID_HID;
+}
+
+hid_t h5_type(ElementType type) {
+    const hid_t types[] = {H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT, H5T_NATIVE_INT64, H5T_NATIVE_INT32, H5T_NATIVE_UINT8};
+    return types[type];
+}
+
+bool h5_exists(hid_t file, const char *path) {
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        if (H5Lexists(file, format_path("%.*s", (int)(slash - path), path).text, H5P_DEFAULT) <= 0) return false;
+    }
+    return H5Lexists(file, path, H5P_DEFAULT) > 0;
+}
+
+static bool shape_of_space(hid_t space, const char *path, H5Shape *shape, Error *error) {
+    hsize_t lengths[MOST_AXES + 1];
+    shape->rank = space < 0 ? -1 : H5Sget_simple_extent_ndims(space);
+    if (shape->rank > COUNT_OF(lengths)) return FAIL(error, "%s has too many axes", path);
+    if (shape->rank < 0 || H5Sget_simple_extent_dims(space, lengths, NULL) < 0) return FAIL_H5(error, "read", path);
+    shape->elements = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        shape->length[axis] = (int64_t)lengths[axis];
+        if (shape->length[axis] < 0 || __builtin_mul_overflow(shape->elements, shape->length[axis], &shape->elements)) {
+            return FAIL(error, "%s claims an impossible size", path);
+        }
+    }
+    return true;
+}
+
+static bool element_type_of(hid_t type, const char *path, ElementType *element, Error *error) {
+    for (*element = ELEMENT_FLOAT64; type >= 0 && *element <= ELEMENT_BYTE; (*element)++) {
+        if (H5Tget_class(type) == H5Tget_class(h5_type(*element)) && H5Tget_size(type) == element_size(*element))
+            return true;
+    }
+    return FAIL(error, "%s has a data type that Deckhand does not write", path);
+}
+
+bool h5_shape(hid_t file, const char *path, H5Shape *shape, Error *error) {
+    H5Scope scope = {0};
+    *shape = (H5Shape){0};
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
+    const bool ok = (dataset >= 0 || FAIL_H5(error, "open", path)) &&
+                    shape_of_space(h5_keep(&scope, H5Dget_space(dataset)), path, shape, error) &&
+                    element_type_of(h5_keep(&scope, H5Dget_type(dataset)), path, &shape->type, error);
+    return h5_leave(&scope, ok, error);
+}
+
+Label h5_format_index(const H5Shape *shape, int64_t index) {
+    Label label = {""};
+    int64_t stride = shape->elements;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        stride /= shape->length[axis];
+        text_append(label.text, sizeof label.text, "%s%" PRId64, axis ? ", " : "",
+                    index / stride % shape->length[axis]);
+    }
+    return label;
+}
+
+bool h5_select(H5Scope *scope, hid_t dataset, const char *path, H5Block block, int64_t elements, hid_t *in_memory,
+               hid_t *in_file, Error *error) {
+    H5Shape shape = {0};
+    *in_file = h5_keep(scope, H5Dget_space(dataset));
+    if (!shape_of_space(*in_file, path, &shape, error)) return false;
+    hsize_t first[MOST_AXES + 1] = {0}, count[MOST_AXES + 1] = {0};
+    int64_t selected = 1;
+    bool is_inside = shape.rank >= block.axes && shape.rank > 0;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const bool is_cut = axis < block.axes && axis < COUNT_OF(block.first);
+        first[axis] = (hsize_t)(is_cut ? block.first[axis] : 0);
+        count[axis] = (hsize_t)(is_cut ? block.count[axis] : shape.length[axis]);
+        is_inside &= first[axis] + count[axis] <= (hsize_t)shape.length[axis];
+        if (is_inside) selected *= (int64_t)count[axis];
+    }
+    if (!is_inside || selected != elements) return FAIL(error, "%s does not have the expected shape", path);
+    // A memory space of the same shape keeps HDF5 on its fast path.
+    *in_memory = h5_keep(scope, H5Screate_simple(shape.rank, count, NULL));
+    return (*in_memory >= 0 && H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, first, NULL, count, NULL) >= 0) ||
+           FAIL_H5(error, "select part of", path);
+}
+
+bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int64_t elements, void *values,
+             Error *error) {
+    H5Scope scope = {0};
+    hid_t in_memory = H5I_INVALID_HID, in_file = H5I_INVALID_HID;
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
+    const bool ok =
+        (dataset >= 0 || FAIL_H5(error, "open", path)) &&
+        h5_select(&scope, dataset, path, block, elements, &in_memory, &in_file, error) &&
+        (H5Dread(dataset, h5_type(type), in_memory, in_file, H5P_DEFAULT, values) >= 0 || FAIL_H5(error, "read", path));
+    return h5_leave(&scope, ok, error);
+}
+
+void *h5_read_all(hid_t file, const char *path, ElementType type, Arena *arena, int64_t *elements, Error *error) {
+    H5Shape shape;
+    if (!h5_shape(file, path, &shape, error)) return NULL;
+    *elements = shape.elements;
+    void *values = arena_alloc(arena, min_int64(shape.elements, INT64_MAX - 1) + 1, element_size(type));
+    return arena_ok(arena, error) && h5_read(file, path, H5_WHOLE, type, shape.elements, values, error) ? values : NULL;
+}
+
+// Negative, with the error set, unless the attribute has `count` elements.
+static hid_t open_attribute(H5Scope *scope, hid_t file, const char *path, const char *name, int count, Error *error) {
+    const hid_t attribute = h5_keep(scope, H5Aopen_by_name(file, path, name, H5P_DEFAULT, H5P_DEFAULT));
+    if (attribute >= 0 && H5Sget_simple_extent_npoints(h5_keep(scope, H5Aget_space(attribute))) == count)
+        return attribute;
+    error_set(error, "the attribute %s of %s is missing or has the wrong size", name, path);
+    return H5I_INVALID_HID;
+}
+
+bool h5_read_numbers(hid_t file, const char *path, const char *attribute, int count, double *values, Error *error) {
+    H5Scope scope = {0};
+    const hid_t handle = open_attribute(&scope, file, path, attribute, count, error);
+    const bool ok =
+        handle >= 0 && (H5Aread(handle, H5T_NATIVE_DOUBLE, values) >= 0 || FAIL_H5(error, "read", attribute));
+    return h5_leave(&scope, ok, error);
+}
+
+const char *h5_read_text(hid_t file, const char *path, const char *attribute, Arena *arena, Error *error) {
+    H5Scope scope = {0};
+    char *stored = NULL;
+    const hid_t handle = open_attribute(&scope, file, path, attribute, 1, error);
+    const hid_t type = handle < 0 ? handle : h5_keep(&scope, H5Aget_type(handle));
+    bool ok = handle >= 0 && ((H5Tis_variable_str(type) > 0 && H5Aread(handle, type, (void *)&stored) >= 0) ||
+                              FAIL(error, "the attribute %s of %s is not text", attribute, path));
+    const char *text = arena_format(arena, "%s", stored ? stored : "");
+    ok = ok && arena_ok(arena, error);
+    if (stored) (void)H5free_memory(stored);
+    return h5_leave(&scope, ok, error) ? text : NULL;
+}
+
+typedef struct {
+    Arena *arena;
+    H5Paths *list;
+} Listing;
+
+static herr_t list_link(hid_t root, const char *name, const H5L_info_t *link, void *opaque) {
+    const Listing *listing = opaque;
+    if (link->type != H5L_TYPE_HARD) return 0;
+    const hid_t object = H5Oopen(root, name, H5P_DEFAULT);
+    const bool is_dataset = object >= 0 && H5Iget_type(object) == H5I_DATASET;
+    if (object < 0 || H5Oclose(object) < 0) return -1;
+    if (!is_dataset) return 0;
+    H5Paths *list = listing->list;
+    list->paths = (const char **)arena_extend(listing->arena, (void *)list->paths, list->count, sizeof *list->paths);
+    const char *path = arena_format(listing->arena, "/%s", name);
+    if (!list->paths || !path) return -1;
+    list->paths[list->count++] = path;
+    return 0;
+}
+
+bool h5_list_datasets(hid_t file, Arena *arena, H5Paths *list, Error *error) {
+    *list = (H5Paths){0};
+    Listing listing = {arena, list};
+    const bool is_listed = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing) >= 0;
+    return arena_ok(arena, error) && (is_listed || FAIL_H5(error, "list", "the datasets"));
+}

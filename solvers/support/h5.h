@@ -1,0 +1,81 @@
+// Checked HDF5 calls for reading, and what the writer shares with them. One thread makes all HDF5 calls.
+#pragma once
+
+#include "kernels/runtime/arena.h"
+#include "kernels/runtime/host.h"
+#include "solvers/support/array.h"
+#include <hdf5.h>
+
+// The root attribute of a result. A change that older readers would misread raises it.
+enum { RESULT_FORMAT_VERSION = 1 };
+
+// Call before any other HDF5 function. It silences the library's own reports, and removes its exit
+// handler, which crashes after a failed close.
+void h5_start(void);
+
+// Sets the message to "cannot ACTION NAME: " and the library's innermost reason.
+void h5_error(Error *error, const char *action, const char *name);
+#define FAIL_H5(error, action, name) (h5_error(error, action, name), false)
+
+// Handles that close together. A zeroed scope is ready for use.
+typedef struct {
+    hid_t handles[12];
+    int count;
+} H5Scope;
+
+// Returns `handle`, which may be a failure.
+hid_t h5_keep(H5Scope *scope, hid_t handle);
+
+// Closes the handles, and returns `ok` unless a close fails; HDF5 reports some write errors only then.
+bool h5_leave(H5Scope *scope, bool ok, Error *error);
+
+// Opens a finished result of a format version that this program knows. Negative on failure.
+hid_t h5_open_result(const char *path, Error *error);
+
+hid_t h5_type(ElementType type);
+
+// Whether every step of the path exists.
+bool h5_exists(hid_t file, const char *path);
+
+typedef struct {
+    int rank;
+    int64_t length[MOST_AXES + 1];
+    int64_t elements;
+    ElementType type;
+} H5Shape;
+
+bool h5_shape(hid_t file, const char *path, H5Shape *shape, Error *error);
+
+// A flat index as "1, 16, 2".
+Label h5_format_index(const H5Shape *shape, int64_t index);
+
+// Selects `count[k]` indices from `first[k]` on each of the first `axes` axes, and all of the others.
+typedef struct {
+    int axes;
+    int64_t first[2], count[2];
+} H5Block;
+
+#define H5_WHOLE ((H5Block){0})
+#define H5_FRAME(frame) ((H5Block){1, {frame}, {1}})
+
+// Makes the two dataspaces of a transfer. Fails unless the block lies in the dataset and has `elements`.
+bool h5_select(H5Scope *scope, hid_t dataset, const char *path, H5Block block, int64_t elements, hid_t *in_memory,
+               hid_t *in_file, Error *error);
+
+// Converts to `type`. Fails, without writing to `values`, unless the block has exactly `elements`.
+bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int64_t elements, void *values,
+             Error *error);
+
+// A whole dataset of any size, followed by a zero element. NULL on failure.
+void *h5_read_all(hid_t file, const char *path, ElementType type, Arena *arena, int64_t *elements, Error *error);
+
+bool h5_read_numbers(hid_t file, const char *path, const char *attribute, int count, double *values, Error *error);
+const char *h5_read_text(hid_t file, const char *path, const char *attribute, Arena *arena, Error *error);
+
+// The paths of all datasets, in alphabetical order within each group.
+typedef struct {
+    const char **paths;
+    int64_t count;
+} H5Paths;
+
+bool h5_list_datasets(hid_t file, Arena *arena, H5Paths *list, Error *error);

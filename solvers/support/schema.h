@@ -1,0 +1,47 @@
+// A schema describes the keys of a deck. It is the one source for parsing, defaults, range checks,
+// `deckhand explain`, the resolved deck and the deck reference in the docs.
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { KEY_BOOL, KEY_INTEGER, KEY_REAL, KEY_CHOICE, KEY_TEXT, KEY_FILE, KEY_GROUP } KeyType;
+
+typedef struct {
+    bool is_set;
+    double least, most;
+    bool excludes_least;
+} Range;
+
+#define BETWEEN(least, most) {true, least, most, false}
+#define AT_LEAST(least) {true, least, INFINITY, false}
+#define POSITIVE {true, 0, INFINITY, true}
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct Key {
+    const char *name; // NULL ends an array of keys
+    KeyType type;
+    const char *help;
+
+    // At most one of these four. A key with none may simply be left out; a group with none is always there.
+    bool is_required;
+    const char *fallback; // the default, as text without quotes
+    const char *derived;  // in words, a default that is worked out later
+    bool is_optional;     // a group whose absence means something
+
+    Range range;
+    const char *const *choices;
+    const struct Key *members;
+    int least_items, most_items; // a list of such values, if most_items > 0
+} Key;
+
+// NULL if the group has no such member.
+const Key *schema_member(const Key *group, const char *name);
+
+// As "a list of 3 integers, each at least 1".
+void describe_key_type(const Key *key, char *text, size_t size);
+
+// The number of single-letter edits and swaps between two names, ignoring case.
+int edit_distance(const char *a, const char *b);

@@ -1,0 +1,67 @@
+// A deck as a tree of values. Binding the tree to a schema checks it and fills in the defaults.
+#pragma once
+
+#include "solvers/support/faults.h"
+#include "solvers/support/schema.h"
+
+typedef enum {
+    VALUE_BOOL,
+    VALUE_NUMBER,
+    VALUE_STRING,
+    VALUE_WORD, // text with no syntax of its own, such as a default; it takes the type of its key
+    VALUE_GROUP,
+    VALUE_LIST,
+    VALUE_UNREADABLE, // already reported
+} ValueKind;
+
+typedef struct {
+    const char *file;   // or the command-line argument
+    int line;           // 0 if there is none
+    const char *folder; // that relative paths start from
+} Origin;
+
+typedef struct Setting {
+    const char *name; // NULL for an item of a list
+    ValueKind kind;
+    const char *text; // once bound, a file's absolute path or a choice's own spelling
+    Origin origin;
+    struct Setting *parent, *first, *last, *next;
+    int64_t child_count;
+
+    // Set by binding.
+    const Key *key;
+    bool is_valid;
+    bool is_default;
+    double real;
+    int64_t integer; // also a boolean, or the index of a choice
+} Setting;
+
+#define FOR_EACH_CHILD(child, parent)                                                                                  \
+    for (Setting *child = (parent) ? (parent)->first : NULL; child; child = child->next)
+
+// Appends a child that has its parent's origin. Returns NULL if the arena has failed.
+Setting *setting_add(Arena *arena, Setting *parent, const char *name, ValueKind kind, const char *text);
+
+// Follows a dotted path of names. NULL if the path, or `group` itself, is absent.
+Setting *setting_find(const Setting *group, const char *path);
+
+// The value at a path of a bound tree, or zero (NULL) if it is absent.
+double setting_real(const Setting *group, const char *path);
+int64_t setting_integer(const Setting *group, const char *path);
+const char *setting_text(const Setting *group, const char *path);
+
+// Whether the deck itself gives this key.
+bool setting_is_given(const Setting *group, const char *path);
+
+// Reports "file:line: dotted.path: message".
+PRINTF_LIKE(3) void setting_fault(Faults *faults, const Setting *setting, const char *format, ...);
+
+// Checks a setting and everything below it. Files must exist unless `trusts_files`.
+void setting_bind(Arena *arena, Setting *setting, const Key *key, bool trusts_files, Faults *faults);
+
+// Records a derived default in a bound group or list, replacing any member of that name.
+// `name` is NULL for a list. With NULL `text` it adds an empty group or list.
+Setting *setting_resolve(Arena *arena, Setting *parent, const char *name, const char *text);
+
+// The value of a real key, after recording `fallback` if the deck gives none.
+double setting_real_or(Arena *arena, Setting *group, const char *name, double fallback);
