@@ -1,0 +1,114 @@
+// Checks on every stored value: that it is what the run wrote, and that it is finite.
+#include "validation/compare/parts.h"
+
+#include "validation/compare/checksum.h"
+#include <inttypes.h>
+#include <string.h>
+
+enum { SLAB_BYTES = 32 << 20 };
+
+typedef struct {
+    hid_t file;
+    const Subject *subject;
+    const char *path;
+    H5Shape shape;
+    bool is_by_frame;
+    int64_t block_elements; // that one checksum covers
+    Check *checksums, *finite;
+} Dataset;
+
+// As "/path[1, 16, 2] (atom 17, component z)".
+static void name_worst(const Dataset *dataset, Check *check, int64_t index, const char *complaint) {
+    char meaning[128] = "";
+    const Subject *subject = dataset->subject;
+    for (int k = 0; subject && k < subject->problem->array_count; k++) {
+        const ArrayInfo *array = &subject->problem->arrays[k];
+        if (strcmp(array_path(subject->layout, array).text, dataset->path) != 0) continue;
+        name_element(array, index % array_elements(array), meaning, sizeof meaning);
+    }
+    check_name_worst(check, "%s[%s]%s%s%s %s", dataset->path, h5_format_index(&dataset->shape, index).text,
+                     meaning[0] ? " (" : "", meaning, meaning[0] ? ")" : "", complaint);
+}
+
+static void check_finite(const Dataset *dataset, const void *values, int64_t first, int64_t count) {
+    const ElementType type = dataset->shape.type;
+    for (int64_t k = 0; (type == ELEMENT_FLOAT64 || type == ELEMENT_FLOAT32) && k < count; k++) {
+        const double value = type == ELEMENT_FLOAT64 ? ((const double *)values)[k] : ((const float *)values)[k];
+        if (isfinite(value)) continue;
+        if (check_element(dataset->finite, 1, 0))
+            name_worst(dataset, dataset->finite, first + k, isnan(value) ? "is NaN" : "is infinite");
+        return;
+    }
+}
+
+// Reads one frame, or the whole dataset, in slabs of rows.
+static bool check_block(const Dataset *dataset, int64_t block, Checksum stored, void *slab, int64_t slab_rows,
+                        Error *error) {
+    const int64_t rows = dataset->shape.length[dataset->is_by_frame], row_elements = dataset->block_elements / rows;
+    Checksum found = {{0}};
+    for (int64_t row = 0; row < rows; row += slab_rows) {
+        const int64_t count = min_int64(slab_rows, rows - row);
+        const H5Block part =
+            dataset->is_by_frame ? (H5Block){2, {block, row}, {1, count}} : (H5Block){1, {row}, {count}};
+        if (!h5_read(dataset->file, dataset->path, part, dataset->shape.type, count * row_elements, slab, error))
+            return false;
+        checksum_add(&found, slab, count * row_elements, element_size(dataset->shape.type));
+        check_finite(dataset, slab, block * dataset->block_elements + row * row_elements, count * row_elements);
+    }
+    const int64_t changed = checksum_locate(stored, found, dataset->block_elements);
+    if (changed == CHECKSUM_AGREES || !check_element(dataset->checksums, 1, 0)) return true;
+    if (changed >= 0) {
+        name_worst(dataset, dataset->checksums, block * dataset->block_elements + changed,
+                   "has changed since it was written");
+    } else {
+        check_name_worst(dataset->checksums,
+                         "several values of %s, in block %" PRId64 ", have changed since they were written",
+                         dataset->path, block);
+    }
+    return true;
+}
+
+static bool check_dataset(Dataset *dataset, Arena *arena, Error *error) {
+    const Path twin = format_path(CHECKSUM_GROUP "%s", dataset->path);
+    if (!h5_exists(dataset->file, twin.text))
+        return FAIL(error, "%s has no checksum, so the run did not write it", dataset->path);
+    int64_t words = 0;
+    const Checksum *stored = h5_read_all(dataset->file, twin.text, ELEMENT_INT64, arena, &words, error);
+    if (!stored || !h5_shape(dataset->file, dataset->path, &dataset->shape, error)) return false;
+    const H5Shape *shape = &dataset->shape;
+    const int64_t blocks = words / CHECKSUM_WORDS;
+    dataset->is_by_frame = blocks > 1;
+    if (blocks == 0 || shape->elements == 0 || shape->rank < 1 + dataset->is_by_frame ||
+        (dataset->is_by_frame && blocks != shape->length[0])) {
+        return FAIL(error, "%s no longer has the shape that it was written with", dataset->path);
+    }
+    dataset->block_elements = shape->elements / blocks;
+    const int64_t rows = shape->length[dataset->is_by_frame], row_elements = dataset->block_elements / rows;
+    const int64_t slab_rows = min_int64(rows, max_int64(1, SLAB_BYTES / 8 / row_elements));
+    void *slab = arena_alloc(arena, slab_rows * row_elements, element_size(shape->type));
+    bool ok = arena_ok(arena, error);
+    for (int64_t block = 0; ok && block < blocks; block++)
+        ok = check_block(dataset, block, stored[block], slab, slab_rows, error);
+    return ok;
+}
+
+bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error *error) {
+    Check *finite = verdict_check(verdict, "finite", 1), *checksums = verdict_check(verdict, "checksums", 1);
+    Arena arena = {0};
+    H5Paths list;
+    bool ok = h5_list_datasets(file, &arena, &list, error);
+    for (int64_t k = 0; ok && k < list.count; k++) {
+        const char *path = list.paths[k];
+        if (strncmp(path, CHECKSUM_GROUP "/", sizeof CHECKSUM_GROUP) == 0) {
+            path += strlen(CHECKSUM_GROUP);
+            ok = h5_exists(file, path) || FAIL(error, "%s has been removed", path);
+            continue;
+        }
+        Arena scratch = {0};
+        Dataset dataset = {.file = file, .subject = subject, .path = path, .checksums = checksums, .finite = finite};
+        ok = check_dataset(&dataset, &scratch, error);
+        arena_free(&scratch);
+    }
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,30 @@
+// Which stretches of a run the reference will repeat. The run stores the state at both ends of each.
+#pragma once
+
+#include "validation/reference/reference.h"
+
+// In the order of the choices of validate.mode.
+typedef enum { VALIDATE_AUTO, VALIDATE_FULL, VALIDATE_WINDOWS, VALIDATE_PATCHES, VALIDATE_OFF } ValidationMode;
+extern const char *const validation_mode_names[];
+
+typedef struct {
+    int64_t first, last; // steps
+} Window;
+
+// Windows are in order. Those of a full rerun follow on from each other; patched ones share no step.
+typedef struct {
+    ValidationMode mode; // never VALIDATE_AUTO
+    int64_t count;
+    Window *windows;
+    double bytes; // that the stored states will take, roughly
+} Plan;
+
+// Whether the problem is so large that the reference should only ever see patches of it.
+bool needs_patches(const Problem *problem, const Reference *reference);
+
+// Whether a window's states hold this array.
+bool is_in_windows(const ArrayInfo *array);
+
+// `between` is the number of windows besides those at the start and the end.
+bool plan_validation(const Problem *problem, const Reference *reference, ValidationMode mode, int64_t between,
+                     Arena *arena, Plan *plan, Error *error);

@@ -1,0 +1,19 @@
+#include "validation/compare/result_paths.h"
+
+#include <inttypes.h>
+
+Path array_path(Layout layout, const ArrayInfo *array) {
+    if (layout == LAYOUT_H5MD)
+        return format_path(H5MD_PARTICLES_GROUP "/%s%s", array->name, array->constant ? "" : "/value");
+    return format_path("/%s", array->name);
+}
+
+Path frame_observable_path(Layout layout, const Observable *observable) {
+    return format_path("/observables/%s%s", observable->name, layout == LAYOUT_H5MD ? "/value" : "");
+}
+
+Path series_path(const Observable *observable) { return format_path(SERIES_GROUP "/%s", observable->name); }
+
+Path window_state_path(int64_t step, const char *name) {
+    return format_path(VALIDATION_GROUP "/states/%" PRId64 "/%s", step, name);
+}

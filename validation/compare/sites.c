@@ -1,0 +1,73 @@
+#include "validation/compare/sites.h"
+
+#include <string.h>
+
+enum { SLAB_BYTES = 32 << 20 };
+
+int64_t elements_in_patch(const ArrayInfo *array, const Patch *patch) {
+    return patch && array->per_site ? patch->count * array->per_site : array_elements(array);
+}
+
+int64_t element_of_patch(const ArrayInfo *array, const Patch *patch, int64_t k) {
+    return patch && array->per_site ? patch->sites[k / array->per_site] * array->per_site + k % array->per_site : k;
+}
+
+int64_t rows_per_slab(const ArrayInfo *array) {
+    return min_int64(array->axes[0].length,
+                     max_int64(1, SLAB_BYTES / (int64_t)sizeof(double) / array_row_elements(array)));
+}
+
+bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRows *read, void *source, void *values,
+                Error *error) {
+    const int64_t rows = array->axes[0].length;
+    if (!patch || !array->per_site) return read(source, 0, rows, values, error);
+    const int64_t row_elements = array_row_elements(array), slab_rows = rows_per_slab(array);
+    const int64_t count = elements_in_patch(array, patch);
+    Arena arena = {0};
+    char *slab = arena_alloc(&arena, slab_rows * row_elements, size);
+    bool ok = arena_ok(&arena, error);
+    int64_t slab_start = 0, slab_end = 0; // elements
+    for (int64_t k = 0; ok && k < count; k++) {
+        const int64_t element = element_of_patch(array, patch, k);
+        if (element >= slab_end) {
+            const int64_t row = element / row_elements, row_count = min_int64(slab_rows, rows - row);
+            slab_start = row * row_elements;
+            slab_end = slab_start + row_count * row_elements;
+            ok = read(source, row, row_count, slab, error);
+        }
+        memcpy((char *)values + (size_t)k * size, slab + (size_t)(element - slab_start) * size, size);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+typedef struct {
+    Run run;
+    int array;
+} RunArray;
+
+static bool read_run_rows(void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    const RunArray *source = opaque;
+    return source->run.stepper->read(source->run.instance, source->array, first_row, row_count, values, error);
+}
+
+void *read_patch_of_run(Run run, const Problem *problem, int array, const Patch *patch, Arena *arena, Error *error) {
+    const ArrayInfo *info = &problem->arrays[array];
+    RunArray source = {run, array};
+    void *values = arena_alloc(arena, elements_in_patch(info, patch), element_size(info->type));
+    return arena_ok(arena, error) &&
+                   read_patch(info, patch, element_size(info->type), read_run_rows, &source, values, error)
+               ? values
+               : NULL;
+}
+
+bool capture_state(Run run, const Problem *problem, int64_t step, const Patch *patch, Arena *arena, State *state,
+                   Error *error) {
+    *state = (State){.step = step};
+    for (int array = 0; array < problem->array_count; array++) {
+        if (!(problem->arrays[array].roles & ROLE_STATE)) continue;
+        state->arrays[array] = read_patch_of_run(run, problem, array, patch, arena, error);
+        if (!state->arrays[array]) return false;
+    }
+    return run.stepper->observe(run.instance, state->observables, error);
+}

@@ -1,0 +1,21 @@
+// Validation of a result file, from the datasets that users read.
+#pragma once
+
+#include "solvers/support/h5.h"
+#include "validation/compare/plan.h"
+#include "validation/compare/verdict.h"
+
+typedef struct {
+    const Problem *problem;
+    Layout layout;
+    const Reference *reference;
+    int threads;
+    bool (*should_stop)(void); // polled between steps; may be NULL
+} Subject;
+
+// A file that cannot be read as it should fails a check of its own. Returns false only if it was stopped.
+// Without stored windows, only the checksums, finiteness and invariants are checked.
+bool validate_result(hid_t file, const Subject *subject, Verdict *verdict);
+
+// The checksums and finiteness alone, which need no problem. `subject` may be NULL; it improves the names.
+void validate_integrity(hid_t file, const Subject *subject, Verdict *verdict);

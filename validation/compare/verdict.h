@@ -1,0 +1,35 @@
+// The outcome of a validation: a list of checks, each with its worst element.
+#pragma once
+
+#include "solvers/solver.h"
+
+enum { MOST_CHECKS = MOST_ARRAYS + MOST_OBSERVABLES + MOST_INVARIANTS + 8 };
+
+typedef struct {
+    char name[64];
+    bool has_failed;
+    double error, tolerance; // of the element that used most of its tolerance
+    double used;             // error / tolerance; infinite for NaN
+    char worst[400];         // names that element
+    double coverage;         // the share of the run that was looked at
+} Check;
+
+typedef struct {
+    const char *mode;
+    int count;
+    Check checks[MOST_CHECKS];
+} Verdict;
+
+// The check of this name, added if it is new.
+Check *verdict_check(Verdict *verdict, const char *name, double coverage);
+
+// A verdict with no checks has not passed.
+bool verdict_passed(const Verdict *verdict);
+
+// The failed check that comes first, or else the one closest to its tolerance. NULL if there is none.
+const Check *verdict_worst(const Verdict *verdict);
+
+// Judges one element. An error must prove that it is within its tolerance, so NaN fails. Returns true if
+// this is the worst so far, and the caller should then name it with check_name_worst.
+bool check_element(Check *check, double error, double tolerance);
+PRINTF_LIKE(2) void check_name_worst(Check *check, const char *format, ...);

@@ -1,0 +1,243 @@
+// Rerunning windows with the reference.
+//
+// The reference starts from the deck's own input for a window at step 0, and otherwise from the stored
+// state. Every frame, series row and state that it passes is compared with it. It then restarts from the
+// window's last state, which tests what is derived from that state (forces, say) with no drift to excuse.
+#include "validation/compare/parts.h"
+
+#include "validation/compare/sites.h"
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const Inspection *inspection;
+    const Problem *problem;
+    const Reference *reference;
+    const Patch *patch; // NULL for all sites
+    void *judge;
+    Moment now;
+    Error *error;
+} Rerun;
+
+typedef struct {
+    hid_t file;
+    const char *path;
+    int64_t frame, row_elements;
+} FrameSource;
+
+static bool read_frame_rows(void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    const FrameSource *source = opaque;
+    const H5Block block = {2, {source->frame, first_row}, {1, row_count}};
+    return h5_read(source->file, source->path, block, ELEMENT_FLOAT64, row_count * source->row_elements, values, error);
+}
+
+// Coverage is filled in once all windows have been rerun.
+static Check *rerun_check(const Rerun *rerun, const char *name) {
+    return verdict_check(rerun->inspection->verdict, name, NAN);
+}
+
+// Compares a frame of the dataset, or for a negative `frame` a window state, which holds just the patch.
+static bool compare_array(const Rerun *rerun, int index, const char *path, int64_t frame, Arena *arena) {
+    const ArrayInfo *array = &rerun->problem->arrays[index];
+    const Patch *patch = rerun->patch;
+    const int64_t count = elements_in_patch(array, patch);
+    double *stored = ARENA_NEW(arena, double, count), *expected = ARENA_NEW(arena, double, count);
+    double *tolerance = ARENA_NEW(arena, double, count);
+    FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
+    if (!arena_ok(arena, rerun->error) ||
+        !(frame < 0 ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
+                    : read_patch(array, patch, sizeof(double), read_frame_rows, &source, stored, rerun->error)) ||
+        !rerun->reference->expect(rerun->judge, index, stored, expected, tolerance, rerun->error)) {
+        return false;
+    }
+    Check *check = rerun_check(rerun, array->name);
+    int64_t worst = -1;
+    for (int64_t k = 0; k < count; k++) {
+        const bool is_halo = patch && array->per_site && !patch->is_core[k / array->per_site];
+        if (!is_halo && tolerance[k] != INFINITY && check_element(check, fabs(stored[k] - expected[k]), tolerance[k]))
+            worst = k;
+    }
+    if (worst < 0) return true;
+    char element[128];
+    name_element(array, element_of_patch(array, patch, worst), element, sizeof element);
+    check_name_worst(check, "%s at step %" PRId64 ", %s, is %.17g, and the reference has %.17g", path, rerun->now.step,
+                     element, stored[worst], expected[worst]);
+    return true;
+}
+
+static bool compare_arrays(const Rerun *rerun, int64_t frame, bool has_state) {
+    bool ok = true;
+    for (int k = 0; ok && k < rerun->problem->array_count; k++) {
+        const ArrayInfo *array = &rerun->problem->arrays[k];
+        const Path path = array_path(rerun->inspection->subject->layout, array);
+        Arena arena = {0};
+        if (frame >= 0 && !array->constant && h5_exists(rerun->inspection->file, path.text))
+            ok = compare_array(rerun, k, path.text, frame, &arena);
+        arena_free(&arena);
+        if (ok && has_state && is_in_windows(array)) {
+            ok = compare_array(rerun, k, window_state_path(rerun->now.step, array->name).text, -1, &arena);
+        }
+        arena_free(&arena);
+    }
+    return ok;
+}
+
+// Compares one entry of a dataset of scalars, unless `row` is negative.
+static bool compare_scalar(const Rerun *rerun, const char *name, const char *path, int64_t row, double expected,
+                           double tolerance) {
+    double stored = 0;
+    if (row < 0 || tolerance == INFINITY) return true;
+    if (!h5_read(rerun->inspection->file, path, H5_FRAME(row), ELEMENT_FLOAT64, 1, &stored, rerun->error)) return false;
+    Check *check = rerun_check(rerun, name);
+    if (check_element(check, fabs(stored - expected), tolerance)) {
+        check_name_worst(check, "%s[%" PRId64 "] (step %" PRId64 ") is %.17g, and the reference has %.17g", path, row,
+                         rerun->now.step, stored, expected);
+    }
+    return true;
+}
+
+static bool compare_observables(const Rerun *rerun, int64_t frame, int64_t row, bool has_state) {
+    double expected[MOST_OBSERVABLES], tolerance[MOST_OBSERVABLES];
+    const double time = rerun->now.time, time_tolerance = 1e-12 * fabs(time);
+    bool ok = compare_scalar(rerun, "time", FRAME_TIME_PATH, frame, time, time_tolerance) &&
+              compare_scalar(rerun, "time", SERIES_TIME_PATH, row, time, time_tolerance) &&
+              rerun->reference->expect_observables(rerun->judge, expected, tolerance, rerun->error);
+    for (int k = 0; ok && k < rerun->problem->observable_count; k++) {
+        const Observable *observable = &rerun->problem->observables[k];
+        const char *name = observable->name;
+        ok = compare_scalar(rerun, name, frame_observable_path(rerun->inspection->subject->layout, observable).text,
+                            observable->is_in_frames ? frame : -1, expected[k], tolerance[k]) &&
+             compare_scalar(rerun, name, series_path(observable).text, row, expected[k], tolerance[k]) &&
+             compare_scalar(rerun, name, window_state_path(rerun->now.step, "observables").text, has_state ? k : -1,
+                            expected[k], tolerance[k]);
+    }
+    return ok;
+}
+
+// -1 if nothing was stored at this step.
+static int64_t index_of_step(const Steps *steps, int64_t step) {
+    int64_t low = 0, high = steps->count - 1;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (steps->steps[middle] < step) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return steps->steps[low] == step ? low : -1;
+}
+
+static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
+    const Subject *subject = rerun->inspection->subject;
+    if (subject->should_stop && subject->should_stop()) return FAIL(rerun->error, "interrupted");
+    Arrival arrival;
+    if (!rerun->reference->stepper.advance(rerun->judge, (Moment){step, INFINITY}, &arrival, rerun->error)) {
+        return FAIL_WITHIN(rerun->error, "the reference cannot repeat this run");
+    }
+    rerun->now = arrival.moment;
+    const int64_t frame = index_of_step(&rerun->inspection->frames, step),
+                  row = index_of_step(&rerun->inspection->series, step);
+    if (frame < 0 && row < 0 && !has_state) return true;
+    return compare_arrays(rerun, frame, has_state) && compare_observables(rerun, frame, row, has_state);
+}
+
+static bool restart_from(Rerun *rerun, int64_t step) {
+    const Problem *problem = rerun->problem;
+    const hid_t file = rerun->inspection->file;
+    Arena arena = {0};
+    State state = {.step = step};
+    bool ok = h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
+                      problem->observable_count, state.observables, rerun->error);
+    for (int k = 0; ok && k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (!(array->roles & ROLE_STATE)) continue;
+        const int64_t count = elements_in_patch(array, rerun->patch);
+        state.arrays[k] = arena_alloc(&arena, count, element_size(array->type));
+        ok = arena_ok(&arena, rerun->error) && h5_read(file, window_state_path(step, array->name).text, H5_WHOLE,
+                                                       array->type, count, state.arrays[k], rerun->error);
+    }
+    ok = ok && rerun->reference->stepper.set_state(rerun->judge, &state, rerun->error);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool read_stored_patch(const Rerun *rerun, int64_t step, Arena *arena, Patch *patch, int64_t *core_count) {
+    const hid_t file = rerun->inspection->file;
+    const Path path = window_state_path(step, "sites");
+    patch->sites = h5_read_all(file, path.text, ELEMENT_INT64, arena, &patch->count, rerun->error);
+    if (!patch->sites) return false;
+    patch->is_core = ARENA_NEW(arena, uint8_t, patch->count);
+    if (!arena_ok(arena, rerun->error) || !h5_read(file, window_state_path(step, "is_core").text, H5_WHOLE,
+                                                   ELEMENT_BYTE, patch->count, patch->is_core, rerun->error)) {
+        return false;
+    }
+    bool is_valid = true;
+    *core_count = 0;
+    for (int64_t k = 0; k < patch->count; k++) {
+        is_valid &=
+            patch->sites[k] > (k > 0 ? patch->sites[k - 1] : -1) && patch->sites[k] < rerun->problem->site_count;
+        *core_count += patch->is_core[k] != 0;
+    }
+    return (is_valid && *core_count > 0) ||
+           FAIL(rerun->error, "%s is not a rising list of sites with a core", path.text);
+}
+
+// `judged` gains the site-steps that were rerun.
+static bool rerun_window(Rerun rerun, Window window, bool is_followed_at_once, double *judged) {
+    Arena arena = {0};
+    Patch patch = {0};
+    int64_t sites = rerun.problem->site_count;
+    if (h5_exists(rerun.inspection->file, window_state_path(window.first, "sites").text)) rerun.patch = &patch;
+    bool ok = !rerun.patch || read_stored_patch(&rerun, window.first, &arena, &patch, &sites);
+    rerun.judge = ok ? rerun.reference->create_on(rerun.problem, rerun.patch, true, rerun.inspection->subject->threads,
+                                                  rerun.error)
+                     : NULL;
+    ok = rerun.judge && (window.first == 0 || restart_from(&rerun, window.first));
+    for (int64_t step = window.first; ok && step <= window.last; step++) {
+        ok = advance_and_compare(&rerun, step, step == window.first || step == window.last);
+    }
+    if (ok && !is_followed_at_once && window.last > window.first) {
+        ok = restart_from(&rerun, window.last) && advance_and_compare(&rerun, window.last, true);
+    }
+    *judged += (double)sites * (double)(rerun.problem->step_count == 0 ? 1 : window.last - window.first);
+    rerun.reference->stepper.destroy(rerun.judge);
+    arena_free(&arena);
+    return ok;
+}
+
+// They must start at the first step, end at the last, and be in order.
+static bool are_windows_valid(const Window *windows, int64_t count, int64_t step_count) {
+    bool is_valid = count > 0 && windows[0].first == 0 && windows[count - 1].last == step_count;
+    for (int64_t k = 0; k < count; k++)
+        is_valid &= windows[k].first <= windows[k].last && (k == 0 || windows[k - 1].last <= windows[k].first);
+    return is_valid;
+}
+
+bool check_windows(const Inspection *inspection, Error *error) {
+    const Problem *problem = inspection->subject->problem;
+    const Rerun rerun = {
+        .inspection = inspection, .problem = problem, .reference = inspection->subject->reference, .error = error};
+    Arena arena = {0};
+    int64_t words = 0;
+    const Window *windows = h5_read_all(inspection->file, WINDOWS_PATH, ELEMENT_INT64, &arena, &words, error);
+    const int64_t count = words / 2;
+    bool ok = windows && (are_windows_valid(windows, count, problem->step_count) ||
+                          FAIL(error, WINDOWS_PATH " does not span the run"));
+    double judged = 0;
+    for (int64_t k = 0; ok && k < count; k++) {
+        ok = rerun_window(rerun, windows[k], k + 1 < count && windows[k + 1].first == windows[k].last, &judged);
+    }
+    arena_free(&arena);
+
+    Verdict *verdict = inspection->verdict;
+    const double coverage = judged / ((double)problem->site_count * (double)max_int64(1, problem->step_count));
+    const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
+    verdict->mode = validation_mode_names[is_patched      ? VALIDATE_PATCHES
+                                          : coverage == 1 ? VALIDATE_FULL
+                                                          : VALIDATE_WINDOWS];
+    for (Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        if (isnan(check->coverage)) check->coverage = coverage;
+    }
+    return ok;
+}

@@ -1,0 +1,45 @@
+// A solver's reference: plain double-precision C that shares no arithmetic with the tuned back ends.
+// It is a back end of its own, and as a judge it also says how far a result may differ from it.
+#pragma once
+
+#include "solvers/solver.h"
+
+// Some sites of a large problem: a core to judge, and the halo that it depends on.
+typedef struct {
+    int64_t count;
+    int64_t *sites; // ascending
+    uint8_t *is_core;
+} Patch;
+
+typedef struct {
+    int64_t horizon;              // the most steps over which two correct runs stay comparable
+    int64_t window_steps;         // "a few steps"
+    int64_t patch_steps;          // that a patch's halo allows
+    double seconds_per_site_step; // roughly, on one core; it decides how much is rerun, never a verdict
+} ReferenceLimits;
+
+// A stepper with one of its instances.
+typedef struct {
+    const Stepper *stepper;
+    void *instance;
+} Run;
+
+typedef struct {
+    Stepper stepper; // its functions also take the instances of `create_on`
+    ReferenceLimits (*limits)(const Problem *problem);
+
+    // Picks seeded patches from the run's present state.
+    bool (*choose_patch)(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error);
+
+    // An instance that holds only the patch (or everything, for NULL), and whose states are indexed by
+    // place in the patch. A judge also follows how far rounding at the problem's precision can move a
+    // run. The patch must outlive the instance.
+    void *(*create_on)(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error);
+
+    // For a judge: what each element of `stored` should be, and by how much it may differ. `stored` only
+    // selects among answers that are equally right. An infinite tolerance means "cannot be judged here".
+    bool (*expect)(void *judge, int array, const double *stored, double *expected, double *tolerance, Error *error);
+    bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
+} Reference;
+
+extern const Reference md_reference;
