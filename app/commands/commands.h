@@ -1,0 +1,14 @@
+// The commands. Each has had its options and its number of operands checked, and reports its own errors.
+#pragma once
+
+#include "app/options.h"
+
+ExitStatus command_run(const Options *options);
+ExitStatus command_check(const Options *options);
+ExitStatus command_validate(const Options *options);
+ExitStatus command_diff(const Options *options);
+ExitStatus command_explain(const Options *options);
+ExitStatus command_devices(const Options *options);
+
+// Prints the error and returns EXIT_REFUSED.
+ExitStatus refuse_command(const Error *error);

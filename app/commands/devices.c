@@ -1,0 +1,28 @@
+#include "app/commands/commands.h"
+
+#include "kernels/runtime/device.h"
+#include "kernels/runtime/host.h"
+#include "kernels/runtime/isa.h"
+#include <stdio.h>
+
+ExitStatus command_devices(const Options *options) {
+    (void)options;
+    printf("cpu: %s, %d cores, %s, %s free\n", host_processor_name().text, host_core_count(), isa_name(isa_in_use()),
+           format_bytes(host_free_bytes()).text);
+    Error error;
+    const int count = device_count(&error);
+    if (count == 0) printf("gpu: none, because %s\n", error.message);
+    for (int index = 0; index < count; index++) {
+        DeviceInfo info;
+        double free_bytes = 0;
+        if (device_describe(index, &info, &error) && device_open(index, &error) &&
+            device_free_bytes(&free_bytes, &error)) {
+            printf("gpu %d: %s, sm_%d%d, %d multiprocessors, %s free of %s\n", index, info.name, info.capability_major,
+                   info.capability_minor, info.multiprocessors, format_bytes(free_bytes).text,
+                   format_bytes(info.total_bytes).text);
+        } else {
+            printf("gpu %d: cannot be used: %s\n", index, error.message);
+        }
+    }
+    return EXIT_OK;
+}

@@ -1,0 +1,73 @@
+// validate and diff: the two commands that take results.
+#include "app/commands/commands.h"
+
+#include "app/output/job_folder.h"
+#include "app/output/provenance.h"
+#include "app/output/tables.h"
+#include "validation/compare/diff.h"
+#include "validation/compare/validate.h"
+#include <inttypes.h>
+
+// A job's folder stands for its result.
+static Path result_path(const char *operand) {
+    return is_folder(operand) ? format_path("%s/" RESULT_NAME, operand) : format_path("%s", operand);
+}
+
+static ExitStatus validate_file(hid_t file, const char *path, int threads) {
+    Job job;
+    Faults faults = {.count = 0};
+    Verdict verdict;
+    Log screen = {0};
+    const bool is_loaded = provenance_load_job(file, path, &job, &faults);
+    if (is_loaded) {
+        printf("%s: %s, %s, %s precision\n", path, job.entry->solver->schema->name, job.problem->headline,
+               precision_names[job.problem->precision]);
+        validate_result(file, &(Subject){job.problem, job.entry->solver->layout, job.entry->reference, threads, NULL},
+                        &verdict);
+    } else {
+        print_faults(&screen, &faults);
+        validate_integrity(file, NULL, &verdict); // the reason may be damage, which is a failure and not a refusal
+    }
+    const bool has_passed = verdict_passed(&verdict);
+    if (is_loaded || !has_passed) {
+        print_checks(&screen, &verdict);
+        print_verdict(&screen, &verdict, path);
+    }
+    job_free(&job);
+    return !has_passed ? EXIT_MISMATCH : is_loaded ? EXIT_OK : EXIT_REFUSED;
+}
+
+ExitStatus command_validate(const Options *options) {
+    ExitStatus worst = EXIT_OK;
+    for (int k = 0; k < options->operand_count; k++) {
+        const Path path = result_path(options->operands[k]);
+        H5Scope scope = {0};
+        Error error;
+        const hid_t file = h5_keep(&scope, h5_open_result(path.text, &error));
+        ExitStatus status =
+            file < 0 ? EXIT_REFUSED
+                     : validate_file(file, path.text, options->threads > 0 ? options->threads : host_core_count());
+        if (!h5_leave(&scope, file >= 0, &error)) status = refuse_command(&error);
+        if (status > worst) worst = status;
+    }
+    return worst;
+}
+
+ExitStatus command_diff(const Options *options) {
+    H5Scope scope = {0};
+    Error error;
+    int64_t compared = 0, differing = 0;
+    const hid_t a = h5_keep(&scope, h5_open_result(result_path(options->operands[0]).text, &error));
+    const hid_t b = a < 0 ? a : h5_keep(&scope, h5_open_result(result_path(options->operands[1]).text, &error));
+    if (!h5_leave(&scope, b >= 0 && diff_results(a, b, options->tolerance, stdout, &compared, &differing, &error),
+                  &error)) {
+        return refuse_command(&error);
+    }
+    if (differing > 0) {
+        printf("%" PRId64 " of %" PRId64 " datasets differ\n", differing, compared);
+        return EXIT_MISMATCH;
+    }
+    printf("all %" PRId64 " datasets %s\n", compared,
+           options->tolerance > 0 ? "agree within the tolerance" : "are identical");
+    return EXIT_OK;
+}

@@ -1,0 +1,351 @@
+#include "app/deck/scan.h"
+
+#include "kernels/runtime/basics.h"
+#include "solvers/support/files.h"
+#include "solvers/support/text.h"
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    Arena *arena;
+    Scanned *scanned;
+    Faults *faults;
+    FILE *out;
+    int64_t bytes_read;
+    int include_depth; // negative where includes are not allowed
+    int depth;
+    struct {
+        char bracket;
+        Origin origin;
+    } open[DEEPEST_NESTING];
+    char previous;   // the last token: its punctuation mark, 'k' for a key or 'v' for a value
+    const char *key; // the last key, for messages
+} Scanner;
+
+// A place in one file's text.
+typedef struct {
+    const char *at, *line_start;
+    Origin origin;
+} Cursor;
+
+static bool scan_source(Scanner *scanner, const char *text, Origin origin);
+
+PRINTF_LIKE(3) static bool report(const Scanner *scanner, Origin origin, const char *format, ...) {
+    Error problem;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem.message, sizeof problem.message, format, arguments);
+    va_end(arguments);
+    const Setting place = {.origin = origin};
+    setting_fault(scanner->faults, &place, "%s", problem.message);
+    return false;
+}
+
+static void step(Cursor *cursor) {
+    if (*cursor->at++ != '\n') return;
+    cursor->line_start = cursor->at;
+    if (cursor->origin.line > 0) cursor->origin.line++;
+}
+
+static bool skip_blank(const Scanner *scanner, Cursor *cursor) {
+    for (;;) {
+        if (isspace((unsigned char)*cursor->at)) {
+            step(cursor);
+        } else if (*cursor->at == '#' || strncmp(cursor->at, "//", 2) == 0) {
+            cursor->at += strcspn(cursor->at, "\n");
+        } else if (strncmp(cursor->at, "/*", 2) == 0) {
+            const char *end = strstr(cursor->at + 2, "*/");
+            if (!end) return report(scanner, cursor->origin, "this comment is never closed; end it with */");
+            while (cursor->at < end + 2) step(cursor);
+        } else {
+            return true;
+        }
+    }
+}
+
+// The next character that matters, without moving on.
+static char peek(Cursor cursor) {
+    Faults unheard = {.count = MOST_LISTED_FAULTS}; // the scan proper will report an open comment
+    const Scanner quiet = {.faults = &unheard};
+    return (char)(skip_blank(&quiet, &cursor) ? *cursor.at : '\0');
+}
+
+// Starts a line of output for the token that begins at `start` and ends at the cursor.
+static void begin_token(Scanner *scanner, const Cursor *cursor, const char *start, char kind) {
+    Scanned *scanned = scanner->scanned;
+    struct ScannedToken *tokens = arena_extend(scanner->arena, scanned->tokens, scanned->token_count, sizeof *tokens);
+    const char *source = arena_format(scanner->arena, "%.*s", (int)min_int64(cursor->at - start, 60), start);
+    if (tokens && source) {
+        if (scanned->token_count > 0) fputc('\n', scanner->out);
+        tokens[scanned->token_count++] = (struct ScannedToken){cursor->origin, source};
+        scanned->tokens = tokens;
+        if (kind == 'k') scanner->key = source;
+    }
+    scanner->previous = kind;
+}
+
+static bool is_in_list(const Scanner *scanner) {
+    return scanner->depth > 0 && scanner->open[scanner->depth - 1].bracket != '{';
+}
+
+static bool expects_value(const Scanner *scanner) { return scanner->previous == '=' || is_in_list(scanner); }
+
+static void emit_value(Scanner *scanner, const Cursor *cursor, const char *start, char tag, const char *text) {
+    if (scanner->previous == 'v') {
+        const char *token = arena_format(scanner->arena, "%.*s", (int)min_int64(cursor->at - start, 60), start);
+        report(scanner, cursor->origin, "%s: %s follows another value; %s", scanner->key, token ? token : "this",
+               is_in_list(scanner) ? "put a comma between them" : "a key takes one value, with no unit");
+        if (!is_in_list(scanner)) return;
+        fputc(',', scanner->out);
+    }
+    begin_token(scanner, cursor, start, 'v');
+    fprintf(scanner->out, "\"%c", tag);
+    for (const char *c = text; *c; c++) fprintf(scanner->out, "\\x%02X", (unsigned char)*c);
+    fputc('"', scanner->out);
+}
+
+// Returns the string's value, or NULL. A string ends on the line where it starts.
+static char *read_string(const Scanner *scanner, Cursor *cursor) {
+    const char *start = ++cursor->at;
+    while (*cursor->at != '"') {
+        if (*cursor->at == '\\' && cursor->at[1] != '\0' && cursor->at[1] != '\n') cursor->at++;
+        if (*cursor->at == '\0' || *cursor->at == '\n') {
+            report(scanner, cursor->origin, "a \" on this line is never closed; close the string or remove the mark");
+            return NULL;
+        }
+        cursor->at++;
+    }
+    char *value = ARENA_NEW(scanner->arena, char, cursor->at - start + 1), *end = value;
+    for (const char *c = start; value && c < cursor->at; c++) {
+        static const char escapes[] = "\\\"nrtf", meanings[] = "\\\"\n\r\t\f";
+        const char *escape = *c == '\\' ? strchr(escapes, c[1]) : NULL;
+        if (*c == '\\' && c[1] == 'x' && isxdigit((unsigned char)c[2]) && isxdigit((unsigned char)c[3])) {
+            *end++ = (char)strtol((char[]){c[2], c[3], '\0'}, NULL, 16);
+            c += 3;
+        } else {
+            *end++ = (char)(escape ? meanings[escape - escapes] : *c);
+            c += escape != NULL;
+        }
+    }
+    cursor->at++;
+    return value;
+}
+
+static bool scan_string(Scanner *scanner, Cursor *cursor) {
+    const char *start = cursor->at, *value = read_string(scanner, cursor);
+    if (value) emit_value(scanner, cursor, start, TAG_STRING, value);
+    return value != NULL;
+}
+
+// Drops the L of a 64-bit integer and rewrites hexadecimal in decimal. NULL if this is no number.
+static const char *plain_number(Arena *arena, char *word) {
+    char *end = word + strlen(word);
+    for (int k = 0; k < 2 && end > word && end[-1] == 'L'; k++) *--end = '\0';
+    double value = 0;
+    if (strncasecmp(word, "0x", 2) != 0) return parse_real(word, &value) ? word : NULL;
+    errno = 0;
+    const uint64_t bits = strtoull(word, &end, 16);
+    return *end == '\0' && errno == 0 ? arena_format(arena, "%" PRIu64, bits) : NULL;
+}
+
+static void scan_value_word(Scanner *scanner, const Cursor *cursor, const char *start, char *word) {
+    const int length = (int)min_int64(cursor->at - start, 60);
+    const bool is_bool = strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0;
+    const char *text = is_bool ? word : plain_number(scanner->arena, word);
+    const bool has_decimal_comma =
+        text && !is_in_list(scanner) && cursor->at[0] == ',' && isdigit((unsigned char)cursor->at[1]);
+    if (has_decimal_comma) {
+        report(scanner, cursor->origin, "%s: write a number with a decimal point and no commas", scanner->key);
+    } else if (!text && scanner->previous != 'v' && strchr("0123456789+-.", *start)) {
+        report(scanner, cursor->origin,
+               "%s: %.*s is not a number that a double can hold; write one such as 2, 0.5 or 1e-3", scanner->key,
+               length, start);
+    } else if (!text && scanner->previous != 'v') {
+        report(scanner, cursor->origin,
+               "%s: %.*s is not a value; put text in double quotes, and write a switch as true or false", scanner->key,
+               length, start);
+    }
+    emit_value(scanner, cursor, start,
+               !text || has_decimal_comma ? TAG_UNREADABLE
+               : is_bool                  ? TAG_BOOL
+                                          : TAG_NUMBER,
+               text ? text : "");
+}
+
+static bool is_name(const char *word) {
+    for (const char *c = word; *c; c++) {
+        if (!isalpha((unsigned char)*c) &&
+            (c == word || !(isdigit((unsigned char)*c) || *c == '_' || *c == '-' || *c == '.')))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_word(Scanner *scanner, Cursor *cursor) {
+    const char *start = cursor->at;
+    do {
+        cursor->at++;
+    } while (isgraph((unsigned char)*cursor->at) && !strchr("=:;,{}[]()\"#", *cursor->at) &&
+             strncmp(cursor->at, "//", 2) != 0 && strncmp(cursor->at, "/*", 2) != 0);
+    char *word = arena_format(scanner->arena, "%.*s", (int)(cursor->at - start), start);
+    if (!word) return false;
+    const char next = peek(*cursor);
+    const bool is_key =
+        is_name(word) && (next == '=' || next == ':' || (!expects_value(scanner) && scanner->previous != 'v'));
+    if (!is_key) {
+        const bool was_key_value = scanner->previous == '=';
+        scan_value_word(scanner, cursor, start, word);
+        while (was_key_value && cursor->at[0] == ',' && isdigit((unsigned char)cursor->at[1])) {
+            cursor->at += 1 + strspn(cursor->at + 1, "0123456789.eE+-"); // the rest of a number with commas
+        }
+        return true;
+    }
+    // A dot cannot pass through libconfig, so it travels as a star; binding then finds an unknown key.
+    for (char *dot = strchr(word, '.'); dot; dot = strchr(dot, '.')) *dot = '*';
+    begin_token(scanner, cursor, start, 'k');
+    fprintf(scanner->out, "%s*%" PRId64, word, scanner->scanned->token_count);
+    return true;
+}
+
+static bool scan_mark(Scanner *scanner, Cursor *cursor) {
+    static const char openers[] = "{[(", closers[] = "}])";
+    const char *start = cursor->at++, *closer = strchr(closers, *start);
+    if (strchr(openers, *start)) {
+        if (scanner->depth == DEEPEST_NESTING)
+            return report(scanner, cursor->origin, "brackets nest more than %d deep", DEEPEST_NESTING);
+        scanner->open[scanner->depth].bracket = *start;
+        scanner->open[scanner->depth++].origin = cursor->origin;
+    } else if (closer) {
+        if (scanner->depth == 0) return report(scanner, cursor->origin, "this %c closes nothing; remove it", *start);
+        scanner->depth--;
+        if (scanner->open[scanner->depth].bracket != openers[closer - closers]) {
+            return report(scanner, cursor->origin, "this %c does not match the %c of line %d", *start,
+                          scanner->open[scanner->depth].bracket, scanner->open[scanner->depth].origin.line);
+        }
+    } else if (*start == ',' && scanner->previous != ',' && (peek(*cursor) == ']' || peek(*cursor) == ')')) {
+        return true; // a trailing comma, which only some versions of libconfig take
+    }
+    begin_token(scanner, cursor, start, (char)(*start == ':' ? '=' : *start));
+    // To libconfig, a list in round brackets may hold anything, and one in square brackets only scalars.
+    fputc(*start == '[' ? '(' : *start == ']' ? ')' : *start, scanner->out);
+    return true;
+}
+
+// Reports a character that decks do not have. One pasted from a paper is then read as what it looks like.
+static bool scan_foreign(Scanner *scanner, Cursor *cursor) {
+    static const struct {
+        const char *bytes, *name, *plain;
+    } lookalikes[] = {
+        {"\xC2\xA0", "a no-break space", "a plain space"},
+        {"\xE2\x88\x92", "a Unicode minus", "-"},
+        {"\xE2\x80\x93", "an en dash", "-"},
+        {"\xE2\x80\x9C", "a curly quote", "\""},
+        {"\xE2\x80\x9D", "a curly quote", "\""},
+        {"\xE2\x80\x98", "a curly quote", "\""},
+        {"\xE2\x80\x99", "a curly quote", "\""},
+    };
+    int column = 1;
+    for (const char *c = cursor->line_start; c < cursor->at; c++) column += (*c & 0xC0) != 0x80;
+    for (int k = 0; k < COUNT_OF(lookalikes); k++) {
+        const size_t length = strlen(lookalikes[k].bytes);
+        if (strncmp(cursor->at, lookalikes[k].bytes, length) != 0) continue;
+        report(scanner, cursor->origin, "column %d has %s; type %s in its place", column, lookalikes[k].name,
+               lookalikes[k].plain);
+        const char *start = cursor->at;
+        cursor->at += length;
+        if (lookalikes[k].plain[0] != '"') return true;
+        cursor->at += strcspn(cursor->at, ";,])}\n");
+        emit_value(scanner, cursor, start, TAG_UNREADABLE, "");
+        return true;
+    }
+    return report(scanner, cursor->origin,
+                  "column %d has the byte 0x%02X, which can stand only in a string or a comment", column,
+                  (unsigned char)*cursor->at);
+}
+
+// `named_at` is where a fault in opening the file belongs.
+static bool scan_named_file(Scanner *scanner, const char *folder, const char *name, Origin named_at) {
+    Error error;
+    const char *path = find_input_file(scanner->arena, folder, name, &error);
+    if (!path) return report(scanner, named_at, "%s", error.message);
+    const int64_t size = file_size(path);
+    scanner->bytes_read += max_int64(size, 1024); // so that empty files cannot be included without end
+    if (scanner->bytes_read > LARGEST_DECK_BYTES) {
+        return report(scanner, named_at, "a deck and its includes may total %d MiB; is %s really a deck?",
+                      LARGEST_DECK_BYTES >> 20, name);
+    }
+    char *text = ARENA_NEW(scanner->arena, char, size + 1);
+    const char *shown =
+        name[0] == '/' || strcmp(folder, ".") == 0 ? name : arena_format(scanner->arena, "%s/%s", folder, name);
+    const Origin origin = {shown, 1, shown ? arena_format(scanner->arena, "%s", folder_of(shown).text) : NULL};
+    if (!arena_ok(scanner->arena, &error) || !read_file(path, text, size, &error))
+        return report(scanner, named_at, "%s", error.message);
+    if (strlen(text) != (size_t)size)
+        return report(scanner, origin, "this is not UTF-8 or ASCII text; if it is UTF-16, save it as UTF-8");
+    return scan_source(scanner, strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? text + 3 : text, origin);
+}
+
+static bool scan_include(Scanner *scanner, Cursor *cursor) {
+    static const char directive[] = "@include";
+    const Origin origin = cursor->origin;
+    const bool is_include = strncmp(cursor->at, directive, strlen(directive)) == 0;
+    if (is_include) cursor->at += strlen(directive) + strspn(cursor->at + strlen(directive), " \t");
+    if (!is_include || *cursor->at != '"') return report(scanner, origin, "the only use of @ is @include \"file\"");
+    if (scanner->include_depth < 0) return report(scanner, origin, "@include cannot be used here");
+    if (scanner->include_depth == DEEPEST_INCLUDE) {
+        return report(scanner, origin, "includes nest more than %d deep; does a file include itself?", DEEPEST_INCLUDE);
+    }
+    const char *name = read_string(scanner, cursor);
+    scanner->include_depth++;
+    const bool ok = name && scan_named_file(scanner, origin.folder, name, origin);
+    scanner->include_depth--;
+    if (cursor->at[strspn(cursor->at, " \t")] == ';') cursor->at += strspn(cursor->at, " \t") + 1;
+    return ok;
+}
+
+static bool scan_source(Scanner *scanner, const char *text, Origin origin) {
+    Cursor cursor = {text, text, origin};
+    for (bool ok = true; ok && skip_blank(scanner, &cursor);) {
+        const char c = *cursor.at;
+        if (c == '\0') return true;
+        ok = c == '"'                    ? scan_string(scanner, &cursor)
+             : c == '@'                  ? scan_include(scanner, &cursor)
+             : strchr("=:;,{}[]()", c)   ? scan_mark(scanner, &cursor)
+             : isgraph((unsigned char)c) ? scan_word(scanner, &cursor)
+                                         : scan_foreign(scanner, &cursor);
+    }
+    return false;
+}
+
+// Scans `text`, or if that is NULL, the origin's file.
+static bool scan(const char *text, Origin origin, Arena *arena, Scanned *scanned, Faults *faults) {
+    char *output = NULL;
+    size_t size = 0;
+    *scanned = (Scanned){0};
+    Scanner scanner = {
+        arena,           scanned,          faults, open_memstream(&output, &size), .include_depth = text ? -1 : 0,
+        .previous = ';', .key = "the deck"};
+    if (!scanner.out) return report(&scanner, origin, "out of host memory");
+    bool ok = text ? scan_source(&scanner, text, origin) : scan_named_file(&scanner, ".", origin.file, origin);
+    if (ok && scanner.depth > 0) {
+        ok = report(&scanner, scanner.open[scanner.depth - 1].origin, "the %c on this line is never closed",
+                    scanner.open[scanner.depth - 1].bracket);
+    }
+    if (fclose(scanner.out) == 0) scanned->text = arena_format(arena, "%s", output);
+    free(output);
+    return scanned->text ? ok : report(&scanner, origin, "out of host memory");
+}
+
+bool scan_file(const char *path, Arena *arena, Scanned *scanned, Faults *faults) {
+    return scan(NULL, (Origin){path, 0, "."}, arena, scanned, faults);
+}
+
+bool scan_text(const char *text, Origin origin, Arena *arena, Scanned *scanned, Faults *faults) {
+    return scan(text, origin, arena, scanned, faults);
+}

@@ -1,0 +1,29 @@
+// The pass over a deck's raw text that comes before libconfig.
+//
+// libconfig misreads some text without a word: it wraps large integers, turns 1e999 into infinity, joins
+// adjacent strings, and drops all that follows an unclosed comment. None of that can be seen afterwards,
+// so the scan finds it first and gives libconfig a text that it cannot misread:
+//   - comments are gone, and includes are in place, found relative to the file that names them
+//   - every boolean, number and string is a string that starts with one of the tags below
+//   - every name ends in '*' and a serial number, so that binding, not libconfig, reports a duplicate
+#pragma once
+
+#include "solvers/support/settings.h"
+
+enum { TAG_BOOL = 'B', TAG_NUMBER = 'N', TAG_STRING = 'S', TAG_UNREADABLE = '?' };
+enum { LARGEST_DECK_BYTES = 16 << 20, DEEPEST_INCLUDE = 10, DEEPEST_NESTING = 50 };
+
+typedef struct {
+    char *text; // each token is on a line of its own
+    struct ScannedToken {
+        Origin origin;
+        const char *source; // the token as it was written, for messages
+    } *tokens;
+    int64_t token_count;
+} Scanned;
+
+// Both return false if the text is too broken to parse. Lesser faults are reported, and the scan goes on.
+bool scan_file(const char *path, Arena *arena, Scanned *scanned, Faults *faults);
+
+// Text that is not from a file cannot include one.
+bool scan_text(const char *text, Origin origin, Arena *arena, Scanned *scanned, Faults *faults);

@@ -1,0 +1,64 @@
+#include "app/commands/commands.h"
+#include "app/version.h"
+#include "kernels/runtime/device.h"
+#include "solvers/support/h5.h"
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *name, *operands;
+    ExitStatus (*run)(const Options *options);
+    int least_operands, most_operands;
+    const char *option_letters;
+} Command;
+
+static const Command commands[] = {
+    {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdf"},
+    {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdf"},
+    {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
+    {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},
+    {"explain", "[SOLVER]", command_explain, 0, 1, "m"},
+    {"devices", "", command_devices, 0, 0, ""},
+};
+
+static const Command *find_command(const Options *options, Error *error) {
+    for (const Command *command = commands; options->command && command < commands + COUNT_OF(commands); command++) {
+        if (strcmp(command->name, options->command) != 0) continue;
+        if (options->operand_count < command->least_operands || options->operand_count > command->most_operands) {
+            error_set(error, "the command is written: deckhand %s %s", command->name, command->operands);
+            return NULL;
+        }
+        return check_options(options, command->option_letters, error) ? command : NULL;
+    }
+    if (options->command) {
+        error_set(error, "there is no command \"%s\"; to run a deck, write: deckhand run DECK", options->command);
+    } else {
+        error_set(error, "give a command, such as: deckhand run DECK");
+    }
+    return NULL;
+}
+
+static ExitStatus dispatch(int argc, char **argv) {
+    Options options;
+    Error error;
+    const bool is_parsed = parse_options(argc, argv, &options, &error);
+    if (is_parsed && options.wants_help) {
+        fputs(usage_text, stdout);
+        return EXIT_OK;
+    }
+    if (is_parsed && options.wants_version) {
+        printf("deckhand %s (commit %s; %s; %s)\n", deckhand_version, deckhand_commit, deckhand_compiler,
+               device_toolkit() ? device_toolkit() : "no CUDA");
+        return EXIT_OK;
+    }
+    const Command *command = is_parsed ? find_command(&options, &error) : NULL;
+    if (command) return command->run(&options);
+    fprintf(stderr, "deckhand: %s\nSee deckhand --help.\n", error.message);
+    return EXIT_REFUSED;
+}
+
+int main(int argc, char **argv) {
+    h5_start();
+    return (int)dispatch(argc, argv);
+}

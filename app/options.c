@@ -1,0 +1,111 @@
+#include "app/options.h"
+
+#include "app/registry.h"
+#include "solvers/support/text.h"
+#include <getopt.h>
+#include <string.h>
+#include <strings.h>
+
+const char usage_text[] =
+    "Deckhand runs simulation decks on a GPU, proves each result against a CPU reference,\n"
+    "and reports the speedup.\n"
+    "\n"
+    "  deckhand run DECK|FOLDER...    run decks, validate the results and time the back ends\n"
+    "  deckhand check DECK|FOLDER...  list every fault, or each job's memory and disk; runs nothing\n"
+    "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
+    "  deckhand diff A.h5 B.h5        compare the data of two results\n"
+    "  deckhand explain [SOLVER]      list the keys of a deck\n"
+    "  deckhand devices               list the CPU and the GPUs\n"
+    "\n"
+    "Options of run and check:\n"
+    "  -o, --output DIR   where job folders go (default: outputs)\n"
+    "  --set KEY=VALUE    override a key of every deck, as in --set md.steps=1000\n"
+    "  --backend NAME     auto (default), gpu, cpu or reference\n"
+    "  --threads N        CPU threads (default: all cores); also for validate\n"
+    "  --device N         the GPU to use (default: 0)\n"
+    "  --force            run a finished job again\n"
+    "Other options:\n"
+    "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
+    "  --markdown         explain: write the deck reference as Markdown\n"
+    "  -h, --help, --version\n"
+    "\n"
+    "Exit status: 0 nothing failed; 1 a validation failed or diff found a difference;\n"
+    "2 refused before running; 3 a run failed; 4 interrupted.\n";
+
+static const struct option long_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"set", required_argument, NULL, 's'},
+    {"backend", required_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 't'},
+    {"device", required_argument, NULL, 'd'},
+    {"force", no_argument, NULL, 'f'},
+    {"tolerance", required_argument, NULL, 'T'},
+    {"markdown", no_argument, NULL, 'm'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
+};
+
+static bool read_count(const char *name, const char *text, int least, int most, int *count, Error *error) {
+    int64_t value = 0;
+    if (!parse_integer(text, &value) || value < least || value > most) {
+        return FAIL(error, "--%s takes an integer from %d to %d, not \"%s\"", name, least, most, text);
+    }
+    *count = (int)value;
+    return true;
+}
+
+static bool read_backend(const char *text, Options *options, Error *error) {
+    options->has_backend = strcasecmp(text, "auto") != 0;
+    for (options->backend = 0; options->backend < BACKEND_COUNT; options->backend++) {
+        if (strcasecmp(text, backend_names[options->backend]) == 0) return true;
+    }
+    return !options->has_backend || FAIL(error, "--backend takes auto, gpu, cpu or reference, not \"%s\"", text);
+}
+
+static bool read_option(int letter, const char *value, Options *options, Error *error) {
+    if (!strchr(options->given, letter)) text_append(options->given, sizeof options->given, "%c", letter);
+    options->is_forced |= letter == 'f';
+    options->wants_markdown |= letter == 'm';
+    options->wants_help |= letter == 'h';
+    options->wants_version |= letter == 'V';
+    switch (letter) {
+    case 'o': options->output_folder = value; return value[0] != '\0' || FAIL(error, "-o needs a folder's name");
+    case 'b': return read_backend(value, options, error);
+    case 't': return read_count("threads", value, 1, MOST_THREADS, &options->threads, error);
+    case 'd': return read_count("device", value, 0, 1023, &options->device, error);
+    case 'T':
+        return (parse_real(value, &options->tolerance) && options->tolerance >= 0) ||
+               FAIL(error, "--tolerance takes a number of at least 0, not \"%s\"", value);
+    case 's':
+        if (options->override_count == MOST_OVERRIDES)
+            return FAIL(error, "--set can be given at most %d times", MOST_OVERRIDES);
+        options->overrides[options->override_count++] = value;
+        return true;
+    default: return true;
+    }
+}
+
+bool parse_options(int argc, char **argv, Options *options, Error *error) {
+    *options = (Options){.output_folder = "outputs", .device = -1};
+    for (int letter; (letter = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
+        if (letter == ':') return FAIL(error, "%s needs a value", argv[optind - 1]);
+        if (letter == '?' && optopt != 0 && strncmp(argv[optind - 1], "--", 2) != 0)
+            return FAIL(error, "unknown option -%c", optopt);
+        if (letter == '?') return FAIL(error, "unknown option %s", argv[optind - 1]);
+        if (!read_option(letter, optarg ? optarg : "", options, error)) return false;
+    }
+    if (optind < argc) options->command = argv[optind++];
+    options->operands = argv + optind;
+    options->operand_count = argc - optind;
+    return true;
+}
+
+bool check_options(const Options *options, const char *allowed, Error *error) {
+    for (const struct option *option = long_options; option->name; option++) {
+        if (strchr(options->given, option->val) && !strchr(allowed, option->val)) {
+            return FAIL(error, "--%s does not apply to %s", option->name, options->command);
+        }
+    }
+    return true;
+}

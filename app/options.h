@@ -1,0 +1,33 @@
+// The command line.
+#pragma once
+
+#include "solvers/solver.h"
+
+// Scripts depend on these values.
+typedef enum { EXIT_OK, EXIT_MISMATCH, EXIT_REFUSED, EXIT_RUN_FAILED, EXIT_INTERRUPTED } ExitStatus;
+
+enum { MOST_OVERRIDES = 256, MOST_THREADS = 4096 };
+
+typedef struct {
+    const char *command; // NULL if there is none
+    char **operands;
+    int operand_count;
+
+    const char *output_folder;
+    const char *overrides[MOST_OVERRIDES];
+    int override_count;
+    bool has_backend;
+    Backend backend;
+    int threads; // 0 if not given
+    int device;  // -1 if not given
+    double tolerance;
+    bool is_forced, wants_markdown, wants_help, wants_version;
+    char given[16]; // the letters of the options that were used
+} Options;
+
+bool parse_options(int argc, char **argv, Options *options, Error *error);
+
+// Fails if an option was given whose letter is not in `allowed`.
+bool check_options(const Options *options, const char *allowed, Error *error);
+
+extern const char usage_text[];

@@ -1,0 +1,28 @@
+#include "app/outcome.h"
+
+const char *const status_names[STATUS_COUNT] = {"passed", "unvalidated", "failed", "error", "interrupted"};
+
+double outcome_rate(const Outcome *outcome) {
+    const Machine *machine = outcome->machine;
+    for (RateKind kind = 0; outcome->has_timings && kind < RATE_COUNT; kind++) {
+        const Rate *rate = &outcome->timings.rates[kind];
+        const Backend backend = kind == RATE_GPU         ? BACKEND_GPU
+                                : kind == RATE_REFERENCE ? BACKEND_REFERENCE
+                                                         : BACKEND_CPU;
+        if (rate->is_measured && !rate->is_on_patch && backend == machine->backend &&
+            (backend == BACKEND_GPU || rate->threads == machine->threads)) {
+            return rate->rate.median;
+        }
+    }
+    return outcome->has_run && outcome->record.step > 0 ? outcome->record.rate : NAN;
+}
+
+const char *why_no_speedup(const Outcome *outcome) {
+    if (outcome->status == STATUS_FAILED) return "the result failed validation";
+    if (outcome->status > STATUS_FAILED) return "the job did not finish";
+    if (outcome->machine->backend != BACKEND_GPU)
+        return outcome->machine->is_fallback ? "there is no GPU" : "the job did not run on the GPU";
+    if (!outcome->has_timings)
+        return outcome->record.step == 0 ? "the job has no steps to time" : "speedup.enabled is false";
+    return outcome->timings.has_speedup ? NULL : "a back end could not be timed";
+}

@@ -1,0 +1,36 @@
+// Everything that is known about a job once it is over.
+#pragma once
+
+#include "app/timing/speedup.h"
+#include "validation/compare/verdict.h"
+
+typedef enum {
+    STATUS_PASSED,
+    STATUS_UNVALIDATED,
+    STATUS_FAILED,
+    STATUS_ERROR,
+    STATUS_INTERRUPTED,
+    STATUS_COUNT
+} JobStatus;
+extern const char *const status_names[STATUS_COUNT];
+
+typedef struct {
+    const char *deck_path;
+    const Job *job; // its problem is NULL if the deck was refused
+    const Machine *machine;
+    JobStatus status;
+    ExitStatus exit_status;
+    Error reason; // unless it passed
+
+    bool has_run, has_timings;
+    RunRecord record;
+    Verdict verdict;
+    Timings timings;
+    int64_t result_bytes;
+} Outcome;
+
+// The steady rate of the back end that ran the job: from its timing samples, or else from the run itself.
+double outcome_rate(const Outcome *outcome);
+
+// NULL if there is a speedup.
+const char *why_no_speedup(const Outcome *outcome);

@@ -1,0 +1,31 @@
+// What a job says as it runs: to the screen and to its run.log.
+#pragma once
+
+#include "kernels/runtime/host.h"
+#include <stdint.h>
+#include <stdio.h>
+
+// A zeroed Log writes to the screen alone.
+typedef struct {
+    FILE *file;
+    bool has_progress_line; // on the terminal, to be wiped before anything else is printed
+    double last_progress, last_plain_progress;
+} Log;
+
+bool log_open(Log *log, const char *path, Error *error);
+bool log_close(Log *log, Error *error);
+
+PRINTF_LIKE(2) void log_line(Log *log, const char *format, ...);
+PRINTF_LIKE(2) void log_error(Log *log, const char *format, ...);
+
+// Goes to run.log alone, or to the screen if there is none.
+PRINTF_LIKE(2) void log_detail(Log *log, const char *format, ...);
+
+// One line that rewrites itself on a terminal; elsewhere, and in run.log, a plain line now and then.
+PRINTF_LIKE(2) void log_progress(Log *log, const char *format, ...);
+
+// As "3.21 G", for rates.
+Label format_quantity(double value);
+
+// As "45 ms", "12.3 s" or "2 h 05 min".
+Label format_duration(double seconds);

@@ -1,0 +1,37 @@
+// Recording a run in a result file: frames, the finer series, and the states that validation starts from.
+#pragma once
+
+#include "app/job.h"
+#include "app/output/writer.h"
+
+// Steps, times and observables, taken together.
+typedef struct {
+    ScalarSeries step, time, observables[MOST_OBSERVABLES];
+    bool is_of_frames;
+} Timeline;
+
+typedef struct {
+    const Job *job;
+    Writer writer;
+    bool is_started;
+    FrameSeries arrays[MOST_ARRAYS];
+    Timeline frames, series;
+    void *slab; // through which frames pass
+    bool is_slab_pinned;
+    double read_seconds; // spent fetching frames from the back end
+    Arena patch_arena;
+    Patch patch; // of the window in progress
+} Recorder;
+
+// Call recorder_close afterwards in any case.
+bool recorder_open(Recorder *recorder, const char *path, const Job *job, const Machine *machine, Error *error);
+
+bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error);
+bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error);
+
+// For a patched plan, a state that `opens_window` chooses the patch, and the window's last state reuses it.
+bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_window, const double observables[],
+                         Error *error);
+
+// Marks the file complete if `ok`; otherwise keeps what it can. Returns `ok` unless closing fails.
+bool recorder_close(Recorder *recorder, bool ok, Error *error);

@@ -1,0 +1,174 @@
+#include "app/output/tables.h"
+
+#include "solvers/support/text.h"
+#include <inttypes.h>
+#include <string.h>
+
+// A dash stands for a figure that there is not.
+static Label figure(const char *unit, int digits, double value) {
+    Label label = {"-"};
+    if (!isnan(value))
+        snprintf(label.text, sizeof label.text, "%.*g%s", digits + (fabs(value) >= 99.5 && digits < 3), value, unit);
+    return label;
+}
+
+static Label percent(double share) { return figure("%", 2, 100 * share); }
+static Label times(double ratio) { return figure("x", ratio >= 999.5 ? 6 : 3, ratio >= 999.5 ? round(ratio) : ratio); }
+
+void print_checks(Log *log, const Verdict *verdict) {
+    log_detail(log, "  %-26s %-7s %9s %9s %8s  %s", "check", "verdict", "error", "tolerance", "covers",
+               "worst element");
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        log_detail(log, "  %-26s %-7s %9.2g %9.2g %8s  %s", check->name, check->has_failed ? "FAILED" : "passed",
+                   check->error, check->tolerance, percent(check->coverage).text, check->worst[0] ? check->worst : "-");
+    }
+}
+
+void print_verdict(Log *log, const Verdict *verdict, const char *subject) {
+    const Check *worst = verdict_worst(verdict);
+    double rerun_share = 1;
+    int failures = 0;
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        rerun_share = fmin(rerun_share, check->coverage);
+        failures += check->has_failed;
+    }
+    if (failures > 0) {
+        log_line(log, "  validation FAILED in %d of %d checks", failures, verdict->count);
+    } else if (strcmp(verdict->mode, validation_mode_names[VALIDATE_OFF]) == 0) {
+        log_line(log,
+                 "  unvalidated: the run stored no windows, so the reference reran nothing; the %d other checks passed",
+                 verdict->count);
+    } else {
+        log_line(log, "  validation passed: %d checks, %s of the run rerun (%s); closest is %s, at %s of its tolerance",
+                 verdict->count, percent(rerun_share).text, verdict->mode, worst->name, percent(worst->used).text);
+    }
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        if (!check->has_failed) continue;
+        const Path margin = check->tolerance > 0
+                                ? format_path(" (error %.3g, tolerance %.3g)", check->error, check->tolerance)
+                                : (Path){""};
+        log_error(log, "%s: check \"%s\" failed: %s%s", subject, check->name, check->worst, margin.text);
+    }
+}
+
+static Label rate_interval(const Rate *rate) {
+    Label label = {""};
+    if (isnan(rate->rate.low)) {
+        text_append(label.text, sizeof label.text, "(%d sample%s)", rate->samples, rate->samples == 1 ? "" : "s");
+    } else {
+        text_append(label.text, sizeof label.text, "%s to %s", format_quantity(rate->rate.low).text,
+                    format_quantity(rate->rate.high).text);
+    }
+    return label;
+}
+
+static void print_rate(Log *log, const char *name, const Rate *rate, const Roofline *roofline) {
+    if (!rate->is_measured) {
+        if (rate->why_not.message[0]) log_line(log, "    %-20s not timed: %s", name, rate->why_not.message);
+        return;
+    }
+    char note[128] = "";
+    if (rate->is_on_patch) text_append(note, sizeof note, "extrapolated from a patch");
+    if (roofline && roofline->is_measured) {
+        text_append(note, sizeof note, "%s of bandwidth, %s of arithmetic; %s binds",
+                    percent(roofline->bandwidth_share).text, percent(roofline->arithmetic_share).text,
+                    roofline_bound(roofline));
+    }
+    log_line(log, "    %-20s %8s  %-*s%s", name, format_quantity(rate->rate.median).text, note[0] ? 19 : 0,
+             rate_interval(rate).text, note);
+}
+
+static void print_variants(Log *log, const Outcome *outcome) {
+    const Timings *timings = &outcome->timings;
+    if (timings->variant_count == 0) {
+        if (setting_integer(outcome->job->deck, "speedup.variants"))
+            log_line(log, "  variants not compared: they exist only on the gpu back end");
+        return;
+    }
+    log_line(log, "  %-15s %10s %8s   %-19s   spread over %d runs", "variant", "per step", "rate", "error",
+             VARIANT_RUNS);
+    log_line(log, "  %-15s %10s %8s   %-9s %-9s   %-9s %s", "", "", "", "arrays", "totals", "arrays", "totals");
+    for (const VariantResult *result = timings->variants; result < timings->variants + timings->variant_count;
+         result++) {
+        if (!result->rate.is_measured) {
+            log_line(log, "    %-13s not run: %s", result->variant->name, result->rate.why_not.message);
+            continue;
+        }
+        const double rate = result->rate.rate.median;
+        log_line(log, "    %-13s %10s %8s   %-9s %-9s   %-9s %s", result->variant->name,
+                 format_duration((double)outcome->job->problem->site_count / rate).text, format_quantity(rate).text,
+                 figure("", 2, result->error.arrays).text, figure("", 2, result->error.totals).text,
+                 figure("", 2, result->spread.arrays).text, figure("", 2, result->spread.totals).text);
+    }
+}
+
+static void print_speedup(Log *log, const Outcome *outcome) {
+    const Timings *timings = &outcome->timings;
+    if (why_no_speedup(outcome)) {
+        log_line(log, "  no speedup: %s", why_no_speedup(outcome));
+        return;
+    }
+    log_line(log, "  speedup over the cpu on all cores%s",
+             outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)" : "");
+    log_line(log, "    %-20s %8s  %s to %s", "compute", times(timings->compute.median).text,
+             times(timings->compute.low).text, times(timings->compute.high).text);
+    log_line(log, "    %-20s %8s  %s against %s (extrapolated); loading and writing cap it at %s", "end to end",
+             times(timings->end_to_end.median).text, format_duration(timings->gpu_seconds).text,
+             format_duration(timings->cpu_seconds).text, times(timings->amdahl_limit).text);
+}
+
+static void print_phases(Log *log, const RunRecord *record) {
+    double total = 0;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) total += record->seconds[phase];
+    char line[400] = "";
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        log_detail(log, "  phase %-18s %s", phase_names[phase], format_duration(record->seconds[phase]).text);
+        if (record->seconds[phase] < 0.01 * total && phase != PHASE_STEPS) continue;
+        text_append(line, sizeof line, "%s%s %s", line[0] ? ", " : "", phase_names[phase],
+                    format_duration(record->seconds[phase]).text);
+    }
+    for (int k = 0; k < record->profile.phase_count; k++) {
+        log_detail(log, "  within steps: %s %s", record->profile.phases[k].name,
+                   format_duration(record->profile.phases[k].seconds).text);
+    }
+    log_line(log, "  time: %s", line);
+}
+
+void print_timings(Log *log, const Outcome *outcome) {
+    const Timings *timings = &outcome->timings;
+    if (outcome->has_timings) {
+        const Rate *rates = timings->rates;
+        log_line(log, "  %-22s %8s  95%% interval", headline_of(outcome).rate_unit, "median");
+        print_rate(log, "reference, 1 core", &rates[RATE_REFERENCE], NULL);
+        print_rate(log, "cpu, 1 core", &rates[RATE_CPU_ONE_CORE], NULL);
+        print_rate(log, format_path("cpu, all %d cores", host_core_count()).text, &rates[RATE_CPU_ALL_CORES],
+                   &timings->cpu_roofline);
+        print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline);
+    }
+    print_speedup(log, outcome);
+    if (outcome->has_timings) print_variants(log, outcome);
+    print_phases(log, &outcome->record);
+}
+
+void print_faults(Log *log, const Faults *faults) {
+    for (int64_t k = 0; k < min_int64(faults->count, MOST_LISTED_FAULTS); k++)
+        log_error(log, "%s", faults->listed[k].message);
+    if (faults->count > MOST_LISTED_FAULTS)
+        log_error(log, "and %" PRId64 " more faults", faults->count - MOST_LISTED_FAULTS);
+}
+
+void print_closing_table(const TableRow *rows, int64_t count) {
+    int width = (int)strlen("job");
+    for (int64_t k = 0; k < count; k++) width = (int)max_int64(width, (int64_t)strlen(rows[k].name));
+    printf("\n%-*s  %-11s  %9s  %-22s %8s %11s\n", width, "", "", "tolerance", "", "speedup:", "");
+    printf("%-*s  %-11s  %9s  %-22s %8s %11s\n", width, "job", "status", "used", "rate", "compute", "end to end");
+    for (const TableRow *row = rows; row < rows + count; row++) {
+        const Headline *headline = &row->headline;
+        const Path rate = isnan(headline->rate)
+                              ? (Path){"-"}
+                              : format_path("%s %s", format_quantity(headline->rate).text, headline->rate_unit);
+        printf("%-*s  %-11s  %9s  %-22s %8s %11s%s\n", width, row->name, status_names[headline->status],
+               percent(headline->tolerance_used).text, rate.text, times(headline->compute).text,
+               times(headline->end_to_end).text, row->was_skipped ? "  (earlier run)" : "");
+    }
+}

@@ -1,0 +1,23 @@
+// Outcomes as text for people.
+#pragma once
+
+#include "app/output/summary.h"
+
+// One line for each check, as details of the log.
+void print_checks(Log *log, const Verdict *verdict);
+
+// The verdict in a line. Failed checks follow on standard error, each starting with `subject`.
+void print_verdict(Log *log, const Verdict *verdict, const char *subject);
+
+// The rates, speedups, variants and phases of a finished job.
+void print_timings(Log *log, const Outcome *outcome);
+
+void print_faults(Log *log, const Faults *faults);
+
+typedef struct {
+    const char *name;
+    Headline headline;
+    bool was_skipped;
+} TableRow;
+
+void print_closing_table(const TableRow *rows, int64_t count);

@@ -1,0 +1,71 @@
+// Writing HDF5 datasets, each with the checksums that validation will hold it to.
+#pragma once
+
+#include "solvers/support/h5.h"
+#include "validation/compare/checksum.h"
+
+enum { MOST_OPEN_DATASETS = 128, SCALAR_BUFFER = 512 };
+
+typedef struct {
+    hid_t file, link_options;
+    int compression;
+    hid_t datasets[MOST_OPEN_DATASETS];
+    int dataset_count;
+    Arena arena;
+} Writer;
+
+// A dataset that grows along its first axis.
+typedef struct {
+    const char *path;
+    hid_t dataset;
+    ElementType type;
+    hsize_t shape[MOST_AXES + 1];
+} Table;
+
+// An array in every frame, with a checksum for each frame.
+typedef struct {
+    Table values, checksums;
+    int64_t row_elements;
+    Checksum checksum; // of the frame being written
+} FrameSeries;
+
+// Eight-byte scalars, written in batches, with one checksum for all.
+typedef struct {
+    Table table;
+    Checksum checksum;
+    uint64_t pending[SCALAR_BUFFER];
+    int pending_count;
+} ScalarSeries;
+
+// Fails if the file exists. Call writer_close afterwards in any case.
+bool writer_create(Writer *writer, const char *path, int compression, Error *error);
+
+// Returns `ok` unless closing fails.
+bool writer_close(Writer *writer, bool ok, Error *error);
+
+// Missing parent groups are made, here and below.
+bool writer_group(Writer *writer, const char *path, Error *error);
+bool writer_dataset(Writer *writer, const char *path, ElementType type, int rank, const int64_t *shape,
+                    const void *values, Error *error);
+bool writer_list(Writer *writer, const char *path, ElementType type, int64_t count, const void *values, Error *error);
+
+// Gives a finished dataset, and its checksums, a second name.
+bool writer_link(Writer *writer, const char *existing, const char *path, Error *error);
+
+// Attributes replace any of the same name. One number is stored as a scalar.
+bool writer_numbers(Writer *writer, const char *path, const char *name, ElementType type, int count, const void *values,
+                    Error *error);
+bool writer_text(Writer *writer, const char *path, const char *name, const char *text, Error *error);
+
+// An array of `count` copies of a fixed-length string.
+bool writer_repeated_text(Writer *writer, const char *path, const char *name, const char *text, int count,
+                          Error *error);
+
+bool frame_series_create(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error);
+
+// A frame's rows must come in order, and the frame ends with its last row.
+bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_count, const void *values, Error *error);
+
+bool scalar_series_create(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error);
+bool scalar_series_append(ScalarSeries *series, const void *value, Error *error);
+bool scalar_series_finish(Writer *writer, ScalarSeries *series, Error *error);

@@ -1,0 +1,9 @@
+// A new solver is one more line here.
+#include "app/registry.h"
+
+#include "solvers/md/md.h"
+
+const Registered registry[] = {
+    {&md_solver, &md_reference},
+};
+const int registry_count = COUNT_OF(registry);

@@ -1,0 +1,27 @@
+// The steady rate of one back end, on an instance of its own that starts from the run's last state.
+// So every back end is timed on the same work, and timing never touches the run.
+#pragma once
+
+#include "app/simulate.h"
+#include "app/timing/statistics.h"
+
+typedef struct {
+    bool is_measured;
+    Error why_not;
+    Estimate rate; // site-steps a second
+    int threads, samples;
+    int64_t steps_per_sample;
+    bool is_on_patch; // and so extrapolated from part of the sites
+
+    double start_seconds;   // creating the instance
+    double observe_seconds; // one observation
+    double frame_seconds;   // fetching one frame
+    Profile profile;
+} Rate;
+
+// A headline rate always gets enough samples for an interval. The others stop when their time is up.
+Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline);
+
+// The run's last state as the reference can take it: whole, or a patch.
+const Patch *patch_for_reference(const RunRecord *record);
+const State *state_for_reference(const RunRecord *record);

@@ -1,0 +1,70 @@
+#include "app/timing/speedup.h"
+
+void derive_speedup(double work, int64_t frames, const RunRecord *record, Timings *timings) {
+    const Rate *cpu = &timings->rates[RATE_CPU_ALL_CORES], *gpu = &timings->rates[RATE_GPU];
+    timings->has_speedup = cpu->is_measured && gpu->is_measured;
+    if (!timings->has_speedup) return;
+    timings->compute = estimate_ratio(gpu->rate, cpu->rate);
+
+    const double *seconds = record->seconds;
+    const double shared = seconds[PHASE_LOAD] + seconds[PHASE_WRITE];
+    const double cpu_overhead = shared + cpu->start_seconds + (double)record->observations * cpu->observe_seconds +
+                                (double)frames * cpu->frame_seconds;
+    timings->gpu_seconds =
+        shared + seconds[PHASE_START] + seconds[PHASE_STEPS] + seconds[PHASE_OBSERVE] + seconds[PHASE_TRANSFER];
+    timings->cpu_seconds = cpu_overhead + work / cpu->rate.median;
+    timings->end_to_end = (Estimate){timings->cpu_seconds / timings->gpu_seconds,
+                                     (cpu_overhead + work / cpu->rate.high) / timings->gpu_seconds,
+                                     (cpu_overhead + work / cpu->rate.low) / timings->gpu_seconds};
+    timings->amdahl_limit = timings->cpu_seconds / shared;
+}
+
+// Ceilings belong to the machine, so they are measured once for all the jobs of a command.
+static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backend, Log *log) {
+    static Roofline known[BACKEND_COUNT];
+    if (!rate->is_measured) return (Roofline){0};
+    Roofline *machine = &known[backend];
+    if (!machine->is_measured) {
+        Error error;
+        machine->is_measured = backend == BACKEND_GPU ? measure_gpu_ceilings(&machine->ceilings, &error)
+                                                      : measure_cpu_ceilings(rate->threads, &machine->ceilings, &error);
+        if (!machine->is_measured)
+            log_line(log, "  the %s's ceilings were not measured: %s", backend_names[backend], error.message);
+    }
+    Roofline roofline = *machine;
+    const double steps_per_second = rate->rate.median / (double)sites;
+    const double peak =
+        rate->profile.computes_in_double ? roofline.ceilings.double_flops : roofline.ceilings.single_flops;
+    roofline.bandwidth_share = steps_per_second * rate->profile.bytes_per_step / roofline.ceilings.bytes_per_second;
+    roofline.arithmetic_share = steps_per_second * rate->profile.operations_per_step / peak;
+    return roofline;
+}
+
+void measure_timings(const Job *job, const Machine *machine, const RunRecord *record, Log *log, Timings *timings) {
+    const Problem *problem = job->problem;
+    // "All cores" ignores --threads, which could otherwise buy a speedup with a weakened baseline.
+    const InstanceOptions options[RATE_COUNT] = {
+        [RATE_REFERENCE] = {BACKEND_REFERENCE, 1, problem->variant},
+        [RATE_CPU_ONE_CORE] = {BACKEND_CPU, 1, problem->variant},
+        [RATE_CPU_ALL_CORES] = {BACKEND_CPU, host_core_count(), problem->variant},
+        [RATE_GPU] = {BACKEND_GPU, 1, problem->variant},
+    };
+    const bool has_gpu = machine->backend == BACKEND_GPU;
+    *timings = (Timings){0};
+    for (RateKind kind = 0; kind < (has_gpu ? RATE_COUNT : RATE_GPU); kind++) {
+        log_progress(log, "  timing the %s back end", backend_names[options[kind].backend]);
+        timings->rates[kind] = measure_rate(job, record, options[kind], kind >= RATE_CPU_ALL_CORES);
+    }
+    timings->cpu_roofline =
+        place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem->site_count, BACKEND_CPU, log);
+    timings->gpu_roofline = place_on_roofline(&timings->rates[RATE_GPU], problem->site_count, BACKEND_GPU, log);
+    derive_speedup((double)problem->site_count * (double)problem->step_count,
+                   count_due(job->frame_every, problem->step_count), record, timings);
+
+    if (has_gpu && setting_integer(job->deck, "speedup.variants"))
+        timings->variant_count = job->entry->solver->variant_count;
+    for (int k = 0; k < timings->variant_count; k++) {
+        log_progress(log, "  comparing the variant %s", job->entry->solver->variants[k].name);
+        timings->variants[k] = compare_variant(job, record, k, machine->threads);
+    }
+}

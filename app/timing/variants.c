@@ -1,0 +1,103 @@
+#include "app/timing/variants.h"
+
+#include "validation/compare/sites.h"
+
+// The output arrays, within the reference's patch, and the observables after the step.
+typedef struct {
+    double *arrays[MOST_ARRAYS];
+    double observables[MOST_OBSERVABLES];
+} Sample;
+
+static bool step_from(Run run, const State *state, Error *error) {
+    Arrival arrival;
+    return run.stepper->set_state(run.instance, state, error) &&
+           run.stepper->advance(run.instance, (Moment){state->step + 1, INFINITY}, &arrival, error);
+}
+
+static bool sample_run(const Problem *problem, const RunRecord *record, Run run, Arena *arena, Sample *sample,
+                       Error *error) {
+    const Patch *patch = patch_for_reference(record);
+    if (!step_from(run, &record->last_state, error)) return false;
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (!(array->roles & ROLE_OUTPUT)) continue;
+        const int64_t count = elements_in_patch(array, patch);
+        sample->arrays[k] = ARENA_NEW(arena, double, count);
+        const void *values = read_patch_of_run(run, problem, k, patch, arena, error);
+        if (!values) return false;
+        for (int64_t i = 0; i < count; i++) sample->arrays[k][i] = element_value(array->type, values, i);
+    }
+    return run.stepper->observe(run.instance, sample->observables, error);
+}
+
+static bool sample_reference(const Job *job, const RunRecord *record, int threads, const Sample *near, Arena *arena,
+                             Sample *sample, Error *error) {
+    const Reference *reference = job->entry->reference;
+    const Patch *patch = patch_for_reference(record);
+    const Run judge = {&reference->stepper, reference->create_on(job->problem, patch, true, threads, error)};
+    double tolerances[MOST_OBSERVABLES];
+    bool ok = judge.instance && step_from(judge, state_for_reference(record), error) &&
+              reference->expect_observables(judge.instance, sample->observables, tolerances, error);
+    for (int k = 0; ok && k < job->problem->array_count; k++) {
+        if (!near->arrays[k]) continue;
+        const int64_t count = elements_in_patch(&job->problem->arrays[k], patch);
+        sample->arrays[k] = ARENA_NEW(arena, double, count);
+        double *unused_tolerances = ARENA_NEW(arena, double, count);
+        ok = arena_ok(arena, error) &&
+             reference->expect(judge.instance, k, near->arrays[k], sample->arrays[k], unused_tolerances, error);
+    }
+    reference->stepper.destroy(judge.instance);
+    return ok;
+}
+
+// Raises `worst` to the deviation of `sample` from `base`.
+static void widen(const Problem *problem, const Patch *patch, const Sample *sample, const Sample *base,
+                  Deviation *worst) {
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        double difference = 0, size = 0;
+        for (int64_t i = 0; sample->arrays[k] && base->arrays[k] && i < elements_in_patch(array, patch); i++) {
+            if (patch && array->per_site && !patch->is_core[i / array->per_site]) continue;
+            difference += pow(sample->arrays[k][i] - base->arrays[k][i], 2);
+            size += pow(base->arrays[k][i], 2);
+        }
+        if (size > 0) worst->arrays = fmax(worst->arrays, sqrt(difference / size));
+    }
+    for (int k = 0; k < problem->observable_count; k++) {
+        if (!problem->observables[k].is_in_frames || base->observables[k] == 0) continue;
+        worst->totals =
+            fmax(worst->totals, fabs(sample->observables[k] - base->observables[k]) / fabs(base->observables[k]));
+    }
+}
+
+static bool measure_deviations(const Job *job, const RunRecord *record, Run run, int threads, VariantResult *result,
+                               Error *error) {
+    const Patch *patch = patch_for_reference(record);
+    Arena arena = {0};
+    Sample first = {0}, truth = {0};
+    bool ok = sample_run(job->problem, record, run, &arena, &first, error) &&
+              sample_reference(job, record, threads, &first, &arena, &truth, error);
+    if (ok) widen(job->problem, patch, &first, &truth, &result->error);
+    if (patch) result->error.totals = NAN;
+    for (int repeat = 1; ok && repeat < VARIANT_RUNS; repeat++) {
+        Arena scratch = {0};
+        Sample later = {0};
+        ok = sample_run(job->problem, record, run, &scratch, &later, error);
+        if (ok) widen(job->problem, patch, &later, &first, &result->spread);
+        arena_free(&scratch);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+VariantResult compare_variant(const Job *job, const RunRecord *record, int variant, int threads) {
+    const InstanceOptions options = {BACKEND_GPU, threads, variant};
+    VariantResult result = {&job->entry->solver->variants[variant], .rate = measure_rate(job, record, options, true)};
+    if (!result.rate.is_measured) return result;
+    const Stepper *stepper = job->entry->solver->tuned;
+    const Run run = {stepper, stepper->create(job->problem, options, &result.rate.why_not)};
+    result.rate.is_measured =
+        run.instance && measure_deviations(job, record, run, threads, &result, &result.rate.why_not);
+    stepper->destroy(run.instance);
+    return result;
+}

@@ -1,0 +1,43 @@
+# Sets DECKHAND_HAS_CUDA, and the architectures to compile for unless the user has named them.
+set(DECKHAND_HAS_CUDA OFF)
+if(NOT DECKHAND_CUDA)
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(DECKHAND_NVCC nvcc PATHS /usr/local/cuda/bin)
+  if(NOT DECKHAND_NVCC)
+    message(STATUS "No nvcc was found, so this build has no gpu back end")
+    return()
+  endif()
+  set(CMAKE_CUDA_COMPILER ${DECKHAND_NVCC} CACHE FILEPATH "")
+endif()
+
+# The cards that are here; with none, sm_75, whose PTX the driver can compile for any later card.
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities ERROR_QUIET)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+  string(REPLACE "." "" capabilities "${capabilities}")
+  set(architectures)
+  foreach(capability IN LISTS capabilities)
+    if(known MATCHES "sm_${capability}\n")
+      list(APPEND architectures ${capability})
+    else()
+      list(APPEND architectures 75)
+    endif()
+  endforeach()
+  if(NOT architectures)
+    set(architectures 75)
+  endif()
+  list(REMOVE_DUPLICATES architectures)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "")
+endif()
+
+enable_language(CUDA)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+# The static runtime lets the program start on a machine that has no driver.
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+set(DECKHAND_HAS_CUDA ON)
