@@ -81,10 +81,12 @@ static void describe_invariants(MdProblem *md) {
     // Langevin forgets the energy error of each damping time instead of letting it cancel.
     const double renewal =
         model->thermostat.kind == THERMOSTAT_LANGEVIN ? fmin(1, model->dt / model->thermostat.damping) : 0;
-    problem->invariants[problem->invariant_count++] =
-        (Invariant){MD_CONSERVED_ENERGY, MD_KINETIC_ENERGY,
-                    .scale_power = 1,    .absolute = 1e-4 * count * model->energy_scale,
-                    .relative = 1e-2,    .relative_per_step = 2e-7 + 2e-4 * renewal};
+    problem->invariants[problem->invariant_count++] = (Invariant){MD_CONSERVED_ENERGY,
+                                                                  MD_KINETIC_ENERGY,
+                                                                  .scale_power = 1,
+                                                                  .absolute = 1e-4 * count * model->energy_scale,
+                                                                  .relative = 4e-3 + 1e-2 / sqrt(count),
+                                                                  .relative_per_step = 2e-7 + 2e-4 * renewal};
     if (model->thermostat.kind != THERMOSTAT_NONE) return;
 
     double total_mass = 0;

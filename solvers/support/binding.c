@@ -96,6 +96,12 @@ static bool find_elsewhere(const Key *group, const char *name, char *path, size_
 
 // Returns the key that was probably meant, if one is close enough to say.
 static const Key *report_unknown(const Binder *binder, const Setting *setting, const Key *group) {
+    const char *dot = strchr(setting->name, '.');
+    if (dot) {
+        setting_fault(binder->faults, setting, "a key cannot have a dot; write %.*s = { %s = ...; };",
+                      (int)(dot - setting->name), setting->name, dot + 1);
+        return NULL;
+    }
     const Key *nearest = NULL;
     int least = INT_MAX;
     for (const Key *key = group->members; key->name; key++) {

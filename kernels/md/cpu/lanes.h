@@ -54,9 +54,12 @@ POINTWISE FastReal lanes_sum(Lanes x) {
 POINTWISE void gather_rows(const void *table, const uint32_t *index, WordLanes columns[4]) {
     FastWord rows[LANE_COUNT][4];
     for (int k = 0; k < LANE_COUNT; k++) memcpy(rows[k], (const char *)table + index[k] * sizeof *rows, sizeof *rows);
-    for (int column = 0; column < 4; column++) {
-        columns[column] = (WordLanes){0};
-        for (int k = 0; k < LANE_COUNT; k++) columns[column][k] = rows[k][column];
+    for (int c = 0; c < 4; c++) {
+#if FAST_REAL_BITS == 32
+        columns[c] = (WordLanes){rows[0][c], rows[1][c], rows[2][c], rows[3][c]};
+#else
+        columns[c] = (WordLanes){rows[0][c], rows[1][c]};
+#endif
     }
 }
 

@@ -1,0 +1,70 @@
+"""Runs benchmark decks and their peers one after another on this machine, and prints a Markdown table.
+
+A peer that is not installed, or fails, is reported as not measured.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+
+
+@dataclass(frozen=True)
+class Row:
+    backend: str
+    peers: tuple[str, ...] = ()  # each is a command line for md_lj.py
+
+
+ROWS = {
+    "lj-1m": Row("gpu", ("openmm-mixed 64 1000", "gromacs-gpu 64 400")),
+    "lj-1m-double": Row("gpu", ("openmm-double 64 1000",)),
+    "lj-32k": Row("gpu", ("openmm-single 20 10000", "gromacs-gpu 20 10000")),
+    "lj-8m": Row("gpu"),
+    "lj-256k": Row("cpu", ("gromacs-cpu 40 600",)),
+}
+
+
+def run_deck(program: Path, name: str, backend: str, output: Path) -> Any:
+    """Returns the summary of a run that passed validation."""
+    deck = ROOT / "inputs" / "benchmarks" / f"{name}.cfg"
+    subprocess.run([program, "run", deck, "-o", output, "--backend", backend, "--force"], stdout=sys.stderr, check=True)
+    return json.loads((output / name / "summary.json").read_text())
+
+
+def describe_peer(command: str, our_rate: float) -> str:
+    name = command.split()[0]
+    done = subprocess.run([sys.executable, HERE / "md_lj.py", *command.split()], capture_output=True, text=True, check=False)
+    print(name, done.stdout, done.stderr, file=sys.stderr)
+    if done.returncode != 0:
+        return f"{name} not measured"
+    peer = json.loads(done.stdout)
+    return f"{name} {peer['rate'] / 1e6:,.0f} ({our_rate / peer['rate']:.1f}x)"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", default=list(ROWS), help=f"among {', '.join(ROWS)}; all by default")
+    parser.add_argument("--program", type=Path, default=ROOT / "build" / "deckhand")
+    parser.add_argument("-o", "--output", type=Path, default=ROOT / "outputs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"there is no row {', '.join(sorted(unknown))}")
+
+    lines = ["| deck | back end | M atom-steps/s | peers, and our rate over theirs | bytes an atom |", "| --- " * 5 + "|"]
+    for name in arguments.rows:
+        row = ROWS[name]
+        summary = run_deck(arguments.program, name, row.backend, arguments.output)
+        peers = "; ".join(describe_peer(command, summary["rate"]) for command in row.peers)
+        memory = summary["memory_bytes"] / summary["sites"]
+        lines.append(f"| `{name}` | {row.backend} | {summary['rate'] / 1e6:,.0f} | {peers} | {memory:.0f} |")
+    print("\n".join(lines))
+
+
+if __name__ == "__main__":
+    main()

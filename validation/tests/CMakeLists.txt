@@ -1,0 +1,44 @@
+add_library(test_support STATIC support.c)
+target_link_libraries(test_support PUBLIC driver Found::cmocka)
+
+foreach(name decks measures solver_table md_inputs md_systems md_published md_ensembles)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support)
+endforeach()
+
+# Waiting threads sleep, because CTest runs several tests at once.
+function(deckhand_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+                       ENVIRONMENT "OMP_WAIT_POLICY=passive;${arg_ENVIRONMENT}")
+endfunction()
+
+foreach(name decks measures solver_table md_inputs)
+  deckhand_test(${name} COMMAND test_${name})
+endforeach()
+
+foreach(backend reference cpu gpu)
+  deckhand_test(md_systems_${backend} COMMAND test_md_systems ${backend})
+  deckhand_test(md_published_${backend} COMMAND test_md_published ${backend})
+endforeach()
+foreach(backend cpu gpu)
+  deckhand_test(md_ensembles_${backend} COMMAND test_md_ensembles ${backend})
+endforeach()
+# The cpu tests above use the widest instruction set that this machine has.
+foreach(isa generic avx2)
+  deckhand_test(md_forces_${isa} COMMAND test_md_systems cpu forces_* ENVIRONMENT DECKHAND_CPU_ISA=${isa})
+endforeach()
+
+foreach(tool memcheck racecheck)
+  deckhand_test(md_${tool}_gpu COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitize.sh ${tool} $<TARGET_FILE:test_md_systems>)
+endforeach()
+
+set(DECKHAND_PYTHON python3 CACHE STRING "The Python, with pytest and h5py, that runs the command-line tests")
+file(GLOB python_tests CONFIGURE_DEPENDS test_*.py)
+foreach(path IN LISTS python_tests)
+  cmake_path(GET path STEM name)
+  string(REGEX REPLACE "^test_" "" name ${name})
+  deckhand_test(${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/pytest.sh ${DECKHAND_PYTHON} ${path}
+                ENVIRONMENT DECKHAND=$<TARGET_FILE:deckhand>)
+endforeach()

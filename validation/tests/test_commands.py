@@ -1,0 +1,209 @@
+"""The commands, their exit statuses, and what they leave in a job's folder."""
+
+import os
+import pty
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import h5py
+import numpy as np
+import pytest
+from harness import PROGRAM, ROOT, SMALL_MELT, TRAJECTORY, deckhand, run_arguments, run_job, summary_of
+
+ENDLESS = {"md.steps": "1e9", "output.every": 0, "output.thermo_every": 1000000}
+
+
+def last_step(path):
+    with h5py.File(path) as result:
+        return result[f"{TRAJECTORY}/position/step"][-1]
+
+
+def test_a_job_writes_its_four_files(tmp_path):
+    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "precision": "mixed"})
+    assert sorted(path.name for path in job.iterdir()) == ["deck.cfg", "result.h5", "run.log", "summary.json"]
+    summary = summary_of(job)
+    assert [summary[key] for key in ("status", "solver", "backend", "precision")] == ["passed", "md", "cpu", "mixed"]
+    assert summary["speedup"] is None
+    rates = summary["rates"]
+    assert rates["gpu"] is None
+    assert 0 < rates["reference_one_core"]["rate"]
+    assert rates["cpu_all_cores"]["interval"][0] <= summary["rate"] <= rates["cpu_all_cores"]["interval"][1]
+    assert summary["validation"]["mode"] == "full"
+    assert all(check["passed"] and check["coverage"] == 1 for check in summary["validation"]["checks"])
+    with h5py.File(job / "result.h5") as result:
+        assert result.attrs["format_version"] == 1
+        assert result["/provenance/deck"][:].tobytes() == (job / "deck.cfg").read_bytes()
+        assert {"commit", "compiler", "libraries", "cpu", "gpu"} <= set(result["/provenance"].attrs)
+
+
+def test_the_resolved_deck_runs_to_the_same_bits_from_anywhere(tmp_path):
+    job = run_job(tmp_path)
+    deckhand("run", job / "deck.cfg", "-o", "again", "--backend=cpu", "--threads=1", cwd=tmp_path)
+    assert "identical" in deckhand("diff", job / "result.h5", tmp_path / "again/deck/result.h5").stdout
+
+
+def test_diff_names_what_differs(tmp_path):
+    first = shutil.copy(run_job(tmp_path) / "result.h5", tmp_path / "first.h5")
+    second = run_job(tmp_path, backend="reference") / "result.h5"
+    assert f"{TRAJECTORY}/force/value: " in deckhand("diff", first, second, status=1).stdout
+    close = deckhand("diff", first, second, "--tolerance=1e-9", status=1).stdout
+    assert TRAJECTORY + "/force" not in close
+    fewer = run_job(tmp_path, {"output.fields": "position"}) / "result.h5"
+    assert "velocity/value: only in the first file" in deckhand("diff", first, fewer, status=1).stdout
+
+
+def test_a_finished_job_is_skipped_and_no_result_is_ever_lost(tmp_path):
+    job = run_job(tmp_path)
+    written = (job / "result.h5").stat().st_mtime_ns
+    assert "finished already" in deckhand(*run_arguments(tmp_path, deck=SMALL_MELT + "# a comment")).stdout
+    assert (job / "result.h5").stat().st_mtime_ns == written
+
+    run_job(tmp_path, {"md.steps": 61})
+    run_job(tmp_path, {"md.steps": 61}, "--force")
+    run_job(tmp_path, {"md.steps": 62})
+    folders = ["previous/1", "previous/2", "previous", "."]
+    assert [last_step(job / folder / "result.h5") for folder in folders] == [60, 61, 61, 62]
+    assert [summary_of(job / folder)["steps"] for folder in folders] == [60, 61, 61, 62]
+
+
+def test_a_changed_input_or_back_end_runs_again(tmp_path):
+    deck = 'solver = "md"; md = { atoms = { file = "pair.xyz"; box = [9, 9, 9]; }; steps = 0; };'
+    for x, backend, is_skipped in [(1.1, "cpu", False), (1.1, "cpu", True), (1.2, "cpu", False), (1.2, "reference", False)]:
+        (tmp_path / "pair.xyz").write_text(f"2\n\nAr 0 0 0\nAr {x} 0 0\n")
+        assert ("finished already" in deckhand(*run_arguments(tmp_path, deck=deck, backend=backend)).stdout) == is_skipped
+
+
+@pytest.mark.parametrize(
+    ("settings", "status", "reason"), [({"md.dt": 0.2}, 3, "blew up at step 2: atom "), ({"md.dt": -1}, 2, "md.dt: must be")]
+)
+def test_a_failure_is_recorded_and_spares_the_old_result(tmp_path, settings, status, reason):
+    job = run_job(tmp_path)
+    old = (job / "result.h5").read_bytes()
+    errors = deckhand(*run_arguments(tmp_path, settings), status=status).stderr
+    assert "job.cfg" in errors
+    assert reason in errors
+    assert summary_of(job)["status"] == "error"
+    assert reason in summary_of(job)["reason"]
+    assert (job / "result.h5").read_bytes() == old
+    assert "finished already" in deckhand(*run_arguments(tmp_path)).stdout
+    assert summary_of(job)["status"] == "passed"
+
+
+def test_a_failed_write_is_an_error_and_never_a_result(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    errors = deckhand(*run_arguments(tmp_path), status=3, preexec_fn=limit_files).stderr
+    assert "File too large" in errors
+    assert not (tmp_path / "out/job/result.h5").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "resource_name"),
+    [
+        ({"md.atoms.cells": "[9000, 9000, 9000]"}, "host memory"),
+        ({"md.atoms.cells": "[100, 100, 100]", "md.pair.cutoff": 80, "output.fields": "none"}, "host memory"),
+        ({"md.steps": "1e13", "output.every": 1}, "disk space"),
+    ],
+)
+def test_a_job_that_is_too_large_is_refused_with_bytes(tmp_path, settings, resource_name):
+    errors = deckhand(*run_arguments(tmp_path, settings), status=2).stderr
+    assert f"not enough {resource_name}: " in errors
+    assert "needed" in errors
+    assert "free" in errors
+
+
+def test_without_a_gpu_auto_says_why_and_gpu_is_an_error(tmp_path):
+    output = deckhand(*run_arguments(tmp_path, backend="auto"), hide_gpu=True).stdout
+    assert output.startswith("Using the cpu back end: ")
+    assert "cannot use the GPU" in deckhand(*run_arguments(tmp_path, backend="gpu"), status=2, hide_gpu=True).stderr
+    assert summary_of(tmp_path / "out/job")["backend"] == "cpu"
+
+
+def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
+    (tmp_path / "a bad.cfg").write_text("solver = 1;")
+    (tmp_path / "good.cfg").write_text(SMALL_MELT)
+    table = deckhand("run", tmp_path, "-o", tmp_path / "out", "--backend=cpu", status=2).stdout.splitlines()
+    assert table[-3].split()[:3] == ["a", "bad", "error"]
+    assert table[-2].split()[:2] == ["good", "passed"]
+
+
+def test_check_runs_nothing(tmp_path):
+    output = deckhand("check", ROOT / "inputs/md", ROOT / "inputs/benchmarks", "--backend=cpu", cwd=tmp_path).stdout
+    assert output.count("of host memory") == len(list((ROOT / "inputs").glob("*/*.cfg")))
+    assert not list(tmp_path.iterdir())
+
+
+def test_set_reaches_lists_and_makes_groups(tmp_path):
+    settings = {
+        "md.pair.coefficients": "({ types = [1, 1]; epsilon = 1; sigma = 1; })",
+        "md.pair.coefficients[0].epsilon": 0.75,
+        "md.thermostat.style": "langevin",
+        "md.thermostat.temperature": 2,
+    }
+    deck = (run_job(tmp_path, settings) / "deck.cfg").read_text()
+    assert "epsilon = 0.75;" in deck
+    assert 'style = "langevin";' in deck
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a command"),
+        (["fly"], 'no command "fly"'),
+        (["run"], "deckhand run DECK"),
+        (["run", "absent.cfg"], "absent.cfg: cannot read"),
+        (["run", "a.cfg", "b/a.cfg"], "would share one output folder"),
+        (["run", "a.cfg", "--threads=0"], "--threads takes an integer"),
+        (["run", "a.cfg", "--backend=tpu"], "--backend takes"),
+        (["run", "a.cfg", "--frobnicate"], "unknown option --frobnicate"),
+        (["check", ROOT / "inputs/md/lj-melt.cfg", "--set", "md.stpes=1"], 'did you mean "steps"'),
+        (["check", ROOT / "inputs/md/lj-melt.cfg", "--set", "md.steps"], "--set key=value"),
+        (["validate", "a.h5", "--force"], "--force does not apply"),
+        (["validate", ROOT / "CMakeLists.txt"], "cannot open the HDF5 file"),
+        (["explain", "weather"], 'no solver "weather"'),
+    ],
+)
+def test_bad_usage_is_refused(tmp_path, arguments, message):
+    assert message in deckhand(*arguments, status=2, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_version_and_explain():
+    assert "deckhand validate RESULT.h5" in deckhand("--help").stdout
+    assert deckhand("--version").stdout.startswith("deckhand 0.")
+    assert "md.pair.coefficients[].sigma" in deckhand("explain", "md").stdout
+    assert deckhand("explain", "--markdown").stdout == (ROOT / "docs/deck-reference.md").read_text()
+
+
+def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([PROGRAM, *run_arguments(tmp_path, ENDLESS)], stdout=terminal, stderr=terminal) as process:
+        try:
+            shown, deadline = b"", time.monotonic() + 60
+            while b" left" not in shown and time.monotonic() < deadline:
+                shown += os.read(screen, 4096)
+            assert b"\r  step " in shown
+            assert b"atom-steps/s" in shown
+            assert "another deckhand is running" in deckhand(*run_arguments(tmp_path), status=2).stderr
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == 4
+        finally:
+            process.kill()
+    job = tmp_path / "out/job"
+    assert summary_of(job)["status"] == "interrupted"
+    assert "did not finish" in deckhand("validate", job / "partial.h5", status=2).stderr
+    assert summary_of(run_job(tmp_path))["status"] == "passed"
+
+
+def test_a_run_continues_from_a_frame_of_an_earlier_result(tmp_path):
+    whole = shutil.copy(run_job(tmp_path, {"md.atoms.box": "[8.5, 8.5, 8.5, 0.2, 0.1, 0]"}) / "result.h5", tmp_path / "whole.h5")
+    deck = 'solver = "md"; speedup = { enabled = false; }; md = { atoms = { file = "whole.h5"; frame = 1; }; steps = 40; };'
+    with h5py.File(whole) as first, h5py.File(run_job(tmp_path, deck=deck) / "result.h5") as second:
+        for name in ("position", "velocity", "image", "box/edges"):
+            path = f"{TRAJECTORY}/{name}/value"
+            np.testing.assert_allclose(second[path][-1], first[path][-1], rtol=0, atol=1e-10)
+    assert 'set md.units = "lj"' in deckhand(*run_arguments(tmp_path, {"md.units": "real"}, deck), status=2).stderr

@@ -1,0 +1,69 @@
+"""Results open in MDAnalysis by the lines that docs/results.md gives, and ASE's XYZ files are read."""
+
+import re
+
+import h5py
+import numpy as np
+import pytest
+from harness import ROOT, TRAJECTORY, run_job
+
+pytest.importorskip("MDAnalysis")
+ase = pytest.importorskip("ase")
+
+ARGON = {
+    "md.atoms.density": 0.0214,
+    "md.atoms.temperature": 120,
+    "md.masses": 39.948,
+    "md.pair.cutoff": 8.5,
+    "md.atoms.box": "[29, 29, 29, 0.4, 0.2, -0.3]",
+}
+SYSTEMS = {
+    "lj": {},
+    "metal": {**ARGON, "md.pair.coefficients": "({ types = [1, 1]; epsilon = 0.0103; sigma = 3.405; })"},
+    "real": {**ARGON, "md.pair.coefficients": "({ types = [1, 1]; epsilon = 0.238; sigma = 3.405; })", "output.compression": 4},
+}
+
+
+def documented_lines(units):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)
+    return next(block for block in blocks if "MDAnalysis" in block and f'"{units}"' in block.splitlines()[0])
+
+
+@pytest.mark.parametrize("units", SYSTEMS)
+def test_mdanalysis_opens_each_unit_system(tmp_path, monkeypatch, units):
+    monkeypatch.chdir(run_job(tmp_path, {"md.units": units, **SYSTEMS[units]}))
+    names = {}
+    exec(documented_lines(units), names)
+    universe = names["universe"]
+    assert (len(universe.atoms), len(universe.trajectory)) == (500, 4)
+    frame = universe.trajectory[2]
+    # MDAnalysis converts real units to picoseconds and kilojoules.
+    per_time, per_energy = (1000, 4.184) if units == "real" else (1, 1)
+    with h5py.File("result.h5") as result:
+        for name, values, factor in [
+            ("position", frame.positions, 1),
+            ("velocity", frame.velocities, per_time),
+            ("force", frame.forces, per_energy),
+        ]:
+            np.testing.assert_allclose(values, factor * result[f"{TRAJECTORY}/{name}/value"][2], rtol=1e-6)
+        assert frame.time == pytest.approx(result["/frames/time"][2] / per_time)
+        assert frame.data["temperature"] == result["/observables/temperature/value"][2]
+    assert frame.data["step"] == 40
+    assert frame.volume == pytest.approx(500 / 0.8442 if units == "lj" else 29**3, rel=1e-5)
+
+
+def test_an_ase_file_keeps_its_energies(tmp_path):
+    from ase.build import bulk
+    from ase.calculators.lj import LennardJones
+    from ase.io import write
+
+    atoms = bulk("Ar", "fcc", a=5.3).repeat(7)  # a primitive cell, turned away from the axes
+    atoms.rattle(0.1, seed=1)
+    atoms.set_momenta(np.random.default_rng(1).normal(size=(len(atoms), 3)))
+    write(tmp_path / "argon.xyz", atoms, format="extxyz")
+    atoms.calc = LennardJones(epsilon=0.0103, sigma=3.405, rc=8.5)
+    deck = """solver = "md"; md = { units = "metal"; atoms = { file = "argon.xyz"; }; masses = [39.948]; steps = 0;
+              pair = { cutoff = 8.5; shift = true; coefficients = ({ types = [1, 1]; epsilon = 0.0103; sigma = 3.405; }); }; };"""
+    with h5py.File(run_job(tmp_path, deck=deck) / "result.h5") as result:
+        assert result["/thermo/potential_energy"][0] == pytest.approx(atoms.get_potential_energy(), rel=1e-7)
+        assert result["/thermo/kinetic_energy"][0] == pytest.approx(atoms.get_kinetic_energy(), rel=1e-6)

@@ -1,0 +1,148 @@
+"""Every kind of check must fail when it should.
+
+Altering a stored value trips its checksum. Resealing the checksum afterwards makes the file look like the work of a
+wrong solver, which only the comparison with the reference can catch.
+"""
+
+import re
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from harness import TRAJECTORY, deckhand, run_arguments, run_job, summary_of
+
+PRIME = 2**61 - 1
+FORCE, POSITION = f"{TRAJECTORY}/force/value", f"{TRAJECTORY}/position/value"
+MODES = {
+    "full": {},
+    "mixed": {"precision": "mixed"},
+    "windows": {"validate.mode": "windows", "md.thermostat.temperature": 1},
+    "patches": {"validate.mode": "patches", "md.atoms.cells": "[60, 4, 4]"},
+    "off": {"validate.mode": "off"},
+}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return {mode: run_job(tmp_path_factory.mktemp(mode), settings) / "result.h5" for mode, settings in MODES.items()}
+
+
+def checksum(values):
+    a = b = c = 0
+    for bits in np.ascontiguousarray(values).view(f"<u{values.itemsize}").ravel().tolist():
+        a += bits
+        b += a
+        c += b
+    return [a % PRIME, b % PRIME, c % PRIME]
+
+
+def planted(original, folder, path, index, change, reseal=False):
+    copy = shutil.copy(original, folder / "planted.h5")
+    with h5py.File(copy, "r+") as result:
+        values = result[path][:]
+        values[index] += change
+        result[path][:] = values
+        if reseal:
+            sums = result["/checksums" + path]
+            sums[:] = [checksum(block) for block in (values if len(sums) > 1 else [values])]
+    return copy
+
+
+def failures(path):
+    """What `validate` says of each failed check."""
+    return dict(re.findall(r'check "(.+?)" failed: (.*)', deckhand("validate", path, status=1, hide_gpu=True).stderr))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_result_validates_alone_and_without_a_gpu(results, tmp_path, mode):
+    output = deckhand("validate", planted(results[mode], tmp_path, FORCE, 0, 0, reseal=True), hide_gpu=True).stdout
+    assert ("unvalidated" if mode == "off" else "validation passed") in output
+    assert summary_of(results[mode].parent)["status"] == ("unvalidated" if mode == "off" else "passed")
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("path", [FORCE, POSITION])
+def test_one_altered_value_is_named_in_any_frame(results, tmp_path, mode, path):
+    found = failures(planted(results[mode], tmp_path, path, (2, 16, 1), 1e-13))
+    assert f"{path}[2, 16, 1] (atom 17, component y)" in found["checksums"]
+
+
+@pytest.mark.parametrize("path", [FORCE, "/validation/states/50/position"])
+def test_nan_is_named(results, tmp_path, path):
+    index = (1, 4, 2) if path == FORCE else (4, 2)
+    assert f"{path}{list(index)}" in failures(planted(results["windows"], tmp_path, path, index, np.nan, reseal=True))["finite"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "path", "index", "change", "check", "element"),
+    [
+        ("full", FORCE, (0, 7, 0), 1e-10, "force", "step 0, atom 8, component x"),
+        ("full", FORCE, (3, 7, 0), 1e-9, "force", "step 60, atom 8, component x"),
+        ("full", POSITION, (2, 7, 2), 1e-10, "position", "step 40, atom 8, component z"),
+        ("full", f"{TRAJECTORY}/velocity/value", (1, 0, 0), 1e-10, "velocity", "step 20, atom 1, component x"),
+        ("full", f"{TRAJECTORY}/image/value", (3, 9, 1), 1, "image", "step 60, atom 10, component y"),
+        ("full", f"{TRAJECTORY}/box/edges/value", (1, 2), 1e-12, "box/edges", "step 20, edge c"),
+        ("full", f"{TRAJECTORY}/mass", 5, 1e-12, "mass", "mass[5]"),
+        ("full", "/observables/potential_energy/value", 0, 1e-8, "potential_energy", "value[0] (step 0)"),
+        ("full", "/thermo/pressure", 1, 1e-9, "pressure", "(step 10)"),
+        ("full", "/thermo/time", 2, 1e-9, "time", "(step 20)"),
+        # The force of one missed pair at the cutoff is 0.039.
+        ("mixed", FORCE, (2, 7, 0), 0.01, "force", "step 40, atom 8, component x"),
+        ("mixed", POSITION, (2, 7, 0), 1e-5, "position", "step 40, atom 8, component x"),
+        ("windows", FORCE, (3, 7, 0), 1e-9, "force", "step 60, atom 8, component x"),
+        ("windows", "/validation/states/60/thermostat", 0, 1e-9, "thermostat", "step 60, variable 0"),
+        ("windows", "/thermo/conserved_energy", 3, 20, "drift of conserved_energy", "(step 30)"),
+        ("patches", "/thermo/momentum_y", 3, 1e-7, "drift of momentum_y", "(step 30)"),
+        ("patches", FORCE, (3, 0, 0), 1e-9, "force", "step 60, atom 1, component x"),
+    ],
+)
+def test_a_wrong_value_with_a_right_checksum_is_caught(results, tmp_path, mode, path, index, change, check, element):
+    found = failures(planted(results[mode], tmp_path, path, index, change, reseal=True))
+    assert list(found) == [check]
+    assert element in found[check]
+
+
+def test_a_window_that_starts_from_another_state_does_not_land(results, tmp_path):
+    found = failures(planted(results["windows"], tmp_path, "/validation/states/50/velocity", (3, 0), 1e-7, reseal=True))
+    assert "step 60, atom 4, component x" in found["position"]
+
+
+@pytest.mark.parametrize("path", [f"{TRAJECTORY}/velocity/value", "/validation/windows", "/thermo/step"])
+def test_a_removed_dataset_is_missed(results, tmp_path, path):
+    copy = shutil.copy(results["full"], tmp_path)
+    with h5py.File(copy, "r+") as result:
+        del result[path]
+    assert f"{path} has been removed" in failures(copy)["structure"]
+
+
+def test_a_damaged_deck_is_a_failure(results, tmp_path):
+    assert "/provenance/deck[0]" in failures(planted(results["full"], tmp_path, "/provenance/deck", 0, 1))["checksums"]
+
+
+def test_a_newer_format_is_refused_by_name(results, tmp_path):
+    copy = shutil.copy(results["full"], tmp_path)
+    with h5py.File(copy, "r+") as result:
+        result.attrs["format_version"] = 2
+    assert "format version 2" in deckhand("validate", copy, status=2).stderr
+
+
+def test_a_time_step_that_loses_energy_fails_the_run(tmp_path):
+    errors = deckhand(*run_arguments(tmp_path, {"md.dt": 0.03, "speedup.enabled": "true"}), status=1).stderr
+    assert "drift of conserved_energy" in errors
+    summary = summary_of(tmp_path / "out/job")
+    assert (summary["status"], summary["speedup"]) == ("failed", None)
+
+
+@pytest.mark.parametrize("padding", [0, 33 << 20])
+def test_inputs_are_stored_or_else_found_by_checksum(tmp_path, padding):
+    start = tmp_path / "pair.xyz"
+    start.write_text("2\n\nAr 0 0 0\nAr 1.1 0 0\n" + (" " * 1023 + "\n") * (padding // 1024))
+    deck = 'solver = "md"; md = { atoms = { file = "pair.xyz"; box = [9, 9, 9]; }; steps = 0; };'
+    job = run_job(tmp_path, deck=deck)
+    shutil.move(start, tmp_path / "moved")
+    start.write_text("something else")
+    if padding:
+        assert "no file with its SHA-256" in deckhand("validate", job, status=2).stderr
+        shutil.move(tmp_path / "moved", job / "pair.xyz")
+    assert "validation passed" in deckhand("validate", job).stdout
