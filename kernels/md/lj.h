@@ -13,8 +13,13 @@ typedef struct {
 } LjLanes;
 
 typedef struct {
-    Lanes separation[3]; // from the neighbour to the atom
-    Lanes force_over_r;  // 0 outside the cutoff
+    Lanes vector[3]; // from the neighbour to the atom
+    Lanes squared;
+} Separation;
+
+typedef struct {
+    Lanes separation[3];
+    Lanes force_over_r; // 0 outside the cutoff
     LaneMask is_inside;
 } LjPair;
 
@@ -37,21 +42,28 @@ POINTWISE Lanes site_offset(FastWord own, WordLanes other) {
 
 POINTWISE Lanes cube(Lanes x) { return x * x * x; }
 
-// `totals`, unless NULL, gains this pair's share of the first PAIR_TOTAL_COUNT totals.
-// An atom paired with itself counts for nothing, so lists use that as padding.
-POINTWISE LjPair lj_pair(const MdConstants *constants, bool is_plain, const Site *own, const WordLanes other[3],
-                         const LjLanes *terms, Lanes *totals) {
+POINTWISE Separation separation_of(const MdConstants *constants, bool is_plain, const Site *own,
+                                   const WordLanes other[3]) {
     Lanes offset[3];
     for (int axis = 0; axis < 3; axis++) offset[axis] = site_offset(own->coordinate[axis], other[axis]);
     const Lanes upright[3] = DIAGONAL_TIMES(constants->site_scale, offset);
     const Lanes tilted[3] = TRIANGLE_TIMES(constants->site_scale, offset);
+    Separation apart;
+    for (int axis = 0; axis < 3; axis++) apart.vector[axis] = is_plain ? upright[axis] : tilted[axis];
+    const Lanes *d = apart.vector;
+    apart.squared = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
+    return apart;
+}
+
+// `totals`, unless NULL, gains this pair's share of the first PAIR_TOTAL_COUNT totals.
+// An atom paired with itself counts for nothing, so lists use that as padding.
+POINTWISE LjPair lj_pair(const MdConstants *constants, bool is_plain, Separation apart, const LjLanes *terms,
+                         Lanes *totals) {
+    const Lanes r2 = apart.squared, inverse_r2 = lanes_reciprocal(r2);
     LjPair pair;
-    for (int axis = 0; axis < 3; axis++) pair.separation[axis] = is_plain ? upright[axis] : tilted[axis];
-    const Lanes *d = pair.separation;
-    const Lanes r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
+    for (int axis = 0; axis < 3; axis++) pair.separation[axis] = apart.vector[axis];
     pair.is_inside = lanes_between_zero_and(terms->cutoff_squared, r2);
 
-    const Lanes inverse_r2 = lanes_reciprocal(r2);
     const Lanes s6 = cube(terms->sigma_squared * inverse_r2);
     Lanes force_over_r = (48 * terms->epsilon * s6 - 24 * terms->epsilon) * (s6 * inverse_r2);
     const bool shifts_force = !is_plain && constants->shifts_force;

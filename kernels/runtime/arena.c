@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, LARGE_REQUEST = 64 << 20 };
+enum { CACHE_LINE = 64, LARGE_REQUEST = 64 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
@@ -32,10 +31,7 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     arena->newest = block;
     arena->bytes += (int64_t)bytes;
     char *items = align_up((char *)(block + 1), CACHE_LINE);
-    if (bytes >= 2 * (size_t)HUGE_PAGE) {
-        // Only a hint: without huge pages the memory is merely slower.
-        (void)madvise(align_up(items, HUGE_PAGE), (bytes / HUGE_PAGE - 1) * HUGE_PAGE, MADV_HUGEPAGE);
-    }
+    prefer_huge_pages(items, bytes);
     return items;
 }
 

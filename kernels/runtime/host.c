@@ -2,10 +2,13 @@
 
 #include <math.h>
 #include <omp.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 double clock_seconds(void) { return omp_get_wtime(); }
 
@@ -59,6 +62,12 @@ double host_free_bytes(void) {
         free_bytes = fmin(free_bytes, (double)limit.rlim_cur - used);
     }
     return fmax(free_bytes, 0);
+}
+
+void prefer_huge_pages(void *memory, size_t bytes) {
+    if (bytes < (4 << 20)) return;
+    const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+    (void)madvise((char *)memory - into_page, bytes + into_page, MADV_HUGEPAGE); // if refused, it is merely slower
 }
 
 int host_core_count(void) { return omp_get_num_procs(); }

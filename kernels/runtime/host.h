@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/runtime/error.h"
+#include <stddef.h>
 
 C_LINKAGE_BEGIN
 
@@ -10,6 +11,9 @@ double clock_seconds(void);
 
 // What this process can still take, within its control group's and its address space's limits.
 double host_free_bytes(void);
+
+// A hint that spares a large array most of its TLB misses.
+void prefer_huge_pages(void *memory, size_t bytes);
 
 // The threads that "all cores" means: the processors this process may run on.
 int host_core_count(void);

@@ -131,6 +131,11 @@ static void load_thermostat(Setting *group, Arena *arena, MdProblem *md, Faults 
     }
 }
 
+// A small system needs several threads an atom to fill a GPU.
+static int default_lanes(int64_t atom_count) {
+    return atom_count < 4096 ? 8 : atom_count < 16384 ? 4 : atom_count < 131072 ? 2 : 1;
+}
+
 // These affect rounding, so they come from fixed rules and never from a timing or the device.
 static void load_tuning(Setting *group, Arena *arena, MdProblem *md) {
     MdModel *model = &md->model;
@@ -138,10 +143,7 @@ static void load_tuning(Setting *group, Arena *arena, MdProblem *md) {
     // In a tilted box, rounding fractions finds the nearest image only within half the least width.
     const double room = box_least_width(&model->box) / 2 - (box_is_tilted(&model->box) ? model->cutoff : 0);
     model->skin = fmax(0, fmin(model->skin, room));
-    model->lanes = (int)setting_real_or(arena, group, "lanes",
-                                        model->atom_count < 8192     ? 8
-                                        : model->atom_count < 131072 ? 4
-                                                                     : 1);
+    model->lanes = (int)setting_real_or(arena, group, "lanes", default_lanes(model->atom_count));
     if (setting_integer(group, "reduction") == 0) setting_resolve(arena, group, "reduction", "tree");
     md->problem.variant = (int)setting_integer(group, "reduction") - 1;
 }

@@ -35,7 +35,7 @@ typedef struct {
     uint32_t *arrival, *arrived_ranks; // the sort's scratch
     Chunk *chunks;
     int64_t chunk_count;
-    Candidates *candidates; // one for each thread
+    ListStore *stores; // one for each thread
 
     int64_t loaded_step; // the one step at which stored velocities are not half a step behind
     bool is_stale, is_measured;
@@ -51,8 +51,10 @@ static double bytes_needed(const MdModel *model) {
 static void destroy(void *opaque) {
     Engine *engine = opaque;
     if (!engine) return;
-    for (int64_t c = 0; engine->chunks && c < engine->chunk_count; c++) free(engine->chunks[c].list.entries);
-    for (int t = 0; engine->candidates && t < engine->threads; t++) free(engine->candidates[t].words);
+    for (int t = 0; engine->stores && t < engine->threads; t++) {
+        free(engine->stores[t].entries);
+        free(engine->stores[t].candidates);
+    }
     arena_free(&engine->arena);
     free(engine);
 }
@@ -62,8 +64,8 @@ static void allocate_arrays(Engine *engine) {
     const int64_t atom_count = engine->model->atom_count;
     engine->atoms = ARENA_NEW(arena, Atom, atom_count);
     engine->spare_atoms = ARENA_NEW(arena, Atom, atom_count);
-    engine->sites = ARENA_NEW(arena, Site, atom_count);
-    engine->next_sites = ARENA_NEW(arena, Site, atom_count);
+    engine->sites = ARENA_NEW(arena, Site, atom_count + 1);
+    engine->next_sites = ARENA_NEW(arena, Site, atom_count + 1);
     engine->images = ARENA_NEW(arena, int32_t, 3 * atom_count);
     engine->forces = arena_alloc(arena, atom_count, sizeof *engine->forces);
     for (int axis = 0; axis < 3; axis++) {
@@ -74,7 +76,7 @@ static void allocate_arrays(Engine *engine) {
     engine->arrival = ARENA_NEW(arena, uint32_t, atom_count);
     engine->arrived_ranks = ARENA_NEW(arena, uint32_t, atom_count);
     engine->chunks = ARENA_NEW(arena, Chunk, engine->chunk_count);
-    engine->candidates = ARENA_NEW(arena, Candidates, engine->threads);
+    engine->stores = ARENA_NEW(arena, ListStore, engine->threads);
 }
 
 static void *create(const MdModel *model, MdOptions options, Error *error) {
@@ -91,7 +93,9 @@ static void *create(const MdModel *model, MdOptions options, Error *error) {
         .threads = (int)min_int64(options.threads, chunk_count),
         .chunk_forces = ISA_SELECT(PRECISION_NAME(md_chunk_forces)),
         .build_chunk_list = ISA_SELECT(md_build_chunk_list),
-        .anchors = {.grid = cell_grid_for(model), .list_multiple = vector_bytes[isa_in_use()] / (int)sizeof(FastReal)},
+        .anchors = {.grid = cell_grid_for(model),
+                    .list_multiple = vector_bytes[isa_in_use()] / (int)sizeof(FastReal),
+                    .entry_scale = SITE_ENTRY_SCALE},
         .chunk_count = chunk_count,
     };
     engine->pairs = ARENA_NEW(&engine->arena, LjTerms, (int64_t)model->type_count * model->type_count);
@@ -175,13 +179,16 @@ static bool refresh_lists(Engine *engine, Error *error) {
     const double start = clock_seconds();
     sort_atoms(engine);
     int64_t lacking = 0, entries = 0, capacity = 0;
-#pragma omp parallel for num_threads(engine->threads) schedule(static) reduction(+ : lacking, entries, capacity)
-    for (int64_t c = 0; c < engine->chunk_count; c++) {
-        ChunkList *list = &engine->chunks[c].list;
-        if (lacking == 0)
-            lacking = engine->build_chunk_list(&engine->anchors, list, &engine->candidates[omp_get_thread_num()]);
-        entries += list->start[list->atom_count];
-        capacity += list->capacity;
+#pragma omp parallel num_threads(engine->threads) reduction(+ : lacking, entries, capacity)
+    {
+        ListStore *store = &engine->stores[omp_get_thread_num()];
+        store->length = 0;
+#pragma omp for schedule(static) nowait
+        for (int64_t c = 0; c < engine->chunk_count; c++) {
+            if (lacking == 0) lacking = engine->build_chunk_list(&engine->anchors, &engine->chunks[c].list, store);
+        }
+        entries += store->length;
+        capacity += store->capacity;
     }
     if (lacking != 0) {
         describe_shortage(error, "host memory", (double)lacking, host_free_bytes());

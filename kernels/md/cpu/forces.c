@@ -4,30 +4,51 @@
 
 #include "kernels/md/lj.h"
 
-POINTWISE LjLanes gather_terms(const LjTerms *row, const Site *sites, const uint32_t *neighbours) {
-    uint32_t types[LANE_COUNT];
-    for (int k = 0; k < LANE_COUNT; k++) types[k] = (uint32_t)sites[neighbours[k]].type;
+// The lists are too large to stay in cache, so they are fetched this many entries ahead.
+enum { PREFETCH_ENTRIES = 512 };
+
+POINTWISE LjLanes gather_terms(const LjTerms *row, const Site *sites, const uint32_t *entries) {
+    uint32_t offsets[LANE_COUNT];
+    for (int k = 0; k < LANE_COUNT; k++) {
+        offsets[k] = (uint32_t)sites[entries[k] / SITE_ENTRY_SCALE].type * (uint32_t)(sizeof(LjTerms) / OFFSET_UNIT);
+    }
     WordLanes columns[4];
-    gather_rows(row, types, columns);
+    gather_rows(row, offsets, columns);
     return (LjLanes){(Lanes)columns[0], (Lanes)columns[1], (Lanes)columns[2], (Lanes)columns[3]};
 }
 
+POINTWISE Separation gather_separation(const MdConstants *constants, bool is_plain, const Site *sites, const Site *own,
+                                       const uint32_t *entries) {
+    WordLanes other[4];
+    __builtin_prefetch(entries + PREFETCH_ENTRIES);
+    gather_rows(sites, entries, other);
+    return separation_of(constants, is_plain, own, other);
+}
+
 // Inlined with constant `is_plain` and `wants_totals`, to give one loop for each case.
+//
+// From an index to a force is too long a chain for a processor to overlap with the next. So each turn of
+// the loop finds the next vector's separations, which may be the next atom's, beside this vector's forces.
 POINTWISE void sum_forces(const MdConstants *restrict constants, bool is_plain, bool wants_totals, const LjTerms *pairs,
                           const Site *sites, const ChunkList *list, FastReal (*restrict forces)[3], double *totals) {
     LjLanes terms = lj_lanes(constants->first_pair);
-    for (int k = 0; k < list->atom_count; k++) {
-        const Site own = sites[list->first_atom + k];
-        const LjTerms *row = pairs + own.type * (FastWord)constants->type_count;
-        const uint32_t *end = list->entries + list->start[k + 1];
+    const uint32_t *entries = list->store->entries + list->start[0];
+    const Site *own = sites + list->first_atom;
+    Separation next = gather_separation(constants, is_plain, sites, own, entries);
+    for (int k = 0; k < list->atom_count; k++, own++) {
+        const LjTerms *row = pairs + own->type * (FastWord)constants->type_count;
+        const uint32_t *end = list->store->entries + list->start[k + 1];
         Lanes force[3] = {{0}}, atom_totals[PAIR_TOTAL_COUNT] = {{0}};
-        for (const uint32_t *neighbours = list->entries + list->start[k]; neighbours < end; neighbours += LANE_COUNT) {
-            WordLanes other[4];
-            gather_rows(sites, neighbours, other);
-            if (!is_plain && constants->type_count > 1) terms = gather_terms(row, sites, neighbours);
-            const LjPair pair = lj_pair(constants, is_plain, &own, other, &terms, wants_totals ? atom_totals : NULL);
+        do { // an atom is on its own list, so no list is empty
+
+            const Separation apart = next;
+
+            if (!is_plain && constants->type_count > 1) terms = gather_terms(row, sites, entries);
+            entries += LANE_COUNT;
+            next = gather_separation(constants, is_plain, sites, own + (entries == end), entries);
+            const LjPair pair = lj_pair(constants, is_plain, apart, &terms, wants_totals ? atom_totals : NULL);
             for (int axis = 0; axis < 3; axis++) force[axis] += pair.force_over_r * pair.separation[axis];
-        }
+        } while (entries < end);
         for (int axis = 0; axis < 3; axis++) forces[k][axis] = lanes_sum(force[axis]);
         // A full list meets each pair twice.
         for (int t = 0; wants_totals && t < PAIR_TOTAL_COUNT; t++) totals[t] += 0.5 * (double)lanes_sum(atom_totals[t]);

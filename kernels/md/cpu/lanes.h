@@ -34,7 +34,7 @@ POINTWISE Lanes lanes_sqrt(Lanes x) {
     return x;
 }
 
-// Adds halves until one quarter of a 64-byte register is left, so that few additions are scalar.
+// Adds 16-byte pieces first, so that few additions are scalar.
 POINTWISE FastReal lanes_sum(Lanes x) {
     typedef FastReal Piece __attribute__((vector_size(16)));
     Piece pieces[VECTOR_BYTES / 16];
@@ -47,13 +47,17 @@ POINTWISE FastReal lanes_sum(Lanes x) {
 #endif
 }
 
-// gather_rows loads row index[k] of a table of four-word rows into lane k of columns[0..3]. Whole-row
-// loads and a transpose beat the gather instructions on most processors.
+// gather_rows loads the four words at offset index[k] of a table into lane k of columns[0..3]. Whole-row
+// loads and a transpose beat the gather instructions on most processors. Offsets count in units of eight
+// bytes, the most that an address can scale by without another instruction.
+enum { OFFSET_UNIT = 8 };
+
 #if VECTOR_BYTES == 16
 
 POINTWISE void gather_rows(const void *table, const uint32_t *index, WordLanes columns[4]) {
     FastWord rows[LANE_COUNT][4];
-    for (int k = 0; k < LANE_COUNT; k++) memcpy(rows[k], (const char *)table + index[k] * sizeof *rows, sizeof *rows);
+    for (int k = 0; k < LANE_COUNT; k++)
+        memcpy(rows[k], (const char *)table + index[k] * (size_t)OFFSET_UNIT, sizeof *rows);
     for (int c = 0; c < 4; c++) {
 #if FAST_REAL_BITS == 32
         columns[c] = (WordLanes){rows[0][c], rows[1][c], rows[2][c], rows[3][c]};
@@ -73,7 +77,7 @@ POINTWISE void gather_rows(const void *table, const uint32_t *index, WordLanes c
 
 // Fills each 16-byte piece of a register from its own row, taking every `stride`th index.
 POINTWISE Lanes load_pieces(const char *table, const uint32_t *index, size_t stride) {
-#define PIECE(k) _mm_load_ps((const void *)(table + index[(k) * stride] * (4 * sizeof(FastWord))))
+#define PIECE(k) _mm_load_ps((const void *)(table + index[(k) * stride] * (size_t)OFFSET_UNIT))
 #if VECTOR_BYTES == 64
     const __m512 low = _mm512_insertf32x4(_mm512_castps128_ps512(PIECE(0)), PIECE(1), 1);
     return (Lanes)_mm512_insertf32x4(_mm512_insertf32x4(low, PIECE(2), 2), PIECE(3), 3);

@@ -77,24 +77,24 @@ static int64_t resize(uint32_t **words, int64_t count) {
     uint32_t *resized = fits ? realloc(*words, (size_t)bytes) : NULL;
     if (!resized) return bytes;
     *words = resized;
+    prefer_huge_pages(resized, (size_t)bytes);
     return 0;
 }
 
 // Returns the number of candidates, which were copied only if that leaves a vector's room to spare.
-static int64_t copy_range(const SortedAnchors *anchors, uint32_t begin, uint32_t end, Candidates *candidates,
-                          int64_t count) {
-    const int64_t capacity = candidates->capacity, total = count + (end - begin);
+static int64_t copy_range(const SortedAnchors *anchors, uint32_t begin, uint32_t end, ListStore *store, int64_t count) {
+    const int64_t capacity = store->candidate_capacity, total = count + (end - begin);
     if (total + WIDTH > capacity) return total;
     for (uint32_t j = begin; j < end; j += WIDTH) {
-        uint32_t *to = candidates->words + count + (j - begin);
+        uint32_t *to = store->candidates + count + (j - begin);
         for (int axis = 0; axis < 3; axis++) store_words(to + axis * capacity, load_words(anchors->fraction[axis] + j));
-        store_words(to + 3 * capacity, count_from(j));
+        store_words(to + 3 * capacity, count_from(j) * anchors->entry_scale);
     }
     return total;
 }
 
 // Collects the atoms within reach of the cells from `first_cell` to `last_cell` of one row.
-static int64_t collect(const SortedAnchors *anchors, uint32_t first_cell, uint32_t last_cell, Candidates *candidates) {
+static int64_t collect(const SortedAnchors *anchors, uint32_t first_cell, uint32_t last_cell, ListStore *store) {
     const int *count = anchors->grid.count, *reach = anchors->grid.reach;
     const int x = (int)first_cell % count[0], row = (int)first_cell / count[0];
     const int y = row % count[1], z = row / count[1];
@@ -107,20 +107,20 @@ static int64_t collect(const SortedAnchors *anchors, uint32_t first_cell, uint32
         for (int ky = 0; ky < ys.length; ky++) {
             const int64_t other_row = (int64_t)span_cell(zs, kz, count[2]) * count[1] + span_cell(ys, ky, count[1]);
             const uint32_t *start = anchors->cell_start + other_row * count[0];
-            found = copy_range(anchors, start[xs.first], start[wrapped > 0 ? count[0] : xs.first + xs.length],
-                               candidates, found);
-            if (wrapped > 0) found = copy_range(anchors, start[0], start[wrapped], candidates, found);
+            found = copy_range(anchors, start[xs.first], start[wrapped > 0 ? count[0] : xs.first + xs.length], store,
+                               found);
+            if (wrapped > 0) found = copy_range(anchors, start[0], start[wrapped], store, found);
         }
     }
     return found;
 }
 
-POINTWISE int64_t list_atom(const SortedAnchors *anchors, bool is_tilted, uint32_t i, const Candidates *candidates,
+POINTWISE int64_t list_atom(const SortedAnchors *anchors, bool is_tilted, uint32_t i, const ListStore *store,
                             int64_t found, uint32_t *restrict entries) {
     const CellGrid grid = anchors->grid;
     const uint32_t own[3] = {anchors->fraction[0][i], anchors->fraction[1][i], anchors->fraction[2][i]};
-    const uint32_t *words = candidates->words;
-    const int64_t capacity = candidates->capacity;
+    const uint32_t *words = store->candidates;
+    const int64_t capacity = store->candidate_capacity;
     Floats limit = grid.radius_squared - (Floats){0};
     int64_t length = 0;
     for (int64_t k = 0; k < found; k += WIDTH) {
@@ -137,7 +137,7 @@ POINTWISE int64_t list_atom(const SortedAnchors *anchors, bool is_tilted, uint32
         const Floats distance = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
         length += store_hits(entries + length, load_words(words + 3 * capacity + k), distance, limit);
     }
-    store_words(entries + length, i + (Words){0});
+    store_words(entries + length, i * anchors->entry_scale + (Words){0});
     return (length + anchors->list_multiple - 1) & -(int64_t)anchors->list_multiple;
 }
 
@@ -149,32 +149,34 @@ static uint32_t group_end(const SortedAnchors *anchors, uint32_t first, uint32_t
     return (uint32_t)min_int64(anchors->cell_start[end_cell], chunk_end);
 }
 
-int64_t ISA_NAME(md_build_chunk_list)(const SortedAnchors *anchors, ChunkList *list, Candidates *candidates) {
+int64_t ISA_NAME(md_build_chunk_list)(const SortedAnchors *anchors, ChunkList *list, ListStore *store) {
     const uint32_t chunk_end = (uint32_t)(list->first_atom + list->atom_count);
-    int64_t length = 0, lacking = 0;
+    int64_t lacking = 0;
+    list->store = store;
     for (uint32_t i = (uint32_t)list->first_atom; i < chunk_end;) {
         const uint32_t end = group_end(anchors, i, chunk_end);
-        const int64_t found = collect(anchors, anchors->cell[i], anchors->cell[end - 1], candidates);
-        if (found + WIDTH > candidates->capacity) {
+        const int64_t found = collect(anchors, anchors->cell[i], anchors->cell[end - 1], store);
+        if (found + WIDTH > store->candidate_capacity) {
             const int64_t capacity = 2 * (found + WIDTH);
-            lacking = resize(&candidates->words, 4 * capacity);
+            lacking = resize(&store->candidates, 4 * capacity);
             if (lacking) return lacking;
-            candidates->capacity = capacity;
+            store->candidate_capacity = capacity;
             continue;
         }
         for (; i < end; i++) {
-            const int64_t room = length + found + WIDTH;
-            if (room > list->capacity) {
-                lacking = resize(&list->entries, room + room / 4);
+            const int64_t room = store->length + found + 2 * (int64_t)WIDTH;
+            if (room > store->capacity) {
+                lacking = resize(&store->entries, room + room / 4);
                 if (lacking) return lacking;
-                list->capacity = room + room / 4;
+                store->capacity = room + room / 4;
             }
-            list->start[i - list->first_atom] = length;
-            uint32_t *entries = list->entries + length;
-            length += anchors->grid.is_tilted ? list_atom(anchors, true, i, candidates, found, entries)
-                                              : list_atom(anchors, false, i, candidates, found, entries);
+            list->start[i - list->first_atom] = store->length;
+            uint32_t *entries = store->entries + store->length;
+            store->length += anchors->grid.is_tilted ? list_atom(anchors, true, i, store, found, entries)
+                                                     : list_atom(anchors, false, i, store, found, entries);
         }
     }
-    list->start[list->atom_count] = length;
+    list->start[list->atom_count] = store->length;
+    store_words(store->entries + store->length, (Words){0});
     return 0;
 }

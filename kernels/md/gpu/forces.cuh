@@ -57,7 +57,8 @@ __device__ __forceinline__ void for_each_pair(const System &system, const AtomTh
 #pragma unroll
         for (int k = 0; k < 4; k++) {
             const LjLanes terms = lj_lanes(IS_PLAIN ? system.constants.first_pair : load_row(row + others[k].type));
-            visit(neighbours[k], lj_pair(&system.constants, IS_PLAIN, &own, others[k].coordinate, &terms, totals));
+            const Separation apart = separation_of(&system.constants, IS_PLAIN, &own, others[k].coordinate);
+            visit(neighbours[k], lj_pair(&system.constants, IS_PLAIN, apart, &terms, totals));
         }
     }
 }

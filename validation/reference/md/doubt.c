@@ -102,7 +102,8 @@ static void doubt_chain(Fluid *fluid, double kinetic) {
     Doubt *doubt = &fluid->doubt;
     const MdModel *model = &fluid->md->model;
     const double target = model->thermostat.degrees_of_freedom * model->thermostat.thermal_energy / 2;
-    const double rounding = (doubt->state_rounding + doubt->sum_rounding) * (kinetic + target);
+    // The chain's input holds a half kick, so it is no better than the forces.
+    const double rounding = (doubt->pair_rounding + doubt->sum_rounding) * (kinetic + target);
     advance_chain(model, doubt->twin_friction, kinetic + kinetic_doubt(fluid) + rounding);
     for (int k = 0; k < NOSE_HOOVER_LINKS; k++) {
         const double friction = fluid->thermostat.friction[k];
