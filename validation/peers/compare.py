@@ -39,7 +39,9 @@ def run_deck(program: Path, name: str, backend: str, output: Path) -> Any:
 
 def describe_peer(command: str, our_rate: float) -> str:
     name = command.split()[0]
-    done = subprocess.run([sys.executable, HERE / "md_lj.py", *command.split()], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, HERE / "md_lj.py", *command.split()], capture_output=True, text=True, check=False
+    )
     print(name, done.stdout, done.stderr, file=sys.stderr)
     if done.returncode != 0:
         return f"{name} not measured"
@@ -56,7 +58,10 @@ def main() -> None:
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"there is no row {', '.join(sorted(unknown))}")
 
-    lines = ["| deck | back end | M atom-steps/s | peers, and our rate over theirs | bytes an atom |", "| --- " * 5 + "|"]
+    lines = [
+        "| deck | back end | M atom-steps/s | peers, and our rate over theirs | bytes an atom |",
+        "| --- " * 5 + "|",
+    ]
     for name in arguments.rows:
         row = ROWS[name]
         summary = run_deck(arguments.program, name, row.backend, arguments.output)

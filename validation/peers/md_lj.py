@@ -136,7 +136,9 @@ def time_gromacs(melt: Melt, device: str, steps: int) -> Timing:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["openmm-single", "openmm-mixed", "openmm-double", "gromacs-gpu", "gromacs-cpu"])
+    parser.add_argument(
+        "peer", choices=["openmm-single", "openmm-mixed", "openmm-double", "gromacs-gpu", "gromacs-cpu"]
+    )
     parser.add_argument("cells", type=int, help="fcc cells along an edge; there are 4 cells^3 atoms")
     parser.add_argument("steps", type=int)
     arguments = parser.parse_args()

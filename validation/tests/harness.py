@@ -23,7 +23,13 @@ md = {
 def deckhand(*arguments, status=0, hide_gpu=False, **options):
     environment = {**os.environ, **({"CUDA_VISIBLE_DEVICES": ""} if hide_gpu else {})}
     done = subprocess.run(
-        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=600, env=environment, check=False, **options
+        [PROGRAM, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        env=environment,
+        check=False,
+        **options,
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done

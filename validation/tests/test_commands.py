@@ -71,13 +71,21 @@ def test_a_finished_job_is_skipped_and_no_result_is_ever_lost(tmp_path):
 
 def test_a_changed_input_or_back_end_runs_again(tmp_path):
     deck = 'solver = "md"; md = { atoms = { file = "pair.xyz"; box = [9, 9, 9]; }; steps = 0; };'
-    for x, backend, is_skipped in [(1.1, "cpu", False), (1.1, "cpu", True), (1.2, "cpu", False), (1.2, "reference", False)]:
+    for x, backend, is_skipped in [
+        (1.1, "cpu", False),
+        (1.1, "cpu", True),
+        (1.2, "cpu", False),
+        (1.2, "reference", False),
+    ]:
         (tmp_path / "pair.xyz").write_text(f"2\n\nAr 0 0 0\nAr {x} 0 0\n")
-        assert ("finished already" in deckhand(*run_arguments(tmp_path, deck=deck, backend=backend)).stdout) == is_skipped
+        assert (
+            "finished already" in deckhand(*run_arguments(tmp_path, deck=deck, backend=backend)).stdout
+        ) == is_skipped
 
 
 @pytest.mark.parametrize(
-    ("settings", "status", "reason"), [({"md.dt": 0.2}, 3, "blew up at step 2: atom "), ({"md.dt": -1}, 2, "md.dt: must be")]
+    ("settings", "status", "reason"),
+    [({"md.dt": 0.2}, 3, "blew up at step 2: atom "), ({"md.dt": -1}, 2, "md.dt: must be")],
 )
 def test_a_failure_is_recorded_and_spares_the_old_result(tmp_path, settings, status, reason):
     job = run_job(tmp_path)
@@ -200,7 +208,9 @@ def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
 
 
 def test_a_run_continues_from_a_frame_of_an_earlier_result(tmp_path):
-    whole = shutil.copy(run_job(tmp_path, {"md.atoms.box": "[8.5, 8.5, 8.5, 0.2, 0.1, 0]"}) / "result.h5", tmp_path / "whole.h5")
+    whole = shutil.copy(
+        run_job(tmp_path, {"md.atoms.box": "[8.5, 8.5, 8.5, 0.2, 0.1, 0]"}) / "result.h5", tmp_path / "whole.h5"
+    )
     deck = 'solver = "md"; speedup = { enabled = false; }; md = { atoms = { file = "whole.h5"; frame = 1; }; steps = 40; };'
     with h5py.File(whole) as first, h5py.File(run_job(tmp_path, deck=deck) / "result.h5") as second:
         for name in ("position", "velocity", "image", "box/edges"):

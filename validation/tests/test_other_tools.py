@@ -20,7 +20,11 @@ ARGON = {
 SYSTEMS = {
     "lj": {},
     "metal": {**ARGON, "md.pair.coefficients": "({ types = [1, 1]; epsilon = 0.0103; sigma = 3.405; })"},
-    "real": {**ARGON, "md.pair.coefficients": "({ types = [1, 1]; epsilon = 0.238; sigma = 3.405; })", "output.compression": 4},
+    "real": {
+        **ARGON,
+        "md.pair.coefficients": "({ types = [1, 1]; epsilon = 0.238; sigma = 3.405; })",
+        "output.compression": 4,
+    },
 }
 
 

@@ -71,7 +71,10 @@ def test_one_altered_value_is_named_in_any_frame(results, tmp_path, mode, path):
 @pytest.mark.parametrize("path", [FORCE, "/validation/states/50/position"])
 def test_nan_is_named(results, tmp_path, path):
     index = (1, 4, 2) if path == FORCE else (4, 2)
-    assert f"{path}{list(index)}" in failures(planted(results["windows"], tmp_path, path, index, np.nan, reseal=True))["finite"]
+    assert (
+        f"{path}{list(index)}"
+        in failures(planted(results["windows"], tmp_path, path, index, np.nan, reseal=True))["finite"]
+    )
 
 
 @pytest.mark.parametrize(
