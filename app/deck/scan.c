@@ -96,7 +96,7 @@ static bool is_in_list(const Scanner *scanner) {
 
 static bool expects_value(const Scanner *scanner) { return scanner->previous == '=' || is_in_list(scanner); }
 
-static void emit_value(Scanner *scanner, const Cursor *cursor, const char *start, char tag, const char *text) {
+static void emit_value(Scanner *scanner, const Cursor *cursor, const char *start, int tag, const char *text) {
     if (scanner->previous == 'v') {
         const char *token = arena_format(scanner->arena, "%.*s", (int)min_int64(cursor->at - start, 60), start);
         report(scanner, cursor->origin, "%s: %s follows another value; %s", scanner->key, token ? token : "this",
@@ -171,11 +171,8 @@ static void scan_value_word(Scanner *scanner, const Cursor *cursor, const char *
                "%s: %.*s is not a value; put text in double quotes, and write a switch as true or false", scanner->key,
                length, start);
     }
-    emit_value(scanner, cursor, start,
-               !text || has_decimal_comma ? TAG_UNREADABLE
-               : is_bool                  ? TAG_BOOL
-                                          : TAG_NUMBER,
-               text ? text : "");
+    const int tag = !text || has_decimal_comma ? TAG_UNREADABLE : is_bool ? TAG_BOOL : TAG_NUMBER;
+    emit_value(scanner, cursor, start, tag, text ? text : "");
 }
 
 static bool is_name(const char *word) {

@@ -3,7 +3,7 @@
 #include "app/interrupt.h"
 #include "validation/compare/sites.h"
 
-enum { WANTED_SAMPLES = 9, SAMPLES_FOR_INTERVAL = 6 };
+enum { WANTED_SAMPLES = 9, SAMPLES_FOR_INTERVAL = 6, WANTED_CYCLES = 10 };
 
 typedef struct {
     Run run;
@@ -34,16 +34,30 @@ static bool time_steps(Bench *bench, int64_t steps, double *seconds, Error *erro
     return true;
 }
 
-static bool take_samples(Bench *bench, int64_t least_steps, bool is_headline, Rate *rate, Error *error) {
-    // Finding a sample length that fills the time box is also the warm-up.
-    const double wanted_seconds = bench->box_seconds / (WANTED_SAMPLES + 1);
-    int64_t steps = least_steps;
-    double seconds = 0, samples[WANTED_SAMPLES];
-    bool ok = time_steps(bench, 1, &seconds, error) && time_steps(bench, steps, &seconds, error);
-    while (ok && seconds < 0.7 * wanted_seconds) {
-        steps = (int64_t)ceil((double)steps * fmin(wanted_seconds / seconds, 8));
-        ok = time_steps(bench, steps, &seconds, error);
+// Finds a sample's length in steps, and its last time. This is also the warm-up.
+static bool choose_length(Bench *bench, int64_t cycle, bool is_headline, int64_t *steps, double *seconds,
+                          Error *error) {
+    const double box = bench->box_seconds;
+    for (int warm_up = 0; warm_up < 2; warm_up++) { // the first step also pays for the start
+        if (!time_steps(bench, 1, seconds, error)) return false;
     }
+    *steps = is_headline ? cycle : (int64_t)fmax(1, fmin((double)cycle, 8 * box / *seconds));
+    for (;;) {
+        if (!time_steps(bench, *steps, seconds, error)) return false;
+        // A sample holds a whole number of the cycle's costly steps. With few of them, the median would
+        // favour the lower number.
+        const double for_cycles =
+            is_headline ? fmin(WANTED_CYCLES * (double)cycle / (double)*steps, box / *seconds) : 0;
+        const double growth = fmax(box / (WANTED_SAMPLES + 1) / *seconds, for_cycles);
+        if (growth < 1.5) return true;
+        *steps = (int64_t)ceil((double)*steps * fmin(growth, 8));
+    }
+}
+
+static bool take_samples(Bench *bench, int64_t cycle, bool is_headline, Rate *rate, Error *error) {
+    int64_t steps = 0;
+    double seconds = 0, samples[WANTED_SAMPLES];
+    bool ok = choose_length(bench, cycle, is_headline, &steps, &seconds, error);
     double spent = 0;
     if (!is_headline && seconds > bench->box_seconds) { // too slow to repeat
         samples[rate->samples++] = bench->sites * (double)steps / seconds;

@@ -29,7 +29,7 @@ def test_a_job_writes_its_four_files(tmp_path):
     assert summary["speedup"] is None
     rates = summary["rates"]
     assert rates["gpu"] is None
-    assert 0 < rates["reference_one_core"]["rate"]
+    assert rates["reference_one_core"]["rate"] > 0
     assert rates["cpu_all_cores"]["interval"][0] <= summary["rate"] <= rates["cpu_all_cores"]["interval"][1]
     assert summary["validation"]["mode"] == "full"
     assert all(check["passed"] and check["coverage"] == 1 for check in summary["validation"]["checks"])
@@ -211,7 +211,8 @@ def test_a_run_continues_from_a_frame_of_an_earlier_result(tmp_path):
     whole = shutil.copy(
         run_job(tmp_path, {"md.atoms.box": "[8.5, 8.5, 8.5, 0.2, 0.1, 0]"}) / "result.h5", tmp_path / "whole.h5"
     )
-    deck = 'solver = "md"; speedup = { enabled = false; }; md = { atoms = { file = "whole.h5"; frame = 1; }; steps = 40; };'
+    deck = """solver = "md"; speedup = { enabled = false; };
+              md = { atoms = { file = "whole.h5"; frame = 1; }; steps = 40; };"""
     with h5py.File(whole) as first, h5py.File(run_job(tmp_path, deck=deck) / "result.h5") as second:
         for name in ("position", "velocity", "image", "box/edges"):
             path = f"{TRAJECTORY}/{name}/value"

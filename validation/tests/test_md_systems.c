@@ -31,6 +31,16 @@ static const System systems[] = {
     {"a strong tilt", 997, 1, {11.9, 11.8, 11.7, 5.9, -5.5, 4.9}, 1, 0, WARM "lanes = 16;"},
     {"a narrow tilt", 113, 1, {6.2, 6.1, 5.9, 2, -1.5, 1.8}, 1, 0, WARM "pair = { force_shift = true; };"},
     {"three types, one a ghost", 727, 3, {10, 10, 10}, 1, 0, WARM MIXTURE},
+    {"five types",
+     331,
+     5,
+     {8, 8, 8},
+     1,
+     0,
+     WARM "pair = { coefficients = ({ types = [1, 1]; epsilon = 1; sigma = 1; },"
+          "{ types = [2, 2]; epsilon = 2; sigma = 0.9; }, { types = [3, 3]; epsilon = 0.3; sigma = 1.05; cutoff = 3; },"
+          "{ types = [4, 4]; epsilon = 1; sigma = 0.8; cutoff = 1.5; }, { types = [5, 5]; epsilon = 0.6; sigma = 0.95; "
+          "}); };"},
     {"a droplet in an empty box", 727, 1, {1e5, 1e5, 1e5}, 1.02e-4, 0, WARM},
     {"a droplet in an empty tilted box", 343, 1, {3000, 3000, 3000, 900, 0, -700}, 2.8e-3, 0, WARM "lanes = 1;"},
     {"600 neighbours", 1327, 1, {11.7, 11.7, 11.7}, 1, 0, WARM "pair = { cutoff = 5.6; };"},

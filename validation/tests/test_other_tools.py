@@ -67,7 +67,8 @@ def test_an_ase_file_keeps_its_energies(tmp_path):
     write(tmp_path / "argon.xyz", atoms, format="extxyz")
     atoms.calc = LennardJones(epsilon=0.0103, sigma=3.405, rc=8.5)
     deck = """solver = "md"; md = { units = "metal"; atoms = { file = "argon.xyz"; }; masses = [39.948]; steps = 0;
-              pair = { cutoff = 8.5; shift = true; coefficients = ({ types = [1, 1]; epsilon = 0.0103; sigma = 3.405; }); }; };"""
+              pair = { cutoff = 8.5; shift = true;
+                       coefficients = ({ types = [1, 1]; epsilon = 0.0103; sigma = 3.405; }); }; };"""
     with h5py.File(run_job(tmp_path, deck=deck) / "result.h5") as result:
         assert result["/thermo/potential_energy"][0] == pytest.approx(atoms.get_potential_energy(), rel=1e-7)
         assert result["/thermo/kinetic_energy"][0] == pytest.approx(atoms.get_kinetic_energy(), rel=1e-6)

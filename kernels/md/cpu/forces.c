@@ -7,22 +7,40 @@
 // The lists are too large to stay in cache, so they are fetched this many entries ahead.
 enum { PREFETCH_ENTRIES = 512 };
 
-POINTWISE LjLanes gather_terms(const LjTerms *row, const Site *sites, const uint32_t *entries) {
-    uint32_t offsets[LANE_COUNT];
-    for (int k = 0; k < LANE_COUNT; k++) {
-        offsets[k] = (uint32_t)sites[entries[k] / SITE_ENTRY_SCALE].type * (uint32_t)(sizeof(LjTerms) / OFFSET_UNIT);
-    }
-    WordLanes columns[4];
-    gather_rows(row, offsets, columns);
-    return (LjLanes){(Lanes)columns[0], (Lanes)columns[1], (Lanes)columns[2], (Lanes)columns[3]};
-}
+// Up to this many types, selecting among all of a row's terms is quicker than gathering them.
+enum { FEW_TYPES = 4 };
 
-POINTWISE Separation gather_separation(const MdConstants *constants, bool is_plain, const Site *sites, const Site *own,
+typedef struct {
+    Separation apart;
+    WordLanes types;
+} Neighbours;
+
+POINTWISE Neighbours gather_neighbours(const MdConstants *constants, bool is_plain, const Site *sites, const Site *own,
                                        const uint32_t *entries) {
     WordLanes other[4];
     __builtin_prefetch(entries + PREFETCH_ENTRIES);
     gather_rows(sites, entries, other);
-    return separation_of(constants, is_plain, own, other);
+    return (Neighbours){separation_of(constants, is_plain, own, other), other[3]};
+}
+
+POINTWISE LjLanes terms_for(const LjTerms *row, int type_count, WordLanes types) {
+    if (type_count > FEW_TYPES) {
+        uint32_t offsets[LANE_COUNT];
+        for (int k = 0; k < LANE_COUNT; k++) offsets[k] = (uint32_t)(types[k] * (sizeof(LjTerms) / OFFSET_UNIT));
+        WordLanes columns[4];
+        gather_rows(row, offsets, columns);
+        return (LjLanes){(Lanes)columns[0], (Lanes)columns[1], (Lanes)columns[2], (Lanes)columns[3]};
+    }
+    LjLanes terms = lj_lanes(row[0]);
+    for (int type = 1; type < type_count; type++) {
+        const LaneMask matches = (LaneMask)(types == (FastWord)type);
+        const LjLanes own = lj_lanes(row[type]);
+        terms = (LjLanes){lanes_select(matches, own.sigma_squared, terms.sigma_squared),
+                          lanes_select(matches, own.epsilon, terms.epsilon),
+                          lanes_select(matches, own.cutoff_squared, terms.cutoff_squared),
+                          lanes_select(matches, own.force_shift, terms.force_shift)};
+    }
+    return terms;
 }
 
 // Inlined with constant `is_plain` and `wants_totals`, to give one loop for each case.
@@ -31,21 +49,21 @@ POINTWISE Separation gather_separation(const MdConstants *constants, bool is_pla
 // the loop finds the next vector's separations, which may be the next atom's, beside this vector's forces.
 POINTWISE void sum_forces(const MdConstants *restrict constants, bool is_plain, bool wants_totals, const LjTerms *pairs,
                           const Site *sites, const ChunkList *list, FastReal (*restrict forces)[3], double *totals) {
-    LjLanes terms = lj_lanes(constants->first_pair);
+    const LjLanes plain_terms = lj_lanes(constants->first_pair);
     const uint32_t *entries = list->store->entries + list->start[0];
     const Site *own = sites + list->first_atom;
-    Separation next = gather_separation(constants, is_plain, sites, own, entries);
+    Neighbours next = gather_neighbours(constants, is_plain, sites, own, entries);
     for (int k = 0; k < list->atom_count; k++, own++) {
-        const LjTerms *row = pairs + own->type * (FastWord)constants->type_count;
+        const LjTerms *row = pairs + own->type * (size_t)constants->type_count;
         const uint32_t *end = list->store->entries + list->start[k + 1];
         Lanes force[3] = {{0}}, atom_totals[PAIR_TOTAL_COUNT] = {{0}};
         do { // an atom is on its own list, so no list is empty
 
-            const Separation apart = next;
+            const Separation apart = next.apart;
 
-            if (!is_plain && constants->type_count > 1) terms = gather_terms(row, sites, entries);
+            const LjLanes terms = is_plain ? plain_terms : terms_for(row, constants->type_count, next.types);
             entries += LANE_COUNT;
-            next = gather_separation(constants, is_plain, sites, own + (entries == end), entries);
+            next = gather_neighbours(constants, is_plain, sites, own + (entries == end), entries);
             const LjPair pair = lj_pair(constants, is_plain, apart, &terms, wants_totals ? atom_totals : NULL);
             for (int axis = 0; axis < 3; axis++) force[axis] += pair.force_over_r * pair.separation[axis];
         } while (entries < end);

@@ -19,6 +19,9 @@ POINTWISE Lanes lanes_of(FastReal value) { return value - (Lanes){0}; }
 POINTWISE Lanes lanes_from_bits(WordLanes bits) { return (Lanes)bits; }
 POINTWISE Lanes lanes_reciprocal(Lanes x) { return 1 / x; }
 POINTWISE Lanes lanes_where(LaneMask mask, Lanes x) { return (Lanes)(mask & (WordLanes)x); }
+POINTWISE Lanes lanes_select(LaneMask mask, Lanes a, Lanes b) {
+    return (Lanes)((mask & (WordLanes)a) | (~mask & (WordLanes)b));
+}
 POINTWISE LaneMask lanes_between_zero_and(Lanes limit, Lanes x) { return (LaneMask)((x > 0) & (x < limit)); }
 
 #if FAST_REAL_BITS == 32
