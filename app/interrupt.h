@@ -3,8 +3,8 @@
 
 #include "kernels/runtime/error.h"
 
-// The first SIGINT or SIGTERM is a request; a second ends the process. A closed pipe or an exceeded
-// file size limit becomes a failed write.
+// SIGINT, SIGTERM and SIGHUP are requests; one that is repeated seconds later ends the process. A closed
+// pipe or an exceeded file size limit becomes a failed write.
 bool catch_signals(Error *error);
 
 bool is_interrupted(void);

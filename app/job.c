@@ -6,6 +6,9 @@
 #include <strings.h>
 #include <sys/statvfs.h>
 
+// A file that has another ending, cannot be parsed and has more faults than this is no deck at all.
+enum { MOST_FAULTS_OF_A_DECK = 5 };
+
 int64_t next_due(int64_t step, int64_t every, int64_t step_count) {
     return every == 0 ? step_count : step + min_int64(every - step % every, step_count - step);
 }
@@ -43,6 +46,11 @@ static bool bind_deck(Job *job, bool trusts_files, Faults *faults) {
 bool job_read(const char *path, const Options *options, Job *job, Faults *faults) {
     *job = (Job){0};
     job->deck = deck_parse_file(path, &job->arena, faults);
+    if (!job->deck && !text_ends_with(path, ".cfg") && faults->count > MOST_FAULTS_OF_A_DECK) {
+        faults->count = 0;
+        fault(faults, "%s: this does not look like a deck; an input file is named inside a deck, as the README shows",
+              path);
+    }
     for (int k = 0; job->deck && k < options->override_count; k++)
         deck_override(job->deck, options->overrides[k], &job->arena, faults);
     return bind_deck(job, false, faults);
@@ -163,5 +171,24 @@ bool job_fits(const Job *job, const char *output_folder, Error *error) {
                                         require_bytes("GPU memory", job->memory.device, device_free, error))) &&
            (!is_size_known || require_bytes("disk space", job->disk_bytes, disk_free_bytes(output_folder), error));
 }
+
+Subject job_subject(const Job *job, int threads, bool (*should_stop)(void)) {
+    return (Subject){job->problem,
+                     job->entry->solver->layout,
+                     job->entry->reference,
+                     setting_real(job->deck, "validate.drift_factor"),
+                     threads,
+                     should_stop};
+}
+
+static bool comes_from(const Setting *setting, const char *path, const char *checked_file) {
+    if (setting->origin.file != checked_file && is_same_file(setting->origin.file, path)) return true;
+    FOR_EACH_CHILD(child, setting) {
+        if (comes_from(child, path, setting->origin.file)) return true;
+    }
+    return false;
+}
+
+bool job_reads_deck(const Job *job, const char *path) { return job->deck && comes_from(job->deck, path, NULL); }
 
 void job_free(Job *job) { arena_free(&job->arena); }

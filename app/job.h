@@ -4,7 +4,7 @@
 #include "app/machine.h"
 #include "app/registry.h"
 #include "solvers/support/files.h"
-#include "validation/compare/plan.h"
+#include "validation/compare/validate.h"
 
 enum { MOST_INPUTS = 16 };
 
@@ -48,6 +48,12 @@ bool job_read_stored(const char *text, const char *result_path, Job *job, Faults
 
 // Fails with the bytes needed and free.
 bool job_fits(const Job *job, const char *output_folder, Error *error);
+
+// What validation needs to know of the job.
+Subject job_subject(const Job *job, int threads, bool (*should_stop)(void));
+
+// Whether the deck is this file, or includes it.
+bool job_reads_deck(const Job *job, const char *path);
 
 void job_free(Job *job);
 

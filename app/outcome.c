@@ -22,6 +22,7 @@ const char *why_no_speedup(const Outcome *outcome) {
     if (outcome->status > STATUS_FAILED) return "the job did not finish";
     if (outcome->machine->backend != BACKEND_GPU)
         return outcome->machine->is_fallback ? "there is no GPU" : "the job did not run on the GPU";
+    if (outcome->was_timing_interrupted) return "the timing was interrupted; --force runs the job again";
     if (!outcome->has_timings)
         return outcome->record.step == 0 ? "the job has no steps to time" : "speedup.enabled is false";
     return outcome->timings.has_speedup ? NULL : "a back end could not be timed";

@@ -22,7 +22,7 @@ typedef struct {
     ExitStatus exit_status;
     Error reason; // unless it passed
 
-    bool has_run, has_timings;
+    bool has_run, has_timings, was_timing_interrupted;
     RunRecord record;
     Verdict verdict;
     Timings timings;

@@ -14,8 +14,7 @@ static const ExitStatus exit_of_status[STATUS_COUNT] = {
 // Even with validation off, the file is read back and held to its checksums before it replaces another.
 static bool check_written_file(const char *path, Outcome *outcome, Error *error) {
     const Job *job = outcome->job;
-    const Subject subject = {job->problem, job->entry->solver->layout, job->entry->reference, outcome->machine->threads,
-                             is_interrupted};
+    const Subject subject = job_subject(job, outcome->machine->threads, is_interrupted);
     const double start = clock_seconds();
     H5Scope scope = {0};
     const hid_t file = h5_keep(&scope, h5_open_result(path, error));
@@ -52,6 +51,7 @@ static void time_back_ends(Log *log, Outcome *outcome) {
     measure_timings(job, outcome->machine, &outcome->record, log, &outcome->timings);
     outcome->record.seconds[PHASE_TIMING] += clock_seconds() - start;
     outcome->has_timings = true;
+    outcome->was_timing_interrupted = is_interrupted();
 }
 
 static bool produce_result(const JobFolder *folder, Log *log, Arena *arena, Outcome *outcome) {
@@ -63,6 +63,7 @@ static bool produce_result(const JobFolder *folder, Log *log, Arena *arena, Outc
     log_line(log, "%s: %s, %s", outcome->deck_path, job->entry->solver->schema->name, job->problem->headline);
     log_line(log, "  %s precision on the %s back end: %s", precision_names[job->problem->precision],
              backend_names[outcome->machine->backend], hardware);
+    print_notes(log, job->problem, outcome->deck_path);
     if (outcome->machine->is_fallback) log_detail(log, "  no GPU: %s", outcome->machine->why_no_gpu.message);
     if (!write_file(job_folder_file(folder, DECK_NAME).text, job->resolved_deck, strlen(job->resolved_deck), error) ||
         !simulate(job, outcome->machine, partial.text, log, arena, &outcome->record, error)) {
@@ -77,7 +78,7 @@ static bool produce_result(const JobFolder *folder, Log *log, Arena *arena, Outc
     print_verdict(log, &outcome->verdict, outcome->deck_path);
     time_back_ends(log, outcome);
     print_timings(log, outcome);
-    return !is_interrupted() || FAIL(error, "interrupted while timing; the result itself is whole");
+    return true;
 }
 
 static void refuse(const Faults *faults, Log *log, Outcome *outcome) {
@@ -93,8 +94,8 @@ static void run_in_folder(const JobFolder *folder, const Faults *faults, Outcome
     Log log = {0};
     Arena arena = {0};
     Error error;
-    bool is_recorded =
-        job_folder_begin(folder, &error) && log_open(&log, job_folder_file(folder, LOG_NAME).text, &error);
+    bool is_recorded = job_folder_begin(folder, faults->count == 0, &error) &&
+                       log_open(&log, job_folder_file(folder, LOG_NAME).text, &error);
     if (faults->count > 0) {
         refuse(faults, &log, outcome);
     } else if (is_recorded) {
@@ -103,7 +104,7 @@ static void run_in_folder(const JobFolder *folder, const Faults *faults, Outcome
             log_error(&log, "%s: %s%s", outcome->deck_path, outcome->reason.message,
                       is_interrupted() ? "; the same command runs the job again" : "");
         }
-        outcome->exit_status = exit_of_status[outcome->status];
+        outcome->exit_status = outcome->was_timing_interrupted ? EXIT_INTERRUPTED : exit_of_status[outcome->status];
     }
     is_recorded = is_recorded && summary_write(job_folder_file(folder, SUMMARY_NAME).text, outcome, &error);
     if (!log_close(&log, &error) || !is_recorded) {
@@ -123,6 +124,14 @@ static bool can_skip(const JobFolder *folder, const Job *job, const char *deck_p
     return true;
 }
 
+static bool spares_deck(const JobFolder *folder, const Job *job, Error *error) {
+    const Path resolved = job_folder_file(folder, DECK_NAME);
+    return !job_reads_deck(job, resolved.text) ||
+           FAIL(error,
+                "the job would replace %s, which it reads; copy that elsewhere, or choose another folder with -o",
+                resolved.text);
+}
+
 ExitStatus run_job(const char *deck_path, const Options *options, const Machine *machine, TableRow *row) {
     Job job;
     Faults faults = {.count = 0};
@@ -131,16 +140,17 @@ ExitStatus run_job(const char *deck_path, const Options *options, const Machine 
     job_read(deck_path, options, &job, &faults);
     const bool is_loaded = job_load(&job, machine->backend, &faults);
     JobFolder folder = {.lock = -1};
-    const bool is_a_file = file_size(deck_path) >= 0; // a mistyped name deserves no folder
-    const bool has_folder = is_a_file && job_folder_open(&folder, options->output_folder, row->name, &error);
-    if (is_a_file && !has_folder) fault(&faults, "%s: %s", deck_path, error.message);
+    // A mistyped name, or a file that is no deck, deserves no folder.
+    const bool is_a_deck = job.deck || (text_ends_with(deck_path, ".cfg") && file_size(deck_path) >= 0);
+    const bool has_folder = is_a_deck && job_folder_open(&folder, options->output_folder, row->name, &error);
+    if (is_a_deck && !has_folder) fault(&faults, "%s: %s", deck_path, error.message);
 
     if (!has_folder) {
         print_faults(&(Log){0}, &faults);
     } else if (is_loaded && !options->is_forced && can_skip(&folder, &job, deck_path, row)) {
         outcome.exit_status = exit_of_status[row->headline.status];
     } else {
-        if (is_loaded && !job_fits(&job, options->output_folder, &error))
+        if (is_loaded && !(job_fits(&job, options->output_folder, &error) && spares_deck(&folder, &job, &error)))
             fault(&faults, "%s: %s", deck_path, error.message);
         run_in_folder(&folder, &faults, &outcome);
     }

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+void problem_add_note(Problem *problem, const char *note) {
+    if (note && problem->note_count < MOST_NOTES) problem->notes[problem->note_count++] = note;
+}
+
 int64_t step_of_goal(Moment goal, double dt) {
     const double steps = ceil(goal.time / dt * (1 - 1e-12)); // rounding must not add a step
     return steps < (double)goal.step ? (int64_t)steps : goal.step;

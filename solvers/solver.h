@@ -6,7 +6,14 @@
 #include "solvers/support/array.h"
 #include "solvers/support/settings.h"
 
-enum { MOST_ARRAYS = 24, MOST_OBSERVABLES = 16, MOST_INVARIANTS = 8, MOST_PHASES = 6, MOST_ATTRIBUTES = 4 };
+enum {
+    MOST_ARRAYS = 24,
+    MOST_OBSERVABLES = 16,
+    MOST_INVARIANTS = 8,
+    MOST_PHASES = 6,
+    MOST_PARAMETERS = 4,
+    MOST_NOTES = 8
+};
 
 typedef enum { BACKEND_REFERENCE, BACKEND_CPU, BACKEND_GPU, BACKEND_COUNT } Backend;
 
@@ -19,12 +26,13 @@ typedef struct {
 } Observable;
 
 // An observable that the deck's physics keeps. After n steps it may differ from its first value by
-//   absolute + n absolute_per_step + (relative + n relative_per_step) scale
+//   absolute + n absolute_per_step + (relative + min(n relative_per_step, most_growth)) scale
 // where scale is the largest magnitude that `scale_observable` takes in the run, raised to `scale_power`.
 typedef struct {
     int observable, scale_observable;
     double scale_power;
-    double absolute, absolute_per_step, relative, relative_per_step;
+    double absolute, absolute_per_step, relative, relative_per_step, most_growth;
+    const char *cure; // what usually helps if it does not hold; may be NULL
 } Invariant;
 
 // A fact about the whole problem that a reader of the result needs: text, or else numbers.
@@ -32,7 +40,7 @@ typedef struct {
     const char *name, *text;
     int count;
     double numbers[3];
-} Attribute;
+} Parameter;
 
 // A loaded deck, the same for every back end, and constant once loaded. A solver extends it by making it
 // the first member of a larger struct.
@@ -46,8 +54,9 @@ typedef struct {
     ArrayInfo arrays[MOST_ARRAYS];
     Observable observables[MOST_OBSERVABLES];
     Invariant invariants[MOST_INVARIANTS];
-    Attribute attributes[MOST_ATTRIBUTES];
-    int array_count, observable_count, invariant_count, attribute_count;
+    Parameter parameters[MOST_PARAMETERS];
+    const char *notes[MOST_NOTES]; // on how the inputs were understood, where a user might expect otherwise
+    int array_count, observable_count, invariant_count, parameter_count, note_count;
 
     int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
     int variant;             // the deck's choice among the solver's variants
@@ -135,6 +144,9 @@ typedef struct {
     Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
     const Stepper *tuned; // the cpu and gpu back ends
 } Solver;
+
+// A NULL note is passed over.
+void problem_add_note(Problem *problem, const char *note);
 
 // The first step at or after a goal, for a solver with a constant time step.
 int64_t step_of_goal(Moment goal, double dt);

@@ -57,6 +57,9 @@ static bool name_jobs(Batch *batch, Error *error) {
 
 static bool open_batch(const Options *options, Batch *batch, Error *error) {
     *batch = (Batch){0};
+    if (file_size(options->output_folder) >= 0 && !is_folder(options->output_folder)) {
+        return FAIL(error, "%s is a file; choose a folder for the output with -o", options->output_folder);
+    }
     for (int k = 0; k < options->operand_count; k++) {
         if (!is_folder(options->operands[k])) {
             add_deck(batch, options->operands[k]);
@@ -84,7 +87,9 @@ ExitStatus command_run(const Options *options) {
     }
     if (is_open) {
         print_closing_table(batch.rows, done);
-        printf("Results are in %s%s\n", options->output_folder, text_ends_with(options->output_folder, "/") ? "" : "/");
+        if (is_folder(options->output_folder))
+            printf("Job folders are in %s%s\n", options->output_folder,
+                   text_ends_with(options->output_folder, "/") ? "" : "/");
     }
     arena_free(&batch.arena);
     return is_open && done < batch.count ? EXIT_INTERRUPTED : status;
@@ -102,6 +107,7 @@ static ExitStatus check_job(const char *path, const Options *options, const Mach
         printf("  needs about %s of host memory, ", format_bytes((double)job.arena.bytes + job.memory.host).text);
         if (machine->backend == BACKEND_GPU) printf("%s of GPU memory, ", format_bytes(job.memory.device).text);
         printf("and %s of disk\n", format_bytes(job.disk_bytes).text);
+        print_notes(&(Log){0}, job.problem, path);
         if (!job_fits(&job, options->output_folder, &error)) fault(&faults, "%s: %s", path, error.message);
     }
     print_faults(&(Log){0}, &faults);

@@ -22,8 +22,8 @@ static ExitStatus validate_file(hid_t file, const char *path, int threads) {
     if (is_loaded) {
         printf("%s: %s, %s, %s precision\n", path, job.entry->solver->schema->name, job.problem->headline,
                precision_names[job.problem->precision]);
-        validate_result(file, &(Subject){job.problem, job.entry->solver->layout, job.entry->reference, threads, NULL},
-                        &verdict);
+        const Subject subject = job_subject(&job, threads, NULL);
+        validate_result(file, &subject, &verdict);
     } else {
         print_faults(&screen, &faults);
         validate_integrity(file, NULL, &verdict); // the reason may be damage, which is a failure and not a refusal

@@ -24,6 +24,10 @@ static const Key validate_keys[] = {
      .fallback = "auto", .choices = validation_mode_names},
     {"windows", KEY_INTEGER, .help = "Windows between those at the start and the end.", .fallback = "0",
      .range = BETWEEN(0, 10000)},
+    {"drift_factor", KEY_REAL,
+     .help = "Multiplies the drift that invariants such as the energy are allowed. It eases no comparison with the "
+             "reference.",
+     .fallback = "1", .range = {true, 0, 100, true}},
     {"seed", KEY_INTEGER, .help = "For the choice of patches.", .fallback = "1", .range = AT_LEAST(0)},
     {0},
 };

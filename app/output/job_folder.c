@@ -9,7 +9,8 @@
 
 #define KEPT "kept."
 
-static const char *const companions[] = {SUMMARY_NAME, DECK_NAME, LOG_NAME};
+// The deck is last, since a refused job writes none.
+static const char *const companions[] = {SUMMARY_NAME, LOG_NAME, DECK_NAME};
 
 Path job_folder_file(const JobFolder *folder, const char *name) {
     return format_path("%s/%s", folder->path.text, name);
@@ -51,10 +52,13 @@ bool job_folder_open(JobFolder *folder, const char *output_folder, const char *n
     return move_companions(folder, KEPT, "", error);
 }
 
-bool job_folder_begin(const JobFolder *folder, Error *error) {
-    bool ok = discard(folder, PARTIAL_NAME, error) &&
-              (!has_file(folder, RESULT_NAME) || move_companions(folder, "", KEPT, error));
-    for (int k = 0; ok && k < COUNT_OF(companions); k++) ok = discard(folder, companions[k], error);
+bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error) {
+    const bool has_result = has_file(folder, RESULT_NAME);
+    bool ok = !will_run || discard(folder, PARTIAL_NAME, error);
+    for (int k = 0; ok && k < COUNT_OF(companions) - !will_run; k++) {
+        ok = has_result ? move(folder, "", KEPT, companions[k], error)
+                        : !will_run || discard(folder, companions[k], error);
+    }
     return ok;
 }
 

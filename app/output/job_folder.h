@@ -23,8 +23,8 @@ bool job_folder_open(JobFolder *folder, const char *output_folder, const char *n
 
 Path job_folder_file(const JobFolder *folder, const char *name);
 
-// Makes way for a new summary, deck and log.
-bool job_folder_begin(const JobFolder *folder, Error *error);
+// Makes way for a new summary, deck and log. A job that will not run deletes nothing.
+bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error);
 
 // Makes the partial file the result. The one before goes to previous/, and what was there to previous/N/.
 bool job_folder_publish(const JobFolder *folder, Error *error);

@@ -9,7 +9,7 @@
 #define PLAIN_PROGRESS_SECONDS 10.0
 
 bool log_open(Log *log, const char *path, Error *error) {
-    *log = (Log){.file = fopen(path, "we"), .last_plain_progress = clock_seconds()};
+    *log = (Log){.file = fopen(path, "ae"), .last_plain_progress = clock_seconds()};
     return log->file || FAIL_ERRNO(error, "write", path);
 }
 

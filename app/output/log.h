@@ -12,6 +12,7 @@ typedef struct {
     double last_progress, last_plain_progress;
 } Log;
 
+// Appends to the file.
 bool log_open(Log *log, const char *path, Error *error);
 bool log_close(Log *log, Error *error);
 

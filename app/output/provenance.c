@@ -13,11 +13,12 @@
 static Path input_group(int index) { return format_path(PROVENANCE_GROUP "/inputs/%d", index); }
 static Path input_content(int index) { return format_path("%s/content", input_group(index).text); }
 
+static Path input_sha256(int index) { return format_path("%s/sha256", input_group(index).text); }
+
 static bool write_input(Writer *writer, const Input *input, int index, Error *error) {
     const Path group = input_group(index);
-    if (!writer_group(writer, group.text, error) ||
-        !writer_text(writer, group.text, "path", input->setting->text, error) ||
-        !writer_text(writer, group.text, "sha256", input->sha256.hex, error)) {
+    if (!writer_string(writer, input_sha256(index).text, input->sha256.hex, error) ||
+        !writer_text(writer, group.text, "path", input->setting->text, error)) {
         return false;
     }
     if (input->bytes > LARGEST_EMBEDDED_INPUT || input->bytes == 0) return true;
@@ -44,7 +45,6 @@ bool provenance_write(Writer *writer, const Job *job, const Machine *machine, Er
                                     gpu->capability_minor, gpu->driver_version / 1000, gpu->driver_version % 1000 / 10);
     const char *const facts[][2] = {
         {"solver", job->entry->solver->schema->name},
-        {"backend", backend_names[machine->backend]},
         {"precision", precision_names[job->problem->precision]},
         {"version", deckhand_version},
         {"commit", deckhand_commit},
@@ -54,8 +54,8 @@ bool provenance_write(Writer *writer, const Job *job, const Machine *machine, Er
         {"gpu", machine->backend == BACKEND_GPU ? device.text : "none"},
         {"date", date},
     };
-    bool ok =
-        writer_list(writer, DECK_PATH, ELEMENT_BYTE, (int64_t)strlen(job->resolved_deck), job->resolved_deck, error);
+    bool ok = writer_string(writer, DECK_PATH, job->resolved_deck, error) &&
+              writer_string(writer, BACKEND_PATH, backend_names[machine->backend], error);
     for (int k = 0; ok && k < COUNT_OF(facts); k++)
         ok = writer_text(writer, PROVENANCE_GROUP, facts[k][0], facts[k][1], error);
     for (int k = 0; ok && k < job->input_count; k++) ok = write_input(writer, &job->inputs[k], k, error);
@@ -77,7 +77,7 @@ static Path scratch_copy(const char *scratch, int index) { return format_path("%
 // Points the input's setting at a file with the recorded content.
 static bool recover_input(hid_t file, const char *result_path, const char *scratch, Job *job, int index, Error *error) {
     Setting *setting = job->inputs[index].setting;
-    const char *sha256 = h5_read_text(file, input_group(index).text, "sha256", &job->arena, error);
+    const char *sha256 = h5_read_text(file, input_sha256(index).text, &job->arena, error);
     if (!sha256) return false;
     if (h5_exists(file, input_content(index).text)) {
         int64_t bytes = 0;
@@ -116,10 +116,9 @@ static bool load_with_inputs(hid_t file, const char *result_path, Backend backen
 bool provenance_load_job(hid_t file, const char *result_path, Job *job, Faults *faults) {
     Arena arena = {0};
     Error error;
-    int64_t length = 0;
     *job = (Job){0};
-    const char *deck = h5_read_all(file, DECK_PATH, ELEMENT_BYTE, &arena, &length, &error);
-    const char *backend = deck ? h5_read_text(file, PROVENANCE_GROUP, "backend", &arena, &error) : NULL;
+    const char *deck = h5_read_text(file, DECK_PATH, &arena, &error);
+    const char *backend = deck ? h5_read_text(file, BACKEND_PATH, &arena, &error) : NULL;
     if (!backend) fault(faults, "%s: %s", result_path, error.message);
     const bool ok =
         backend && job_read_stored(deck, result_path, job, faults) &&

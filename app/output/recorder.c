@@ -20,10 +20,11 @@ static bool write_header(Writer *writer, const Problem *problem, Error *error) {
     const int32_t version = RESULT_FORMAT_VERSION;
     bool ok = writer_numbers(writer, "/", "format_version", ELEMENT_INT32, 1, &version, error) &&
               write_completion(writer, 0, error);
-    for (const Attribute *fact = problem->attributes; ok && fact < problem->attributes + problem->attribute_count;
+    for (const Parameter *fact = problem->parameters; ok && fact < problem->parameters + problem->parameter_count;
          fact++) {
-        ok = fact->text ? writer_text(writer, "/", fact->name, fact->text, error)
-                        : writer_numbers(writer, "/", fact->name, ELEMENT_FLOAT64, fact->count, fact->numbers, error);
+        const Path path = format_path(PARAMETER_GROUP "/%s", fact->name);
+        ok = fact->text ? writer_string(writer, path.text, fact->text, error)
+                        : writer_list(writer, path.text, ELEMENT_FLOAT64, fact->count, fact->numbers, error);
     }
     return ok;
 }

@@ -150,6 +150,10 @@ void print_timings(Log *log, const Outcome *outcome) {
     print_phases(log, &outcome->record);
 }
 
+void print_notes(Log *log, const Problem *problem, const char *deck_path) {
+    for (int k = 0; k < problem->note_count; k++) log_error(log, "%s: note: %s", deck_path, problem->notes[k]);
+}
+
 void print_faults(Log *log, const Faults *faults) {
     for (int64_t k = 0; k < min_int64(faults->count, MOST_LISTED_FAULTS); k++)
         log_error(log, "%s", faults->listed[k].message);

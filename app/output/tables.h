@@ -12,6 +12,7 @@ void print_verdict(Log *log, const Verdict *verdict, const char *subject);
 // The rates, speedups, variants and phases of a finished job.
 void print_timings(Log *log, const Outcome *outcome);
 
+void print_notes(Log *log, const Problem *problem, const char *deck_path);
 void print_faults(Log *log, const Faults *faults);
 
 typedef struct {

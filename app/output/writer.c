@@ -71,6 +71,10 @@ bool writer_list(Writer *writer, const char *path, ElementType type, int64_t cou
     return writer_dataset(writer, path, type, 1, &count, values, error);
 }
 
+bool writer_string(Writer *writer, const char *path, const char *text, Error *error) {
+    return writer_list(writer, path, ELEMENT_BYTE, (int64_t)strlen(text), text, error);
+}
+
 bool writer_link(Writer *writer, const char *existing, const char *path, Error *error) {
     const hid_t file = writer->file;
     return (H5Lcreate_hard(file, existing, file, path, writer->link_options, H5P_DEFAULT) >= 0 &&

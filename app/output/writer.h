@@ -1,8 +1,8 @@
 // Writing HDF5 datasets, each with the checksums that validation will hold it to.
 #pragma once
 
+#include "solvers/support/checksum.h"
 #include "solvers/support/h5.h"
-#include "validation/compare/checksum.h"
 
 enum { MOST_OPEN_DATASETS = 128, SCALAR_BUFFER = 512 };
 
@@ -48,6 +48,9 @@ bool writer_group(Writer *writer, const char *path, Error *error);
 bool writer_dataset(Writer *writer, const char *path, ElementType type, int rank, const int64_t *shape,
                     const void *values, Error *error);
 bool writer_list(Writer *writer, const char *path, ElementType type, int64_t count, const void *values, Error *error);
+
+// As a dataset of bytes.
+bool writer_string(Writer *writer, const char *path, const char *text, Error *error);
 
 // Gives a finished dataset, and its checksums, a second name.
 bool writer_link(Writer *writer, const char *existing, const char *path, Error *error);

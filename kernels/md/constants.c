@@ -39,7 +39,7 @@ MdConstants md_constants_for(const MdModel *model, LjTerms *pairs, TypeTerms *ty
         .type_count = model->type_count,
         .first_pair = lj_terms(model->pairs[0], model->shifts_force),
         .top_speed_squared = (Real)(top_speed * top_speed),
-        .langevin_decay = (Real)(is_langevin ? exp(-model->dt / thermostat->damping) : 1),
+        .langevin_loss = (Real)(is_langevin ? -expm1(-model->dt / thermostat->damping) : 0),
         .thermostat = *thermostat,
         .dt = model->dt,
     };

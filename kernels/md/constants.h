@@ -44,7 +44,7 @@ typedef struct {
 
     Real drift[TRIANGLE_SIZE]; // change of a 64-bit fraction in one step, per unit velocity
     Real top_speed_squared;
-    Real langevin_decay;
+    Real langevin_loss; // the share of a velocity that one step takes; one minus it would round too coarsely
     Thermostat thermostat;
     double dt;
 } MdConstants;

@@ -22,7 +22,7 @@ POINTWISE double apply_langevin(Atom *atom, const TypeTerms *type, const MdConst
     normal_vector(random_bits(constants->thermostat.seed, atom->rank, step, RANDOM_FOR_LANGEVIN), normal);
     const double before = kinetic_energy(atom, type);
     for (int axis = 0; axis < 3; axis++) {
-        atom->velocity[axis] = constants->langevin_decay * atom->velocity[axis] + type->noise * (Real)normal[axis];
+        atom->velocity[axis] += type->noise * (Real)normal[axis] - constants->langevin_loss * atom->velocity[axis];
     }
     return kinetic_energy(atom, type) - before;
 }

@@ -14,6 +14,7 @@ typedef struct {
     int32_t *type; // from 0
     double *position, *velocity;
     int32_t *image;
+    bool may_be_cut;        // the file ends in a number, with no newline
     bool holds_ase_momenta; // in `velocity`, until the masses are known
     double *mass;           // by type; 0 where the source gives none
     LjCoefficients *pairs;  // [type_count][type_count], or NULL; sigma is 0 where the source gives none
@@ -24,8 +25,8 @@ bool atoms_allocate(Atoms *atoms, double count, Arena *arena, Error *error);
 
 // Each source takes the deck's md.atoms group.
 bool atoms_from_lattice(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
-bool atoms_from_lammps_data(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
-bool atoms_from_xyz(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
+bool atoms_from_lammps_data(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error);
+bool atoms_from_xyz(Setting *group, Arena *arena, Atoms *atoms, Error *error);
 bool atoms_from_result(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error);
 
 // The group's `box` key, if it has one, replaces the edges.

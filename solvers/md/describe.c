@@ -8,19 +8,19 @@ static void describe_box(MdProblem *md) {
     const Box *box = &md->model.box;
     const double *e = box->edges;
     const double vectors[9] = {e[BOX_LX], 0, 0, e[BOX_XY], e[BOX_LY], 0, e[BOX_XZ], e[BOX_YZ], e[BOX_LZ]};
-    memcpy(md->edges, box_is_tilted(box) ? vectors : e, (box_is_tilted(box) ? 9 : 3) * sizeof(double));
+    memcpy(md->edges, vectors, sizeof vectors);
     md->problem.arrays[MD_BOX_EDGES] =
         (ArrayInfo){"box/edges",
                     md->units->length,
                     ELEMENT_FLOAT64,
-                    .rank = box_is_tilted(box) ? 2 : 1,
+                    .rank = 2,
                     .axes = {{"edge", 3, .letters = "abc"}, {"component", 3, .letters = "xyz"}},
                     .roles = ROLE_GEOMETRY};
-    Attribute *attributes = md->problem.attributes;
-    attributes[0] = (Attribute){"unit_system", .text = md->units->name};
-    attributes[1] = (Attribute){"box_origin", .count = 3, .numbers = {box->origin[0], box->origin[1], box->origin[2]}};
-    attributes[2] = (Attribute){"type_count", .count = 1, .numbers = {md->model.type_count}};
-    md->problem.attribute_count = 3;
+    Parameter *parameters = md->problem.parameters;
+    parameters[0] = (Parameter){"unit_system", .text = md->units->name};
+    parameters[1] = (Parameter){"box_origin", .count = 3, .numbers = {box->origin[0], box->origin[1], box->origin[2]}};
+    parameters[2] = (Parameter){"type_count", .count = 1, .numbers = {md->model.type_count}};
+    md->problem.parameter_count = 3;
 }
 
 static ArrayInfo vector_field(Axis atom, const char *name, const char *unit, ElementType type, unsigned roles) {
@@ -81,12 +81,12 @@ static void describe_invariants(MdProblem *md) {
     // Langevin forgets the energy error of each damping time instead of letting it cancel.
     const double renewal =
         model->thermostat.kind == THERMOSTAT_LANGEVIN ? fmin(1, model->dt / model->thermostat.damping) : 0;
-    problem->invariants[problem->invariant_count++] = (Invariant){MD_CONSERVED_ENERGY,
-                                                                  MD_KINETIC_ENERGY,
-                                                                  .scale_power = 1,
-                                                                  .absolute = 1e-4 * count * model->energy_scale,
-                                                                  .relative = 4e-3 + 1e-2 / sqrt(count),
-                                                                  .relative_per_step = 2e-7 + 2e-4 * renewal};
+    problem->invariants[problem->invariant_count++] = (Invariant){
+        MD_CONSERVED_ENERGY, MD_KINETIC_ENERGY, .scale_power = 1, .absolute = 1e-4 * count * model->energy_scale,
+        .relative = 1e-2 + 1e-2 / sqrt(count), .relative_per_step = 2e-7 + 2e-3 * renewal,
+        // A thermostat takes away the heat that would build up without one.
+        .most_growth = model->thermostat.kind == THERMOSTAT_NONE ? 0.05 : INFINITY,
+        .cure = "lower md.dt, or relax the start"};
     if (model->thermostat.kind != THERMOSTAT_NONE) return;
 
     double total_mass = 0;

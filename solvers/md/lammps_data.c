@@ -134,8 +134,20 @@ static bool read_header_line(Parser *parser) {
     return REJECT(parser, "\"%s\" is not a header line of a LAMMPS data file", words_from(parser, 0).text);
 }
 
+// LAMMPS ends the title of a file that it writes with the unit system.
+static bool read_title(Parser *parser, const Units *units) {
+    static const char marker[] = ", units = ";
+    if (!line_reader_next(&parser->reader, parser->error)) return false;
+    char *found = parser->reader.line ? strstr(parser->reader.line, marker) : NULL, *name = NULL;
+    if (!found || split_fields(found + strlen(marker), &name, 1) == 0 || strcasecmp(name, units->name) == 0)
+        return true;
+    return REJECT(parser,
+                  "the title says that the file is in %.20s units, but md.units is \"%s\"; set md.units to match", name,
+                  units->name);
+}
+
 static bool read_header(Parser *parser) {
-    if (!line_reader_next(&parser->reader, parser->error) || !next_line(parser)) return false; // past the title
+    if (!next_line(parser)) return false;
     while (parser->field_count > 0 && !starts_with_word(parser, 0)) {
         if (!read_header_line(parser) || !next_line(parser)) return false;
     }
@@ -240,6 +252,7 @@ static bool read_velocity(Parser *parser, int64_t index) {
 
 // Leaves the parser on the next section's title.
 static bool read_rows(Parser *parser, const char *section, int64_t count, bool (*read_row)(Parser *, int64_t)) {
+    RowShape shape = {0};
     for (int64_t row = 0; row < count; row++) {
         if (!next_line(parser)) return false;
         if (parser->field_count == 0 || starts_with_word(parser, 0)) {
@@ -248,6 +261,11 @@ static bool read_rows(Parser *parser, const char *section, int64_t count, bool (
                 section, row, count, parser->field_count == 0 ? "the file is truncated" : "correct the header");
         }
         if (!read_row(parser, row)) return false;
+        if (parser->comment) continue; // the numbers before it are whole
+        parser->atoms->may_be_cut = parser->reader.is_unterminated;
+        if (!check_row_is_whole(&parser->reader, &shape, parser->field_count, parser->fields[parser->field_count - 1],
+                                parser->error))
+            return false;
     }
     if (!next_line(parser)) return false;
     return parser->field_count == 0 || starts_with_word(parser, 0) ||
@@ -256,10 +274,10 @@ static bool read_rows(Parser *parser, const char *section, int64_t count, bool (
                   section, count);
 }
 
-// The first word of the comment after a section's title, without an accelerator suffix such as "/kk".
+// A one-word comment after a section's title, without an accelerator suffix such as "/kk".
 static const char *style_hint(Parser *parser) {
     char *hint = NULL;
-    if (!parser->comment || split_fields(parser->comment, &hint, 1) == 0) return NULL;
+    if (!parser->comment || split_fields(parser->comment, &hint, 1) != 1) return NULL;
     static const char *const suffixes[] = {"/kk", "/omp", "/opt", "/gpu", "/intel"};
     for (int k = 0; k < COUNT_OF(suffixes); k++) {
         if (text_ends_with(hint, suffixes[k])) hint[strlen(hint) - strlen(suffixes[k])] = '\0';
@@ -290,7 +308,7 @@ static bool choose_atom_style(Parser *parser) {
 
 static bool start_coefficients(Parser *parser) {
     const char *hint = style_hint(parser);
-    if (hint && strcasecmp(hint, "lj/cut") != 0 && strcasecmp(hint, "lj/smooth/linear") != 0) {
+    if (hint && strcasecmp(hint, "lj/cut") != 0) {
         return REJECT(parser,
                       "these coefficients are for pair style \"%.40s\", and only lj/cut is supported; remove the "
                       "section and give md.pair.coefficients",
@@ -371,9 +389,10 @@ static bool gather_atoms(Parser *parser) {
     return true;
 }
 
-bool atoms_from_lammps_data(const Setting *group, Arena *arena, Atoms *atoms, Error *error) {
+bool atoms_from_lammps_data(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error) {
     Parser parser = {.error = error, .arena = arena, .atoms = atoms};
-    bool ok = line_reader_open(&parser.reader, setting_text(group, "file"), error) && read_header(&parser);
+    bool ok = line_reader_open(&parser.reader, setting_text(group, "file"), error) && read_title(&parser, units) &&
+              read_header(&parser);
     while (ok && parser.field_count > 0) ok = read_section(&parser);
     ok = ok && gather_atoms(&parser);
     line_reader_close(&parser.reader);

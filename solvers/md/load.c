@@ -43,8 +43,26 @@ static bool read_atoms(Setting *group, Arena *arena, MdProblem *md, Error *error
     if (setting_find(group, "box") || setting_find(group, "species")) {
         return FAIL(error, "\"box\" and \"species\" do not apply to this kind of file, which has its own; remove them");
     }
+    if (format == FORMAT_LAMMPS && setting_integer(group, "frame") != -1)
+        return FAIL(error, "a LAMMPS data file has no frames; remove \"frame\"");
     return format == FORMAT_RESULT ? atoms_from_result(group, md->units, arena, &md->atoms, error)
-                                   : atoms_from_lammps_data(group, arena, &md->atoms, error);
+                                   : atoms_from_lammps_data(group, md->units, arena, &md->atoms, error);
+}
+
+static void note_start(const Setting *group, Arena *arena, MdProblem *md) {
+    if (md->atoms.may_be_cut) {
+        problem_add_note(&md->problem,
+                         arena_format(arena, "%s ends with no newline; check that its last number is whole",
+                                      setting_text(group, "file")));
+    }
+    const Setting *species = setting_find(group, "species");
+    if (!species || !species->is_default || species->child_count < 2) return;
+    char names[200] = "";
+    FOR_EACH_CHILD(name, species) text_append(names, sizeof names, " %s", name->text);
+    problem_add_note(&md->problem,
+                     arena_format(arena,
+                                  "types are numbered as the species first appear:%s; md.atoms.species fixes the order",
+                                  names));
 }
 
 static bool check_start(const Atoms *atoms, Error *error) {
@@ -176,6 +194,7 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
         setting_fault(faults, source, "%s", error.message);
         return false;
     }
+    note_start(atoms_group, arena, md);
     load_velocities(atoms_group, md);
     load_tuning(group, arena, md);
     md->problem.step_count = setting_integer(group, "steps");

@@ -40,7 +40,7 @@ typedef struct {
     MdModel model;
     bool shifts_energy, has_tail;
     double tail_energy, tail_virial;
-    double edges[9]; // as H5MD stores them: three lengths, or three vectors if the box is tilted
+    double edges[9]; // three vectors even without a tilt: older MDAnalysis misreads three lengths
 } MdProblem;
 
 extern const Solver md_solver;

@@ -68,6 +68,35 @@ static bool complete_table(const Setting *group, double cutoff, int count, LjCoe
     return true;
 }
 
+// Nobody wants such a pair, so it is the sign of coefficients in other units than the cutoff.
+static bool check_cutoffs(const Setting *group, int count, const LjCoefficients *pairs, Faults *faults) {
+    for (int k = 0; k < count * count; k++) {
+        if (pairs[k].epsilon == 0 || pairs[k].cutoff >= pairs[k].sigma) continue;
+        setting_fault(
+            faults, group,
+            "types %d and %d have a cutoff of %g, which is inside their sigma of %g; check md.units and md.pair.cutoff",
+            k / count + 1, k % count + 1, pairs[k].cutoff, pairs[k].sigma);
+        return false;
+    }
+    return true;
+}
+
+// As in LAMMPS, a pair's own cutoff wins. One in a data file is easily overlooked.
+static void note_file_cutoffs(double cutoff, const LjCoefficients *pairs, const bool *is_listed, Arena *arena,
+                              MdProblem *md) {
+    const int count = md->atoms.type_count;
+    for (int k = 0; cutoff > 0 && k < count * count; k++) {
+        if (is_listed[k] || pairs[k].cutoff == 0 || pairs[k].cutoff == cutoff) continue;
+        problem_add_note(
+            &md->problem,
+            arena_format(arena,
+                         "the data file has cutoffs of its own, such as %g for types %d and %d, and they are "
+                         "used in place of md.pair.cutoff (%g); md.pair.coefficients overrides them",
+                         pairs[k].cutoff, k / count + 1, k % count + 1, cutoff));
+        return;
+    }
+}
+
 static void find_scales(MdModel *model) {
     const int pair_count = model->type_count * model->type_count;
     for (int k = 0; k < pair_count; k++) model->energy_scale = fmax(model->energy_scale, model->pairs[k].epsilon);
@@ -108,7 +137,9 @@ void md_load_pairs(Setting *pair_group, Arena *arena, MdProblem *md, Faults *fau
     bool *is_listed = ARENA_NEW(arena, bool, pair_count);
     if (!pairs || !is_listed) return;
     apply_deck_coefficients(pair_group, cutoff, arena, count, pairs, is_listed, faults);
-    if (!complete_table(pair_group, cutoff, count, pairs, faults)) return;
+    note_file_cutoffs(cutoff, pairs, is_listed, arena, md);
+    if (!complete_table(pair_group, cutoff, count, pairs, faults) || !check_cutoffs(pair_group, count, pairs, faults))
+        return;
 
     md->model.pairs = pairs;
     md->model.shifts_force = setting_integer(pair_group, "force_shift");

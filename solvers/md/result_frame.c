@@ -5,26 +5,21 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define TRAJECTORY "/particles/trajectory"
-
 static bool read_box(hid_t file, int64_t frame, Box *box, Error *error) {
-    static const char path[] = TRAJECTORY "/box/edges/value";
-    H5Shape shape;
     double e[9] = {0};
-    if (!h5_shape(file, path, &shape, error)) return false;
-    const bool is_tilted = shape.rank == 3;
-    if (!h5_read(file, path, H5_FRAME(frame), ELEMENT_FLOAT64, is_tilted ? 9 : 3, e, error)) return false;
-    *box = is_tilted ? (Box){.edges = {e[0], e[4], e[8], e[3], e[6], e[7]}} : (Box){.edges = {e[0], e[1], e[2]}};
-    return h5_read_numbers(file, "/", "box_origin", 3, box->origin, error);
+    if (!h5_read_verified(file, H5MD_PARTICLES_GROUP "/box/edges/value", frame, ELEMENT_FLOAT64, 9, e, error))
+        return false;
+    *box = (Box){.edges = {e[0], e[4], e[8], e[3], e[6], e[7]}};
+    return h5_read_verified(file, PARAMETER_GROUP "/box_origin", -1, ELEMENT_FLOAT64, 3, box->origin, error);
 }
 
 static bool read_identities(hid_t file, Atoms *atoms, Error *error) {
     double *masses = atoms->position; // not yet in use
     double type_count = 0;
-    if (!h5_read(file, TRAJECTORY "/id", H5_WHOLE, ELEMENT_INT64, atoms->count, atoms->id, error) ||
-        !h5_read(file, TRAJECTORY "/species", H5_WHOLE, ELEMENT_INT32, atoms->count, atoms->type, error) ||
-        !h5_read(file, TRAJECTORY "/mass", H5_WHOLE, ELEMENT_FLOAT64, atoms->count, masses, error) ||
-        !h5_read_numbers(file, "/", "type_count", 1, &type_count, error)) {
+    if (!h5_read_verified(file, H5MD_PARTICLES_GROUP "/id", -1, ELEMENT_INT64, atoms->count, atoms->id, error) ||
+        !h5_read_verified(file, H5MD_PARTICLES_GROUP "/species", -1, ELEMENT_INT32, atoms->count, atoms->type, error) ||
+        !h5_read_verified(file, H5MD_PARTICLES_GROUP "/mass", -1, ELEMENT_FLOAT64, atoms->count, masses, error) ||
+        !h5_read_verified(file, PARAMETER_GROUP "/type_count", -1, ELEMENT_FLOAT64, 1, &type_count, error)) {
         return false;
     }
     atoms->type_count = (int)fmin(fmax(type_count, 0), MD_MOST_TYPES);
@@ -38,11 +33,12 @@ static bool read_identities(hid_t file, Atoms *atoms, Error *error) {
 }
 
 static bool read_frame(hid_t file, const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error) {
-    static const char positions[] = TRAJECTORY "/position/value", velocities[] = TRAJECTORY "/velocity/value",
-                      images[] = TRAJECTORY "/image/value";
+    static const char positions[] = H5MD_PARTICLES_GROUP "/position/value",
+                      velocities[] = H5MD_PARTICLES_GROUP "/velocity/value",
+                      images[] = H5MD_PARTICLES_GROUP "/image/value";
     if (!h5_exists(file, positions))
         return FAIL(error, "it holds no positions; run it again with \"position\" in output.fields");
-    const char *stored_units = h5_read_text(file, "/", "unit_system", arena, error);
+    const char *stored_units = h5_read_text(file, PARAMETER_GROUP "/unit_system", arena, error);
     if (!stored_units) return false;
     if (strcmp(stored_units, units->name) != 0) {
         return FAIL(error, "it is in %.20s units; set md.units = \"%.20s\"", stored_units, stored_units);
@@ -60,11 +56,11 @@ static bool read_frame(hid_t file, const Setting *group, const Units *units, Are
     }
     const int64_t elements = 3 * atoms->count;
     return read_identities(file, atoms, error) && read_box(file, frame, &atoms->box, error) &&
-           h5_read(file, positions, H5_FRAME(frame), ELEMENT_FLOAT64, elements, atoms->position, error) &&
+           h5_read_verified(file, positions, frame, ELEMENT_FLOAT64, elements, atoms->position, error) &&
            (!needs_velocities ||
-            h5_read(file, velocities, H5_FRAME(frame), ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&
+            h5_read_verified(file, velocities, frame, ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&
            (!h5_exists(file, images) ||
-            h5_read(file, images, H5_FRAME(frame), ELEMENT_INT32, elements, atoms->image, error));
+            h5_read_verified(file, images, frame, ELEMENT_INT32, elements, atoms->image, error));
 }
 
 bool atoms_from_result(const Setting *group, const Units *units, Arena *arena, Atoms *atoms, Error *error) {

@@ -23,7 +23,8 @@ typedef struct {
     double axes[3][3]; // the box's x, y and z directions in the file's coordinates
 
     const char *names[MD_MOST_TYPES]; // of the types so far
-    bool are_names_fixed, are_names_numbers;
+    bool are_names_fixed, are_names_numbers, has_atomic_numbers;
+    RowShape row_shape;
 } Parser;
 
 #define REJECT(parser, ...) FAIL_AT_LINE(&(parser)->reader, (parser)->error, __VA_ARGS__)
@@ -125,8 +126,11 @@ static bool place_property(Parser *parser, const char *name, int64_t width) {
             return REJECT(parser, "the property %s must have %d columns", name, known[k].width);
         *known[k].column = parser->column_count;
     }
-    const bool can_name_type = strcasecmp(name, "type") == 0 || strcasecmp(name, "Z") == 0;
-    if (can_name_type && parser->species == NO_COLUMN) parser->species = parser->column_count;
+    const bool is_atomic_number = strcasecmp(name, "Z") == 0;
+    if ((is_atomic_number || strcasecmp(name, "type") == 0) && parser->species == NO_COLUMN) {
+        parser->species = parser->column_count;
+        parser->has_atomic_numbers = is_atomic_number;
+    }
     parser->column_count += (int)width;
     return parser->column_count <= MOST_COLUMNS || REJECT(parser, "Properties has more than %d columns", MOST_COLUMNS);
 }
@@ -185,7 +189,9 @@ static bool read_comment(Parser *parser, const Setting *group) {
 static bool type_of(Parser *parser, const char *label, bool is_first_atom, int32_t *type) {
     Atoms *atoms = parser->atoms;
     int64_t number = 0;
-    if (is_first_atom) parser->are_names_numbers = !parser->are_names_fixed && parse_integer(label, &number);
+    if (is_first_atom)
+        parser->are_names_numbers =
+            !parser->are_names_fixed && !parser->has_atomic_numbers && parse_integer(label, &number);
     if (parser->are_names_numbers) {
         if (!field_integer(&parser->reader, label, "a numeric species", 1, MD_MOST_TYPES, &number, parser->error))
             return false;
@@ -227,6 +233,10 @@ static bool read_atom(Parser *parser, int64_t i) {
         return REJECT(parser, "this line has %d values, where an atom has %d; is the file truncated?", count,
                       parser->column_count ? parser->column_count : 4);
     }
+    atoms->may_be_cut = parser->reader.is_unterminated;
+    if (count <= MOST_COLUMNS &&
+        !check_row_is_whole(&parser->reader, &parser->row_shape, count, fields[count - 1], parser->error))
+        return false;
     const int motion = parser->velocity != NO_COLUMN ? parser->velocity : parser->momentum;
     if (!type_of(parser, parser->species == NO_COLUMN ? "1" : fields[parser->species], i == 0, &atoms->type[i]) ||
         !field_vector(&parser->reader, fields + parser->position, "a coordinate", atoms->position + 3 * i,
@@ -255,7 +265,15 @@ static bool read_frame(Parser *parser, const Setting *group) {
     return true;
 }
 
-bool atoms_from_xyz(const Setting *group, Arena *arena, Atoms *atoms, Error *error) {
+// Puts the order in which the species were met into the resolved deck.
+static void resolve_species(const Parser *parser, Setting *group) {
+    if (parser->are_names_fixed || parser->are_names_numbers) return;
+    Setting *species = setting_resolve(parser->arena, group, "species", NULL);
+    for (int type = 0; type < parser->atoms->type_count; type++)
+        setting_resolve(parser->arena, species, NULL, parser->names[type]);
+}
+
+bool atoms_from_xyz(Setting *group, Arena *arena, Atoms *atoms, Error *error) {
     Parser parser = {
         .error = error,
         .arena = arena,
@@ -271,12 +289,15 @@ bool atoms_from_xyz(const Setting *group, Arena *arena, Atoms *atoms, Error *err
     parser.are_names_fixed = atoms->type_count > 0;
 
     const char *path = setting_text(group, "file");
-    int64_t frame_count = 0, frame = 0;
-    bool ok = line_reader_open(&parser.reader, path, error) && skip_frames(&parser, INT64_MAX, &frame_count) &&
+    int64_t frame_count = 0, frame = setting_integer(group, "frame");
+    // A file that is still being written may be broken after the wanted frame.
+    const int64_t frames_to_count = frame < 0 || frame == INT64_MAX ? INT64_MAX : frame + 1;
+    bool ok = line_reader_open(&parser.reader, path, error) && skip_frames(&parser, frames_to_count, &frame_count) &&
               choose_frame(group, frame_count, &frame, error);
     line_reader_close(&parser.reader);
     ok = ok && line_reader_open(&parser.reader, path, error) && skip_frames(&parser, frame, &frame_count) &&
          read_frame(&parser, group);
     line_reader_close(&parser.reader);
+    if (ok) resolve_species(&parser, group);
     return ok;
 }

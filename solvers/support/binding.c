@@ -78,7 +78,8 @@ static bool bind_file(const Binder *binder, Setting *setting) {
     if (path) {
         setting->text = path;
     } else {
-        setting_fault(binder->faults, setting, "%s; a path is relative to the deck that names it", error.message);
+        setting_fault(binder->faults, setting, "%s%s", error.message,
+                      setting->origin.line > 0 ? "; a path is relative to the deck that names it" : "");
     }
     return path != NULL;
 }

@@ -19,6 +19,7 @@ const char *find_input_file(Arena *arena, const char *folder, const char *name, 
 // -1 if there is no such file.
 int64_t file_size(const char *path);
 bool is_folder(const char *path);
+bool is_same_file(const char *a, const char *b);
 
 // Makes any missing parents too.
 bool make_folder(const char *path, Error *error);

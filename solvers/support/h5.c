@@ -1,6 +1,7 @@
 #include "solvers/support/h5.h"
 
 #include "kernels/runtime/basics.h"
+#include "solvers/support/checksum.h"
 #include "solvers/support/files.h"
 #include "solvers/support/text.h"
 #include <inttypes.h>
@@ -165,34 +166,31 @@ void *h5_read_all(hid_t file, const char *path, ElementType type, Arena *arena, 
     return arena_ok(arena, error) && h5_read(file, path, H5_WHOLE, type, shape.elements, values, error) ? values : NULL;
 }
 
-// Negative, with the error set, unless the attribute has `count` elements.
-static hid_t open_attribute(H5Scope *scope, hid_t file, const char *path, const char *name, int count, Error *error) {
-    const hid_t attribute = h5_keep(scope, H5Aopen_by_name(file, path, name, H5P_DEFAULT, H5P_DEFAULT));
-    if (attribute >= 0 && H5Sget_simple_extent_npoints(h5_keep(scope, H5Aget_space(attribute))) == count)
-        return attribute;
-    error_set(error, "the attribute %s of %s is missing or has the wrong size", name, path);
-    return H5I_INVALID_HID;
+const char *h5_read_text(hid_t file, const char *path, Arena *arena, Error *error) {
+    int64_t length = 0;
+    return h5_read_all(file, path, ELEMENT_BYTE, arena, &length, error);
+}
+
+bool h5_read_verified(hid_t file, const char *path, int64_t frame, ElementType type, int64_t elements, void *values,
+                      Error *error) {
+    Checksum stored = {{0}}, found = {{0}};
+    if (!h5_read(file, path, frame < 0 ? H5_WHOLE : H5_FRAME(frame), type, elements, values, error) ||
+        !h5_read(file, format_path(CHECKSUM_GROUP "%s", path).text, H5_FRAME(max_int64(frame, 0)), ELEMENT_INT64,
+                 CHECKSUM_WORDS, stored.sums, error)) {
+        return false;
+    }
+    checksum_add(&found, values, elements, element_size(type));
+    return checksum_locate(stored, found, elements) == CHECKSUM_AGREES ||
+           FAIL(error, "%s has changed since it was written; `deckhand validate` says where", path);
 }
 
 bool h5_read_numbers(hid_t file, const char *path, const char *attribute, int count, double *values, Error *error) {
     H5Scope scope = {0};
-    const hid_t handle = open_attribute(&scope, file, path, attribute, count, error);
-    const bool ok =
-        handle >= 0 && (H5Aread(handle, H5T_NATIVE_DOUBLE, values) >= 0 || FAIL_H5(error, "read", attribute));
+    const hid_t handle = h5_keep(&scope, H5Aopen_by_name(file, path, attribute, H5P_DEFAULT, H5P_DEFAULT));
+    const bool ok = (handle >= 0 && H5Sget_simple_extent_npoints(h5_keep(&scope, H5Aget_space(handle))) == count &&
+                     H5Aread(handle, H5T_NATIVE_DOUBLE, values) >= 0) ||
+                    FAIL(error, "the attribute %s of %s is missing or malformed", attribute, path);
     return h5_leave(&scope, ok, error);
-}
-
-const char *h5_read_text(hid_t file, const char *path, const char *attribute, Arena *arena, Error *error) {
-    H5Scope scope = {0};
-    char *stored = NULL;
-    const hid_t handle = open_attribute(&scope, file, path, attribute, 1, error);
-    const hid_t type = handle < 0 ? handle : h5_keep(&scope, H5Aget_type(handle));
-    bool ok = handle >= 0 && ((H5Tis_variable_str(type) > 0 && H5Aread(handle, type, (void *)&stored) >= 0) ||
-                              FAIL(error, "the attribute %s of %s is not text", attribute, path));
-    const char *text = arena_format(arena, "%s", stored ? stored : "");
-    ok = ok && arena_ok(arena, error);
-    if (stored) (void)H5free_memory(stored);
-    return h5_leave(&scope, ok, error) ? text : NULL;
 }
 
 typedef struct {

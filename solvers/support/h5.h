@@ -9,6 +9,12 @@
 // The root attribute of a result. A change that older readers would misread raises it.
 enum { RESULT_FORMAT_VERSION = 1 };
 
+// Every other dataset of a result has a twin at the same path under this group, with one checksum for
+// each frame or a single one for the whole.
+#define CHECKSUM_GROUP "/checksums"
+#define PARAMETER_GROUP "/parameters"
+#define H5MD_PARTICLES_GROUP "/particles/trajectory"
+
 // Call before any other HDF5 function. It silences the library's own reports, and removes its exit
 // handler, which crashes after a failed close.
 void h5_start(void);
@@ -70,7 +76,14 @@ bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int6
 void *h5_read_all(hid_t file, const char *path, ElementType type, Arena *arena, int64_t *elements, Error *error);
 
 bool h5_read_numbers(hid_t file, const char *path, const char *attribute, int count, double *values, Error *error);
-const char *h5_read_text(hid_t file, const char *path, const char *attribute, Arena *arena, Error *error);
+
+// Text that is read back is a dataset of bytes: it then has a checksum, and HDF5 can loop for ever on a
+// damaged variable-length string. NULL on failure.
+const char *h5_read_text(hid_t file, const char *path, Arena *arena, Error *error);
+
+// Like h5_read for one frame, or for the whole if `frame` is negative, but fails unless the checksum agrees.
+bool h5_read_verified(hid_t file, const char *path, int64_t frame, ElementType type, int64_t elements, void *values,
+                      Error *error);
 
 // The paths of all datasets, in alphabetical order within each group.
 typedef struct {

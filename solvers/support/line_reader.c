@@ -67,6 +67,7 @@ bool line_reader_next(LineReader *reader, Error *error) {
     }
     if (length > LONGEST_LINE) return FAIL_AT_LINE(reader, error, "this line is longer than %d bytes", LONGEST_LINE);
     reader->start += length + (newline != NULL);
+    reader->is_unterminated = !newline && !strchr(" \t\r", line[length - 1]);
     while (length > 0 && line[length - 1] == '\r') length--;
     line[length] = '\0';
     if (memchr(line, '\r', length)) {
@@ -84,6 +85,21 @@ int split_fields(char *line, char **fields, int most) {
         count++;
     }
     return count;
+}
+
+bool check_row_is_whole(const LineReader *reader, RowShape *shape, int field_count, const char *last_field,
+                        Error *error) {
+    const int decimals = (int)strlen(last_field + strcspn(last_field, "."));
+    if (reader->is_unterminated && shape->rows > 0 && (field_count < shape->fields || decimals < shape->decimals)) {
+        return FAIL_AT_LINE(
+            reader, error,
+            "the file seems truncated: it ends at \"%.40s\", with no newline, in a line that is shorter "
+            "than those before; if the line is whole, add a newline",
+            last_field);
+    }
+    if (shape->rows == 0 || field_count < shape->fields) shape->fields = field_count;
+    if (shape->rows++ == 0 || decimals < shape->decimals) shape->decimals = decimals;
+    return true;
 }
 
 bool field_real(const LineReader *reader, const char *field, const char *what, double *value, Error *error) {

@@ -1,7 +1,7 @@
 // Checks on every stored value: that it is what the run wrote, and that it is finite.
 #include "validation/compare/parts.h"
 
-#include "validation/compare/checksum.h"
+#include "solvers/support/checksum.h"
 #include <inttypes.h>
 #include <string.h>
 

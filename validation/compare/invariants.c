@@ -1,6 +1,7 @@
 // Checks on what must not change in the whole run: constant arrays, and the invariants of its physics.
 #include "validation/compare/parts.h"
 
+#include "solvers/support/text.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -46,13 +47,16 @@ static void check_invariant(const Inspection *inspection, const Invariant *invar
     Check *check = verdict_check(inspection->verdict, format_path("drift of %s", observable->name).text, 1);
     for (int64_t row = 1; row < series->count; row++) {
         const double steps = (double)series->steps[row];
-        const double tolerance = invariant->absolute + steps * invariant->absolute_per_step +
-                                 (invariant->relative + steps * invariant->relative_per_step) * scale;
+        const double growth = fmin(steps * invariant->relative_per_step, invariant->most_growth);
+        const double tolerance =
+            inspection->subject->drift_factor *
+            (invariant->absolute + steps * invariant->absolute_per_step + (invariant->relative + growth) * scale);
         if (check_element(check, fabs(values[row] - values[0]), tolerance)) {
             check_name_worst(check, "%s[%" PRId64 "] (step %" PRId64 ") is %.10g, from %.10g at the start",
                              series_path(observable).text, row, series->steps[row], values[row], values[0]);
         }
     }
+    if (check->has_failed && invariant->cure) text_append(check->worst, sizeof check->worst, "; %s", invariant->cure);
 }
 
 void check_invariants(const Inspection *inspection) {

@@ -1,9 +1,12 @@
 #include "validation/compare/plan.h"
 
+#include "kernels/runtime/host.h"
+
 // The reference's time on one core, by its own estimate. Being estimates and not timings, they make the
 // same plan on every machine.
 #define FULL_RERUN_SECONDS 12.0
 #define WINDOW_SECONDS 5.0
+#define WHOLE_STATE_SECONDS 30.0
 
 #define FULL_RERUN_BYTES 2e8
 enum { FULL_RERUN_WINDOWS = 100, TYPICAL_PATCH_SITES = 100000 };
@@ -14,6 +17,11 @@ bool needs_patches(const Problem *problem, const Reference *reference) {
     const ReferenceLimits limits = reference->limits(problem);
     const int64_t steps = max_int64(1, min_int64(limits.window_steps, problem->step_count));
     return limits.seconds_per_site_step * (double)problem->site_count * (double)steps > WINDOW_SECONDS;
+}
+
+bool can_judge_whole_state(const Problem *problem, const Reference *reference) {
+    return reference->limits(problem).seconds_per_site_step * (double)problem->site_count <= WHOLE_STATE_SECONDS &&
+           reference->stepper.memory_needed(problem, BACKEND_REFERENCE).host <= host_free_bytes() / 2;
 }
 
 bool is_in_windows(const ArrayInfo *array) { return array->roles & (ROLE_STATE | ROLE_OUTPUT); }

@@ -22,6 +22,9 @@ typedef struct {
 // Whether the problem is so large that the reference should only ever see patches of it.
 bool needs_patches(const Problem *problem, const Reference *reference);
 
+// Whether the reference can still evaluate one whole state of such a problem, which checks the totals.
+bool can_judge_whole_state(const Problem *problem, const Reference *reference);
+
 // Whether a window's states hold this array.
 bool is_in_windows(const ArrayInfo *array);
 

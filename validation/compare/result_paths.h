@@ -3,6 +3,7 @@
 
 #include "solvers/solver.h"
 #include "solvers/support/files.h"
+#include "solvers/support/h5.h"
 
 #define FRAME_STEP_PATH "/frames/step"
 #define FRAME_TIME_PATH "/frames/time"
@@ -11,13 +12,9 @@
 #define SERIES_TIME_PATH SERIES_GROUP "/time"
 #define PROVENANCE_GROUP "/provenance"
 #define DECK_PATH PROVENANCE_GROUP "/deck"
+#define BACKEND_PATH PROVENANCE_GROUP "/backend"
 #define VALIDATION_GROUP "/validation"
 #define WINDOWS_PATH VALIDATION_GROUP "/windows"
-#define H5MD_PARTICLES_GROUP "/particles/trajectory"
-
-// Every other dataset has a twin at the same path under this group, with one checksum for each frame or
-// a single one for the whole.
-#define CHECKSUM_GROUP "/checksums"
 
 // The dataset of an array: [frame, ...], or just its values if it is constant.
 Path array_path(Layout layout, const ArrayInfo *array);

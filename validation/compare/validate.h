@@ -9,6 +9,7 @@ typedef struct {
     const Problem *problem;
     Layout layout;
     const Reference *reference;
+    double drift_factor; // multiplies the invariants' allowances
     int threads;
     bool (*should_stop)(void); // polled between steps; may be NULL
 } Subject;

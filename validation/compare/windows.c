@@ -142,7 +142,8 @@ static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
     return compare_arrays(rerun, frame, has_state) && compare_observables(rerun, frame, row, has_state);
 }
 
-static bool restart_from(Rerun *rerun, int64_t step) {
+// Arrays indexed by site come from the frame, unless that is negative; the rest from the window's state.
+static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
     const Problem *problem = rerun->problem;
     const hid_t file = rerun->inspection->file;
     Arena arena = {0};
@@ -154,7 +155,10 @@ static bool restart_from(Rerun *rerun, int64_t step) {
         if (!(array->roles & ROLE_STATE)) continue;
         const int64_t count = elements_in_patch(array, rerun->patch);
         state.arrays[k] = arena_alloc(&arena, count, element_size(array->type));
-        ok = arena_ok(&arena, rerun->error) && h5_read(file, window_state_path(step, array->name).text, H5_WHOLE,
+        const bool is_from_frame = frame >= 0 && array->per_site;
+        const Path path = is_from_frame ? array_path(rerun->inspection->subject->layout, array)
+                                        : window_state_path(step, array->name);
+        ok = arena_ok(&arena, rerun->error) && h5_read(file, path.text, is_from_frame ? H5_FRAME(frame) : H5_WHOLE,
                                                        array->type, count, state.arrays[k], rerun->error);
     }
     ok = ok && rerun->reference->stepper.set_state(rerun->judge, &state, rerun->error);
@@ -193,16 +197,40 @@ static bool rerun_window(Rerun rerun, Window window, bool is_followed_at_once, d
     rerun.judge = ok ? rerun.reference->create_on(rerun.problem, rerun.patch, true, rerun.inspection->subject->threads,
                                                   rerun.error)
                      : NULL;
-    ok = rerun.judge && (window.first == 0 || restart_from(&rerun, window.first));
+    ok = rerun.judge && (window.first == 0 || restart_from(&rerun, window.first, -1));
     for (int64_t step = window.first; ok && step <= window.last; step++) {
         ok = advance_and_compare(&rerun, step, step == window.first || step == window.last);
     }
     if (ok && !is_followed_at_once && window.last > window.first) {
-        ok = restart_from(&rerun, window.last) && advance_and_compare(&rerun, window.last, true);
+        ok = restart_from(&rerun, window.last, -1) && advance_and_compare(&rerun, window.last, true);
     }
     *judged += (double)sites * (double)(rerun.problem->step_count == 0 ? 1 : window.last - window.first);
     rerun.reference->stepper.destroy(rerun.judge);
     arena_free(&arena);
+    return ok;
+}
+
+static bool frames_hold_state(const Rerun *rerun) {
+    const Inspection *inspection = rerun->inspection;
+    bool holds = true;
+    for (const ArrayInfo *array = rerun->problem->arrays; array < rerun->problem->arrays + rerun->problem->array_count;
+         array++) {
+        if (array->per_site && (array->roles & ROLE_STATE))
+            holds &= h5_exists(inspection->file, array_path(inspection->subject->layout, array).text);
+    }
+    return holds;
+}
+
+// Patches say nothing of totals. So the whole first state is evaluated too, and the last if frames hold it.
+static bool judge_whole_ends(Rerun rerun) {
+    const int64_t last = rerun.problem->step_count;
+    rerun.judge =
+        rerun.reference->create_on(rerun.problem, NULL, true, rerun.inspection->subject->threads, rerun.error);
+    bool ok = rerun.judge && advance_and_compare(&rerun, 0, false);
+    if (ok && last > 0 && frames_hold_state(&rerun)) {
+        ok = restart_from(&rerun, last, rerun.inspection->frames.count - 1) && advance_and_compare(&rerun, last, false);
+    }
+    rerun.reference->stepper.destroy(rerun.judge);
     return ok;
 }
 
@@ -229,10 +257,11 @@ bool check_windows(const Inspection *inspection, Error *error) {
         ok = rerun_window(rerun, windows[k], k + 1 < count && windows[k + 1].first == windows[k].last, &judged);
     }
     arena_free(&arena);
+    const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
+    if (ok && is_patched && can_judge_whole_state(problem, rerun.reference)) ok = judge_whole_ends(rerun);
 
     Verdict *verdict = inspection->verdict;
     const double coverage = judged / ((double)problem->site_count * (double)max_int64(1, problem->step_count));
-    const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
     verdict->mode = validation_mode_names[is_patched      ? VALIDATE_PATCHES
                                           : coverage == 1 ? VALIDATE_FULL
                                                           : VALIDATE_WINDOWS];

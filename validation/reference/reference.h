@@ -12,7 +12,7 @@ typedef struct {
 } Patch;
 
 typedef struct {
-    int64_t horizon;              // the most steps over which two correct runs stay comparable
+    int64_t horizon;              // the most steps over which tolerances stay tight
     int64_t window_steps;         // "a few steps"
     int64_t patch_steps;          // that a patch's halo allows
     double seconds_per_site_step; // roughly, on one core; it decides how much is rerun, never a verdict

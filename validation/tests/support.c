@@ -133,9 +133,8 @@ Verdict run_and_validate(const Job *job) {
     const hid_t file = h5_open_result("result.h5", &test_error);
     require_ok(file >= 0);
     Verdict verdict;
-    validate_result(
-        file, &(Subject){job->problem, job->entry->solver->layout, job->entry->reference, test_machine.threads, NULL},
-        &verdict);
+    const Subject subject = job_subject(job, test_machine.threads, NULL);
+    validate_result(file, &subject, &verdict);
     assert_true(H5Fclose(file) >= 0);
     arena_free(&arena);
     return verdict;

@@ -100,6 +100,17 @@ def test_a_failure_is_recorded_and_spares_the_old_result(tmp_path, settings, sta
     assert summary_of(job)["status"] == "passed"
 
 
+def test_a_refusal_deletes_nothing(tmp_path):
+    job = run_job(tmp_path, {"md.dt": 0.2}, status=3)
+    run_job(tmp_path, {"md.stpes": 1}, status=2)
+    assert {"partial.h5", "deck.cfg"} <= {path.name for path in job.iterdir()}
+    assert "blew up" in (job / "run.log").read_text()
+
+    (job / "deck.cfg").write_text(SMALL_MELT)
+    assert "which it reads" in deckhand(*run_arguments(tmp_path, deck='@include "out/job/deck.cfg"'), status=2).stderr
+    assert (job / "deck.cfg").read_text() == SMALL_MELT
+
+
 def test_a_failed_write_is_an_error_and_never_a_result(tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
@@ -164,6 +175,7 @@ def test_set_reaches_lists_and_makes_groups(tmp_path):
         (["fly"], 'no command "fly"'),
         (["run"], "deckhand run DECK"),
         (["run", "absent.cfg"], "absent.cfg: cannot read"),
+        (["run", ROOT / "inputs/md/argon.data"], "does not look like a deck"),
         (["run", "a.cfg", "b/a.cfg"], "would share one output folder"),
         (["run", "a.cfg", "--threads=0"], "--threads takes an integer"),
         (["run", "a.cfg", "--backend=tpu"], "--backend takes"),
@@ -187,6 +199,15 @@ def test_help_version_and_explain():
     assert deckhand("explain", "--markdown").stdout == (ROOT / "docs/deck-reference.md").read_text()
 
 
+def test_a_signal_during_timing_keeps_the_result(tmp_path):
+    arguments = run_arguments(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 20})
+    with subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.PIPE, text=True) as process:
+        assert any("validation passed" in line for line in process.stdout)
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(60) == 4
+    assert "finished already" in deckhand(*arguments).stdout
+
+
 def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
     screen, terminal = pty.openpty()
     with subprocess.Popen([PROGRAM, *run_arguments(tmp_path, ENDLESS)], stdout=terminal, stderr=terminal) as process:
@@ -197,7 +218,9 @@ def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
             assert b"\r  step " in shown
             assert b"atom-steps/s" in shown
             assert "another deckhand is running" in deckhand(*run_arguments(tmp_path), status=2).stderr
-            process.send_signal(signal.SIGTERM)
+            for _ in range(2):  # as `timeout` does
+                process.send_signal(signal.SIGTERM)
+                time.sleep(0.001)
             assert process.wait(60) == 4
         finally:
             process.kill()

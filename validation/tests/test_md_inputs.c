@@ -92,6 +92,13 @@ static void bad_data_files_name_the_line_and_cause(void **state) {
         {HEADER "\nAtoms # charge\n\n1 1 -0.8 0 0 0\n", "atom 1 has a charge"},
         {HEADER ATOMS "\nVelocities\n\n2 0 0 0\n4 0 0 0\n9 0 0 0\n",
          "bad.data:17: atom id 4 is in only one of the sections"},
+        {HEADER "\nAtoms\n\n1 1 0 0 0.25\n2 1 3 3 3.50\n3 1 4 4 1.7", "bad.data:12: the file seems truncated"},
+        {HEADER "\nAtoms\n\n1 1 0 0 0 0 0 1\n2 1 3 3 3 0 0 1\n3 1 4 4 1", "bad.data:12: the file seems truncated"},
+        {"LAMMPS data file via write_data, version 2 Aug 2023, timestep = 0, units = metal\n",
+         "bad.data:1: the title says that the file is in metal units"},
+        {HEADER "\nPair Coeffs # epsilon sigma\n\n1 0.2 3.4\n2 0.2 3.4\n" ATOMS,
+         "a cutoff of 2.5, which is inside their sigma of 3.4"},
+        {HEADER "\nPair Coeffs # lj/smooth/linear\n\n1 1 1\n", "for pair style \"lj/smooth/linear\""},
         {HEADER "2 bonds\n", "bad.data:7: \"2 bonds\" is not supported"},
         {HEADER ATOMS "\nEllipsoids\n\n1 1\n", "bad.data:14: the section \"Ellipsoids\" is not supported"},
         {HEADER "\nPair Coeffs # morse\n\n1 1 1 1\n", "for pair style \"morse\""},
@@ -126,6 +133,27 @@ static void xyz_frames_species_and_columns_are_honoured(void **state) {
     job_free(&job);
     require_text(load_file(&job, "two.xyz", "frame = 2;", ""), "has 2 frames, counted from 0, so there is no frame 2");
     job_free(&job);
+}
+
+static void require_note(const char *name, const char *atom_keys, const char *md_keys, const char *note) {
+    Job job;
+    assert_string_equal(load_file(&job, name, atom_keys, md_keys), "");
+    assert_int_equal(job.problem->note_count, 1);
+    require_text(job.problem->notes[0], note);
+    job_free(&job);
+}
+
+static void doubtful_readings_get_a_note(void **state) {
+    (void)state;
+    write_text("own.data", HEADER "\nPair Coeffs\n\n1 1 1 3\n2 1 1 3\n" ATOMS);
+    require_note("own.data", "", "pair = { cutoff = 2; };", "such as 3 for types 1 and 1");
+    write_text("open.data", HEADER COEFFICIENTS ATOMS "\nMasses\n\n1 2\n2 3");
+    require_note("open.data", "", "", "ends with no newline");
+    write_text("growing.xyz", "2\nLattice=\"9 0 0 0 9 0 0 0 9\" Properties=Z:I:1:pos:R:3\n36 0 0 0\n18 2 2 2\n2\n");
+    require_note("growing.xyz", "frame = 0;",
+                 "pair = { coefficients = ({ types = [1, 1]; epsilon = 1; sigma = 1; }, { types = [2, 2]; epsilon = 1; "
+                 "sigma = 1; }); };",
+                 "first appear: 36 18");
 }
 
 static void a_turned_xyz_cell_is_turned_back_with_its_atoms(void **state) {
@@ -199,6 +227,7 @@ int main(void) {
         cmocka_unit_test(data_files_are_read_as_people_write_them),
         cmocka_unit_test(bad_data_files_name_the_line_and_cause),
         cmocka_unit_test(xyz_frames_species_and_columns_are_honoured),
+        cmocka_unit_test(doubtful_readings_get_a_note),
         cmocka_unit_test(a_turned_xyz_cell_is_turned_back_with_its_atoms),
         cmocka_unit_test(bad_xyz_files_name_the_line_and_cause),
         cmocka_unit_test(unit_systems_agree),

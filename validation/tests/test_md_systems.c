@@ -234,6 +234,18 @@ static void a_run_that_blows_up_names_step_and_atom(void **state) {
     }
 }
 
+// Each back end may count any of the pairs that lie exactly on the cutoff, and then moves differently.
+static void a_lattice_with_a_shell_on_the_cutoff_passes(void **state) {
+    (void)state;
+    Mode modes[9];
+    for (int m = 0, count = test_modes(modes); m < count; m++) {
+        Job job;
+        load_md(&job, modes[m], "", "atoms = { lattice = \"sc\"; cells = [6, 6, 6]; spacing = 1.25; }; steps = 100;");
+        require_valid(&job, modes[m].precision);
+        job_free(&job);
+    }
+}
+
 static void a_time_goal_stops_on_its_step(void **state) {
     (void)state;
     Job job;
@@ -259,6 +271,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(patches_pass),
         cmocka_unit_test(bits_ignore_pauses_reads_and_threads),
         cmocka_unit_test(a_run_that_blows_up_names_step_and_atom),
+        cmocka_unit_test(a_lattice_with_a_shell_on_the_cutoff_passes),
         cmocka_unit_test(a_time_goal_stops_on_its_step),
     };
     return RUN_TESTS(tests) != 0;

@@ -1,7 +1,7 @@
 // The arithmetic of checksums, verdicts, plans, intervals and speedups.
 #include "validation/tests/support.h"
 
-#include "validation/compare/checksum.h"
+#include "solvers/support/checksum.h"
 
 static Checksum checksum_of(const uint64_t *values, int64_t count) {
     Checksum checksum = {{0}};
@@ -59,7 +59,7 @@ static void plans_follow_the_size_of_the_job(void **state) {
         int cells, steps;
         ValidationMode mode;
         int count;
-    } cases[] = {{"double", 20, 100, VALIDATE_FULL, 1},
+    } cases[] = {{"double", 20, 100, VALIDATE_FULL, 5},
                  {"mixed", 20, 100, VALIDATE_FULL, 10},
                  {"double", 5, 0, VALIDATE_FULL, 1},
                  {"double", 5, 1000000, VALIDATE_WINDOWS, 2},

@@ -28,32 +28,46 @@ SYSTEMS = {
 }
 
 
-def documented_lines(units):
+def run_documented_lines(keyword, leaving_out=""):
+    """Returns the names that the example defines."""
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)
-    return next(block for block in blocks if "MDAnalysis" in block and f'"{units}"' in block.splitlines()[0])
+    names = {}
+    exec(next(block for block in blocks if keyword in block).replace(leaving_out, ""), names)
+    return names
 
 
 @pytest.mark.parametrize("units", SYSTEMS)
 def test_mdanalysis_opens_each_unit_system(tmp_path, monkeypatch, units):
     monkeypatch.chdir(run_job(tmp_path, {"md.units": units, **SYSTEMS[units]}))
-    names = {}
-    exec(documented_lines(units), names)
-    universe = names["universe"]
+    universe = run_documented_lines("MDAnalysis")["universe"]
     assert (len(universe.atoms), len(universe.trajectory)) == (500, 4)
     frame = universe.trajectory[2]
-    # MDAnalysis converts real units to picoseconds and kilojoules.
-    per_time, per_energy = (1000, 4.184) if units == "real" else (1, 1)
     with h5py.File("result.h5") as result:
-        for name, values, factor in [
-            ("position", frame.positions, 1),
-            ("velocity", frame.velocities, per_time),
-            ("force", frame.forces, per_energy),
-        ]:
-            np.testing.assert_allclose(values, factor * result[f"{TRAJECTORY}/{name}/value"][2], rtol=1e-6)
-        assert frame.time == pytest.approx(result["/frames/time"][2] / per_time)
+        for name, values in [("position", frame.positions), ("velocity", frame.velocities), ("force", frame.forces)]:
+            np.testing.assert_allclose(values, result[f"{TRAJECTORY}/{name}/value"][2], rtol=1e-6)
+        assert frame.time == pytest.approx(result["/frames/time"][2])
         assert frame.data["temperature"] == result["/observables/temperature/value"][2]
     assert frame.data["step"] == 40
     assert frame.volume == pytest.approx(500 / 0.8442 if units == "lj" else 29**3, rel=1e-5)
+
+
+def test_mdanalysis_converts_real_units(tmp_path, monkeypatch):
+    monkeypatch.chdir(run_job(tmp_path, {"md.units": "real", **SYSTEMS["real"]}))
+    frame = run_documented_lines("MDAnalysis", leaving_out=", convert_units=False")["universe"].trajectory[2]
+    assert frame.time == pytest.approx(0.04)
+    with h5py.File("result.h5") as result:
+        np.testing.assert_allclose(frame.forces, 4.184 * result[f"{TRAJECTORY}/force/value"][2], rtol=1e-6)
+
+
+def test_unwrapped_atoms_have_not_jumped(tmp_path, monkeypatch):
+    monkeypatch.chdir(run_job(tmp_path, {"md.atoms.box": "[8.5, 8.5, 8.5, 0.2, 0.1, -0.3]"}))
+    with h5py.File("result.h5") as result:
+        start = (
+            result[f"{TRAJECTORY}/position/value"][0]
+            + result[f"{TRAJECTORY}/image/value"][0] @ result[f"{TRAJECTORY}/box/edges/value"][0]
+        )
+        assert np.any(result[f"{TRAJECTORY}/image/value"][-1] != result[f"{TRAJECTORY}/image/value"][0])
+    assert np.abs(run_documented_lines("unwrapped")["unwrapped"] - start).max() < 1
 
 
 def test_an_ase_file_keeps_its_energies(tmp_path):

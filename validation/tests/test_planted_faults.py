@@ -19,6 +19,7 @@ MODES = {
     "mixed": {"precision": "mixed"},
     "windows": {"validate.mode": "windows", "md.thermostat.temperature": 1},
     "patches": {"validate.mode": "patches", "md.atoms.cells": "[60, 4, 4]"},
+    "long step": {"md.dt": 0.01, "output.every": 19},
     "off": {"validate.mode": "off"},
 }
 
@@ -85,7 +86,7 @@ def test_nan_is_named(results, tmp_path, path):
         ("full", POSITION, (2, 7, 2), 1e-10, "position", "step 40, atom 8, component z"),
         ("full", f"{TRAJECTORY}/velocity/value", (1, 0, 0), 1e-10, "velocity", "step 20, atom 1, component x"),
         ("full", f"{TRAJECTORY}/image/value", (3, 9, 1), 1, "image", "step 60, atom 10, component y"),
-        ("full", f"{TRAJECTORY}/box/edges/value", (1, 2), 1e-12, "box/edges", "step 20, edge c"),
+        ("full", f"{TRAJECTORY}/box/edges/value", (1, 2, 2), 1e-12, "box/edges", "step 20, edge c"),
         ("full", f"{TRAJECTORY}/mass", 5, 1e-12, "mass", "mass[5]"),
         ("full", "/observables/potential_energy/value", 0, 1e-8, "potential_energy", "value[0] (step 0)"),
         ("full", "/thermo/pressure", 1, 1e-9, "pressure", "(step 10)"),
@@ -93,17 +94,33 @@ def test_nan_is_named(results, tmp_path, path):
         # The force of one missed pair at the cutoff is 0.039.
         ("mixed", FORCE, (2, 7, 0), 0.01, "force", "step 40, atom 8, component x"),
         ("mixed", POSITION, (2, 7, 0), 1e-5, "position", "step 40, atom 8, component x"),
+        ("long step", FORCE, (1, 7, 0), 1e-6, "force", "step 19, atom 8, component x"),
         ("windows", FORCE, (3, 7, 0), 1e-9, "force", "step 60, atom 8, component x"),
         ("windows", "/validation/states/60/thermostat", 0, 1e-9, "thermostat", "step 60, variable 0"),
         ("windows", "/thermo/conserved_energy", 3, 20, "drift of conserved_energy", "(step 30)"),
         ("patches", "/thermo/momentum_y", 3, 1e-7, "drift of momentum_y", "(step 30)"),
         ("patches", FORCE, (3, 0, 0), 1e-9, "force", "step 60, atom 1, component x"),
+        ("patches", "/thermo/virial", 0, 1e-5, "virial", "(step 0)"),
+        ("patches", "/observables/potential_energy/value", 3, 1e-6, "potential_energy", "(step 60)"),
     ],
 )
 def test_a_wrong_value_with_a_right_checksum_is_caught(results, tmp_path, mode, path, index, change, check, element):
     found = failures(planted(results[mode], tmp_path, path, index, change, reseal=True))
     assert list(found) == [check]
     assert element in found[check]
+
+
+def test_a_patch_that_starts_from_another_state_does_not_land(results, tmp_path):
+    with h5py.File(results["patches"]) as result:
+        core_atom = np.flatnonzero(result["/validation/states/59/is_core"][:])[5]
+    path = "/validation/states/59/velocity"
+    assert "step 60" in failures(planted(results["patches"], tmp_path, path, (core_atom, 0), 1e-7, True))["position"]
+
+
+def test_a_damaged_result_is_no_start(results, tmp_path):
+    planted(results["full"], tmp_path, POSITION, (3, 0, 0), 1e-3)
+    deck = 'solver = "md"; md = { atoms = { file = "planted.h5"; }; steps = 0; };'
+    assert "has changed since it was written" in deckhand(*run_arguments(tmp_path, deck=deck), status=2).stderr
 
 
 def test_a_window_that_starts_from_another_state_does_not_land(results, tmp_path):
@@ -131,10 +148,17 @@ def test_a_newer_format_is_refused_by_name(results, tmp_path):
 
 
 def test_a_time_step_that_loses_energy_fails_the_run(tmp_path):
-    errors = deckhand(*run_arguments(tmp_path, {"md.dt": 0.03, "speedup.enabled": "true"}), status=1).stderr
+    errors = deckhand(
+        *run_arguments(tmp_path, {"md.dt": 0.026, "md.steps": 600, "speedup.enabled": "true"}), status=1
+    ).stderr
     assert "drift of conserved_energy" in errors
     summary = summary_of(tmp_path / "out/job")
     assert (summary["status"], summary["speedup"]) == ("failed", None)
+    assert "lower md.dt" in errors
+    assert (
+        summary_of(run_job(tmp_path, {"md.dt": 0.026, "md.steps": 600, "validate.drift_factor": 50}))["status"]
+        == "passed"
+    )
 
 
 @pytest.mark.parametrize("padding", [0, 33 << 20])

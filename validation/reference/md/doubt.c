@@ -10,9 +10,6 @@
 // Units of roundoff charged for each short chain of operations.
 #define ROUNDINGS 8.0
 
-// In sigmas. However stiff the system, no tolerance on a position grows beyond this.
-#define MOST_POSITION_DOUBT 1e-3
-
 #define DOUBLE_ROUNDOFF 0x1p-53
 #define SINGLE_ROUNDOFF 0x1p-24
 
@@ -25,6 +22,7 @@ void doubt_reset(Fluid *fluid, double largest_coordinate) {
     const double skew = 1 + fabs(e[BOX_XY]) / e[BOX_LY] + (fabs(e[BOX_XZ]) + fabs(e[BOX_YZ])) / e[BOX_LZ];
     *doubt = (Doubt){
         .particles = doubt->particles,
+        .skew = skew,
         .pair_rounding = ROUNDINGS * skew * (precision == PRECISION_DOUBLE ? DOUBLE_ROUNDOFF : SINGLE_ROUNDOFF),
         .state_rounding = ROUNDINGS * (precision == PRECISION_SINGLE ? SINGLE_ROUNDOFF : DOUBLE_ROUNDOFF),
         .coordinate_rounding =
@@ -143,11 +141,11 @@ void doubt_kick(Fluid *fluid) {
 void doubt_drift(Fluid *fluid) {
     const Doubt *doubt = &fluid->doubt;
     const MdModel *model = &fluid->md->model;
-    const double most = fmax(MOST_POSITION_DOUBT * model->length_scale, 2 * ROUNDINGS * doubt->coordinate_rounding);
     for (int64_t i = 0; doubt->particles && i < fluid->count; i++) {
         ParticleDoubt *own = &doubt->particles[i];
-        const double speed_doubt = own->velocity + doubt->state_rounding * length_of(fluid->particles[i].velocity);
-        own->position = fmin(own->position + speed_doubt * model->dt + doubt->coordinate_rounding, most);
+        const double speed_doubt =
+            own->velocity + doubt->skew * doubt->state_rounding * length_of(fluid->particles[i].velocity);
+        own->position += speed_doubt * model->dt + doubt->coordinate_rounding;
     }
 }
 

@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     ParticleDoubt *particles; // NULL unless this is a judge
+    double skew;              // how much a tilt magnifies rounding
     double pair_rounding, state_rounding, coordinate_rounding, site_resolution, sum_rounding;
     double friction[NOSE_HOOVER_LINKS], work;
     double twin_friction[NOSE_HOOVER_LINKS]; // of a chain whose kinetic energy is off by its doubt

@@ -13,7 +13,7 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
 
 static ReferenceLimits limits(const Problem *problem) {
     const MdModel *model = &((const MdProblem *)problem)->model;
-    return (ReferenceLimits){.horizon = problem->precision == PRECISION_DOUBLE ? 100 : 10,
+    return (ReferenceLimits){.horizon = problem->precision == PRECISION_DOUBLE ? 20 : 10,
                              .window_steps = 10,
                              .patch_steps = 1,
                              .seconds_per_site_step = 5e-8 * (10 + md_mean_neighbours(model, model->cutoff))};

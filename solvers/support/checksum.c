@@ -1,4 +1,4 @@
-#include "validation/compare/checksum.h"
+#include "solvers/support/checksum.h"
 
 #include "kernels/runtime/basics.h"
 #include <stdbool.h>
