@@ -23,7 +23,7 @@ add_compile_definitions(_GNU_SOURCE)
 set(c_warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
                -Wno-format-truncation -Wno-missing-field-initializers)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_warnings};-fno-math-errno>"
-                    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+                    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-unknown-pragmas>")
 if(DECKHAND_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")

@@ -4,7 +4,9 @@
 #include "kernels/runtime/linkage.h"
 #include <stdint.h>
 
+// Only the 32-bit generator is wanted, and the rest does not compile for both host and device.
 #define R123_USE_PHILOX_64BIT 0
+#define R123_USE_SSE 0
 #ifdef __CUDACC__
 #define R123_CUDA_DEVICE __host__ __device__
 #endif

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int CHAINS = 8, BLOCK_SIZE = 256, TRIALS = 5;
+constexpr int CHAINS = 8, BLOCK_SIZE = 256, TRIALS = 5, IN_A_ROW = 4;
 
 // Independent chains hide the latency of each multiply-add.
 template <class T> __global__ void multiply_add(T *out, T factor, T term, int rounds) {
@@ -28,14 +28,16 @@ __global__ void fill_with_noise(uint32_t *words, int64_t count) {
     if (i < count) words[i] = static_cast<uint32_t>(i) * 2654435761U;
 }
 
-// `enqueue` starts `amount` of work; four in a row hide the cost of the launch.
+// `enqueue` starts `amount` of work; several in a row hide the cost of the launch.
 template <class Work> bool best_rate(Work enqueue, double amount, double *rate, Error *error) {
     *rate = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         const double start = clock_seconds();
-        if (!(enqueue() && enqueue() && enqueue() && enqueue())) return false;
+        for (int k = 0; k < IN_A_ROW; k++) {
+            if (!enqueue()) return false;
+        }
         if (!CUDA_OK(cudaDeviceSynchronize(), error)) return false;
-        *rate = fmax(*rate, 4 * amount / (clock_seconds() - start));
+        *rate = fmax(*rate, IN_A_ROW * amount / (clock_seconds() - start));
     }
     return true;
 }

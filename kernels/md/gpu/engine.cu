@@ -255,7 +255,7 @@ bool settle(Engine &engine, Error *error) {
 // A spare slot costs an empty launch, and a slot too few costs an empty rebuild, which is seven of them.
 bool enqueue_batches(Engine &engine, int64_t target, Error *error) {
     const int64_t remaining = target - engine.control.step;
-    const auto typical = static_cast<int64_t>(fmin(engine.steps_per_list, MOST_SLOTS) + 0.5);
+    const int64_t typical = llround(fmin(engine.steps_per_list, MOST_SLOTS));
     const auto slots = static_cast<int>(min_int64(min_int64(typical + 1, MOST_SLOTS), remaining));
     if (!engine.batches[slots] && !capture_batch(engine, slots, error)) return false;
     bool ok = launch(set_target, 1, 1, engine.stream, error, engine.system.control, target);

@@ -41,7 +41,7 @@ __device__ __forceinline__ void for_each_pair(const System &system, const AtomTh
                                               FastReal *totals, Visit visit) {
     const Site *sites = system.sites(step);
     const Site own = load_row(sites + thread.atom);
-    const LjTerms *row = system.pairs + static_cast<uint32_t>(own.type) * system.constants.type_count;
+    const LjTerms *row = system.pairs + static_cast<size_t>(own.type) * system.constants.type_count;
     const uint32_t lanes = 1U << system.list.lane_bits;
     const uint4 *group = thread.groups;
     // The list is read once a step, so it streams past the caches; the next group is always on its way.
