@@ -60,12 +60,16 @@ python_with() {
   return 1
 }
 
-# The tests that need Python report themselves skipped without it, so nothing here is fatal. Libraries on
-# CMAKE_PREFIX_PATH are taken to mean that there may be no network.
+# usage: install_optional WHAT_IS_LOST_WITHOUT PACKAGE...
+# Libraries on CMAKE_PREFIX_PATH are taken to mean that there may be no network.
+install_optional() {
+  ((${#prefixes[@]} > 0)) || install_packages "${@:2}" || say "carrying on, but $1"
+}
+
 python_for_tests() {
-  local all=pytest,h5py,MDAnalysis,ase
-  if ((${#prefixes[@]} == 0)) && ! python_with $all >/dev/null; then
-    install_packages python3-pytest python3-h5py python3-mdanalysis python3-ase || say "some tests will be skipped"
+  local all=pytest,h5py,MDAnalysis,ase,xarray,netCDF4
+  if ! python_with $all >/dev/null || ! has_program ncdump; then
+    install_optional "some tests will be skipped" python3-{pytest,h5py,mdanalysis,ase,xarray,netcdf4} netcdf-bin
   fi
   python_with $all || python_with pytest,h5py || echo python3
 }
@@ -83,6 +87,7 @@ build_program() {
   shift
   mapfile -t packages < <(missing_packages "$goal")
   ((${#packages[@]} == 0)) || install_packages "${packages[@]}" || exit $refused
+  [[ $goal == program ]] || has_header netcdf.h || install_optional "NetCDF-3 inputs cannot be read" libnetcdf-dev
   [[ $goal != test ]] || set -- -DDECKHAND_TESTS=ON "-DDECKHAND_PYTHON=$(python_for_tests)"
   mkdir -p "$build"
   [[ -x $build/deckhand ]] || say "building in $build"
@@ -96,7 +101,7 @@ build_program() {
 case ${1:-} in
 "")
   build_program examples
-  exec "$build/deckhand" run "$root/inputs/md" -o "$root/outputs"
+  exec "$build/deckhand" run "$root"/inputs/{md,cosmo} -o "$root/outputs"
   ;;
 build)
   build_program build "${@:2}"

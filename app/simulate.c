@@ -34,13 +34,35 @@ static double lap(Simulation *simulation, Phase phase) {
     return seconds;
 }
 
+// Names the first element of the state that is not finite, if there is one and memory allows.
+static void locate_blow_up(const Simulation *simulation, Error *error) {
+    const Problem *problem = simulation->job->problem;
+    bool is_found = false;
+    for (int k = 0; !is_found && k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        Arena arena = {0};
+        Error ignored;
+        const void *values =
+            array->roles & ROLE_STATE ? read_patch_of_run(simulation->run, problem, k, NULL, &arena, &ignored) : NULL;
+        for (int64_t i = 0, count = array_elements(array); values && !is_found && i < count; i++) {
+            is_found = !isfinite(element_value(array->type, values, i));
+            if (!is_found) continue;
+            char element[128];
+            name_element(array, i, element, sizeof element);
+            error_set(error, "%s is not finite at %s", array->name, element);
+        }
+        arena_free(&arena);
+    }
+}
+
 static bool observe(Simulation *simulation, double values[], Error *error) {
     const Problem *problem = simulation->job->problem;
     if (!simulation->run.stepper->observe(simulation->run.instance, values, error)) return false;
     for (int k = 0; k < problem->observable_count; k++) {
         if (isfinite(values[k])) continue;
-        return FAIL(error, "the run blew up: %s is %g at step %" PRId64 "; try a shorter time step",
-                    problem->observables[k].name, values[k], simulation->now.step);
+        error_set(error, "%s is %g", problem->observables[k].name, values[k]);
+        locate_blow_up(simulation, error);
+        return FAIL_WITHIN(error, "the run blew up by step %" PRId64, simulation->now.step);
     }
     return true;
 }

@@ -16,7 +16,7 @@ endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
-find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.2 REQUIRED COMPONENTS C HL)
 find_plain_library(libconfig libconfig.h config libconfig-dev)
 find_plain_library(jansson jansson.h jansson libjansson-dev)
 find_plain_library(libmd sha2.h md libmd-dev)
@@ -24,3 +24,7 @@ find_plain_library(Random123 Random123/philox.h "" librandom123-dev)
 if(DECKHAND_TESTS)
   find_plain_library(cmocka cmocka.h cmocka libcmocka-dev)
 endif()
+
+# Optional: it reads NetCDF-3 inputs.
+find_path(netcdf_INCLUDE_DIR netcdf_mem.h)
+find_library(netcdf_LIBRARY netcdf)

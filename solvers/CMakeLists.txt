@@ -1,3 +1,13 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/array_netcdf3[a-z_]*\\.c$")
 add_library(solvers STATIC ${sources})
 target_link_libraries(solvers PUBLIC kernels HDF5::HDF5 ZLIB::ZLIB PRIVATE Found::libmd)
+
+if(netcdf_INCLUDE_DIR AND netcdf_LIBRARY)
+  target_sources(solvers PRIVATE support/array_netcdf3.c)
+  target_include_directories(solvers SYSTEM PRIVATE ${netcdf_INCLUDE_DIR})
+  target_link_libraries(solvers PRIVATE ${netcdf_LIBRARY})
+else()
+  message(STATUS "No libnetcdf was found, so this build cannot read NetCDF-3")
+  target_sources(solvers PRIVATE support/array_netcdf3_absent.c)
+endif()

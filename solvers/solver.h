@@ -18,7 +18,7 @@ enum {
 typedef enum { BACKEND_REFERENCE, BACKEND_CPU, BACKEND_GPU, BACKEND_COUNT } Backend;
 
 // How the writer arranges arrays in a result.
-typedef enum { LAYOUT_PLAIN, LAYOUT_H5MD } Layout;
+typedef enum { LAYOUT_PLAIN, LAYOUT_H5MD, LAYOUT_CF } Layout;
 
 typedef struct {
     const char *name, *unit;

@@ -25,7 +25,11 @@ static void explain_members(const Key *group, const char *prefix, bool is_markdo
             const char *lead = !fallback.text[0] ? "" : key->is_required ? "; " : "; default: ";
             printf("%s%s\n    %s\n    Takes %s%s%s.\n", prefix, key->name, key->help, type, lead, fallback.text);
         }
-        if (key->members)
+        const bool has_same_members_as_last = key > group->members && key->members == key[-1].members;
+        if (key->members && has_same_members_as_last) {
+            printf(is_markdown ? "| `%s%s.*` | | | The same keys as `%s`. |\n" : "%s%s.*\n    The same keys as %s.\n",
+                   prefix, key->name, key[-1].name);
+        } else if (key->members)
             explain_members(key, format_path("%s%s%s.", prefix, key->name, key->most_items > 0 ? "[]" : "").text,
                             is_markdown);
     }

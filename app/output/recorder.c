@@ -1,5 +1,6 @@
 #include "app/output/recorder.h"
 
+#include "app/output/cf.h"
 #include "app/output/h5md.h"
 #include "app/output/provenance.h"
 #include "validation/compare/result_paths.h"
@@ -180,16 +181,20 @@ bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_w
     return ok;
 }
 
+static bool complete_layout(Writer *writer, const Job *job, Error *error) {
+    const Layout layout = job->entry->solver->layout;
+    return layout == LAYOUT_PLAIN || (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
+}
+
 bool recorder_close(Recorder *recorder, bool ok, Error *error) {
     Writer *writer = &recorder->writer;
     Error later; // after a failure, the first error is the one to report
     Error *own = ok ? error : &later;
     // Everything else must reach the file before the mark that says it is there.
-    const bool is_finished =
-        recorder->is_started && finish_timeline(recorder, &recorder->frames, own) &&
-        finish_timeline(recorder, &recorder->series, own) &&
-        (recorder->job->entry->solver->layout != LAYOUT_H5MD || h5md_complete(writer, recorder->job, own)) &&
-        (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(own, "write", "the result"));
+    const bool is_finished = recorder->is_started && finish_timeline(recorder, &recorder->frames, own) &&
+                             finish_timeline(recorder, &recorder->series, own) &&
+                             complete_layout(writer, recorder->job, own) &&
+                             (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(own, "write", "the result"));
     ok = ok && is_finished && write_completion(writer, 1, error);
     if (recorder->is_slab_pinned && !device_unpin(recorder->slab, ok ? error : &later)) ok = false;
     arena_free(&recorder->patch_arena);

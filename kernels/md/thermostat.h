@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/md/atom.h"
-#include "kernels/md/philox.h"
+#include "kernels/runtime/philox.h"
 
 // Three standard normal numbers by the Box-Muller transform. The uniform numbers have 23 bits, so that
 // they are the same in every precision; the tails end at 5.77.

@@ -19,6 +19,19 @@ static bool launch(void (*kernel)(Parameters...), int64_t threads, int block_siz
     return cuda_ok(cudaGetLastError(), "a kernel launch", error);
 }
 
+// Records what `enqueue` puts on the stream as a graph that can be launched again and again.
+template <class Enqueue>
+static bool capture_graph(cudaStream_t stream, Enqueue enqueue, cudaGraphExec_t *launchable, Error *error) {
+    if (!CUDA_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), error)) return false;
+    bool ok = enqueue();
+    cudaGraph_t graph = nullptr;
+    const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
+    ok = ok && cuda_ok(ended, "cudaStreamEndCapture", error) &&
+         CUDA_OK(cudaGraphInstantiateWithFlags(launchable, graph, 0), error);
+    if (graph) (void)cudaGraphDestroy(graph); // fails only after a fault that has been reported
+    return ok;
+}
+
 static __device__ __forceinline__ int64_t thread_index() {
     return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
 }

@@ -1,7 +1,7 @@
 #include "solvers/md/atoms.h"
 
-#include "kernels/md/philox.h"
 #include "kernels/runtime/host.h"
+#include "kernels/runtime/philox.h"
 #include <inttypes.h>
 
 bool atoms_allocate(Atoms *atoms, double count, Arena *arena, Error *error) {

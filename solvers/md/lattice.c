@@ -1,6 +1,6 @@
 #include "solvers/md/atoms.h"
 
-#include "kernels/md/philox.h"
+#include "kernels/runtime/philox.h"
 
 typedef struct {
     int count;

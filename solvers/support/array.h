@@ -20,6 +20,8 @@ typedef struct {
     int64_t length;
     const int64_t *labels; // what users call each index, or NULL
     const char *letters;   // likewise, one letter for each
+    const char *unit;      // of a grid's coordinate, start + index * spacing
+    double start, spacing;
 } Axis;
 
 typedef struct {

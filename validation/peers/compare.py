@@ -18,15 +18,17 @@ ROOT = HERE.parents[1]
 @dataclass(frozen=True)
 class Row:
     backend: str
-    peers: tuple[str, ...] = ()  # each is a command line for md_lj.py
+    peers: tuple[str, ...] = ()  # each is a script here, then the peer's name and its other arguments
 
 
 ROWS = {
-    "lj-1m": Row("gpu", ("openmm-mixed 64 1000", "gromacs-gpu 64 400")),
-    "lj-1m-double": Row("gpu", ("openmm-double 64 1000",)),
-    "lj-32k": Row("gpu", ("openmm-single 20 10000", "gromacs-gpu 20 10000")),
+    "lj-1m": Row("gpu", ("md_lj.py openmm-mixed 64 1000", "md_lj.py gromacs-gpu 64 400")),
+    "lj-1m-double": Row("gpu", ("md_lj.py openmm-double 64 1000",)),
+    "lj-32k": Row("gpu", ("md_lj.py openmm-single 20 10000", "md_lj.py gromacs-gpu 20 10000")),
     "lj-8m": Row("gpu"),
-    "lj-256k": Row("cpu", ("gromacs-cpu 40 600",)),
+    "lj-256k": Row("cpu", ("md_lj.py gromacs-cpu 40 600",)),
+    "cosmo-diffusion": Row("gpu", ("stencils.py jax-diffusion",)),
+    "cosmo-advection": Row("gpu"),
 }
 
 
@@ -38,10 +40,8 @@ def run_deck(program: Path, name: str, backend: str, output: Path) -> Any:
 
 
 def describe_peer(command: str, our_rate: float) -> str:
-    name = command.split()[0]
-    done = subprocess.run(
-        [sys.executable, HERE / "md_lj.py", *command.split()], capture_output=True, text=True, check=False
-    )
+    script, name, *rest = command.split()
+    done = subprocess.run([sys.executable, HERE / script, name, *rest], capture_output=True, text=True, check=False)
     print(name, done.stdout, done.stderr, file=sys.stderr)
     if done.returncode != 0:
         return f"{name} not measured"
@@ -59,7 +59,7 @@ def main() -> None:
         parser.error(f"there is no row {', '.join(sorted(unknown))}")
 
     lines = [
-        "| deck | back end | M atom-steps/s | peers, and our rate over theirs | bytes an atom |",
+        "| deck | back end | M site-steps/s | peers, and our rate over theirs | bytes a site |",
         "| --- " * 5 + "|",
     ]
     for name in arguments.rows:

@@ -42,4 +42,4 @@ typedef struct {
     bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
 } Reference;
 
-extern const Reference md_reference;
+extern const Reference md_reference, cosmo_reference;

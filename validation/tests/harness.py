@@ -1,12 +1,18 @@
-"""Running the program as a user would."""
+"""Running the program as a user would, and altering its results."""
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("DECKHAND", str(ROOT / "build" / "deckhand"))
+PRIME = 2**61 - 1
 TRAJECTORY = "/particles/trajectory"
 
 SMALL_MELT = """
@@ -54,3 +60,29 @@ def summary_of(job):
 
 def has_gpu():
     return "gpu 0: " in deckhand("devices").stdout
+
+
+def checksum(values):
+    a = b = c = 0
+    for bits in np.ascontiguousarray(values).view(f"<u{values.itemsize}").ravel().tolist():
+        a += bits
+        b += a
+        c += b
+    return [a % PRIME, b % PRIME, c % PRIME]
+
+
+def planted(original, folder, path, index, change, reseal=False):
+    copy = shutil.copy(original, folder / "planted.h5")
+    with h5py.File(copy, "r+") as result:
+        values = result[path][:]
+        values[index] += change
+        result[path][:] = values
+        if reseal:
+            sums = result["/checksums" + path]
+            sums[:] = [checksum(block) for block in (values if len(sums) > 1 else [values])]
+    return copy
+
+
+def failures(path):
+    """What `validate` says of each failed check."""
+    return dict(re.findall(r'check "(.+?)" failed: (.*)', deckhand("validate", path, status=1, hide_gpu=True).stderr))

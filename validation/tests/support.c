@@ -54,6 +54,13 @@ bool open_test_machine(int argc, char **argv) {
     return false;
 }
 
+bool find_reference_data(const char *name, Path *path) {
+    const char *folder = getenv("DECKHAND_REFERENCE_DATA");
+    if (folder && realpath(format_path("%s/%s", folder, name).text, path->text)) return true;
+    printf("skipped: DECKHAND_REFERENCE_DATA does not name a folder that has %s\n", name);
+    return false;
+}
+
 int test_modes(Mode modes[9]) {
     static const char *const reductions[] = {"tree", "atomic_fixed", "atomic"};
     int count = 0;

@@ -36,6 +36,9 @@ int leave_scratch_folder(void **state);
 bool open_test_machine(int argc, char **argv);
 extern Machine test_machine;
 
+// Finds a file or folder under DECKHAND_REFERENCE_DATA. Returns false, after saying so, if it is not there.
+bool find_reference_data(const char *name, Path *path);
+
 // The precisions and GPU reductions that the back end has, as deck text.
 typedef struct {
     const char *precision, *reduction;

@@ -151,7 +151,7 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
 
 
 def test_check_runs_nothing(tmp_path):
-    output = deckhand("check", ROOT / "inputs/md", ROOT / "inputs/benchmarks", "--backend=cpu", cwd=tmp_path).stdout
+    output = deckhand("check", *(ROOT / "inputs").iterdir(), "--backend=cpu", cwd=tmp_path).stdout
     assert output.count("of host memory") == len(list((ROOT / "inputs").glob("*/*.cfg")))
     assert not list(tmp_path.iterdir())
 

@@ -8,7 +8,7 @@
 
 static Path data_folder;
 
-static Path data_path(const char *name) { return format_path("%s/md/%s", data_folder.text, name); }
+static Path data_path(const char *name) { return format_path("%s/%s", data_folder.text, name); }
 
 typedef struct {
     LineReader reader;
@@ -207,12 +207,7 @@ static void the_32000_atom_benchmark_misses_no_pair(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const char *folder = getenv("DECKHAND_REFERENCE_DATA");
-    if (!folder || !realpath(folder, data_folder.text)) {
-        puts("skipped: DECKHAND_REFERENCE_DATA does not name a folder");
-        return STATUS_SKIPPED;
-    }
-    if (!open_test_machine(argc, argv)) return STATUS_SKIPPED;
+    if (!find_reference_data("md", &data_folder) || !open_test_machine(argc, argv)) return STATUS_SKIPPED;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nist_configurations_match_every_published_digit),
         cmocka_unit_test(nist_triclinic_configuration_matches),

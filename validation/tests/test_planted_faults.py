@@ -4,15 +4,13 @@ Altering a stored value trips its checksum. Resealing the checksum afterwards ma
 wrong solver, which only the comparison with the reference can catch.
 """
 
-import re
 import shutil
 
 import h5py
 import numpy as np
 import pytest
-from harness import TRAJECTORY, deckhand, run_arguments, run_job, summary_of
+from harness import TRAJECTORY, deckhand, failures, planted, run_arguments, run_job, summary_of
 
-PRIME = 2**61 - 1
 FORCE, POSITION = f"{TRAJECTORY}/force/value", f"{TRAJECTORY}/position/value"
 MODES = {
     "full": {},
@@ -27,32 +25,6 @@ MODES = {
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     return {mode: run_job(tmp_path_factory.mktemp(mode), settings) / "result.h5" for mode, settings in MODES.items()}
-
-
-def checksum(values):
-    a = b = c = 0
-    for bits in np.ascontiguousarray(values).view(f"<u{values.itemsize}").ravel().tolist():
-        a += bits
-        b += a
-        c += b
-    return [a % PRIME, b % PRIME, c % PRIME]
-
-
-def planted(original, folder, path, index, change, reseal=False):
-    copy = shutil.copy(original, folder / "planted.h5")
-    with h5py.File(copy, "r+") as result:
-        values = result[path][:]
-        values[index] += change
-        result[path][:] = values
-        if reseal:
-            sums = result["/checksums" + path]
-            sums[:] = [checksum(block) for block in (values if len(sums) > 1 else [values])]
-    return copy
-
-
-def failures(path):
-    """What `validate` says of each failed check."""
-    return dict(re.findall(r'check "(.+?)" failed: (.*)', deckhand("validate", path, status=1, hide_gpu=True).stderr))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -228,18 +228,11 @@ template <bool IS_PLAIN> bool enqueue_step(const Engine &engine, int slot, Error
            (thermostat != THERMOSTAT_LANGEVIN || enqueue_thermostat());
 }
 
-bool capture_batch(Engine &engine, int slots, Error *error) {
-    if (!CUDA_OK(cudaStreamBeginCapture(engine.stream, cudaStreamCaptureModeThreadLocal), error)) return false;
+bool enqueue_batch(const Engine &engine, int slots, Error *error) {
     const auto enqueue = engine.system.constants.is_plain ? enqueue_step<true> : enqueue_step<false>;
     bool ok = enqueue_rebuild(engine, error);
     for (int slot = 0; ok && slot < slots; slot++) ok = enqueue(engine, slot, error);
-    ok = ok && launch(close_slots, 1, 1, engine.stream, error, engine.system.control, slots);
-    cudaGraph_t graph = nullptr;
-    const cudaError_t ended = cudaStreamEndCapture(engine.stream, &graph);
-    ok = ok && cuda_ok(ended, "cudaStreamEndCapture", error) &&
-         CUDA_OK(cudaGraphInstantiateWithFlags(&engine.batches[slots], graph, 0), error);
-    if (graph) (void)cudaGraphDestroy(graph);
-    return ok;
+    return ok && launch(close_slots, 1, 1, engine.stream, error, engine.system.control, slots);
 }
 
 // Waits for the queued batches, and makes room if a list overflowed in one of them.
@@ -257,7 +250,8 @@ bool enqueue_batches(Engine &engine, int64_t target, Error *error) {
     const int64_t remaining = target - engine.control.step;
     const int64_t typical = llround(fmin(engine.steps_per_list, MOST_SLOTS));
     const auto slots = static_cast<int>(min_int64(min_int64(typical + 1, MOST_SLOTS), remaining));
-    if (!engine.batches[slots] && !capture_batch(engine, slots, error)) return false;
+    const auto enqueue = [&] { return enqueue_batch(engine, slots, error); };
+    if (!engine.batches[slots] && !capture_graph(engine.stream, enqueue, &engine.batches[slots], error)) return false;
     bool ok = launch(set_target, 1, 1, engine.stream, error, engine.system.control, target);
     const int64_t batch_count = min_int64(max_int64(remaining / typical, 1), MOST_QUEUED_BATCHES);
     for (int64_t b = 0; ok && b < batch_count; b++)

@@ -1,7 +1,7 @@
 // The equations of docs/md.md, written to be read against that page.
 #include "validation/reference/md/fluid.h"
 
-#include "kernels/md/philox.h"
+#include "kernels/runtime/philox.h"
 
 static double sixth_power(double x) { return x * x * x * x * x * x; }
 

@@ -4,7 +4,7 @@
 // from their own neighbours. So the halo is two cutoffs thick, plus what the atoms move.
 #include "validation/reference/md/fluid.h"
 
-#include "kernels/md/philox.h"
+#include "kernels/runtime/philox.h"
 
 enum { MOST_BALLS = 32, WANTED_ATOMS = 60000 };
 enum { OUTSIDE, IN_HALO, IN_CORE };

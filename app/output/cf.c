@@ -1,0 +1,61 @@
+#include "app/output/cf.h"
+
+#include "app/version.h"
+#include "validation/compare/result_paths.h"
+#include <ctype.h>
+#include <hdf5_hl.h>
+
+static bool write_coordinate(Writer *writer, const char *name, const char *unit, int64_t count, const double *values,
+                             Error *error) {
+    const Path path = format_path("/%s", name);
+    const char axis[2] = {(char)toupper((unsigned char)name[0]), '\0'};
+    H5Scope scope = {0};
+    const bool ok = writer_list(writer, path.text, ELEMENT_FLOAT64, count, values, error) &&
+                    writer_text(writer, path.text, "units", unit, error) &&
+                    writer_text(writer, path.text, "axis", axis, error) &&
+                    (H5DSset_scale(h5_keep(&scope, H5Dopen2(writer->file, path.text, H5P_DEFAULT)), name) >= 0 ||
+                     FAIL_H5(error, "write", path.text));
+    return h5_leave(&scope, ok, error);
+}
+
+// Arrays share the axes that have the same name.
+static bool write_axis(Writer *writer, const Axis *axis, Error *error) {
+    if (h5_exists(writer->file, format_path("/%s", axis->name).text)) return true;
+    double *values = ARENA_NEW(&writer->arena, double, axis->length);
+    if (!arena_ok(&writer->arena, error)) return false;
+    for (int64_t k = 0; k < axis->length; k++) values[k] = axis->start + axis->spacing * (double)k;
+    return write_coordinate(writer, axis->name, axis->unit, axis->length, values, error);
+}
+
+static bool attach(const Writer *writer, const char *path, const char *axis_name, int place, Error *error) {
+    H5Scope scope = {0};
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(writer->file, path, H5P_DEFAULT));
+    const hid_t scale = h5_keep(&scope, H5Dopen2(writer->file, axis_name, H5P_DEFAULT));
+    return h5_leave(
+        &scope, H5DSattach_scale(dataset, scale, (unsigned)place) >= 0 || FAIL_H5(error, "give coordinates to", path),
+        error);
+}
+
+static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error) {
+    const Path path = array_path(LAYOUT_CF, array);
+    const int first = !array->constant;
+    bool ok = array->constant || attach(writer, path.text, "time", 0, error);
+    for (int k = 0; ok && k < array->rank; k++)
+        ok = write_axis(writer, &array->axes[k], error) &&
+             attach(writer, path.text, array->axes[k].name, first + k, error);
+    return ok;
+}
+
+bool cf_complete(Writer *writer, const Job *job, Error *error) {
+    const Problem *problem = job->problem;
+    int64_t frames = 0;
+    const double *times = h5_read_all(writer->file, FRAME_TIME_PATH, ELEMENT_FLOAT64, &writer->arena, &frames, error);
+    bool ok = times && write_coordinate(writer, "time", problem->time_unit, frames, times, error) &&
+              writer_text(writer, "/", "Conventions", "CF-1.8", error) &&
+              writer_text(writer, "/", "source", format_path("Deckhand %s", deckhand_version).text, error);
+    for (int k = 0; ok && k < problem->array_count; k++) {
+        if (job->is_in_frames[k] || problem->arrays[k].constant)
+            ok = complete_array(writer, &problem->arrays[k], error);
+    }
+    return ok;
+}

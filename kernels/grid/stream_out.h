@@ -1,0 +1,34 @@
+// Writing rows that the next step will not find in cache anyway. An ordinary store would first read each
+// cache line, which for a stencil is a quarter or more of its traffic.
+#pragma once
+
+#include "kernels/grid/space.h"
+#include "kernels/runtime/isa.h"
+#include <string.h>
+
+#if VECTOR_BYTES > 16
+#include <immintrin.h>
+#endif
+
+POINTWISE bool outgrows_caches(const Field *field) { return field_bytes(field) > (64 << 20); }
+
+// Both must start on a cache line. It copies up to the next multiple of ROW_ALIGNMENT, into the row's padding.
+POINTWISE void write_row(void *to, const void *from, int64_t bytes, bool bypasses_cache) {
+#if VECTOR_BYTES > 16
+    if (bypasses_cache) {
+        for (int64_t k = 0; k < divide_up(bytes, ROW_ALIGNMENT) * (ROW_ALIGNMENT / 32); k++) {
+            _mm256_stream_si256((__m256i *)to + k, ((const __m256i *)from)[k]);
+        }
+        return;
+    }
+#endif
+    (void)bypasses_cache;
+    memcpy(to, from, (size_t)bytes);
+}
+
+// Each thread calls this after its last row, before another may read them.
+POINTWISE void finish_rows(void) {
+#if VECTOR_BYTES > 16
+    _mm_sfence();
+#endif
+}

@@ -1,0 +1,61 @@
+#include "solvers/cosmo/cosmo.h"
+
+#include "solvers/support/array_file.h"
+
+#define INPUT_ARRAY(name, text) {name, KEY_GROUP, .help = (text), .is_optional = true, .members = array_file_keys}
+
+static const Key keys[] = {
+    {"operation", KEY_CHOICE, .help = "Horizontal diffusion, or implicit vertical advection.", .is_required = true,
+     .choices = CHOICES("diffusion", "advection")},
+    {"cells", KEY_INTEGER, .help = "Cells along x, y and z.", .derived = "the shape of the arrays that are read",
+     .range = BETWEEN(1, 1e9), .least_items = 3, .most_items = 3},
+    {"steps", KEY_INTEGER, .help = "Steps of diffusion, or repeats of the same advection.", .fallback = "1",
+     .range = BETWEEN(0, 1e14)},
+    {"seed", KEY_INTEGER, .help = "For the random values of each array that is not read.", .fallback = "1",
+     .range = AT_LEAST(0)},
+    {"variant", KEY_CHOICE, .help = "The GPU kernel. plain has one thread for each cell or column, and no reuse.",
+     .fallback = "tuned", .choices = CHOICES("tuned", "plain")},
+    {"sign", KEY_CHOICE, .help = "Diffusion: the Laplacian's sign. Only physical damps noise.",
+     .derived = "\"benchmark\"", .choices = CHOICES("benchmark", "physical")},
+    {"strength", KEY_REAL, .help = "Diffusion: one coefficient for all cells, in place of an array.",
+     .range = AT_LEAST(0)},
+    INPUT_ARRAY("field", "Diffusion: the field at the start."),
+    INPUT_ARRAY("coefficient",
+                "Diffusion: the coefficient. One that is four cells smaller along x and y holds the rim fixed."),
+    INPUT_ARRAY("tendency", "Advection: T."),
+    INPUT_ARRAY("slow_tendency", "Advection: S."),
+    INPUT_ARRAY("u_stage", "Advection: s."),
+    INPUT_ARRAY("u_pos", "Advection: u."),
+    INPUT_ARRAY("wcon", "Advection: w, which is one cell longer along x."),
+    {0},
+};
+
+static const Key schema = {"cosmo", KEY_GROUP, .help = "The COSMO weather model's two benchmark stencils.",
+                           .is_required = true, .members = keys};
+
+static void check(const Setting *group, Faults *faults) {
+    static const char *const own_keys[][5] = {{"sign", "strength", "field", "coefficient"},
+                                              {"tendency", "slow_tendency", "u_stage", "u_pos", "wcon"}};
+    const Setting *operation = setting_find(group, "operation");
+    for (int k = 0; operation && operation->is_valid && k < COUNT_OF(own_keys[0]); k++) {
+        const char *name = own_keys[1 - operation->integer][k];
+        if (name && setting_find(group, name))
+            setting_fault(faults, setting_find(group, name), "does not apply to %s; remove it", operation->text);
+    }
+    if (setting_find(group, "strength") && setting_find(group, "coefficient")) {
+        setting_fault(faults, setting_find(group, "strength"), "and \"coefficient\" say the same thing; remove one");
+    }
+}
+
+static const Variant variants[COSMO_VARIANT_COUNT] = {[COSMO_TUNED] = {"tuned", true}, [COSMO_PLAIN] = {"plain", true}};
+
+const Solver cosmo_solver = {
+    .schema = &schema,
+    .layout = LAYOUT_CF,
+    .has_precision = {[PRECISION_DOUBLE] = true, [PRECISION_SINGLE] = true},
+    .variants = variants,
+    .variant_count = COSMO_VARIANT_COUNT,
+    .check = check,
+    .load = cosmo_load,
+    .tuned = &grid_stepper,
+};

@@ -1,0 +1,223 @@
+#include "solvers/cosmo/cosmo.h"
+
+#include "kernels/runtime/philox.h"
+#include "solvers/support/array_file.h"
+#include <inttypes.h>
+#include <string.h>
+
+enum { RIM = 2, MOST_INPUTS = 5 };
+
+// With the physical sign, a step multiplies a checkerboard by 1 - 64 c.
+#define STABLE_COEFFICIENT (1.0 / 32)
+
+typedef struct {
+    const char *key;
+    int field;
+    double least, most; // of its random values
+    int extra_columns;
+} InputSpec;
+
+// The wind is weak enough to keep the system diagonally dominant.
+static const InputSpec input_specs[][MOST_INPUTS + 1] = {
+    [COSMO_DIFFUSION] = {{"field", DIFFUSION_EVEN, 0, 1},
+                         {"coefficient", DIFFUSION_COEFFICIENT, 0, STABLE_COEFFICIENT / 2}},
+    [COSMO_ADVECTION] = {{"tendency", ADVECTION_TENDENCY, 0, 1},
+                         {"slow_tendency", ADVECTION_SLOW_TENDENCY, 0, 1},
+                         {"u_stage", ADVECTION_STAGE, 0, 1},
+                         {"u_pos", ADVECTION_POSITION, 0, 1},
+                         {"wcon", ADVECTION_WIND, -0.05, 0.05, 1}},
+};
+
+typedef struct {
+    Setting *group;
+    const InputSpec *specs;
+    FileArray files[MOST_INPUTS]; // no values for an array that is not read
+    Arena *arena;
+    Faults *faults;
+    CosmoProblem *cosmo;
+} Loader;
+
+static void store(ElementType type, void *values, int64_t index, double value) {
+    if (type == ELEMENT_FLOAT32) {
+        ((float *)values)[index] = (float)value;
+    } else {
+        ((double *)values)[index] = value;
+    }
+}
+
+static void fill_at_random(ElementType type, void *values, int64_t count, const InputSpec *spec, uint64_t seed) {
+#pragma omp parallel for schedule(static) if (count > 100000)
+    for (int64_t first = 0; first < count; first += 4) {
+        const RandomBits bits = random_bits(seed, 0, first / 4, (uint32_t)spec->field);
+        for (int k = 0; k < 4 && first + k < count; k++)
+            store(type, values, first + k, spec->least + (spec->most - spec->least) * 0x1p-32 * bits.word[k]);
+    }
+}
+
+// A coefficient without the rim leaves it at zero, so that the rim never changes.
+static bool fill_from_file(const Field *shape, ElementType type, void *values, const FileArray *file, bool may_lack_rim,
+                           Error *error) {
+    const int64_t rim = may_lack_rim && file->shape[2] < shape->nx ? RIM : 0;
+    const int64_t wanted[3] = {shape->nz, shape->ny, shape->nx}, nx = shape->nx - 2 * rim, ny = shape->ny - 2 * rim;
+    if (file->shape[0] != shape->nz || file->shape[1] != ny || file->shape[2] != nx) {
+        return FAIL(error, "its shape is %s as [z, y, x], and the grid needs %s; \"axes\" tells another order",
+                    format_shape(file->shape, 3).text, format_shape(wanted, 3).text);
+    }
+    for (int64_t k = 0; k < file->count; k++) {
+        const int64_t x = k % nx, y = k / nx % ny, z = k / nx / ny,
+                      cell = (z * shape->ny + y + rim) * shape->nx + x + rim;
+        store(type, values, cell, file->values[k]);
+        if (isfinite(element_value(type, values, cell))) continue;
+        return FAIL(error,
+                    "the value at z %" PRId64 ", y %" PRId64 ", x %" PRId64
+                    " is missing, or not finite in this precision",
+                    z, y, x);
+    }
+    return true;
+}
+
+static bool load_input(Loader *loader, int index) {
+    const InputSpec *spec = &loader->specs[index];
+    GridProblem *grid = &loader->cosmo->grid;
+    Field *shape = &grid->shapes[spec->field];
+    *shape = field_shaped(grid->nx + spec->extra_columns, grid->ny, grid->nz, (int)element_size(grid->type));
+    const int64_t count = shape->nx * shape->ny * shape->nz;
+    void *values = arena_alloc(loader->arena, count, element_size(grid->type));
+    grid->start[spec->field] = values;
+    const bool is_coefficient = strcmp(spec->key, "coefficient") == 0;
+    const Setting *strength = is_coefficient ? setting_find(loader->group, "strength") : NULL;
+    Error error;
+    bool ok = arena_ok(loader->arena, &error);
+    if (ok && loader->files[index].values) {
+        ok = fill_from_file(shape, grid->type, values, &loader->files[index], is_coefficient, &error);
+    } else if (ok && strength) {
+        for (int64_t k = 0; k < count; k++) store(grid->type, values, k, strength->real);
+    } else if (ok) {
+        fill_at_random(grid->type, values, count, spec, (uint64_t)setting_integer(loader->group, "seed"));
+    }
+    const Setting *source = setting_find(loader->group, spec->key);
+    if (!ok) setting_fault(loader->faults, source ? source : loader->group, "%s", error.message);
+    return ok;
+}
+
+// Without `cells`, the first array that is read gives the size.
+static bool find_cells(Loader *loader, int64_t cells[3]) {
+    for (int k = 0; !setting_find(loader->group, "cells") && loader->specs[k].key; k++) {
+        const int64_t *shape = loader->files[k].shape;
+        if (!loader->files[k].values) continue;
+        Setting *list = setting_resolve(loader->arena, loader->group, "cells", NULL);
+        for (int axis = 0; axis < 3; axis++) {
+            const int64_t length = max_int64(1, shape[2 - axis] - (axis == 0 ? loader->specs[k].extra_columns : 0));
+            setting_resolve(loader->arena, list, NULL, arena_format(loader->arena, "%" PRId64, length));
+        }
+    }
+    int axis = 0;
+    FOR_EACH_CHILD(item, setting_find(loader->group, "cells")) cells[axis++] = item->integer;
+    if (axis < 3)
+        setting_fault(loader->faults, loader->group,
+                      "\"cells\" is missing; add it as [nx, ny, nz], or name an input array");
+    return axis == 3;
+}
+
+static bool describe_diffusion(Loader *loader) {
+    CosmoProblem *cosmo = loader->cosmo;
+    GridProblem *grid = &cosmo->grid;
+    if (!setting_find(loader->group, "sign")) setting_resolve(loader->arena, loader->group, "sign", "benchmark");
+    cosmo->constants.sign = setting_integer(loader->group, "sign") == 0 ? 1 : -1;
+    grid->field_count = DIFFUSION_FIELD_COUNT;
+    grid->shapes[DIFFUSION_ODD] = grid->shapes[DIFFUSION_EVEN];
+    grid->problem.arrays[0] = grid_array(grid, "field", "1");
+    grid->field_of_array[0][0] = DIFFUSION_EVEN;
+    grid->field_of_array[0][1] = DIFFUSION_ODD;
+    grid->bytes_per_cell = 3.0 * (double)element_size(grid->type);
+    grid->operations_per_cell = 16; // one Laplacian, two limited fluxes and the update
+
+    double least = INFINITY, most = 0, largest_value = 0;
+    for (int64_t k = 0; k < grid->problem.site_count; k++) {
+        const double coefficient = element_value(grid->type, grid->start[DIFFUSION_COEFFICIENT], k);
+        const double value = fabs(element_value(grid->type, grid->start[DIFFUSION_EVEN], k));
+        least = coefficient < least ? coefficient : least;
+        most = coefficient > most ? coefficient : most;
+        largest_value = value > largest_value ? value : largest_value;
+    }
+    if (least == most) { // what leaves a cell then enters its neighbour
+        const double rounding =
+            8 * (grid->type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53) * largest_value * (1 + 64 * most);
+        const double summation = 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + 512) * largest_value;
+        grid->problem.invariants[grid->problem.invariant_count++] =
+            (Invariant){GRID_MEAN, GRID_MEAN, .absolute = summation, .absolute_per_step = rounding};
+    }
+    if (cosmo->constants.sign > 0 || grid->problem.step_count <= 1 || (least >= 0 && most <= STABLE_COEFFICIENT))
+        return true;
+    setting_fault(loader->faults, loader->group,
+                  "the coefficient runs from %g to %g, and repeated diffusion is stable only from 0 to %g; lower it",
+                  least, most, STABLE_COEFFICIENT);
+    return false;
+}
+
+static void shape_advection_scratch(const GridProblem *grid, InstanceOptions options, Field fields[]) {
+    if (options.backend == BACKEND_GPU) return;
+    fields[ADVECTION_SCRATCH] = field_shaped(CPU_COLUMNS, 2 * grid->nz, options.threads, (int)element_size(grid->type));
+}
+
+static void describe_advection(GridProblem *grid) {
+    grid->field_count = ADVECTION_FIELD_COUNT;
+    grid->shapes[ADVECTION_RESULT] = grid->shapes[ADVECTION_SCRATCH] = grid->shapes[ADVECTION_TENDENCY];
+    grid->start[ADVECTION_RESULT] = grid->start[ADVECTION_TENDENCY];
+    grid->shape_scratch = shape_advection_scratch;
+    grid->problem.arrays[0] = grid_array(grid, "tendency", "1");
+    grid->field_of_array[0][0] = grid->field_of_array[0][1] = ADVECTION_RESULT;
+    grid->bytes_per_cell = 6.0 * (double)element_size(grid->type);
+    grid->operations_per_cell = 22;
+}
+
+static bool load(Loader *loader, Arena *scratch) {
+    GridProblem *grid = &loader->cosmo->grid;
+    const int64_t faults_before = loader->faults->count;
+    Error error;
+    int count = 0;
+    for (; loader->specs[count].key; count++) {
+        const Setting *source = setting_find(loader->group, loader->specs[count].key);
+        if (source && !read_array_file(source, "zyx", scratch, &loader->files[count], &error))
+            setting_fault(loader->faults, source, "%s", error.message);
+    }
+    int64_t cells[3] = {0};
+    if (loader->faults->count > faults_before || !find_cells(loader, cells)) return false;
+    if (!grid_set_size(grid, cells, count, &error)) {
+        setting_fault(loader->faults, loader->group, "%s", error.message);
+        return false;
+    }
+    bool ok = true;
+    for (int k = 0; k < count; k++) ok &= load_input(loader, k);
+    if (!ok) return false;
+    grid->problem.array_count = 1;
+    grid->problem.headline =
+        arena_format(loader->arena, "%s on %" PRId64 " x %" PRId64 " x %" PRId64 " cells, %" PRId64 " steps",
+                     setting_text(loader->group, "operation"), grid->nx, grid->ny, grid->nz, grid->problem.step_count);
+    if (loader->cosmo->constants.operation == COSMO_DIFFUSION) return describe_diffusion(loader);
+    describe_advection(grid);
+    return true;
+}
+
+Problem *cosmo_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
+    const int64_t faults_before = faults->count;
+    const CosmoOperation operation = (CosmoOperation)setting_integer(group, "operation");
+    CosmoProblem *cosmo = ARENA_NEW(arena, CosmoProblem, 1);
+    Arena scratch = {0};
+    if (cosmo) {
+        cosmo->constants.operation = operation;
+        cosmo->grid = (GridProblem){{precision, setting_integer(group, "steps"), .time_unit = "1",
+                                     .variant = (int)setting_integer(group, "variant")},
+                                    .dt = 1,
+                                    .constants = &cosmo->constants,
+                                    .cpu_step = cosmo_cpu_step(precision),
+                                    .gpu_step = cosmo_gpu_step(precision)};
+    }
+    const bool is_loaded =
+        cosmo &&
+        load(&(Loader){group, input_specs[operation], .arena = arena, .faults = faults, .cosmo = cosmo}, &scratch);
+    arena_free(&scratch);
+    Error error;
+    if (faults->count == faults_before && !arena_ok(arena, &error)) setting_fault(faults, group, "%s", error.message);
+    return is_loaded && faults->count == faults_before ? &cosmo->grid.problem : NULL;
+}

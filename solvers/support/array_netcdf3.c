@@ -1,0 +1,69 @@
+// Arrays in NetCDF-3 files, through libnetcdf. CMake links array_netcdf3_absent.c where that is missing.
+#include "solvers/support/array_formats.h"
+
+#include "solvers/support/files.h"
+#include "solvers/support/text.h"
+#include <netcdf.h>
+#include <netcdf_mem.h>
+
+static bool netcdf_ok(int status, Error *error) {
+    return status == NC_NOERR || FAIL(error, "cannot read it as NetCDF (%s); is it truncated?", nc_strerror(status));
+}
+
+static bool report_choices(int file, const char *wanted, Error *error) {
+    int count = 0;
+    if (!netcdf_ok(nc_inq_nvars(file, &count), error)) return false;
+    error_set(error, wanted ? "it has no variable \"%s\"; choose among:" : "%sset \"dataset\" to one of:",
+              wanted ? wanted : "");
+    for (int variable = 0; variable < count; variable++) {
+        char name[NC_MAX_NAME + 1];
+        if (nc_inq_varname(file, variable, name) == NC_NOERR)
+            text_append(error->message, sizeof error->message, " %s", name);
+    }
+    return false;
+}
+
+static bool read_attribute(int file, int variable, const char *name, double *value, Error *error) {
+    size_t length = 0;
+    if (nc_inq_attlen(file, variable, name, &length) == NC_ENOTATT) return true;
+    return (length == 1 && nc_get_att_double(file, variable, name, value) == NC_NOERR) ||
+           FAIL(error, "its attribute %s is not one number", name);
+}
+
+static bool read_variable(int file, const char *name, Arena *arena, StoredArray *stored, Error *error) {
+    FileArray *array = &stored->array;
+    int variable = 0, dimensions[MOST_FILE_AXES];
+    nc_type type = NC_NAT;
+    if (!name || nc_inq_varid(file, name[0] == '/' ? name + 1 : name, &variable) != NC_NOERR)
+        return report_choices(file, name, error);
+    if (!netcdf_ok(nc_inq_varndims(file, variable, &array->rank), error)) return false;
+    if (array->rank > MOST_FILE_AXES) return FAIL(error, "%s has more than %d axes", name, MOST_FILE_AXES);
+    if (!netcdf_ok(nc_inq_var(file, variable, NULL, &type, NULL, dimensions, NULL), error)) return false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        size_t length = 0;
+        if (!netcdf_ok(nc_inq_dimlen(file, dimensions[axis], &length), error)) return false;
+        array->shape[axis] = (int64_t)length;
+    }
+    if (!count_stored_elements(array, error)) return false;
+    array->values = ARENA_NEW(arena, double, array->count);
+    stored->is_single = type == NC_FLOAT;
+    return arena_ok(arena, error) && netcdf_ok(nc_get_var_double(file, variable, array->values), error) &&
+           read_attribute(file, variable, "scale_factor", &stored->scale, error) &&
+           read_attribute(file, variable, "add_offset", &stored->offset, error) &&
+           read_attribute(file, variable, "_FillValue", &stored->fill[0], error) &&
+           read_attribute(file, variable, "missing_value", &stored->fill[1], error);
+}
+
+// From a file, the library reads zeros past a truncated end. From memory it fails, as it should.
+bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error) {
+    const int64_t size = file_size(path);
+    char *bytes = ARENA_NEW(arena, char, size);
+    int file = 0;
+    if (!arena_ok(arena, error) || !read_file(path, bytes, size, error) ||
+        !netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)size, bytes, &file), error)) {
+        return false;
+    }
+    const bool ok = read_variable(file, variable, arena, stored, error);
+    (void)nc_close(file); // read only
+    return ok;
+}

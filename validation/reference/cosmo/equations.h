@@ -1,0 +1,23 @@
+// The state of the COSMO reference, and its two steps.
+#pragma once
+
+#include "solvers/cosmo/cosmo.h"
+#include "validation/reference/grid/cells.h"
+
+// A value, and how far a correct run at the problem's precision may be from it.
+typedef struct {
+    double value, doubt;
+} Doubtful;
+
+typedef struct {
+    Arena arena;
+    const CosmoProblem *cosmo;
+    bool is_patch;
+    int threads;
+    int64_t count, step;
+    const Cell *cells;
+    Doubtful *field, *scratch[2];
+} CosmoState;
+
+void reference_diffuse(CosmoState *state);
+void reference_advect(CosmoState *state);

@@ -1,0 +1,138 @@
+// The COSMO reference behind the Reference table.
+#include "validation/reference/cosmo/equations.h"
+
+#include <stdlib.h>
+
+// A worst-case doubt grows by up to 1 + 64 c in a step of diffusion, so windows are short.
+enum { WINDOW_STEPS = 4, PATCH_STEPS = 2 };
+
+static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
+    (void)backend;
+    return (MemoryNeed){.host = (double)problem->site_count * (sizeof(Cell) + 3 * sizeof(Doubtful))};
+}
+
+static ReferenceLimits limits(const Problem *problem) {
+    (void)problem;
+    return (ReferenceLimits){WINDOW_STEPS, WINDOW_STEPS, PATCH_STEPS, .seconds_per_site_step = 2e-7};
+}
+
+// Diffusion reaches two cells a step within a level; advection needs whole columns and nothing else.
+static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
+    (void)run;
+    const CosmoProblem *cosmo = (const CosmoProblem *)problem;
+    const bool is_diffusion = cosmo->constants.operation == COSMO_DIFFUSION;
+    const int64_t reach = is_diffusion ? 2 * PATCH_STEPS : 0;
+    const int64_t core[3] = {40, is_diffusion ? 20 : 1, is_diffusion ? 2 : cosmo->grid.nz}, halo[3] = {reach, reach, 0};
+    return choose_grid_patch(&cosmo->grid, core, halo, seed, arena, patch, error);
+}
+
+static void destroy(void *state) {
+    if (state) arena_free(&((CosmoState *)state)->arena);
+    free(state);
+}
+
+static void *create_on(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error) {
+    (void)is_judge; // the arithmetic always carries its doubts
+    CosmoState *state = malloc(sizeof *state);
+    if (!state) {
+        error_set(error, "out of host memory");
+        return NULL;
+    }
+    *state = (CosmoState){.cosmo = (const CosmoProblem *)problem,
+                          .is_patch = patch,
+                          .threads = threads,
+                          .count = patch ? patch->count : problem->site_count};
+    const GridProblem *grid = &state->cosmo->grid;
+    state->cells = list_cells(grid, patch, &state->arena);
+    state->field = ARENA_NEW(&state->arena, Doubtful, state->count);
+    for (int k = 0; k < 2; k++) state->scratch[k] = ARENA_NEW(&state->arena, Doubtful, state->count);
+    if (!arena_ok(&state->arena, error)) {
+        destroy(state);
+        return NULL;
+    }
+    for (int64_t k = 0; k < state->count; k++) {
+        state->field[k].value =
+            element_value(grid->type, grid->start[grid->field_of_array[0][0]], state->cells[k].site);
+    }
+    return state;
+}
+
+static void *create(const Problem *problem, InstanceOptions options, Error *error) {
+    return create_on(problem, NULL, false, options.threads, error);
+}
+
+static bool set_state(void *opaque, const State *stored, Error *error) {
+    (void)error;
+    CosmoState *state = opaque;
+    state->step = stored->step;
+    for (int64_t k = 0; k < state->count; k++)
+        state->field[k] = (Doubtful){element_value(state->cosmo->grid.type, stored->arrays[0], k), 0};
+    return true;
+}
+
+static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
+    (void)error;
+    CosmoState *state = opaque;
+    const GridProblem *grid = &state->cosmo->grid;
+    for (; state->step < step_of_goal(goal, grid->dt); state->step++) {
+        (state->cosmo->constants.operation == COSMO_DIFFUSION ? reference_diffuse : reference_advect)(state);
+    }
+    *arrival = arrival_at(&grid->problem, state->step, grid->dt);
+    return true;
+}
+
+static bool expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
+    (void)error;
+    const CosmoState *state = opaque;
+    const GridProblem *grid = &state->cosmo->grid;
+    // No sum in a back end is longer than a row followed by all the rows.
+    const double summation = 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + 512);
+    long double sum = 0;
+    double least = INFINITY, most = -INFINITY, sum_doubt = 0, largest_doubt = 0;
+    for (const Doubtful *cell = state->field; cell < state->field + state->count; cell++) {
+        sum += cell->value;
+        sum_doubt += cell->doubt + summation * fabs(cell->value);
+        least = cell->value < least ? cell->value : least;
+        most = cell->value > most ? cell->value : most;
+        largest_doubt = cell->doubt > largest_doubt ? cell->doubt : largest_doubt;
+    }
+    expected[GRID_MEAN] = (double)(sum / (long double)state->count);
+    expected[GRID_MINIMUM] = least;
+    expected[GRID_MAXIMUM] = most;
+    tolerance[GRID_MEAN] = state->is_patch ? INFINITY : sum_doubt / (double)state->count;
+    tolerance[GRID_MINIMUM] = tolerance[GRID_MAXIMUM] = state->is_patch ? INFINITY : largest_doubt;
+    return true;
+}
+
+static bool observe(void *state, double values[], Error *error) {
+    double tolerance[GRID_OBSERVABLE_COUNT];
+    return expect_observables(state, values, tolerance, error);
+}
+
+// As a back end, the reference always has a problem in double precision.
+static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    (void)array, (void)error;
+    const CosmoState *state = opaque;
+    const int64_t level = state->cosmo->grid.nx * state->cosmo->grid.ny;
+    for (int64_t k = 0; k < row_count * level; k++) ((double *)values)[k] = state->field[first_row * level + k].value;
+    return true;
+}
+
+static Profile profile(void *state) {
+    return (Profile){.computes_in_double = true, .bytes_held = (double)((CosmoState *)state)->arena.bytes};
+}
+
+static bool expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error) {
+    (void)array, (void)stored, (void)error;
+    const CosmoState *state = opaque;
+    for (int64_t k = 0; k < state->count; k++)
+        expected[k] = state->field[k].value, tolerance[k] = state->field[k].doubt;
+    return true;
+}
+
+const Reference cosmo_reference = {{memory_needed, create, set_state, advance, observe, read_array, profile, destroy},
+                                   limits,
+                                   choose_patch,
+                                   create_on,
+                                   expect,
+                                   expect_observables};
