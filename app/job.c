@@ -140,10 +140,14 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
         group, backend == BACKEND_REFERENCE || !solver->has_precision[precision] ? PRECISION_DOUBLE : precision,
         &job->arena, faults);
     job->load_seconds = clock_seconds() - start;
+    Error error;
+    if (!arena_ok(&job->arena, &error)) {
+        job->problem = NULL;
+        if (faults->count == 0) setting_fault(faults, group, "%s", error.message);
+    }
     if (job->problem && output && output->is_valid) plan_output(job, output, faults);
     if (!job->problem || faults->count > 0) return false;
 
-    Error error;
     if (plan_validation(job->problem, job->entry->reference,
                         (ValidationMode)setting_integer(job->deck, "validate.mode"),
                         setting_integer(job->deck, "validate.windows"), &job->arena, &job->plan, &error) &&

@@ -140,7 +140,7 @@ typedef struct {
     // Reports keys that contradict each other. It also runs on a group with faulty values.
     void (*check)(const Setting *group, Faults *faults);
     // Reads the inputs, and adds to `group` the defaults that depend on them. Everything is allocated in
-    // `arena`. Returns NULL after reporting at least one fault.
+    // `arena`. Returns NULL after reporting a fault; the caller reports a failure of the arena.
     Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
     const Stepper *tuned; // the cpu and gpu back ends
 } Solver;

@@ -20,7 +20,10 @@ POINTWISE Real laplacian(const Real *const *row, const int64_t *column) {
 }
 
 POINTWISE Real limited_flux(Real laplacian_change, Real value_change, Real sign) {
-    return laplacian_change * (sign * value_change) > 0 ? 0 : laplacian_change;
+    // The product of the two changes would underflow in the far tail of a bump.
+    const Real rise = sign * value_change;
+    const bool is_uphill = (rise > 0 ? laplacian_change : rise < 0 ? -laplacian_change : 0) > 0;
+    return is_uphill ? 0 : laplacian_change;
 }
 
 // `row` and `column` point at the cell's own entries, with DIFFUSION_REACH more on either side.

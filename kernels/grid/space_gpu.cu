@@ -27,11 +27,12 @@ struct Merge {
     }
 };
 
+using BlockReduce = cub::BlockReduce<FieldSummary, SUMMARY_THREADS>;
+
 // A warp takes a row at a time, so that narrow grids use the whole block too.
 template <class T> __global__ void summarise_rows(const Field field, FieldSummary *parts) {
-    using BlockReduce = cub::BlockReduce<FieldSummary, SUMMARY_THREADS>;
-    __shared__ typename BlockReduce::TempStorage storage;
-    FieldSummary summary = {0, INFINITY, -INFINITY};
+    __shared__ BlockReduce::TempStorage storage;
+    FieldSummary summary = {0, HUGE_VAL, -HUGE_VAL};
     for (int64_t row = thread_index() / WARP_SIZE; row < field.ny * field.nz;
          row += SUMMARY_BLOCKS * SUMMARY_THREADS / WARP_SIZE) {
         const T *values = static_cast<const T *>(field.values) + row * field.pitch;
@@ -99,7 +100,7 @@ bool summarise(void *opaque, const Field *field, FieldSummary *summary, Error *e
         !copy_and_wait(parts, space.parts, sizeof parts, space.stream, error)) {
         return false;
     }
-    *summary = {0, INFINITY, -INFINITY};
+    *summary = {0, HUGE_VAL, -HUGE_VAL};
     for (const FieldSummary &part : parts) *summary = Merge()(*summary, part);
     return true;
 }

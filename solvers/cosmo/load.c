@@ -142,7 +142,8 @@ static bool describe_diffusion(Loader *loader) {
     }
     if (least == most) { // what leaves a cell then enters its neighbour
         const double rounding =
-            8 * (grid->type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53) * largest_value * (1 + 64 * most);
+            8 * (grid->type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53) * largest_value * (1 + 64 * most) +
+            (grid->type == ELEMENT_FLOAT32 ? 0x1p-126 : 0x1p-1022);
         const double summation = 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + 512) * largest_value;
         grid->problem.invariants[grid->problem.invariant_count++] =
             (Invariant){GRID_MEAN, GRID_MEAN, .absolute = summation, .absolute_per_step = rounding};
@@ -200,24 +201,18 @@ static bool load(Loader *loader, Arena *scratch) {
 }
 
 Problem *cosmo_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
-    const int64_t faults_before = faults->count;
-    const CosmoOperation operation = (CosmoOperation)setting_integer(group, "operation");
     CosmoProblem *cosmo = ARENA_NEW(arena, CosmoProblem, 1);
+    if (!cosmo) return NULL;
+    cosmo->constants.operation = (CosmoOperation)setting_integer(group, "operation");
+    cosmo->grid = (GridProblem){{precision, setting_integer(group, "steps"), .time_unit = "1",
+                                 .variant = (int)setting_integer(group, "variant")},
+                                .dt = 1,
+                                .constants = &cosmo->constants,
+                                .cpu_step = cosmo_cpu_step(precision),
+                                .gpu_step = cosmo_gpu_step(precision)};
+    Loader loader = {group, input_specs[cosmo->constants.operation], .arena = arena, .faults = faults, .cosmo = cosmo};
     Arena scratch = {0};
-    if (cosmo) {
-        cosmo->constants.operation = operation;
-        cosmo->grid = (GridProblem){{precision, setting_integer(group, "steps"), .time_unit = "1",
-                                     .variant = (int)setting_integer(group, "variant")},
-                                    .dt = 1,
-                                    .constants = &cosmo->constants,
-                                    .cpu_step = cosmo_cpu_step(precision),
-                                    .gpu_step = cosmo_gpu_step(precision)};
-    }
-    const bool is_loaded =
-        cosmo &&
-        load(&(Loader){group, input_specs[operation], .arena = arena, .faults = faults, .cosmo = cosmo}, &scratch);
+    const bool is_loaded = load(&loader, &scratch);
     arena_free(&scratch);
-    Error error;
-    if (faults->count == faults_before && !arena_ok(arena, &error)) setting_fault(faults, group, "%s", error.message);
-    return is_loaded && faults->count == faults_before ? &cosmo->grid.problem : NULL;
+    return is_loaded ? &cosmo->grid.problem : NULL;
 }

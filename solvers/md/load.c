@@ -203,11 +203,8 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
 }
 
 Problem *md_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
-    const int64_t faults_before = faults->count;
     MdProblem *md = ARENA_NEW(arena, MdProblem, 1);
-    if (md) md->problem.precision = precision;
-    const bool is_loaded = md && load(group, arena, md, faults);
-    Error error;
-    if (faults->count == faults_before && !arena_ok(arena, &error)) setting_fault(faults, group, "%s", error.message);
-    return is_loaded && faults->count == faults_before ? &md->problem : NULL;
+    if (!md) return NULL;
+    md->problem.precision = precision;
+    return load(group, arena, md, faults) ? &md->problem : NULL;
 }

@@ -109,6 +109,15 @@ static bool find_view(const Setting *group, const char *axes, const StoredArray 
     return count_stored_elements(array, error);
 }
 
+static bool check_signs(const StoredArray *stored, Error *error) {
+    for (int64_t k = 0; stored->may_be_unsigned && k < stored->array.count; k++) {
+        if (stored->array.values[k] < 0)
+            return FAIL(error,
+                        "the attribute _Unsigned is not supported; save the variable as reals, or in an unsigned type");
+    }
+    return true;
+}
+
 static void unpack(const StoredArray *stored, int64_t from, const int64_t strides[MOST_FILE_AXES], double scale,
                    FileArray *array) {
     // A fill value that was declared in double still stands in the data as a float.
@@ -132,8 +141,8 @@ bool read_array_file(const Setting *group, const char *axes, Arena *arena, FileA
     StoredArray stored = {.scale = 1, .fill = {NAN, NAN}};
     int64_t first = 0, strides[MOST_FILE_AXES] = {0};
     *array = (FileArray){.rank = (int)strlen(axes)};
-    bool ok =
-        read_stored(group, &scratch, &stored, error) && find_view(group, axes, &stored, array, &first, strides, error);
+    bool ok = read_stored(group, &scratch, &stored, error) && check_signs(&stored, error) &&
+              find_view(group, axes, &stored, array, &first, strides, error);
     if (ok) array->values = ARENA_NEW(arena, double, array->count);
     ok = ok && arena_ok(arena, error);
     if (ok) unpack(&stored, first, strides, setting_real(group, "scale"), array);

@@ -6,8 +6,9 @@
 typedef struct {
     FileArray array; // not yet unpacked
     bool is_column_major, is_single;
+    bool may_be_unsigned; // it has the attribute _Unsigned
     double scale, offset;
-    double fill[2]; // _FillValue and missing_value; NaN if absent
+    double fill[2]; // the fill value and missing_value; NaN if absent
 } StoredArray;
 
 // Sets the count from the shape, and fails for an empty or impossible one.

@@ -18,6 +18,18 @@ static bool read_attribute(hid_t file, const char *dataset, const char *name, do
            h5_read_numbers(file, dataset, name, 1, value, error);
 }
 
+// What unwritten cells read as. Zero is too common a value to mean "missing", and so is any byte.
+static bool read_fill_value(H5Scope *scope, hid_t dataset, hid_t type, double *fill) {
+    const hid_t options = h5_keep(scope, H5Dget_create_plist(dataset));
+    H5D_fill_value_t status = H5D_FILL_VALUE_UNDEFINED;
+    double value = 0;
+    if (H5Pfill_value_defined(options, &status) < 0 ||
+        (status == H5D_FILL_VALUE_USER_DEFINED && H5Pget_fill_value(options, H5T_NATIVE_DOUBLE, &value) < 0))
+        return false;
+    if (value != 0 && H5Tget_size(type) > 1) *fill = value;
+    return true;
+}
+
 static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *arena, StoredArray *stored,
                          Error *error) {
     const hid_t dataset = name ? h5_keep(scope, H5Dopen2(file, name, H5P_DEFAULT)) : H5I_INVALID_HID;
@@ -39,7 +51,9 @@ static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *ar
         return false;
     }
     stored->is_single = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
-    return read_attribute(file, name, "scale_factor", &stored->scale, error) &&
+    stored->may_be_unsigned = H5Aexists(dataset, "_Unsigned") > 0;
+    return (read_fill_value(scope, dataset, type, &stored->fill[0]) || FAIL_H5(error, "read", name)) &&
+           read_attribute(file, name, "scale_factor", &stored->scale, error) &&
            read_attribute(file, name, "add_offset", &stored->offset, error) &&
            read_attribute(file, name, "_FillValue", &stored->fill[0], error) &&
            read_attribute(file, name, "missing_value", &stored->fill[1], error);

@@ -5,6 +5,7 @@
 #include "solvers/support/text.h"
 #include <netcdf.h>
 #include <netcdf_mem.h>
+#include <string.h>
 
 static bool netcdf_ok(int status, Error *error) {
     return status == NC_NOERR || FAIL(error, "cannot read it as NetCDF (%s); is it truncated?", nc_strerror(status));
@@ -47,6 +48,12 @@ static bool read_variable(int file, const char *name, Arena *arena, StoredArray 
     if (!count_stored_elements(array, error)) return false;
     array->values = ARENA_NEW(arena, double, array->count);
     stored->is_single = type == NC_FLOAT;
+    stored->may_be_unsigned = nc_inq_attid(file, variable, "_Unsigned", NULL) == NC_NOERR;
+    // What unwritten cells hold unless _FillValue says otherwise. Bytes have no such default.
+    stored->fill[0] = type == NC_SHORT                        ? NC_FILL_SHORT
+                      : type == NC_INT                        ? NC_FILL_INT
+                      : type == NC_FLOAT || type == NC_DOUBLE ? NC_FILL_DOUBLE
+                                                              : NAN;
     return arena_ok(arena, error) && netcdf_ok(nc_get_var_double(file, variable, array->values), error) &&
            read_attribute(file, variable, "scale_factor", &stored->scale, error) &&
            read_attribute(file, variable, "add_offset", &stored->offset, error) &&
@@ -54,16 +61,29 @@ static bool read_variable(int file, const char *name, Arena *arena, StoredArray 
            read_attribute(file, variable, "missing_value", &stored->fill[1], error);
 }
 
-// From a file, the library reads zeros past a truncated end. From memory it fails, as it should.
-bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error) {
-    const int64_t size = file_size(path);
-    char *bytes = ARENA_NEW(arena, char, size);
+static bool read_from_memory(char *bytes, int64_t size, const char *variable, Arena *arena, StoredArray *stored,
+                             Error *error) {
     int file = 0;
-    if (!arena_ok(arena, error) || !read_file(path, bytes, size, error) ||
-        !netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)size, bytes, &file), error)) {
-        return false;
-    }
+    if (!netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)size, bytes, &file), error)) return false;
     const bool ok = read_variable(file, variable, arena, stored, error);
     (void)nc_close(file); // read only
     return ok;
+}
+
+// The library reads zeros past the end of a truncated file, and reads ahead past the end of a whole one. So
+// the file is read with two different paddings, and its values must not depend on which.
+bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error) {
+    const int64_t size = file_size(path), padding = size + 8192;
+    char *bytes = ARENA_NEW(arena, char, size + padding);
+    StoredArray again = *stored;
+    if (!arena_ok(arena, error) || !read_file(path, bytes, size, error) ||
+        !read_from_memory(bytes, size + padding, variable, arena, stored, error)) {
+        return false;
+    }
+    memset(bytes + size, 1, (size_t)padding);
+    return (read_from_memory(bytes, size + padding, variable, arena, &again, error) &&
+            again.array.count == stored->array.count &&
+            memcmp((const char *)again.array.values, (const char *)stored->array.values,
+                   (size_t)again.array.count * sizeof(double)) == 0) ||
+           FAIL(error, "it ends inside %s; it is truncated", variable);
 }

@@ -59,7 +59,8 @@ static void check_large_grid(Form form) {
         Job job;
         load_cosmo(
             &job, form, "output = { fields = []; };",
-            format_path("operation = \"%s\"; cells = [1031, 1021, 9]; steps = 5;", k ? "advection" : "diffusion").text);
+            format_path("operation = \"%s\"; cells = [1031, 1021, 13]; steps = 5;", k ? "advection" : "diffusion")
+                .text);
         assert_int_equal(job.plan.mode, VALIDATE_PATCHES);
         require_valid(&job, job.problem->headline);
         job_free(&job);
@@ -132,6 +133,26 @@ static void diffusion_damps_waves_as_the_symbol_says(void **state) {
     for_each_form(check_waves);
 }
 
+static void check_tails(Form form) {
+    enum { SIDE = 96 };
+    static double bump[SIDE][SIDE];
+    for (int y = 0; y < SIDE; y++) {
+        for (int x = 0; x < SIDE; x++) bump[y][x] = exp(-(pow(x - 40.3, 2) + pow(y - 50.1, 2)) / 5);
+    }
+    require_ok(write_file("bump.raw", bump, sizeof bump, &test_error));
+    Job job;
+    load_cosmo(&job, form, "",
+               "operation = \"diffusion\"; sign = \"physical\"; strength = 0.02; steps = 12;"
+               "field = { file = \"bump.raw\"; shape = [1, 96, 96]; type = \"float64\"; };");
+    require_valid(&job, form.precision);
+    job_free(&job);
+}
+
+static void a_bump_whose_tails_underflow_passes(void **state) {
+    (void)state;
+    for_each_form(check_tails);
+}
+
 static Path data_path;
 
 static Path stored_input(const char *key, const char *dataset) {
@@ -191,6 +212,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kernel_runs),
         cmocka_unit_test(a_large_prime_grid_passes),
+        cmocka_unit_test(a_bump_whose_tails_underflow_passes),
         cmocka_unit_test(bits_ignore_pauses_and_threads),
         cmocka_unit_test(diffusion_damps_waves_as_the_symbol_says),
     };

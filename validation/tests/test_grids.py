@@ -14,7 +14,8 @@ xarray = pytest.importorskip("xarray")
 netcdf = pytest.importorskip("netCDF4")
 
 VALUES = np.random.default_rng(1).integers(-100, 100, size=(3, 4, 5))
-RANDOM = 'solver = "cosmo"; speedup = { enabled = false; }; cosmo = { operation = "diffusion"; cells = [70, 50, 3]; steps = 9; };'
+RANDOM = """solver = "cosmo"; speedup = { enabled = false; };
+            cosmo = { operation = "diffusion"; cells = [70, 50, 3]; steps = 9; };"""
 
 
 def deck_reading(keys):
@@ -68,6 +69,22 @@ def test_packed_netcdf(tmp_path, version):
     assert "truncated" in deckhand(*arguments, status=2).stderr
     write_packed_netcdf(tmp_path / "a.nc", version, np.where(np.arange(60).reshape(3, 4, 5) == 33, -32767, VALUES))
     assert "z 1, y 2, x 3 is missing" in deckhand(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("version", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_netcdf_with_a_long_header_unwritten_cells_and_unsigned_bytes(tmp_path, version):
+    with netcdf.Dataset(tmp_path / "a.nc", "w", format=version) as file:
+        file.history = 5000 * "x"
+        for name, length in zip("zyx", VALUES.shape, strict=True):
+            file.createDimension(name, length)
+        file.createVariable("whole", "f4", tuple("zyx"))[:] = VALUES
+        file.createVariable("part", "f4", tuple("zyx"))[:2] = VALUES[:2]
+        file.createVariable("bytes", "i1", tuple("zyx"))[:] = VALUES
+        file["bytes"].setncattr("_Unsigned", "true")
+    np.testing.assert_array_equal(read_through_deckhand(tmp_path, 'file = "a.nc"; dataset = "whole";'), VALUES)
+    for name, message in [("part", "z 2, y 0, x 0 is missing"), ("bytes", "_Unsigned")]:
+        deck = deck_reading(f'file = "a.nc"; dataset = "{name}";')
+        assert message in deckhand(*run_arguments(tmp_path, deck=deck), status=2).stderr
 
 
 @pytest.mark.skipif("DECKHAND_REFERENCE_DATA" not in os.environ, reason="there is no reference data")

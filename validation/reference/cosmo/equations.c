@@ -1,27 +1,36 @@
 // The equations of docs/cosmo.md, in arithmetic that carries a worst-case bound on rounding with each value.
 #include "validation/reference/cosmo/equations.h"
 
-// Each operation is charged four roundings of its operands, so that the bound holds in any order of evaluation.
-static double rounding_of(const CosmoState *state) {
-    return 4 * (state->cosmo->grid.type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53);
+// What one operation may lose: a share of its operands, and whatever underflows.
+typedef struct {
+    double share, floor;
+} Rounding;
+
+static const Rounding exact = {0, 0};
+
+// Half as much again as one rounding, for another order of evaluation. In double the reference rounds as much.
+static Rounding rounding_of(const CosmoState *state) {
+    return state->cosmo->grid.type == ELEMENT_FLOAT32 ? (Rounding){1.5 * 0x1p-24, 0x1p-126}
+                                                      : (Rounding){3 * 0x1p-53, 1e-300};
 }
 
 static Doubtful exactly(double value) { return (Doubtful){value, 0}; }
 
-static Doubtful plus(Doubtful a, Doubtful b, double u) {
-    return (Doubtful){a.value + b.value, a.doubt + b.doubt + u * (fabs(a.value) + fabs(b.value))};
+static Doubtful plus(Doubtful a, Doubtful b, Rounding u) {
+    return (Doubtful){a.value + b.value, a.doubt + b.doubt + u.floor + u.share * (fabs(a.value) + fabs(b.value))};
 }
 
-static Doubtful minus(Doubtful a, Doubtful b, double u) { return plus(a, (Doubtful){-b.value, b.doubt}, u); }
+static Doubtful minus(Doubtful a, Doubtful b, Rounding u) { return plus(a, (Doubtful){-b.value, b.doubt}, u); }
 
-static Doubtful times(Doubtful a, Doubtful b, double u) {
-    return (Doubtful){a.value * b.value,
-                      a.doubt * (fabs(b.value) + b.doubt) + b.doubt * fabs(a.value) + u * fabs(a.value * b.value)};
+static Doubtful times(Doubtful a, Doubtful b, Rounding u) {
+    return (Doubtful){a.value * b.value, a.doubt * (fabs(b.value) + b.doubt) + b.doubt * fabs(a.value) + u.floor +
+                                             u.share * fabs(a.value * b.value)};
 }
 
-static Doubtful over(Doubtful a, Doubtful b, double u) {
+static Doubtful over(Doubtful a, Doubtful b, Rounding u) {
     const double quotient = a.value / b.value;
-    return (Doubtful){quotient, (a.doubt + fabs(quotient) * b.doubt) / fabs(b.value) + u * fabs(quotient)};
+    return (Doubtful){quotient,
+                      (a.doubt + fabs(quotient) * b.doubt) / fabs(b.value) + u.floor + u.share * fabs(quotient)};
 }
 
 static Doubtful input(const CosmoState *state, int field, int64_t index) {
@@ -30,21 +39,21 @@ static Doubtful input(const CosmoState *state, int field, int64_t index) {
 
 // From cell `low` to the next one, `high`. If their values are within doubt of each other, the limiter may
 // go either way, and the whole flux is in doubt.
-static Doubtful limited_flux(const CosmoState *state, int64_t low, int64_t high, double u) {
+static Doubtful limited_flux(const CosmoState *state, int64_t low, int64_t high, Rounding u) {
     const Doubtful *laplacian = state->scratch[0], *field = state->field;
     Doubtful flux = minus(laplacian[high], laplacian[low], u);
     const double rise = field[high].value - field[low].value;
     if (fabs(rise) < field[high].doubt + field[low].doubt) flux.doubt += fabs(flux.value);
-    if (flux.value * rise > 0) flux.value = 0;
+    if ((flux.value > 0 && rise > 0) || (flux.value < 0 && rise < 0)) flux.value = 0;
     return flux;
 }
 
 void reference_diffuse(CosmoState *state) {
-    const double u = rounding_of(state);
+    const Rounding u = rounding_of(state);
     Doubtful *field = state->field, *laplacian = state->scratch[0], *next = state->scratch[1];
 #pragma omp parallel for num_threads(state->threads) if (state->count > 4096)
     for (int64_t k = 0; k < state->count; k++) {
-        laplacian[k] = times(exactly(4), field[k], 0);
+        laplacian[k] = times(exactly(4), field[k], exact);
         for (int side = EAST; side <= SOUTH; side++)
             laplacian[k] = minus(laplacian[k], field[state->cells[k].neighbour[side]], u);
         laplacian[k].value *= state->cosmo->constants.sign;
@@ -64,21 +73,21 @@ void reference_diffuse(CosmoState *state) {
 }
 
 // W, at a cell's lower face.
-static Doubtful wind_at(const CosmoState *state, int64_t site, double u) {
+static Doubtful wind_at(const CosmoState *state, int64_t site, Rounding u) {
     const int64_t face = site + site / state->cosmo->grid.nx; // each row has one more
-    return over(plus(input(state, ADVECTION_WIND, face), input(state, ADVECTION_WIND, face + 1), u), exactly(8), 0);
+    return over(plus(input(state, ADVECTION_WIND, face), input(state, ADVECTION_WIND, face + 1), u), exactly(8), exact);
 }
 
 // Thomas's algorithm, from the column's lowest cell.
-static void advect_column(const CosmoState *state, int64_t k, double u) {
+static void advect_column(const CosmoState *state, int64_t k, Rounding u) {
     const GridProblem *grid = &state->cosmo->grid;
-    const Doubtful r = {3.0 / 20, u * 3 / 20}, zero = {0, 0};
+    const Doubtful r = {3.0 / 20, u.share * 3 / 20}, zero = {0, 0};
     Doubtful *upper = state->scratch[0], *right = state->scratch[1];
     for (int64_t z = 0; z < grid->nz; z++, k = state->cells[k].neighbour[UP]) {
         const int64_t below = state->cells[k].neighbour[DOWN], site = state->cells[k].site;
         const int64_t site_below = state->cells[below].site,
                       site_above = state->cells[state->cells[k].neighbour[UP]].site;
-        const Doubtful a = z == 0 ? zero : minus(zero, wind_at(state, site, u), 0);
+        const Doubtful a = z == 0 ? zero : minus(zero, wind_at(state, site, u), exact);
         const Doubtful c = z == grid->nz - 1 ? zero : wind_at(state, site_above, u);
         const Doubtful b = minus(minus(r, a, u), c, u), s = input(state, ADVECTION_STAGE, site);
         Doubtful d = times(r, input(state, ADVECTION_POSITION, site), u);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 // A worst-case doubt grows by up to 1 + 64 c in a step of diffusion, so windows are short.
-enum { WINDOW_STEPS = 4, PATCH_STEPS = 2 };
+enum { WINDOW_STEPS = 2 };
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     (void)backend;
@@ -13,7 +13,7 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
 
 static ReferenceLimits limits(const Problem *problem) {
     (void)problem;
-    return (ReferenceLimits){WINDOW_STEPS, WINDOW_STEPS, PATCH_STEPS, .seconds_per_site_step = 2e-7};
+    return (ReferenceLimits){WINDOW_STEPS, WINDOW_STEPS, WINDOW_STEPS, .seconds_per_site_step = 2e-7};
 }
 
 // Diffusion reaches two cells a step within a level; advection needs whole columns and nothing else.
@@ -21,7 +21,7 @@ static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *
     (void)run;
     const CosmoProblem *cosmo = (const CosmoProblem *)problem;
     const bool is_diffusion = cosmo->constants.operation == COSMO_DIFFUSION;
-    const int64_t reach = is_diffusion ? 2 * PATCH_STEPS : 0;
+    const int64_t reach = is_diffusion ? 2 * WINDOW_STEPS : 0;
     const int64_t core[3] = {40, is_diffusion ? 20 : 1, is_diffusion ? 2 : cosmo->grid.nz}, halo[3] = {reach, reach, 0};
     return choose_grid_patch(&cosmo->grid, core, halo, seed, arena, patch, error);
 }
