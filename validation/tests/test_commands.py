@@ -150,9 +150,19 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
     assert table[-2].split()[:2] == ["good", "passed"]
 
 
-def test_check_runs_nothing(tmp_path):
-    output = deckhand("check", *(ROOT / "inputs").iterdir(), "--backend=cpu", cwd=tmp_path).stdout
-    assert output.count("of host memory") == len(list((ROOT / "inputs").glob("*/*.cfg")))
+@pytest.mark.parametrize(
+    ("patterns", "settings"),
+    [
+        (["md/*", "cosmo/*"], []),
+        # At full size the benchmarks need more memory than a laptop has.
+        (["benchmarks/lj-*"], ["--set=md.atoms.cells=[6, 6, 6]"]),
+        (["benchmarks/cosmo-*"], ["--set=cosmo.cells=[6, 6, 6]"]),
+    ],
+)
+def test_check_accepts_the_shipped_decks_and_runs_nothing(tmp_path, patterns, settings):
+    decks = [deck for pattern in patterns for deck in (ROOT / "inputs").glob(pattern + ".cfg")]
+    output = deckhand("check", *decks, *settings, "--backend=cpu", cwd=tmp_path).stdout
+    assert output.count("of host memory") == len(decks)
     assert not list(tmp_path.iterdir())
 
 
