@@ -129,9 +129,7 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
     const Solver *solver = job->entry ? job->entry->solver : NULL;
     Setting *group = solver ? setting_find(job->deck, solver->schema->name) : NULL,
             *output = setting_find(job->deck, "output");
-    Faults conflicts = {.count = MOST_LISTED_FAULTS}; // reported when the deck was bound
-    if (group && group->is_valid) solver->check(group, &conflicts);
-    if (!group || !group->is_valid || conflicts.count > MOST_LISTED_FAULTS) return false;
+    if (!group || !group->is_valid) return false;
 
     const double start = clock_seconds();
     const Precision precision = (Precision)setting_integer(job->deck, "precision");
@@ -174,6 +172,10 @@ bool job_fits(const Job *job, const char *output_folder, Error *error) {
            (job->memory.device == 0 || (device_free_bytes(&device_free, error) &&
                                         require_bytes("GPU memory", job->memory.device, device_free, error))) &&
            (!is_size_known || require_bytes("disk space", job->disk_bytes, disk_free_bytes(output_folder), error));
+}
+
+bool job_wants_timings(const Job *job) {
+    return job->problem->step_count > 0 && setting_integer(job->deck, "speedup.enabled");
 }
 
 Subject job_subject(const Job *job, int threads, bool (*should_stop)(void)) {

@@ -49,6 +49,8 @@ bool job_read_stored(const char *text, const char *result_path, Job *job, Faults
 // Fails with the bytes needed and free.
 bool job_fits(const Job *job, const char *output_folder, Error *error);
 
+bool job_wants_timings(const Job *job);
+
 // What validation needs to know of the job.
 Subject job_subject(const Job *job, int threads, bool (*should_stop)(void));
 

@@ -44,9 +44,7 @@ static void judge(Outcome *outcome) {
 
 static void time_back_ends(Log *log, Outcome *outcome) {
     const Job *job = outcome->job;
-    if (outcome->status == STATUS_FAILED || job->problem->step_count == 0 ||
-        !setting_integer(job->deck, "speedup.enabled"))
-        return;
+    if (outcome->status == STATUS_FAILED || !job_wants_timings(job)) return;
     const double start = clock_seconds();
     measure_timings(job, outcome->machine, &outcome->record, log, &outcome->timings);
     outcome->record.seconds[PHASE_TIMING] += clock_seconds() - start;

@@ -186,7 +186,7 @@ bool simulate(const Job *job, const Machine *machine, const char *path, Log *log
     record->seconds[PHASE_WRITE] -= simulation.recorder->read_seconds;
     record->seconds[PHASE_TRANSFER] = simulation.recorder->read_seconds;
     record->profile = run->stepper->profile(run->instance);
-    ok = ok && (!setting_integer(job->deck, "speedup.enabled") || keep_last_state(&simulation, arena, error));
+    ok = ok && (!job_wants_timings(job) || keep_last_state(&simulation, arena, error));
     run->stepper->destroy(run->instance);
     return ok;
 }

@@ -53,7 +53,8 @@ static void step(Cursor *cursor) {
     if (cursor->origin.line > 0) cursor->origin.line++;
 }
 
-static bool skip_blank(const Scanner *scanner, Cursor *cursor) {
+// Stops on a comment that is never closed, and returns false.
+static bool skip_blank(Cursor *cursor) {
     for (;;) {
         if (isspace((unsigned char)*cursor->at)) {
             step(cursor);
@@ -61,7 +62,7 @@ static bool skip_blank(const Scanner *scanner, Cursor *cursor) {
             cursor->at += strcspn(cursor->at, "\n");
         } else if (strncmp(cursor->at, "/*", 2) == 0) {
             const char *end = strstr(cursor->at + 2, "*/");
-            if (!end) return report(scanner, cursor->origin, "this comment is never closed; end it with */");
+            if (!end) return false;
             while (cursor->at < end + 2) step(cursor);
         } else {
             return true;
@@ -70,11 +71,7 @@ static bool skip_blank(const Scanner *scanner, Cursor *cursor) {
 }
 
 // The next character that matters, without moving on.
-static char peek(Cursor cursor) {
-    Faults unheard = {.count = MOST_LISTED_FAULTS}; // the scan proper will report an open comment
-    const Scanner quiet = {.faults = &unheard};
-    return (char)(skip_blank(&quiet, &cursor) ? *cursor.at : '\0');
-}
+static char peek(Cursor cursor) { return (char)(skip_blank(&cursor) ? *cursor.at : '\0'); }
 
 // Starts a line of output for the token that begins at `start` and ends at the cursor.
 static void begin_token(Scanner *scanner, const Cursor *cursor, const char *start, char kind) {
@@ -308,7 +305,8 @@ static bool scan_include(Scanner *scanner, Cursor *cursor) {
 
 static bool scan_source(Scanner *scanner, const char *text, Origin origin) {
     Cursor cursor = {text, text, origin};
-    for (bool ok = true; ok && skip_blank(scanner, &cursor);) {
+    for (bool ok = true; ok;) {
+        if (!skip_blank(&cursor)) return report(scanner, cursor.origin, "this comment is never closed; end it with */");
         const char c = *cursor.at;
         if (c == '\0') return true;
         ok = c == '"'                    ? scan_string(scanner, &cursor)

@@ -71,9 +71,13 @@ const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faul
     const Key *schema = deck_schema(entry, arena);
     if (!schema) return NULL;
     setting_bind(arena, deck, schema, trusts_files, faults);
-    const Setting *group = entry ? setting_find(deck, entry->solver->schema->name) : NULL;
+    Setting *group = entry ? setting_find(deck, entry->solver->schema->name) : NULL;
     const Setting *precision = setting_find(deck, "precision");
-    if (group && group->kind == VALUE_GROUP) entry->solver->check(group, faults);
+    if (group && group->kind == VALUE_GROUP) {
+        const int64_t faults_before = faults->count;
+        entry->solver->check(group, faults);
+        group->is_valid &= faults->count == faults_before;
+    }
     if (entry && precision && precision->is_valid && !entry->solver->has_precision[precision->integer]) {
         setting_fault(faults, precision, "the %s solver has no %s precision; use \"double\"",
                       entry->solver->schema->name, precision->text);

@@ -1,10 +1,9 @@
 #include "validation/compare/diff.h"
 
 #include "validation/compare/result_paths.h"
+#include "validation/compare/sites.h"
 #include <inttypes.h>
 #include <string.h>
-
-enum { SLAB_ELEMENTS = 1 << 20 };
 
 typedef struct {
     int64_t count, worst_index;
@@ -41,13 +40,12 @@ static bool measure_difference(const hid_t files[2], const char *path, const H5S
     const ElementType type =
         shape->type == ELEMENT_FLOAT64 || shape->type == ELEMENT_FLOAT32 ? ELEMENT_FLOAT64 : ELEMENT_INT64;
     // A large frame is cut along its second axis, and small ones are taken many at a time.
-    const int cut = shape->rank > 1 && shape->elements / shape->length[0] > SLAB_ELEMENTS;
+    const int cut = shape->rank > 1 && slab_row_count(shape->length[0], shape->elements / shape->length[0]) == 1;
     const int64_t blocks = cut ? shape->length[0] : 1, rows = shape->length[cut],
                   row_elements = shape->elements / blocks / rows;
-    const int64_t slab_rows = min_int64(rows, max_int64(1, SLAB_ELEMENTS / row_elements));
+    const int64_t slab_rows = slab_row_count(rows, row_elements), slab_elements = slab_rows * row_elements;
     Arena arena = {0};
-    void *a = ARENA_NEW(&arena, double, slab_rows *row_elements),
-         *b = ARENA_NEW(&arena, double, slab_rows *row_elements);
+    void *a = ARENA_NEW(&arena, double, slab_elements), *b = ARENA_NEW(&arena, double, slab_elements);
     bool ok = arena_ok(&arena, error);
     for (int64_t block = 0; ok && block < blocks; block++) {
         for (int64_t row = 0; ok && row < rows; row += slab_rows) {

@@ -2,10 +2,9 @@
 #include "validation/compare/parts.h"
 
 #include "solvers/support/checksum.h"
+#include "validation/compare/sites.h"
 #include <inttypes.h>
 #include <string.h>
-
-enum { SLAB_BYTES = 32 << 20 };
 
 typedef struct {
     hid_t file;
@@ -84,7 +83,7 @@ static bool check_dataset(Dataset *dataset, Arena *arena, Error *error) {
     }
     dataset->block_elements = shape->elements / blocks;
     const int64_t rows = shape->length[dataset->is_by_frame], row_elements = dataset->block_elements / rows;
-    const int64_t slab_rows = min_int64(rows, max_int64(1, SLAB_BYTES / 8 / row_elements));
+    const int64_t slab_rows = slab_row_count(rows, row_elements);
     void *slab = arena_alloc(arena, slab_rows * row_elements, element_size(shape->type));
     bool ok = arena_ok(arena, error);
     for (int64_t block = 0; ok && block < blocks; block++)

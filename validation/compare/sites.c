@@ -12,9 +12,12 @@ int64_t element_of_patch(const ArrayInfo *array, const Patch *patch, int64_t k) 
     return patch && array->per_site ? patch->sites[k / array->per_site] * array->per_site + k % array->per_site : k;
 }
 
+int64_t slab_row_count(int64_t rows, int64_t row_elements) {
+    return min_int64(rows, max_int64(1, SLAB_BYTES / (int64_t)sizeof(double) / row_elements));
+}
+
 int64_t rows_per_slab(const ArrayInfo *array) {
-    return min_int64(array->axes[0].length,
-                     max_int64(1, SLAB_BYTES / (int64_t)sizeof(double) / array_row_elements(array)));
+    return slab_row_count(array->axes[0].length, array_row_elements(array));
 }
 
 bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRows *read, void *source, void *values,

@@ -12,6 +12,7 @@ int64_t elements_in_patch(const ArrayInfo *array, const Patch *patch);
 int64_t element_of_patch(const ArrayInfo *array, const Patch *patch, int64_t k);
 
 // The rows to transfer at a time: a few tens of megabytes, and at least one.
+int64_t slab_row_count(int64_t rows, int64_t row_elements);
 int64_t rows_per_slab(const ArrayInfo *array);
 
 // Reads those elements, of `size` bytes each, in bounded memory.
