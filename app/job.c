@@ -67,7 +67,7 @@ static void choose_field(Job *job, const Setting *item, Faults *faults) {
     bool is_known = strcasecmp(item->text, "none") == 0;
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
-        if (!(array->roles & ROLE_OUTPUT)) continue;
+        if (!(array->roles & (ROLE_OUTPUT | ROLE_EXTRA))) continue;
         text_append(known, sizeof known, "\"%s\", ", array->name);
         if (strcasecmp(item->text, array->name) == 0) is_known = job->is_in_frames[k] = true;
     }
@@ -103,7 +103,7 @@ static void estimate_needs(Job *job, Backend backend) {
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         const double bytes = (double)array_elements(array) * (double)element_size(array->type);
-        job->disk_bytes += array->constant ? bytes : job->is_in_frames[k] ? frames * bytes : 0;
+        job->disk_bytes += job->is_in_frames[k] ? frames * bytes : job_writes_array(job, k) ? bytes : 0;
         if (array->roles & ROLE_STATE) state_bytes += bytes;
     }
     for (int k = 0; k < job->input_count; k++) {
@@ -172,6 +172,11 @@ bool job_fits(const Job *job, const char *output_folder, Error *error) {
            (job->memory.device == 0 || (device_free_bytes(&device_free, error) &&
                                         require_bytes("GPU memory", job->memory.device, device_free, error))) &&
            (!is_size_known || require_bytes("disk space", job->disk_bytes, disk_free_bytes(output_folder), error));
+}
+
+bool job_writes_array(const Job *job, int array) {
+    const ArrayInfo *info = &job->problem->arrays[array];
+    return job->is_in_frames[array] || info->constant || (info->roles & ROLE_SERIES);
 }
 
 bool job_wants_timings(const Job *job) {

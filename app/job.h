@@ -49,6 +49,9 @@ bool job_read_stored(const char *text, const char *result_path, Job *job, Faults
 // Fails with the bytes needed and free.
 bool job_fits(const Job *job, const char *output_folder, Error *error);
 
+// In every frame, or once, or as a series.
+bool job_writes_array(const Job *job, int array);
+
 bool job_wants_timings(const Job *job);
 
 // What validation needs to know of the job.

@@ -1,5 +1,6 @@
 #include "app/simulate.h"
 
+#include "app/blow_up.h"
 #include "app/interrupt.h"
 #include "app/output/recorder.h"
 #include "validation/compare/sites.h"
@@ -8,11 +9,17 @@
 // The solver is asked for about this much work at a time, so that progress and signals are seen to.
 #define STRIDE_SECONDS 0.2
 
+// However rare the rows of the series, the run is checked for finite values after this long, and after at least
+// this many times the cost of a check.
+#define WATCH_SECONDS 1.0
+#define WATCH_COST_RATIO 50
+
 const char *const phase_names[PHASE_COUNT] = {"load",     "start", "steps",      "observe",
                                               "transfer", "write", "validation", "timing"};
 
 typedef struct {
     const Job *job;
+    InstanceOptions options;
     Run run;
     Recorder *recorder;
     Log *log;
@@ -24,6 +31,9 @@ typedef struct {
     double lap_start, loop_start;
     int64_t warm_step; // where the steady rate is counted from
     double warm_seconds;
+    int64_t finite_step; // when the run was last seen to be finite
+    double next_watch;   // in seconds of stepping
+    Fallback fallback;
 } Simulation;
 
 // Charges the time since the last call to a phase, and returns it.
@@ -34,37 +44,21 @@ static double lap(Simulation *simulation, Phase phase) {
     return seconds;
 }
 
-// Names the first element of the state that is not finite, if there is one and memory allows.
-static void locate_blow_up(const Simulation *simulation, Error *error) {
-    const Problem *problem = simulation->job->problem;
-    bool is_found = false;
-    for (int k = 0; !is_found && k < problem->array_count; k++) {
-        const ArrayInfo *array = &problem->arrays[k];
-        Arena arena = {0};
-        Error ignored;
-        const void *values =
-            array->roles & ROLE_STATE ? read_patch_of_run(simulation->run, problem, k, NULL, &arena, &ignored) : NULL;
-        for (int64_t i = 0, count = array_elements(array); values && !is_found && i < count; i++) {
-            is_found = !isfinite(element_value(array->type, values, i));
-            if (!is_found) continue;
-            char element[128];
-            name_element(array, i, element, sizeof element);
-            error_set(error, "%s is not finite at %s", array->name, element);
-        }
-        arena_free(&arena);
-    }
-}
-
 static bool observe(Simulation *simulation, double values[], Error *error) {
     const Problem *problem = simulation->job->problem;
+    const double start = clock_seconds();
     if (!simulation->run.stepper->observe(simulation->run.instance, values, error)) return false;
-    for (int k = 0; k < problem->observable_count; k++) {
-        if (isfinite(values[k])) continue;
-        error_set(error, "%s is %g", problem->observables[k].name, values[k]);
-        locate_blow_up(simulation, error);
-        return FAIL_WITHIN(error, "the run blew up by step %" PRId64, simulation->now.step);
+    simulation->next_watch =
+        simulation->record->seconds[PHASE_STEPS] + fmax(WATCH_SECONDS, WATCH_COST_RATIO * (clock_seconds() - start));
+    const int bad = first_not_finite(problem, values);
+    if (bad < 0) {
+        simulation->finite_step = simulation->now.step;
+        return true;
     }
-    return true;
+    error_set(error, "%s is %g", problem->observables[bad].name, values[bad]);
+    explain_blow_up(&simulation->run, problem, simulation->options, &simulation->fallback, simulation->finite_step,
+                    simulation->now.step, error);
+    return false;
 }
 
 // The next step, counting the present one, at which a window starts or ends.
@@ -75,28 +69,43 @@ static int64_t next_window_edge(const Simulation *simulation, int64_t from) {
     return window->first >= from ? window->first : window->last;
 }
 
+// The last step at which an instance still has every row of its series that is not yet recorded.
+static int64_t next_series_read(const Simulation *simulation) {
+    const int64_t depth = simulation->job->problem->series_depth;
+    return depth > 0 ? simulation->recorder->series_rows + depth - 1 : INT64_MAX;
+}
+
 static bool record_due(Simulation *simulation, Error *error) {
     const Job *job = simulation->job;
     const int64_t step = simulation->now.step, step_count = job->problem->step_count;
     const bool has_frame = step == simulation->next_frame, has_row = step == simulation->next_row;
     const bool has_state = step == next_window_edge(simulation, step);
-    if (!has_frame && !has_row && !has_state) return true;
+    const double step_seconds = simulation->record->seconds[PHASE_STEPS];
+    const bool has_series = step == next_series_read(simulation);
+    if (!has_frame && !has_row && !has_state && !has_series && step_seconds < simulation->next_watch) return true;
     double values[MOST_OBSERVABLES];
     if (!observe(simulation, values, error)) return false;
-    lap(simulation, has_frame || has_row ? PHASE_OBSERVE : PHASE_VALIDATION);
+    lap(simulation, has_frame || has_row || has_series ? PHASE_OBSERVE : PHASE_VALIDATION);
     simulation->record->observations += has_frame || has_row;
 
-    if (has_frame && !record_frame(simulation->recorder, simulation->run, simulation->now, values, error)) return false;
-    if (has_row && !record_series_row(simulation->recorder, simulation->now, values, error)) return false;
+    Recorder *recorder = simulation->recorder;
+    if (!record_step_series(recorder, simulation->run, step, error) ||
+        (has_frame && !record_frame(recorder, simulation->run, simulation->now, values, error)) ||
+        (has_row && !record_series_row(recorder, simulation->now, values, error)) ||
+        (has_state && !recorder_catch_up(recorder, error))) {
+        return false;
+    }
     if (has_frame) simulation->next_frame = next_due(step, job->frame_every, step_count);
     if (has_row) simulation->next_row = next_due(step, job->series_every, step_count);
     lap(simulation, PHASE_WRITE);
-    if (!has_state) return true;
 
-    const Window *window = &job->plan.windows[simulation->window];
-    if (step == window->last) simulation->window++;
-    const bool ok =
-        record_window_state(simulation->recorder, simulation->run, step, step == window->first, values, error);
+    bool ok = step == step_count ||
+              keep_fallback(&simulation->fallback, simulation->run, job->problem, step, step_seconds, error);
+    if (ok && has_state) {
+        const Window *window = &job->plan.windows[simulation->window];
+        if (step == window->last) simulation->window++;
+        ok = record_window_state(recorder, simulation->run, step, step == window->first, values, error);
+    }
     lap(simulation, PHASE_VALIDATION);
     return ok;
 }
@@ -114,8 +123,8 @@ static bool take_stride(Simulation *simulation, Error *error) {
     const Problem *problem = simulation->job->problem;
     RunRecord *record = simulation->record;
     const int64_t from = simulation->now.step;
-    const int64_t due =
-        min_int64(min_int64(simulation->next_frame, simulation->next_row), next_window_edge(simulation, from + 1));
+    const int64_t due = min_int64(min_int64(simulation->next_frame, simulation->next_row),
+                                  min_int64(next_window_edge(simulation, from + 1), next_series_read(simulation)));
     Arrival arrival;
     if (!simulation->run.stepper->advance(
             simulation->run.instance, (Moment){min_int64(due, from + simulation->stride), INFINITY}, &arrival, error)) {
@@ -165,6 +174,7 @@ bool simulate(const Job *job, const Machine *machine, const char *path, Log *log
               Error *error) {
     *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds}};
     Simulation simulation = {.job = job,
+                             .options = {machine->backend, machine->threads, job->problem->variant},
                              .run.stepper = stepper_for(job->entry, machine->backend),
                              .recorder = ARENA_NEW(arena, Recorder, 1),
                              .log = log,
@@ -173,8 +183,7 @@ bool simulate(const Job *job, const Machine *machine, const char *path, Log *log
                              .lap_start = clock_seconds()};
     if (!arena_ok(arena, error)) return false;
     Run *run = &simulation.run;
-    run->instance = run->stepper->create(
-        job->problem, (InstanceOptions){machine->backend, machine->threads, job->problem->variant}, error);
+    run->instance = run->stepper->create(job->problem, simulation.options, error);
     if (!run->instance) return false;
     lap(&simulation, PHASE_START);
 
@@ -185,7 +194,10 @@ bool simulate(const Job *job, const Machine *machine, const char *path, Log *log
     lap(&simulation, PHASE_WRITE);
     record->seconds[PHASE_WRITE] -= simulation.recorder->read_seconds;
     record->seconds[PHASE_TRANSFER] = simulation.recorder->read_seconds;
-    record->profile = run->stepper->profile(run->instance);
+    const WriteQueue *queue = &simulation.recorder->queue;
+    record->disk_seconds = record->seconds[PHASE_WRITE] - queue->waited_seconds + queue->writing_seconds;
+    arena_free(&simulation.fallback.arena);
+    if (run->instance) record->profile = run->stepper->profile(run->instance);
     ok = ok && (!job_wants_timings(job) || keep_last_state(&simulation, arena, error));
     run->stepper->destroy(run->instance);
     return ok;

@@ -10,8 +10,8 @@ typedef enum {
     PHASE_START, // opening the device and creating the instance
     PHASE_STEPS,
     PHASE_OBSERVE,
-    PHASE_TRANSFER, // fetching frames from the back end
-    PHASE_WRITE,
+    PHASE_TRANSFER,   // fetching frames from the back end
+    PHASE_WRITE,      // waiting for the disk
     PHASE_VALIDATION, // storing windows and rerunning them
     PHASE_TIMING,
     PHASE_COUNT
@@ -21,6 +21,7 @@ extern const char *const phase_names[PHASE_COUNT];
 
 typedef struct {
     double seconds[PHASE_COUNT];
+    double disk_seconds;  // all writing, whether or not the steps went on meanwhile
     int64_t step;         // reached
     int64_t observations; // for frames and the series
     double rate;          // site-steps a second, after the first steps

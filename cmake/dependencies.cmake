@@ -15,6 +15,7 @@ function(find_plain_library name header library package)
 endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(HDF5 1.10.2 REQUIRED COMPONENTS C HL)
 find_plain_library(libconfig libconfig.h config libconfig-dev)

@@ -28,11 +28,11 @@ endfunction()
 
 # See kernels/runtime/precision.h. ISA_SOURCES are compiled for each instruction set as well.
 function(add_per_precision library name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PRECISIONS;SOURCES;ISA_SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PRECISIONS;SOURCES;ISA_SOURCES;DEFINITIONS")
   foreach(precision IN LISTS arg_PRECISIONS)
     string(TOUPPER BUILD_${precision} definition)
     if(arg_SOURCES)
-      add_variant(${library} ${name}_${precision} SOURCES ${arg_SOURCES} DEFINITIONS ${definition})
+      add_variant(${library} ${name}_${precision} SOURCES ${arg_SOURCES} DEFINITIONS ${definition} ${arg_DEFINITIONS})
     endif()
     add_per_isa(${library} ${name}_${precision} SOURCES ${arg_ISA_SOURCES} DEFINITIONS ${definition})
   endforeach()

@@ -58,6 +58,7 @@ typedef struct {
     const char *notes[MOST_NOTES]; // on how the inputs were understood, where a user might expect otherwise
     int array_count, observable_count, invariant_count, parameter_count, note_count;
 
+    int64_t series_depth;    // an instance keeps only this many of the newest rows of a ROLE_SERIES array
     int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
     int variant;             // the deck's choice among the solver's variants
 } Problem;

@@ -9,7 +9,7 @@ static const Key output_keys[] = {
      .help = "Steps between frames. The first and last states are always written; 0 writes only those.",
      .fallback = "0", .range = AT_LEAST(0)},
     {"fields", KEY_TEXT, .help = "The arrays that each frame holds. [] or \"none\" for no arrays.",
-     .derived = "all of the solver's", .most_items = MOST_ARRAYS},
+     .derived = "the solver's main arrays", .most_items = MOST_ARRAYS},
     {"compression", KEY_INTEGER, .help = "The deflate level of frames; 0 for none.", .fallback = "0",
      .range = BETWEEN(0, 9)},
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",

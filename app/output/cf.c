@@ -2,19 +2,19 @@
 
 #include "app/version.h"
 #include "validation/compare/result_paths.h"
-#include <ctype.h>
 #include <hdf5_hl.h>
 
-static bool write_coordinate(Writer *writer, const char *name, const char *unit, int64_t count, const double *values,
-                             Error *error) {
-    const Path path = format_path("/%s", name);
-    const char axis[2] = {(char)toupper((unsigned char)name[0]), '\0'};
+static bool write_coordinate(Writer *writer, const Axis *axis, const double *values, Error *error) {
+    const Path path = format_path("/%s", axis->name);
+    const char direction[2] = {axis->direction, '\0'};
     H5Scope scope = {0};
-    const bool ok = writer_list(writer, path.text, ELEMENT_FLOAT64, count, values, error) &&
-                    writer_text(writer, path.text, "units", unit, error) &&
-                    writer_text(writer, path.text, "axis", axis, error) &&
-                    (H5DSset_scale(h5_keep(&scope, H5Dopen2(writer->file, path.text, H5P_DEFAULT)), name) >= 0 ||
-                     FAIL_H5(error, "write", path.text));
+    const bool ok =
+        writer_list(writer, path.text, ELEMENT_FLOAT64, axis->length, values, error) &&
+        writer_text(writer, path.text, "units", axis->unit, error) &&
+        (!axis->direction || writer_text(writer, path.text, "axis", direction, error)) &&
+        (axis->direction != 'Z' || writer_text(writer, path.text, "positive", axis->is_depth ? "down" : "up", error)) &&
+        (H5DSset_scale(h5_keep(&scope, H5Dopen2(writer->file, path.text, H5P_DEFAULT)), axis->name) >= 0 ||
+         FAIL_H5(error, "write", path.text));
     return h5_leave(&scope, ok, error);
 }
 
@@ -24,7 +24,7 @@ static bool write_axis(Writer *writer, const Axis *axis, Error *error) {
     double *values = ARENA_NEW(&writer->arena, double, axis->length);
     if (!arena_ok(&writer->arena, error)) return false;
     for (int64_t k = 0; k < axis->length; k++) values[k] = axis->start + axis->spacing * (double)k;
-    return write_coordinate(writer, axis->name, axis->unit, axis->length, values, error);
+    return write_coordinate(writer, axis, values, error);
 }
 
 static bool attach(const Writer *writer, const char *path, const char *axis_name, int place, Error *error) {
@@ -38,11 +38,15 @@ static bool attach(const Writer *writer, const char *path, const char *axis_name
 
 static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error) {
     const Path path = array_path(LAYOUT_CF, array);
-    const int first = !array->constant;
-    bool ok = array->constant || attach(writer, path.text, "time", 0, error);
-    for (int k = 0; ok && k < array->rank; k++)
-        ok = write_axis(writer, &array->axes[k], error) &&
-             attach(writer, path.text, array->axes[k].name, first + k, error);
+    H5Shape shape; // a run that fails leaves a series short
+    if (!h5_shape(writer->file, path.text, &shape, error)) return false;
+    const int first = shape.rank - array->rank;
+    bool ok = first == 0 || attach(writer, path.text, "time", 0, error);
+    for (int k = 0; ok && k < array->rank; k++) {
+        Axis axis = array->axes[k];
+        axis.length = shape.length[first + k];
+        ok = write_axis(writer, &axis, error) && attach(writer, path.text, axis.name, first + k, error);
+    }
     return ok;
 }
 
@@ -50,12 +54,13 @@ bool cf_complete(Writer *writer, const Job *job, Error *error) {
     const Problem *problem = job->problem;
     int64_t frames = 0;
     const double *times = h5_read_all(writer->file, FRAME_TIME_PATH, ELEMENT_FLOAT64, &writer->arena, &frames, error);
-    bool ok = times && write_coordinate(writer, "time", problem->time_unit, frames, times, error) &&
-              writer_text(writer, "/", "Conventions", "CF-1.8", error) &&
-              writer_text(writer, "/", "source", format_path("Deckhand %s", deckhand_version).text, error);
+    bool ok =
+        times &&
+        write_coordinate(writer, &(Axis){"time", frames, .unit = problem->time_unit, .direction = 'T'}, times, error) &&
+        writer_text(writer, "/", "Conventions", "CF-1.8", error) &&
+        writer_text(writer, "/", "source", format_path("Deckhand %s", deckhand_version).text, error);
     for (int k = 0; ok && k < problem->array_count; k++) {
-        if (job->is_in_frames[k] || problem->arrays[k].constant)
-            ok = complete_array(writer, &problem->arrays[k], error);
+        if (job_writes_array(job, k)) ok = complete_array(writer, &problem->arrays[k], error);
     }
     return ok;
 }

@@ -5,9 +5,20 @@
 #include "app/output/provenance.h"
 #include "validation/compare/result_paths.h"
 #include "validation/compare/sites.h"
+#include <stdalign.h>
+#include <string.h>
 
 // A slab smaller than this copies faster than it can be pinned.
 enum { SMALLEST_PINNED_SLAB = 1 << 20 };
+
+typedef struct {
+    alignas(64) enum { FRAME_ROWS, SERIES_ROWS, TIMELINE_ENTRY } kind;
+    int array;
+    int64_t first_row, row_count;
+    Timeline *timeline;
+    Moment now;
+    double observables[MOST_OBSERVABLES];
+} Message; // an array's rows follow it
 
 static bool write_unit(Writer *writer, const char *path, const char *unit, Error *error) {
     return !unit || writer_text(writer, path, "units", unit, error);
@@ -39,27 +50,20 @@ static bool write_array(Writer *writer, const char *path, const ArrayInfo *array
     return writer_dataset(writer, path, array->type, is_cut ? 2 : array->rank, shape, values, error);
 }
 
-static bool start_arrays(Recorder *recorder, bool pins_slab, Error *error) {
+static bool start_arrays(Recorder *recorder, Error *error) {
     const Job *job = recorder->job;
     Writer *writer = &recorder->writer;
-    int64_t slab_bytes = 1;
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         const Path path = array_path(job->entry->solver->layout, array);
-        if (!array->constant && !job->is_in_frames[k]) continue;
-        const bool is_made = array->constant
-                                 ? write_array(writer, path.text, array, NULL, array->constant, error)
-                                 : frame_series_create(writer, &recorder->arrays[k], path.text, array, error);
+        if (!job_writes_array(job, k)) continue;
+        const bool is_made = array->constant ? write_array(writer, path.text, array, NULL, array->constant, error)
+                             : job->is_in_frames[k]
+                                 ? frame_series_create(writer, &recorder->arrays[k], path.text, array, error)
+                                 : row_series_create(writer, &recorder->step_series[k], path.text, array, error);
         if (!is_made || !write_unit(writer, path.text, array->unit, error)) return false;
-        if (array->constant) continue;
-        slab_bytes = max_int64(slab_bytes,
-                               rows_per_slab(array) * array_row_elements(array) * (int64_t)element_size(array->type));
     }
-    recorder->slab = ARENA_NEW(&writer->arena, char, slab_bytes);
-    if (!arena_ok(&writer->arena, error)) return false;
-    if (!pins_slab || slab_bytes < SMALLEST_PINNED_SLAB) return true;
-    recorder->is_slab_pinned = device_pin(recorder->slab, slab_bytes, error);
-    return recorder->is_slab_pinned;
+    return true;
 }
 
 static bool has_observable(const Timeline *timeline, const Observable *observable) {
@@ -109,13 +113,48 @@ static bool finish_timeline(Recorder *recorder, Timeline *timeline, Error *error
     return ok;
 }
 
+static bool write_message(void *opaque, const void *contents, Error *error) {
+    Recorder *recorder = opaque;
+    const Message *message = contents;
+    if (message->kind == TIMELINE_ENTRY)
+        return extend_timeline(recorder->job->problem, message->timeline, message->now, message->observables, error);
+    return message->kind == FRAME_ROWS
+               ? frame_series_write(&recorder->arrays[message->array], message->first_row, message->row_count,
+                                    message + 1, error)
+               : row_series_append(&recorder->step_series[message->array], message->row_count, message + 1, error);
+}
+
+static int64_t bytes_of_rows(const ArrayInfo *array, int64_t rows) {
+    return rows * array_row_elements(array) * (int64_t)element_size(array->type);
+}
+
+// With room for a whole frame, the steps wait only if the disk is still busy with the frame before. A job with no
+// frames between its ends gains too little from that. A second thread needs a core that the steps leave free.
+static bool start_queue(Recorder *recorder, const Machine *machine, Error *error) {
+    const Job *job = recorder->job;
+    int64_t slab = 0, frame = 0;
+    for (int k = 0; k < job->problem->array_count; k++) {
+        const ArrayInfo *array = &job->problem->arrays[k];
+        if (!array->constant && job_writes_array(job, k))
+            slab = max_int64(slab, bytes_of_rows(array, rows_per_slab(array)));
+        if (job->is_in_frames[k]) frame += bytes_of_rows(array, array->axes[0].length);
+    }
+    const bool is_on_gpu = machine->backend == BACKEND_GPU;
+    const double wanted = count_due(job->frame_every, job->problem->step_count) > 2 ? (double)frame : 0;
+    const int64_t backlog = slab + SMALLEST_PINNED_SLAB + (int64_t)fmin(wanted, host_free_bytes() / 4);
+    const QueueOptions options = {write_message, recorder, (int64_t)sizeof(Message) + slab,
+                                  is_on_gpu || machine->threads < host_core_count() ? backlog : 0,
+                                  is_on_gpu && slab >= SMALLEST_PINNED_SLAB};
+    return write_queue_open(&recorder->queue, options, error);
+}
+
 bool recorder_open(Recorder *recorder, const char *path, const Job *job, const Machine *machine, Error *error) {
     *recorder = (Recorder){.job = job};
     Writer *writer = &recorder->writer;
     const int64_t windows_shape[2] = {job->plan.count, 2};
     recorder->is_started = writer_create(writer, path, (int)setting_integer(job->deck, "output.compression"), error) &&
                            write_header(writer, job->problem, error) && provenance_write(writer, job, machine, error) &&
-                           start_arrays(recorder, machine->backend == BACKEND_GPU, error) &&
+                           start_arrays(recorder, error) && start_queue(recorder, machine, error) &&
                            start_timeline(recorder, &recorder->frames, true, error) &&
                            start_timeline(recorder, &recorder->series, false, error) &&
                            (job->plan.count == 0 || writer_dataset(writer, WINDOWS_PATH, ELEMENT_INT64, 2,
@@ -123,31 +162,56 @@ bool recorder_open(Recorder *recorder, const char *path, const Job *job, const M
     return recorder->is_started;
 }
 
-static bool record_array(Recorder *recorder, Run run, int index, Error *error) {
+// Rows `first` to `end - 1` of an array, a slab at a time.
+static bool send_rows(Recorder *recorder, Run run, int index, int64_t first, int64_t end, Error *error) {
     const ArrayInfo *array = &recorder->job->problem->arrays[index];
-    const int64_t rows = array->axes[0].length, slab_rows = rows_per_slab(array);
-    bool ok = true;
-    for (int64_t row = 0; ok && row < rows; row += slab_rows) {
-        const int64_t count = min_int64(slab_rows, rows - row);
+    for (int64_t row = first; row < end; row += rows_per_slab(array)) {
+        const int64_t count = min_int64(rows_per_slab(array), end - row);
+        Message *message =
+            write_queue_reserve(&recorder->queue, (int64_t)sizeof *message + bytes_of_rows(array, count), error);
         const double start = clock_seconds();
-        ok = run.stepper->read(run.instance, index, row, count, recorder->slab, error);
+        if (!message || !run.stepper->read(run.instance, index, row, count, message + 1, error)) return false;
         recorder->read_seconds += clock_seconds() - start;
-        ok = ok && frame_series_write(&recorder->arrays[index], row, count, recorder->slab, error);
+        *message = (Message){array->roles & ROLE_SERIES ? SERIES_ROWS : FRAME_ROWS, index, row, count};
+        write_queue_send(&recorder->queue);
     }
-    return ok;
+    return true;
+}
+
+static bool send_entry(Recorder *recorder, Timeline *timeline, Moment now, const double observables[], Error *error) {
+    Message *message = write_queue_reserve(&recorder->queue, sizeof *message, error);
+    if (!message) return false;
+    *message = (Message){TIMELINE_ENTRY, .timeline = timeline, .now = now};
+    memcpy(message->observables, observables, (size_t)recorder->job->problem->observable_count * sizeof *observables);
+    write_queue_send(&recorder->queue);
+    return true;
 }
 
 bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error) {
     const Job *job = recorder->job;
     for (int k = 0; k < job->problem->array_count; k++) {
-        if (job->is_in_frames[k] && !record_array(recorder, run, k, error)) return false;
+        if (job->is_in_frames[k] && !send_rows(recorder, run, k, 0, job->problem->arrays[k].axes[0].length, error))
+            return false;
     }
-    return extend_timeline(job->problem, &recorder->frames, now, observables, error);
+    return send_entry(recorder, &recorder->frames, now, observables, error);
 }
 
 bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error) {
-    return extend_timeline(recorder->job->problem, &recorder->series, now, observables, error);
+    return send_entry(recorder, &recorder->series, now, observables, error);
 }
+
+bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error) {
+    const Problem *problem = recorder->job->problem;
+    for (int k = 0; k < problem->array_count; k++) {
+        if ((problem->arrays[k].roles & ROLE_SERIES) &&
+            !send_rows(recorder, run, k, recorder->series_rows, step + 1, error))
+            return false;
+    }
+    recorder->series_rows = step + 1;
+    return true;
+}
+
+bool recorder_catch_up(Recorder *recorder, Error *error) { return write_queue_drain(&recorder->queue, error); }
 
 static bool choose_patch(Recorder *recorder, Run run, int64_t step, Error *error) {
     const Job *job = recorder->job;
@@ -186,17 +250,27 @@ static bool complete_layout(Writer *writer, const Job *job, Error *error) {
     return layout == LAYOUT_PLAIN || (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
 }
 
+static bool finish_step_series(Recorder *recorder, Error *error) {
+    const Problem *problem = recorder->job->problem;
+    for (int k = 0; k < problem->array_count; k++) {
+        if ((problem->arrays[k].roles & ROLE_SERIES) &&
+            !row_series_finish(&recorder->writer, &recorder->step_series[k], error))
+            return false;
+    }
+    return true;
+}
+
 bool recorder_close(Recorder *recorder, bool ok, Error *error) {
     Writer *writer = &recorder->writer;
     Error later; // after a failure, the first error is the one to report
+    if (!write_queue_close(&recorder->queue, ok ? error : &later)) ok = false;
     Error *own = ok ? error : &later;
     // Everything else must reach the file before the mark that says it is there.
     const bool is_finished = recorder->is_started && finish_timeline(recorder, &recorder->frames, own) &&
-                             finish_timeline(recorder, &recorder->series, own) &&
+                             finish_timeline(recorder, &recorder->series, own) && finish_step_series(recorder, own) &&
                              complete_layout(writer, recorder->job, own) &&
                              (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(own, "write", "the result"));
     ok = ok && is_finished && write_completion(writer, 1, error);
-    if (recorder->is_slab_pinned && !device_unpin(recorder->slab, ok ? error : &later)) ok = false;
     arena_free(&recorder->patch_arena);
     return writer_close(writer, ok, error);
 }

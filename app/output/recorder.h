@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/job.h"
+#include "app/output/write_queue.h"
 #include "app/output/writer.h"
 
 // Steps, times and observables, taken together.
@@ -10,14 +11,16 @@ typedef struct {
     bool is_of_frames;
 } Timeline;
 
+// While the queue has messages, the writer and its series belong to the queue's thread.
 typedef struct {
     const Job *job;
     Writer writer;
     bool is_started;
     FrameSeries arrays[MOST_ARRAYS];
+    RowSeries step_series[MOST_ARRAYS];
     Timeline frames, series;
-    void *slab; // through which frames pass
-    bool is_slab_pinned;
+    WriteQueue queue;
+    int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched
     double read_seconds; // spent fetching frames from the back end
     Arena patch_arena;
     Patch patch; // of the window in progress
@@ -29,7 +32,14 @@ bool recorder_open(Recorder *recorder, const char *path, const Job *job, const M
 bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error);
 bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error);
 
-// For a patched plan, a state that `opens_window` chooses the patch, and the window's last state reuses it.
+// The rows of the ROLE_SERIES arrays up to that of `step`.
+bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error);
+
+// The calls above may return before the disk has their data. This waits for it.
+bool recorder_catch_up(Recorder *recorder, Error *error);
+
+// Call recorder_catch_up first. For a patched plan, a state that `opens_window` chooses the patch, and the window's
+// last state reuses it.
 bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_window, const double observables[],
                          Error *error);
 

@@ -204,16 +204,31 @@ bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_coun
             table_append(&series->checksums, 1, CHECKSUM_WORDS, &series->checksum, error));
 }
 
+bool row_series_create(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error) {
+    *series = (RowSeries){.table.type = array->type, .row_elements = array_row_elements(array)};
+    for (int axis = 1; axis < array->rank; axis++) series->table.shape[axis] = (hsize_t)array->axes[axis].length;
+    return table_create(writer, &series->table, path, array->rank, false, error);
+}
+
+bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error) {
+    const int64_t elements = row_count * series->row_elements;
+    checksum_add(&series->checksum, values, elements, element_size(series->table.type));
+    return row_count == 0 || table_append(&series->table, row_count, elements, values, error);
+}
+
+bool row_series_finish(Writer *writer, const RowSeries *series, Error *error) {
+    return write_checksum(writer, series->table.path, series->checksum, error);
+}
+
 bool scalar_series_create(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error) {
-    *series = (ScalarSeries){.table.type = type};
-    return table_create(writer, &series->table, path, 1, false, error);
+    series->pending_count = 0;
+    return row_series_create(writer, &series->rows, path, &(ArrayInfo){.type = type, .rank = 1}, error);
 }
 
 static bool flush_scalars(ScalarSeries *series, Error *error) {
     const int count = series->pending_count;
     series->pending_count = 0;
-    checksum_add(&series->checksum, series->pending, count, sizeof *series->pending);
-    return count == 0 || table_append(&series->table, count, count, series->pending, error);
+    return row_series_append(&series->rows, count, series->pending, error);
 }
 
 bool scalar_series_append(ScalarSeries *series, const void *value, Error *error) {
@@ -222,5 +237,5 @@ bool scalar_series_append(ScalarSeries *series, const void *value, Error *error)
 }
 
 bool scalar_series_finish(Writer *writer, ScalarSeries *series, Error *error) {
-    return flush_scalars(series, error) && write_checksum(writer, series->table.path, series->checksum, error);
+    return flush_scalars(series, error) && row_series_finish(writer, &series->rows, error);
 }

@@ -29,10 +29,16 @@ typedef struct {
     Checksum checksum; // of the frame being written
 } FrameSeries;
 
-// Eight-byte scalars, written in batches, with one checksum for all.
+// An array that grows by rows, with one checksum for all.
 typedef struct {
     Table table;
+    int64_t row_elements;
     Checksum checksum;
+} RowSeries;
+
+// Eight-byte scalars, written in batches.
+typedef struct {
+    RowSeries rows;
     uint64_t pending[SCALAR_BUFFER];
     int pending_count;
 } ScalarSeries;
@@ -68,6 +74,10 @@ bool frame_series_create(Writer *writer, FrameSeries *series, const char *path, 
 
 // A frame's rows must come in order, and the frame ends with its last row.
 bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_count, const void *values, Error *error);
+
+bool row_series_create(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error);
+bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error);
+bool row_series_finish(Writer *writer, const RowSeries *series, Error *error);
 
 bool scalar_series_create(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error);
 bool scalar_series_append(ScalarSeries *series, const void *value, Error *error);

@@ -6,17 +6,18 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
     if (!timings->has_speedup) return;
     timings->compute = estimate_ratio(gpu->rate, cpu->rate);
 
-    const double *seconds = record->seconds;
-    const double shared = seconds[PHASE_LOAD] + seconds[PHASE_WRITE];
-    const double cpu_overhead = shared + cpu->start_seconds + (double)record->observations * cpu->observe_seconds +
-                                (double)frames * cpu->frame_seconds;
-    timings->gpu_seconds =
-        shared + seconds[PHASE_START] + seconds[PHASE_STEPS] + seconds[PHASE_OBSERVE] + seconds[PHASE_TRANSFER];
-    timings->cpu_seconds = cpu_overhead + work / cpu->rate.median;
+    // The CPU is credited with writing behind its steps, and for free. Only the last frame cannot be hidden.
+    const double *seconds = record->seconds, last_frame = record->disk_seconds / (double)frames;
+    const double fixed = seconds[PHASE_LOAD] + last_frame, hidden = record->disk_seconds - last_frame;
+    const double overhead =
+        cpu->start_seconds + (double)record->observations * cpu->observe_seconds + (double)frames * cpu->frame_seconds;
+    timings->gpu_seconds = seconds[PHASE_LOAD] + seconds[PHASE_START] + seconds[PHASE_STEPS] + seconds[PHASE_OBSERVE] +
+                           seconds[PHASE_TRANSFER] + seconds[PHASE_WRITE];
+    timings->cpu_seconds = fixed + fmax(hidden, overhead + work / cpu->rate.median);
     timings->end_to_end = (Estimate){timings->cpu_seconds / timings->gpu_seconds,
-                                     (cpu_overhead + work / cpu->rate.high) / timings->gpu_seconds,
-                                     (cpu_overhead + work / cpu->rate.low) / timings->gpu_seconds};
-    timings->amdahl_limit = timings->cpu_seconds / shared;
+                                     (fixed + fmax(hidden, overhead + work / cpu->rate.high)) / timings->gpu_seconds,
+                                     (fixed + fmax(hidden, overhead + work / cpu->rate.low)) / timings->gpu_seconds};
+    timings->amdahl_limit = timings->cpu_seconds / (fixed + hidden);
 }
 
 // Ceilings belong to the machine, so they are measured once for all the jobs of a command.

@@ -32,9 +32,4 @@ typedef struct {
 // and thread; on the GPU it has the grid's shape.
 enum { CPU_COLUMNS = 512 };
 
-GridStep *cosmo_cpu_step(Precision precision);
-
-// NULL in a build without CUDA.
-GridStep *cosmo_gpu_step(Precision precision);
-
 C_LINKAGE_END

@@ -1,5 +1,6 @@
 #include "kernels/cosmo/stencils.h"
 
+#include "kernels/grid/quantities_cpu.h"
 #include "kernels/grid/stream_out.h"
 #include <omp.h>
 #include <stdalign.h>
@@ -91,9 +92,7 @@ static void advect(const StepContext *context) {
     }
 }
 
-GridStep ISA_NAME(PRECISION_NAME(cosmo_cpu));
-
-bool ISA_NAME(PRECISION_NAME(cosmo_cpu))(const StepContext *context, int64_t step, Error *error) {
+static bool take_step(const StepContext *context, int64_t step, Error *error) {
     (void)error;
     const CosmoConstants *constants = context->constants;
     if (constants->operation == COSMO_DIFFUSION) {
@@ -103,3 +102,5 @@ bool ISA_NAME(PRECISION_NAME(cosmo_cpu))(const StepContext *context, int64_t ste
     }
     return true;
 }
+
+const GridKernels ISA_NAME(PRECISION_NAME(cosmo_cpu)) = {take_step, NULL, derive, survey, SURVEYED_COUNT};

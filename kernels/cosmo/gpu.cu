@@ -1,20 +1,11 @@
 #include "kernels/cosmo/stencils.h"
 
-#include "kernels/runtime/cuda_support.cuh"
+#include "kernels/grid/quantities_gpu.cuh"
+#include "kernels/grid/tiles.cuh"
 
 namespace {
 
 constexpr int BLOCK_SIZE = 128, ROWS_PER_THREAD = 6, LEVELS_IN_FLIGHT = 16;
-
-// Blocks are numbered along x first, in one dimension, because only that one has room for any grid.
-struct Tile {
-    int64_t x;
-    uint32_t rest;
-};
-
-__device__ __forceinline__ Tile this_tile(uint32_t blocks_along_x) {
-    return {int64_t{blockIdx.x % blocks_along_x} * blockDim.x + threadIdx.x, blockIdx.x / blocks_along_x};
-}
 
 struct alignas(2 * sizeof(Real)) Pair {
     Real values[2];
@@ -196,11 +187,13 @@ bool enqueue_advection(const StepContext &context, Error *error) {
     return cuda_ok(cudaGetLastError(), "a kernel launch", error);
 }
 
-} // namespace
-
-extern "C" bool PRECISION_NAME(cosmo_gpu)(const StepContext *context, int64_t step, Error *error) {
+bool take_step(const StepContext *context, int64_t step, Error *error) {
     const auto *constants = static_cast<const CosmoConstants *>(context->constants);
     return constants->operation == COSMO_DIFFUSION
                ? enqueue_diffusion(*context, step, static_cast<Real>(constants->sign), error)
                : enqueue_advection(*context, error);
 }
+
+} // namespace
+
+extern "C" const GridKernels PRECISION_NAME(cosmo_gpu) = {take_step, nullptr, derive, survey, SURVEYED_COUNT};

@@ -7,6 +7,20 @@
 
 enum { DIFFUSION_REACH = 2, DIFFUSION_SPAN = 2 * DIFFUSION_REACH + 1 };
 
+// The one quantity is the field that is diffused, or the tendency that advection gives.
+enum { SURVEYED_COUNT = 1 };
+typedef Field View;
+
+static inline View view_of(const StepContext *context, int64_t step) {
+    const bool is_diffusion = ((const CosmoConstants *)context->constants)->operation == COSMO_DIFFUSION;
+    return context->fields[is_diffusion ? step % 2 : (int)ADVECTION_RESULT];
+}
+
+POINTWISE double quantity_at(const View *view, int quantity, int64_t x, int64_t y, int64_t z) {
+    (void)quantity;
+    return ((const Real *)view->values)[(z * view->ny + y) * view->pitch + x];
+}
+
 // `row` counts across levels, and `y` is its place within its level.
 POINTWISE void rows_around(const Field *field, int64_t row, int64_t y, const Real *rows[DIFFUSION_SPAN]) {
     int64_t ys[DIFFUSION_SPAN];

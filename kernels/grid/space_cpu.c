@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Summaries are taken in this many parts, whatever the number of threads.
-enum { SUMMARY_PARTS = 256, CELLS_PER_THREAD = 4096 };
+enum { CELLS_PER_THREAD = 2048 };
 
 typedef struct {
     Arena arena;
     const StepContext *context;
-    GridStep *step;
+    const GridKernels *kernels;
+    FieldSummary *parts;
 } Space;
 
 static void destroy(void *space) {
@@ -19,17 +19,18 @@ static void destroy(void *space) {
     free(space);
 }
 
-static void *create(StepContext *context, int field_count, GridStep *step, Error *error) {
+static void *create(StepContext *context, const GridKernels *kernels, Error *error) {
     Space *space = malloc(sizeof *space);
     if (!space) {
         error_set(error, "out of host memory");
         return NULL;
     }
-    *space = (Space){.context = context, .step = step};
+    *space = (Space){.context = context, .kernels = kernels};
     const Field *first = context->fields;
     context->threads = (int)min_int64(context->threads, divide_up(first->nx * first->ny * first->nz, CELLS_PER_THREAD));
-    for (Field *field = context->fields; field < context->fields + field_count; field++) {
-        field->values = ARENA_NEW(&space->arena, char, field_bytes(field));
+    space->parts = ARENA_NEW(&space->arena, FieldSummary, survey_parts(first) * MOST_SURVEYED);
+    for (Field *field = context->fields; field < context->fields + MOST_FIELDS; field++) {
+        if (field_bytes(field) > 0) field->values = ARENA_NEW(&space->arena, char, field_bytes(field));
     }
     if (arena_ok(&space->arena, error)) return space;
     destroy(space);
@@ -58,48 +59,36 @@ static bool download(void *space, const Field *field, int64_t first_row, int64_t
     return true;
 }
 
-static void merge(FieldSummary *summary, FieldSummary other) {
-    summary->sum += other.sum;
-    summary->least = other.least < summary->least ? other.least : summary->least;
-    summary->most = other.most > summary->most ? other.most : summary->most;
+static bool derive(void *opaque, int64_t step, int quantity, int64_t first_row, int64_t row_count, void *rows,
+                   Error *error) {
+    const Space *space = opaque;
+    return space->kernels->derive(space->context, step, quantity, first_row, row_count, rows, error);
 }
 
-static FieldSummary summarise_row(const Field *field, const void *row) {
-    double sum = 0, least = INFINITY, most = -INFINITY;
-    const bool is_single = field->element_bytes == sizeof(float);
-#pragma omp simd reduction(+ : sum) reduction(min : least) reduction(max : most)
-    for (int64_t x = 0; x < field->nx; x++) {
-        const double value = is_single ? ((const float *)row)[x] : ((const double *)row)[x];
-        sum += value;
-        least = value < least ? value : least;
-        most = value > most ? value : most;
-    }
-    return (FieldSummary){sum, least, most};
-}
-
-static bool summarise(void *space, const Field *field, FieldSummary *summary, Error *error) {
-    (void)error;
-    const FieldSummary empty = {0, INFINITY, -INFINITY};
-    const int64_t rows = field->ny * field->nz;
-    FieldSummary parts[SUMMARY_PARTS];
-#pragma omp parallel for num_threads(((Space *)space)->context->threads) schedule(static)
-    for (int part = 0; part < SUMMARY_PARTS; part++) {
-        parts[part] = empty;
-        for (int64_t row = rows * part / SUMMARY_PARTS; row < rows * (part + 1) / SUMMARY_PARTS; row++) {
-            merge(&parts[part], summarise_row(field, row_of(field, row)));
+void merge_survey(const FieldSummary *parts, int64_t part_count, int quantities, FieldSummary *summaries) {
+    for (int quantity = 0; quantity < quantities; quantity++) {
+        FieldSummary whole = {0, INFINITY, -INFINITY};
+        for (int64_t k = 0; k < part_count; k++) {
+            const FieldSummary part = parts[k * quantities + quantity];
+            whole = (FieldSummary){whole.sum + part.sum, fmin(whole.least, part.least), fmax(whole.most, part.most)};
         }
+        summaries[quantity] = whole;
     }
-    *summary = empty;
-    for (int part = 0; part < SUMMARY_PARTS; part++) merge(summary, parts[part]);
+}
+
+static bool survey(void *opaque, int64_t step, FieldSummary summaries[MOST_SURVEYED], Error *error) {
+    const Space *space = opaque;
+    if (!space->kernels->survey(space->context, step, space->parts, error)) return false;
+    merge_survey(space->parts, survey_parts(space->context->fields), space->kernels->surveyed_count, summaries);
     return true;
 }
 
 static bool run(void *opaque, int64_t first_step, int64_t count, Error *error) {
     const Space *space = opaque;
     for (int64_t step = first_step; step < first_step + count; step++) {
-        if (!space->step(space->context, step, error)) return false;
+        if (!space->kernels->step(space->context, step, error)) return false;
     }
-    return true;
+    return !space->kernels->pause || space->kernels->pause(space->context, first_step + count, error);
 }
 
-const GridSpace cpu_space = {create, upload, download, summarise, run, destroy};
+const GridSpace cpu_space = {create, upload, download, derive, survey, run, destroy};

@@ -1,48 +1,29 @@
 #include "kernels/grid/space.h"
 
 #include "kernels/runtime/cuda_support.cuh"
-#include <cub/block/block_reduce.cuh>
 #include <new>
 
 namespace {
 
-constexpr int SUMMARY_BLOCKS = 1024, SUMMARY_THREADS = 256;
-
 // Below this many cells a step takes about as long as its launch, so steps are replayed from a graph.
 constexpr int64_t SMALL_GRID_CELLS = 4 << 20;
-constexpr int STEPS_PER_GRAPH = 32;
+constexpr int STEPS_PER_GRAPH = 16;
+constexpr int FIRST_RECORDED_STEP = 2; // even, and not the special step 0
 
 struct Space {
     DeviceArena arena;
-    const StepContext *context = nullptr;
-    GridStep *step = nullptr;
+    StepContext *context = nullptr;
+    const GridKernels *kernels = nullptr;
     cudaStream_t stream = nullptr;
     cudaGraphExec_t steps_from_even = nullptr;
+    int64_t *replay_shift = nullptr;
+    char *stage = nullptr;
     FieldSummary *parts = nullptr;
+    FieldSummary host_parts[MOST_SURVEY_PARTS * MOST_SURVEYED];
 };
 
-struct Merge {
-    __host__ __device__ FieldSummary operator()(const FieldSummary &a, const FieldSummary &b) const {
-        return {a.sum + b.sum, fmin(a.least, b.least), fmax(a.most, b.most)};
-    }
-};
-
-using BlockReduce = cub::BlockReduce<FieldSummary, SUMMARY_THREADS>;
-
-// A warp takes a row at a time, so that narrow grids use the whole block too.
-template <class T> __global__ void summarise_rows(const Field field, FieldSummary *parts) {
-    __shared__ BlockReduce::TempStorage storage;
-    FieldSummary summary = {0, HUGE_VAL, -HUGE_VAL};
-    for (int64_t row = thread_index() / WARP_SIZE; row < field.ny * field.nz;
-         row += SUMMARY_BLOCKS * SUMMARY_THREADS / WARP_SIZE) {
-        const T *values = static_cast<const T *>(field.values) + row * field.pitch;
-#pragma unroll 4
-        for (int64_t x = threadIdx.x % WARP_SIZE; x < field.nx; x += WARP_SIZE)
-            summary = Merge()(summary, {values[x], values[x], values[x]});
-    }
-    summary = BlockReduce(storage).Reduce(summary, Merge());
-    if (threadIdx.x == 0) parts[blockIdx.x] = summary;
-}
+__global__ void set_shift(int64_t *shift, int64_t value) { *shift = value; }
+__global__ void add_to_shift(int64_t *shift, int64_t steps) { *shift += steps; }
 
 // Destroying a handle fails only after a fault that an earlier call has reported.
 void destroy(void *opaque) {
@@ -52,18 +33,24 @@ void destroy(void *opaque) {
     delete space;
 }
 
-void *create(StepContext *context, int field_count, GridStep *step, Error *error) {
+void *create(StepContext *context, const GridKernels *kernels, Error *error) {
     auto *space = new (std::nothrow) Space;
     if (!space) {
         error_set(error, "out of host memory");
         return nullptr;
     }
     space->context = context;
-    space->step = step;
-    bool ok = CUDA_OK(cudaStreamCreateWithFlags(&space->stream, cudaStreamNonBlocking), error) &&
-              device_new(space->arena, space->parts, SUMMARY_BLOCKS, space->stream, error);
+    space->kernels = kernels;
+    const Field *grid = context->fields;
+    bool ok =
+        CUDA_OK(cudaStreamCreateWithFlags(&space->stream, cudaStreamNonBlocking), error) &&
+        device_new(space->arena, space->replay_shift, 1, space->stream, error) &&
+        device_new(space->arena, space->stage, staged_rows(grid) * grid->nx * grid->element_bytes, space->stream,
+                   error) &&
+        device_new(space->arena, space->parts, survey_parts(grid) * kernels->surveyed_count, space->stream, error);
     context->stream = space->stream;
-    for (Field *field = context->fields; ok && field < context->fields + field_count; field++) {
+    for (Field *field = context->fields; ok && field < context->fields + MOST_FIELDS; field++) {
+        if (field_bytes(field) == 0) continue;
         field->values = space->arena.allocate(field_bytes(field), space->stream, error);
         ok = field->values != nullptr;
     }
@@ -92,44 +79,74 @@ bool download(void *space, const Field *field, int64_t first_row, int64_t row_co
     return copy_rows(space, rows, field->nx, first, field->pitch, field, row_count, error);
 }
 
-bool summarise(void *opaque, const Field *field, FieldSummary *summary, Error *error) {
+bool derive(void *opaque, int64_t step, int quantity, int64_t first_row, int64_t row_count, void *rows, Error *error) {
     const Space &space = *static_cast<Space *>(opaque);
-    FieldSummary parts[SUMMARY_BLOCKS];
-    if (!launch(field->element_bytes == sizeof(float) ? summarise_rows<float> : summarise_rows<double>,
-                int64_t{SUMMARY_BLOCKS} * SUMMARY_THREADS, SUMMARY_THREADS, space.stream, error, *field, space.parts) ||
-        !copy_and_wait(parts, space.parts, sizeof parts, space.stream, error)) {
+    const Field *grid = space.context->fields;
+    const int64_t row_bytes = grid->nx * grid->element_bytes;
+    for (int64_t row = 0; row < row_count; row += staged_rows(grid)) {
+        const int64_t count = min_int64(staged_rows(grid), row_count - row);
+        if (!space.kernels->derive(space.context, step, quantity, first_row + row, count, space.stage, error) ||
+            !CUDA_OK(cudaMemcpyAsync(static_cast<char *>(rows) + row * row_bytes, space.stage, count * row_bytes,
+                                     cudaMemcpyDeviceToHost, space.stream),
+                     error)) {
+            return false;
+        }
+    }
+    return CUDA_OK(cudaStreamSynchronize(space.stream), error);
+}
+
+bool survey(void *opaque, int64_t step, FieldSummary summaries[MOST_SURVEYED], Error *error) {
+    Space &space = *static_cast<Space *>(opaque);
+    const int64_t parts = survey_parts(space.context->fields);
+    const int quantities = space.kernels->surveyed_count;
+    if (!space.kernels->survey(space.context, step, space.parts, error) ||
+        !copy_and_wait(space.host_parts, space.parts, parts * quantities * int64_t{sizeof(FieldSummary)}, space.stream,
+                       error)) {
         return false;
     }
-    *summary = {0, HUGE_VAL, -HUGE_VAL};
-    for (const FieldSummary &part : parts) *summary = Merge()(*summary, part);
+    merge_survey(space.host_parts, parts, quantities, summaries);
     return true;
 }
 
-bool replay_steps(Space &space, Error *error) {
+bool record_graph(Space &space, Error *error) {
     const auto enqueue = [&] {
         bool ok = true;
-        for (int step = 0; ok && step < STEPS_PER_GRAPH; step++) ok = space.step(space.context, step, error);
-        return ok;
+        for (int k = 0; ok && k < STEPS_PER_GRAPH; k++)
+            ok = space.kernels->step(space.context, FIRST_RECORDED_STEP + k, error);
+        return ok && launch(add_to_shift, 1, 1, space.stream, error, space.replay_shift, int64_t{STEPS_PER_GRAPH});
     };
-    return (space.steps_from_even || capture_graph(space.stream, enqueue, &space.steps_from_even, error)) &&
-           CUDA_OK(cudaGraphLaunch(space.steps_from_even, space.stream), error);
+    space.context->replay_shift = space.replay_shift;
+    const bool ok = capture_graph(space.stream, enqueue, &space.steps_from_even, error);
+    space.context->replay_shift = nullptr;
+    return ok;
+}
+
+bool replay_graph(Space &space, int64_t first_step, int64_t times, Error *error) {
+    bool ok = (space.steps_from_even || record_graph(space, error)) &&
+              launch(set_shift, 1, 1, space.stream, error, space.replay_shift, first_step - FIRST_RECORDED_STEP);
+    for (int64_t k = 0; ok && k < times; k++) ok = CUDA_OK(cudaGraphLaunch(space.steps_from_even, space.stream), error);
+    return ok;
 }
 
 bool run(void *opaque, int64_t first_step, int64_t count, Error *error) {
     Space &space = *static_cast<Space *>(opaque);
-    const Field *first = space.context->fields;
-    const bool is_small = first->nx * first->ny * first->nz < SMALL_GRID_CELLS;
-    for (int64_t step = first_step, end = first_step + count; step < end;) {
-        const bool replays = is_small && step % 2 == 0 && end - step >= STEPS_PER_GRAPH;
-        if (!(replays ? replay_steps(space, error) : space.step(space.context, step, error))) return false;
-        step += replays ? STEPS_PER_GRAPH : 1;
+    const Field *grid = space.context->fields;
+    const bool is_small = grid->nx * grid->ny * grid->nz < SMALL_GRID_CELLS;
+    const int64_t end = first_step + count;
+    for (int64_t step = first_step; step < end;) {
+        const int64_t replays = is_small && step > 0 && step % 2 == 0 ? (end - step) / STEPS_PER_GRAPH : 0;
+        if (!(replays > 0 ? replay_graph(space, step, replays, error)
+                          : space.kernels->step(space.context, step, error)))
+            return false;
+        step += max_int64(1, replays * STEPS_PER_GRAPH);
     }
-    return CUDA_OK(cudaStreamSynchronize(space.stream), error);
+    return (!space.kernels->pause || space.kernels->pause(space.context, end, error)) &&
+           CUDA_OK(cudaStreamSynchronize(space.stream), error);
 }
 
 } // namespace
 
 const GridSpace *gpu_space(void) {
-    static const GridSpace table = {create, upload, download, summarise, run, destroy};
+    static const GridSpace table = {create, upload, download, derive, survey, run, destroy};
     return &table;
 }

@@ -2,8 +2,6 @@
 
 #include "solvers/support/array_file.h"
 
-#define INPUT_ARRAY(name, text) {name, KEY_GROUP, .help = (text), .is_optional = true, .members = array_file_keys}
-
 static const Key keys[] = {
     {"operation", KEY_CHOICE, .help = "Horizontal diffusion, or implicit vertical advection.", .is_required = true,
      .choices = CHOICES("diffusion", "advection")},
@@ -19,14 +17,14 @@ static const Key keys[] = {
      .derived = "\"benchmark\"", .choices = CHOICES("benchmark", "physical")},
     {"strength", KEY_REAL, .help = "Diffusion: one coefficient for all cells, in place of an array.",
      .range = AT_LEAST(0)},
-    INPUT_ARRAY("field", "Diffusion: the field at the start."),
-    INPUT_ARRAY("coefficient",
-                "Diffusion: the coefficient. One that is four cells smaller along x and y holds the rim fixed."),
-    INPUT_ARRAY("tendency", "Advection: T."),
-    INPUT_ARRAY("slow_tendency", "Advection: S."),
-    INPUT_ARRAY("u_stage", "Advection: s."),
-    INPUT_ARRAY("u_pos", "Advection: u."),
-    INPUT_ARRAY("wcon", "Advection: w, which is one cell longer along x."),
+    ARRAY_FILE_KEY("field", "Diffusion: the field at the start."),
+    ARRAY_FILE_KEY("coefficient",
+                   "Diffusion: the coefficient. One that is four cells smaller along x and y holds the rim fixed."),
+    ARRAY_FILE_KEY("tendency", "Advection: T."),
+    ARRAY_FILE_KEY("slow_tendency", "Advection: S."),
+    ARRAY_FILE_KEY("u_stage", "Advection: s."),
+    ARRAY_FILE_KEY("u_pos", "Advection: u."),
+    ARRAY_FILE_KEY("wcon", "Advection: w, which is one cell longer along x."),
     {0},
 };
 

@@ -4,6 +4,8 @@
 #include "kernels/cosmo/cosmo.h"
 #include "solvers/grid/grid.h"
 
+enum { COSMO_MEAN, COSMO_MINIMUM, COSMO_MAXIMUM }; // the observables
+
 // The problem's one array is the field that is diffused, or the tendency that advection gives.
 typedef struct {
     GridProblem grid;

@@ -37,26 +37,20 @@ typedef struct {
     CosmoProblem *cosmo;
 } Loader;
 
-static void store(ElementType type, void *values, int64_t index, double value) {
-    if (type == ELEMENT_FLOAT32) {
-        ((float *)values)[index] = (float)value;
-    } else {
-        ((double *)values)[index] = value;
-    }
-}
+DEFINE_KERNEL_FAMILY(cosmo)
 
-static void fill_at_random(ElementType type, void *values, int64_t count, const InputSpec *spec, uint64_t seed) {
+static void fill_at_random(const GridProblem *grid, void *values, int64_t count, const InputSpec *spec, uint64_t seed) {
 #pragma omp parallel for schedule(static) if (count > 100000)
     for (int64_t first = 0; first < count; first += 4) {
         const RandomBits bits = random_bits(seed, 0, first / 4, (uint32_t)spec->field);
         for (int k = 0; k < 4 && first + k < count; k++)
-            store(type, values, first + k, spec->least + (spec->most - spec->least) * 0x1p-32 * bits.word[k]);
+            grid_store(grid, values, first + k, spec->least + (spec->most - spec->least) * 0x1p-32 * bits.word[k]);
     }
 }
 
 // A coefficient without the rim leaves it at zero, so that the rim never changes.
-static bool fill_from_file(const Field *shape, ElementType type, void *values, const FileArray *file, bool may_lack_rim,
-                           Error *error) {
+static bool fill_from_file(const GridProblem *grid, const Field *shape, void *values, const FileArray *file,
+                           bool may_lack_rim, Error *error) {
     const int64_t rim = may_lack_rim && file->shape[2] < shape->nx ? RIM : 0;
     const int64_t wanted[3] = {shape->nz, shape->ny, shape->nx}, nx = shape->nx - 2 * rim, ny = shape->ny - 2 * rim;
     if (file->shape[0] != shape->nz || file->shape[1] != ny || file->shape[2] != nx) {
@@ -66,8 +60,8 @@ static bool fill_from_file(const Field *shape, ElementType type, void *values, c
     for (int64_t k = 0; k < file->count; k++) {
         const int64_t x = k % nx, y = k / nx % ny, z = k / nx / ny,
                       cell = (z * shape->ny + y + rim) * shape->nx + x + rim;
-        store(type, values, cell, file->values[k]);
-        if (isfinite(element_value(type, values, cell))) continue;
+        grid_store(grid, values, cell, file->values[k]);
+        if (isfinite(element_value(grid->type, values, cell))) continue;
         return FAIL(error,
                     "the value at z %" PRId64 ", y %" PRId64 ", x %" PRId64
                     " is missing, or not finite in this precision",
@@ -89,11 +83,11 @@ static bool load_input(Loader *loader, int index) {
     Error error;
     bool ok = arena_ok(loader->arena, &error);
     if (ok && loader->files[index].values) {
-        ok = fill_from_file(shape, grid->type, values, &loader->files[index], is_coefficient, &error);
+        ok = fill_from_file(grid, shape, values, &loader->files[index], is_coefficient, &error);
     } else if (ok && strength) {
-        for (int64_t k = 0; k < count; k++) store(grid->type, values, k, strength->real);
+        for (int64_t k = 0; k < count; k++) grid_store(grid, values, k, strength->real);
     } else if (ok) {
-        fill_at_random(grid->type, values, count, spec, (uint64_t)setting_integer(loader->group, "seed"));
+        fill_at_random(grid, values, count, spec, (uint64_t)setting_integer(loader->group, "seed"));
     }
     const Setting *source = setting_find(loader->group, spec->key);
     if (!ok) setting_fault(loader->faults, source ? source : loader->group, "%s", error.message);
@@ -122,13 +116,10 @@ static bool find_cells(Loader *loader, int64_t cells[3]) {
 static bool describe_diffusion(Loader *loader) {
     CosmoProblem *cosmo = loader->cosmo;
     GridProblem *grid = &cosmo->grid;
-    if (!setting_find(loader->group, "sign")) setting_resolve(loader->arena, loader->group, "sign", "benchmark");
+    setting_or(loader->arena, loader->group, "sign", "benchmark");
     cosmo->constants.sign = setting_integer(loader->group, "sign") == 0 ? 1 : -1;
-    grid->field_count = DIFFUSION_FIELD_COUNT;
     grid->shapes[DIFFUSION_ODD] = grid->shapes[DIFFUSION_EVEN];
-    grid->problem.arrays[0] = grid_array(grid, "field", "1");
-    grid->field_of_array[0][0] = DIFFUSION_EVEN;
-    grid->field_of_array[0][1] = DIFFUSION_ODD;
+    grid_add_array(grid, "field", "1", ROLE_OUTPUT | ROLE_STATE, held_in(DIFFUSION_EVEN, DIFFUSION_ODD));
     grid->bytes_per_cell = 3.0 * (double)element_size(grid->type);
     grid->operations_per_cell = 16; // one Laplacian, two limited fluxes and the update
 
@@ -141,12 +132,10 @@ static bool describe_diffusion(Loader *loader) {
         largest_value = value > largest_value ? value : largest_value;
     }
     if (least == most) { // what leaves a cell then enters its neighbour
-        const double rounding =
-            8 * (grid->type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53) * largest_value * (1 + 64 * most) +
-            (grid->type == ELEMENT_FLOAT32 ? 0x1p-126 : 0x1p-1022);
-        const double summation = 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + 512) * largest_value;
+        const double rounding = 8 * grid_rounding(grid) * largest_value * (1 + 64 * most) + grid_underflow(grid);
+        const double summation = grid_summation_error(grid) * largest_value;
         grid->problem.invariants[grid->problem.invariant_count++] =
-            (Invariant){GRID_MEAN, GRID_MEAN, .absolute = summation, .absolute_per_step = rounding};
+            (Invariant){COSMO_MEAN, COSMO_MEAN, .absolute = summation, .absolute_per_step = rounding};
     }
     if (cosmo->constants.sign > 0 || grid->problem.step_count <= 1 || (least >= 0 && most <= STABLE_COEFFICIENT))
         return true;
@@ -162,12 +151,10 @@ static void shape_advection_scratch(const GridProblem *grid, InstanceOptions opt
 }
 
 static void describe_advection(GridProblem *grid) {
-    grid->field_count = ADVECTION_FIELD_COUNT;
     grid->shapes[ADVECTION_RESULT] = grid->shapes[ADVECTION_SCRATCH] = grid->shapes[ADVECTION_TENDENCY];
     grid->start[ADVECTION_RESULT] = grid->start[ADVECTION_TENDENCY];
     grid->shape_scratch = shape_advection_scratch;
-    grid->problem.arrays[0] = grid_array(grid, "tendency", "1");
-    grid->field_of_array[0][0] = grid->field_of_array[0][1] = ADVECTION_RESULT;
+    grid_add_array(grid, "tendency", "1", ROLE_OUTPUT | ROLE_STATE, held_in(ADVECTION_RESULT, ADVECTION_RESULT));
     grid->bytes_per_cell = 6.0 * (double)element_size(grid->type);
     grid->operations_per_cell = 22;
 }
@@ -191,10 +178,12 @@ static bool load(Loader *loader, Arena *scratch) {
     bool ok = true;
     for (int k = 0; k < count; k++) ok &= load_input(loader, k);
     if (!ok) return false;
-    grid->problem.array_count = 1;
+    grid_add_total(grid, "mean", NULL, (Total){0, STATISTIC_MEAN, 1});
+    grid_add_total(grid, "minimum", NULL, (Total){0, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "maximum", NULL, (Total){0, STATISTIC_MOST, 1});
     grid->problem.headline =
-        arena_format(loader->arena, "%s on %" PRId64 " x %" PRId64 " x %" PRId64 " cells, %" PRId64 " steps",
-                     setting_text(loader->group, "operation"), grid->nx, grid->ny, grid->nz, grid->problem.step_count);
+        arena_format(loader->arena, "%s on %s cells, %" PRId64 " steps", setting_text(loader->group, "operation"),
+                     grid_size_text(grid).text, grid->problem.step_count);
     if (loader->cosmo->constants.operation == COSMO_DIFFUSION) return describe_diffusion(loader);
     describe_advection(grid);
     return true;
@@ -206,10 +195,12 @@ Problem *cosmo_load(Setting *group, Precision precision, Arena *arena, Faults *f
     cosmo->constants.operation = (CosmoOperation)setting_integer(group, "operation");
     cosmo->grid = (GridProblem){{precision, setting_integer(group, "steps"), .time_unit = "1",
                                  .variant = (int)setting_integer(group, "variant")},
-                                .dt = 1,
+                                .axes = {{"x", .unit = "1", .spacing = 1, .direction = 'X'},
+                                         {"y", .unit = "1", .spacing = 1, .direction = 'Y'},
+                                         {"z", .unit = "1", .spacing = 1, .direction = 'Z'}},
+                                .clock = even_clock(1, setting_integer(group, "steps")),
                                 .constants = &cosmo->constants,
-                                .cpu_step = cosmo_cpu_step(precision),
-                                .gpu_step = cosmo_gpu_step(precision)};
+                                .kernels = cosmo_kernels(precision)};
     Loader loader = {group, input_specs[cosmo->constants.operation], .arena = arena, .faults = faults, .cosmo = cosmo};
     Arena scratch = {0};
     const bool is_loaded = load(&loader, &scratch);

@@ -1,32 +1,79 @@
 #include "solvers/grid/grid.h"
 
-#include "kernels/runtime/host.h"
+#include "solvers/support/text.h"
+#include <inttypes.h>
 
-bool grid_set_size(GridProblem *grid, const int64_t cells[3], int field_count, Error *error) {
+bool grid_set_size(GridProblem *grid, const int64_t cells[AXIS_COUNT], int field_count, Error *error) {
     Problem *problem = &grid->problem;
     grid->type = problem->precision == PRECISION_DOUBLE ? ELEMENT_FLOAT64 : ELEMENT_FLOAT32;
     const double bytes =
         (double)cells[0] * (double)cells[1] * (double)cells[2] * (double)element_size(grid->type) * field_count;
     if (!require_bytes("host memory", bytes, host_free_bytes(), error)) return false;
-    grid->nx = cells[0], grid->ny = cells[1], grid->nz = cells[2];
+    grid->nx = cells[AXIS_X], grid->ny = cells[AXIS_Y], grid->nz = cells[AXIS_Z];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) grid->axes[axis].length = cells[axis];
     problem->site_count = grid->nx * grid->ny * grid->nz;
     problem->site_name = "cell";
     problem->steps_per_cycle = 2;
-    problem->observables[GRID_MEAN] = (Observable){"mean", .is_in_frames = true};
-    problem->observables[GRID_MINIMUM] = (Observable){"minimum", .is_in_frames = true};
-    problem->observables[GRID_MAXIMUM] = (Observable){"maximum", .is_in_frames = true};
-    problem->observable_count = GRID_OBSERVABLE_COUNT;
     return true;
 }
 
-ArrayInfo grid_array(const GridProblem *grid, const char *name, const char *unit) {
-    return (ArrayInfo){name,
-                       unit,
-                       grid->type,
-                       3,
-                       {{"z", grid->nz, .unit = "1", .spacing = 1},
-                        {"y", grid->ny, .unit = "1", .spacing = 1},
-                        {"x", grid->nx, .unit = "1", .spacing = 1}},
-                       ROLE_OUTPUT | ROLE_STATE,
-                       .per_site = 1};
+void grid_add_field(GridProblem *grid, int field) {
+    grid->shapes[field] = field_shaped(grid->nx, grid->ny, grid->nz, (int)element_size(grid->type));
+}
+
+void *grid_add_filled_field(GridProblem *grid, int field, Arena *arena) {
+    void *values = arena_alloc(arena, grid->problem.site_count, element_size(grid->type));
+    grid_add_field(grid, field);
+    grid->start[field] = values;
+    return values;
+}
+
+void grid_add_table(GridProblem *grid, int field, const double *values, int64_t count, Arena *arena) {
+    void *table = arena_alloc(arena, count, element_size(grid->type));
+    for (int64_t k = 0; table && k < count; k++) grid_store(grid, table, k, values[k]);
+    grid->shapes[field] = field_shaped(count, 1, 1, (int)element_size(grid->type));
+    grid->start[field] = table;
+}
+
+void grid_add_bytes(GridProblem *grid, int field, const void *bytes, int64_t count) {
+    grid->shapes[field] = field_shaped(count, 1, 1, 1);
+    grid->start[field] = count > 0 ? bytes : NULL;
+}
+
+ArrayInfo *grid_add_array(GridProblem *grid, const char *name, const char *unit, unsigned roles, ArraySource source) {
+    grid->sources[grid->problem.array_count] = source;
+    ArrayInfo *array = &grid->problem.arrays[grid->problem.array_count++];
+    *array = (ArrayInfo){name, unit, grid->type, .roles = roles, .per_site = 1};
+    for (int axis = AXIS_Z; axis >= AXIS_X; axis--) {
+        if (grid->axes[axis].name) array->axes[array->rank++] = grid->axes[axis];
+    }
+    return array;
+}
+
+int grid_add_total(GridProblem *grid, const char *name, const char *unit, Total total) {
+    const int index = grid->problem.observable_count++;
+    grid->problem.observables[index] = (Observable){name, unit, .is_in_frames = true};
+    grid->totals[index] = total;
+    return index;
+}
+
+double total_of(const GridProblem *grid, Total total, FieldSummary summary) {
+    const double statistics[] = {summary.sum, summary.sum / (double)grid->problem.site_count, summary.least,
+                                 summary.most};
+    return total.offset + total.factor * statistics[total.statistic];
+}
+
+// No chain of additions is longer than one part of a survey, or a row, followed by all the parts.
+double grid_summation_error(const GridProblem *grid) {
+    return 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + grid->problem.site_count / (128 * MOST_SURVEY_PARTS) +
+                              2 * MOST_SURVEY_PARTS);
+}
+
+Label grid_size_text(const GridProblem *grid) {
+    Label label = {""};
+    for (const Axis *axis = grid->axes; axis < grid->axes + AXIS_COUNT; axis++) {
+        if (axis->name)
+            text_append(label.text, sizeof label.text, "%s%" PRId64, label.text[0] ? " x " : "", axis->length);
+    }
+    return label;
 }

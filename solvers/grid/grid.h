@@ -1,25 +1,38 @@
 // What the grid solvers share: a problem made of fields, and one Stepper that runs it on either tuned back end.
 #pragma once
 
-#include "kernels/grid/space.h"
-#include "solvers/solver.h"
+#include "kernels/grid/family.h"
+#include "kernels/runtime/host.h"
+#include "solvers/grid/clock.h"
 
-// Observables are the mean, minimum and maximum of the first array.
-enum { GRID_MEAN, GRID_MINIMUM, GRID_MAXIMUM, GRID_OBSERVABLE_COUNT };
+// Where an array's values are. A series is a ring of rows in its field.
+typedef struct {
+    bool is_derived;
+    int quantity; // if derived
+    int field[2]; // otherwise, at even and at odd steps
+} ArraySource;
+
+// An observable is offset + factor times a statistic of a surveyed quantity over all cells.
+typedef struct {
+    int quantity;
+    enum { STATISTIC_SUM, STATISTIC_MEAN, STATISTIC_LEAST, STATISTIC_MOST } statistic;
+    double factor, offset;
+} Total;
 
 typedef struct GridProblem {
     Problem problem;
     int64_t nx, ny, nz;
+    Axis axes[AXIS_COUNT]; // arrays leave out an axis that has no name
     ElementType type;
-    double dt;
+    GridClock clock;
 
-    int field_count;
     Field shapes[MOST_FIELDS];
-    const void *start[MOST_FIELDS];     // packed values of `type`; NULL for a field that starts at zero
-    int field_of_array[MOST_ARRAYS][2]; // at even and at odd steps
+    const void *start[MOST_FIELDS]; // packed values; NULL for a field that starts at zero
+    ArraySource sources[MOST_ARRAYS];
+    Total totals[MOST_OBSERVABLES];
 
     const void *constants; // for the kernels
-    GridStep *cpu_step, *gpu_step;
+    KernelFamily kernels;
     // May change the shapes of scratch fields to suit a back end; NULL if none has to.
     void (*shape_scratch)(const struct GridProblem *grid, InstanceOptions options, Field fields[]);
     double bytes_per_cell, operations_per_cell; // of one step
@@ -27,8 +40,57 @@ typedef struct GridProblem {
 
 extern const Stepper grid_stepper;
 
-// Sets the size, the element type and the observables. Fails if `field_count` such fields cannot fit the host.
-bool grid_set_size(GridProblem *grid, const int64_t cells[3], int field_count, Error *error);
+// Sets the size and the element type. Fails if `field_count` such fields cannot fit the host.
+bool grid_set_size(GridProblem *grid, const int64_t cells[AXIS_COUNT], int field_count, Error *error);
 
-// An array [z, y, x] with unit spacing, which is both output and state.
-ArrayInfo grid_array(const GridProblem *grid, const char *name, const char *unit);
+// Gives a field the grid's shape.
+void grid_add_field(GridProblem *grid, int field);
+
+// The same, and returns its starting values to be filled in with grid_store. NULL if the arena has failed.
+void *grid_add_filled_field(GridProblem *grid, int field, Arena *arena);
+
+// A field that is a constant list: of reals in the problem's precision, or of any bytes, which are not copied.
+void grid_add_table(GridProblem *grid, int field, const double *values, int64_t count, Arena *arena);
+void grid_add_bytes(GridProblem *grid, int field, const void *bytes, int64_t count);
+
+static inline void grid_store(const GridProblem *grid, void *values, int64_t index, double value) {
+    if (grid->type == ELEMENT_FLOAT32) {
+        ((float *)values)[index] = (float)value;
+    } else {
+        ((double *)values)[index] = value;
+    }
+}
+
+static inline double grid_start_value(const GridProblem *grid, int field, int64_t index) {
+    const void *values = grid->start[field];
+    return !values                         ? 0
+           : grid->type == ELEMENT_FLOAT32 ? ((const float *)values)[index]
+                                           : ((const double *)values)[index];
+}
+
+static inline ArraySource held_in(int even_field, int odd_field) {
+    return (ArraySource){.field = {even_field, odd_field}};
+}
+static inline ArraySource derived_as(int quantity) { return (ArraySource){true, quantity}; }
+
+// An array over the grid's axes, slowest first.
+ArrayInfo *grid_add_array(GridProblem *grid, const char *name, const char *unit, unsigned roles, ArraySource source);
+
+// Returns the observable's index.
+int grid_add_total(GridProblem *grid, const char *name, const char *unit, Total total);
+
+double total_of(const GridProblem *grid, Total total, FieldSummary summary);
+
+// The relative error of one rounding in the problem's precision, and a bound on what underflow can lose.
+static inline double grid_rounding(const GridProblem *grid) {
+    return grid->type == ELEMENT_FLOAT32 ? 0x1p-24 : 0x1p-53;
+}
+static inline double grid_underflow(const GridProblem *grid) {
+    return grid->type == ELEMENT_FLOAT32 ? 0x1p-126 : 0x1p-1022;
+}
+
+// How far a back end's sum over all cells may be off, as a share of the sum of their magnitudes.
+double grid_summation_error(const GridProblem *grid);
+
+// As "100 x 50".
+Label grid_size_text(const GridProblem *grid);

@@ -14,23 +14,25 @@ typedef struct {
 } Instance;
 
 static StepContext context_for(const GridProblem *grid, InstanceOptions options) {
-    StepContext context = {.constants = grid->constants, .variant = options.variant, .threads = options.threads};
+    StepContext context = {
+        .constants = grid->constants, .dt = grid->clock.dt, .variant = options.variant, .threads = options.threads};
     memcpy(context.fields, grid->shapes, sizeof context.fields);
     if (grid->shape_scratch) grid->shape_scratch(grid, options, context.fields);
     return context;
 }
 
-static double bytes_of(const GridProblem *grid, const StepContext *context) {
-    double bytes = 0;
-    for (int k = 0; k < grid->field_count; k++) bytes += (double)field_bytes(&context->fields[k]);
+static double bytes_of(const StepContext *context, bool is_on_gpu) {
+    const Field *grid = context->fields;
+    double bytes = is_on_gpu ? (double)(staged_rows(grid) * grid->nx * grid->element_bytes) : 0;
+    for (int k = 0; k < MOST_FIELDS; k++) bytes += (double)field_bytes(&context->fields[k]);
     return bytes;
 }
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const GridProblem *grid = (const GridProblem *)problem;
     const StepContext context = context_for(grid, (InstanceOptions){backend, host_core_count(), problem->variant});
-    return backend == BACKEND_GPU ? (MemoryNeed){.device = bytes_of(grid, &context)}
-                                  : (MemoryNeed){.host = bytes_of(grid, &context)};
+    const double bytes = bytes_of(&context, backend == BACKEND_GPU);
+    return backend == BACKEND_GPU ? (MemoryNeed){.device = bytes} : (MemoryNeed){.host = bytes};
 }
 
 static void destroy(void *opaque) {
@@ -51,19 +53,18 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
         return NULL;
     }
     *instance = (Instance){grid, table, .context = context_for(grid, options)};
-    instance->space =
-        table->create(&instance->context, grid->field_count, is_on_gpu ? grid->gpu_step : grid->cpu_step, error);
+    instance->space = table->create(&instance->context, is_on_gpu ? &grid->kernels.gpu : &grid->kernels.cpu, error);
     bool ok = instance->space != NULL;
-    for (int k = 0; ok && k < grid->field_count; k++) {
+    for (int k = 0; ok && k < MOST_FIELDS; k++) {
         if (grid->start[k]) ok = table->upload(instance->space, &instance->context.fields[k], grid->start[k], error);
     }
-    if (ok) return instance;
+    if (ok && table->run(instance->space, 0, 0, error)) return instance;
     destroy(instance);
     return NULL;
 }
 
 static const Field *field_of(const Instance *instance, int array) {
-    return &instance->context.fields[instance->grid->field_of_array[array][instance->step % 2]];
+    return &instance->context.fields[instance->grid->sources[array].field[instance->step % 2]];
 }
 
 static bool set_state(void *opaque, const State *state, Error *error) {
@@ -74,36 +75,59 @@ static bool set_state(void *opaque, const State *state, Error *error) {
             !instance->table->upload(instance->space, field_of(instance, array), state->arrays[array], error))
             return false;
     }
-    return true;
+    return instance->table->run(instance->space, instance->step, 0, error);
 }
 
+// The job's last step goes by itself if its length differs.
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     Instance *instance = opaque;
-    const int64_t count = max_int64(0, step_of_goal(goal, instance->grid->dt) - instance->step);
+    const GridClock *clock = &instance->grid->clock;
+    const int64_t end = step_of_goal(goal, clock->dt), last = clock->step_count - 1;
     const double start = clock_seconds();
-    if (!instance->table->run(instance->space, instance->step, count, error)) return false;
+    while (instance->step < end) {
+        const bool meets_last = clock->last_dt != clock->dt && instance->step <= last;
+        const int64_t next = meets_last ? min_int64(end, max_int64(last, instance->step + 1)) : end;
+        instance->context.dt = clock_dt(clock, instance->step);
+        if (!instance->table->run(instance->space, instance->step, next - instance->step, error)) return false;
+        instance->step = next;
+    }
     instance->step_seconds += clock_seconds() - start;
-    instance->step += count;
-    *arrival = arrival_at(&instance->grid->problem, instance->step, instance->grid->dt);
+    *arrival = clock_arrival(clock, instance->step);
     return true;
 }
 
 static bool observe(void *opaque, double values[], Error *error) {
     const Instance *instance = opaque;
-    FieldSummary summary;
-    if (!instance->table->summarise(instance->space, field_of(instance, 0), &summary, error)) return false;
-    values[GRID_MEAN] = summary.sum / (double)instance->grid->problem.site_count;
-    values[GRID_MINIMUM] = summary.least;
-    values[GRID_MAXIMUM] = summary.most;
+    const GridProblem *grid = instance->grid;
+    FieldSummary summaries[MOST_SURVEYED];
+    if (!instance->table->survey(instance->space, instance->step, summaries, error)) return false;
+    for (int k = 0; k < grid->problem.observable_count; k++)
+        values[k] = total_of(grid, grid->totals[k], summaries[grid->totals[k].quantity]);
     return true;
 }
 
-// An array's rows are its levels.
+static bool read_ring(const Instance *instance, const Field *ring, int64_t first_row, int64_t row_count, char *values,
+                      Error *error) {
+    const int64_t first = first_row % ring->ny, before_seam = min_int64(row_count, ring->ny - first);
+    return instance->table->download(instance->space, ring, first, before_seam, values, error) &&
+           (before_seam == row_count ||
+            instance->table->download(instance->space, ring, 0, row_count - before_seam,
+                                      values + before_seam * ring->nx * ring->element_bytes, error));
+}
+
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const Instance *instance = opaque;
-    const Field *field = field_of(instance, array);
-    return instance->table->download(instance->space, field, first_row * field->ny, row_count * field->ny, values,
-                                     error);
+    const GridProblem *grid = instance->grid;
+    const ArrayInfo *info = &grid->problem.arrays[array];
+    if (info->roles & ROLE_SERIES)
+        return read_ring(instance, field_of(instance, array), first_row, row_count, values, error);
+    const int64_t rows_each = array_row_elements(info) / grid->nx; // an array's rows may be levels
+    first_row *= rows_each, row_count *= rows_each;
+    const ArraySource *source = &grid->sources[array];
+    return source->is_derived ? instance->table->derive(instance->space, instance->step, source->quantity, first_row,
+                                                        row_count, values, error)
+                              : instance->table->download(instance->space, field_of(instance, array), first_row,
+                                                          row_count, values, error);
 }
 
 static Profile profile(void *opaque) {
@@ -113,7 +137,7 @@ static Profile profile(void *opaque) {
     return (Profile){cells * grid->bytes_per_cell,
                      cells * grid->operations_per_cell,
                      grid->type == ELEMENT_FLOAT64,
-                     bytes_of(grid, &instance->context),
+                     bytes_of(&instance->context, instance->table != &cpu_space),
                      1,
                      {{"stencil", instance->step_seconds}}};
 }

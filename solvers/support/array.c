@@ -1,5 +1,6 @@
 #include "solvers/support/array.h"
 
+#include "kernels/runtime/basics.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,13 +28,25 @@ int64_t array_row_elements(const ArrayInfo *array) {
 
 int64_t array_elements(const ArrayInfo *array) { return array->axes[0].length * array_row_elements(array); }
 
+int64_t element_of_site(const ArrayInfo *array, int64_t site) {
+    int64_t inner = 1; // elements for one index on the axis
+    for (const Axis *axis = array->axes + array->rank; axis-- > array->axes; inner *= axis->length) {
+        if (axis->gap_length == 0) continue;
+        const int64_t whole = axis->length + axis->gap_length, place = site / inner % whole;
+        const int64_t kept = place < axis->gap_start ? place : max_int64(axis->gap_start, place - axis->gap_length);
+        return (site / inner / whole * axis->length + kept) * inner + site % inner;
+    }
+    return site * array->per_site;
+}
+
 void name_element(const ArrayInfo *array, int64_t index, char *text, size_t size) {
     int64_t stride = array_elements(array);
     size_t used = 0;
     for (int k = 0; k < array->rank && used < size; k++) {
         const Axis *axis = &array->axes[k];
         stride /= axis->length;
-        const int64_t place = index / stride % axis->length;
+        const int64_t kept = index / stride % axis->length,
+                      place = kept + (kept >= axis->gap_start ? axis->gap_length : 0);
         const char *comma = k == 0 ? "" : ", ";
         used += (size_t)(axis->letters
                              ? snprintf(text + used, size - used, "%s%s %c", comma, axis->name, axis->letters[place])

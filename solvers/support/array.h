@@ -1,6 +1,7 @@
 // The description of a named array of a solver.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,10 +10,12 @@ enum { MOST_AXES = 4 };
 typedef enum { ELEMENT_FLOAT64, ELEMENT_FLOAT32, ELEMENT_INT64, ELEMENT_INT32, ELEMENT_BYTE } ElementType;
 
 enum {
-    ROLE_OUTPUT = 1,   // a field that `output.fields` can choose
+    ROLE_OUTPUT = 1,   // a field that frames hold unless `output.fields` leaves it out
     ROLE_GEOMETRY = 2, // in every frame, whatever the fields
     ROLE_STATE = 4,    // physical state: with the step, enough for any back end to carry on
     ROLE_RESTART = 8,  // needed only to carry on bit for bit on the same back end
+    ROLE_EXTRA = 16,   // a field that frames hold only if `output.fields` names it
+    ROLE_SERIES = 32,  // has a row for every step from 0, and is always written; see Problem.series_depth
 };
 
 typedef struct {
@@ -22,6 +25,9 @@ typedef struct {
     const char *letters;   // likewise, one letter for each
     const char *unit;      // of a grid's coordinate, start + index * spacing
     double start, spacing;
+    char direction;                // 'X', 'Y', 'Z' or 'T' as CF has them, or 0
+    int64_t gap_start, gap_length; // sites along a grid's axis that the array leaves out
+    bool is_depth;                 // it grows downwards
 } Axis;
 
 typedef struct {
@@ -38,6 +44,9 @@ size_t element_size(ElementType type);
 double element_value(ElementType type, const void *values, int64_t index);
 int64_t array_elements(const ArrayInfo *array);
 int64_t array_row_elements(const ArrayInfo *array);
+
+// The first element that belongs to a site. A site in a gap gets that of the next site outside it.
+int64_t element_of_site(const ArrayInfo *array, int64_t site);
 
 // As "atom 17, component z".
 void name_element(const ArrayInfo *array, int64_t index, char *text, size_t size);

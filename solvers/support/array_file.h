@@ -9,6 +9,8 @@ enum { MOST_FILE_AXES = 8 };
 // The members of a deck's group that names an array.
 extern const Key array_file_keys[];
 
+#define ARRAY_FILE_KEY(name, text) {name, KEY_GROUP, .help = (text), .is_optional = true, .members = array_file_keys}
+
 typedef struct {
     int rank;
     int64_t shape[MOST_FILE_AXES];

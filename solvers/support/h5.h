@@ -1,4 +1,4 @@
-// Checked HDF5 calls for reading, and what the writer shares with them. One thread makes all HDF5 calls.
+// Checked HDF5 calls for reading, and what the writer shares with them. One thread at a time makes HDF5 calls.
 #pragma once
 
 #include "kernels/runtime/arena.h"
@@ -15,7 +15,7 @@ enum { RESULT_FORMAT_VERSION = 1 };
 #define PARAMETER_GROUP "/parameters"
 #define H5MD_PARTICLES_GROUP "/particles/trajectory"
 
-// Call before any other HDF5 function. It silences the library's own reports, and removes its exit
+// Each thread calls this before any other HDF5 function. It silences the library's own reports, and removes its exit
 // handler, which crashes after a failed close.
 void h5_start(void);
 

@@ -90,3 +90,27 @@ double setting_real_or(Arena *arena, Setting *group, const char *name, double fa
     if (text) setting_resolve(arena, group, name, text);
     return fallback;
 }
+
+Setting *setting_or(Arena *arena, Setting *group, const char *name, const char *fallback) {
+    Setting *setting = setting_find(group, name);
+    return setting ? setting : setting_resolve(arena, group, name, fallback);
+}
+
+Setting *setting_list_or(Arena *arena, Setting *group, const char *name, int count, const double fallback[]) {
+    if (setting_find(group, name)) return setting_find(group, name);
+    Setting *list = setting_resolve(arena, group, name, NULL);
+    for (int k = 0; k < count; k++) {
+        const char *text = arena_format(arena, "%s", format_real(fallback[k]).text);
+        if (text) setting_resolve(arena, list, NULL, text);
+    }
+    return list;
+}
+
+int setting_numbers(const Setting *list, int most, double values[]) {
+    int count = 0;
+    FOR_EACH_CHILD(item, list) {
+        if (count < most) values[count] = item->real;
+        count++;
+    }
+    return count;
+}

@@ -65,3 +65,12 @@ Setting *setting_resolve(Arena *arena, Setting *parent, const char *name, const 
 
 // The value of a real key, after recording `fallback` if the deck gives none.
 double setting_real_or(Arena *arena, Setting *group, const char *name, double fallback);
+
+// Likewise for any key, as text.
+Setting *setting_or(Arena *arena, Setting *group, const char *name, const char *fallback);
+
+// Likewise for a list of numbers.
+Setting *setting_list_or(Arena *arena, Setting *group, const char *name, int count, const double fallback[]);
+
+// Copies the first `most` numbers of a list, which may be NULL, and returns its length.
+int setting_numbers(const Setting *list, int most, double values[]);

@@ -29,7 +29,8 @@ bool is_in_windows(const ArrayInfo *array) { return array->roles & (ROLE_STATE |
 static double state_bytes(const Problem *problem, int64_t sites) {
     double bytes = 0;
     for (const ArrayInfo *array = problem->arrays; array < problem->arrays + problem->array_count; array++) {
-        const int64_t elements = array->per_site ? sites * array->per_site : array_elements(array);
+        const int64_t elements =
+            array->per_site ? min_int64(sites * array->per_site, array_elements(array)) : array_elements(array);
         if (is_in_windows(array)) bytes += (double)elements * (double)element_size(array->type);
     }
     return bytes;

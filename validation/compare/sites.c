@@ -9,7 +9,8 @@ int64_t elements_in_patch(const ArrayInfo *array, const Patch *patch) {
 }
 
 int64_t element_of_patch(const ArrayInfo *array, const Patch *patch, int64_t k) {
-    return patch && array->per_site ? patch->sites[k / array->per_site] * array->per_site + k % array->per_site : k;
+    return patch && array->per_site ? element_of_site(array, patch->sites[k / array->per_site]) + k % array->per_site
+                                    : k;
 }
 
 int64_t slab_row_count(int64_t rows, int64_t row_elements) {

@@ -71,7 +71,8 @@ static bool compare_arrays(const Rerun *rerun, int64_t frame, bool has_state) {
         const ArrayInfo *array = &rerun->problem->arrays[k];
         const Path path = array_path(rerun->inspection->subject->layout, array);
         Arena arena = {0};
-        if (frame >= 0 && !array->constant && h5_exists(rerun->inspection->file, path.text))
+        if (frame >= 0 && !array->constant && !(array->roles & ROLE_SERIES) &&
+            h5_exists(rerun->inspection->file, path.text))
             ok = compare_array(rerun, k, path.text, frame, &arena);
         arena_free(&arena);
         if (ok && has_state && is_in_windows(array)) {
@@ -79,6 +80,30 @@ static bool compare_arrays(const Rerun *rerun, int64_t frame, bool has_state) {
         }
         arena_free(&arena);
     }
+    return ok;
+}
+
+// Compares the present step's row of an array that has one for every step.
+static bool compare_series_row(const Rerun *rerun, int index) {
+    const ArrayInfo *array = &rerun->problem->arrays[index];
+    const Path path = array_path(rerun->inspection->subject->layout, array);
+    const int64_t count = array_row_elements(array), step = rerun->now.step;
+    Arena arena = {0};
+    double *stored = ARENA_NEW(&arena, double, 3 * count);
+    const bool ok =
+        arena_ok(&arena, rerun->error) &&
+        h5_read(rerun->inspection->file, path.text, H5_FRAME(step), ELEMENT_FLOAT64, count, stored, rerun->error) &&
+        rerun->reference->expect(rerun->judge, index, stored, stored + count, stored + 2 * count, rerun->error);
+    for (int64_t k = 0; ok && k < count; k++) {
+        const double expected = stored[count + k], tolerance = stored[2 * count + k];
+        if (tolerance == INFINITY ||
+            !check_element(rerun_check(rerun, array->name), fabs(stored[k] - expected), tolerance))
+            continue;
+        check_name_worst(rerun_check(rerun, array->name),
+                         "%s at step %" PRId64 ", %s %" PRId64 ", is %.17g, and the reference has %.17g", path.text,
+                         step, array->axes[1].name, k, stored[k], expected);
+    }
+    arena_free(&arena);
     return ok;
 }
 
@@ -136,6 +161,9 @@ static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
         return FAIL_WITHIN(rerun->error, "the reference cannot repeat this run");
     }
     rerun->now = arrival.moment;
+    for (int k = 0; k < rerun->problem->array_count; k++) {
+        if ((rerun->problem->arrays[k].roles & ROLE_SERIES) && !compare_series_row(rerun, k)) return false;
+    }
     const int64_t frame = index_of_step(&rerun->inspection->frames, step),
                   row = index_of_step(&rerun->inspection->series, step);
     if (frame < 0 && row < 0 && !has_state) return true;

@@ -38,8 +38,9 @@ typedef struct {
 
     // For a judge: what each element of `stored` should be, and by how much it may differ. `stored` only
     // selects among answers that are equally right. An infinite tolerance means "cannot be judged here".
+    // Of a ROLE_SERIES array it gives the present step's row.
     bool (*expect)(void *judge, int array, const double *stored, double *expected, double *tolerance, Error *error);
     bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
 } Reference;
 
-extern const Reference md_reference, cosmo_reference;
+extern const Reference md_reference, atmosphere_reference, cosmo_reference;

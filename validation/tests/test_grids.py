@@ -160,7 +160,7 @@ def test_an_unstable_coefficient_is_refused_and_a_blow_up_is_located(tmp_path):
     assert "stable only from 0 to 0.03125" in deckhand(*run_arguments(tmp_path, settings, RANDOM), status=2).stderr
     settings = {"cosmo.strength": 1e38, "cosmo.steps": 1, "cosmo.sign": "physical", "precision": "single"}
     assert (
-        "by step 1: field is not finite at z 0, y 0, x "
+        "at step 1: field is not finite at z 0, y 0, x "
         in deckhand(*run_arguments(tmp_path, settings, RANDOM), status=3).stderr
     )
     with h5py.File(tmp_path / "out/job/partial.h5") as partial:

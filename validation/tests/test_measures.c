@@ -103,15 +103,16 @@ static void intervals_take_the_right_order_statistics(void **state) {
 
 static void end_to_end_counts_both_sides_overheads(void **state) {
     (void)state;
-    const RunRecord record = {.observations = 10,
-                              .seconds = {[PHASE_LOAD] = 1,
-                                          [PHASE_START] = 2,
-                                          [PHASE_STEPS] = 4,
-                                          [PHASE_OBSERVE] = 0.25,
-                                          [PHASE_TRANSFER] = 0.75,
-                                          [PHASE_WRITE] = 2,
-                                          [PHASE_VALIDATION] = 50,
-                                          [PHASE_TIMING] = 50}};
+    RunRecord record = {.observations = 10,
+                        .disk_seconds = 4,
+                        .seconds = {[PHASE_LOAD] = 1,
+                                    [PHASE_START] = 2,
+                                    [PHASE_STEPS] = 4,
+                                    [PHASE_OBSERVE] = 0.25,
+                                    [PHASE_TRANSFER] = 0.75,
+                                    [PHASE_WRITE] = 2,
+                                    [PHASE_VALIDATION] = 50,
+                                    [PHASE_TIMING] = 50}};
     Timings timings = {.rates = {[RATE_CPU_ONE_CORE] = {true, .rate = {1, 1, 1}},
                                  [RATE_CPU_ALL_CORES] = {true, .rate = {10, 8, 20}, .start_seconds = 3,
                                                          .observe_seconds = 1, .frame_seconds = 2},
@@ -119,7 +120,12 @@ static void end_to_end_counts_both_sides_overheads(void **state) {
     derive_speedup(1000, 2, &record, &timings);
     assert_memory_equal(&timings.compute, (&(Estimate){25, 10, 50}), sizeof(Estimate));
     assert_memory_equal(&timings.end_to_end, (&(Estimate){12, 7, 14.5}), sizeof(Estimate));
-    require_near(timings.amdahl_limit, 40, 0);
+    require_near(timings.amdahl_limit, 24, 0);
+
+    // A slow disk holds both sides back alike, and is not added to the CPU's steps.
+    record.seconds[PHASE_WRITE] = 992, record.disk_seconds = 999;
+    derive_speedup(1000, 2, &record, &timings);
+    require_near(timings.end_to_end.median, 1, 0);
 
     const Machine gpu = {.backend = BACKEND_GPU};
     Outcome outcome = {.machine = &gpu, .status = STATUS_PASSED, .has_timings = true, .timings = timings};

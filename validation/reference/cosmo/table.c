@@ -18,12 +18,11 @@ static ReferenceLimits limits(const Problem *problem) {
 
 // Diffusion reaches two cells a step within a level; advection needs whole columns and nothing else.
 static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
-    (void)run;
     const CosmoProblem *cosmo = (const CosmoProblem *)problem;
     const bool is_diffusion = cosmo->constants.operation == COSMO_DIFFUSION;
     const int64_t reach = is_diffusion ? 2 * WINDOW_STEPS : 0;
-    const int64_t core[3] = {40, is_diffusion ? 20 : 1, is_diffusion ? 2 : cosmo->grid.nz}, halo[3] = {reach, reach, 0};
-    return choose_grid_patch(&cosmo->grid, core, halo, seed, arena, patch, error);
+    const PatchShape shape = {{40, is_diffusion ? 20 : 1, is_diffusion ? 2 : cosmo->grid.nz}, {reach, reach, 0}, 32};
+    return choose_grid_patch(&cosmo->grid, shape, run, seed, arena, patch, error);
 }
 
 static void destroy(void *state) {
@@ -51,8 +50,7 @@ static void *create_on(const Problem *problem, const Patch *patch, bool is_judge
         return NULL;
     }
     for (int64_t k = 0; k < state->count; k++) {
-        state->field[k].value =
-            element_value(grid->type, grid->start[grid->field_of_array[0][0]], state->cells[k].site);
+        state->field[k].value = element_value(grid->type, grid->start[grid->sources[0].field[0]], state->cells[k].site);
     }
     return state;
 }
@@ -74,10 +72,10 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     (void)error;
     CosmoState *state = opaque;
     const GridProblem *grid = &state->cosmo->grid;
-    for (; state->step < step_of_goal(goal, grid->dt); state->step++) {
+    for (; state->step < step_of_goal(goal, grid->clock.dt); state->step++) {
         (state->cosmo->constants.operation == COSMO_DIFFUSION ? reference_diffuse : reference_advect)(state);
     }
-    *arrival = arrival_at(&grid->problem, state->step, grid->dt);
+    *arrival = clock_arrival(&grid->clock, state->step);
     return true;
 }
 
@@ -85,8 +83,7 @@ static bool expect_observables(void *opaque, double expected[], double tolerance
     (void)error;
     const CosmoState *state = opaque;
     const GridProblem *grid = &state->cosmo->grid;
-    // No sum in a back end is longer than a row followed by all the rows.
-    const double summation = 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + 512);
+    const double summation = grid_summation_error(grid);
     long double sum = 0;
     double least = INFINITY, most = -INFINITY, sum_doubt = 0, largest_doubt = 0;
     for (const Doubtful *cell = state->field; cell < state->field + state->count; cell++) {
@@ -96,16 +93,16 @@ static bool expect_observables(void *opaque, double expected[], double tolerance
         most = cell->value > most ? cell->value : most;
         largest_doubt = cell->doubt > largest_doubt ? cell->doubt : largest_doubt;
     }
-    expected[GRID_MEAN] = (double)(sum / (long double)state->count);
-    expected[GRID_MINIMUM] = least;
-    expected[GRID_MAXIMUM] = most;
-    tolerance[GRID_MEAN] = state->is_patch ? INFINITY : sum_doubt / (double)state->count;
-    tolerance[GRID_MINIMUM] = tolerance[GRID_MAXIMUM] = state->is_patch ? INFINITY : largest_doubt;
+    expected[COSMO_MEAN] = (double)(sum / (long double)state->count);
+    expected[COSMO_MINIMUM] = least;
+    expected[COSMO_MAXIMUM] = most;
+    tolerance[COSMO_MEAN] = state->is_patch ? INFINITY : sum_doubt / (double)state->count;
+    tolerance[COSMO_MINIMUM] = tolerance[COSMO_MAXIMUM] = state->is_patch ? INFINITY : largest_doubt;
     return true;
 }
 
 static bool observe(void *state, double values[], Error *error) {
-    double tolerance[GRID_OBSERVABLE_COUNT];
+    double tolerance[MOST_OBSERVABLES];
     return expect_observables(state, values, tolerance, error);
 }
 

@@ -3,7 +3,8 @@
 #include "kernels/runtime/philox.h"
 #include <stdlib.h>
 
-enum { BOX_COUNT = 32 };
+// Rows of an array that are searched for lively cells, and roughly the most values that this reads.
+enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25 };
 
 static int compare_keys(const void *a, const void *b) {
     const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
@@ -15,28 +16,42 @@ static int64_t site_at(const GridProblem *grid, int64_t x, int64_t y, int64_t z)
     return ((z % nz + nz) % nz * ny + (y % ny + ny) % ny) * nx + (x % nx + nx) % nx;
 }
 
+int64_t find_site(const Patch *patch, int64_t site) {
+    if (!patch) return site;
+    const int64_t *found = bsearch(&site, patch->sites, (size_t)patch->count, sizeof site, compare_keys);
+    return found ? found - patch->sites : -1;
+}
+
+static GridPoint point_of_site(const GridProblem *grid, int64_t site) {
+    return (GridPoint){{site % grid->nx, site / grid->nx % grid->ny, site / grid->nx / grid->ny}};
+}
+
 Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena) {
-    static const int offsets[SIDE_COUNT][3] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}, {0, 0, -1}};
+    const int64_t strides[AXIS_COUNT] = {1, grid->nx, grid->nx * grid->ny};
     const int64_t count = patch ? patch->count : grid->problem.site_count;
     Cell *cells = ARENA_NEW(arena, Cell, count);
     if (!cells) return NULL;
 #pragma omp parallel for schedule(static) if (count > 100000)
     for (int64_t k = 0; k < count; k++) {
-        const int64_t site = cells[k].site = patch ? patch->sites[k] : k;
-        const int64_t x = site % grid->nx, y = site / grid->nx % grid->ny, z = site / grid->nx / grid->ny;
-        for (int side = 0; side < SIDE_COUNT; side++) {
-            const int64_t other = site_at(grid, x + offsets[side][0], y + offsets[side][1], z + offsets[side][2]);
-            const int64_t *found =
-                patch ? bsearch(&other, patch->sites, (size_t)count, sizeof other, compare_keys) : NULL;
-            cells[k].neighbour[side] = !patch ? other : found ? found - patch->sites : k;
+        cells[k].site = patch ? patch->sites[k] : k;
+        const GridPoint point = point_of_site(grid, cells[k].site);
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            const int64_t at = point.at[axis], last = grid->axes[axis].length - 1;
+            const int64_t above = find_site(patch, cells[k].site + (at == last ? -last : 1) * strides[axis]);
+            const int64_t below = find_site(patch, cells[k].site + (at == 0 ? last : -1) * strides[axis]);
+            cells[k].at[axis] = (int32_t)at;
+            cells[k].neighbour[2 * axis] = above < 0 ? k : above;
+            cells[k].neighbour[2 * axis + 1] = below < 0 ? k : below;
         }
     }
     return cells;
 }
 
 // Each key is twice a site, plus 1 in the halo, so that sorting puts a site's claim to be core first.
-static void add_box(const GridProblem *grid, const int64_t corner[3], const int64_t core[3], const int64_t halo[3],
-                    int64_t **keys) {
+static void add_box(const GridProblem *grid, const PatchShape *shape, GridPoint centre, int64_t **keys) {
+    const int64_t *core = shape->core, *halo = shape->halo;
+    int64_t corner[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) corner[axis] = centre.at[axis] - core[axis] / 2;
     for (int64_t z = -halo[2]; z < core[2] + halo[2]; z++) {
         for (int64_t y = -halo[1]; y < core[1] + halo[1]; y++) {
             for (int64_t x = -halo[0]; x < core[0] + halo[0]; x++) {
@@ -47,19 +62,51 @@ static void add_box(const GridProblem *grid, const int64_t corner[3], const int6
     }
 }
 
-bool choose_grid_patch(const GridProblem *grid, const int64_t core[3], const int64_t halo[3], uint64_t seed,
-                       Arena *arena, Patch *patch, Error *error) {
-    int64_t count = BOX_COUNT;
-    for (int axis = 0; axis < 3; axis++) count *= core[axis] + 2 * halo[axis];
-    *patch = (Patch){0, ARENA_NEW(arena, int64_t, count), ARENA_NEW(arena, uint8_t, count)};
-    if (!arena_ok(arena, error)) return false;
-    int64_t *keys = patch->sites, *next = keys;
-    for (uint32_t box = 0; box < BOX_COUNT; box++) {
-        const RandomBits bits = random_bits(seed, box, 0, 0);
-        int64_t corner[3];
-        for (int axis = 0; axis < 3; axis++) corner[axis] = box == 0 ? -core[axis] / 2 : bits.word[axis];
-        add_box(grid, corner, core, halo, &next);
+// Moves boxes to cells that are drawn in proportion to an array's magnitude, so that they do not all see still air.
+// One pass serves them all: each box takes a row's own draw with that row's share of the weight so far.
+static bool seek_lively_cells(const GridProblem *grid, int array, Run run, uint64_t seed, GridPoint *centres, int count,
+                              Error *error) {
+    const ArrayInfo *info = &grid->problem.arrays[array];
+    const int64_t rows = info->axes[0].length, width = array_row_elements(info);
+    const int64_t searched = min_int64(rows, max_int64(4, min_int64(SEARCHED_ROWS, SEARCHED_VALUES / width)));
+    const int64_t shift = random_bits(seed, 0, 0, 1).word[0] % (rows / searched);
+    Arena arena = {0};
+    void *values = arena_alloc(&arena, width, element_size(info->type));
+    bool ok = arena_ok(&arena, error);
+    double whole = 0;
+    for (int64_t k = 0; ok && k < searched; k++) {
+        const int64_t row = rows * k / searched + shift;
+        ok = run.stepper->read(run.instance, array, row, 1, values, error);
+        double weight = 0;
+        for (int64_t i = 0; ok && i < width; i++) weight += fabs(element_value(info->type, values, i));
+        whole += weight;
+        for (int box = 0; box < count; box++) {
+            double left = whole * 0x1p-32 * random_bits(seed, (uint32_t)box, k, 2).word[0];
+            if (!(left < weight)) continue;
+            int64_t i = 0;
+            while (i < width - 1 && (left -= fabs(element_value(info->type, values, i))) >= 0) i++;
+            centres[box] = point_of_site(grid, row * width + i);
+        }
     }
+    arena_free(&arena);
+    return ok;
+}
+
+bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint64_t seed, Arena *arena, Patch *patch,
+                       Error *error) {
+    int64_t count = shape.box_count + shape.landmark_count;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) count *= shape.core[axis] + 2 * shape.halo[axis];
+    *patch = (Patch){0, ARENA_NEW(arena, int64_t, count), ARENA_NEW(arena, uint8_t, count)};
+    GridPoint *centres = ARENA_NEW(arena, GridPoint, shape.box_count);
+    if (!arena_ok(arena, error)) return false;
+    for (int box = 1; box < shape.box_count; box++) {
+        const RandomBits bits = random_bits(seed, (uint32_t)box, 0, 0);
+        centres[box] = (GridPoint){{bits.word[0], bits.word[1], bits.word[2]}};
+    }
+    if (!seek_lively_cells(grid, shape.lively_array, run, seed, centres + 1, shape.box_count / 2, error)) return false;
+    int64_t *keys = patch->sites, *next = keys;
+    for (int box = 0; box < shape.box_count; box++) add_box(grid, &shape, centres[box], &next);
+    for (int k = 0; k < shape.landmark_count; k++) add_box(grid, &shape, shape.landmarks[k], &next);
     qsort(keys, (size_t)count, sizeof *keys, compare_keys);
     for (int64_t k = 0; k < count; k++) {
         const int64_t key = keys[k];

@@ -11,12 +11,35 @@ enum { EAST, WEST, NORTH, SOUTH, UP, DOWN, SIDE_COUNT };
 typedef struct {
     int64_t site; // (z ny + y) nx + x
     int64_t neighbour[SIDE_COUNT];
+    int32_t at[AXIS_COUNT];
 } Cell;
 
 // NULL if the arena has failed.
 Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena);
 
-// Seeded boxes with `core` cells along x, y and z and a `halo` around each. The first straddles the grid's
-// corner, where the periodic seams meet.
-bool choose_grid_patch(const GridProblem *grid, const int64_t core[3], const int64_t halo[3], uint64_t seed,
-                       Arena *arena, Patch *patch, Error *error);
+// The place of a site in that list, or -1.
+int64_t find_site(const Patch *patch, int64_t site);
+
+// The cell that is `offset` cells from cell `k` along an axis.
+static inline int64_t cell_along(const Cell *cells, int64_t k, int axis, int64_t offset) {
+    for (; offset > 0; offset--) k = cells[k].neighbour[2 * axis];
+    for (; offset < 0; offset++) k = cells[k].neighbour[2 * axis + 1];
+    return k;
+}
+
+typedef struct {
+    int64_t at[AXIS_COUNT];
+} GridPoint;
+
+// A patch is made of boxes with `core` cells along x, y and z and a `halo` around each.
+typedef struct {
+    int64_t core[AXIS_COUNT], halo[AXIS_COUNT];
+    int box_count;
+    int lively_array;           // half of the boxes go where this array is large
+    const GridPoint *landmarks; // places that must have boxes besides
+    int landmark_count;
+} PatchShape;
+
+// The first box straddles the grid's corner, where its edges or periodic seams meet. The others are seeded.
+bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint64_t seed, Arena *arena, Patch *patch,
+                       Error *error);

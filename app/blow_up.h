@@ -1,0 +1,24 @@
+// Finding where a run stopped being finite. By the time that it shows, the damage has spread, so the steps before
+// it are replayed one at a time.
+#pragma once
+
+#include "validation/reference/reference.h"
+
+// A recent finite state, from which a replay is short. A zeroed one stands for the problem's start.
+typedef struct {
+    Arena arena;
+    State state;
+    double taken_at, cost; // on the run's clock of stepping, and in seconds
+} Fallback;
+
+// Renews the fallback when that costs under a hundredth of the steps since the last one.
+bool keep_fallback(Fallback *fallback, Run run, const Problem *problem, int64_t step, double step_seconds,
+                   Error *error);
+
+// The first observable that is not finite, or -1.
+int first_not_finite(const Problem *problem, const double observables[]);
+
+// Sets the message to name the step and the element. The run was finite at `good_step`, and is not at `bad_step`.
+// It replaces the run's instance, which may become NULL.
+void explain_blow_up(Run *run, const Problem *problem, InstanceOptions options, const Fallback *fallback,
+                     int64_t good_step, int64_t bad_step, Error *error);

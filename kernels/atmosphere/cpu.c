@@ -1,0 +1,210 @@
+// Each sweep passes over memory once: its first two stages stay in a thread's cache.
+#include "kernels/atmosphere/quantities.h"
+#include "kernels/atmosphere/sweep.h"
+
+#include "kernels/grid/quantities_cpu.h"
+#include "kernels/grid/stream_out.h"
+#include <omp.h>
+#include <stdalign.h>
+
+enum { STRIP = CPU_STRIP_BYTES / sizeof(Real), FACES_AT_ONCE = 16 * LANE_COUNT };
+
+// One row of each variable.
+typedef struct {
+    Real *of[MOST_VARIABLES];
+} Rows;
+
+POINTWISE Rows rows_apart(SweepForm form, Real *first, int64_t distance) {
+    Rows rows = {{0}};
+    FOR_EACH_VARIABLE(k, form) rows.of[k] = first + k * distance;
+    return rows;
+}
+
+POINTWISE Rows rows_from(SweepForm form, const Real *const fields[], int64_t cell) {
+    Rows rows = {{0}};
+    FOR_EACH_VARIABLE(k, form) rows.of[k] = (Real *)fields[k] + cell;
+    return rows;
+}
+
+POINTWISE Air load_air(SweepForm form, Rows rows, int64_t x) {
+    Air air = {{{0}}};
+    FOR_EACH_VARIABLE(k, form) air.of[k] = load_lanes(rows.of[k] + x);
+    return air;
+}
+
+POINTWISE void write_air(SweepForm form, Rows rows, int64_t x, Air air, bool bypasses_cache) {
+    FOR_EACH_VARIABLE(k, form) write_lanes(rows.of[k] + x, air.of[k], bypasses_cache);
+}
+
+// Cells past the ghosts, which only fill up a vector, are cleared.
+static void fill_ghosts(const Sweep *sweep, Rows rows, int z) {
+    const int64_t n = sweep->length, ghosts[] = {-1, n, -2, n + 1};
+    for (int k = 0; k < COUNT_OF(ghosts); k++) {
+        const int64_t x = ghosts[k];
+        const int64_t source = sweep->has_walls ? (x < 0 ? -1 - x : 2 * n - 1 - x) : x < 0 ? x + n : x - n;
+        Air air = {{{0}}};
+        for (int v = 0; v < sweep->form.variables; v++) air.of[v] = all_lanes(rows.of[v][source]);
+        if (sweep->has_walls) air = mirrored(air);
+        if (x < 0 && is_injected(sweep, z)) air = injected(air, &sweep->levels[z]);
+        for (int v = 0; v < sweep->form.variables; v++) rows.of[v][x] = LANE(air.of[v], 0);
+    }
+    for (int v = 0; v < sweep->form.variables; v++) store_lanes(rows.of[v] + n + GHOSTS, all_lanes(0));
+}
+
+POINTWISE void stage_of_row(const Sweep *sweep, SweepForm form, Stage stage, int64_t row, Rows start, Rows in, Rows out,
+                            bool bypasses_cache) {
+    const int z = (int)(row / sweep->grid.ny);
+    const FacePlace place = {.z = z, .background = sweep->levels[z].centre};
+    alignas(WIDEST_VECTOR_BYTES) Real buffer[MOST_VARIABLES * (FACES_AT_ONCE + LANE_COUNT)];
+    const Rows fluxes = rows_apart(form, buffer, FACES_AT_ONCE + LANE_COUNT);
+    for (int64_t first = 0; first < sweep->length; first += FACES_AT_ONCE) {
+        const int64_t end = min_int64(first + FACES_AT_ONCE, sweep->length);
+        for (int64_t x = first; x < end + LANE_COUNT; x += LANE_COUNT) {
+            const Air flux = face_flux(sweep, form, stage, place, load_air(form, in, x - 2), load_air(form, in, x - 1),
+                                       load_air(form, in, x), load_air(form, in, x + 1));
+            write_air(form, fluxes, x - first, flux, false);
+        }
+        for (int64_t x = first; x < end; x += LANE_COUNT) {
+            const Air next = stage_result(sweep, form, stage, z, row * sweep->grid.pitch + x, load_air(form, start, x),
+                                          load_air(form, in, x), load_air(form, fluxes, x - first),
+                                          load_air(form, fluxes, x - first + 1));
+            write_air(form, out, x, next, bypasses_cache);
+        }
+    }
+}
+
+POINTWISE void sweep_rows(const Sweep *sweep, SweepForm form, Real *scratch) {
+    const int64_t pitch = sweep->grid.pitch, width = pitch + 2 * CPU_ROW_MARGIN;
+    Rows stages[STAGES + 1];
+    for (int k = 0; k < STAGES; k++)
+        stages[k] = rows_apart(form, scratch + k * MOST_VARIABLES * width + CPU_ROW_MARGIN / 2, width);
+#pragma omp for schedule(static) nowait
+    for (int64_t row = 0; row < sweep->grid.ny * sweep->grid.nz; row++) {
+        FOR_EACH_VARIABLE(k, form)
+        memcpy(stages[0].of[k], sweep->in[k] + row * pitch, (size_t)sweep->length * sizeof(Real));
+        stages[STAGES] = rows_from(form, (const Real *const *)sweep->out, row * pitch);
+        for (int k = 0; k < STAGES; k++) {
+            fill_ghosts(sweep, stages[k], (int)(row / sweep->grid.ny));
+            stage_of_row(sweep, form, sweep->stages[k], row, stages[0], stages[k], stages[k + 1],
+                         k == STAGES - 1 && outgrows_caches(&sweep->grid));
+        }
+    }
+}
+
+// Columns side by side, over a stretch of the sweep's axis.
+typedef struct {
+    int64_t start, stride, width; // in a field
+    int first, end;
+    int z; // of a sweep along y
+    Real *scratch;
+} Strip;
+
+POINTWISE Rows scratch_rows(SweepForm form, const Strip *strip, int row) {
+    return rows_apart(form, strip->scratch + (int64_t)row * MOST_VARIABLES * STRIP, STRIP);
+}
+
+// What a stage reads at an index: the fields, or the ring that the stage before it fills.
+POINTWISE Rows input_of_stage(const Sweep *sweep, SweepForm form, const Strip *strip, int stage, int index) {
+    const int64_t cell = strip->start + cell_at(sweep, index) * strip->stride;
+    if (stage == 0) return rows_from(form, sweep->in, cell);
+    if (stage == STAGES) return rows_from(form, (const Real *const *)sweep->out, cell);
+    return scratch_rows(form, strip, STAGES + (stage - 1) * CPU_RING_ROWS + (int)((unsigned)index % CPU_RING_ROWS));
+}
+
+// Finds the flux above the cells at `index`. Unless it is the stage's first, the cells are then updated.
+POINTWISE void advance_stage(const Sweep *sweep, SweepForm form, const Strip *strip, int stage, int index,
+                             bool is_first) {
+    const int cell = cell_at(sweep, index), z = form.is_vertical ? cell : strip->z;
+    const FacePlace place = {index + 1, z, sweep->has_walls,
+                             form.is_vertical ? sweep->levels[index + 1].face : sweep->levels[z].centre};
+    const Rows a = input_of_stage(sweep, form, strip, stage, index - 1),
+               b = input_of_stage(sweep, form, strip, stage, index),
+               c = input_of_stage(sweep, form, strip, stage, index + 1),
+               d = input_of_stage(sweep, form, strip, stage, index + 2);
+    const Rows start = input_of_stage(sweep, form, strip, 0, index),
+               out = input_of_stage(sweep, form, strip, stage + 1, index);
+    const Rows fluxes = scratch_rows(form, strip, stage);
+    const Stage timing = sweep->stages[stage];
+    const bool bypasses_cache = stage == STAGES - 1 && outgrows_caches(&sweep->grid);
+    for (int64_t x = 0; x < strip->width; x += LANE_COUNT) {
+        const Air air = load_air(form, b, x), lower = load_air(form, fluxes, x);
+        const Air upper = face_flux(sweep, form, timing, place, load_air(form, a, x), air, load_air(form, c, x),
+                                    load_air(form, d, x));
+        write_air(form, fluxes, x, upper, false);
+        if (is_first) continue;
+        const Air next = stage_result(sweep, form, timing, z, strip->start + cell * strip->stride + x,
+                                      load_air(form, start, x), air, lower, upper);
+        write_air(form, out, x, next, bypasses_cache);
+    }
+}
+
+// Each stage follows GHOSTS rows behind the one before, and covers as many fewer at each end.
+POINTWISE void sweep_strip(const Sweep *sweep, SweepForm form, const Strip *strip) {
+    const int lead = (STAGES - 1) * GHOSTS;
+    for (int front = strip->first - lead - 1; front < strip->end + lead; front++) {
+        for (int stage = 0; stage < STAGES; stage++) {
+            const int index = front - stage * GHOSTS;
+            int first = strip->first - lead + stage * GHOSTS;
+            if (sweep->has_walls && first < 0) first = 0;
+            if (index < first - 1 || (sweep->has_walls && index >= sweep->length)) continue;
+            advance_stage(sweep, form, strip, stage, index, index < first);
+        }
+    }
+}
+
+// Lines are cut only as far as the threads need, because each cut repeats some work. That changes no result.
+POINTWISE void sweep_strips(const Sweep *sweep, SweepForm form, Real *scratch) {
+    const Field *grid = &sweep->grid;
+    const int64_t across = divide_up(grid->nx, STRIP), strips = across * (form.is_vertical ? grid->ny : grid->nz);
+    const int64_t threads = omp_get_num_threads(), level = grid->ny * grid->pitch;
+    const int64_t cuts =
+        strips >= 4 * threads || strips % threads == 0 ? 1 : min_int64(threads, divide_up(sweep->length, 8));
+#pragma omp for schedule(static) nowait
+    for (int64_t task = 0; task < strips * cuts; task++) {
+        const int64_t x = task % across * STRIP, other = task % strips / across, cut = task / strips;
+        const Strip strip = {other * (form.is_vertical ? grid->pitch : level) + x,
+                             form.is_vertical ? level : grid->pitch,
+                             min_int64(STRIP, grid->nx - x),
+                             (int)(sweep->length * cut / cuts),
+                             (int)(sweep->length * (cut + 1) / cuts),
+                             (int)other,
+                             scratch};
+        sweep_strip(sweep, form, &strip);
+    }
+}
+
+POINTWISE void sweep_as(const Sweep *sweep, int variables, bool has_extras, Real *scratch) {
+    const SweepForm level = {variables, false, has_extras}, upright = {variables, true, has_extras};
+    if (sweep->axis == AXIS_X) sweep_rows(sweep, level, scratch);
+    if (sweep->axis == AXIS_Y && variables == MOST_VARIABLES) sweep_strips(sweep, level, scratch);
+    if (sweep->axis == AXIS_Z) sweep_strips(sweep, upright, scratch);
+}
+
+// Called by every thread. The sweep is a copy, which no store can change.
+static void share_sweep(const Sweep sweep, Real *scratch) {
+    const bool has_all = sweep.form.variables == MOST_VARIABLES;
+    if (has_all && sweep.form.has_extras) sweep_as(&sweep, MOST_VARIABLES, true, scratch);
+    if (has_all && !sweep.form.has_extras) sweep_as(&sweep, MOST_VARIABLES, false, scratch);
+    if (!has_all && sweep.form.has_extras) sweep_as(&sweep, MOST_VARIABLES - 1, true, scratch);
+    if (!has_all && !sweep.form.has_extras) sweep_as(&sweep, MOST_VARIABLES - 1, false, scratch);
+    finish_rows();
+}
+
+static bool take_step(const StepContext *context, int64_t step, Error *error) {
+    (void)error;
+    const Field *scratch = &context->fields[ATMOSPHERE_SCRATCH];
+#pragma omp parallel num_threads(context->threads)
+    {
+        const unsigned arithmetic = flush_subnormals();
+        for (int k = 0; k < sweep_count(context); k++) {
+            if (k > 0) {
+#pragma omp barrier
+            }
+            share_sweep(sweep_of(context, step, k), (Real *)scratch->values + omp_get_thread_num() * scratch->pitch);
+        }
+        restore_subnormals(arithmetic);
+    }
+    return true;
+}
+
+const GridKernels ISA_NAME(PRECISION_NAME(atmosphere_cpu)) = {take_step, NULL, derive, survey, SURVEYED_COUNT};

@@ -1,0 +1,198 @@
+// A sweep is one-dimensional, so its three stages fit in one kernel. A warp takes a segment of one line, with a halo
+// that the stages use up. Each lane keeps a few cells in registers and trades their ends with its neighbours.
+// Segments pass through shared memory, which lets one routine serve every axis with whole memory transactions.
+#include "kernels/atmosphere/quantities.h"
+#include "kernels/atmosphere/sweep.h"
+
+#include "kernels/grid/quantities_gpu.cuh"
+
+namespace {
+
+#ifndef X_BLOCKS
+#define X_BLOCKS 2
+#endif
+#ifndef X_LINE_BYTES
+#define X_LINE_BYTES 64
+#endif
+constexpr int CELLS_PER_LANE = 4, SEGMENT = CELLS_PER_LANE * WARP_SIZE;
+constexpr int HALO = STAGES * GHOSTS, SEGMENT_CORE = SEGMENT - 2 * HALO;
+constexpr int LINES = X_LINE_BYTES / sizeof(Real), BLOCK_SIZE = LINES * WARP_SIZE;
+
+// The padding keeps reads along a line, and across lines, clear of bank conflicts.
+constexpr int BANK_ROW = 128 / sizeof(Real), PADDED_SEGMENT = SEGMENT + SEGMENT / BANK_ROW + 2;
+__device__ __forceinline__ int slot_of(int position) { return position + position / BANK_ROW; }
+
+template <int VARIABLES> struct Shared {
+    Real cells[VARIABLES][LINES][PADDED_SEGMENT];
+    Real density[PADDED_SEGMENT], heat[PADDED_SEGMENT], inverse_heat[PADDED_SEGMENT], pressure[PADDED_SEGMENT];
+};
+
+// Blocks count through `inner`, then `middle`, then the rest, so that blocks that run together share memory rows.
+struct Blocks {
+    uint32_t inner, middle;
+};
+
+struct Line {
+    int64_t start, stride; // in a field
+    int first;             // the index of the segment's first cell, which may be outside the grid
+    int z;                 // of a horizontal line
+    bool exists;           // otherwise it stands for the last one that does
+};
+
+__device__ __forceinline__ Line line_of_block(const Sweep &sweep, Blocks blocks, int line) {
+    const Field &grid = sweep.grid;
+    const uint32_t inner = blockIdx.x % blocks.inner, outer = blockIdx.x / blocks.inner;
+    if (sweep.axis == AXIS_X) {
+        const int64_t wanted = int64_t{outer} * LINES + line, row = min(wanted, grid.ny * grid.nz - 1);
+        const int z = static_cast<int>(row <= UINT32_MAX ? static_cast<uint32_t>(row) / static_cast<uint32_t>(grid.ny)
+                                                         : row / grid.ny);
+        return {row * grid.pitch, 1, static_cast<int>(inner) * SEGMENT_CORE - HALO, z, row == wanted};
+    }
+    const int wanted = static_cast<int>(inner) * LINES + line, x = min(wanted, static_cast<int>(grid.nx) - 1);
+    const int first = static_cast<int>(outer % blocks.middle) * SEGMENT_CORE - HALO,
+              other = static_cast<int>(outer / blocks.middle);
+    const int64_t level = grid.ny * grid.pitch;
+    return sweep.axis == AXIS_Y ? Line{other * level + x, grid.pitch, first, other, x == wanted}
+                                : Line{other * grid.pitch + x, level, first, 0, x == wanted};
+}
+
+template <int VARIABLES> __device__ __forceinline__ Air from_lane_below(Air air) {
+#pragma unroll
+    for (int k = 0; k < VARIABLES; k++) air.of[k] = __shfl_up_sync(WHOLE_WARP, air.of[k], 1);
+    return air;
+}
+
+template <int VARIABLES> __device__ __forceinline__ Air from_lane_above(Air air) {
+#pragma unroll
+    for (int k = 0; k < VARIABLES; k++) air.of[k] = __shfl_down_sync(WHOLE_WARP, air.of[k], 1);
+    return air;
+}
+
+template <int VARIABLES>
+__device__ __forceinline__ Air air_in_slot(const Shared<VARIABLES> &shared, int line, int slot) {
+    Air air = {};
+#pragma unroll
+    for (int k = 0; k < VARIABLES; k++) air.of[k] = shared.cells[k][line][slot];
+    return air;
+}
+
+// Replaces this lane's cells in shared memory with what the three stages make of them.
+template <int VARIABLES, bool IS_VERTICAL, bool HAS_EXTRAS>
+__device__ __forceinline__ void run_stages(const Sweep &sweep, Blocks blocks, Shared<VARIABLES> &shared) {
+    constexpr SweepForm form = {VARIABLES, IS_VERTICAL, HAS_EXTRAS};
+    const int warp = static_cast<int>(threadIdx.x) / WARP_SIZE,
+              position = static_cast<int>(threadIdx.x) % WARP_SIZE * CELLS_PER_LANE;
+    const Line line = line_of_block(sweep, blocks, warp);
+    const int first = line.first + position, slot = slot_of(position);
+    const Level &level = sweep.levels[line.z];
+    const Background line_background = level.centre;
+    const bool injects = HAS_EXTRAS && !IS_VERTICAL && is_injected(&sweep, line.z);
+    Air window[GHOSTS + CELLS_PER_LANE + 1], *const own = window + GHOSTS;
+#pragma unroll
+    for (int k = 0; k < CELLS_PER_LANE; k++) own[k] = air_in_slot(shared, warp, slot + k);
+
+#pragma unroll 1
+    for (const Stage &stage : sweep.stages) {
+        // Through the lower face of own[k], with `ghosts` injected cells before it.
+        const auto flux_below = [&](int k, int ghosts) {
+            const int at = slot + k;
+            const Background background = IS_VERTICAL ? Background{shared.density[at], shared.heat[at],
+                                                                   shared.inverse_heat[at], shared.pressure[at]}
+                                                      : line_background;
+            return face_flux(&sweep, form, stage, {first + k, line.z, IS_VERTICAL || sweep.has_walls, background},
+                             ghosts > 0 ? injected(own[k - 2], &level) : own[k - 2],
+                             ghosts > 1 ? injected(own[k - 1], &level) : own[k - 1], own[k], own[k + 1]);
+        };
+        const auto shared_flux_below = [&](int k) { return flux_below(k, injects && cell_at(&sweep, first + k) == 1); };
+        own[-2] = from_lane_below<VARIABLES>(own[CELLS_PER_LANE - 2]);
+        own[-1] = from_lane_below<VARIABLES>(own[CELLS_PER_LANE - 1]);
+        own[CELLS_PER_LANE] = from_lane_above<VARIABLES>(own[0]);
+        Air lower = shared_flux_below(0), next[CELLS_PER_LANE];
+        const Air last = from_lane_above<VARIABLES>(lower);
+#pragma unroll
+        for (int k = 0; k < CELLS_PER_LANE; k++) {
+            const int cell = HAS_EXTRAS ? cell_at(&sweep, first + k) : 0;
+            if (injects && cell == 0) lower = flux_below(k, 2); // the last cell keeps the periodic flux
+            const Air upper = k + 1 < CELLS_PER_LANE ? shared_flux_below(k + 1) : last;
+            next[k] = stage_result(&sweep, form, stage, cell, line.start + cell * line.stride,
+                                   air_in_slot(shared, warp, slot + k), own[k], lower, upper);
+            lower = upper;
+        }
+#pragma unroll
+        for (int k = 0; k < CELLS_PER_LANE; k++) own[k] = next[k];
+    }
+#pragma unroll
+    for (int k = 0; k < CELLS_PER_LANE; k++) {
+        FOR_EACH_VARIABLE(variable, form) shared.cells[variable][warp][slot + k] = own[k].of[variable];
+    }
+}
+
+template <int VARIABLES, bool IS_VERTICAL, bool HAS_EXTRAS>
+__global__ void __launch_bounds__(BLOCK_SIZE, HAS_EXTRAS ? 1 : X_BLOCKS)
+    sweep_segments(const __grid_constant__ Sweep sweep, const Blocks blocks) {
+    __shared__ Shared<VARIABLES> shared;
+    // To load and store, threads side by side take cells side by side in memory.
+    const int thread = static_cast<int>(threadIdx.x);
+    const int row = sweep.axis == AXIS_X ? thread / WARP_SIZE : thread % LINES;
+    const int start = sweep.axis == AXIS_X ? thread % WARP_SIZE : thread / LINES;
+    const Line line = line_of_block(sweep, blocks, row);
+    Real loaded[CELLS_PER_LANE][VARIABLES];
+#pragma unroll
+    for (int k = 0; k < CELLS_PER_LANE; k++) {
+        const int64_t cell = line.start + cell_at(&sweep, line.first + start + k * WARP_SIZE) * line.stride;
+#pragma unroll
+        for (int variable = 0; variable < VARIABLES; variable++) loaded[k][variable] = sweep.in[variable][cell];
+    }
+    if (IS_VERTICAL && thread < SEGMENT) {
+        const Background face = sweep.levels[max(0, min(line.first + thread, sweep.length))].face;
+        const int slot = slot_of(thread);
+        shared.density[slot] = face.density, shared.heat[slot] = face.heat;
+        shared.inverse_heat[slot] = face.inverse_heat, shared.pressure[slot] = face.pressure;
+    }
+#pragma unroll
+    for (int k = 0; k < CELLS_PER_LANE; k++) {
+#pragma unroll
+        for (int variable = 0; variable < VARIABLES; variable++)
+            shared.cells[variable][row][slot_of(start + k * WARP_SIZE)] = loaded[k][variable];
+    }
+    __syncthreads();
+    run_stages<VARIABLES, IS_VERTICAL, HAS_EXTRAS>(sweep, blocks, shared);
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < CELLS_PER_LANE; k++) {
+        const int position = start + k * WARP_SIZE, index = line.first + position;
+        if (!line.exists || position < HALO || position >= SEGMENT - HALO || index >= sweep.length) continue;
+#pragma unroll
+        for (int variable = 0; variable < VARIABLES; variable++)
+            sweep.out[variable][line.start + index * line.stride] = shared.cells[variable][row][slot_of(position)];
+    }
+}
+
+template <int VARIABLES> auto kernel_for(SweepForm form) {
+    if (form.is_vertical)
+        return form.has_extras ? sweep_segments<VARIABLES, true, true> : sweep_segments<VARIABLES, true, false>;
+    return form.has_extras ? sweep_segments<VARIABLES, false, true> : sweep_segments<VARIABLES, false, false>;
+}
+
+bool enqueue_sweep(const Sweep &sweep, cudaStream_t stream, Error *error) {
+    const Field &grid = sweep.grid;
+    const auto segments = static_cast<uint32_t>(divide_up(sweep.length, SEGMENT_CORE));
+    const auto groups_along_x = static_cast<uint32_t>(divide_up(grid.nx, LINES));
+    const int64_t groups = sweep.axis == AXIS_X ? divide_up(grid.ny * grid.nz, LINES)
+                                                : groups_along_x * (sweep.axis == AXIS_Y ? grid.nz : grid.ny);
+    return launch(sweep.form.variables == MOST_VARIABLES ? kernel_for<MOST_VARIABLES>(sweep.form)
+                                                         : kernel_for<MOST_VARIABLES - 1>(sweep.form),
+                  groups * segments * BLOCK_SIZE, BLOCK_SIZE, stream, error, sweep,
+                  sweep.axis == AXIS_X ? Blocks{segments, 1} : Blocks{groups_along_x, segments});
+}
+
+bool take_step(const StepContext *context, int64_t step, Error *error) {
+    bool ok = true;
+    for (int k = 0; ok && k < sweep_count(context); k++)
+        ok = enqueue_sweep(sweep_of(context, step, k), static_cast<cudaStream_t>(context->stream), error);
+    return ok;
+}
+
+} // namespace
+
+extern "C" const GridKernels PRECISION_NAME(atmosphere_gpu) = {take_step, nullptr, derive, survey, SURVEYED_COUNT};

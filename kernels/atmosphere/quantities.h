@@ -1,0 +1,48 @@
+// What is derived from the state of one cell.
+#pragma once
+
+#include "kernels/atmosphere/pressure.h"
+
+enum { SURVEYED_COUNT = QUANTITY_U + 1 };
+
+typedef struct {
+    const Real *values[MOST_VARIABLES];
+    const Level *levels;
+    int64_t ny, pitch;
+    double level_geopotential; // g dz
+} View;
+
+static inline View view_of(const StepContext *context, int64_t step) {
+    const AtmosphereConstants *constants = (const AtmosphereConstants *)context->constants;
+    const Field *set = context->fields + atmosphere_set_at(constants, step);
+    View view = {{0},
+                 (const Level *)context->fields[ATMOSPHERE_LEVELS].values + GHOSTS,
+                 set->ny,
+                 set->pitch,
+                 constants->gravity * constants->spacing[AXIS_Z]};
+    for (int k = 0; k < MOST_VARIABLES; k++) view.values[k] = (const Real *)set[k].values;
+    return view;
+}
+
+POINTWISE double quantity_at(const View *view, int quantity, int64_t x, int64_t y, int64_t z) {
+    const int64_t cell = (z * view->ny + y) * view->pitch + x;
+    const Level *level = &view->levels[z];
+    const Real excess = view->values[DENSITY][cell], heat = view->values[HEAT][cell];
+    const Real density = level->centre.density + excess, volume = 1 / density;
+    const Real u = view->values[MOMENTUM_X][cell] * volume, w = view->values[MOMENTUM_Z][cell] * volume;
+    const Real v = view->values[MOMENTUM_Y] ? view->values[MOMENTUM_Y][cell] * volume : 0;
+    const double kinetic = density * (u * u + v * v + w * w) / 2;
+    const double potential = excess * view->level_geopotential * ((double)z + 0.5);
+    switch (quantity) {
+    case QUANTITY_MASS: return excess;
+    case QUANTITY_KINETIC_ENERGY: return kinetic;
+    case QUANTITY_POTENTIAL_ENERGY: return potential;
+    case QUANTITY_THETA: return (heat - level->theta * excess) * volume;
+    case QUANTITY_U: return u;
+    case QUANTITY_V: return v;
+    case QUANTITY_W: return w;
+    default: break;
+    }
+    const double pressure = level->centre.pressure * pressure_rise(heat * level->centre.inverse_heat);
+    return quantity == QUANTITY_PRESSURE ? pressure : kinetic + potential + AIR_CV / AIR_R * pressure;
+}

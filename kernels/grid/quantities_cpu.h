@@ -1,0 +1,60 @@
+// The `derive` and `survey` of GridKernels on the CPU. Include it after defining View, view_of(context, step),
+// quantity_at(view, quantity, x, y, z) and SURVEYED_COUNT.
+#pragma once
+
+#include <math.h>
+
+static bool derive(const StepContext *context, int64_t step, int quantity, int64_t first_row, int64_t row_count,
+                   void *rows, Error *error) {
+    (void)error;
+    const View view = view_of(context, step);
+    const int64_t nx = context->fields[0].nx, ny = context->fields[0].ny;
+#pragma omp parallel for num_threads(context->threads) schedule(static) firstprivate(view)
+    for (int64_t row = first_row; row < first_row + row_count; row++) {
+        Real *restrict out = (Real *)rows + (row - first_row) * nx;
+        const int64_t y = row % ny, z = row / ny;
+        for (int64_t x = 0; x < nx; x++) out[x] = (Real)quantity_at(&view, quantity, x, y, z);
+    }
+    return true;
+}
+
+enum { SURVEYED_AT_ONCE = 256 };
+
+static void survey_cells(const View view, int64_t first, int64_t count, int64_t y, int64_t z, FieldSummary *summaries) {
+    double values[SURVEYED_COUNT][SURVEYED_AT_ONCE];
+    for (int64_t k = 0; k < count; k++) {
+        UNROLLED // so that the quantities share their work
+            for (int quantity = 0; quantity < SURVEYED_COUNT; quantity++) values[quantity][k] =
+                quantity_at(&view, quantity, first + k, y, z);
+    }
+    for (int quantity = 0; quantity < SURVEYED_COUNT; quantity++) {
+        double sum = 0, least = summaries[quantity].least, most = summaries[quantity].most;
+#pragma omp simd reduction(+ : sum) reduction(min : least) reduction(max : most)
+        for (int64_t k = 0; k < count; k++) {
+            const double value = values[quantity][k];
+            sum += value;
+            least = value < least ? value : least;
+            most = value > most ? value : most;
+        }
+        summaries[quantity] = (FieldSummary){summaries[quantity].sum + sum, least, most};
+    }
+}
+
+static bool survey(const StepContext *context, int64_t step, FieldSummary *parts, Error *error) {
+    (void)error;
+    const View view = view_of(context, step);
+    const Field *grid = &context->fields[0];
+    const int64_t rows = grid->ny * grid->nz, part_count = survey_parts(grid);
+#pragma omp parallel for num_threads(context->threads) schedule(static)
+    for (int64_t part = 0; part < part_count; part++) {
+        FieldSummary *summaries = parts + part * SURVEYED_COUNT;
+        for (int quantity = 0; quantity < SURVEYED_COUNT; quantity++)
+            summaries[quantity] = (FieldSummary){0, INFINITY, -INFINITY};
+        for (int64_t row = rows * part / part_count; row < rows * (part + 1) / part_count; row++) {
+            for (int64_t x = 0; x < grid->nx; x += SURVEYED_AT_ONCE)
+                survey_cells(view, x, min_int64(SURVEYED_AT_ONCE, grid->nx - x), row % grid->ny, row / grid->ny,
+                             summaries);
+        }
+    }
+    return true;
+}

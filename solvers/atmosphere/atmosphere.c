@@ -1,0 +1,98 @@
+#include "solvers/atmosphere/parts.h"
+
+#define BY_CASE(otherwise) "the case's, or " otherwise
+
+static const Key background_keys[] = {
+    {"sounding", KEY_FILE, .help = "A WRF or CM1 input_sounding, in place of the keys below."},
+    {"theta", KEY_REAL, .help = "Potential temperature at the ground (K).", .derived = "300",
+     .range = BETWEEN(10, 1e4)},
+    {"brunt_vaisala", KEY_REAL, .help = "The constant buoyancy frequency N (1/s); 0 is neutral.",
+     .derived = BY_CASE("0"), .range = BETWEEN(0, 1)},
+    {"surface_pressure", KEY_REAL, .help = "Pressure at the ground (Pa).", .derived = "100000",
+     .range = BETWEEN(1e3, 1e8)},
+    {"wind", KEY_REAL, .help = "A uniform u, or [u, v] (m/s).", .derived = BY_CASE("0"), .least_items = 1,
+     .most_items = 2},
+    {0},
+};
+
+static const Key bubble_keys[] = {
+    {"amplitude", KEY_REAL, .help = "The excess at the centre (K).", .is_required = true},
+    {"centre", KEY_REAL, .help = "[x, z] or [x, y, z] (m). In 3-D, [x, z] gives a tube along y.", .is_required = true,
+     .least_items = 2, .most_items = 3},
+    {"radius", KEY_REAL, .help = "One for all axes, or one for each (m). Along an axis with 0 it does not vary.",
+     .is_required = true, .range = AT_LEAST(0), .least_items = 1, .most_items = 3},
+    {"shape", KEY_CHOICE, .help = "cos^2 of the distance; or a half cosine in z that falls off as 1 / (1 + r^2).",
+     .fallback = "cosine", .choices = CHOICES("cosine", "lorentzian")},
+    {"of", KEY_CHOICE, .help = "What the amplitude is an excess of.", .fallback = "theta",
+     .choices = CHOICES("theta", "temperature")},
+    {0},
+};
+
+static const Key initial_keys[] = {
+    ARRAY_FILE_KEY("u", "In place of the background's (m/s)."),
+    ARRAY_FILE_KEY("v", "In place of the background's (m/s)."),
+    ARRAY_FILE_KEY("w", "(m/s)"),
+    ARRAY_FILE_KEY("theta_pert", "Added to the bubbles (K)."),
+    ARRAY_FILE_KEY("pressure_pert", "The departure from the background (Pa)."),
+    {0},
+};
+
+static const Key sponge_keys[] = {
+    {"depth", KEY_REAL, .help = "How far down from the top it reaches (m).", .is_required = true, .range = POSITIVE},
+    {"rate", KEY_REAL, .help = "Its damping at the top (1/s).", .fallback = "0.01", .range = POSITIVE},
+    {0},
+};
+
+static const Key keys[] = {
+    {"case", KEY_CHOICE, .help = "A standard set-up. It sets defaults, which the other keys can replace.",
+     .fallback = "custom",
+     .choices = CHOICES("custom", "thermal", "collision", "density_current", "gravity_waves", "injection", "straka",
+                        "skamarock_klemp")},
+    {"cells", KEY_INTEGER, .help = "[nx, nz], or [nx, ny, nz].", .derived = "the case's", .range = CELLS_RANGE,
+     .least_items = 2, .most_items = 3},
+    {"size", KEY_REAL, .help = "The domain along the same axes (m).", .derived = BY_CASE("20 km wide and 10 km high"),
+     .range = BETWEEN(1e-3, 1e9), .least_items = 2, .most_items = 3},
+    {"west", KEY_REAL, .help = "x at the western edge (m).", .derived = BY_CASE("0")},
+    {"sides", KEY_CHOICE, .help = "One kind for all sides, or one for x and one for y. Walls are free-slip.",
+     .derived = BY_CASE("periodic"), .choices = CHOICES("periodic", "wall"), .least_items = 1, .most_items = 2},
+    CLOCK_KEYS("the case's"),
+    {"gravity", KEY_REAL, .help = "g (m/s^2).", .derived = "9.8 in miniWeather's cases, otherwise 9.81",
+     .range = BETWEEN(0, 1e3)},
+    {"viscosity", KEY_REAL, .help = "The diffusivity of momentum and heat (m^2/s).", .derived = BY_CASE("0"),
+     .range = AT_LEAST(0)},
+    {"hyperviscosity", KEY_REAL, .help = "The share of a two-cell wave that a stage removes.", .fallback = "0.05",
+     .range = BETWEEN(0, 1)},
+    {"coriolis", KEY_REAL, .help = "f (1/s). It gives a 2-D flow a v.", .fallback = "0", .range = BETWEEN(-1e3, 1e3)},
+    {"background", KEY_GROUP, .help = "The hydrostatic state.", .members = background_keys},
+    {"bubbles", KEY_GROUP, .help = "Warm or cold regions at the start.", .derived = BY_CASE("none"),
+     .members = bubble_keys, .most_items = 10000},
+    {"bubbles_keep", KEY_CHOICE,
+     .help = "What stays as in the background. A bubble that keeps its density rings with sound.",
+     .derived = "density in miniWeather's cases, otherwise pressure", .choices = CHOICES("pressure", "density")},
+    {"initial", KEY_GROUP, .help = "Starting fields at the cells' centres.", .is_optional = true,
+     .members = initial_keys},
+    {"sponge", KEY_GROUP, .help = "A layer under the lid that relaxes the flow to the background.", .is_optional = true,
+     .members = sponge_keys},
+    {0},
+};
+
+static const Key schema = {"atmosphere", KEY_GROUP, .help = "Dry, compressible, non-hydrostatic flow.",
+                           .is_required = true, .members = keys};
+
+static void check(const Setting *group, Faults *faults) {
+    check_clock(group, faults);
+    const Setting *sounding = setting_find(group, "background.sounding");
+    FOR_EACH_CHILD(other, sounding ? sounding->parent : NULL) {
+        if (other != sounding && other->key)
+            setting_fault(faults, other, "comes from the sounding; remove one of the two");
+    }
+}
+
+const Solver atmosphere_solver = {
+    .schema = &schema,
+    .layout = LAYOUT_CF,
+    .has_precision = {[PRECISION_DOUBLE] = true, [PRECISION_SINGLE] = true},
+    .check = check,
+    .load = atmosphere_load,
+    .tuned = &grid_stepper,
+};

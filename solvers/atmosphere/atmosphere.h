@@ -1,0 +1,44 @@
+// Dry, compressible, non-hydrostatic flow in 2-D and 3-D. docs/atmosphere.md has the equations.
+#pragma once
+
+#include "kernels/atmosphere/atmosphere.h"
+#include "solvers/grid/grid.h"
+
+// In the order of the choices of `case`.
+typedef enum {
+    CASE_CUSTOM,
+    CASE_THERMAL,
+    CASE_COLLISION,
+    CASE_DENSITY_CURRENT,
+    CASE_GRAVITY_WAVES,
+    CASE_INJECTION,
+    CASE_STRAKA,
+    CASE_SKAMAROCK_KLEMP
+} AtmosphereCase;
+
+static inline bool is_of_miniweather(AtmosphereCase which) { return which >= CASE_THERMAL && which <= CASE_INJECTION; }
+
+enum {
+    BUDGET_MASS,
+    BUDGET_TOTAL_ENERGY,
+    BUDGET_KINETIC_ENERGY,
+    BUDGET_INTERNAL_ENERGY,
+    BUDGET_POTENTIAL_ENERGY,
+    BUDGET_LEAST_THETA,
+    BUDGET_MOST_THETA,
+    BUDGET_LEAST_W,
+    BUDGET_MOST_W,
+    BUDGET_LEAST_U,
+    BUDGET_MOST_U,
+};
+
+DEFINE_LEVEL(AtmosphereLevel, AtmosphereBackground, double);
+
+// The problem's first arrays are the variables, in their order. The derived ones follow.
+typedef struct {
+    GridProblem grid;
+    AtmosphereConstants constants;
+    const AtmosphereLevel *levels; // with GHOSTS more below and above
+} AtmosphereProblem;
+
+extern const Solver atmosphere_solver;

@@ -1,0 +1,88 @@
+// The standard cases, as defaults for the deck's keys. docs/atmosphere.md names their sources.
+#include "solvers/atmosphere/parts.h"
+
+typedef struct {
+    double amplitude, x, z, half_width, half_height;
+    const char *shape, *of;
+} CaseBubble;
+
+typedef struct {
+    double cells[2], width, height, end_time;
+    CaseBubble bubbles[2];
+    double brunt_vaisala, wind, viscosity;
+} Case;
+
+static const Case cases[] = {
+    [CASE_CUSTOM] = {{0}, 20000, 10000, 0},
+    [CASE_THERMAL] = {{100, 50}, 20000, 10000, 1000, {{3, 10000, 2000, 2000, 2000}}},
+    [CASE_COLLISION] = {{100, 50}, 20000, 10000, 700, {{20, 10000, 2000, 2000, 2000}, {-20, 10000, 8000, 2000, 2000}}},
+    [CASE_DENSITY_CURRENT] = {{100, 50}, 20000, 10000, 600, {{-20, 10000, 5000, 4000, 2000}}},
+    [CASE_GRAVITY_WAVES] = {{100, 50}, 20000, 10000, 1500, .brunt_vaisala = 0.02, .wind = 15},
+    [CASE_INJECTION] = {{100, 50}, 20000, 10000, 1200},
+    [CASE_STRAKA] = {{512, 128}, 25600, 6400, 900, {{-15, 0, 3000, 4000, 2000, .of = "temperature"}}, .viscosity = 75},
+    [CASE_SKAMAROCK_KLEMP] =
+        {{300, 10}, 300000, 10000, 3000, {{0.01, 100000, 5000, 5000, 5000, "lorentzian"}}, 0.01, 20},
+};
+
+// In 3-D miniWeather's bubbles are round, and the published 2-D ones stay tubes.
+static void resolve_bubbles(const AtmosphereLoader *loader, const Case *usual, bool is_round) {
+    Arena *arena = loader->arena;
+    if (setting_find(loader->group, "bubbles")) return;
+    Setting *list = setting_resolve(arena, loader->group, "bubbles", NULL);
+    for (const CaseBubble *bubble = usual->bubbles; bubble < usual->bubbles + 2 && bubble->amplitude != 0; bubble++) {
+        Setting *item = setting_resolve(arena, list, NULL, NULL);
+        const double centre[] = {bubble->x, is_round ? loader->size[AXIS_Y] / 2 : bubble->z, bubble->z};
+        const double radius[] = {bubble->half_width, is_round ? bubble->half_width : bubble->half_height,
+                                 bubble->half_height};
+        setting_real_or(arena, item, "amplitude", bubble->amplitude);
+        setting_list_or(arena, item, "centre", 2 + is_round, centre);
+        setting_list_or(arena, item, "radius", 2 + is_round, radius);
+        setting_or(arena, item, "shape", bubble->shape ? bubble->shape : "cosine");
+        setting_or(arena, item, "of", bubble->of ? bubble->of : "theta");
+    }
+}
+
+static void resolve_background(const AtmosphereLoader *loader, const Case *usual) {
+    Setting *background = setting_find(loader->group, "background");
+    if (setting_find(background, "sounding")) return;
+    setting_real_or(loader->arena, background, "theta", 300);
+    setting_real_or(loader->arena, background, "brunt_vaisala", usual->brunt_vaisala);
+    setting_real_or(loader->arena, background, "surface_pressure", REFERENCE_PRESSURE);
+    setting_list_or(loader->arena, background, "wind", 1, &usual->wind);
+}
+
+bool resolve_case(AtmosphereLoader *loader) {
+    const Case *usual = &cases[loader->which];
+    Setting *group = loader->group;
+    Arena *arena = loader->arena;
+    if (loader->which == CASE_CUSTOM && !setting_find(group, "cells")) {
+        setting_fault(loader->faults, group,
+                      "\"cells\" is missing; add it as [nx, nz] or [nx, ny, nz], or name a \"case\"");
+        return false;
+    }
+    double cells[AXIS_COUNT] = {0};
+    const Setting *cell_list = setting_list_or(arena, group, "cells", 2, usual->cells);
+    if (!cell_list) return false;
+    numbers_by_axis(cell_list, cells);
+    const bool is_3d = cell_list->child_count == AXIS_COUNT, is_miniweather = is_of_miniweather(loader->which);
+
+    // Straka's current is symmetric. Its domain is the eastern half, unless the grid is wide enough for both.
+    const bool is_doubled =
+        loader->which == CASE_STRAKA && cells[AXIS_X] >= 6 * cells[AXIS_Z] && !setting_find(group, "size");
+    const double width = is_doubled ? 2 * usual->width : usual->width;
+    const double breadth = loader->which < CASE_STRAKA ? width : width * cells[AXIS_Y] / cells[AXIS_X];
+    numbers_by_axis(setting_list_or(arena, group, "size", 2 + is_3d,
+                                    (double[]){width, is_3d ? breadth : usual->height, usual->height}),
+                    loader->size);
+    loader->west = setting_real_or(arena, group, "west", is_doubled ? -usual->width : 0);
+    setting_or(arena, group, "sides", loader->which == CASE_STRAKA ? "wall" : "periodic");
+    if (usual->end_time > 0 && !setting_find(group, "steps"))
+        setting_real_or(arena, group, "end_time", usual->end_time);
+    setting_real_or(arena, group, "gravity", is_miniweather ? 9.8 : 9.81);
+    setting_real_or(arena, group, "viscosity", usual->viscosity);
+    setting_or(arena, group, "bubbles_keep",
+               is_miniweather && !setting_find(group, "initial") ? "density" : "pressure");
+    resolve_background(loader, usual);
+    resolve_bubbles(loader, usual, is_3d && is_miniweather);
+    return arena->failed_bytes == 0;
+}

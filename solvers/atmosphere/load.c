@@ -1,0 +1,223 @@
+#include "solvers/atmosphere/parts.h"
+
+#include <inttypes.h>
+
+// Three Runge-Kutta stages are stable up to sqrt(3) on the imaginary axis and 2.51 on the real one, and the
+// fourth-order flux gives frequencies up to 1.372 times the speed over the spacing.
+#define COURANT_LIMIT 1.262
+#define DAMPING_LIMIT 2.5
+
+DEFINE_KERNEL_FAMILY(atmosphere)
+
+static bool shape_grid(AtmosphereLoader *loader) {
+    GridProblem *grid = &loader->atmosphere->grid;
+    AtmosphereConstants *constants = &loader->atmosphere->constants;
+    const Setting *group = loader->group, *cell_list = setting_find(group, "cells"),
+                  *sides = setting_find(group, "sides");
+    double counts[AXIS_COUNT] = {1, 1, 1};
+    numbers_by_axis(cell_list, counts);
+    const bool is_3d = cell_list->child_count == AXIS_COUNT;
+    const bool has_v = is_3d || setting_real(group, "coriolis") != 0 || setting_find(group, "initial.v");
+    *constants = (AtmosphereConstants){has_v ? MOST_VARIABLES : MOST_VARIABLES - 1,
+                                       is_3d,
+                                       {sides->first->integer, sides->last->integer, true},
+                                       .gravity = setting_real(group, "gravity"),
+                                       .hyperviscosity = setting_real(group, "hyperviscosity"),
+                                       .viscosity = setting_real(group, "viscosity"),
+                                       .coriolis = setting_real(group, "coriolis"),
+                                       .has_sponge = setting_find(group, "sponge")};
+    int64_t cells[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        static const char *const names[] = {"x", "y", "z"};
+        const bool is_used = is_3d || axis != AXIS_Y;
+        const double spacing = constants->spacing[axis] = is_used ? loader->size[axis] / counts[axis] : 1;
+        cells[axis] = (int64_t)counts[axis];
+        grid->axes[axis] = (Axis){is_used ? names[axis] : NULL, .unit = "m",
+                                  .start = (axis == AXIS_X ? loader->west : 0) + spacing / 2, .spacing = spacing,
+                                  .direction = "XYZ"[axis]};
+    }
+    if (!require_each_axis(grid, setting_find(group, "size"), loader->faults)) return false;
+    Error error;
+    const bool ok = (loader->which != CASE_INJECTION || (cells[AXIS_X] >= 2 && !constants->has_walls[AXIS_X]) ||
+                     FAIL(&error, "the injection needs at least 2 cells along x, and periodic sides there")) &&
+                    grid_set_size(grid, cells, constants->variable_count, &error);
+    if (!ok) setting_fault(loader->faults, cell_list, "%s", error.message);
+    for (int64_t z = 0; ok && loader->which == CASE_INJECTION && z < grid->nz; z++) {
+        const double height = ((double)z + 0.5) * constants->spacing[AXIS_Z];
+        if (fabs(height - 3 * loader->size[AXIS_Z] / 4) <= loader->size[AXIS_Z] / 16 &&
+            constants->injected_levels++ == 0)
+            constants->first_injected_level = z;
+    }
+    return ok;
+}
+
+typedef struct {
+    double crossing_rate; // the most cells that a signal crosses in a second
+    double momentum;      // the largest, or that of a sound wave as strong as the largest departure
+    int64_t bad_cell;     // the first that cannot be air, or INT64_MAX
+} Extremes;
+
+static Extremes find_extremes(const AtmosphereProblem *atmosphere) {
+    static const int momenta[AXIS_COUNT] = {MOMENTUM_X, MOMENTUM_Y, MOMENTUM_Z};
+    const GridProblem *grid = &atmosphere->grid;
+    double rate = 0, momentum = 0;
+    int64_t bad_cell = INT64_MAX;
+#pragma omp parallel for reduction(max : rate, momentum) reduction(min : bad_cell) if (grid->problem.site_count > 20000)
+    for (int64_t row = 0; row < grid->ny * grid->nz; row++) {
+        const AtmosphereLevel *level = &atmosphere->levels[row / grid->ny];
+        for (int64_t cell = row * grid->nx; cell < (row + 1) * grid->nx; cell++) {
+            const double excess = grid_start_value(grid, DENSITY, cell), heat = grid_start_value(grid, HEAT, cell);
+            const double density = level->centre.density + excess, ratio = 1 + heat * level->centre.inverse_heat;
+            const double sound =
+                sqrt(HEAT_RATIO * level->centre.pressure * (heat == 0 ? 1 : pow(ratio, HEAT_RATIO)) / density);
+            if (!(density > 0 && ratio > 0 && isfinite(density * sound))) bad_cell = min_int64(bad_cell, cell);
+            double largest = sound * (fabs(excess) + fabs(heat) / level->theta);
+            for (int axis = 0; axis < AXIS_COUNT; axis += atmosphere->constants.is_3d ? 1 : 2) {
+                const double along = fabs(grid_start_value(grid, momenta[axis], cell));
+                const double crossing = (sound + along / density) / atmosphere->constants.spacing[axis];
+                rate = crossing > rate ? crossing : rate;
+                largest = along > largest ? along : largest;
+            }
+            momentum = largest > momentum ? largest : momentum;
+        }
+    }
+    return (Extremes){rate, momentum, bad_cell};
+}
+
+static bool set_clock(AtmosphereLoader *loader, Extremes extremes) {
+    GridProblem *grid = &loader->atmosphere->grid;
+    AtmosphereConstants *constants = &loader->atmosphere->constants;
+    const double *spacing = constants->spacing;
+    const double finest = fmin(fmin(spacing[AXIS_X], spacing[AXIS_Z]), constants->is_3d ? spacing[AXIS_Y] : INFINITY);
+    const double damping = 4 * constants->viscosity / (finest * finest) + setting_real(loader->group, "sponge.rate");
+    const double limit =
+        1 / (extremes.crossing_rate / COURANT_LIMIT + damping / DAMPING_LIMIT + fabs(constants->coriolis));
+    const ClockRule rule = is_of_miniweather(loader->which) ? (ClockRule){limit, finest / 450 * 1.5, ENDS_RUNNING_SUM}
+                                                            : (ClockRule){limit, 0, ENDS_SHORTENED};
+    if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
+    constants->full_dose_dt = rule.ending == ENDS_SHORTENED ? grid->clock.dt : 0;
+    return true;
+}
+
+static void add_arrays(AtmosphereProblem *atmosphere) {
+    static const char *const names[MOST_VARIABLES][2] = {{"rho_pert", "kg m-3"},
+                                                         {"rho_theta_pert", "kg m-3 K"},
+                                                         {"rho_u", "kg m-2 s-1"},
+                                                         {"rho_w", "kg m-2 s-1"},
+                                                         {"rho_v", "kg m-2 s-1"}};
+    GridProblem *grid = &atmosphere->grid;
+    const AtmosphereConstants *constants = &atmosphere->constants;
+    for (int k = 0; k < constants->variable_count; k++)
+        grid_add_array(grid, names[k][0], names[k][1], ROLE_STATE | ROLE_EXTRA,
+                       held_in(k, k + atmosphere_set_at(constants, 1)));
+    grid_add_array(grid, "u", "m s-1", ROLE_OUTPUT, derived_as(QUANTITY_U));
+    if (constants->variable_count == MOST_VARIABLES)
+        grid_add_array(grid, "v", "m s-1", ROLE_OUTPUT, derived_as(QUANTITY_V));
+    grid_add_array(grid, "w", "m s-1", ROLE_OUTPUT, derived_as(QUANTITY_W));
+    grid_add_array(grid, "theta_pert", "K", ROLE_OUTPUT, derived_as(QUANTITY_THETA));
+    grid_add_array(grid, "pressure_pert", "Pa", ROLE_EXTRA, derived_as(QUANTITY_PRESSURE));
+}
+
+static void add_profiles(AtmosphereProblem *atmosphere, Arena *arena) {
+    static const char *const names[][2] = {
+        {"rho_background", "kg m-3"}, {"theta_background", "K"}, {"pressure_background", "Pa"}};
+    GridProblem *grid = &atmosphere->grid;
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        double *values = ARENA_NEW(arena, double, grid->nz);
+        for (int64_t z = 0; values && z < grid->nz; z++) {
+            const AtmosphereLevel *level = &atmosphere->levels[z];
+            values[z] = (double[]){level->centre.density, level->theta, level->centre.pressure}[k];
+        }
+        grid->problem.arrays[grid->problem.array_count++] =
+            (ArrayInfo){names[k][0], names[k][1], ELEMENT_FLOAT64, 1, {grid->axes[AXIS_Z]}, .constant = values};
+    }
+}
+
+// In 2-D they are for a slice one metre thick.
+static void add_budgets(AtmosphereProblem *atmosphere, Extremes extremes) {
+    GridProblem *grid = &atmosphere->grid;
+    const AtmosphereConstants *constants = &atmosphere->constants;
+    const double *spacing = constants->spacing, volume = spacing[AXIS_X] * spacing[AXIS_Y] * spacing[AXIS_Z];
+    const double layer = volume * (double)(grid->nx * grid->ny);
+    double mass = 0, internal = 0, potential = 0;
+    for (int64_t z = 0; z < grid->nz; z++) {
+        const AtmosphereBackground *background = &atmosphere->levels[z].centre;
+        mass += layer * background->density;
+        internal += layer * AIR_CV / AIR_R * background->pressure;
+        potential += layer * background->density * constants->gravity * ((double)z + 0.5) * spacing[AXIS_Z];
+    }
+    const char *energy = constants->is_3d ? "J" : "J m-1";
+    grid_add_total(grid, "mass", constants->is_3d ? "kg" : "kg m-1",
+                   (Total){QUANTITY_MASS, STATISTIC_SUM, volume, mass});
+    grid_add_total(grid, "total_energy", energy,
+                   (Total){QUANTITY_TOTAL_ENERGY, STATISTIC_SUM, volume, internal + potential});
+    grid_add_total(grid, "kinetic_energy", energy, (Total){QUANTITY_KINETIC_ENERGY, STATISTIC_SUM, volume});
+    grid_add_total(grid, "internal_energy", energy,
+                   (Total){QUANTITY_PRESSURE, STATISTIC_SUM, volume * AIR_CV / AIR_R, internal});
+    grid_add_total(grid, "potential_energy", energy,
+                   (Total){QUANTITY_POTENTIAL_ENERGY, STATISTIC_SUM, volume, potential});
+    grid_add_total(grid, "theta_pert_min", "K", (Total){QUANTITY_THETA, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "theta_pert_max", "K", (Total){QUANTITY_THETA, STATISTIC_MOST, 1});
+    grid_add_total(grid, "w_min", "m s-1", (Total){QUANTITY_W, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "w_max", "m s-1", (Total){QUANTITY_W, STATISTIC_MOST, 1});
+    grid_add_total(grid, "u_min", "m s-1", (Total){QUANTITY_U, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "u_max", "m s-1", (Total){QUANTITY_U, STATISTIC_MOST, 1});
+    if (constants->injected_levels > 0) return;
+
+    // Only the departure from the background is rounded. It is taken as that of the start, with room to grow.
+    const double departure = 0.01 + extremes.momentum / (300 * atmosphere->levels[grid->nz / 2].centre.density);
+    grid->problem.invariants[grid->problem.invariant_count++] =
+        (Invariant){BUDGET_MASS,
+                    BUDGET_MASS,
+                    1,
+                    .relative = 0x1p-51 + grid_summation_error(grid) * departure,
+                    .relative_per_step = grid_rounding(grid) * departure,
+                    .most_growth = INFINITY};
+}
+
+static void shape_scratch(const GridProblem *grid, InstanceOptions options, Field fields[]) {
+    if (options.backend != BACKEND_GPU)
+        fields[ATMOSPHERE_SCRATCH] =
+            field_shaped(atmosphere_scratch_elements(fields), options.threads, 1, (int)element_size(grid->type));
+}
+
+static bool load(AtmosphereLoader *loader) {
+    AtmosphereProblem *atmosphere = loader->atmosphere;
+    GridProblem *grid = &atmosphere->grid;
+    if (!resolve_case(loader) || !shape_grid(loader) || !load_background(loader) || !load_start(loader)) return false;
+    const Extremes extremes = find_extremes(atmosphere);
+    if (extremes.bad_cell != INT64_MAX) {
+        setting_fault(loader->faults, loader->group,
+                      "the air at %s would start with no positive density or temperature; check the bubbles and the "
+                      "initial fields",
+                      name_cell(grid, (int64_t[]){grid->nx, grid->ny, grid->nz}, extremes.bad_cell).text);
+        return false;
+    }
+    if (!set_clock(loader, extremes)) return false;
+    add_arrays(atmosphere);
+    add_profiles(atmosphere, loader->arena);
+    add_budgets(atmosphere, extremes);
+    const double sweeps = atmosphere->constants.is_3d ? 3 : 2, variables = atmosphere->constants.variable_count;
+    grid->bytes_per_cell = sweeps * 2 * variables * (double)element_size(grid->type);
+    grid->operations_per_cell =
+        sweeps * STAGES * (14 * variables + 22); // a face and an update; the pressure as its series
+    grid->problem.headline =
+        arena_format(loader->arena, "%s on %s cells, %" PRId64 " steps of %.4g s", setting_text(loader->group, "case"),
+                     grid_size_text(grid).text, grid->problem.step_count, grid->clock.dt);
+    return true;
+}
+
+Problem *atmosphere_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
+    AtmosphereProblem *atmosphere = ARENA_NEW(arena, AtmosphereProblem, 1);
+    if (!atmosphere) return NULL;
+    atmosphere->grid = (GridProblem){{precision},
+                                     .constants = &atmosphere->constants,
+                                     .kernels = atmosphere_kernels(precision),
+                                     .shape_scratch = shape_scratch};
+    Arena scratch = {0};
+    AtmosphereLoader loader = {group, (AtmosphereCase)setting_integer(group, "case"), atmosphere, arena, &scratch,
+                               faults};
+    const bool is_loaded = load(&loader);
+    arena_free(&scratch);
+    return is_loaded ? &atmosphere->grid.problem : NULL;
+}

@@ -1,0 +1,212 @@
+// The state at the start: the background, bubbles and fields from files.
+#include "solvers/atmosphere/parts.h"
+
+// Three-point Gauss-Legendre quadrature, in cell widths from the centre.
+enum { NODES = 3 };
+static const double node_offsets[NODES] = {-0.3872983346207417, 0, 0.3872983346207417};
+static const double node_weights[NODES] = {5.0 / 18, 8.0 / 18, 5.0 / 18};
+
+typedef struct {
+    double amplitude, centre[AXIS_COUNT], inverse_radius[AXIS_COUNT];
+    bool is_lorentzian, is_of_temperature;
+} Bubble;
+
+enum { GIVEN_U, GIVEN_V, GIVEN_W, GIVEN_THETA, GIVEN_PRESSURE, GIVEN_COUNT };
+
+typedef struct {
+    const AtmosphereLoader *loader;
+    const Bubble *bubbles;
+    int64_t bubble_count;
+    const double *given[GIVEN_COUNT]; // NULL unless read
+    void *variables[MOST_VARIABLES];
+} Start;
+
+// The background at a level's quadrature nodes.
+typedef struct {
+    SoundingRow air[NODES];
+    AtmosphereBackground state[NODES];
+} LevelNodes;
+
+static double bubble_at(const Bubble *bubble, const double point[AXIS_COUNT]) {
+    double squares[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const double distance = (point[axis] - bubble->centre[axis]) * bubble->inverse_radius[axis];
+        squares[axis] = distance * distance;
+    }
+    const double level = squares[AXIS_X] + squares[AXIS_Y], whole = level + squares[AXIS_Z];
+    if (bubble->is_lorentzian)
+        return squares[AXIS_Z] < 1 ? bubble->amplitude * cos(M_PI / 2 * sqrt(squares[AXIS_Z])) / (1 + level) : 0;
+    return whole < 1 ? bubble->amplitude * pow(cos(M_PI / 2 * sqrt(whole)), 2) : 0;
+}
+
+static double theta_excess(const Bubble *bubble, const double point[AXIS_COUNT], const SoundingRow *air) {
+    return bubble_at(bubble, point) / (bubble->is_of_temperature ? air->exner : 1);
+}
+
+static bool touches_cell(const Bubble *bubble, const double centre[AXIS_COUNT], const double spacing[AXIS_COUNT]) {
+    bool touches = true;
+    for (int axis = bubble->is_lorentzian ? AXIS_Z : AXIS_X; axis < AXIS_COUNT; axis++)
+        touches &= (fabs(centre[axis] - bubble->centre[axis]) - spacing[axis] / 2) * bubble->inverse_radius[axis] < 1;
+    return touches;
+}
+
+// The cell's mean of rho theta'.
+static double mean_heat(const Bubble *bubble, const AtmosphereConstants *constants, const LevelNodes *nodes,
+                        const double centre[AXIS_COUNT]) {
+    double sum = 0;
+    for (int node = 0; node < NODES * NODES * (constants->is_3d ? NODES : 1); node++) {
+        const int i = node % NODES, k = node / NODES % NODES, j = constants->is_3d ? node / NODES / NODES : 1;
+        const double point[AXIS_COUNT] = {centre[AXIS_X] + node_offsets[i] * constants->spacing[AXIS_X],
+                                          centre[AXIS_Y] + node_offsets[j] * constants->spacing[AXIS_Y],
+                                          centre[AXIS_Z] + node_offsets[k] * constants->spacing[AXIS_Z]};
+        sum += node_weights[i] * node_weights[k] * (constants->is_3d ? node_weights[j] : 1) * nodes->state[k].density *
+               theta_excess(bubble, point, &nodes->air[k]);
+    }
+    return sum;
+}
+
+// Cell means, as miniWeather starts.
+static void keep_density(const Start *start, const LevelNodes *nodes, const double centre[AXIS_COUNT],
+                         double values[MOST_VARIABLES]) {
+    const AtmosphereConstants *constants = &start->loader->atmosphere->constants;
+    for (const Bubble *bubble = start->bubbles; bubble < start->bubbles + start->bubble_count; bubble++) {
+        if (touches_cell(bubble, centre, constants->spacing))
+            values[HEAT] += mean_heat(bubble, constants, nodes, centre);
+    }
+    for (int k = 0; k < NODES; k++) {
+        values[MOMENTUM_X] += node_weights[k] * nodes->state[k].density * nodes->air[k].wind[0];
+        values[MOMENTUM_Y] += node_weights[k] * nodes->state[k].density * nodes->air[k].wind[1];
+    }
+}
+
+static double given_or(const Start *start, int field, int64_t cell, double otherwise) {
+    return start->given[field] ? start->given[field][cell] : otherwise;
+}
+
+// Values at the cell's centre.
+static void keep_pressure(const Start *start, const LevelNodes *nodes, const double centre[AXIS_COUNT], int64_t cell,
+                          double values[MOST_VARIABLES]) {
+    const SoundingRow *air = &nodes->air[1];
+    const AtmosphereBackground *background = &nodes->state[1];
+    double excess = given_or(start, GIVEN_THETA, cell, 0);
+    for (int64_t k = 0; k < start->bubble_count; k++) excess += theta_excess(&start->bubbles[k], centre, air);
+    if (start->given[GIVEN_PRESSURE])
+        values[HEAT] =
+            background->heat * expm1(log1p(start->given[GIVEN_PRESSURE][cell] / background->pressure) / HEAT_RATIO);
+    values[DENSITY] = (values[HEAT] - background->density * excess) / (air->theta + excess);
+    const double density = background->density + values[DENSITY];
+    values[MOMENTUM_X] = density * given_or(start, GIVEN_U, cell, air->wind[0]);
+    values[MOMENTUM_Y] = density * given_or(start, GIVEN_V, cell, air->wind[1]);
+    values[MOMENTUM_Z] = density * given_or(start, GIVEN_W, cell, 0);
+}
+
+static void find_centre(const GridProblem *grid, int64_t x, int64_t row, double centre[AXIS_COUNT]) {
+    const int64_t place[AXIS_COUNT] = {x, row % grid->ny, row / grid->ny};
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        centre[axis] = grid->axes[axis].start + (double)place[axis] * grid->axes[axis].spacing;
+}
+
+static void fill_row(const Start *start, int64_t row, bool keeps_density) {
+    const AtmosphereProblem *atmosphere = start->loader->atmosphere;
+    const GridProblem *grid = &atmosphere->grid;
+    const int64_t z = row / grid->ny;
+    LevelNodes nodes;
+    for (int k = 0; k < NODES; k++)
+        nodes.state[k] =
+            background_at(&start->loader->column,
+                          ((double)z + 0.5 + node_offsets[k]) * atmosphere->constants.spacing[AXIS_Z], &nodes.air[k]);
+    for (int64_t x = 0; x < grid->nx; x++) {
+        double centre[AXIS_COUNT], values[MOST_VARIABLES] = {0};
+        find_centre(grid, x, row, centre);
+        if (keeps_density) {
+            keep_density(start, &nodes, centre, values);
+        } else {
+            keep_pressure(start, &nodes, centre, row * grid->nx + x, values);
+        }
+        for (int k = 0; k < atmosphere->constants.variable_count; k++) {
+            if (values[k] != 0)
+                grid_store(grid, start->variables[k], row * grid->nx + x, values[k]); // spares untouched pages
+        }
+    }
+}
+
+static bool read_bubble(const AtmosphereLoader *loader, const Setting *item, Bubble *bubble) {
+    const Setting *centre = setting_find(item, "centre"), *radii = setting_find(item, "radius");
+    if (centre->child_count == AXIS_COUNT && !require_each_axis(&loader->atmosphere->grid, centre, loader->faults))
+        return false;
+    if (radii->child_count != 1 && radii->child_count != centre->child_count) {
+        setting_fault(loader->faults, radii, "needs one number, or as many as \"centre\" has");
+        return false;
+    }
+    *bubble = (Bubble){setting_real(item, "amplitude"), .is_lorentzian = setting_integer(item, "shape"),
+                       .is_of_temperature = setting_integer(item, "of")};
+    double radius[AXIS_COUNT] = {0};
+    numbers_by_axis(centre, bubble->centre);
+    numbers_by_axis(radii, radius);
+    if (centre->child_count < AXIS_COUNT) radius[AXIS_Y] = 0;
+    bool is_inside = true;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const double from_middle = bubble->centre[axis] - (axis == AXIS_X ? loader->west : 0) - loader->size[axis] / 2;
+        bubble->inverse_radius[axis] = radius[axis] > 0 ? 1 / radius[axis] : 0;
+        is_inside &= (fabs(from_middle) - loader->size[axis] / 2) * bubble->inverse_radius[axis] < 1;
+    }
+    if (!is_inside)
+        setting_fault(loader->faults, centre, "puts the bubble wholly outside the domain; lengths are in metres");
+    return is_inside;
+}
+
+static bool read_inputs(const AtmosphereLoader *loader, Start *start) {
+    static const char *const names[GIVEN_COUNT] = {"initial.u", "initial.v", "initial.w", "initial.theta_pert",
+                                                   "initial.pressure_pert"};
+    const GridProblem *grid = &loader->atmosphere->grid;
+    const Setting *list = setting_find(loader->group, "bubbles");
+    Bubble *bubbles = ARENA_NEW(loader->arena, Bubble, list->child_count + 1);
+    if (!bubbles) return false;
+    start->bubbles = bubbles;
+    bool ok = true;
+    FOR_EACH_CHILD(item, list) ok &= read_bubble(loader, item, &bubbles[start->bubble_count++]);
+    for (int k = 0; k < GIVEN_COUNT; k++) {
+        const Setting *source = setting_find(loader->group, names[k]);
+        if (source)
+            start->given[k] = read_grid_values(grid, (int64_t[]){grid->nx, grid->ny, grid->nz}, source, loader->scratch,
+                                               loader->faults);
+        ok &= !source || start->given[k];
+    }
+    return ok;
+}
+
+// miniWeather states an amplitude of 0.01, and its loop adds the term three times.
+static void add_wave_forcing(const AtmosphereLoader *loader) {
+    AtmosphereProblem *atmosphere = loader->atmosphere;
+    GridProblem *grid = &atmosphere->grid;
+    const Bubble push = {0.03,
+                         {2500, loader->size[AXIS_Y] / 2, 1000},
+                         {1.0 / 500, atmosphere->constants.is_3d ? 1.0 / 500 : 0, 1.0 / 500}};
+    void *forcing = grid_add_filled_field(grid, ATMOSPHERE_FORCING, loader->arena);
+    for (int64_t cell = 0; forcing && cell < grid->problem.site_count; cell++) {
+        double centre[AXIS_COUNT];
+        find_centre(grid, cell % grid->nx, cell / grid->nx, centre);
+        grid_store(grid, forcing, cell,
+                   atmosphere->levels[cell / grid->nx / grid->ny].centre.density * bubble_at(&push, centre));
+    }
+}
+
+bool load_start(AtmosphereLoader *loader) {
+    GridProblem *grid = &loader->atmosphere->grid;
+    const Setting *keep = setting_find(loader->group, "bubbles_keep");
+    if (keep->integer && setting_find(loader->group, "initial")) {
+        setting_fault(loader->faults, keep, "must be \"pressure\" when \"initial\" gives fields");
+        return false;
+    }
+    Start start = {loader};
+    if (!read_inputs(loader, &start)) return false;
+    for (int k = 0; k < loader->atmosphere->constants.variable_count; k++) {
+        start.variables[k] = grid_add_filled_field(grid, ATMOSPHERE_FIRST_SET + k, loader->arena);
+        grid_add_field(grid, ATMOSPHERE_SECOND_SET + k);
+    }
+    if (loader->which == CASE_GRAVITY_WAVES) add_wave_forcing(loader);
+    if (loader->arena->failed_bytes > 0) return false;
+#pragma omp parallel for schedule(dynamic, 16) if (grid->problem.site_count > 20000)
+    for (int64_t row = 0; row < grid->ny * grid->nz; row++) fill_row(&start, row, keep->integer);
+    return true;
+}

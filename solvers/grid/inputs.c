@@ -1,0 +1,79 @@
+#include "solvers/grid/inputs.h"
+
+#include "solvers/support/text.h"
+#include <float.h>
+#include <inttypes.h>
+#include <string.h>
+
+void numbers_by_axis(const Setting *list, double values[AXIS_COUNT]) {
+    double numbers[AXIS_COUNT];
+    const int count = setting_numbers(list, AXIS_COUNT, numbers);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        if (count == 1 || count == AXIS_COUNT) values[axis] = numbers[count == 1 ? 0 : axis];
+        if (count == 2 && axis != AXIS_Y) values[axis] = numbers[axis / 2];
+    }
+}
+
+// The letters of the grid's axes, slowest first, with the cells along each.
+static int list_axes(const GridProblem *grid, const int64_t cells[AXIS_COUNT], char letters[AXIS_COUNT + 1],
+                     int64_t shape[AXIS_COUNT]) {
+    int rank = 0;
+    for (int axis = AXIS_Z; axis >= AXIS_X; axis--) {
+        if (grid->axes[axis].name) letters[rank] = "xyz"[axis], shape[rank++] = cells[axis];
+    }
+    letters[rank] = '\0';
+    return rank;
+}
+
+bool require_each_axis(const GridProblem *grid, const Setting *list, Faults *faults) {
+    const bool is_3d = grid->axes[AXIS_Y].name;
+    if (!list || list->child_count == 2 + is_3d) return true;
+    setting_fault(faults, list, "has %" PRId64 " numbers, and the grid is %s", list->child_count,
+                  is_3d ? "3-D; write [x, y, z]" : "2-D; write [x, z]");
+    return false;
+}
+
+Label name_cell(const GridProblem *grid, const int64_t cells[AXIS_COUNT], int64_t cell) {
+    const int64_t place[AXIS_COUNT] = {cell % cells[AXIS_X], cell / cells[AXIS_X] % cells[AXIS_Y],
+                                       cell / cells[AXIS_X] / cells[AXIS_Y]};
+    char letters[AXIS_COUNT + 1];
+    int64_t indices[AXIS_COUNT];
+    Label label = {""};
+    for (int k = 0, rank = list_axes(grid, place, letters, indices); k < rank; k++)
+        text_append(label.text, sizeof label.text, "%s%c %" PRId64, k ? ", " : "", letters[k], indices[k]);
+    return label;
+}
+
+bool check_grid_values(const GridProblem *grid, const int64_t cells[AXIS_COUNT], const Setting *source,
+                       const FileArray *array, Faults *faults) {
+    char letters[AXIS_COUNT + 1];
+    int64_t shape[AXIS_COUNT];
+    const int rank = list_axes(grid, cells, letters, shape);
+    if (memcmp(shape, array->shape, (size_t)rank * sizeof *shape) != 0) {
+        setting_fault(faults, source,
+                      "its shape is %s along \"%s\", and the grid needs %s; \"axes\" tells another order",
+                      format_shape(array->shape, rank).text, letters, format_shape(shape, rank).text);
+        return false;
+    }
+    const double largest = grid->problem.precision == PRECISION_DOUBLE ? DBL_MAX : FLT_MAX;
+    for (int64_t k = 0; k < array->count; k++) {
+        if (fabs(array->values[k]) <= largest) continue;
+        setting_fault(faults, source, "the value at %s is missing, or not finite in this precision",
+                      name_cell(grid, cells, k).text);
+        return false;
+    }
+    return true;
+}
+
+const double *read_grid_values(const GridProblem *grid, const int64_t cells[AXIS_COUNT], const Setting *source,
+                               Arena *arena, Faults *faults) {
+    char letters[AXIS_COUNT + 1];
+    int64_t shape[AXIS_COUNT];
+    list_axes(grid, cells, letters, shape);
+    FileArray array;
+    Error error;
+    if (read_array_file(source, letters, arena, &array, &error))
+        return check_grid_values(grid, cells, source, &array, faults) ? array.values : NULL;
+    setting_fault(faults, source, "%s", error.message);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+// The atmosphere's reference.
+#pragma once
+
+#include "solvers/atmosphere/atmosphere.h"
+#include "validation/reference/grid/model.h"
+
+enum { ATMOSPHERE_SCRATCH_COUNT = 3 * MOST_VARIABLES };
+
+void reference_atmosphere_step(GridState *state, double dt);
+
+static inline double pressure_of(double heat) { return PRESSURE_FACTOR * pow(heat, HEAT_RATIO); }
