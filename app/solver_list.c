@@ -4,10 +4,14 @@
 #include "solvers/atmosphere/atmosphere.h"
 #include "solvers/cosmo/cosmo.h"
 #include "solvers/md/md.h"
+#include "solvers/shallow_water/shallow_water.h"
+#include "solvers/wave/wave.h"
 
 const Registered registry[] = {
     {&md_solver, &md_reference},
     {&atmosphere_solver, &atmosphere_reference},
+    {&shallow_water_solver, &shallow_water_reference},
     {&cosmo_solver, &cosmo_reference},
+    {&wave_solver, &wave_reference},
 };
 const int registry_count = COUNT_OF(registry);

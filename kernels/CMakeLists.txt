@@ -30,3 +30,5 @@ endfunction()
 
 add_grid_kernels(cosmo)
 add_grid_kernels(atmosphere)
+add_grid_kernels(shallow_water)
+add_grid_kernels(wave)

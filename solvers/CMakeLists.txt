@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/array_netcdf3[a-z_]*\\.c$")
 add_library(solvers STATIC ${sources})
-target_link_libraries(solvers PUBLIC kernels HDF5::HDF5 ZLIB::ZLIB PRIVATE Found::libmd)
+target_link_libraries(solvers PUBLIC kernels ${HDF5_C_HL_LIBRARIES} HDF5::HDF5 ZLIB::ZLIB PRIVATE Found::libmd)
 
 if(netcdf_INCLUDE_DIR AND netcdf_LIBRARY)
   target_sources(solvers PRIVATE support/array_netcdf3.c)

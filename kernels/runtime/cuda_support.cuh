@@ -11,12 +11,20 @@ constexpr unsigned WHOLE_WARP = 0xffffffffU;
 bool cuda_ok(cudaError_t status, const char *action, Error *error);
 #define CUDA_OK(call, error) cuda_ok(call, #call, error)
 
+template <class... Parameters, class... Arguments>
+static bool launch_blocks(void (*kernel)(Parameters...), int64_t blocks, dim3 block_shape, cudaStream_t stream,
+                          Error *error, Arguments... arguments) {
+    if (blocks > INT32_MAX)
+        return FAIL(error, "the problem needs more blocks than a GPU can launch; give it a less slender shape");
+    kernel<<<static_cast<unsigned>(blocks), block_shape, 0, stream>>>(arguments...);
+    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
+}
+
 // Runs `kernel` on enough blocks of `block_size` to give `threads` threads.
 template <class... Parameters, class... Arguments>
 static bool launch(void (*kernel)(Parameters...), int64_t threads, int block_size, cudaStream_t stream, Error *error,
                    Arguments... arguments) {
-    kernel<<<static_cast<unsigned>(divide_up(threads, block_size)), block_size, 0, stream>>>(arguments...);
-    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
+    return launch_blocks(kernel, divide_up(threads, block_size), block_size, stream, error, arguments...);
 }
 
 // Records what `enqueue` puts on the stream as a graph that can be launched again and again.

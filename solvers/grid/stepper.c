@@ -121,8 +121,8 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
     const ArrayInfo *info = &grid->problem.arrays[array];
     if (info->roles & ROLE_SERIES)
         return read_ring(instance, field_of(instance, array), first_row, row_count, values, error);
-    const int64_t rows_each = array_row_elements(info) / grid->nx; // an array's rows may be levels
-    first_row *= rows_each, row_count *= rows_each;
+    if (info->rank == AXIS_COUNT)
+        first_row *= info->axes[1].length, row_count *= info->axes[1].length; // its rows are levels
     const ArraySource *source = &grid->sources[array];
     return source->is_derived ? instance->table->derive(instance->space, instance->step, source->quantity, first_row,
                                                         row_count, values, error)

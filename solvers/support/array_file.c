@@ -56,8 +56,8 @@ static bool read_as_raw(const Setting *group, const char *path, Arena *arena, St
 }
 
 // The content tells the format, whatever the file's name.
-static bool read_stored(const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
-    const char *path = setting_text(group, "file"), *dataset = setting_text(group, "dataset");
+static bool read_stored(const Setting *group, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
+    const char *path = setting_text(group, "file");
     char magic[7] = "";
     if (!read_file(path, magic, min_int64(file_size(path), sizeof magic - 1), error)) return false;
     const bool is_npy = strcmp(magic, "\x93NUMPY") == 0, is_hdf5 = H5Fis_hdf5(path) > 0;
@@ -74,9 +74,14 @@ static bool read_stored(const Setting *group, Arena *arena, StoredArray *stored,
                      : read_netcdf3_array(path, dataset, arena, stored, error);
 }
 
-// Where the wanted array lies in the stored one: its first element, and the stride of each of its axes.
-static bool find_view(const Setting *group, const char *axes, const StoredArray *stored, FileArray *array,
-                      int64_t *first, int64_t strides[MOST_FILE_AXES], Error *error) {
+// Where the wanted array lies in the stored one.
+typedef struct {
+    int64_t first, strides[MOST_FILE_AXES];
+    int stored_axes[MOST_FILE_AXES];
+} View;
+
+static bool find_view(const Setting *group, const char *axes, const StoredArray *stored, FileArray *array, View *view,
+                      Error *error) {
     const FileArray *whole = &stored->array;
     const Setting *index = setting_find(group, "index");
     const char *order = setting_find(group, "axes") ? setting_text(group, "axes") : axes;
@@ -97,14 +102,15 @@ static bool find_view(const Setting *group, const char *axes, const StoredArray 
             return FAIL(error, "index %" PRId64 " is past the end of an axis of %" PRId64 "; entries count from 0",
                         item->integer, whole->shape[axis]);
         }
-        *first += item->integer * stored_strides[axis++];
+        view->first += item->integer * stored_strides[axis++];
     }
     for (axis = 0; axis < array->rank; axis++) {
         const char *letter = strchr(order, axes[axis]);
         if (!letter || strlen(order) != strlen(axes))
             return FAIL(error, "\"axes\" must be the letters of \"%s\" in some order, not \"%.20s\"", axes, order);
-        array->shape[axis] = whole->shape[picked + (letter - order)];
-        strides[axis] = stored_strides[picked + (letter - order)];
+        view->stored_axes[axis] = picked + (int)(letter - order);
+        array->shape[axis] = whole->shape[view->stored_axes[axis]];
+        view->strides[axis] = stored_strides[view->stored_axes[axis]];
     }
     return count_stored_elements(array, error);
 }
@@ -136,16 +142,37 @@ static void unpack(const StoredArray *stored, int64_t from, const int64_t stride
     }
 }
 
-bool read_array_file(const Setting *group, const char *axes, Arena *arena, FileArray *array, Error *error) {
-    Arena scratch = {0};
+static bool read_coordinate(const Setting *group, const char *name, int64_t length, Arena *arena, const double **values,
+                            Error *error) {
     StoredArray stored = {.scale = 1, .fill = {NAN, NAN}};
-    int64_t first = 0, strides[MOST_FILE_AXES] = {0};
+    if (!read_stored(group, name, arena, &stored, error)) return false;
+    if (stored.array.rank != 1 || stored.array.count != length) return true;
+    unpack(&stored, 0, (int64_t[MOST_FILE_AXES]){1}, 1, &stored.array);
+    *values = stored.array.values;
+    return true;
+}
+
+bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray *array, Error *error) {
+    Arena scratch = {0};
+    StoredArray stored = {.scale = 1, .fill = {NAN, NAN}, .wants_coordinates = form.has_coordinates};
+    View view = {0};
+    bool ok = read_stored(group, setting_text(group, "dataset"), &scratch, &stored, error);
+    const Setting *index = setting_find(group, "index");
+    const int64_t rank = stored.array.rank - (index ? index->child_count : 0);
+    const char *axes = form.other_axes && (int64_t)strlen(form.other_axes) == rank ? form.other_axes : form.axes;
     *array = (FileArray){.rank = (int)strlen(axes)};
-    bool ok = read_stored(group, &scratch, &stored, error) && check_signs(&stored, error) &&
-              find_view(group, axes, &stored, array, &first, strides, error);
+    ok = ok && check_signs(&stored, error) && find_view(group, axes, &stored, array, &view, error);
     if (ok) array->values = ARENA_NEW(arena, double, array->count);
     ok = ok && arena_ok(arena, error);
-    if (ok) unpack(&stored, first, strides, setting_real(group, "scale"), array);
+    if (ok) unpack(&stored, view.first, view.strides, setting_real(group, "scale"), array);
+    for (int axis = 0; ok && axis < array->rank; axis++) {
+        const char *name = stored.coordinate_names[view.stored_axes[axis]];
+        ok = !name || read_coordinate(group, name, array->shape[axis], arena, &array->coordinates[axis], error);
+    }
     arena_free(&scratch);
     return ok || FAIL_WITHIN(error, "%s", setting_text(group, "file"));
+}
+
+bool read_array_file(const Setting *group, const char *axes, Arena *arena, FileArray *array, Error *error) {
+    return read_array_as(group, (ArrayForm){axes}, arena, array, error);
 }

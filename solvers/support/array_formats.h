@@ -9,6 +9,8 @@ typedef struct {
     bool may_be_unsigned; // it has the attribute _Unsigned
     double scale, offset;
     double fill[2]; // the fill value and missing_value; NaN if absent
+    bool wants_coordinates;
+    const char *coordinate_names[MOST_FILE_AXES]; // the dataset that goes with each axis, or NULL
 } StoredArray;
 
 // Sets the count from the shape, and fails for an empty or impossible one.

@@ -1,8 +1,10 @@
 // Arrays in HDF5 files, NetCDF-4 among them.
 #include "solvers/support/array_formats.h"
 
+#include "solvers/support/files.h"
 #include "solvers/support/h5.h"
 #include "solvers/support/text.h"
+#include <hdf5_hl.h>
 
 static bool report_choices(hid_t file, const char *wanted, Arena *arena, Error *error) {
     H5Paths list;
@@ -30,6 +32,21 @@ static bool read_fill_value(H5Scope *scope, hid_t dataset, hid_t type, double *f
     return true;
 }
 
+// NetCDF-4 makes an empty scale for a dimension that has no coordinate variable.
+static herr_t name_scale(hid_t dataset, unsigned axis, hid_t scale, void *path) {
+    (void)dataset, (void)axis;
+    return H5Dget_storage_size(scale) > 0 && H5Iget_name(scale, ((Path *)path)->text, sizeof(Path)) > 0;
+}
+
+static void find_coordinates(hid_t dataset, Arena *arena, StoredArray *stored) {
+    for (int axis = 0; axis < stored->array.rank; axis++) {
+        Path path = {""};
+        if (H5DSget_num_scales(dataset, (unsigned)axis) > 0 &&
+            H5DSiterate_scales(dataset, (unsigned)axis, NULL, name_scale, &path) > 0)
+            stored->coordinate_names[axis] = arena_format(arena, "%s", path.text);
+    }
+}
+
 static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *arena, StoredArray *stored,
                          Error *error) {
     const hid_t dataset = name ? h5_keep(scope, H5Dopen2(file, name, H5P_DEFAULT)) : H5I_INVALID_HID;
@@ -44,6 +61,7 @@ static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *ar
     if (array->rank < 0 || H5Sget_simple_extent_dims(space, shape, NULL) < 0) return FAIL_H5(error, "read", name);
     for (int axis = 0; axis < array->rank; axis++) array->shape[axis] = (int64_t)shape[axis];
     if (!count_stored_elements(array, error)) return false;
+    if (stored->wants_coordinates) find_coordinates(dataset, arena, stored);
     array->values = ARENA_NEW(arena, double, array->count);
     if (!arena_ok(arena, error) ||
         (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->values) < 0 &&

@@ -42,7 +42,11 @@ static bool read_variable(int file, const char *name, Arena *arena, StoredArray 
     if (!netcdf_ok(nc_inq_var(file, variable, NULL, &type, NULL, dimensions, NULL), error)) return false;
     for (int axis = 0; axis < array->rank; axis++) {
         size_t length = 0;
-        if (!netcdf_ok(nc_inq_dimlen(file, dimensions[axis], &length), error)) return false;
+        char dimension[NC_MAX_NAME + 1];
+        int coordinate = 0;
+        if (!netcdf_ok(nc_inq_dim(file, dimensions[axis], dimension, &length), error)) return false;
+        if (stored->wants_coordinates && nc_inq_varid(file, dimension, &coordinate) == NC_NOERR)
+            stored->coordinate_names[axis] = arena_format(arena, "%s", dimension);
         array->shape[axis] = (int64_t)length;
     }
     if (!count_stored_elements(array, error)) return false;

@@ -43,4 +43,4 @@ typedef struct {
     bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
 } Reference;
 
-extern const Reference md_reference, atmosphere_reference, cosmo_reference;
+extern const Reference md_reference, atmosphere_reference, shallow_water_reference, cosmo_reference, wave_reference;

@@ -42,12 +42,14 @@ static double size_of_cell(const GridState *state, int64_t k) {
 }
 
 // The tuned back ends round only the departures from the background. The reference itself rounds the whole pressure.
-static Bounded bounded_variable(const GridState *state, int which, int64_t k) {
+static double measure_tolerance(const GridState *state) {
     const AtmosphereLevel *ground = problem_of(state)->levels;
-    const double per_step =
-        grid_rounding(state->grid) * state->scale + 0x1p-53 * ground->centre.density * sound_speed(ground);
-    return (Bounded){variable(state, which, k),
-                     ROUNDINGS_PER_STEP * state->steps_taken * per_step / weight_of(level_of(state, k), which)};
+    return ROUNDINGS_PER_STEP * state->steps_taken *
+           (grid_rounding(state->grid) * state->scale + 0x1p-53 * ground->centre.density * sound_speed(ground));
+}
+
+static Bounded bounded_variable(const GridState *state, int which, int64_t k) {
+    return (Bounded){variable(state, which, k), state->tolerance / weight_of(level_of(state, k), which)};
 }
 
 // `size` is that of the terms that the tuned back ends round, and `whole` that of the reference's.
@@ -138,6 +140,7 @@ static Bounded term(const GridState *state, int observable, int64_t k) {
     return (Bounded){factor * each.value, factor * each.tolerance};
 }
 
-static const GridModel model = {limits,  patch_shape, ATMOSPHERE_SCRATCH_COUNT, reference_atmosphere_step, size_of_cell,
-                                element, term};
+static const GridModel model = {
+    limits,  patch_shape, ATMOSPHERE_SCRATCH_COUNT, reference_atmosphere_step, size_of_cell, measure_tolerance,
+    element, term};
 DEFINE_GRID_REFERENCE(atmosphere_reference, model);

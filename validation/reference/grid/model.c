@@ -39,6 +39,7 @@ static void take_stock(GridState *state) {
     for (int64_t k = 0; k < (state->is_judge ? state->count : 0); k++)
         scale = fmax(scale, state->model->size_of_cell(state, k));
     state->scale = scale;
+    state->tolerance = state->model->measure_tolerance(state);
     for (int array = 0; !state->is_judge && array < problem->array_count; array++) {
         const int64_t width =
             problem->arrays[array].roles & ROLE_SERIES ? array_row_elements(&problem->arrays[array]) : 0;

@@ -25,7 +25,8 @@ typedef struct {
 
     // Since the state was last set:
     double steps_taken;
-    double scale; // the largest size of any cell
+    double scale;     // the largest size of any cell
+    double tolerance; // that they allow a value of such a size
 } GridState;
 
 typedef struct GridModel {
@@ -34,6 +35,7 @@ typedef struct GridModel {
     int scratch_count;
     void (*step)(GridState *state, double dt);
     double (*size_of_cell)(const GridState *state, int64_t cell); // to which its rounding errors are proportional
+    double (*measure_tolerance)(const GridState *state);
     Bounded (*element)(const GridState *state, int array, int64_t cell);
     Bounded (*term)(const GridState *state, int observable, int64_t cell); // what is summed, or compared
     Bounded (*sample)(const GridState *state, int64_t index);              // of a series' present row; may be NULL

@@ -1,0 +1,106 @@
+#include "kernels/shallow_water/quantities.h"
+
+#include "kernels/grid/quantities_cpu.h"
+#include "kernels/grid/stream_out.h"
+
+// For a vector that touches an end of its row. Lanes past the end repeat the last cell.
+static Window gather_window(const View *view, Around rows, int64_t first) {
+    Window window;
+    for (int lane = 0; lane < LANE_COUNT; lane++) {
+        const Around columns =
+            indices_around(min_int64(first + lane, view->grid.nx - 1), view->grid.nx, view->has_walls[AXIS_X], 1);
+        FOR_EACH_IN_WINDOW(j, i) {
+            window.u[j][i][lane] = view->now[WATER_U][rows.centres[j] + columns.faces[i]];
+            window.v[j][i][lane] = view->now[WATER_V][rows.faces[j] + columns.centres[i]];
+            window.p[j][i][lane] = view->now[WATER_P][rows.centres[j] + columns.centres[i]];
+            window.ground[j][i][lane] = view->ground ? view->ground[rows.centres[j] + columns.centres[i]] : 0;
+        }
+    }
+    return window;
+}
+
+POINTWISE Tendency tendency_at(const View *view, bool has_ground, Around rows, const Metric *metric, Pole pole,
+                               int64_t x, int64_t y) {
+    if (__builtin_expect(x == 0 || x + LANE_COUNT >= view->grid.nx, 0)) {
+        const Window window = gather_window(view, rows, x);
+        return tendency_of(view, &window, metric, pole, x, y);
+    }
+    const Window window = load_window(view, has_ground, rows, (Around){{x - 1, x, x + 1}, {x - 1, x, x + 1}});
+    return tendency_of(view, &window, metric, pole, x, y);
+}
+
+POINTWISE void leap_lanes(const View *view, int variable, int64_t cell, Lanes tendency, bool bypasses_cache) {
+    const Leap result =
+        leap(view, load_lanes(view->now[variable] + cell), load_lanes(view->old[variable] + cell), tendency);
+    write_lanes(view->next[variable] + cell, result.next, bypasses_cache);
+    store_lanes(view->old[variable] + cell, result.old);
+}
+
+POINTWISE void leap_row(const View *view, bool has_ground, int64_t y) {
+    const Around rows = indices_around(y, view->grid.ny, view->has_walls[AXIS_Y], view->grid.pitch);
+    const Metric metrics[2] = {view->metrics[y], view->metrics[y + 1]}; // a copy, which no store can change
+    const bool bypasses_cache = outgrows_caches(&view->grid);
+    for (int64_t x = 0; x < view->grid.nx; x += LANE_COUNT) {
+        const Tendency tendency = tendency_at(view, has_ground, rows, metrics, (Pole){0}, x, y);
+        UNROLLED for (int k = 0; k < WATER_VARIABLES; k++)
+            leap_lanes(view, k, rows.centres[1] + x, tendency.of[k], bypasses_cache);
+    }
+}
+
+// `first` is less than a row before the row, or two after its start.
+POINTWISE Lanes load_wrapped(const Real *row, int64_t first, int64_t nx) {
+    first += first < 0 ? nx : first >= nx ? -nx : 0;
+    if (first + LANE_COUNT <= nx) return load_lanes(row + first);
+    Lanes lanes = {0};
+    for (int lane = 0; lane < LANE_COUNT; lane++, first = first + 1 == nx ? 0 : first + 1) lanes[lane] = row[first];
+    return lanes;
+}
+
+static void leap_polar_row(const View *view, int64_t index) {
+    const int64_t y = polar_row(view, index), nx = view->grid.nx,
+                  variable_stride = view->polar_tendencies.ny * view->grid.pitch;
+    const Around rows = indices_around(y, view->grid.ny, true, view->grid.pitch);
+    const Pole pole = pole_side(view, y) ? pole_of(view, pole_side(view, y), sum_row(view, y, 0, 1)) : (Pole){0};
+    Real *row = (Real *)view->polar_tendencies.values + index * view->grid.pitch;
+    for (int64_t x = 0; x < nx; x += LANE_COUNT) {
+        const Tendency tendency = tendency_at(view, view->ground, rows, view->metrics + y, pole, x, y);
+        for (int k = 0; k < WATER_VARIABLES; k++) store_lanes(row + k * variable_stride + x, tendency.of[k]);
+    }
+    for (int k = 0; k < WATER_VARIABLES; k++) {
+        const Real *raw = row + k * variable_stride, width = filter_width(view->metrics + y, k);
+        const int reach = filter_reach(width);
+        for (int64_t x = 0; x < nx; x += LANE_COUNT) {
+            Lanes sum = {0};
+            for (int offset = reach; offset > 0; offset--)
+                sum += (width - (Real)offset) * (load_wrapped(raw, x - offset, nx) + load_wrapped(raw, x + offset, nx));
+            leap_lanes(view, k, rows.centres[1] + x, (sum + width * load_lanes(raw + x)) / filter_sum(width, reach),
+                       false);
+        }
+    }
+}
+
+// Called by every thread.
+static void share_step(const View view) {
+    const unsigned arithmetic = flush_subnormals();
+#pragma omp for schedule(static, 1) nowait
+    for (int64_t index = 0; index < 2 * view.polar_rows; index++) leap_polar_row(&view, index);
+#pragma omp for schedule(static) nowait
+    for (int64_t y = view.polar_rows; y < view.grid.ny - view.polar_rows; y++) {
+        if (view.ground) {
+            leap_row(&view, true, y);
+        } else {
+            leap_row(&view, false, y);
+        }
+    }
+    finish_rows();
+    restore_subnormals(arithmetic);
+}
+
+static bool take_step(const StepContext *context, int64_t step, Error *error) {
+    (void)error;
+#pragma omp parallel num_threads(context->threads)
+    share_step(view_of(context, step));
+    return true;
+}
+
+const GridKernels ISA_NAME(PRECISION_NAME(shallow_water_cpu)) = {take_step, NULL, derive, survey, SURVEYED_COUNT};

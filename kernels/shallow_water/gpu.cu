@@ -1,0 +1,100 @@
+#include "kernels/shallow_water/quantities.h"
+
+#include "kernels/grid/quantities_gpu.cuh"
+#include "kernels/grid/tiles.cuh"
+
+namespace {
+
+#ifndef X_W
+#define X_W 64
+#endif
+#ifndef X_H
+#define X_H 4
+#endif
+#ifndef X_BLOCKS
+#define X_BLOCKS 4
+#endif
+constexpr int TILE_WIDTH = X_W, TILE_HEIGHT = X_H, POLAR_THREADS = 512;
+
+__device__ __forceinline__ Window window_at(const View &view, bool has_ground, int64_t x, int64_t y) {
+    return load_window(&view, has_ground, indices_around(y, view.grid.ny, view.has_walls[AXIS_Y], view.grid.pitch),
+                       indices_around(x, view.grid.nx, view.has_walls[AXIS_X], 1));
+}
+
+// One thread for each cell between the polar rows. The neighbours' values come from L1, and their shared
+// arithmetic is cheap to repeat beside the twelve values that must cross the memory bus.
+template <bool HAS_GROUND>
+__global__ void __launch_bounds__(TILE_WIDTH *TILE_HEIGHT, X_BLOCKS)
+    leap_cells(const __grid_constant__ View view, uint32_t blocks_along_x) {
+    const Tile tile = this_tile(blocks_along_x);
+    const int64_t y = view.polar_rows + int64_t{tile.rest} * TILE_HEIGHT + threadIdx.y,
+                  cell = y * view.grid.pitch + tile.x;
+    if (tile.x >= view.grid.nx || y >= view.grid.ny - view.polar_rows) return;
+    Real old[WATER_VARIABLES];
+    for (int k = 0; k < WATER_VARIABLES; k++) old[k] = __ldcs(view.old[k] + cell);
+    const Window window = window_at(view, HAS_GROUND, tile.x, y);
+    const Tendency tendency = tendency_of(&view, &window, view.metrics + y, Pole{}, tile.x, y);
+    const Real now[WATER_VARIABLES] = {window.u[1][1], window.v[1][1], window.p[1][1]};
+    for (int k = 0; k < WATER_VARIABLES; k++) {
+        const Leap result = leap(&view, now[k], old[k], tendency.of[k]);
+        view.next[k][cell] = result.next;
+        view.old[k][cell] = result.old;
+    }
+}
+
+__device__ Pole find_pole(const View &view, int64_t y) {
+    using BlockReduce = cub::BlockReduce<RowSums, POLAR_THREADS>;
+    __shared__ BlockReduce::TempStorage storage;
+    __shared__ Pole pole;
+    const auto add = [](const RowSums &a, const RowSums &b) { return RowSums{a.u + b.u, a.p + b.p}; };
+    const RowSums sums = BlockReduce(storage).Reduce(sum_row(&view, y, threadIdx.x, POLAR_THREADS), add);
+    if (threadIdx.x == 0) pole = pole_of(&view, pole_side(&view, y), sums);
+    __syncthreads();
+    return pole;
+}
+
+// A block takes a whole polar row, because the filter needs all of its tendencies first.
+__global__ void __launch_bounds__(POLAR_THREADS) leap_polar_rows(const __grid_constant__ View view) {
+    const int64_t y = polar_row(&view, blockIdx.x);
+    const auto nx = static_cast<int>(view.grid.nx);
+    const Pole pole = pole_side(&view, y) ? find_pole(view, y) : Pole{};
+    Real *const row = static_cast<Real *>(view.polar_tendencies.values) + blockIdx.x * view.grid.pitch;
+    const int64_t variable_stride = view.polar_tendencies.ny * view.grid.pitch;
+    for (int x = static_cast<int>(threadIdx.x); x < nx; x += POLAR_THREADS) {
+        const Window window = window_at(view, view.ground != nullptr, x, y);
+        const Tendency tendency = tendency_of(&view, &window, view.metrics + y, pole, x, y);
+        for (int k = 0; k < WATER_VARIABLES; k++) row[k * variable_stride + x] = tendency.of[k];
+    }
+    __syncthreads();
+    for (int k = 0; k < WATER_VARIABLES; k++) {
+        const Real *const raw = row + k * variable_stride, width = filter_width(view.metrics + y, k);
+        const int reach = filter_reach(width);
+        for (int x = static_cast<int>(threadIdx.x); x < nx; x += POLAR_THREADS) {
+            Real sum = 0;
+#pragma unroll 4
+            for (int offset = reach; offset > 0; offset--)
+                sum += (width - static_cast<Real>(offset)) *
+                       (raw[x - offset + (x < offset ? nx : 0)] + raw[x + offset - (x + offset < nx ? 0 : nx)]);
+            const int64_t cell = y * view.grid.pitch + x;
+            const Leap result =
+                leap(&view, view.now[k][cell], view.old[k][cell], (sum + width * raw[x]) / filter_sum(width, reach));
+            view.next[k][cell] = result.next;
+            view.old[k][cell] = result.old;
+        }
+    }
+}
+
+bool take_step(const StepContext *context, int64_t step, Error *error) {
+    const View view = view_of(context, step);
+    auto *stream = static_cast<cudaStream_t>(context->stream);
+    const auto blocks_along_x = static_cast<uint32_t>(divide_up(view.grid.nx, TILE_WIDTH));
+    const int64_t bands = divide_up(view.grid.ny - 2 * view.polar_rows, TILE_HEIGHT);
+    return (view.polar_rows == 0 ||
+            launch(leap_polar_rows, 2 * view.polar_rows * POLAR_THREADS, POLAR_THREADS, stream, error, view)) &&
+           (bands == 0 || launch_blocks(view.ground ? leap_cells<true> : leap_cells<false>, bands * blocks_along_x,
+                                        dim3(TILE_WIDTH, TILE_HEIGHT), stream, error, view, blocks_along_x));
+}
+
+} // namespace
+
+extern "C" const GridKernels PRECISION_NAME(shallow_water_gpu) = {take_step, nullptr, derive, survey, SURVEYED_COUNT};

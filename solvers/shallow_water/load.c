@@ -1,0 +1,146 @@
+#include "solvers/shallow_water/parts.h"
+
+#include <inttypes.h>
+
+DEFINE_KERNEL_FAMILY(shallow_water)
+
+typedef struct {
+    double frequency, signal_speed; // the largest
+    double largest_departure;       // of P, or of a gravity wave as fast as the flow
+    int64_t dry_cell;               // the first, or INT64_MAX
+} Extremes;
+
+static Extremes find_extremes(const WaterLoader *loader) {
+    const WaterProblem *water = loader->water;
+    const int64_t nx = water->grid.nx;
+    const double inverse_dy = 1 / water->constants.dy;
+    double frequency = 0, signal = 0, departure = 0;
+    int64_t dry_cell = INT64_MAX;
+#pragma omp parallel for reduction(max : frequency, signal, departure) reduction(min : dry_cell) if (nx > 1000)
+    for (int64_t y = 0; y < water->grid.ny; y++) {
+        const WaterMetric *metric = &water->metrics[y];
+        const double gain = filtered_gain(metric->filter_width, nx),
+                     wavenumber = 2 * hypot(gain * metric->inverse_dx, inverse_dy);
+        const double rotation = fmax(fabs(metric[0].coriolis), fabs(metric[1].coriolis));
+        for (int64_t cell = y * nx; cell < (y + 1) * nx; cell++) {
+            const double u = fabs(loader->start[WATER_U][cell]), v = fabs(loader->start[WATER_V][cell]),
+                         excess = loader->start[WATER_P][cell];
+            const double speed = sqrt(water->constants.base_geopotential + excess);
+            if (!(speed > 0 && isfinite(speed + u + v))) dry_cell = min_int64(dry_cell, cell);
+            frequency = fmax(frequency, fmax(rotation, speed * wavenumber) +
+                                            u * fmin(1, 2 * gain) * metric->inverse_dx + v * inverse_dy);
+            signal = fmax(signal, speed + u + v);
+            departure = fmax(departure, fabs(excess) + speed * (u + v));
+        }
+    }
+    return (Extremes){frequency, signal, departure, dry_cell};
+}
+
+// u and the vorticity stand on western edges, and v and the vorticity on southern ones.
+static void stagger(const WaterProblem *water, ArrayInfo *array, bool is_west, bool is_south) {
+    Axis *y = &array->axes[0], *x = &array->axes[1];
+    if (is_west) x->name = water->is_sphere ? "lon_u" : "x_u", x->start -= x->spacing / 2;
+    if (is_south) y->name = water->is_sphere ? "lat_v" : "y_v", y->start -= y->spacing / 2;
+}
+
+static void add_arrays(const WaterLoader *loader) {
+    static const char *const names[][WATER_VARIABLES] = {{"u", "v", "p_pert"}, {"u_old", "v_old", "p_pert_old"}};
+    WaterProblem *water = loader->water;
+    GridProblem *grid = &water->grid;
+    for (int is_old = 0; is_old < 2; is_old++) {
+        for (int k = 0; k < WATER_VARIABLES; k++) {
+            const unsigned roles = ROLE_STATE | (is_old || k == WATER_P ? ROLE_EXTRA : ROLE_OUTPUT);
+            const ArraySource source =
+                is_old ? held_in(WATER_OLD_SET + k, WATER_OLD_SET + k) : held_in(WATER_EVEN_SET + k, WATER_ODD_SET + k);
+            stagger(water, grid_add_array(grid, names[is_old][k], k == WATER_P ? "m2 s-2" : "m s-1", roles, source),
+                    k == WATER_U, k == WATER_V);
+        }
+    }
+    grid_add_array(grid, "h", "m", ROLE_OUTPUT, derived_as(WATER_DEPTH));
+    stagger(water, grid_add_array(grid, "vorticity", "s-1", ROLE_OUTPUT, derived_as(WATER_VORTICITY)), true, true);
+    grid_add_array(grid, "p", "m2 s-2", ROLE_EXTRA, derived_as(WATER_GEOPOTENTIAL));
+    void *heights =
+        loader->ground ? arena_alloc(loader->arena, grid->problem.site_count, element_size(grid->type)) : NULL;
+    if (!heights) return;
+    for (int64_t cell = 0; cell < grid->problem.site_count; cell++)
+        grid_store(grid, heights, cell, loader->ground[cell] / water->constants.gravity);
+    grid_add_array(grid, "orography", "m", 0, held_in(0, 0))->constant = heights;
+}
+
+// All are for a fluid of unit density.
+static void add_totals(WaterProblem *water, Extremes extremes) {
+    GridProblem *grid = &water->grid;
+    const double base = water->constants.base_geopotential, gravity = water->constants.gravity,
+                 factor = water->unit_area / gravity;
+    double area = 0, ground = 0;
+    for (int64_t y = 0; y < grid->ny; y++) {
+        double row = 0;
+        for (int64_t x = 0; grid->start[WATER_GROUND] && x < grid->nx; x++)
+            row += grid_start_value(grid, WATER_GROUND, y * grid->nx + x);
+        area += water->metrics[y].area * (double)grid->nx, ground += water->metrics[y].area * row;
+    }
+    grid_add_total(grid, "mass", "m3", (Total){WATER_MASS, STATISTIC_SUM, factor, factor * base * area});
+    grid_add_total(grid, "energy", "m5 s-2",
+                   (Total){WATER_ENERGY, STATISTIC_SUM, factor, factor * base * (base * area / 2 + ground)});
+    grid_add_total(grid, "kinetic_energy", "m5 s-2", (Total){WATER_KINETIC_ENERGY, STATISTIC_SUM, factor});
+    grid_add_total(grid, "enstrophy", "m s-2", (Total){WATER_ENSTROPHY, STATISTIC_SUM, water->unit_area * gravity / 2});
+    grid_add_total(grid, "h_min", "m", (Total){WATER_DEPTH, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "h_max", "m", (Total){WATER_DEPTH, STATISTIC_MOST, 1});
+    grid_add_total(grid, "speed_max", "m s-1", (Total){WATER_SPEED, STATISTIC_MOST, 1});
+
+    const double rounded = 2 * factor * area * extremes.largest_departure; // only the departure is, and it may grow
+    grid->problem.invariants[grid->problem.invariant_count++] =
+        (Invariant){TOTAL_MASS,
+                    TOTAL_MASS,
+                    1,
+                    .absolute = (grid_summation_error(grid) + 2 * grid_rounding(grid)) * rounded,
+                    .absolute_per_step = grid_rounding(grid) * rounded,
+                    .relative = 0x1p-51};
+}
+
+static bool load(WaterLoader *loader) {
+    WaterProblem *water = loader->water;
+    GridProblem *grid = &water->grid;
+    if (!resolve_water_case(loader)) return false;
+    water->constants.gravity = setting_real(loader->group, "gravity");
+    const double filter = water->constants.time_filter = setting_real(loader->group, "time_filter");
+    if (!load_geometry(loader) || !load_water_start(loader)) return false;
+    const Extremes extremes = find_extremes(loader);
+    if (extremes.dry_cell != INT64_MAX) {
+        setting_fault(loader->faults, loader->group,
+                      "the cell at %s would start with a depth of %g m, and the scheme cannot run dry; raise \"depth\"",
+                      name_cell(grid, (int64_t[]){grid->nx, grid->ny, 1}, extremes.dry_cell).text,
+                      (water->constants.base_geopotential + loader->start[WATER_P][extremes.dry_cell]) /
+                          water->constants.gravity);
+        return false;
+    }
+    const ClockRule rule = {sqrt((1 - filter) / (1 + filter)) / extremes.frequency, usual_water_dt(loader), ENDS_AFTER};
+    if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
+    water->signal_speed = extremes.signal_speed;
+    add_arrays(loader);
+    add_totals(water, extremes);
+    grid->problem.parameters[grid->problem.parameter_count++] =
+        (Parameter){"base_geopotential", NULL, 1, {water->constants.base_geopotential}};
+    grid->bytes_per_cell = (4.0 * WATER_VARIABLES + (loader->ground != NULL)) * (double)element_size(grid->type);
+    grid->operations_per_cell = 65; // as SWM counts them
+    grid->problem.headline = arena_format(loader->arena, "%s on a %s of %s cells, %" PRId64 " steps of %.4g s",
+                                          setting_text(loader->group, "case"), setting_text(loader->group, "geometry"),
+                                          grid_size_text(grid).text, grid->problem.step_count, grid->clock.dt);
+    return true;
+}
+
+Problem *shallow_water_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
+    WaterProblem *water = ARENA_NEW(arena, WaterProblem, 1);
+    if (!water) return NULL;
+    water->grid =
+        (GridProblem){{precision}, .constants = &water->constants, .kernels = shallow_water_kernels(precision)};
+    Arena scratch = {0};
+    WaterLoader loader = {group, (WaterCase)setting_integer(group, "case"), water, arena, &scratch, faults};
+    const int64_t faults_before = faults->count;
+    const bool is_loaded = load(&loader);
+    Error error;
+    if (!arena_ok(&scratch, &error) && faults->count == faults_before)
+        setting_fault(faults, group, "%s", error.message);
+    arena_free(&scratch);
+    return is_loaded ? &water->grid.problem : NULL;
+}

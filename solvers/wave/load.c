@@ -1,0 +1,77 @@
+#include "solvers/wave/parts.h"
+
+#include <inttypes.h>
+
+// What the second difference multiplies the shortest wave by: the sum of its weights' magnitudes.
+#define LARGEST_CURVATURE (2048.0 / 315)
+
+// A Ricker wavelet has little above this multiple of its peak frequency, and the stencil needs this many nodes there.
+#define RICKER_BANDWIDTH 2.5
+#define NODES_PER_WAVELENGTH 3.0
+
+DEFINE_KERNEL_FAMILY(wave)
+
+static void note_coarse_grid(const WaveLoader *loader, double coarsest) {
+    WaveProblem *wave = loader->wave;
+    double frequency = 0;
+    for (int64_t k = 0; k < wave->constants.source_count; k++) frequency = fmax(frequency, wave->sources[k].frequency);
+    const double nodes = loader->least_speed / (RICKER_BANDWIDTH * frequency * coarsest);
+    if (nodes >= NODES_PER_WAVELENGTH) return;
+    problem_add_note(&wave->grid.problem,
+                     arena_format(loader->arena,
+                                  "the shortest waves have only %.2g nodes a wavelength, and will disperse; %s", nodes,
+                                  wave->most_speed < 20 ? "if the speeds are in km/s, add scale = 1000"
+                                                        : "lower the frequency, or the spacing"));
+}
+
+static void count_work(WaveProblem *wave) {
+    GridProblem *grid = &wave->grid;
+    double in_layers = 0; // the share of the nodes, counted once for each axis
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        in_layers += (double)(wave->constants.low_layer[axis] + wave->constants.high_layer[axis]) /
+                     (double)grid->axes[axis].length;
+    grid->bytes_per_cell = (4 + 4 * in_layers) * (double)element_size(grid->type);
+    grid->operations_per_cell = (wave->constants.is_3d ? 34 : 26) + 32 * in_layers;
+}
+
+static bool load(WaveLoader *loader) {
+    WaveProblem *wave = loader->wave;
+    GridProblem *grid = &wave->grid;
+    if (!load_medium(loader) || !load_sources(loader)) return false;
+    double curvature = 0, coarsest = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis += wave->constants.is_3d ? 1 : 2) {
+        curvature += LARGEST_CURVATURE / pow(wave->constants.spacing[axis], 2);
+        coarsest = fmax(coarsest, wave->constants.spacing[axis]);
+    }
+    const ClockRule rule = {2 / (wave->most_speed * sqrt(curvature)), 0, ENDS_AFTER};
+    if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
+    note_coarse_grid(loader, coarsest);
+
+    grid_add_array(grid, "p", "Pa", ROLE_OUTPUT | ROLE_STATE, held_in(WAVE_EVEN, WAVE_ODD));
+    grid_add_array(grid, "p_old", "Pa", ROLE_EXTRA | ROLE_STATE, held_in(WAVE_ODD, WAVE_EVEN));
+    if (!load_layers(loader) || !load_receivers(loader)) return false;
+    grid_add_array(grid, "velocity", "m s-1", ROLE_EXTRA, held_in(WAVE_SPEED, WAVE_SPEED));
+    grid->shapes[WAVE_ZEROS] = field_shaped(grid->nx, 1, 1, (int)element_size(grid->type));
+    grid_add_total(grid, "p_min", "Pa", (Total){WAVE_PRESSURE, STATISTIC_LEAST, 1});
+    grid_add_total(grid, "p_max", "Pa", (Total){WAVE_PRESSURE, STATISTIC_MOST, 1});
+    grid_add_total(grid, "p_mean_square", "Pa2", (Total){WAVE_SQUARED_PRESSURE, STATISTIC_MEAN, 1});
+    count_work(wave);
+    grid->problem.headline =
+        arena_format(loader->arena, "%s nodes%s, %" PRId64 " steps of %.4g s", grid_size_text(grid).text,
+                     wave->constants.high_layer[AXIS_X] ? " with the absorbing layer" : "", grid->problem.step_count,
+                     grid->clock.dt);
+    return true;
+}
+
+Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
+    WaveProblem *wave = ARENA_NEW(arena, WaveProblem, 1);
+    if (!wave) return NULL;
+    wave->grid = (GridProblem){{precision, .variant = (int)setting_integer(group, "variant")},
+                               .constants = &wave->constants,
+                               .kernels = wave_kernels(precision)};
+    Arena scratch = {0};
+    WaveLoader loader = {group, wave, arena, &scratch, faults};
+    const bool is_loaded = load(&loader);
+    arena_free(&scratch);
+    return is_loaded ? &wave->grid.problem : NULL;
+}

@@ -1,0 +1,141 @@
+// Sources and receivers, at any place in the model.
+#include "solvers/wave/parts.h"
+
+// Hicks 2002 (Geophysics 67, 156): a sinc under a Kaiser window of this shape keeps its error near 0.1% down to four
+// nodes a wavelength.
+#define KAISER_SHAPE 6.31
+#define ON_NODE 1e-9 // of the spacing
+
+// An instance keeps this many steps of the traces, within half of what the pressure takes.
+enum { SHORTEST_RING = 64, LONGEST_RING = 4096, MOST_RECEIVERS = 10000000 };
+
+static double bessel_i0(double x) {
+    double sum = 1, term = 1;
+    for (int k = 1; k < 30; k++) sum += term *= x * x / (4.0 * k * k);
+    return sum;
+}
+
+static double windowed_sinc(double distance) {
+    return sin(M_PI * distance) / (M_PI * distance) *
+           bessel_i0(KAISER_SHAPE * sqrt(1 - pow(2 * distance / FOOTPRINT_WIDTH, 2))) / bessel_i0(KAISER_SHAPE);
+}
+
+// Nodes beyond the grid are zero, and those above a free surface are the negatives of those below.
+static void spread_along(const WaveProblem *wave, int axis, double position, Footprint *footprint) {
+    const bool is_mirrored = axis == AXIS_Z && wave->constants.has_free_surface;
+    const double place = position / wave->constants.spacing[axis] + (double)wave->constants.low_layer[axis];
+    const bool is_on_node = fabs(place - round(place)) < ON_NODE + 1e-15 * place;
+    const int64_t from = is_on_node ? llround(place) : (int64_t)floor(place) + 1 - FOOTPRINT_WIDTH / 2,
+                  to = from + (is_on_node ? 1 : FOOTPRINT_WIDTH);
+    const int64_t first = max_int64(from, 0), end = min_int64(to, wave->grid.axes[axis].length);
+    footprint->first[axis] = (int32_t)first, footprint->count[axis] = (int32_t)(end - first);
+    for (int64_t node = from; node < to; node++) {
+        const int64_t image = is_mirrored && node < 0 ? -node : node;
+        if (image < first || image >= end || (is_mirrored && node == 0)) continue;
+        footprint->weights[axis][image - first] +=
+            (image == node ? 1 : -1) * (is_on_node ? 1 : windowed_sinc((double)node - place));
+    }
+}
+
+static Footprint footprint_at(const WaveProblem *wave, const double position[AXIS_COUNT]) {
+    Footprint footprint = {{0}};
+    for (int axis = 0; axis < AXIS_COUNT; axis++) spread_along(wave, axis, position[axis], &footprint);
+    return footprint;
+}
+
+static bool read_position(const WaveLoader *loader, const Setting *list, double position[AXIS_COUNT]) {
+    if (!require_each_axis(&loader->wave->grid, list, loader->faults)) return false;
+    numbers_by_axis(list, position);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        const double spacing = loader->wave->constants.spacing[axis],
+                     end = (double)(loader->model_nodes[axis] - 1) * spacing;
+        if (position[axis] >= 0 && position[axis] <= end + ON_NODE / 2 * spacing) continue;
+        setting_fault(loader->faults, list, "has %c = %.10g m, outside the model, which runs from 0 to %.10g m",
+                      "xyz"[axis], position[axis], end);
+        return false;
+    }
+    return true;
+}
+
+static bool is_on_free_surface(const WaveProblem *wave, const double position[AXIS_COUNT]) {
+    return wave->constants.has_free_surface && position[AXIS_Z] < ON_NODE * wave->constants.spacing[AXIS_Z];
+}
+
+bool load_sources(WaveLoader *loader) {
+    WaveProblem *wave = loader->wave;
+    const Setting *list = setting_find(loader->group, "sources");
+    WaveSource *sources = ARENA_NEW(loader->arena, WaveSource, list ? list->child_count + 1 : 1);
+    if (!sources) return false;
+    const int64_t faults_before = loader->faults->count;
+    FOR_EACH_CHILD(item, list) {
+        double position[AXIS_COUNT] = {0};
+        if (!read_position(loader, setting_find(item, "position"), position)) continue;
+        if (is_on_free_surface(wave, position))
+            setting_fault(loader->faults, item, "is on the free surface, where it would be silent; give it some depth");
+        const double frequency = setting_real(item, "frequency");
+        sources[wave->constants.source_count++] =
+            (WaveSource){footprint_at(wave, position), setting_real(item, "amplitude"), frequency,
+                         setting_real_or(loader->arena, item, "delay", 1.5 / frequency)};
+    }
+    wave->sources = sources;
+    grid_add_bytes(&wave->grid, WAVE_SOURCES, sources, wave->constants.source_count * (int64_t)sizeof *sources);
+    return loader->faults->count == faults_before;
+}
+
+static void add_traces(WaveProblem *wave, double *const positions[AXIS_COUNT]) {
+    static const char *const names[AXIS_COUNT] = {"receiver_x", "receiver_y", "receiver_z"};
+    GridProblem *grid = &wave->grid;
+    Problem *problem = &grid->problem;
+    const int64_t count = wave->constants.receiver_count;
+    const Axis receiver = {"receiver", count, .unit = "1", .spacing = 1};
+    problem->series_depth = min_int64(max_int64(problem->site_count / (2 * count), SHORTEST_RING), LONGEST_RING);
+    grid->shapes[WAVE_TRACES] = field_shaped(count, problem->series_depth, 1, (int)element_size(grid->type));
+    grid->sources[problem->array_count] = held_in(WAVE_TRACES, WAVE_TRACES);
+    problem->arrays[problem->array_count++] =
+        (ArrayInfo){"traces",
+                    "Pa",
+                    grid->type,
+                    2,
+                    {{"trace_time", problem->step_count + 1, .unit = "s", .spacing = grid->clock.dt}, receiver},
+                    ROLE_SERIES};
+    for (int axis = 0; axis < AXIS_COUNT; axis += wave->constants.is_3d ? 1 : 2)
+        problem->arrays[problem->array_count++] =
+            (ArrayInfo){names[axis], "m", ELEMENT_FLOAT64, 1, {receiver}, .constant = positions[axis]};
+}
+
+bool load_receivers(WaveLoader *loader) {
+    WaveProblem *wave = loader->wave;
+    const Setting *list = setting_find(loader->group, "receivers");
+    int64_t count = 0;
+    FOR_EACH_CHILD(item, list) count += max_int64(1, setting_integer(item, "count"));
+    if (count > MOST_RECEIVERS)
+        setting_fault(loader->faults, list, "are more than %d; write frames instead", MOST_RECEIVERS);
+    if (count == 0 || count > MOST_RECEIVERS) return count == 0;
+    double *positions[AXIS_COUNT];
+    for (int axis = 0; axis < AXIS_COUNT; axis++) positions[axis] = ARENA_NEW(loader->arena, double, count);
+    Footprint *receivers = ARENA_NEW(loader->arena, Footprint, count);
+    if (!receivers) return false;
+    bool has_deaf = false;
+    FOR_EACH_CHILD(item, list) {
+        const int64_t in_line = max_int64(1, setting_integer(item, "count"));
+        double from[AXIS_COUNT] = {0}, to[AXIS_COUNT] = {0}, position[AXIS_COUNT];
+        if (!read_position(loader, setting_find(item, "position"), from) ||
+            (in_line > 1 && !read_position(loader, setting_find(item, "to"), to)))
+            continue;
+        for (int64_t k = 0; k < in_line; k++) {
+            const int64_t index = wave->constants.receiver_count++;
+            for (int axis = 0; axis < AXIS_COUNT; axis++)
+                positions[axis][index] = position[axis] =
+                    from[axis] + (k ? (to[axis] - from[axis]) * (double)k / (double)(in_line - 1) : 0);
+            receivers[index] = footprint_at(wave, position);
+            has_deaf |= is_on_free_surface(wave, position);
+        }
+    }
+    if (wave->constants.receiver_count < count) return false;
+    if (has_deaf)
+        problem_add_note(&wave->grid.problem, "a receiver on the free surface records zero; give it some depth");
+    wave->receivers = receivers;
+    grid_add_bytes(&wave->grid, WAVE_RECEIVERS, receivers, count * (int64_t)sizeof *receivers);
+    add_traces(wave, positions);
+    return true;
+}

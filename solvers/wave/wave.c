@@ -1,0 +1,87 @@
+#include "solvers/wave/parts.h"
+
+#define POSITION_KEY(name, text, required)                                                                             \
+    {name, KEY_REAL, .help = (text), .is_required = (required), .least_items = 2, .most_items = 3}
+
+static const Key source_keys[] = {
+    POSITION_KEY("position", "[x, z] or [x, y, z] from the model's first node (m). z is depth.", true),
+    {"frequency", KEY_REAL, .help = "The Ricker wavelet's peak frequency (Hz).", .is_required = true,
+     .range = BETWEEN(1e-12, 1e15)},
+    {"delay", KEY_REAL, .help = "The time of its peak (s).", .derived = "1.5 / frequency", .range = BETWEEN(0, 1e15)},
+    {"amplitude", KEY_REAL, .help = "Its peak (Pa m in 3-D, Pa in 2-D).", .fallback = "1",
+     .range = BETWEEN(-1e30, 1e30)},
+    {0},
+};
+
+static const Key receiver_keys[] = {
+    POSITION_KEY("position", "As for a source.", true),
+    POSITION_KEY("to", "The other end of a line of receivers.", false),
+    {"count", KEY_INTEGER, .help = "The receivers of that line, both ends included.", .range = BETWEEN(2, 1e7)},
+    {0},
+};
+
+static const Key initial_keys[] = {
+    ARRAY_FILE_KEY("p", "The pressure at the model's nodes (Pa)."),
+    ARRAY_FILE_KEY("p_old", "The pressure one step earlier. Otherwise it is the same."),
+    {"noise", KEY_REAL, .help = "Adds random values up to this size to both (Pa).", .fallback = "0",
+     .range = BETWEEN(0, 1e30)},
+    {"seed", KEY_INTEGER, .help = "For those values.", .fallback = "1", .range = AT_LEAST(0)},
+    {0},
+};
+
+static const Key keys[] = {
+    {"cells", KEY_INTEGER, .help = "The model's nodes, as [nx, nz] or [nx, ny, nz].",
+     .derived = "the shape of the velocity's file", .range = CELLS_RANGE, .least_items = 2, .most_items = 3},
+    {"spacing", KEY_REAL, .help = "Between nodes: one for all axes, or one for each (m).", .is_required = true,
+     .range = BETWEEN(1e-12, 1e12), .least_items = 1, .most_items = 3},
+    ARRAY_FILE_KEY("velocity", "The speed of sound at each node (m/s)."),
+    {"speed", KEY_REAL, .help = "In place of that file, the speed at z = 0 (m/s).", .range = BETWEEN(1e-12, 1e12)},
+    {"speed_gradient", KEY_REAL, .help = "Its rise with depth (1/s).", .derived = "0"},
+    CLOCK_KEYS(NULL),
+    {"absorbing", KEY_INTEGER, .help = "Nodes in the absorbing layer around the model. With 0 the edges reflect.",
+     .fallback = "20", .range = BETWEEN(0, THICKEST_LAYER)},
+    {"free_surface", KEY_BOOL, .help = "Hold p = 0 at z = 0, in place of a layer there.", .fallback = "false"},
+    {"sources", KEY_GROUP, .help = "Point sources.", .members = source_keys, .most_items = 10000},
+    {"receivers", KEY_GROUP, .help = "Points, or lines of points, whose pressure goes to /traces at every step.",
+     .members = receiver_keys, .most_items = 100000},
+    {"initial", KEY_GROUP, .help = "The pressure at the start. Otherwise it is zero.", .is_optional = true,
+     .members = initial_keys},
+    {"variant", KEY_CHOICE, .help = "The GPU kernel. plain has one thread for each node, and no reuse.",
+     .fallback = "tuned", .choices = CHOICES("tuned", "plain")},
+    {0},
+};
+
+static const Key schema = {"wave", KEY_GROUP, .help = "Acoustic waves, eighth order in space.", .is_required = true,
+                           .members = keys};
+
+static void check(const Setting *group, Faults *faults) {
+    check_clock(group, faults);
+    const Setting *velocity = setting_find(group, "velocity"), *layer = setting_find(group, "absorbing"),
+                  *sources = setting_find(group, "sources");
+    if (velocity && (setting_find(group, "speed") || setting_find(group, "speed_gradient")))
+        setting_fault(faults, velocity, "replaces \"speed\" and \"speed_gradient\"; remove it, or them");
+    if (!velocity && !(setting_find(group, "speed") && setting_find(group, "cells")))
+        setting_fault(faults, group, "the medium is missing; add \"velocity\", or both \"speed\" and \"cells\"");
+    if (layer && layer->is_valid && layer->integer > 0 && layer->integer < THINNEST_LAYER)
+        setting_fault(faults, layer, "is too thin to absorb; give at least %d nodes, or 0 for edges that reflect",
+                      THINNEST_LAYER);
+    if (!(sources && sources->first) && !setting_find(group, "initial"))
+        setting_fault(faults, group, "nothing would move; add \"sources\" or \"initial\"");
+    FOR_EACH_CHILD(line, setting_find(group, "receivers")) {
+        if (!setting_find(line, "to") != !setting_find(line, "count"))
+            setting_fault(faults, line, "\"to\" and \"count\" go together; add the other");
+    }
+}
+
+static const Variant variants[WAVE_VARIANT_COUNT] = {[WAVE_TUNED] = {"tuned", true}, [WAVE_PLAIN] = {"plain", true}};
+
+const Solver wave_solver = {
+    .schema = &schema,
+    .layout = LAYOUT_CF,
+    .has_precision = {[PRECISION_DOUBLE] = true, [PRECISION_SINGLE] = true},
+    .variants = variants,
+    .variant_count = WAVE_VARIANT_COUNT,
+    .check = check,
+    .load = wave_load,
+    .tuned = &grid_stepper,
+};

@@ -1,0 +1,118 @@
+// What the shallow-water reference expects of a result, and within what tolerances.
+#include "validation/reference/shallow_water/equations.h"
+
+enum { HORIZON = 40, WINDOW_STEPS = 10, PATCH_STEPS = 4, PATCH_HALO = PATCH_STEPS + 1 }; // one for the vorticity
+
+// Roundings of the largest cell that a step may add to an error, and those of deriving a quantity.
+enum { ROUNDINGS_PER_STEP = 12, ROUNDINGS_TO_DERIVE = 8 };
+
+static ReferenceLimits limits(const GridProblem *grid) {
+    return (ReferenceLimits){HORIZON, WINDOW_STEPS, PATCH_STEPS, ((const WaterProblem *)grid)->is_sphere ? 6e-7 : 4e-7};
+}
+
+// On the sphere the filter and the poles need whole rows.
+static PatchShape patch_shape(const GridProblem *grid, Arena *arena) {
+    (void)arena;
+    return ((const WaterProblem *)grid)->is_sphere
+               ? (PatchShape){{grid->nx, 6, 1}, {0, PATCH_HALO, 0}, 6, WATER_V}
+               : (PatchShape){{72, 24, 1}, {PATCH_HALO, PATCH_HALO, 0}, 32, WATER_V};
+}
+
+static double ground_of(const GridState *state, int64_t k) {
+    return grid_start_value(state->grid, WATER_GROUND, state->cells[k].site);
+}
+
+// As a velocity.
+static double size_of_cell(const GridState *state, int64_t k) {
+    double size = fabs(ground_of(state, k)) / water_of(state)->signal_speed;
+    for (int array = 0; array < 2 * WATER_VARIABLES; array++)
+        size += fabs(state->values[array][k]) /
+                (array % WATER_VARIABLES == WATER_P ? 2 * water_of(state)->signal_speed : 2);
+    return size;
+}
+
+// A tendency that underflows is lost for a whole step.
+static double measure_tolerance(const GridState *state) {
+    return ROUNDINGS_PER_STEP * state->steps_taken *
+           (grid_rounding(state->grid) * state->scale + grid_underflow(state->grid) * (1 + state->grid->clock.dt));
+}
+
+static double derived_error(const GridState *state, double size) {
+    return ROUNDINGS_TO_DERIVE * (grid_rounding(state->grid) * fabs(size) + grid_underflow(state->grid));
+}
+
+static Bounded geopotential_of(const GridState *state, int64_t k) {
+    const double base = water_of(state)->constants.base_geopotential, excess = state->values[WATER_P][k];
+    return (Bounded){base + excess,
+                     state->tolerance * water_of(state)->signal_speed + derived_error(state, base + fabs(excess))};
+}
+
+// At the corners of cell k. It bounds a pole's too.
+static double vorticity_tolerance(const GridState *state, int64_t k) {
+    const WaterProblem *water = water_of(state);
+    const double dx = water->dx * row_cosine(water, state->cells[k].at[AXIS_Y] + 0.5);
+    return (state->tolerance + derived_error(state, state->scale)) * (4 / dx + 4 / water->constants.dy) +
+           derived_error(state, 0);
+}
+
+static Bounded element(const GridState *state, int array, int64_t k) {
+    const WaterProblem *water = water_of(state);
+    const ArraySource *source = &state->grid->sources[array];
+    if (!source->is_derived)
+        return (Bounded){state->values[array][k],
+                         state->tolerance * (array % WATER_VARIABLES == WATER_P ? water->signal_speed : 1)};
+    if (source->quantity == WATER_VORTICITY)
+        return (Bounded){corner_near(state, k, 0, 0).vorticity, vorticity_tolerance(state, k)};
+    const Bounded geopotential = geopotential_of(state, k);
+    const double divisor = source->quantity == WATER_DEPTH ? water->constants.gravity : 1;
+    return (Bounded){geopotential.value / divisor, geopotential.tolerance / divisor};
+}
+
+// (vorticity + f)^2 / 2 h, averaged over the cell's corners.
+static Bounded enstrophy_of(const GridState *state, int64_t k) {
+    Bounded mean = {0, 0};
+    for (int index = 0; index < 4; index++) {
+        const Corner corner = corner_near(state, k, index % 2, index / 2);
+        const double absolute = fabs(corner.vorticity + corner.coriolis),
+                     weight = water_of(state)->constants.gravity / (8 * corner.geopotential);
+        const double doubt = vorticity_tolerance(state, k) +
+                             derived_error(state, fabs(corner.coriolis) + 2 * fabs(water_of(state)->rotation));
+        mean.value += weight * absolute * absolute;
+        mean.tolerance +=
+            fabs(weight) * (doubt * (2 * absolute + doubt) +
+                            absolute * absolute * geopotential_of(state, k).tolerance / fabs(corner.geopotential));
+    }
+    return mean;
+}
+
+static Bounded term(const GridState *state, int observable, int64_t k) {
+    const WaterProblem *water = water_of(state);
+    const double dy = water->constants.dy, gravity = water->constants.gravity;
+    const double height = water->is_sphere ? 2 * water->radius * sin(dy / water->radius / 2) : dy;
+    const double area = water->dx * height * row_cosine(water, state->cells[k].at[AXIS_Y] + 0.5);
+    const Bounded p = geopotential_of(state, k);
+    const double kinetic = kinetic_energy_near(state, k, 0, 0), speed = sqrt(2 * kinetic),
+                 speed_doubt = 2 * state->tolerance + derived_error(state, speed);
+    const Bounded motion = {p.value * kinetic,
+                            p.tolerance * kinetic + fabs(p.value) * speed_doubt * (speed + speed_doubt)};
+    Bounded density = p; // times g
+    switch (observable) {
+    case TOTAL_MASS: break;
+    case TOTAL_KINETIC_ENERGY: density = motion; break;
+    case TOTAL_ENERGY:
+        density = (Bounded){motion.value + p.value * (p.value / 2 + ground_of(state, k)),
+                            motion.tolerance + p.tolerance * (water->constants.base_geopotential + fabs(p.value) +
+                                                              fabs(ground_of(state, k)))};
+        break;
+    case TOTAL_ENSTROPHY:
+        density = enstrophy_of(state, k);
+        return (Bounded){area * density.value, area * density.tolerance};
+    case TOTAL_MOST_SPEED: return (Bounded){speed, speed_doubt};
+    default: return (Bounded){p.value / gravity, p.tolerance / gravity};
+    }
+    return (Bounded){area * density.value / gravity, area * density.tolerance / gravity};
+}
+
+static const GridModel model = {
+    limits, patch_shape, WATER_SCRATCH_COUNT, reference_water_step, size_of_cell, measure_tolerance, element, term};
+DEFINE_GRID_REFERENCE(shallow_water_reference, model);
