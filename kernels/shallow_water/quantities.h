@@ -43,7 +43,8 @@ POINTWISE double quantity_at(const View *view, int quantity, int64_t x, int64_t 
     const double excess = view->now[WATER_P][cell], geopotential = view->base + excess;
     const double west = view->now[WATER_U][cell], east = view->now[WATER_U][rows.centres[1] + columns.faces[2]];
     const double south = view->now[WATER_V][cell], north = view->now[WATER_V][rows.faces[2] + x];
-    const double kinetic = (west * west + east * east + south * south + north * north) / 4;
+    const double kinetic =
+        (west * west + east * east + metric->south_share * south * south + metric->north_share * north * north) / 4;
     switch (quantity) {
     case WATER_MASS: return metric->area * excess;
     case WATER_ENERGY:

@@ -91,9 +91,12 @@ POINTWISE Lanes north_flux(const View *view, const Window *w, int j, int i) {
     return (view->base + (Real)0.5 * (w->p[j][i] + w->p[j - 1][i])) * w->v[j][i];
 }
 
-POINTWISE Lanes bernoulli(const Window *w, int j, int i) {
-    const Lanes squares = w->u[j][i] * w->u[j][i] + w->u[j][i + 1] * w->u[j][i + 1] + w->v[j][i] * w->v[j][i] +
-                          w->v[j + 1][i] * w->v[j + 1][i];
+// Each v is weighted by the length of its edge, so a row at a pole takes all of its share from the other edge.
+POINTWISE Lanes bernoulli(const Window *w, const Metric *metric, int j, int i) {
+    const Real south = j == 1 ? metric->south_share : metric->lower_south_share,
+               north = j == 1 ? metric->north_share : metric->lower_north_share;
+    const Lanes squares = w->u[j][i] * w->u[j][i] + w->u[j][i + 1] * w->u[j][i + 1] + south * w->v[j][i] * w->v[j][i] +
+                          north * w->v[j + 1][i] * w->v[j + 1][i];
     return (w->p[j][i] + w->ground[j][i]) + (Real)0.25 * squares;
 }
 
@@ -120,12 +123,12 @@ POINTWISE Tendency tendency_of(const View *view, const Window *w, const Metric *
     const Lanes northward = (south + north_flux(view, w, 1, 0)) * metric->south_share +
                             (north + north_flux(view, w, 2, 0)) * metric->north_share;
     const Lanes eastward = (west + east) + (east_flux(view, w, 0, 1) + east_flux(view, w, 0, 2));
-    const Lanes own = bernoulli(w, 1, 1);
+    const Lanes own = bernoulli(w, metric, 1, 1);
     Tendency tendency;
     tendency.of[WATER_U] =
-        (Real)0.125 * (south_west + north_west) * northward - (own - bernoulli(w, 1, 0)) * metric->inverse_dx;
+        (Real)0.125 * (south_west + north_west) * northward - (own - bernoulli(w, metric, 1, 0)) * metric->inverse_dx;
     tendency.of[WATER_V] =
-        (Real)-0.125 * (south_west + south_east) * eastward - (own - bernoulli(w, 0, 1)) * view->inverse_dy;
+        (Real)-0.125 * (south_west + south_east) * eastward - (own - bernoulli(w, metric, 0, 1)) * view->inverse_dy;
     tendency.of[WATER_P] = (west - east) * metric->inverse_dx +
                            (south * metric->south_share - north * metric->north_share) * view->inverse_dy;
     if (x == 0 && view->has_walls[AXIS_X]) LANE(tendency.of[WATER_U], 0) = 0;

@@ -21,6 +21,7 @@ enum {
     typedef struct {                                                                                                   \
         Number inverse_dx, south_share, north_share;      /* its edges' lengths over its own */                        \
         Number edge_inverse_dx, below_share, above_share; /* the two rows' lengths over the edge's */                  \
+        Number lower_south_share, lower_north_share;      /* those of the row below */                                 \
         Number coriolis;                                  /* on the edge */                                            \
         Number area;                                      /* of a cell, over that of the largest */                    \
         Number filter_width, edge_filter_width;           /* in cells; 1 is no filter */                               \

@@ -5,7 +5,7 @@
 
 enum { WAVE_TUNED, WAVE_PLAIN, WAVE_VARIANT_COUNT };
 
-enum { REACH = 4, SPAN = 2 * REACH + 1, THINNEST_LAYER = 10, THICKEST_LAYER = 200 };
+enum { REACH = 4, SPAN = 2 * REACH + 1, THINNEST_LAYER = 12, THICKEST_LAYER = 200 };
 
 // A step reads the pressure of its own parity, and overwrites the older one with the newer.
 enum {

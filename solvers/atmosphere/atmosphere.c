@@ -61,7 +61,7 @@ static const Key keys[] = {
     {"viscosity", KEY_REAL, .help = "The diffusivity of momentum and heat (m^2/s).", .derived = BY_CASE("0"),
      .range = AT_LEAST(0)},
     {"hyperviscosity", KEY_REAL, .help = "The share of a two-cell wave that a stage removes.", .fallback = "0.05",
-     .range = BETWEEN(0, 1)},
+     .range = BETWEEN(0, 0.5)},
     {"coriolis", KEY_REAL, .help = "f (1/s). It gives a 2-D flow a v.", .fallback = "0", .range = BETWEEN(-1e3, 1e3)},
     {"background", KEY_GROUP, .help = "The hydrostatic state.", .members = background_keys},
     {"bubbles", KEY_GROUP, .help = "Warm or cold regions at the start.", .derived = BY_CASE("none"),

@@ -1,10 +1,9 @@
 #include "solvers/atmosphere/parts.h"
 
+#include <complex.h>
 #include <inttypes.h>
 
-// Three Runge-Kutta stages are stable up to sqrt(3) on the imaginary axis and 2.51 on the real one, and the
-// fourth-order flux gives frequencies up to 1.372 times the speed over the spacing.
-#define COURANT_LIMIT 1.262
+// Three Runge-Kutta stages are stable up to this on the negative real axis.
 #define DAMPING_LIMIT 2.5
 
 DEFINE_KERNEL_FAMILY(atmosphere)
@@ -84,14 +83,34 @@ static Extremes find_extremes(const AtmosphereProblem *atmosphere) {
     return (Extremes){rate, momentum, bad_cell};
 }
 
+// The largest Courant number at which a sweep amplifies no wave: 1.262 without hyperviscosity, and a little more with
+// it.
+static double courant_limit(double hyperviscosity) {
+    enum { WAVES = 256 };
+    double stable = 0, unstable = 4;
+    while (unstable - stable > 1e-5) {
+        const double courant = (stable + unstable) / 2;
+        bool grows = false;
+        for (int wave = 1; wave <= WAVES; wave++) {
+            const double angle = M_PI * wave / WAVES, turn = courant * (8 * sin(angle) - sin(2 * angle)) / 6;
+            double complex gain = 1;
+            for (int parts = STAGES; parts > 0; parts--)
+                gain = 1 - (hyperviscosity * pow(sin(angle / 2), 4) + I * turn / parts) * gain;
+            grows |= cabs(gain) > 1 + 1e-14;
+        }
+        *(grows ? &unstable : &stable) = courant;
+    }
+    return stable;
+}
+
 static bool set_clock(AtmosphereLoader *loader, Extremes extremes) {
     GridProblem *grid = &loader->atmosphere->grid;
     AtmosphereConstants *constants = &loader->atmosphere->constants;
     const double *spacing = constants->spacing;
     const double finest = fmin(fmin(spacing[AXIS_X], spacing[AXIS_Z]), constants->is_3d ? spacing[AXIS_Y] : INFINITY);
     const double damping = 4 * constants->viscosity / (finest * finest) + setting_real(loader->group, "sponge.rate");
-    const double limit =
-        1 / (extremes.crossing_rate / COURANT_LIMIT + damping / DAMPING_LIMIT + fabs(constants->coriolis));
+    const double limit = 1 / (extremes.crossing_rate / courant_limit(constants->hyperviscosity) +
+                              damping / DAMPING_LIMIT + fabs(constants->coriolis));
     const ClockRule rule = is_of_miniweather(loader->which) ? (ClockRule){limit, finest / 450 * 1.5, ENDS_RUNNING_SUM}
                                                             : (ClockRule){limit, 0, ENDS_SHORTENED};
     if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;

@@ -55,8 +55,10 @@ static void solve_wave(const WaterProblem *water, int64_t wave, double complex *
 }
 
 static double kinetic_energy(const WaterLoader *loader, int64_t x, int64_t y) {
+    const WaterMetric *metric = &loader->water->metrics[y];
     return (pow(wind(loader, WATER_U, x, y), 2) + pow(wind(loader, WATER_U, x + 1, y), 2) +
-            pow(wind(loader, WATER_V, x, y), 2) + pow(wind(loader, WATER_V, x, y + 1), 2)) /
+            metric->south_share * pow(wind(loader, WATER_V, x, y), 2) +
+            metric->north_share * pow(wind(loader, WATER_V, x, y + 1), 2)) /
            4;
 }
 

@@ -33,6 +33,8 @@ static WaterMetric metric_on_sphere(const WaterProblem *water, double filter_cos
     metric.edge_inverse_dx = 1 / (water->dx * edge);
     metric.below_share = cosine_at(grid, 2 * y - 1) / edge;
     metric.above_share = own / edge;
+    metric.lower_south_share = cosine_at(grid, 2 * y - 2) / cosine_at(grid, 2 * y - 1);
+    metric.lower_north_share = 1 / metric.below_share;
     metric.edge_filter_width = fmin(widest, fmax(1, filter_cosine / edge));
     return metric;
 }
@@ -78,7 +80,7 @@ static void shape_plane(const WaterLoader *loader, WaterMetric *metrics) {
     water->constants.has_walls[AXIS_Y] = sides->last->integer;
     for (int64_t y = 0; y <= grid->ny; y++)
         metrics[y] = (WaterMetric){
-            1 / dx, 1, 1, 1 / dx, 1, 1, water->coriolis + water->beta * dy * ((double)y - (double)grid->ny / 2),
+            1 / dx, 1, 1, 1 / dx, 1, 1, 1, 1, water->coriolis + water->beta * dy * ((double)y - (double)grid->ny / 2),
             1,      1, 1};
 }
 

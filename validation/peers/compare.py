@@ -29,6 +29,10 @@ ROWS = {
     "lj-256k": Row("cpu", ("md_lj.py gromacs-cpu 40 600",)),
     "cosmo-diffusion": Row("gpu", ("stencils.py jax-diffusion",)),
     "cosmo-advection": Row("gpu"),
+    "atmosphere-2d": Row("gpu"),
+    "atmosphere-3d": Row("gpu"),
+    "shallow-water": Row("gpu", ("stencils.py jax-shallow-water",)),
+    "wave-3d": Row("gpu", ("stencils.py jax-wave",)),
 }
 
 

@@ -10,12 +10,6 @@ Error test_error;
 Machine test_machine = {.backend = BACKEND_CPU, .threads = 2};
 static Path scratch;
 
-#define FORMAT_INTO(buffer, format)                                                                                    \
-    va_list arguments;                                                                                                 \
-    va_start(arguments, format);                                                                                       \
-    vsnprintf(buffer, sizeof(buffer), format, arguments);                                                              \
-    va_end(arguments)
-
 void fail_at(const char *file, int line, const char *format, ...) {
     char message[8192];
     FORMAT_INTO(message, format);

@@ -24,6 +24,12 @@ PRINTF_LIKE(3) _Noreturn void fail_at(const char *file, int line, const char *fo
             (double)(wanted), (double)(tolerance))
 #define require_text(text, part) require(strstr(text, part), "no \"%s\" in: %s", part, text)
 
+#define FORMAT_INTO(buffer, format)                                                                                    \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    vsnprintf(buffer, sizeof(buffer), format, arguments);                                                              \
+    va_end(arguments)
+
 extern Error test_error;
 
 // Group fixtures: the tests run in a scratch folder of their own.

@@ -72,8 +72,12 @@ static double north_flux_near(const GridState *state, int64_t k, int i, int j) {
 }
 
 double kinetic_energy_near(const GridState *state, int64_t k, int i, int j) {
-    return (pow(u_near(state, k, i, j), 2) + pow(u_near(state, k, i + 1, j), 2) + pow(v_near(state, k, i, j), 2) +
-            pow(v_near(state, k, i, j + 1), 2)) /
+    const WaterProblem *water = water_of(state);
+    const double row = state->cells[k].at[AXIS_Y] + j;
+    const double v_squares = pow(v_near(state, k, i, j), 2) * row_cosine(water, row) +
+                             pow(v_near(state, k, i, j + 1), 2) * row_cosine(water, row + 1);
+    return (pow(u_near(state, k, i, j), 2) + pow(u_near(state, k, i + 1, j), 2) +
+            v_squares / row_cosine(water, row + 0.5)) /
            4;
 }
 
