@@ -101,7 +101,7 @@ build_program() {
 case ${1:-} in
 "")
   build_program examples
-  exec "$build/deckhand" run "$root"/inputs/{md,cosmo} -o "$root/outputs"
+  exec "$build/deckhand" run "$root"/inputs/{md,atmosphere,shallow_water,cosmo,wave} -o "$root/outputs"
   ;;
 build)
   build_program build "${@:2}"

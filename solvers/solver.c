@@ -1,8 +1,12 @@
 #include "solvers/solver.h"
 
 #include <math.h>
+#include <string.h>
 
 void problem_add_note(Problem *problem, const char *note) {
+    for (int k = 0; note && k < problem->note_count; k++) {
+        if (strcmp(problem->notes[k], note) == 0) return;
+    }
     if (note && problem->note_count < MOST_NOTES) problem->notes[problem->note_count++] = note;
 }
 

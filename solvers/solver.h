@@ -12,7 +12,8 @@ enum {
     MOST_INVARIANTS = 8,
     MOST_PHASES = 6,
     MOST_PARAMETERS = 4,
-    MOST_NOTES = 8
+    MOST_NOTES = 8,
+    MOST_EVENTS = 3
 };
 
 typedef enum { BACKEND_REFERENCE, BACKEND_CPU, BACKEND_GPU, BACKEND_COUNT } Backend;
@@ -57,6 +58,9 @@ typedef struct {
     Parameter parameters[MOST_PARAMETERS];
     const char *notes[MOST_NOTES]; // on how the inputs were understood, where a user might expect otherwise
     int array_count, observable_count, invariant_count, parameter_count, note_count;
+
+    int64_t event_steps[MOST_EVENTS]; // at which something happens that validation should see
+    int event_count;
 
     int64_t series_depth;    // an instance keeps only this many of the newest rows of a ROLE_SERIES array
     int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
@@ -146,7 +150,7 @@ typedef struct {
     const Stepper *tuned; // the cpu and gpu back ends
 } Solver;
 
-// A NULL note is passed over.
+// A NULL note, or a repeated one, is passed over.
 void problem_add_note(Problem *problem, const char *note);
 
 // The first step at or after a goal, for a solver with a constant time step.

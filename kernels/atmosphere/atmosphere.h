@@ -47,6 +47,9 @@ typedef struct {
     double gravity, hyperviscosity, viscosity, coriolis;
     double full_dose_dt; // a shorter step takes its share of the hyperviscosity; 0 if every step takes all of it
     bool has_sponge;
+    // Otherwise the ground and the lid are miniWeather's, through which hyperviscosity carries heat. That feeds a
+    // disturbance which grows by e every eight hours.
+    bool has_sealed_lids;
     int64_t first_injected_level, injected_levels;
 } AtmosphereConstants;
 
@@ -76,5 +79,5 @@ enum { CPU_ROW_MARGIN = 32, CPU_RING_ROWS = 4, CPU_STRIP_ROWS = (STAGES - 1) * C
 
 static inline int64_t atmosphere_scratch_elements(const Field *grid) {
     return MOST_VARIABLES * max_int64(STAGES * (grid->pitch + 2 * CPU_ROW_MARGIN),
-                                      CPU_STRIP_ROWS * (CPU_STRIP_BYTES / grid->element_bytes));
+                                      CPU_STRIP_ROWS * ((CPU_STRIP_BYTES + ROW_ALIGNMENT) / grid->element_bytes));
 }

@@ -7,7 +7,11 @@
 #include <omp.h>
 #include <stdalign.h>
 
-enum { STRIP = CPU_STRIP_BYTES / sizeof(Real), FACES_AT_ONCE = 16 * LANE_COUNT };
+enum {
+    STRIP = CPU_STRIP_BYTES / sizeof(Real),
+    STRIP_PITCH = STRIP + ROW_ALIGNMENT / sizeof(Real),
+    FACES_AT_ONCE = 16 * LANE_COUNT
+};
 
 // One row of each variable.
 typedef struct {
@@ -36,6 +40,11 @@ POINTWISE void write_air(SweepForm form, Rows rows, int64_t x, Air air, bool byp
     FOR_EACH_VARIABLE(k, form) write_lanes(rows.of[k] + x, air.of[k], bypasses_cache);
 }
 
+// Spread through a stage's arithmetic, this hides the wait for the rows that come next.
+POINTWISE void prefetch_air(SweepForm form, Rows rows, int64_t x) {
+    FOR_EACH_VARIABLE(k, form) __builtin_prefetch(rows.of[k] + x, 0, 2);
+}
+
 // Cells past the ghosts, which only fill up a vector, are cleared.
 static void fill_ghosts(const Sweep *sweep, Rows rows, int z) {
     const int64_t n = sweep->length, ghosts[] = {-1, n, -2, n + 1};
@@ -52,7 +61,7 @@ static void fill_ghosts(const Sweep *sweep, Rows rows, int z) {
 }
 
 POINTWISE void stage_of_row(const Sweep *sweep, SweepForm form, Stage stage, int64_t row, Rows start, Rows in, Rows out,
-                            bool bypasses_cache) {
+                            Rows coming, bool bypasses_cache) {
     const int z = (int)(row / sweep->grid.ny);
     const FacePlace place = {.z = z, .background = sweep->levels[z].centre};
     alignas(WIDEST_VECTOR_BYTES) Real buffer[MOST_VARIABLES * (FACES_AT_ONCE + LANE_COUNT)];
@@ -63,6 +72,7 @@ POINTWISE void stage_of_row(const Sweep *sweep, SweepForm form, Stage stage, int
             const Air flux = face_flux(sweep, form, stage, place, load_air(form, in, x - 2), load_air(form, in, x - 1),
                                        load_air(form, in, x), load_air(form, in, x + 1));
             write_air(form, fluxes, x - first, flux, false);
+            prefetch_air(form, coming, x);
         }
         for (int64_t x = first; x < end; x += LANE_COUNT) {
             const Air next = stage_result(sweep, form, stage, z, row * sweep->grid.pitch + x, load_air(form, start, x),
@@ -86,6 +96,7 @@ POINTWISE void sweep_rows(const Sweep *sweep, SweepForm form, Real *scratch) {
         for (int k = 0; k < STAGES; k++) {
             fill_ghosts(sweep, stages[k], (int)(row / sweep->grid.ny));
             stage_of_row(sweep, form, sweep->stages[k], row, stages[0], stages[k], stages[k + 1],
+                         k == 1 ? rows_from(form, sweep->in, (row + 1) * pitch) : stages[k],
                          k == STAGES - 1 && outgrows_caches(&sweep->grid));
         }
     }
@@ -100,7 +111,7 @@ typedef struct {
 } Strip;
 
 POINTWISE Rows scratch_rows(SweepForm form, const Strip *strip, int row) {
-    return rows_apart(form, strip->scratch + (int64_t)row * MOST_VARIABLES * STRIP, STRIP);
+    return rows_apart(form, strip->scratch + (int64_t)row * MOST_VARIABLES * STRIP_PITCH, STRIP_PITCH);
 }
 
 // What a stage reads at an index: the fields, or the ring that the stage before it fills.
@@ -123,7 +134,8 @@ POINTWISE void advance_stage(const Sweep *sweep, SweepForm form, const Strip *st
                d = input_of_stage(sweep, form, strip, stage, index + 2);
     const Rows start = input_of_stage(sweep, form, strip, 0, index),
                out = input_of_stage(sweep, form, strip, stage + 1, index);
-    const Rows fluxes = scratch_rows(form, strip, stage);
+    const Rows fluxes = scratch_rows(form, strip, stage),
+               coming = stage == 1 ? input_of_stage(sweep, form, strip, 0, index + GHOSTS + 3) : fluxes;
     const Stage timing = sweep->stages[stage];
     const bool bypasses_cache = stage == STAGES - 1 && outgrows_caches(&sweep->grid);
     for (int64_t x = 0; x < strip->width; x += LANE_COUNT) {
@@ -131,6 +143,7 @@ POINTWISE void advance_stage(const Sweep *sweep, SweepForm form, const Strip *st
         const Air upper = face_flux(sweep, form, timing, place, load_air(form, a, x), air, load_air(form, c, x),
                                     load_air(form, d, x));
         write_air(form, fluxes, x, upper, false);
+        prefetch_air(form, coming, x);
         if (is_first) continue;
         const Air next = stage_result(sweep, form, timing, z, strip->start + cell * strip->stride + x,
                                       load_air(form, start, x), air, lower, upper);

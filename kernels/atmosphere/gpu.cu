@@ -8,15 +8,9 @@
 
 namespace {
 
-#ifndef X_BLOCKS
-#define X_BLOCKS 2
-#endif
-#ifndef X_LINE_BYTES
-#define X_LINE_BYTES 64
-#endif
 constexpr int CELLS_PER_LANE = 4, SEGMENT = CELLS_PER_LANE * WARP_SIZE;
 constexpr int HALO = STAGES * GHOSTS, SEGMENT_CORE = SEGMENT - 2 * HALO;
-constexpr int LINES = X_LINE_BYTES / sizeof(Real), BLOCK_SIZE = LINES * WARP_SIZE;
+constexpr int LINES = 64 / sizeof(Real), BLOCK_SIZE = LINES * WARP_SIZE;
 
 // The padding keeps reads along a line, and across lines, clear of bank conflicts.
 constexpr int BANK_ROW = 128 / sizeof(Real), PADDED_SEGMENT = SEGMENT + SEGMENT / BANK_ROW + 2;
@@ -128,7 +122,7 @@ __device__ __forceinline__ void run_stages(const Sweep &sweep, Blocks blocks, Sh
 }
 
 template <int VARIABLES, bool IS_VERTICAL, bool HAS_EXTRAS>
-__global__ void __launch_bounds__(BLOCK_SIZE, HAS_EXTRAS ? 1 : X_BLOCKS)
+__global__ void __launch_bounds__(BLOCK_SIZE, HAS_EXTRAS ? 1 : 2)
     sweep_segments(const __grid_constant__ Sweep sweep, const Blocks blocks) {
     __shared__ Shared<VARIABLES> shared;
     // To load and store, threads side by side take cells side by side in memory.

@@ -33,7 +33,7 @@ typedef struct {
     Field grid;
     SweepForm form;
     int axis, length;
-    bool has_walls;
+    bool has_walls, has_sealed_lids;
     int first_injected_level, injected_levels;
     Stage stages[STAGES];
     Real gravity, coriolis;
@@ -72,6 +72,7 @@ static inline Sweep sweep_of(const StepContext *context, int64_t step, int index
     sweep.axis = axis;
     sweep.length = (int)(axis == AXIS_X ? fields->nx : axis == AXIS_Y ? fields->ny : fields->nz);
     sweep.has_walls = constants->has_walls[axis];
+    sweep.has_sealed_lids = constants->has_sealed_lids;
     sweep.first_injected_level = (int)constants->first_injected_level;
     sweep.injected_levels = axis == AXIS_X ? (int)constants->injected_levels : 0;
     sweep.gravity = (Real)constants->gravity;
@@ -97,10 +98,10 @@ POINTWISE Air mirrored(Air air) {
     return air;
 }
 
-// The ghost cell at level `ghost`, from the nearest true one.
-POINTWISE Air beyond_lid(const Sweep *sweep, Air air, int nearest, int ghost) {
+// The ghost cell at level `ghost`, from the nearest true one and from its own mirror image.
+POINTWISE Air beyond_lid(const Sweep *sweep, Air air, Air image, int nearest, int ghost) {
     const Real thinning = sweep->levels[ghost].centre.density / sweep->levels[nearest].centre.density;
-    air.of[ALONG] = all_lanes(0);
+    air.of[ALONG] = sweep->has_sealed_lids ? -image.of[ALONG] : all_lanes(0);
     air.of[ACROSS] *= thinning;
     air.of[ASIDE] *= thinning;
     return air;
@@ -136,10 +137,10 @@ POINTWISE Face face_between(SweepForm form, Air a, Air b, Air c, Air d) {
 POINTWISE Face face_near_wall(const Sweep *sweep, SweepForm form, int index, Air a, Air b, Air c, Air d) {
     const int n = sweep->length;
     if (form.is_vertical) {
-        if (index == 1) a = beyond_lid(sweep, b, 0, -1);
-        if (index == n - 1) d = beyond_lid(sweep, c, n - 1, n);
-        if (index == 0) a = beyond_lid(sweep, c, 0, -2), b = beyond_lid(sweep, c, 0, -1);
-        if (index == n) c = beyond_lid(sweep, b, n - 1, n), d = beyond_lid(sweep, b, n - 1, n + 1);
+        if (index == 1) a = beyond_lid(sweep, b, b, 0, -1);
+        if (index == n - 1) d = beyond_lid(sweep, c, c, n - 1, n);
+        if (index == 0) a = beyond_lid(sweep, c, d, 0, -2), b = beyond_lid(sweep, c, c, 0, -1);
+        if (index == n) c = beyond_lid(sweep, b, b, n - 1, n), d = beyond_lid(sweep, b, a, n - 1, n + 1);
     } else {
         if (index == 1) a = mirrored(b);
         if (index == n - 1) d = mirrored(c);
@@ -147,7 +148,11 @@ POINTWISE Face face_near_wall(const Sweep *sweep, SweepForm form, int index, Air
         if (index == n) c = mirrored(b), d = mirrored(a);
     }
     Face face = face_between(form, a, b, c, d);
-    if (index == 0 || index == n) face.value.of[ALONG] = face.third_difference.of[DENSITY] = all_lanes(0);
+    if (index != 0 && index != n) return face;
+    face.value.of[ALONG] = all_lanes(0);
+    FOR_EACH_VARIABLE(k, form) {
+        if (k == DENSITY || (k != ALONG && sweep->has_sealed_lids)) face.third_difference.of[k] = all_lanes(0);
+    }
     return face;
 }
 

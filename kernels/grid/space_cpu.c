@@ -7,6 +7,9 @@
 
 enum { CELLS_PER_THREAD = 2048 };
 
+// Large allocations all start at the same place in a page. Fields that did would compete for the same cache sets.
+enum { FIELD_STAGGER = 2 * 4096 + 3 * ROW_ALIGNMENT };
+
 typedef struct {
     Arena arena;
     const StepContext *context;
@@ -30,7 +33,9 @@ static void *create(StepContext *context, const GridKernels *kernels, Error *err
     context->threads = (int)min_int64(context->threads, divide_up(first->nx * first->ny * first->nz, CELLS_PER_THREAD));
     space->parts = ARENA_NEW(&space->arena, FieldSummary, survey_parts(first) * MOST_SURVEYED);
     for (Field *field = context->fields; field < context->fields + MOST_FIELDS; field++) {
-        if (field_bytes(field) > 0) field->values = ARENA_NEW(&space->arena, char, field_bytes(field));
+        const int64_t shift = (field - first) * FIELD_STAGGER;
+        char *memory = field_bytes(field) > 0 ? ARENA_NEW(&space->arena, char, shift + field_bytes(field)) : NULL;
+        field->values = memory ? memory + shift : NULL;
     }
     if (arena_ok(&space->arena, error)) return space;
     destroy(space);

@@ -5,40 +5,38 @@
 
 namespace {
 
-#ifndef X_W
-#define X_W 64
-#endif
-#ifndef X_H
-#define X_H 4
-#endif
-#ifndef X_BLOCKS
-#define X_BLOCKS 4
-#endif
-constexpr int TILE_WIDTH = X_W, TILE_HEIGHT = X_H, POLAR_THREADS = 512;
+constexpr int TILE_WIDTH = 64, TILE_HEIGHT = 4, POLAR_THREADS = 512;
 
-__device__ __forceinline__ Window window_at(const View &view, bool has_ground, int64_t x, int64_t y) {
-    return load_window(&view, has_ground, indices_around(y, view.grid.ny, view.has_walls[AXIS_Y], view.grid.pitch),
-                       indices_around(x, view.grid.nx, view.has_walls[AXIS_X], 1));
-}
-
-// One thread for each cell between the polar rows. The neighbours' values come from L1, and their shared
-// arithmetic is cheap to repeat beside the twelve values that must cross the memory bus.
 template <bool HAS_GROUND>
-__global__ void __launch_bounds__(TILE_WIDTH *TILE_HEIGHT, X_BLOCKS)
-    leap_cells(const __grid_constant__ View view, uint32_t blocks_along_x) {
-    const Tile tile = this_tile(blocks_along_x);
-    const int64_t y = view.polar_rows + int64_t{tile.rest} * TILE_HEIGHT + threadIdx.y,
-                  cell = y * view.grid.pitch + tile.x;
-    if (tile.x >= view.grid.nx || y >= view.grid.ny - view.polar_rows) return;
+__device__ __forceinline__ void leap_cell(const View &view, int64_t x, int64_t y, Around columns) {
+    const Around rows = indices_around(y, view.grid.ny, view.has_walls[AXIS_Y], view.grid.pitch);
+    const int64_t cell = rows.centres[1] + x;
     Real old[WATER_VARIABLES];
     for (int k = 0; k < WATER_VARIABLES; k++) old[k] = __ldcs(view.old[k] + cell);
-    const Window window = window_at(view, HAS_GROUND, tile.x, y);
-    const Tendency tendency = tendency_of(&view, &window, view.metrics + y, Pole{}, tile.x, y);
+    const Window window = load_window(&view, HAS_GROUND, rows, columns);
+    const Tendency tendency = tendency_of(&view, &window, view.metrics + y, Pole{}, x, y);
     const Real now[WATER_VARIABLES] = {window.u[1][1], window.v[1][1], window.p[1][1]};
     for (int k = 0; k < WATER_VARIABLES; k++) {
         const Leap result = leap(&view, now[k], old[k], tendency.of[k]);
         view.next[k][cell] = result.next;
         view.old[k][cell] = result.old;
+    }
+}
+
+// One thread for each cell between the polar rows. The neighbours' values come from L1, and their shared
+// arithmetic is cheap to repeat beside the twelve values that must cross the memory bus. Away from a row's ends,
+// the three columns share their address registers.
+template <bool HAS_GROUND>
+__global__ void __launch_bounds__(TILE_WIDTH *TILE_HEIGHT, 4)
+    leap_cells(const __grid_constant__ View view, uint32_t blocks_along_x) {
+    const Tile tile = this_tile(blocks_along_x);
+    const int64_t x = tile.x, y = view.polar_rows + int64_t{tile.rest} * TILE_HEIGHT + threadIdx.y;
+    const bool is_at_end = __any_sync(WHOLE_WARP, x == 0 || x >= view.grid.nx - 1);
+    if (x >= view.grid.nx || y >= view.grid.ny - view.polar_rows) return;
+    if (is_at_end) {
+        leap_cell<HAS_GROUND>(view, x, y, indices_around(x, view.grid.nx, view.has_walls[AXIS_X], 1));
+    } else {
+        leap_cell<HAS_GROUND>(view, x, y, {{x - 1, x, x + 1}, {x - 1, x, x + 1}});
     }
 }
 
@@ -61,7 +59,9 @@ __global__ void __launch_bounds__(POLAR_THREADS) leap_polar_rows(const __grid_co
     Real *const row = static_cast<Real *>(view.polar_tendencies.values) + blockIdx.x * view.grid.pitch;
     const int64_t variable_stride = view.polar_tendencies.ny * view.grid.pitch;
     for (int x = static_cast<int>(threadIdx.x); x < nx; x += POLAR_THREADS) {
-        const Window window = window_at(view, view.ground != nullptr, x, y);
+        const Window window =
+            load_window(&view, view.ground != nullptr, indices_around(y, view.grid.ny, true, view.grid.pitch),
+                        indices_around(x, nx, false, 1));
         const Tendency tendency = tendency_of(&view, &window, view.metrics + y, pole, x, y);
         for (int k = 0; k < WATER_VARIABLES; k++) row[k * variable_stride + x] = tendency.of[k];
     }

@@ -44,6 +44,10 @@ POINTWISE void step_row(const View *view, bool is_3d, int64_t y, int64_t z) {
                along_z = rows_around(view, now, level, z, grid->nz);
     for (int64_t x = 0; x < grid->nx; x += LANE_COUNT) {
         Lanes line[SPAN];
+        // Rows are too short for the processor to find these streams by itself.
+        __builtin_prefetch(along_z.of[SPAN - 1] + x + grid->pitch, 0, 2);
+        __builtin_prefetch(next + x + grid->pitch, 1, 2);
+        __builtin_prefetch(speed + x + grid->pitch, 0, 2);
         load_along_row(now, x, grid->pitch, line);
         Lanes laplacian = view->stretch[AXIS_X] * curvature_of(line + REACH);
         if (is_3d) {

@@ -4,26 +4,7 @@
 #include "kernels/grid/tiles.cuh"
 #include "kernels/wave/stencil.h"
 
-#ifndef X_ROWS
-#define X_ROWS 2
-#endif
-#ifndef X_W
-#define X_W 32
-#endif
-#ifndef X_H
-#define X_H 4
-#endif
-#ifndef X_BLOCKS
-#define X_BLOCKS 3
-#endif
-#ifndef X_LEVELS
-#define X_LEVELS 128
-#endif
-#ifndef X_AHEAD
-#define X_AHEAD 0
-#endif
-
-constexpr int MARCH_WIDTH = X_W, MARCH_HEIGHT = X_H, PLAIN_THREADS = 128;
+constexpr int MARCH_WIDTH = 32, MARCH_HEIGHT = 4, LONGEST_MARCH = 192, LEVELS_PREFETCHED = 3, PLAIN_THREADS = 128;
 
 // Nodes side by side that one instruction loads. Rows are padded with zeros, which stay zero because the speed is.
 constexpr int PACK = 16 / sizeof(Real);
@@ -99,7 +80,7 @@ template <int ROWS, bool IS_3D> struct Column {
 };
 
 template <int ROWS, bool IS_3D>
-static __global__ void __launch_bounds__(MARCH_WIDTH *MARCH_HEIGHT, X_BLOCKS)
+static __global__ void __launch_bounds__(MARCH_WIDTH *MARCH_HEIGHT, 3)
     march_along_z(const __grid_constant__ View view, const March march) {
     const Tile tile = this_tile(march.blocks_along_x);
     const int y = static_cast<int>(tile.rest % march.blocks_along_y * blockDim.y + threadIdx.y) * ROWS;
@@ -120,9 +101,6 @@ static __global__ void __launch_bounds__(MARCH_WIDTH *MARCH_HEIGHT, X_BLOCKS)
         }
     }
     int64_t cell = first * level + start;
-#ifdef X_UNROLL
-#pragma unroll 4
-#endif
     for (int z = first; z < end + REACH; z++, cell += level) {
         const bool completes = z >= first + REACH;
         const int64_t done = cell - REACH * level;
@@ -131,8 +109,8 @@ static __global__ void __launch_bounds__(MARCH_WIDTH *MARCH_HEIGHT, X_BLOCKS)
             own[j] = load_pack(view.now + cell + j * pitch, z < nz && y + j < ny);
             older[j] = load_pack_once(view.next + done + j * pitch, completes && y + j < ny);
             speed[j] = load_pack_once(view.speed + done + j * pitch, completes && y + j < ny);
-            if (X_AHEAD && z + X_AHEAD < end && y + j < ny)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(view.now + cell + j * pitch + X_AHEAD * level));
+            if (z + LEVELS_PREFETCHED < end && y + j < ny)
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(view.now + cell + j * pitch + LEVELS_PREFETCHED * level));
         }
         if (z < end) column.sum_in_level(view, view.now + cell, x, y, own, sums);
         column.take_level(view.stretch[AXIS_Z], own, sums);
@@ -175,7 +153,7 @@ static __global__ void __launch_bounds__(PLAIN_THREADS)
 }
 
 static bool enqueue_interior(const View &view, bool is_plain, cudaStream_t stream, Error *error) {
-    constexpr int ROWS = X_ROWS, WANTED_THREADS = 200000;
+    constexpr int ROWS = 2, WANTED_THREADS = 200000;
     const Field &grid = view.grid;
     if (is_plain) {
         const auto blocks_along_x = static_cast<uint32_t>(divide_up(grid.nx, PLAIN_THREADS));
@@ -187,7 +165,7 @@ static bool enqueue_interior(const View &view, bool is_plain, cudaStream_t strea
     // A longer march repeats fewer loads, and a shorter one gives a small grid more threads.
     const March march = {
         static_cast<uint32_t>(divide_up(packs, block.x)), static_cast<uint32_t>(divide_up(strips, block.y)),
-        static_cast<int>(max_int64(2, min_int64(X_LEVELS, packs * strips * grid.nz / WANTED_THREADS)))};
+        static_cast<int>(max_int64(2, min_int64(LONGEST_MARCH, packs * strips * grid.nz / WANTED_THREADS)))};
     const int64_t blocks = divide_up(grid.nz, march.levels) * march.blocks_along_y * march.blocks_along_x;
     return launch_blocks(view.is_3d ? march_along_z<ROWS, true> : march_along_z<1, false>, blocks, block, stream, error,
                          view, march);

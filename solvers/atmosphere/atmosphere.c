@@ -32,7 +32,7 @@ static const Key initial_keys[] = {
     ARRAY_FILE_KEY("u", "In place of the background's (m/s)."),
     ARRAY_FILE_KEY("v", "In place of the background's (m/s)."),
     ARRAY_FILE_KEY("w", "(m/s)"),
-    ARRAY_FILE_KEY("theta_pert", "Added to the bubbles (K)."),
+    ARRAY_FILE_KEY("theta_pert", "In place of the case's bubbles, and added to the deck's own (K)."),
     ARRAY_FILE_KEY("pressure_pert", "The departure from the background (Pa)."),
     {0},
 };

@@ -48,13 +48,14 @@ static bool add_sounding_line(const LineReader *reader, char *const fields[], in
                               AirColumn *column, bool *is_moist, Error *error) {
     static const char *const names[] = {"the height", "theta", "the vapour", "u", "v"};
     const bool is_surface = column->row_count == 0;
-    if (field_count != (is_surface ? 3 : 5)) {
+    const int wanted = is_surface ? 3 : 5; // Fortran passes over any more, but a first line of five is a level
+    if (field_count < wanted || (is_surface && field_count == 5)) {
         return FAIL_AT_LINE(reader, error, "has %d fields, and needs %s", field_count,
                             is_surface ? "3: surface pressure (hPa), theta (K) and vapour (g/kg)"
                                        : "5: height (m), theta (K), vapour (g/kg), u and v (m/s)");
     }
     double numbers[5] = {0};
-    for (int k = 0; k < field_count; k++) {
+    for (int k = 0; k < wanted; k++) {
         if (!field_real(reader, fields[k], is_surface && k == 0 ? "the pressure" : names[k], &numbers[k], error))
             return false;
     }
@@ -62,11 +63,15 @@ static bool add_sounding_line(const LineReader *reader, char *const fields[], in
         return FAIL_AT_LINE(reader, error, "theta is %g; it must be in kelvin", numbers[1]);
     if (is_surface && (numbers[0] < 10 || numbers[0] > 1e4))
         return FAIL_AT_LINE(reader, error, "the surface pressure is %g; it must be in hPa", numbers[0]);
+    if (fmax(fabs(numbers[3]), fabs(numbers[4])) > 300)
+        return FAIL_AT_LINE(reader, error, "the wind is over 300 m/s; fill in any missing values");
     *is_moist |= numbers[2] != 0;
     SoundingRow row = {
         is_surface ? 0 : numbers[0], numbers[1], {numbers[3], numbers[4]}, is_surface ? exner_of(100 * numbers[0]) : 0};
-    if (column->row_count == 1 && column->rows[0].wind[0] == 0 && column->rows[0].wind[1] == 0) {
-        memcpy(column->rows[0].wind, row.wind, sizeof row.wind); // the surface has no wind of its own
+    if (column->row_count == 1 && !column->has_surface_wind) { // it takes that of the first level
+        memcpy(column->rows[0].wind, row.wind, sizeof row.wind);
+        column->has_surface_wind = true;
+        if (row.height == 0) column->rows[0].theta = row.theta;
         if (row.height == 0) return true;
     }
     if (!is_surface) {
@@ -90,17 +95,19 @@ static bool read_sounding(const char *path, AtmosphereLoader *loader, Error *err
     for (; ok && reader.line; ok = ok && line_reader_next(&reader, error)) {
         char *fields[5];
         reader.line[strcspn(reader.line, "#!")] = '\0';
+        for (char *comma = reader.line; (comma = strchr(comma, ',')) != NULL;) *comma = ' ';
         const int count = split_fields(reader.line, fields, COUNT_OF(fields));
         ok = count == 0 || (add_sounding_line(&reader, fields, count, loader->scratch, column, &is_moist, error) &&
-                            (count == 3 || check_row_is_whole(&reader, &shape, count, fields[count - 1], error)));
+                            (count < 5 || check_row_is_whole(&reader, &shape, count, fields[4], error)));
     }
     line_reader_close(&reader);
     if (is_moist)
         problem_add_note(&loader->atmosphere->grid.problem, "the model is dry, so the sounding's vapour is left out");
-    const double top = column->rows ? column->rows[column->row_count - 1].height : 0;
-    return ok && (top >= loader->size[AXIS_Z] ||
-                  FAIL(error, "%s ends at %g m, below the domain's top at %g m; extend it, or lower \"size\"", path,
-                       top, loader->size[AXIS_Z]));
+    if (!ok || !column->rows) return ok && FAIL(error, "%s is empty", path);
+    const double top = column->rows[column->row_count - 1].height;
+    return (top >= loader->size[AXIS_Z] ||
+            FAIL(error, "%s ends at %g m, below the domain's top at %g m; extend it, or lower \"size\"", path, top,
+                 loader->size[AXIS_Z]));
 }
 
 static bool load_column(AtmosphereLoader *loader) {

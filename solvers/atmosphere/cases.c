@@ -29,6 +29,7 @@ static void resolve_bubbles(const AtmosphereLoader *loader, const Case *usual, b
     Arena *arena = loader->arena;
     if (setting_find(loader->group, "bubbles")) return;
     Setting *list = setting_resolve(arena, loader->group, "bubbles", NULL);
+    if (setting_find(loader->group, "initial.theta_pert")) return;
     for (const CaseBubble *bubble = usual->bubbles; bubble < usual->bubbles + 2 && bubble->amplitude != 0; bubble++) {
         Setting *item = setting_resolve(arena, list, NULL, NULL);
         const double centre[] = {bubble->x, is_round ? loader->size[AXIS_Y] / 2 : bubble->z, bubble->z};
@@ -80,8 +81,8 @@ bool resolve_case(AtmosphereLoader *loader) {
         setting_real_or(arena, group, "end_time", usual->end_time);
     setting_real_or(arena, group, "gravity", is_miniweather ? 9.8 : 9.81);
     setting_real_or(arena, group, "viscosity", usual->viscosity);
-    setting_or(arena, group, "bubbles_keep",
-               is_miniweather && !setting_find(group, "initial") ? "density" : "pressure");
+    const Setting *initial = setting_find(group, "initial");
+    setting_or(arena, group, "bubbles_keep", is_miniweather && !(initial && initial->first) ? "density" : "pressure");
     resolve_background(loader, usual);
     resolve_bubbles(loader, usual, is_3d && is_miniweather);
     return arena->failed_bytes == 0;

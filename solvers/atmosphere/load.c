@@ -3,8 +3,8 @@
 #include <complex.h>
 #include <inttypes.h>
 
-// Three Runge-Kutta stages are stable up to this on the negative real axis.
-#define DAMPING_LIMIT 2.5
+// Over a deep domain, thicker layers than this can feed a vertical sound wave (m).
+#define THICKEST_SAFE_LAYER 1500.0
 
 DEFINE_KERNEL_FAMILY(atmosphere)
 
@@ -24,7 +24,8 @@ static bool shape_grid(AtmosphereLoader *loader) {
                                        .hyperviscosity = setting_real(group, "hyperviscosity"),
                                        .viscosity = setting_real(group, "viscosity"),
                                        .coriolis = setting_real(group, "coriolis"),
-                                       .has_sponge = setting_find(group, "sponge")};
+                                       .has_sponge = setting_find(group, "sponge"),
+                                       .has_sealed_lids = !is_of_miniweather(loader->which)};
     int64_t cells[AXIS_COUNT];
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         static const char *const names[] = {"x", "y", "z"};
@@ -47,7 +48,9 @@ static bool shape_grid(AtmosphereLoader *loader) {
             constants->injected_levels++ == 0)
             constants->first_injected_level = z;
     }
-    return ok;
+    if (!ok || loader->which != CASE_INJECTION || constants->injected_levels > 0) return ok;
+    setting_fault(loader->faults, cell_list, "has no level inside the injection's jet; give at least 8");
+    return false;
 }
 
 typedef struct {
@@ -83,22 +86,33 @@ static Extremes find_extremes(const AtmosphereProblem *atmosphere) {
     return (Extremes){rate, momentum, bad_cell};
 }
 
-// The largest Courant number at which a sweep amplifies no wave: 1.262 without hyperviscosity, and a little more with
-// it.
-static double courant_limit(double hyperviscosity) {
+// In 1/s.
+typedef struct {
+    double crossing, rotation, viscous, sponge;
+} Rates;
+
+// Whether a sweep amplifies any wave, be it one that viscosity and the sponge damp or one that they do not.
+static bool is_unstable(Rates rates, double hyperviscosity, double dt) {
     enum { WAVES = 256 };
-    double stable = 0, unstable = 4;
-    while (unstable - stable > 1e-5) {
-        const double courant = (stable + unstable) / 2;
-        bool grows = false;
-        for (int wave = 1; wave <= WAVES; wave++) {
-            const double angle = M_PI * wave / WAVES, turn = courant * (8 * sin(angle) - sin(2 * angle)) / 6;
-            double complex gain = 1;
-            for (int parts = STAGES; parts > 0; parts--)
-                gain = 1 - (hyperviscosity * pow(sin(angle / 2), 4) + I * turn / parts) * gain;
-            grows |= cabs(gain) > 1 + 1e-14;
-        }
-        *(grows ? &unstable : &stable) = courant;
+    for (int k = 0; k <= 4 * WAVES + 3; k++) {
+        const int wave = k / 4;
+        const double angle = M_PI * wave / WAVES, shortness = pow(sin(angle / 2), 2);
+        const double damping = k % 2 ? rates.viscous * shortness + rates.sponge : 0;
+        const double frequency =
+            k / 2 % 2 ? rates.crossing * (8 * sin(angle) - sin(2 * angle)) / 6 + rates.rotation : 0;
+        double complex gain = 1;
+        for (int parts = STAGES; parts > 0; parts--)
+            gain = 1 - (hyperviscosity * shortness * shortness + (damping + I * frequency) * dt / parts) * gain;
+        if (cabs(gain) > 1 + 1e-14) return true;
+    }
+    return false;
+}
+
+static double stability_limit(Rates rates, double hyperviscosity) {
+    double stable = 0, unstable = 3 / fmax(fmax(rates.crossing, rates.rotation), rates.viscous + rates.sponge);
+    for (int halving = 0; halving < 20; halving++) {
+        const double dt = (stable + unstable) / 2;
+        *(is_unstable(rates, hyperviscosity, dt) ? &unstable : &stable) = dt;
     }
     return stable;
 }
@@ -108,9 +122,9 @@ static bool set_clock(AtmosphereLoader *loader, Extremes extremes) {
     AtmosphereConstants *constants = &loader->atmosphere->constants;
     const double *spacing = constants->spacing;
     const double finest = fmin(fmin(spacing[AXIS_X], spacing[AXIS_Z]), constants->is_3d ? spacing[AXIS_Y] : INFINITY);
-    const double damping = 4 * constants->viscosity / (finest * finest) + setting_real(loader->group, "sponge.rate");
-    const double limit = 1 / (extremes.crossing_rate / courant_limit(constants->hyperviscosity) +
-                              damping / DAMPING_LIMIT + fabs(constants->coriolis));
+    const Rates rates = {extremes.crossing_rate, fabs(constants->coriolis),
+                         4 * constants->viscosity / (finest * finest), setting_real(loader->group, "sponge.rate")};
+    const double limit = stability_limit(rates, constants->hyperviscosity);
     const ClockRule rule = is_of_miniweather(loader->which) ? (ClockRule){limit, finest / 450 * 1.5, ENDS_RUNNING_SUM}
                                                             : (ClockRule){limit, 0, ENDS_SHORTENED};
     if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
@@ -200,6 +214,19 @@ static void shape_scratch(const GridProblem *grid, InstanceOptions options, Fiel
             field_shaped(atmosphere_scratch_elements(fields), options.threads, 1, (int)element_size(grid->type));
 }
 
+static void note_risks(AtmosphereProblem *atmosphere) {
+    const AtmosphereConstants *constants = &atmosphere->constants;
+    Problem *problem = &atmosphere->grid.problem;
+    bool meets_wall = false;
+    for (int64_t z = 0; z < atmosphere->grid.nz; z++) {
+        for (int axis = AXIS_X; axis <= (constants->is_3d ? AXIS_Y : AXIS_X); axis++)
+            meets_wall |= constants->has_walls[axis] && atmosphere->levels[z].wind[axis] != 0;
+    }
+    if (meets_wall) problem_add_note(problem, "the background's wind blows into a wall, so the air will slosh");
+    if (constants->spacing[AXIS_Z] > THICKEST_SAFE_LAYER && constants->gravity > 0)
+        problem_add_note(problem, "layers over 1500 m thick can be unstable at any dt; add cells along z");
+}
+
 static bool load(AtmosphereLoader *loader) {
     AtmosphereProblem *atmosphere = loader->atmosphere;
     GridProblem *grid = &atmosphere->grid;
@@ -213,6 +240,7 @@ static bool load(AtmosphereLoader *loader) {
         return false;
     }
     if (!set_clock(loader, extremes)) return false;
+    note_risks(atmosphere);
     add_arrays(atmosphere);
     add_profiles(atmosphere, loader->arena);
     add_budgets(atmosphere, extremes);

@@ -15,6 +15,7 @@ typedef struct {
     SoundingRow surface;
     SoundingRow *rows; // from the surface up
     int64_t row_count;
+    bool has_surface_wind;
 } AirColumn;
 
 typedef struct {

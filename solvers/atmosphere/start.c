@@ -130,6 +130,17 @@ static void fill_row(const Start *start, int64_t row, bool keeps_density) {
     }
 }
 
+static bool misses_every_cell(const GridProblem *grid, const Bubble *bubble) {
+    double nearest[AXIS_COUNT];
+    for (int k = 0; k < AXIS_COUNT; k++) {
+        const Axis *axis = &grid->axes[k];
+        nearest[k] =
+            axis->start + axis->spacing * fmin(fmax(0, round((bubble->centre[k] - axis->start) / axis->spacing)),
+                                               (double)(axis->length - 1));
+    }
+    return bubble->amplitude != 0 && bubble_at(bubble, nearest) == 0;
+}
+
 static bool read_bubble(const AtmosphereLoader *loader, const Setting *item, Bubble *bubble) {
     const Setting *centre = setting_find(item, "centre"), *radii = setting_find(item, "radius");
     if (centre->child_count == AXIS_COUNT && !require_each_axis(&loader->atmosphere->grid, centre, loader->faults))
@@ -152,6 +163,9 @@ static bool read_bubble(const AtmosphereLoader *loader, const Setting *item, Bub
     }
     if (!is_inside)
         setting_fault(loader->faults, centre, "puts the bubble wholly outside the domain; lengths are in metres");
+    if (is_inside && misses_every_cell(&loader->atmosphere->grid, bubble))
+        problem_add_note(&loader->atmosphere->grid.problem,
+                         "a bubble is so small that it misses the centre of every cell; lengths are in metres");
     return is_inside;
 }
 
@@ -194,7 +208,8 @@ static void add_wave_forcing(const AtmosphereLoader *loader) {
 bool load_start(AtmosphereLoader *loader) {
     GridProblem *grid = &loader->atmosphere->grid;
     const Setting *keep = setting_find(loader->group, "bubbles_keep");
-    if (keep->integer && setting_find(loader->group, "initial")) {
+    const Setting *initial = setting_find(loader->group, "initial");
+    if (keep->integer && initial && initial->first) {
         setting_fault(loader->faults, keep, "must be \"pressure\" when \"initial\" gives fields");
         return false;
     }

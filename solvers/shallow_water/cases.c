@@ -54,7 +54,13 @@ bool resolve_water_case(WaterLoader *loader) {
     } else {
         resolve_plane(loader);
     }
-    return arena->failed_bytes == 0;
+    if (arena->failed_bytes > 0) return false;
+    const Setting *cells = setting_find(group, "cells");
+    if (2 * setting_integer(group, "waves") <
+        (loader->which == WATER_GEOSTROPHIC ? cells->last : cells->first)->integer)
+        return true;
+    setting_fault(loader->faults, cells, "are too few; each of the \"waves\" needs more than 2");
+    return false;
 }
 
 // SWM's stream function stands half a cell off its corners, and its P half a cell off its centres.

@@ -6,7 +6,7 @@ DEFINE_KERNEL_FAMILY(shallow_water)
 
 typedef struct {
     double frequency, signal_speed; // the largest
-    double largest_departure;       // of P, or of a gravity wave as fast as the flow
+    double largest_departure;       // of P and the ground, with a gravity wave as fast as the flow
     int64_t dry_cell;               // the first, or INT64_MAX
 } Extremes;
 
@@ -30,7 +30,8 @@ static Extremes find_extremes(const WaterLoader *loader) {
             frequency = fmax(frequency, fmax(rotation, speed * wavenumber) +
                                             u * fmin(1, 2 * gain) * metric->inverse_dx + v * inverse_dy);
             signal = fmax(signal, speed + u + v);
-            departure = fmax(departure, fabs(excess) + speed * (u + v));
+            departure =
+                fmax(departure, fabs(excess) + (loader->ground ? fabs(loader->ground[cell]) : 0) + speed * (u + v));
         }
     }
     return (Extremes){frequency, signal, departure, dry_cell};

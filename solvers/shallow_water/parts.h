@@ -40,7 +40,7 @@ static inline Position position_of(const WaterProblem *water, int variable, int6
                : (Position){i * water->dx, j * water->constants.dy};
 }
 
-// Fills in every key that the case decides and the deck leaves out, but for `depth` when a file gives h.
+// Fills in every key that the case decides and the deck leaves out.
 bool resolve_water_case(WaterLoader *loader);
 double usual_water_dt(const WaterLoader *loader);
 

@@ -72,6 +72,16 @@ static Bracket bracket(const Coordinate *axis, double degrees, bool is_longitude
 
 static double along_row(const double *row, Bracket x) { return row[x.low] + x.share * (row[x.high] - row[x.low]); }
 
+// A result stores v as zero at the pole, where it is only a placeholder.
+static void mend_polar_row(const Coordinate *latitudes, const FileArray *array) {
+    const int64_t width = array->shape[1];
+    double *pole = array->values + stored_index(latitudes, 0) * width;
+    bool is_placeholder = rising(latitudes, 0) <= -90 + 1e-9;
+    for (int64_t x = 0; x < width; x++) is_placeholder &= pole[x] == 0;
+    for (int64_t x = 0; is_placeholder && x < width; x++)
+        pole[x] = array->values[stored_index(latitudes, 1) * width + x];
+}
+
 bool regrid_to_sphere(const WaterLoader *loader, const Setting *source, int variable, double *values) {
     const GridProblem *grid = &loader->water->grid;
     FileArray array;
@@ -86,6 +96,10 @@ bool regrid_to_sphere(const WaterLoader *loader, const Setting *source, int vari
     }
     if (!check_grid_values(grid, (int64_t[]){array.shape[1], array.shape[0], 1}, source, &array, loader->faults))
         return false;
+    if (variable == WATER_V) mend_polar_row(&latitudes, &array);
+    if (array.coordinates[0] && setting_find(loader->group, "latitudes"))
+        problem_add_note(&loader->water->grid.problem,
+                         "a file's own coordinates are taken over \"latitudes\" and \"longitudes\"");
 #pragma omp parallel for if (grid->problem.site_count > 100000)
     for (int64_t cell = 0; cell < grid->problem.site_count; cell++) {
         const Position at = position_of(loader->water, variable, cell);

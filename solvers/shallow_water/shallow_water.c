@@ -26,8 +26,8 @@ static const Key keys[] = {
     {"cells", KEY_INTEGER, .help = "[nx, ny].", .derived = "the case's", .range = CELLS_RANGE, .least_items = 2,
      .most_items = 2},
     CLOCK_KEYS("the case's"),
-    {"depth", KEY_REAL, .help = "The level of the fluid at rest (m).",
-     .derived = "the case's, or the mean of initial.h", .range = BETWEEN(1e-6, 1e9)},
+    {"depth", KEY_REAL, .help = "The level of the fluid at rest (m), unless initial.h gives the depth.",
+     .derived = "the case's", .range = BETWEEN(1e-6, 1e9)},
     {"gravity", KEY_REAL, .help = "g, or a reduced gravity (m/s^2).", .fallback = "9.80616",
      .range = BETWEEN(1e-6, 1e6)},
     {"time_filter", KEY_REAL, .help = "The Robert-Asselin coefficient.", .derived = BY_CASE("0.001"),
@@ -85,6 +85,8 @@ static void check(const Setting *group, Faults *faults) {
     const Setting *amplitude = setting_find(group, "amplitude"), *waves = setting_find(group, "waves");
     if (amplitude && which->integer == WATER_CUSTOM)
         setting_fault(faults, amplitude, "belongs to a standard case; remove it, or add \"bumps\"");
+    if (setting_find(group, "initial.h") && setting_find(group, "depth"))
+        setting_fault(faults, setting_find(group, "depth"), "comes from initial.h; remove one of the two");
     if (waves && (which->integer < WATER_GEOSTROPHIC || is_global_case))
         setting_fault(faults, waves, "does not apply to the %s case; remove it", which->text);
     if (!setting_find(group, "latitudes") != !setting_find(group, "longitudes"))

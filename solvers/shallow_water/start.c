@@ -41,10 +41,17 @@ static bool add_hills(const WaterLoader *loader, const char *key, double *values
                           place->last->real);
             return false;
         }
-#pragma omp parallel for if (water->grid.problem.site_count > 100000)
-        for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++)
-            values[cell] +=
-                peak * exp(-pow(distance_between(water, position_of(water, WATER_P, cell), centre) / radius, 2));
+        double largest = 0;
+#pragma omp parallel for reduction(max : largest) if (water->grid.problem.site_count > 100000)
+        for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++) {
+            const double share =
+                exp(-pow(distance_between(water, position_of(water, WATER_P, cell), centre) / radius, 2));
+            values[cell] += peak * share;
+            largest = fmax(largest, share);
+        }
+        if (largest < 0.01)
+            problem_add_note(&loader->water->grid.problem,
+                             "a bump or mountain misses every cell; its radius is in metres");
     }
     return true;
 }
@@ -72,7 +79,7 @@ static bool read_initial_fields(WaterLoader *loader) {
     double *depths = ok && setting_find(loader->group, "initial.h") ? loader->start[WATER_P] : NULL, sum = 0;
     for (int64_t cell = 0; depths && cell < count; cell++) sum += depths[cell];
     constants->base_geopotential =
-        constants->gravity * setting_real_or(loader->arena, loader->group, "depth", fmax(1e-6, sum / (double)count));
+        constants->gravity * (depths ? sum / (double)count : setting_real(loader->group, "depth"));
     for (int64_t cell = 0; depths && cell < count; cell++)
         depths[cell] = constants->gravity * depths[cell] - constants->base_geopotential;
     return ok;
@@ -97,15 +104,16 @@ static void fill_from_case(const WaterLoader *loader) {
 // Without a depth from a file, the case or the winds set the surface, and the ground takes its share from below.
 static bool set_surface(const WaterLoader *loader) {
     WaterProblem *water = loader->water;
-    if (setting_find(loader->group, "initial.h")) return true;
     const bool has_winds =
         water->is_sphere && (setting_find(loader->group, "initial.u") || setting_find(loader->group, "initial.v"));
     const bool is_galewsky = loader->which == WATER_GALEWSKY;
-    if ((has_winds || is_galewsky) && !balance_with_winds(loader, has_winds ? MOST_BALANCED_WAVES : 0)) return false;
+    const bool is_given = setting_find(loader->group, "initial.h");
+    if (!is_given && (has_winds || is_galewsky) && !balance_with_winds(loader, has_winds ? MOST_BALANCED_WAVES : 0))
+        return false;
     const double bump = water->constants.gravity * setting_real(loader->group, "amplitude");
     for (int64_t cell = 0; (is_galewsky || loader->ground) && cell < water->grid.problem.site_count; cell++) {
         if (is_galewsky) loader->start[WATER_P][cell] += bump * galewsky_bump(position_of(water, WATER_P, cell));
-        if (loader->ground) loader->start[WATER_P][cell] -= loader->ground[cell];
+        if (loader->ground && !is_given) loader->start[WATER_P][cell] -= loader->ground[cell];
     }
     return true;
 }

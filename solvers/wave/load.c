@@ -24,6 +24,16 @@ static void note_coarse_grid(const WaveLoader *loader, double coarsest) {
                                                         : "lower the frequency, or the spacing"));
 }
 
+// A wavelet that no window saw would go unchecked.
+static void mark_shots(WaveProblem *wave) {
+    Problem *problem = &wave->grid.problem;
+    const int64_t count = wave->constants.source_count;
+    for (int64_t k = 0; count > 0 && k < MOST_EVENTS; k++) {
+        const double step = wave->sources[(count - 1) * k / (MOST_EVENTS - 1)].delay / wave->grid.clock.dt;
+        if (step < (double)problem->step_count) problem->event_steps[problem->event_count++] = (int64_t)step;
+    }
+}
+
 static void count_work(WaveProblem *wave) {
     GridProblem *grid = &wave->grid;
     double in_layers = 0; // the share of the nodes, counted once for each axis
@@ -55,6 +65,7 @@ static bool load(WaveLoader *loader) {
     grid_add_total(grid, "p_min", "Pa", (Total){WAVE_PRESSURE, STATISTIC_LEAST, 1});
     grid_add_total(grid, "p_max", "Pa", (Total){WAVE_PRESSURE, STATISTIC_MOST, 1});
     grid_add_total(grid, "p_mean_square", "Pa2", (Total){WAVE_SQUARED_PRESSURE, STATISTIC_MEAN, 1});
+    mark_shots(wave);
     count_work(wave);
     grid->problem.headline =
         arena_format(loader->arena, "%s nodes%s, %" PRId64 " steps of %.4g s", grid_size_text(grid).text,

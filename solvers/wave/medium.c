@@ -69,10 +69,11 @@ static bool fill_speeds(WaveLoader *loader, const double *in_file) {
     return false;
 }
 
-// The layers, and a free surface, start at zero.
-static void fill_pressure(const WaveLoader *loader, void *pressures, const double *in_file) {
+// A file may cover the model, or the layers too. Whatever it leaves out starts at zero, as a free surface does.
+static void fill_pressure(const WaveLoader *loader, void *pressures, const double *in_file,
+                          const int64_t nodes[AXIS_COUNT]) {
     const GridProblem *grid = &loader->wave->grid;
-    const int64_t *nodes = loader->model_nodes, *low = loader->wave->constants.low_layer;
+    const int64_t *low = nodes[AXIS_X] == grid->nx ? (const int64_t[AXIS_COUNT]){0} : loader->wave->constants.low_layer;
     const double noise = setting_real(loader->group, "initial.noise");
     const uint64_t seed = (uint64_t)setting_integer(loader->group, "initial.seed");
 #pragma omp parallel for if (grid->problem.site_count > 100000)
@@ -90,23 +91,31 @@ static void fill_pressure(const WaveLoader *loader, void *pressures, const doubl
     }
 }
 
+static bool load_pressure(const WaveLoader *loader, int field, const Setting *source) {
+    GridProblem *grid = &loader->wave->grid;
+    FileArray file = {0};
+    Error error;
+    if (source &&
+        !read_array_file(source, loader->wave->constants.is_3d ? "zyx" : "zx", loader->scratch, &file, &error)) {
+        setting_fault(loader->faults, source, "%s", error.message);
+        return false;
+    }
+    const int64_t whole[AXIS_COUNT] = {grid->nx, grid->ny, grid->nz},
+                  *nodes = file.count == grid->problem.site_count ? whole : loader->model_nodes;
+    void *pressures = grid_add_filled_field(grid, field, loader->arena);
+    if (!pressures || (source && !check_grid_values(grid, nodes, source, &file, loader->faults))) return false;
+    fill_pressure(loader, pressures, file.values, nodes);
+    return true;
+}
+
 static bool load_pressures(const WaveLoader *loader) {
     GridProblem *grid = &loader->wave->grid;
+    const Setting *initial = setting_find(loader->group, "initial"), *older = setting_find(initial, "p_old");
     grid_add_field(grid, WAVE_EVEN);
     grid_add_field(grid, WAVE_ODD);
-    for (int field = WAVE_EVEN; setting_find(loader->group, "initial") && field <= WAVE_ODD; field++) {
-        const Setting *source = setting_find(loader->group, field == WAVE_EVEN ? "initial.p" : "initial.p_old");
-        if (field == WAVE_ODD && !source) {
-            grid->start[WAVE_ODD] = grid->start[WAVE_EVEN];
-            break;
-        }
-        const double *in_file =
-            source ? read_grid_values(grid, loader->model_nodes, source, loader->scratch, loader->faults) : NULL;
-        void *pressures = grid_add_filled_field(grid, field, loader->arena);
-        if (!pressures || (source && !in_file)) return false;
-        fill_pressure(loader, pressures, in_file);
-    }
-    return true;
+    if (initial && !load_pressure(loader, WAVE_EVEN, setting_find(initial, "p"))) return false;
+    grid->start[WAVE_ODD] = grid->start[WAVE_EVEN];
+    return !older || load_pressure(loader, WAVE_ODD, older);
 }
 
 bool load_medium(WaveLoader *loader) {

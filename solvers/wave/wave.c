@@ -21,7 +21,7 @@ static const Key receiver_keys[] = {
 };
 
 static const Key initial_keys[] = {
-    ARRAY_FILE_KEY("p", "The pressure at the model's nodes (Pa)."),
+    ARRAY_FILE_KEY("p", "The pressure (Pa), at the model's nodes or with its layer, as a result has it."),
     ARRAY_FILE_KEY("p_old", "The pressure one step earlier. Otherwise it is the same."),
     {"noise", KEY_REAL, .help = "Adds random values up to this size to both (Pa).", .fallback = "0",
      .range = BETWEEN(0, 1e30)},
@@ -65,8 +65,9 @@ static void check(const Setting *group, Faults *faults) {
     if (layer && layer->is_valid && layer->integer > 0 && layer->integer < THINNEST_LAYER)
         setting_fault(faults, layer, "is too thin to absorb; give at least %d nodes, or 0 for edges that reflect",
                       THINNEST_LAYER);
-    if (!(sources && sources->first) && !setting_find(group, "initial"))
-        setting_fault(faults, group, "nothing would move; add \"sources\" or \"initial\"");
+    if (!(sources && sources->first) && !setting_find(group, "initial.p") && !setting_find(group, "initial.p_old") &&
+        !setting_is_given(group, "initial.noise"))
+        setting_fault(faults, group, "nothing would move; add \"sources\", or \"initial\" with a pressure or noise");
     FOR_EACH_CHILD(line, setting_find(group, "receivers")) {
         if (!setting_find(line, "to") != !setting_find(line, "count"))
             setting_fault(faults, line, "\"to\" and \"count\" go together; add the other");

@@ -1,6 +1,7 @@
 #include "validation/compare/plan.h"
 
 #include "kernels/runtime/host.h"
+#include <string.h>
 
 // The reference's time on one core, by its own estimate. Being estimates and not timings, they make the
 // same plan on every machine.
@@ -70,6 +71,15 @@ static void spread_windows(Plan *plan, int64_t wanted, int64_t length, int64_t s
     }
 }
 
+// Adds a window that starts at `step`, unless it would touch another. The plan has room for it.
+static void insert_window(Plan *plan, int64_t step, int64_t length) {
+    int64_t place = 0;
+    while (place < plan->count && plan->windows[place].last < step) place++;
+    if (place == plan->count || plan->windows[place].first <= step + length) return;
+    memmove(plan->windows + place + 1, plan->windows + place, (size_t)(plan->count++ - place) * sizeof(Window));
+    plan->windows[place] = (Window){step, step + length};
+}
+
 bool plan_validation(const Problem *problem, const Reference *reference, ValidationMode mode, int64_t between,
                      Arena *arena, Plan *plan, Error *error) {
     *plan = (Plan){.mode = choose_mode(problem, reference, mode)};
@@ -77,14 +87,15 @@ bool plan_validation(const Problem *problem, const Reference *reference, Validat
     const ReferenceLimits limits = reference->limits(problem);
     const bool is_full = plan->mode == VALIDATE_FULL, is_patched = plan->mode == VALIDATE_PATCHES;
     plan->count = is_full ? legs_of_full_rerun(problem, limits) : between + 2;
-    plan->windows = ARENA_NEW(arena, Window, plan->count);
+    plan->windows = ARENA_NEW(arena, Window, plan->count + problem->event_count);
     if (!arena_ok(arena, error)) return false;
     for (int64_t k = 0; is_full && k < plan->count; k++) {
         const int64_t first = k * limits.horizon;
         plan->windows[k] = (Window){first, first + min_int64(limits.horizon, problem->step_count - first)};
     }
-    if (!is_full)
-        spread_windows(plan, plan->count, is_patched ? limits.patch_steps : limits.window_steps, problem->step_count);
+    const int64_t length = is_patched ? limits.patch_steps : limits.window_steps;
+    if (!is_full) spread_windows(plan, plan->count, length, problem->step_count);
+    for (int k = 0; !is_full && k < problem->event_count; k++) insert_window(plan, problem->event_steps[k], length);
     const int64_t sites = is_patched ? min_int64(problem->site_count, TYPICAL_PATCH_SITES) : problem->site_count;
     plan->bytes = (double)(is_full ? plan->count + 1 : 2 * plan->count) * state_bytes(problem, sites);
     return true;

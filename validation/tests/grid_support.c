@@ -1,6 +1,7 @@
 #include "validation/tests/grid_support.h"
 
 #include "validation/compare/sites.h"
+#include <stdlib.h>
 
 const char *tested_solver;
 Path reference_file;
@@ -26,6 +27,18 @@ void load_grid(Job *job, Form form, const char *rest, const char *format, ...) {
     require(faults[0] == '\0', "%s: %s", body, faults);
 }
 
+// A sanitizer makes each launch slow, and does the judging itself.
+static void touch_every_kernel(Job *job) {
+    const Run run = start_run(job, 1);
+    double values[MOST_OBSERVABLES];
+    advance_run(run, 2);
+    observe_run(run, values);
+    for (int k = 0; k < job->problem->array_count; k++) {
+        if (job->problem->arrays[k].roles & ROLE_OUTPUT) read_run(run, job, k);
+    }
+    run.stepper->destroy(run.instance);
+}
+
 void require_valid_grid(Form form, int turn, const char *format, ...) {
     static const char *const ways[] = {"validate = { mode = \"full\"; }; output = { every = 3; };",
                                        "validate = { mode = \"windows\"; }; output = { thermo_every = 999; };",
@@ -34,9 +47,13 @@ void require_valid_grid(Form form, int turn, const char *format, ...) {
     FORMAT_INTO(body, format);
     Job job;
     load_grid(&job, form, ways[turn % COUNT_OF(ways)], "%s", body);
-    require_valid(&job, format_path("%s %s %s %s", form.precision, form.variant ? form.variant : "",
-                                    ways[turn % COUNT_OF(ways)], body)
-                            .text);
+    if (getenv("DECKHAND_SANITIZING")) {
+        touch_every_kernel(&job);
+    } else {
+        require_valid(&job, format_path("%s %s %s %s", form.precision, form.variant ? form.variant : "",
+                                        ways[turn % COUNT_OF(ways)], body)
+                                .text);
+    }
     job_free(&job);
 }
 

@@ -300,6 +300,28 @@ static void a_sounding_is_hydrostatic_and_stays_as_it_is(Form form) {
     free_trial(&trial);
 }
 
+static void a_resting_column_stays_calm_for_days(Form form) {
+    Trial trial;
+    start_trial(&trial, form,
+                "cells = [1, 10]; background = { brunt_vaisala = 0.01; }; end_time = 4e5; bubbles_keep = \"density\";"
+                "bubbles = ( { amplitude = 0.01; centre = [0, 1000]; radius = [0, 4000]; } );");
+    finish_trial(&trial);
+    require_near(fmax(observable_named(&trial, "theta_pert_max"), -observable_named(&trial, "theta_pert_min")), 0,
+                 0.02);
+    free_trial(&trial);
+}
+
+// Here the background's wind, and not the flow, sets the size of the rounding errors.
+static void strong_damping_is_stable_and_passes(Form form) {
+    static const char *const keys[] = {"viscosity = 3e5;", "viscosity = 3e5; hyperviscosity = 0.5;",
+                                       "sponge = { depth = 3000; rate = 100; }; hyperviscosity = 0.5;"};
+    for (int k = 0; k < COUNT_OF(keys); k++)
+        require_valid_grid(
+            form, 1,
+            "cells = [13, 11]; sides = \"wall\"; background = { wind = 15; brunt_vaisala = 0.02; }; steps = 3000; %s",
+            keys[k]);
+}
+
 static void the_energy_budget_closes(Form form) {
     Trial trial;
     start_trial(
@@ -346,6 +368,8 @@ int main(int argc, char **argv) {
         FORM_TEST(the_skamarock_klemp_wave_follows_linear_theory),
         FORM_TEST(coriolis_viscosity_and_the_sponge_act_at_their_rates),
         FORM_TEST(a_sounding_is_hydrostatic_and_stays_as_it_is),
+        FORM_TEST(a_resting_column_stays_calm_for_days),
+        FORM_TEST(strong_damping_is_stable_and_passes),
         FORM_TEST(the_energy_budget_closes),
         FORM_TEST(only_miniweathers_cases_take_a_sliver_step),
     };

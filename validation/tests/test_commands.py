@@ -153,10 +153,13 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
 @pytest.mark.parametrize(
     ("patterns", "settings"),
     [
-        (["md/*", "cosmo/*"], []),
+        (["md/*", "atmosphere/*", "shallow_water/*", "cosmo/*", "wave/*"], []),
         # At full size the benchmarks need more memory than a laptop has.
         (["benchmarks/lj-*"], ["--set=md.atoms.cells=[6, 6, 6]"]),
         (["benchmarks/cosmo-*"], ["--set=cosmo.cells=[6, 6, 6]"]),
+        (["benchmarks/atmosphere-*"], ["--set=atmosphere.cells=[6, 6]"]),
+        (["benchmarks/shallow-*"], ["--set=shallow_water.cells=[6, 6]"]),
+        (["benchmarks/wave-*"], ["--set=wave.cells=[6, 6, 6]"]),
     ],
 )
 def test_check_accepts_the_shipped_decks_and_runs_nothing(tmp_path, patterns, settings):

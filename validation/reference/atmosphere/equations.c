@@ -29,16 +29,18 @@ static Air air_near(const Stage *stage, int64_t k, int offset) {
     const int64_t n = stage->problem->grid.axes[axis].length, own = cells[k].at[axis], index = own + offset;
     if (index >= 0 && index < n) return air_of_cell(stage, cell_along(cells, k, axis, offset));
 
+    const int to_image = (int)((index < 0 ? -1 - index : 2 * n - 1 - index) - own);
     if (axis == AXIS_Z) {
         const int64_t nearest = index < 0 ? 0 : n - 1;
         const double thinning =
             stage->problem->levels[index].centre.density / stage->problem->levels[nearest].centre.density;
         Air air = air_near(stage, k, (int)(nearest - own));
-        air.of[MOMENTUM_X] *= thinning, air.of[MOMENTUM_Y] *= thinning, air.of[MOMENTUM_Z] = 0;
+        air.of[MOMENTUM_X] *= thinning, air.of[MOMENTUM_Y] *= thinning;
+        air.of[MOMENTUM_Z] = constants->has_sealed_lids ? -air_near(stage, k, to_image).of[MOMENTUM_Z] : 0;
         return air;
     }
     if (constants->has_walls[axis]) {
-        Air air = air_near(stage, k, (int)((index < 0 ? -1 - index : 2 * n - 1 - index) - own));
+        Air air = air_near(stage, k, to_image);
         air.of[momentum_along[axis]] *= -1;
         return air;
     }
@@ -78,6 +80,8 @@ static Air flux_through(const Stage *stage, int64_t k, int offset) {
         third_difference.of[v] = d.of[v] - 3 * c.of[v] + 3 * b.of[v] - a.of[v];
     }
     if (is_lid) value.of[MOMENTUM_Z] = third_difference.of[DENSITY] = 0;
+    if (is_lid && constants->has_sealed_lids)
+        third_difference = (Air){{[MOMENTUM_Z] = third_difference.of[MOMENTUM_Z]}};
     value.of[DENSITY] += background->density;
     value.of[HEAT] += background->heat;
 

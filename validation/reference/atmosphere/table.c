@@ -35,7 +35,8 @@ static double weight_of(const AtmosphereLevel *level, int which) {
 }
 
 static double size_of_cell(const GridState *state, int64_t k) {
-    double size = 0;
+    const AtmosphereLevel *level = level_of(state, k);
+    double size = level->centre.density * (fabs(level->wind[0]) + fabs(level->wind[1])); // some terms subtract it
     for (int which = 0; which < MOST_VARIABLES; which++)
         size += weight_of(level_of(state, k), which) * fabs(variable(state, which, k));
     return size;

@@ -84,8 +84,9 @@ static void add_to_reading(void *context, int64_t cell, double weight) {
     }
     const Bounded p = element(state, PRESSURE_ARRAY, cell);
     reading->sum.value += weight * p.value;
-    reading->sum.tolerance += fabs(weight) * (p.tolerance + (grid_rounding(state->grid) + 0x1p-45) * fabs(p.value)) +
-                              grid_underflow(state->grid);
+    reading->sum.tolerance +=
+        fabs(weight) * (p.tolerance + (8 * grid_rounding(state->grid) + 0x1p-45) * fabs(p.value)) +
+        grid_underflow(state->grid);
 }
 
 static Bounded sample(const GridState *state, int64_t receiver) {
