@@ -75,7 +75,7 @@ static inline int atmosphere_set_at(const AtmosphereConstants *constants, int64_
 enum { CPU_STRIP_BYTES = 2048 };
 
 // The scratch rows of a CPU thread: for x, three stages of a row with room on both sides; for y and z, rings of rows.
-enum { CPU_ROW_MARGIN = 32, CPU_RING_ROWS = 4, CPU_STRIP_ROWS = (STAGES - 1) * CPU_RING_ROWS + STAGES };
+enum { CPU_ROW_MARGIN = 32, CPU_RING_ROWS = 8, CPU_STRIP_ROWS = STAGES * (CPU_RING_ROWS + 1) };
 
 static inline int64_t atmosphere_scratch_elements(const Field *grid) {
     return MOST_VARIABLES * max_int64(STAGES * (grid->pitch + 2 * CPU_ROW_MARGIN),

@@ -86,7 +86,7 @@ POINTWISE void stage_of_row(const Sweep *sweep, SweepForm form, Stage stage, int
 POINTWISE void sweep_rows(const Sweep *sweep, SweepForm form, Real *scratch) {
     const int64_t pitch = sweep->grid.pitch, width = pitch + 2 * CPU_ROW_MARGIN;
     Rows stages[STAGES + 1];
-    for (int k = 0; k < STAGES; k++)
+    for (int64_t k = 0; k < STAGES; k++)
         stages[k] = rows_apart(form, scratch + k * MOST_VARIABLES * width + CPU_ROW_MARGIN / 2, width);
 #pragma omp for schedule(static) nowait
     for (int64_t row = 0; row < sweep->grid.ny * sweep->grid.nz; row++) {
@@ -114,48 +114,58 @@ POINTWISE Rows scratch_rows(SweepForm form, const Strip *strip, int row) {
     return rows_apart(form, strip->scratch + (int64_t)row * MOST_VARIABLES * STRIP_PITCH, STRIP_PITCH);
 }
 
-// What a stage reads at an index: the fields, or the ring that the stage before it fills.
-POINTWISE Rows input_of_stage(const Sweep *sweep, SweepForm form, const Strip *strip, int stage, int index) {
-    const int64_t cell = strip->start + cell_at(sweep, index) * strip->stride;
-    if (stage == 0) return rows_from(form, sweep->in, cell);
-    if (stage == STAGES) return rows_from(form, (const Real *const *)sweep->out, cell);
-    return scratch_rows(form, strip, STAGES + (stage - 1) * CPU_RING_ROWS + (int)((unsigned)index % CPU_RING_ROWS));
+// What a stage reads at an index. Rings at constant distances spare the loops dozens of pointers.
+POINTWISE Rows input_of_stage(SweepForm form, const Strip *strip, int stage, int index) {
+    return scratch_rows(form, strip,
+                        STAGES + stage * CPU_RING_ROWS +
+                            (int)((unsigned)index % (stage == 0 ? CPU_RING_ROWS : CPU_RING_ROWS / 2)));
+}
+
+POINTWISE int64_t start_of_row(const Sweep *sweep, const Strip *strip, int index) {
+    return strip->start + cell_at(sweep, index) * strip->stride;
+}
+
+POINTWISE void fetch_row(const Sweep *sweep, SweepForm form, const Strip *strip, int index) {
+    const Rows from = rows_from(form, sweep->in, start_of_row(sweep, strip, index)),
+               to = input_of_stage(form, strip, 0, index);
+    for (int64_t x = 0; x < strip->width; x += LANE_COUNT) write_air(form, to, x, load_air(form, from, x), false);
 }
 
 // Finds the flux above the cells at `index`. Unless it is the stage's first, the cells are then updated.
 POINTWISE void advance_stage(const Sweep *sweep, SweepForm form, const Strip *strip, int stage, int index,
                              bool is_first) {
-    const int cell = cell_at(sweep, index), z = form.is_vertical ? cell : strip->z;
+    const int z = form.is_vertical ? cell_at(sweep, index) : strip->z;
+    const int64_t cell = start_of_row(sweep, strip, index), width = strip->width;
     const FacePlace place = {index + 1, z, sweep->has_walls,
                              form.is_vertical ? sweep->levels[index + 1].face : sweep->levels[z].centre};
-    const Rows a = input_of_stage(sweep, form, strip, stage, index - 1),
-               b = input_of_stage(sweep, form, strip, stage, index),
-               c = input_of_stage(sweep, form, strip, stage, index + 1),
-               d = input_of_stage(sweep, form, strip, stage, index + 2);
-    const Rows start = input_of_stage(sweep, form, strip, 0, index),
-               out = input_of_stage(sweep, form, strip, stage + 1, index);
-    const Rows fluxes = scratch_rows(form, strip, stage),
-               coming = stage == 1 ? input_of_stage(sweep, form, strip, 0, index + GHOSTS + 3) : fluxes;
+    const Rows a = input_of_stage(form, strip, stage, index - 1), b = input_of_stage(form, strip, stage, index),
+               c = input_of_stage(form, strip, stage, index + 1), d = input_of_stage(form, strip, stage, index + 2);
+    const Rows start = input_of_stage(form, strip, 0, index), fluxes = scratch_rows(form, strip, stage);
+    const bool is_last = stage == STAGES - 1, bypasses_cache = is_last && outgrows_caches(&sweep->grid);
+    const Rows out = is_last ? rows_from(form, (const Real *const *)sweep->out, cell)
+                             : input_of_stage(form, strip, stage + 1, index);
+    const Rows coming = rows_from(form, sweep->in, start_of_row(sweep, strip, index + GHOSTS + 1));
     const Stage timing = sweep->stages[stage];
-    const bool bypasses_cache = stage == STAGES - 1 && outgrows_caches(&sweep->grid);
-    for (int64_t x = 0; x < strip->width; x += LANE_COUNT) {
-        const Air air = load_air(form, b, x), lower = load_air(form, fluxes, x);
-        const Air upper = face_flux(sweep, form, timing, place, load_air(form, a, x), air, load_air(form, c, x),
-                                    load_air(form, d, x));
+    for (int64_t x = 0; x < width; x += LANE_COUNT) {
+        const Air upper = face_flux(sweep, form, timing, place, load_air(form, a, x), load_air(form, b, x),
+                                    load_air(form, c, x), load_air(form, d, x));
+        const Air lower = load_air(form, fluxes, x);
         write_air(form, fluxes, x, upper, false);
-        prefetch_air(form, coming, x);
+        if (stage == 0) prefetch_air(form, coming, x);
         if (is_first) continue;
-        const Air next = stage_result(sweep, form, timing, z, strip->start + cell * strip->stride + x,
-                                      load_air(form, start, x), air, lower, upper);
-        write_air(form, out, x, next, bypasses_cache);
+        write_air(form, out, x,
+                  stage_result(sweep, form, timing, z, cell + x, load_air(form, start, x), load_air(form, b, x), lower,
+                               upper),
+                  bypasses_cache);
     }
 }
 
 // Each stage follows GHOSTS rows behind the one before, and covers as many fewer at each end.
 POINTWISE void sweep_strip(const Sweep *sweep, SweepForm form, const Strip *strip) {
     const int lead = (STAGES - 1) * GHOSTS;
-    for (int front = strip->first - lead - 1; front < strip->end + lead; front++) {
-        for (int stage = 0; stage < STAGES; stage++) {
+    for (int front = strip->first - lead - 2 * GHOSTS; front < strip->end + lead; front++) {
+        fetch_row(sweep, form, strip, front + GHOSTS);
+        UNROLLED for (int stage = 0; stage < STAGES; stage++) {
             const int index = front - stage * GHOSTS;
             int first = strip->first - lead + stage * GHOSTS;
             if (sweep->has_walls && first < 0) first = 0;

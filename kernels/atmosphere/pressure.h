@@ -17,27 +17,33 @@ DEFINE_LEVEL(Level, Background, Real);
 #define BINOMIAL_7 (BINOMIAL_6 * (HEAT_RATIO - 6) / 7)
 #define BINOMIAL_8 (BINOMIAL_7 * (HEAT_RATIO - 7) / 8)
 #define BINOMIAL_9 (BINOMIAL_8 * (HEAT_RATIO - 8) / 9)
-#define TERM(k, e, later) ((e) * ((Real)BINOMIAL_##k + (later)))
+// In pairs of terms, which halves the chain of operations that wait for one another.
+#define PAIR(k, next, e) ((Real)BINOMIAL_##k + (e) * (Real)BINOMIAL_##next)
 #if FAST_REAL_BITS == 64
-#define SERIES_TAIL(e) TERM(4, e, TERM(5, e, TERM(6, e, TERM(7, e, TERM(8, e, (e) * BINOMIAL_9)))))
+#define SERIES_TAIL(e, e2) (PAIR(5, 6, e) + (e2) * (PAIR(7, 8, e) + (e2) * BINOMIAL_9))
+#define SERIES_OVER_E(e, e2) (PAIR(1, 2, e) + (e2) * PAIR(3, 4, e) + (e2) * (e2) * SERIES_TAIL(e, e2))
 #else
-#define SERIES_TAIL(e) ((e) * (Real)BINOMIAL_4)
+#define SERIES_OVER_E(e, e2) (PAIR(1, 2, e) + (e2) * PAIR(3, 4, e))
 #endif
-#define PRESSURE_SERIES(e) TERM(1, e, TERM(2, e, TERM(3, e, SERIES_TAIL(e))))
+#define PRESSURE_SERIES(e) ((e) * SERIES_OVER_E(e, (e) * (e)))
 
-RARELY_CALLED Real large_pressure_rise(Real e) { return FAST_MATH(expm1)((Real)HEAT_RATIO * FAST_MATH(log1p)(e)); }
-
-// As a share of the background's pressure, for a share `e` of its rho theta.
+// As a share of the background's pressure, for a share `e` of its rho theta. Square roots bring a large one into the
+// series' range. A call to pow, however rare, would cost the loops around it their registers.
 POINTWISE Real pressure_rise(Real e) {
-    return e * e > SERIES_RANGE * SERIES_RANGE ? large_pressure_rise(e) : PRESSURE_SERIES(e);
+    enum { MOST_ROOTS = 12 };
+    int roots = 0;
+    for (; __builtin_expect(e * e > SERIES_RANGE * SERIES_RANGE, 0) && roots < MOST_ROOTS; roots++)
+        e /= 1 + FAST_MATH(sqrt)(1 + e);
+    Real rise = PRESSURE_SERIES(e);
+    for (; __builtin_expect(roots > 0, 0); roots--) rise *= 2 + rise;
+    return rise;
 }
 
 POINTWISE Lanes pressure_rise_of_lanes(Lanes e) {
-    Lanes rise = PRESSURE_SERIES(e);
-    if (__builtin_expect(any_lane_above(e * e, SERIES_RANGE * SERIES_RANGE), 0)) {
-        for (int k = 0; k < LANE_COUNT; k++) {
-            if (FAST_MATH(fabs)(LANE(e, k)) > SERIES_RANGE) LANE(rise, k) = large_pressure_rise(LANE(e, k));
-        }
-    }
-    return rise;
+    if (LANE_COUNT > 1 && __builtin_expect(!any_lane_above(e * e, SERIES_RANGE * SERIES_RANGE), 1))
+        return PRESSURE_SERIES(e);
+    Real each[LANE_COUNT];
+    memcpy(each, &e, sizeof each);
+    for (int k = 0; k < LANE_COUNT; k++) each[k] = pressure_rise(each[k]);
+    return load_lanes(each);
 }

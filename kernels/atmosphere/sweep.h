@@ -89,7 +89,7 @@ static inline Sweep sweep_of(const StepContext *context, int64_t step, int index
 POINTWISE int cell_at(const Sweep *sweep, int index) {
     const int n = sweep->length;
     if ((unsigned)index < (unsigned)n) return index;
-    if (sweep->has_walls) return index < 0 ? 0 : n - 1;
+    if (sweep->has_walls || n <= 1) return index < 0 ? 0 : n - 1;
     return index < 0 ? n - 1 - (-1 - index) % n : index % n;
 }
 

@@ -13,7 +13,7 @@ typedef Field View;
 
 static inline View view_of(const StepContext *context, int64_t step) {
     const bool is_diffusion = ((const CosmoConstants *)context->constants)->operation == COSMO_DIFFUSION;
-    return context->fields[is_diffusion ? step % 2 : (int)ADVECTION_RESULT];
+    return is_diffusion ? context->fields[step % 2] : context->fields[ADVECTION_RESULT];
 }
 
 POINTWISE double quantity_at(const View *view, int quantity, int64_t x, int64_t y, int64_t z) {

@@ -4,6 +4,7 @@
 #include "kernels/grid/space.h"
 #include "kernels/runtime/precision.h"
 #include <math.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 
@@ -30,7 +31,6 @@ POINTWISE Lanes reciprocal(Lanes value) {
 #else
 
 #include "kernels/runtime/isa.h"
-#include <string.h>
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif

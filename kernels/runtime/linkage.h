@@ -12,11 +12,9 @@
 // Physics of one point or one pair, shared by the cpu and gpu back ends.
 #ifdef __CUDACC__
 #define POINTWISE static __device__ __forceinline__
-#define RARELY_CALLED static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
 #else
 #define POINTWISE static inline __attribute__((always_inline))
-#define RARELY_CALLED static __attribute__((noinline, cold, unused))
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 

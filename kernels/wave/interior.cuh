@@ -23,6 +23,13 @@ static __device__ __forceinline__ Pack load_pack_once(const Real *from, bool exi
     return pack;
 }
 
+// As __stcs does, which clang's CUDA headers lack.
+static __device__ __forceinline__ void store_pack_once(Real *to, const Pack &pack) {
+    const float4 bits = *reinterpret_cast<const float4 *>(&pack);
+    asm volatile("st.global.cs.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(bits.x), "f"(bits.y), "f"(bits.z),
+                 "f"(bits.w));
+}
+
 struct March {
     uint32_t blocks_along_x, blocks_along_y;
     int levels; // that a thread updates
@@ -47,7 +54,7 @@ template <int ROWS, bool IS_3D> struct Column {
             Real along_x[PACK + 2 * REACH];
             UNROLLED for (int k = -BESIDE; k <= BESIDE; k++) {
                 const Pack pack = k == 0 ? own[j]
-                                         : load_pack(at + int64_t{j} * pitch + k * PACK,
+                                         : load_pack(at + int64_t{j} * pitch + int64_t{k} * PACK,
                                                      y + j < ny && x + k * PACK >= 0 && x + k * PACK < pitch);
                 UNROLLED for (int i = 0; i < PACK; i++) along_x[REACH + k * PACK + i] = pack.of[i];
             }
@@ -118,9 +125,7 @@ static __global__ void __launch_bounds__(MARCH_WIDTH *MARCH_HEIGHT, 3)
             Pack next;
             UNROLLED for (int i = 0; i < PACK; i++) next.of[i] =
                 next_pressure(&view, own[j].of[i], older[j].of[i], speed[j].of[i], sums[j].of[i]);
-            if (completes && y + j < ny)
-                __stcs(reinterpret_cast<float4 *>(view.next + done + j * pitch),
-                       *reinterpret_cast<const float4 *>(&next));
+            if (completes && y + j < ny) store_pack_once(view.next + done + j * pitch, next);
         }
     }
 }

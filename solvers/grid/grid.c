@@ -65,8 +65,8 @@ double total_of(const GridProblem *grid, Total total, FieldSummary summary) {
 
 // No chain of additions is longer than one part of a survey, or a row, followed by all the parts.
 double grid_summation_error(const GridProblem *grid) {
-    return 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + grid->problem.site_count / (128 * MOST_SURVEY_PARTS) +
-                              2 * MOST_SURVEY_PARTS);
+    const int64_t in_part = grid->problem.site_count / (128 * MOST_SURVEY_PARTS);
+    return 0x1p-53 * (double)(grid->nx + grid->ny * grid->nz + in_part + 2 * MOST_SURVEY_PARTS);
 }
 
 Label grid_size_text(const GridProblem *grid) {

@@ -294,8 +294,8 @@ static void a_sounding_is_hydrostatic_and_stays_as_it_is(Form form) {
     for (int z = 1; z < 99; z++) require_near((pressure[z - 1] - pressure[z + 1]) / 200, 9.81 * density[z], 3e-3);
     require_near(array_named(&trial, "theta_background")[22], 297, 1e-12);
     finish_trial(&trial);
-    require_near(array_named(&trial, "u")[22 * 12], 7, 1e-5);
-    require_near(array_named(&trial, "v")[22 * 12], -1, 1e-5);
+    require_near(array_named(&trial, "u")[22 * trial.grid->nx * trial.grid->ny], 7, 1e-5);
+    require_near(array_named(&trial, "v")[22 * trial.grid->nx * trial.grid->ny], -1, 1e-5);
     require_near(fmax(observable_named(&trial, "w_max"), -observable_named(&trial, "w_min")), 0, 1e4 * form.rounding);
     free_trial(&trial);
 }

@@ -40,8 +40,8 @@ Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena) {
             const int64_t above = find_site(patch, cells[k].site + (at == last ? -last : 1) * strides[axis]);
             const int64_t below = find_site(patch, cells[k].site + (at == 0 ? last : -1) * strides[axis]);
             cells[k].at[axis] = (int32_t)at;
-            cells[k].neighbour[2 * axis] = above < 0 ? k : above;
-            cells[k].neighbour[2 * axis + 1] = below < 0 ? k : below;
+            cells[k].neighbour[EAST + 2 * axis] = above < 0 ? k : above;
+            cells[k].neighbour[WEST + 2 * axis] = below < 0 ? k : below;
         }
     }
     return cells;

@@ -22,8 +22,8 @@ int64_t find_site(const Patch *patch, int64_t site);
 
 // The cell that is `offset` cells from cell `k` along an axis.
 static inline int64_t cell_along(const Cell *cells, int64_t k, int axis, int64_t offset) {
-    for (; offset > 0; offset--) k = cells[k].neighbour[2 * axis];
-    for (; offset < 0; offset++) k = cells[k].neighbour[2 * axis + 1];
+    for (; offset > 0; offset--) k = cells[k].neighbour[EAST + 2 * axis];
+    for (; offset < 0; offset++) k = cells[k].neighbour[WEST + 2 * axis];
     return k;
 }
 

@@ -110,18 +110,26 @@ bool model_advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     return true;
 }
 
-// A NaN must reach the result, so that a run on this back end sees that it has blown up.
+// A NaN reaches the sums, so that a run on this back end sees that it has blown up.
 static Bounded total_over_cells(const GridState *state, int observable) {
-    long double sum = 0;
+    enum { PARTS = 64 }; // whatever the threads, so that the bits repeat
+    long double sums[PARTS], sum = 0;
     double least = INFINITY, most = -INFINITY, sum_tolerance = 0, largest_tolerance = 0;
     const double summation = grid_summation_error(state->grid);
-    for (int64_t k = 0; k < state->count; k++) {
-        const Bounded term = state->model->term(state, observable, k);
-        sum += term.value;
-        sum_tolerance += term.tolerance + summation * fabs(term.value);
-        least = fmin(least, term.value), most = fmax(most, term.value);
-        largest_tolerance = fmax(largest_tolerance, term.tolerance);
+#pragma omp parallel for num_threads(state->threads) if (state->count > 2048) reduction(+ : sum_tolerance)             \
+    reduction(min : least) reduction(max : most, largest_tolerance)
+    for (int part = 0; part < PARTS; part++) {
+        long double own = 0;
+        for (int64_t k = state->count * part / PARTS; k < state->count * (part + 1) / PARTS; k++) {
+            const Bounded term = state->model->term(state, observable, k);
+            own += term.value;
+            sum_tolerance += term.tolerance + summation * fabs(term.value);
+            least = fmin(least, term.value), most = fmax(most, term.value);
+            largest_tolerance = fmax(largest_tolerance, term.tolerance);
+        }
+        sums[part] = own;
     }
+    for (int part = 0; part < PARTS; part++) sum += sums[part];
     const double count = (double)state->count;
     const Bounded statistics[] = {[STATISTIC_SUM] = {(double)sum, sum_tolerance},
                                   [STATISTIC_MEAN] = {(double)sum / count, sum_tolerance / count},
@@ -133,7 +141,6 @@ static Bounded total_over_cells(const GridState *state, int observable) {
 bool model_expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     (void)error;
     const GridState *state = opaque;
-#pragma omp parallel for num_threads(state->threads) schedule(dynamic) if (state->count > 2048)
     for (int k = 0; k < state->grid->problem.observable_count; k++) {
         const Bounded total = state->patch ? (Bounded){0, INFINITY} : total_over_cells(state, k);
         expected[k] = total.value, tolerance[k] = total.tolerance;

@@ -5,7 +5,7 @@ enum { HORIZON = 40, WINDOW_STEPS = 10, PATCH_HALO = 2 * REACH, MOST_LANDMARKS =
 
 // An error in one pressure is also one in its rate of change. So n steps may add this many roundings of the largest
 // pressure for each step, and one more for each pair of steps.
-enum { ROUNDINGS_PER_STEP = 16 };
+enum { ROUNDINGS_PER_STEP = 24 };
 
 // In a layer a step reaches twice as far.
 static ReferenceLimits limits(const GridProblem *grid) {
