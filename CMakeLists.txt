@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(Deckhand VERSION 0.1.0 LANGUAGES C)
 
 option(DECKHAND_CUDA "Build the gpu back end if a CUDA toolkit is found" ON)
-option(DECKHAND_NETCDF "Read NetCDF-3 inputs if libnetcdf is found" ON)
+option(DECKHAND_OPTIONAL_FORMATS "Read NetCDF-3 and FITS inputs if their libraries are found" ON)
 option(DECKHAND_TESTS "Build the tests (needs cmocka)" OFF)
 option(DECKHAND_WERROR "Treat compiler warnings as errors" OFF)
 

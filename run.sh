@@ -27,6 +27,7 @@ missing_packages() {
   has_program "${CC:-cc}" && has_program "${CXX:-c++}" && has_program make || echo build-essential
   has_header hdf5.h || has_program h5cc || echo libhdf5-dev
   has_header libconfig.h || echo libconfig-dev
+  has_header fftw3.h || echo libfftw3-dev
   has_header zlib.h || echo zlib1g-dev
   has_header jansson.h || echo libjansson-dev
   has_header sha2.h || echo libmd-dev
@@ -67,9 +68,9 @@ install_optional() {
 }
 
 python_for_tests() {
-  local all=pytest,h5py,MDAnalysis,ase,xarray,netCDF4
+  local all=pytest,h5py,MDAnalysis,ase,xarray,netCDF4,astropy,scipy
   if ! python_with $all >/dev/null || ! has_program ncdump; then
-    install_optional "some tests will be skipped" python3-{pytest,h5py,mdanalysis,ase,xarray,netcdf4} netcdf-bin
+    install_optional "some tests will be skipped" python3-{pytest,h5py,mdanalysis,ase,xarray,netcdf4,astropy,scipy} netcdf-bin
   fi
   python_with $all || python_with pytest,h5py || echo python3
 }
@@ -88,6 +89,7 @@ build_program() {
   mapfile -t packages < <(missing_packages "$goal")
   ((${#packages[@]} == 0)) || install_packages "${packages[@]}" || exit $refused
   [[ $goal == program ]] || has_header netcdf.h || install_optional "NetCDF-3 inputs cannot be read" libnetcdf-dev
+  [[ $goal == program ]] || has_header fitsio.h || install_optional "FITS inputs cannot be read" libcfitsio-dev
   [[ $goal != test ]] || set -- -DDECKHAND_TESTS=ON "-DDECKHAND_PYTHON=$(python_for_tests)"
   mkdir -p "$build"
   [[ -x $build/deckhand ]] || say "building in $build"
@@ -101,7 +103,7 @@ build_program() {
 case ${1:-} in
 "")
   build_program examples
-  exec "$build/deckhand" run "$root"/inputs/{md,atmosphere,shallow_water,cosmo,wave} -o "$root/outputs"
+  exec "$build/deckhand" run "$root"/inputs/{md,atmosphere,shallow_water,cosmo,wave,convolution} -o "$root/outputs"
   ;;
 build)
   build_program build "${@:2}"

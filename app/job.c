@@ -168,6 +168,7 @@ static double disk_free_bytes(const char *path) {
 bool job_fits(const Job *job, const char *output_folder, Error *error) {
     double device_free = 0;
     const bool is_size_known = setting_integer(job->deck, "output.compression") == 0;
+    if (job->memory.refusal.message[0]) return FAIL(error, "%s", job->memory.refusal.message);
     return require_bytes("host memory", job->memory.host, host_free_bytes(), error) &&
            (job->memory.device == 0 || (device_free_bytes(&device_free, error) &&
                                         require_bytes("GPU memory", job->memory.device, device_free, error))) &&
@@ -176,7 +177,7 @@ bool job_fits(const Job *job, const char *output_folder, Error *error) {
 
 bool job_writes_array(const Job *job, int array) {
     const ArrayInfo *info = &job->problem->arrays[array];
-    return job->is_in_frames[array] || info->constant || (info->roles & ROLE_SERIES);
+    return job->is_in_frames[array] || info->constant || (info->roles & (ROLE_SERIES | ROLE_RESULT));
 }
 
 bool job_wants_timings(const Job *job) {

@@ -67,6 +67,7 @@ static bool produce_result(const JobFolder *folder, Log *log, Arena *arena, Outc
         !simulate(job, outcome->machine, partial.text, log, arena, &outcome->record, error)) {
         return false;
     }
+    if (outcome->record.profile.plan.text[0]) log_line(log, "  method: %s", outcome->record.profile.plan.text);
     outcome->has_run = true;
     outcome->result_bytes = file_size(partial.text);
     log_progress(log, "  validating");

@@ -14,7 +14,7 @@
 #define WATCH_SECONDS 1.0
 #define WATCH_COST_RATIO 50
 
-const char *const phase_names[PHASE_COUNT] = {"load",     "start", "steps",      "observe",
+const char *const phase_names[PHASE_COUNT] = {"load",     "start", "planning",   "steps", "observe",
                                               "transfer", "write", "validation", "timing"};
 
 typedef struct {
@@ -113,9 +113,9 @@ static bool record_due(Simulation *simulation, Error *error) {
 static void report_progress(const Simulation *simulation) {
     const Problem *problem = simulation->job->problem;
     const double done = (double)simulation->now.step, total = (double)problem->step_count;
-    log_progress(simulation->log, "  step %" PRId64 " of %" PRId64 " (%.0f%%), %s %s-steps/s, %s left",
-                 simulation->now.step, problem->step_count, 100 * done / total,
-                 format_quantity(simulation->record->rate).text, problem->site_name,
+    log_progress(simulation->log, "  step %" PRId64 " of %" PRId64 " (%.0f%%), %s %s, %s left", simulation->now.step,
+                 problem->step_count, 100 * done / total, format_quantity(simulation->record->rate).text,
+                 rate_unit(problem).text,
                  format_duration((clock_seconds() - simulation->loop_start) * (total - done) / done).text);
 }
 
@@ -167,7 +167,20 @@ static bool run_steps(Simulation *simulation, Error *error) {
         if (is_interrupted()) return FAIL(error, "interrupted at step %" PRId64, simulation->now.step);
         ok = take_stride(simulation, error) && record_due(simulation, error);
     }
+    ok = ok && record_results(simulation->recorder, simulation->run, is_interrupted, error);
+    lap(simulation, PHASE_WRITE);
     return ok;
+}
+
+// Planning and the later tiles' arithmetic were done within other phases.
+static void move_hidden_phases(const Problem *problem, RunRecord *record) {
+    const double in_read = fmin(record->profile.seconds_in_read, record->seconds[PHASE_TRANSFER]);
+    record->seconds[PHASE_PLANNING] = record->profile.planning_seconds;
+    record->seconds[PHASE_START] -= record->profile.planning_seconds;
+    record->seconds[PHASE_TRANSFER] -= in_read;
+    if (record->profile.tile_count > 1)
+        record->rate = (double)problem->site_count / (record->seconds[PHASE_STEPS] + record->profile.seconds_in_read);
+    record->seconds[PHASE_STEPS] += in_read;
 }
 
 bool simulate(const Job *job, const Machine *machine, const char *path, Log *log, Arena *arena, RunRecord *record,
@@ -198,6 +211,7 @@ bool simulate(const Job *job, const Machine *machine, const char *path, Log *log
     record->disk_seconds = record->seconds[PHASE_WRITE] - queue->waited_seconds + queue->writing_seconds;
     arena_free(&simulation.fallback.arena);
     if (run->instance) record->profile = run->stepper->profile(run->instance);
+    move_hidden_phases(job->problem, record);
     ok = ok && (!job_wants_timings(job) || keep_last_state(&simulation, arena, error));
     run->stepper->destroy(run->instance);
     return ok;

@@ -8,6 +8,7 @@
 typedef enum {
     PHASE_LOAD,  // reading the inputs
     PHASE_START, // opening the device and creating the instance
+    PHASE_PLANNING,
     PHASE_STEPS,
     PHASE_OBSERVE,
     PHASE_TRANSFER,   // fetching frames from the back end

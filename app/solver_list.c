@@ -2,6 +2,7 @@
 #include "app/registry.h"
 
 #include "solvers/atmosphere/atmosphere.h"
+#include "solvers/convolution/convolution.h"
 #include "solvers/cosmo/cosmo.h"
 #include "solvers/md/md.h"
 #include "solvers/shallow_water/shallow_water.h"
@@ -13,5 +14,6 @@ const Registered registry[] = {
     {&shallow_water_solver, &shallow_water_reference},
     {&cosmo_solver, &cosmo_reference},
     {&wave_solver, &wave_reference},
+    {&convolution_solver, &convolution_reference},
 };
 const int registry_count = COUNT_OF(registry);

@@ -22,10 +22,9 @@ find_plain_library(libconfig libconfig.h config libconfig-dev)
 find_plain_library(jansson jansson.h jansson libjansson-dev)
 find_plain_library(libmd sha2.h md libmd-dev)
 find_plain_library(Random123 Random123/philox.h "" librandom123-dev)
+foreach(library fftw3 fftw3f fftw3_omp fftw3f_omp)
+  find_plain_library(${library} fftw3.h ${library} libfftw3-dev)
+endforeach()
 if(DECKHAND_TESTS)
   find_plain_library(cmocka cmocka.h cmocka libcmocka-dev)
 endif()
-
-# Optional: it reads NetCDF-3 inputs.
-find_path(netcdf_INCLUDE_DIR netcdf_mem.h)
-find_library(netcdf_LIBRARY netcdf)

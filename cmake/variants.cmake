@@ -13,7 +13,7 @@ function(add_variant library name)
   add_library(${name} OBJECT ${arg_SOURCES})
   target_compile_definitions(${name} PRIVATE ${arg_DEFINITIONS})
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=fast;-fno-trapping-math;${arg_FLAGS}>")
-  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C Found::Random123)
+  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C Found::Random123 Found::fftw3)
   target_sources(${library} PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 

@@ -1,7 +1,14 @@
 #include "solvers/solver.h"
 
+#include "solvers/support/text.h"
 #include <math.h>
 #include <string.h>
+
+Label rate_unit(const Problem *problem) {
+    Label label = {""};
+    text_append(label.text, sizeof label.text, problem->is_one_shot ? "%ss/s" : "%s-steps/s", problem->site_name);
+    return label;
+}
 
 void problem_add_note(Problem *problem, const char *note) {
     for (int k = 0; note && k < problem->note_count; k++) {

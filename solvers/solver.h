@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/runtime/basics.h"
+#include "kernels/runtime/host.h"
 #include "solvers/support/array.h"
 #include "solvers/support/settings.h"
 
@@ -63,6 +64,7 @@ typedef struct {
     int event_count;
 
     int64_t series_depth;    // an instance keeps only this many of the newest rows of a ROLE_SERIES array
+    bool is_one_shot;        // a step past the last does the same work again
     int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
     int variant;             // the deck's choice among the solver's variants
 } Problem;
@@ -103,10 +105,17 @@ typedef struct {
         const char *name;
         double seconds;
     } phases[MOST_PHASES];
+    double planning_seconds; // the part of `create` that another run of this size could be spared
+    // If the problem is cut into tiles, a step does only the first, and `read` does the others.
+    int64_t tile_count;
+    double share_of_step;   // that one tile is; 0 without tiles
+    double seconds_in_read; // of computing
+    Label plan;             // how it goes about the problem, if it had a choice
 } Profile;
 
 typedef struct {
     double host, device;
+    Error refusal; // has a message if the problem cannot run at all
 } MemoryNeed;
 
 // A running copy of a problem on one back end.
@@ -149,6 +158,9 @@ typedef struct {
     Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
     const Stepper *tuned; // the cpu and gpu back ends
 } Solver;
+
+// As "atom-steps/s".
+Label rate_unit(const Problem *problem);
 
 // A NULL note, or a repeated one, is passed over.
 void problem_add_note(Problem *problem, const char *note);

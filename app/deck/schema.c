@@ -10,7 +10,7 @@ static const Key output_keys[] = {
      .fallback = "0", .range = AT_LEAST(0)},
     {"fields", KEY_TEXT, .help = "The arrays that each frame holds. [] or \"none\" for no arrays.",
      .derived = "the solver's main arrays", .most_items = MOST_ARRAYS},
-    {"compression", KEY_INTEGER, .help = "The deflate level of frames; 0 for none.", .fallback = "0",
+    {"compression", KEY_INTEGER, .help = "The deflate level of frames and results; 0 for none.", .fallback = "0",
      .range = BETWEEN(0, 9)},
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
      .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1)},

@@ -60,7 +60,7 @@ static bool start_arrays(Recorder *recorder, Error *error) {
         const bool is_made = array->constant ? write_array(writer, path.text, array, NULL, array->constant, error)
                              : job->is_in_frames[k]
                                  ? frame_series_create(writer, &recorder->arrays[k], path.text, array, error)
-                                 : row_series_create(writer, &recorder->step_series[k], path.text, array, error);
+                                 : row_series_create(writer, &recorder->row_series[k], path.text, array, error);
         if (!is_made || !write_unit(writer, path.text, array->unit, error)) return false;
     }
     return true;
@@ -121,7 +121,7 @@ static bool write_message(void *opaque, const void *contents, Error *error) {
     return message->kind == FRAME_ROWS
                ? frame_series_write(&recorder->arrays[message->array], message->first_row, message->row_count,
                                     message + 1, error)
-               : row_series_append(&recorder->step_series[message->array], message->row_count, message + 1, error);
+               : row_series_append(&recorder->row_series[message->array], message->row_count, message + 1, error);
 }
 
 static int64_t bytes_of_rows(const ArrayInfo *array, int64_t rows) {
@@ -172,7 +172,7 @@ static bool send_rows(Recorder *recorder, Run run, int index, int64_t first, int
         const double start = clock_seconds();
         if (!message || !run.stepper->read(run.instance, index, row, count, message + 1, error)) return false;
         recorder->read_seconds += clock_seconds() - start;
-        *message = (Message){array->roles & ROLE_SERIES ? SERIES_ROWS : FRAME_ROWS, index, row, count};
+        *message = (Message){array->roles & (ROLE_SERIES | ROLE_RESULT) ? SERIES_ROWS : FRAME_ROWS, index, row, count};
         write_queue_send(&recorder->queue);
     }
     return true;
@@ -211,6 +211,19 @@ bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error)
     return true;
 }
 
+bool record_results(Recorder *recorder, Run run, bool (*should_stop)(void), Error *error) {
+    const Problem *problem = recorder->job->problem;
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        const int64_t rows = array->roles & ROLE_RESULT ? array->axes[0].length : 0;
+        for (int64_t row = 0; row < rows; row += rows_per_slab(array)) {
+            if (should_stop()) return FAIL(error, "interrupted while writing the result");
+            if (!send_rows(recorder, run, k, row, min_int64(rows, row + rows_per_slab(array)), error)) return false;
+        }
+    }
+    return true;
+}
+
 bool recorder_catch_up(Recorder *recorder, Error *error) { return write_queue_drain(&recorder->queue, error); }
 
 static bool choose_patch(Recorder *recorder, Run run, int64_t step, Error *error) {
@@ -230,9 +243,10 @@ bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_w
                          Error *error) {
     const Problem *problem = recorder->job->problem;
     const Patch *patch = recorder->job->plan.mode == VALIDATE_PATCHES ? &recorder->patch : NULL;
-    bool ok = (!patch || !opens_window || choose_patch(recorder, run, step, error)) &&
-              writer_list(&recorder->writer, window_state_path(step, "observables").text, ELEMENT_FLOAT64,
-                          problem->observable_count, observables, error);
+    bool ok =
+        (!patch || !opens_window || choose_patch(recorder, run, step, error)) &&
+        (problem->observable_count == 0 || writer_list(&recorder->writer, window_state_path(step, "observables").text,
+                                                       ELEMENT_FLOAT64, problem->observable_count, observables, error));
     for (int k = 0; ok && k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         if (!is_in_windows(array)) continue;
@@ -250,11 +264,11 @@ static bool complete_layout(Writer *writer, const Job *job, Error *error) {
     return layout == LAYOUT_PLAIN || (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
 }
 
-static bool finish_step_series(Recorder *recorder, Error *error) {
+static bool finish_row_series(Recorder *recorder, Error *error) {
     const Problem *problem = recorder->job->problem;
     for (int k = 0; k < problem->array_count; k++) {
-        if ((problem->arrays[k].roles & ROLE_SERIES) &&
-            !row_series_finish(&recorder->writer, &recorder->step_series[k], error))
+        if ((problem->arrays[k].roles & (ROLE_SERIES | ROLE_RESULT)) &&
+            !row_series_finish(&recorder->writer, &recorder->row_series[k], error))
             return false;
     }
     return true;
@@ -267,7 +281,7 @@ bool recorder_close(Recorder *recorder, bool ok, Error *error) {
     Error *own = ok ? error : &later;
     // Everything else must reach the file before the mark that says it is there.
     const bool is_finished = recorder->is_started && finish_timeline(recorder, &recorder->frames, own) &&
-                             finish_timeline(recorder, &recorder->series, own) && finish_step_series(recorder, own) &&
+                             finish_timeline(recorder, &recorder->series, own) && finish_row_series(recorder, own) &&
                              complete_layout(writer, recorder->job, own) &&
                              (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(own, "write", "the result"));
     ok = ok && is_finished && write_completion(writer, 1, error);

@@ -17,7 +17,7 @@ typedef struct {
     Writer writer;
     bool is_started;
     FrameSeries arrays[MOST_ARRAYS];
-    RowSeries step_series[MOST_ARRAYS];
+    RowSeries row_series[MOST_ARRAYS]; // of ROLE_SERIES and ROLE_RESULT
     Timeline frames, series;
     WriteQueue queue;
     int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched
@@ -34,6 +34,9 @@ bool record_series_row(Recorder *recorder, Moment now, const double observables[
 
 // The rows of the ROLE_SERIES arrays up to that of `step`.
 bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error);
+
+// The ROLE_RESULT arrays, whose reading may take long enough to be stopped.
+bool record_results(Recorder *recorder, Run run, bool (*should_stop)(void), Error *error);
 
 // The calls above may return before the disk has their data. This waits for it.
 bool recorder_catch_up(Recorder *recorder, Error *error);

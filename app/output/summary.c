@@ -56,9 +56,11 @@ static json_t *rate_json(const Rate *rate) {
     if (!rate->is_measured)
         return rate->why_not.message[0] ? json_pack("{sn so}", "rate", "reason", text(rate->why_not.message))
                                         : json_null();
-    return json_pack("{so so si sI si sb}", "rate", number(rate->rate.median), "interval", interval(rate->rate),
-                     "samples", rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads",
-                     rate->threads, "on_patch", rate->is_on_patch);
+    json_t *entry =
+        json_pack("{so so si sI si sb}", "rate", number(rate->rate.median), "interval", interval(rate->rate), "samples",
+                  rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads", rate->threads,
+                  "on_patch", rate->is_on_patch);
+    return rate->profile.plan.text[0] ? with_member(entry, "plan", text(rate->profile.plan.text)) : entry;
 }
 
 static json_t *roofline_json(const Roofline *roofline) {
@@ -123,6 +125,7 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
     }
     summary = with_member(summary, "phases", phases);
     summary = with_member(summary, "step_phases", step_phases);
+    if (record->profile.plan.text[0]) summary = with_member(summary, "plan", text(record->profile.plan.text));
     summary = with_member(summary, "memory_bytes", number(record->profile.bytes_held));
     return with_member(summary, "result_bytes", json_integer(outcome->result_bytes));
 }
@@ -174,7 +177,7 @@ Headline headline_of(const Outcome *outcome) {
                          outcome->verdict.count > 0 ? verdict_worst(&outcome->verdict)->used : NAN,
                          ""};
     if (outcome->job->problem)
-        snprintf(headline.rate_unit, sizeof headline.rate_unit, "%s-steps/s", outcome->job->problem->site_name);
+        snprintf(headline.rate_unit, sizeof headline.rate_unit, "%.30s", rate_unit(outcome->job->problem).text);
     return headline;
 }
 

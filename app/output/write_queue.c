@@ -22,8 +22,10 @@ static void write_oldest(WriteQueue *queue) {
     if (*header > 0 && !queue->has_failed) {
         Error error;
         (void)pthread_mutex_unlock(&queue->lock);
+        h5_lock();
         const double start = clock_seconds();
         const bool ok = queue->options.write(queue->options.owner, (const char *)header + HEADER_BYTES, &error);
+        h5_unlock();
         (void)pthread_mutex_lock(&queue->lock);
         queue->writing_seconds += clock_seconds() - start;
         queue->has_failed = !ok;

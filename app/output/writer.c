@@ -135,7 +135,12 @@ static void choose_chunk(const Table *table, int rank, hsize_t chunk[MOST_AXES +
         chunk[axis] = (hsize_t)divide_up(length, pieces);
         bytes *= (int64_t)chunk[axis];
     }
-    chunk[0] = (hsize_t)max_int64(1, SMALLEST_CHUNK_BYTES / bytes);
+    const int64_t rows = max_int64(1, (table->chunk_rows ? LARGEST_CHUNK_BYTES : SMALLEST_CHUNK_BYTES) / bytes);
+    chunk[0] = (hsize_t)(table->chunk_rows ? divide_up(table->chunk_rows, divide_up(table->chunk_rows, rows)) : rows);
+}
+
+static hid_t type_of(H5Scope *scope, const Table *table) {
+    return table->is_complex ? h5_complex_type(scope, table->type, H5I_INVALID_HID) : h5_type(table->type);
 }
 
 // `table` comes with its type, and its shape but for the first axis.
@@ -156,7 +161,7 @@ static bool table_create(Writer *writer, Table *table, const char *path, int ran
         (!is_compressed ||
          (H5Pset_shuffle(options) >= 0 && H5Pset_deflate(options, (unsigned)writer->compression) >= 0))) {
         table->dataset =
-            H5Dcreate2(writer->file, path, h5_type(table->type), space, writer->link_options, options, H5P_DEFAULT);
+            H5Dcreate2(writer->file, path, type_of(&scope, table), space, writer->link_options, options, H5P_DEFAULT);
     }
     if (table->dataset >= 0) writer->datasets[writer->dataset_count++] = table->dataset;
     return h5_leave(&scope, table->dataset >= 0 || FAIL_H5(error, "create", path), error);
@@ -170,8 +175,9 @@ static bool table_grow(Table *table, int64_t entries, Error *error) {
 static bool table_write(const Table *table, H5Block block, int64_t elements, const void *values, Error *error) {
     H5Scope scope = {0};
     hid_t in_memory = H5I_INVALID_HID, in_file = H5I_INVALID_HID;
-    const bool ok = h5_select(&scope, table->dataset, table->path, block, elements, &in_memory, &in_file, error) &&
-                    (H5Dwrite(table->dataset, h5_type(table->type), in_memory, in_file, H5P_DEFAULT, values) >= 0 ||
+    const bool ok = h5_select(&scope, table->dataset, table->path, block, elements / (1 + table->is_complex),
+                              &in_memory, &in_file, error) &&
+                    (H5Dwrite(table->dataset, type_of(&scope, table), in_memory, in_file, H5P_DEFAULT, values) >= 0 ||
                      FAIL_H5(error, "write", table->path));
     return h5_leave(&scope, ok, error);
 }
@@ -205,9 +211,13 @@ bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_coun
 }
 
 bool row_series_create(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error) {
-    *series = (RowSeries){.table.type = array->type, .row_elements = array_row_elements(array)};
+    const bool is_result = array->roles & ROLE_RESULT;
+    *series = (RowSeries){
+        {.type = array->type, .is_complex = array->is_complex, .chunk_rows = is_result ? array->axes[0].length : 0},
+        array_row_elements(array)};
     for (int axis = 1; axis < array->rank; axis++) series->table.shape[axis] = (hsize_t)array->axes[axis].length;
-    return table_create(writer, &series->table, path, array->rank, false, error);
+    return table_create(writer, &series->table, path, array->rank - array->is_complex,
+                        is_result && writer->compression > 0, error);
 }
 
 bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error) {

@@ -20,6 +20,8 @@ typedef struct {
     hid_t dataset;
     ElementType type;
     hsize_t shape[MOST_AXES + 1];
+    bool is_complex;
+    int64_t chunk_rows; // the most that a chunk may have; 0 for a table that grows by little at a time
 } Table;
 
 // An array in every frame, with a checksum for each frame.

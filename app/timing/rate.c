@@ -83,20 +83,21 @@ static bool time_output(const Job *job, Run run, Rate *rate, Error *error) {
     rate->observe_seconds = clock_seconds() - start;
     for (int k = 0; ok && k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
-        if (!job->is_in_frames[k]) continue;
+        if (!job->is_in_frames[k] && !(array->roles & ROLE_RESULT)) continue;
         const int64_t rows = array->axes[0].length, slab_rows = rows_per_slab(array);
         Arena arena = {0};
         void *slab = arena_alloc(&arena, slab_rows * array_row_elements(array), element_size(array->type));
         ok = arena_ok(&arena, error) &&
              run.stepper->read(run.instance, k, 0, slab_rows, slab, error); // maps the slab's pages
         start = clock_seconds();
-        for (int64_t row = 0; ok && row < rows; row += slab_rows) {
+        for (int64_t row = 0; ok && !is_interrupted() && row < rows; row += slab_rows) {
             ok = run.stepper->read(run.instance, k, row, min_int64(slab_rows, rows - row), slab, error);
         }
         rate->frame_seconds += clock_seconds() - start;
         arena_free(&arena);
     }
-    return ok;
+    rate->frame_seconds = fmax(0, rate->frame_seconds - run.stepper->profile(run.instance).seconds_in_read);
+    return ok && (!is_interrupted() || FAIL(error, "interrupted"));
 }
 
 Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline) {
@@ -116,9 +117,12 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
                           : run->stepper->create(problem, options, error);
     rate.start_seconds = clock_seconds() - start;
     if (!run->instance) return rate;
+    const Profile fresh = run->stepper->profile(run->instance);
+    rate.start_seconds -= fresh.planning_seconds;
+    if (fresh.tile_count > 1) bench.sites *= fresh.share_of_step;
     rate.is_measured = run->stepper->set_state(run->instance, state, error) &&
                        take_samples(&bench, is_reference ? 1 : problem->steps_per_cycle, is_headline, &rate, error) &&
-                       (!is_headline || time_output(job, *run, &rate, error));
+                       (!is_headline || options.backend == BACKEND_GPU || time_output(job, *run, &rate, error));
     rate.profile = run->stepper->profile(run->instance);
     run->stepper->destroy(run->instance);
     return rate;

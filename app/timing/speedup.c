@@ -6,13 +6,14 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
     if (!timings->has_speedup) return;
     timings->compute = estimate_ratio(gpu->rate, cpu->rate);
 
-    // The CPU is credited with writing behind its steps, and for free. Only the last frame cannot be hidden.
-    const double *seconds = record->seconds, last_frame = record->disk_seconds / (double)frames;
+    // The CPU is credited with writing behind its steps, and for free. Only the last frame, or tile, cannot be hidden.
+    const double *seconds = record->seconds,
+                 last_frame = record->disk_seconds / (double)max_int64(frames, record->profile.tile_count);
     const double fixed = seconds[PHASE_LOAD] + last_frame, hidden = record->disk_seconds - last_frame;
     const double overhead =
         cpu->start_seconds + (double)record->observations * cpu->observe_seconds + (double)frames * cpu->frame_seconds;
-    timings->gpu_seconds = seconds[PHASE_LOAD] + seconds[PHASE_START] + seconds[PHASE_STEPS] + seconds[PHASE_OBSERVE] +
-                           seconds[PHASE_TRANSFER] + seconds[PHASE_WRITE];
+    timings->gpu_seconds = seconds[PHASE_LOAD] + seconds[PHASE_START] + seconds[PHASE_PLANNING] + seconds[PHASE_STEPS] +
+                           seconds[PHASE_OBSERVE] + seconds[PHASE_TRANSFER] + seconds[PHASE_WRITE];
     timings->cpu_seconds = fixed + fmax(hidden, overhead + work / cpu->rate.median);
     timings->end_to_end = (Estimate){timings->cpu_seconds / timings->gpu_seconds,
                                      (fixed + fmax(hidden, overhead + work / cpu->rate.high)) / timings->gpu_seconds,
@@ -41,6 +42,14 @@ static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backe
     return roofline;
 }
 
+// How many times arrays are written. A result is written once.
+static int64_t count_outputs(const Job *job) {
+    for (int k = 0; k < job->problem->array_count; k++) {
+        if (job->problem->arrays[k].roles & ROLE_RESULT) return 1;
+    }
+    return count_due(job->frame_every, job->problem->step_count);
+}
+
 void measure_timings(const Job *job, const Machine *machine, const RunRecord *record, Log *log, Timings *timings) {
     const Problem *problem = job->problem;
     // "All cores" ignores --threads, which could otherwise buy a speedup with a weakened baseline.
@@ -59,8 +68,7 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
     timings->cpu_roofline =
         place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem->site_count, BACKEND_CPU, log);
     timings->gpu_roofline = place_on_roofline(&timings->rates[RATE_GPU], problem->site_count, BACKEND_GPU, log);
-    derive_speedup((double)problem->site_count * (double)problem->step_count,
-                   count_due(job->frame_every, problem->step_count), record, timings);
+    derive_speedup((double)problem->site_count * (double)problem->step_count, count_outputs(job), record, timings);
 
     if (has_gpu && setting_integer(job->deck, "speedup.variants"))
         timings->variant_count = job->entry->solver->variant_count;

@@ -20,7 +20,7 @@ static bool sample_run(const Problem *problem, const RunRecord *record, Run run,
     if (!step_from(run, &record->last_state, error)) return false;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
-        if (!(array->roles & ROLE_OUTPUT)) continue;
+        if (!(array->roles & (ROLE_OUTPUT | ROLE_RESULT))) continue;
         const int64_t count = elements_in_patch(array, patch);
         sample->arrays[k] = ARENA_NEW(arena, double, count);
         const void *values = read_patch_of_run(run, problem, k, patch, arena, error);
@@ -57,7 +57,9 @@ static void widen(const Problem *problem, const Patch *patch, const Sample *samp
         const ArrayInfo *array = &problem->arrays[k];
         double difference = 0, size = 0;
         for (int64_t i = 0; sample->arrays[k] && base->arrays[k] && i < elements_in_patch(array, patch); i++) {
-            if (patch && array->per_site && !patch->is_core[i / array->per_site]) continue;
+            if ((patch && array->per_site && !patch->is_core[i / array->per_site]) ||
+                (array->may_lack_values && !isfinite(base->arrays[k][i])))
+                continue;
             difference += pow(sample->arrays[k][i] - base->arrays[k][i], 2);
             size += pow(base->arrays[k][i], 2);
         }

@@ -1,6 +1,7 @@
 #include "kernels/grid/space.h"
 
 #include "kernels/runtime/arena.h"
+#include "kernels/runtime/host.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,11 +24,8 @@ static void destroy(void *space) {
 }
 
 static void *create(StepContext *context, const GridKernels *kernels, Error *error) {
-    Space *space = malloc(sizeof *space);
-    if (!space) {
-        error_set(error, "out of host memory");
-        return NULL;
-    }
+    Space *space = new_zeroed(sizeof *space, error);
+    if (!space) return NULL;
     *space = (Space){.context = context, .kernels = kernels};
     const Field *first = context->fields;
     context->threads = (int)min_int64(context->threads, divide_up(first->nx * first->ny * first->nz, CELLS_PER_THREAD));

@@ -10,6 +10,8 @@ enum { CACHE_LINE = 64, LARGE_REQUEST = 64 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
+    void (*release)(void *);
+    void *resource;
 } ArenaBlock;
 
 static char *align_up(char *address, size_t alignment) {
@@ -56,6 +58,16 @@ char *arena_format(Arena *arena, const char *format, ...) {
     return text;
 }
 
+bool arena_adopt(Arena *arena, void (*release)(void *), void *resource, Error *error) {
+    if (!arena_alloc(arena, 0, 1)) {
+        release(resource);
+        return FAIL_ARENA(arena, error);
+    }
+    arena->newest->release = release;
+    arena->newest->resource = resource;
+    return true;
+}
+
 void arena_describe_failure(const Arena *arena, Error *error) {
     describe_shortage(error, "host memory", arena->failed_bytes, host_free_bytes());
 }
@@ -63,6 +75,7 @@ void arena_describe_failure(const Arena *arena, Error *error) {
 void arena_free(Arena *arena) {
     for (ArenaBlock *block = arena->newest; block;) {
         ArenaBlock *older = block->older;
+        if (block->release) block->release(block->resource);
         free(block);
         block = older;
     }

@@ -26,6 +26,9 @@ void *arena_extend(Arena *arena, void *items, int64_t count, size_t size);
 
 PRINTF_LIKE(2) char *arena_format(Arena *arena, const char *format, ...);
 
+// Calls `release` when the arena is freed, or at once if this fails.
+bool arena_adopt(Arena *arena, void (*release)(void *), void *resource, Error *error);
+
 void arena_describe_failure(const Arena *arena, Error *error);
 #define FAIL_ARENA(arena, error) (arena_describe_failure(arena, error), false)
 

@@ -12,12 +12,18 @@ bool cuda_ok(cudaError_t status, const char *action, Error *error);
 #define CUDA_OK(call, error) cuda_ok(call, #call, error)
 
 template <class... Parameters, class... Arguments>
-static bool launch_blocks(void (*kernel)(Parameters...), int64_t blocks, dim3 block_shape, cudaStream_t stream,
-                          Error *error, Arguments... arguments) {
+static bool launch_sharing(void (*kernel)(Parameters...), int64_t blocks, dim3 block_shape, int shared_bytes,
+                           cudaStream_t stream, Error *error, Arguments... arguments) {
     if (blocks > INT32_MAX)
         return FAIL(error, "the problem needs more blocks than a GPU can launch; give it a less slender shape");
-    kernel<<<static_cast<unsigned>(blocks), block_shape, 0, stream>>>(arguments...);
+    kernel<<<static_cast<unsigned>(blocks), block_shape, shared_bytes, stream>>>(arguments...);
     return cuda_ok(cudaGetLastError(), "a kernel launch", error);
+}
+
+template <class... Parameters, class... Arguments>
+static bool launch_blocks(void (*kernel)(Parameters...), int64_t blocks, dim3 block_shape, cudaStream_t stream,
+                          Error *error, Arguments... arguments) {
+    return launch_sharing(kernel, blocks, block_shape, 0, stream, error, arguments...);
 }
 
 // Runs `kernel` on enough blocks of `block_size` to give `threads` threads.

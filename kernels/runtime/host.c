@@ -97,3 +97,16 @@ bool require_bytes(const char *resource, double needed_bytes, double free_bytes,
     describe_shortage(error, resource, needed_bytes, free_bytes);
     return false;
 }
+
+void *new_zeroed(size_t bytes, Error *error) {
+    void *memory = calloc(1, bytes);
+    if (!memory) error_set(error, "out of host memory");
+    return memory;
+}
+
+void copy_in_parallel(void *to, const void *from, int64_t bytes, int threads) {
+    enum { PIECE = 1 << 20 };
+#pragma omp parallel for num_threads(threads) if (bytes > 4 * PIECE)
+    for (int64_t first = 0; first < bytes; first += PIECE)
+        memcpy((char *)to + first, (const char *)from + first, (size_t)(bytes - first < PIECE ? bytes - first : PIECE));
+}

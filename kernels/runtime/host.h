@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/error.h"
 #include <stddef.h>
+#include <stdint.h>
 
 C_LINKAGE_BEGIN
 
@@ -15,12 +16,17 @@ double host_free_bytes(void);
 // A hint that spares a large array most of its TLB misses.
 void prefer_huge_pages(void *memory, size_t bytes);
 
+// For what outlives its caller and has its own arena. NULL on failure; free() frees it.
+void *new_zeroed(size_t bytes, Error *error);
+
+void copy_in_parallel(void *to, const void *from, int64_t bytes, int threads);
+
 // The threads that "all cores" means: the processors this process may run on.
 int host_core_count(void);
 
 // A short text returned by value, so that it can stand in an argument list.
 typedef struct {
-    char text[64];
+    char text[96];
 } Label;
 
 Label host_processor_name(void);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_AXES = 4 };
+enum { MOST_AXES = 5 };
 
 typedef enum { ELEMENT_FLOAT64, ELEMENT_FLOAT32, ELEMENT_INT64, ELEMENT_INT32, ELEMENT_BYTE } ElementType;
 
@@ -16,6 +16,7 @@ enum {
     ROLE_RESTART = 8,  // needed only to carry on bit for bit on the same back end
     ROLE_EXTRA = 16,   // a field that frames hold only if `output.fields` names it
     ROLE_SERIES = 32,  // has a row for every step from 0, and is always written; see Problem.series_depth
+    ROLE_RESULT = 64,  // written once, after the last step
 };
 
 typedef struct {
@@ -38,6 +39,8 @@ typedef struct {
     unsigned roles;
     int per_site;         // consecutive elements that belong to one site; 0 if not indexed by site
     const void *constant; // the values of an array that never changes; it is written once
+    bool is_complex;      // a result whose last axis holds the real and the imaginary part
+    bool may_lack_values; // NaN and infinity can be right, so only the reference can judge them
 } ArrayInfo;
 
 size_t element_size(ElementType type);

@@ -3,12 +3,20 @@
 
 #include "kernels/runtime/basics.h"
 #include "solvers/support/files.h"
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { LONGEST_NPY_HEADER = 4096 };
+enum { LONGEST_NPY_HEADER = 4096, BYTES_AT_ONCE = 1 << 16 };
+
+typedef struct {
+    int descriptor;
+    RawLayout layout; // of a real number, which may be half of an element
+} RawFile;
 
 static uint64_t bits_at(const uint8_t *bytes, int size, bool is_big_endian) {
     uint64_t bits = 0;
@@ -27,7 +35,38 @@ static double value_at(const uint8_t *bytes, RawLayout layout) {
     return layout.size == sizeof single ? single : value;
 }
 
-bool read_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArray *stored, Error *error) {
+static void convert(const uint8_t *bytes, RawLayout layout, int64_t count, double *values) {
+    const bool is_native_real = layout.kind == 'f' && layout.is_big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    if (is_native_real && layout.size == sizeof(double)) memcpy(values, bytes, (size_t)count * sizeof(double));
+    for (int64_t k = 0; is_native_real && layout.size == sizeof(float) && k < count; k++) {
+        float value = 0;
+        memcpy(&value, bytes + k * (int64_t)sizeof value, sizeof value);
+        values[k] = value;
+    }
+    for (int64_t k = 0; !is_native_real && k < count; k++) values[k] = value_at(bytes + k * layout.size, layout);
+}
+
+static bool read_elements(const StoredArray *stored, int64_t first, int64_t count, double *values, Error *error) {
+    const RawFile *file = stored->handle;
+    const int64_t parts = 1 + stored->is_complex, size = file->layout.size;
+    for (int64_t done = 0; done < count * parts;) {
+        uint8_t bytes[BYTES_AT_ONCE];
+        const int64_t wanted = min_int64(BYTES_AT_ONCE, (count * parts - done) * size);
+        const int64_t got =
+            pread(file->descriptor, bytes, (size_t)wanted, file->layout.start + (first * parts + done) * size);
+        if (got < 0 && errno == EINTR) continue;
+        if (got < size)
+            return got < 0 ? FAIL_ERRNO(error, "read", "it")
+                           : FAIL(error, "it has become shorter; was it changed just now?");
+        convert(bytes, file->layout, got / size, values + done);
+        done += got / size;
+    }
+    return true;
+}
+
+static void close_file(void *file) { (void)close(((RawFile *)file)->descriptor); } // read only
+
+bool open_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArray *stored, Error *error) {
     FileArray *array = &stored->array;
     const int64_t size = file_size(path);
     if (!count_stored_elements(array, error)) return false;
@@ -38,12 +77,13 @@ bool read_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArra
                     format_shape(array->shape, array->rank).text, (double)array->count * layout.size,
                     size - layout.start);
     }
-    uint8_t *bytes = ARENA_NEW(arena, uint8_t, size);
-    array->values = ARENA_NEW(arena, double, array->count);
-    if (!arena_ok(arena, error) || !read_file(path, bytes, size, error)) return false;
-    for (int64_t k = 0; k < array->count; k++)
-        array->values[k] = value_at(bytes + layout.start + k * layout.size, layout);
-    return true;
+    RawFile *file = ARENA_NEW(arena, RawFile, 1);
+    if (!arena_ok(arena, error)) return false;
+    stored->is_complex = layout.kind == 'c';
+    if (stored->is_complex) layout.kind = 'f', layout.size /= 2;
+    *file = (RawFile){open(path, O_RDONLY | O_CLOEXEC), layout};
+    stored->read = read_elements, stored->handle = file;
+    return file->descriptor < 0 ? FAIL_ERRNO(error, "read", "it") : arena_adopt(arena, close_file, file, error);
 }
 
 // What follows a key of the header's Python dictionary, or "".
@@ -54,11 +94,15 @@ static const char *entry_of(const char *header, const char *key) {
 
 static bool parse_npy_header(const char *header, RawLayout *layout, StoredArray *stored, Error *error) {
     const char *type = entry_of(header, "descr"), *shape = entry_of(header, "shape");
-    const bool is_simple = strlen(type) > 3 && strchr("<>|", type[0]) && strchr("fiu", type[1]) &&
-                           strchr("'\"", type[3]) && strchr(type[1] == 'f' ? "48" : "1248", type[2]);
-    if (!is_simple)
+    static const char *const known[] = {"f4", "f8", "c8", "c16", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"};
+    const size_t letters = strcspn(type, "'\"");
+    bool is_known = false;
+    for (int k = 0; type[0] && strchr("<>|", type[0]) && k < COUNT_OF(known); k++)
+        is_known |= letters == 1 + strlen(known[k]) && strncmp(type + 1, known[k], letters - 1) == 0;
+    if (!is_known)
         return FAIL(error, "its element type (%.8s) is not supported; save it as float32, float64 or integers", type);
-    *layout = (RawLayout){type[1], type[2] - '0', type[0] == '>', layout->start};
+    *layout = (RawLayout){type[1], (int)strtol(type + 2, NULL, 10), type[0] == '>', layout->start};
+    if (layout->kind == 'b') layout->kind = 'u';
     stored->is_column_major = strncmp(entry_of(header, "fortran_order"), "True", strlen("True")) == 0;
     if (*shape++ != '(') return FAIL(error, "its header has no shape");
     for (shape += strspn(shape, " "); *shape != ')';) {
@@ -72,7 +116,7 @@ static bool parse_npy_header(const char *header, RawLayout *layout, StoredArray 
     return true;
 }
 
-bool read_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error) {
+bool open_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error) {
     enum { VERSION_AT = 6, LENGTH_AT = 8 };
     uint8_t start[LONGEST_NPY_HEADER + 1] = {0};
     const int64_t available = min_int64(file_size(path), LONGEST_NPY_HEADER);
@@ -84,5 +128,5 @@ bool read_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *
     }
     start[layout.start] = '\0';
     return parse_npy_header((const char *)start + LENGTH_AT + length_bytes, &layout, stored, error) &&
-           read_raw_array(path, layout, arena, stored, error);
+           open_raw_array(path, layout, arena, stored, error);
 }

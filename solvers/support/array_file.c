@@ -1,30 +1,10 @@
 #include "solvers/support/array_formats.h"
 
-#include "kernels/runtime/basics.h"
-#include "solvers/support/files.h"
-#include "solvers/support/h5.h"
 #include "solvers/support/text.h"
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-const Key array_file_keys[] = {
-    {"file", KEY_FILE, .help = "An HDF5, NetCDF or .npy file, or raw binary.", .is_required = true},
-    {"dataset", KEY_TEXT, .help = "The dataset or variable of an HDF5 or NetCDF file."},
-    {"index", KEY_INTEGER, .help = "Picks one entry, from 0, on each of the file's leading axes, such as time.",
-     .range = AT_LEAST(0), .least_items = 1, .most_items = MOST_FILE_AXES},
-    {"axes", KEY_TEXT,
-     .help = "The order of the file's other axes, slowest first, as in \"xyz\". Otherwise x is last."},
-    {"shape", KEY_INTEGER, .help = "The shape of a raw file, slowest axis first.", .range = AT_LEAST(1),
-     .least_items = 1, .most_items = MOST_FILE_AXES},
-    {"type", KEY_CHOICE, .help = "The element type of a raw file.",
-     .choices =
-         CHOICES("float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")},
-    {"byte_order", KEY_CHOICE, .help = "The byte order of a raw file. Otherwise it is little-endian.",
-     .choices = CHOICES("little", "big")},
-    {"scale", KEY_REAL, .help = "Multiplies every value, to change its unit.", .fallback = "1"},
-    {0},
-};
+const Key array_file_keys[] = {ARRAY_FILE_MEMBERS(true), {0}};
 
 Label format_shape(const int64_t *shape, int rank) {
     Label label = {"["};
@@ -32,46 +12,6 @@ Label format_shape(const int64_t *shape, int rank) {
         text_append(label.text, sizeof label.text, "%s%" PRId64, axis ? ", " : "", shape[axis]);
     text_append(label.text, sizeof label.text, "]");
     return label;
-}
-
-bool count_stored_elements(FileArray *array, Error *error) {
-    array->count = 1;
-    for (int axis = 0; axis < array->rank; axis++) {
-        if (array->shape[axis] >= 1 && !__builtin_mul_overflow(array->count, array->shape[axis], &array->count))
-            continue;
-        return FAIL(error, "the shape %s is empty or impossibly large", format_shape(array->shape, array->rank).text);
-    }
-    return true;
-}
-
-static bool read_as_raw(const Setting *group, const char *path, Arena *arena, StoredArray *stored, Error *error) {
-    const char *type = setting_text(group, "type");
-    if (!type || !setting_find(group, "shape")) {
-        return FAIL(error, "it is not HDF5, NetCDF or .npy; for raw binary, give both \"shape\" and \"type\"");
-    }
-    FOR_EACH_CHILD(length, setting_find(group, "shape")) stored->array.shape[stored->array.rank++] = length->integer;
-    const int bits = (int)strtol(type + strcspn(type, "123468"), NULL, 10);
-    return read_raw_array(path, (RawLayout){type[0], bits / 8, setting_integer(group, "byte_order") == 1, 0}, arena,
-                          stored, error);
-}
-
-// The content tells the format, whatever the file's name.
-static bool read_stored(const Setting *group, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
-    const char *path = setting_text(group, "file");
-    char magic[7] = "";
-    if (!read_file(path, magic, min_int64(file_size(path), sizeof magic - 1), error)) return false;
-    const bool is_npy = strcmp(magic, "\x93NUMPY") == 0, is_hdf5 = H5Fis_hdf5(path) > 0;
-    const bool is_netcdf3 = strncmp(magic, "CDF", 3) == 0 && (magic[3] == 1 || magic[3] == 2 || magic[3] == 5);
-    if (dataset && !is_hdf5 && !is_netcdf3)
-        return FAIL(error, "it is not HDF5 or NetCDF, so it has no datasets; remove \"dataset\"");
-    if (!is_npy && !is_hdf5 && !is_netcdf3) return read_as_raw(group, path, arena, stored, error);
-    if (setting_find(group, "shape") || setting_find(group, "type") || setting_find(group, "byte_order")) {
-        return FAIL(error,
-                    "it describes itself, so remove \"shape\", \"type\" and \"byte_order\", which are for raw files");
-    }
-    return is_npy    ? read_npy_array(path, arena, stored, error)
-           : is_hdf5 ? read_hdf5_array(path, dataset, arena, stored, error)
-                     : read_netcdf3_array(path, dataset, arena, stored, error);
 }
 
 // Where the wanted array lies in the stored one.
@@ -115,56 +55,98 @@ static bool find_view(const Setting *group, const char *axes, const StoredArray 
     return count_stored_elements(array, error);
 }
 
-static bool check_signs(const StoredArray *stored, Error *error) {
-    for (int64_t k = 0; stored->may_be_unsigned && k < stored->array.count; k++) {
-        if (stored->array.values[k] < 0)
+// Applies the fill values, the packing and the deck's scale.
+static bool unpack(const StoredArray *stored, double scale, int64_t count, double *values, Error *error) {
+    // A fill value that was declared in double still stands in the data as a float.
+    const double fill = stored->is_single ? (float)stored->fill[0] : stored->fill[0];
+    const double missing = stored->is_single ? (float)stored->fill[1] : stored->fill[1];
+    const double factor = stored->scale, offset = stored->offset;
+    for (int64_t k = 0; stored->may_be_unsigned && k < count; k++) {
+        if (values[k] < 0)
             return FAIL(error,
                         "the attribute _Unsigned is not supported; save the variable as reals, or in an unsigned type");
+    }
+    for (int64_t k = 0; k < count; k++)
+        values[k] = values[k] == fill || values[k] == missing ? NAN : scale * (values[k] * factor + offset);
+    return true;
+}
+
+static bool read_unpacked(const StoredArray *stored, double scale, int64_t first, int64_t count, double *values,
+                          Error *error) {
+    const int64_t parts = 1 + stored->is_complex;
+    if (!stored->read) memcpy(values, stored->array.values + first * parts, (size_t)(count * parts) * sizeof *values);
+    return (!stored->read || stored->read(stored, first, count, values, error)) &&
+           unpack(stored, scale, count * parts, values, error);
+}
+
+static bool is_in_order(const FileArray *array, const View *view) {
+    int64_t stride = 1;
+    for (int axis = array->rank - 1; axis >= 0; stride *= array->shape[axis--]) {
+        if (array->shape[axis] > 1 && view->strides[axis] != stride) return false;
     }
     return true;
 }
 
-static void unpack(const StoredArray *stored, int64_t from, const int64_t strides[MOST_FILE_AXES], double scale,
-                   FileArray *array) {
-    // A fill value that was declared in double still stands in the data as a float.
-    const double fill = stored->is_single ? (float)stored->fill[0] : stored->fill[0];
-    const double missing = stored->is_single ? (float)stored->fill[1] : stored->fill[1];
-    int64_t place[MOST_FILE_AXES] = {0};
+static void reorder(const double *stretch, const View *view, int64_t parts, FileArray *array) {
+    int64_t place[MOST_FILE_AXES] = {0}, from = 0;
     for (int64_t k = 0; k < array->count; k++) {
-        const double value = stored->array.values[from];
-        array->values[k] = value == fill || value == missing ? NAN : scale * (value * stored->scale + stored->offset);
+        for (int64_t part = 0; part < parts; part++) array->values[k * parts + part] = stretch[from * parts + part];
         for (int axis = array->rank - 1; axis >= 0; axis--) {
-            from += strides[axis];
+            from += view->strides[axis];
             if (++place[axis] < array->shape[axis]) break;
-            from -= strides[axis] * array->shape[axis];
+            from -= view->strides[axis] * array->shape[axis];
             place[axis] = 0;
         }
     }
 }
 
+static bool read_view(const StoredArray *stored, const View *view, double scale, Arena *arena, FileArray *array,
+                      Error *error) {
+    const int64_t parts = 1 + stored->is_complex;
+    array->values = ARENA_NEW(arena, double, array->count *parts);
+    if (!arena_ok(arena, error)) return false;
+    if (is_in_order(array, view)) return read_unpacked(stored, scale, view->first, array->count, array->values, error);
+    int64_t span = 1;
+    for (int axis = 0; axis < array->rank; axis++) span += (array->shape[axis] - 1) * view->strides[axis];
+    Arena scratch = {0};
+    double *stretch = ARENA_NEW(&scratch, double, span *parts);
+    const bool ok = arena_ok(&scratch, error) && read_unpacked(stored, scale, view->first, span, stretch, error);
+    if (ok) reorder(stretch, view, parts, array);
+    arena_free(&scratch);
+    return ok;
+}
+
 static bool read_coordinate(const Setting *group, const char *name, int64_t length, Arena *arena, const double **values,
                             Error *error) {
-    StoredArray stored = {.scale = 1, .fill = {NAN, NAN}};
-    if (!read_stored(group, name, arena, &stored, error)) return false;
-    if (stored.array.rank != 1 || stored.array.count != length) return true;
-    unpack(&stored, 0, (int64_t[MOST_FILE_AXES]){1}, 1, &stored.array);
-    *values = stored.array.values;
-    return true;
+    Arena scratch = {0};
+    StoredArray stored = {0};
+    FileArray line = {1, {length}, length};
+    const bool ok = open_stored_array(group, name, &scratch, &stored, error) &&
+                    (stored.array.count != length || stored.is_complex ||
+                     read_view(&stored, &(View){.strides = {1}}, 1, arena, &line, error));
+    *values = line.values;
+    arena_free(&scratch);
+    return ok;
+}
+
+static int rank_after_index(const Setting *group, const StoredArray *stored) {
+    const Setting *index = setting_find(group, "index");
+    return stored->array.rank - (index ? (int)index->child_count : 0);
 }
 
 bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray *array, Error *error) {
     Arena scratch = {0};
-    StoredArray stored = {.scale = 1, .fill = {NAN, NAN}, .wants_coordinates = form.has_coordinates};
+    StoredArray stored = {.wants_coordinates = form.has_coordinates};
     View view = {0};
-    bool ok = read_stored(group, setting_text(group, "dataset"), &scratch, &stored, error);
-    const Setting *index = setting_find(group, "index");
-    const int64_t rank = stored.array.rank - (index ? index->child_count : 0);
-    const char *axes = form.other_axes && (int64_t)strlen(form.other_axes) == rank ? form.other_axes : form.axes;
+    bool ok = open_stored_array(group, setting_text(group, "dataset"), &scratch, &stored, error) &&
+              (!stored.is_complex ||
+               FAIL(error, "its complex type is not supported here; save it as float32, float64 or integers"));
+    const char *axes = form.other_axes && (int)strlen(form.other_axes) == rank_after_index(group, &stored)
+                           ? form.other_axes
+                           : form.axes;
     *array = (FileArray){.rank = (int)strlen(axes)};
-    ok = ok && check_signs(&stored, error) && find_view(group, axes, &stored, array, &view, error);
-    if (ok) array->values = ARENA_NEW(arena, double, array->count);
-    ok = ok && arena_ok(arena, error);
-    if (ok) unpack(&stored, view.first, view.strides, setting_real(group, "scale"), array);
+    ok = ok && find_view(group, axes, &stored, array, &view, error) &&
+         read_view(&stored, &view, setting_real(group, "scale"), arena, array, error);
     for (int axis = 0; ok && axis < array->rank; axis++) {
         const char *name = stored.coordinate_names[view.stored_axes[axis]];
         ok = !name || read_coordinate(group, name, array->shape[axis], arena, &array->coordinates[axis], error);
@@ -175,4 +157,32 @@ bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray
 
 bool read_array_file(const Setting *group, const char *axes, Arena *arena, FileArray *array, Error *error) {
     return read_array_as(group, (ArrayForm){axes}, arena, array, error);
+}
+
+bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, Error *error) {
+    static const char letters[] = "nzyx";
+    StoredArray *stored = ARENA_NEW(arena, StoredArray, 1);
+    View view = {0};
+    *stream =
+        (ArrayStream){.path = setting_text(group, "file"), .stored = stored, .scale = setting_real(group, "scale")};
+    if (!arena_ok(arena, error) || !open_stored_array(group, setting_text(group, "dataset"), arena, stored, error))
+        return FAIL_WITHIN(error, "%s", stream->path);
+    const int rank = stream->array.rank = rank_after_index(group, stored), most = (int)strlen(letters);
+    const bool ok =
+        ((rank >= 1 && rank <= most) ||
+         FAIL(error, "its shape is %s, and 1 to %d axes are wanted besides those that \"index\" picks from",
+              format_shape(stored->array.shape, stored->array.rank).text, most)) &&
+        find_view(group, letters + most - rank, stored, &stream->array, &view, error) &&
+        (is_in_order(&stream->array, &view) || read_view(stored, &view, stream->scale, arena, &stream->array, error));
+    stream->is_complex = stored->is_complex, stream->first = view.first;
+    return ok || FAIL_WITHIN(error, "%s", stream->path);
+}
+
+bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error) {
+    const int64_t parts = 1 + stream->is_complex;
+    if (stream->array.values)
+        memcpy(values, stream->array.values + first * parts, (size_t)(count * parts) * sizeof *values);
+    return stream->array.values ||
+           read_unpacked(stream->stored, stream->scale, stream->first + first, count, values, error) ||
+           FAIL_WITHIN(error, "%s", stream->path);
 }

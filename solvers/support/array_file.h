@@ -1,4 +1,4 @@
-// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, .npy, and raw binary.
+// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, FITS, .npy, text and raw binary.
 #pragma once
 
 #include "kernels/runtime/host.h"
@@ -30,6 +30,51 @@ typedef struct {
 } ArrayForm;
 
 bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray *array, Error *error);
+
+// An array of any rank, real or complex, that is read a stretch at a time. Unless its file is text or NetCDF-3, or
+// has its axes in another order, it is never whole in memory.
+typedef struct {
+    FileArray array; // with values only if it had to be read whole
+    bool is_complex;
+    const char *path;
+    const struct StoredArray *stored;
+    int64_t first;
+    double scale;
+} ArrayStream;
+
+// The file stays open until the arena is freed.
+bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, Error *error);
+
+// Elements in row-major order; a complex one is two doubles. One thread at a time may call it.
+bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error);
+
+// The members of a group that names an array, which a solver may add to.
+#define ARRAY_FILE_MEMBERS(needs_file)                                                                                 \
+    {"file", KEY_FILE, .help = "An HDF5, NetCDF, FITS, .npy or text file, or raw binary.",                             \
+     .is_required = (needs_file)},                                                                                     \
+        {"dataset", KEY_TEXT,                                                                                          \
+         .help = "The dataset or variable of an HDF5 or NetCDF file, or the extension of a FITS file."},               \
+        {"column", KEY_INTEGER, .help = "Picks one column of a text file, from 0.", .range = AT_LEAST(0)},             \
+        {"index",                                                                                                      \
+         KEY_INTEGER,                                                                                                  \
+         .help = "Picks one entry, from 0, on each of the file's leading axes, such as time.",                         \
+         .range = AT_LEAST(0),                                                                                         \
+         .least_items = 1,                                                                                             \
+         .most_items = MOST_FILE_AXES},                                                                                \
+        {"axes", KEY_TEXT,                                                                                             \
+         .help = "The order of the file's other axes, slowest first, as in \"xyz\". Otherwise x is last."},            \
+        {"shape",                                                                                                      \
+         KEY_INTEGER,                                                                                                  \
+         .help = "The shape of an array that has no header, slowest axis first.",                                      \
+         .range = AT_LEAST(1),                                                                                         \
+         .least_items = 1,                                                                                             \
+         .most_items = MOST_FILE_AXES},                                                                                \
+        {"type", KEY_CHOICE, .help = "The element type of a raw file.",                                                \
+         .choices = CHOICES("float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",      \
+                            "uint64", "complex64", "complex128")},                                                     \
+        {"byte_order", KEY_CHOICE, .help = "The byte order of a raw file. Otherwise it is little-endian.",             \
+         .choices = CHOICES("little", "big")},                                                                         \
+        {"scale", KEY_REAL, .help = "Multiplies every value, to change its unit.", .fallback = "1"}
 
 // As "[80, 128, 128]".
 Label format_shape(const int64_t *shape, int rank);

@@ -1,11 +1,14 @@
-// The formats behind array_file.h. Each gives the array as the file holds it.
+// The formats behind array_file.h. Each opens the array as the file holds it, until its arena is freed.
 #pragma once
 
 #include "solvers/support/array_file.h"
 
-typedef struct {
-    FileArray array; // not yet unpacked
-    bool is_column_major, is_single;
+typedef struct StoredArray {
+    FileArray array; // not yet unpacked. A format either fills its values, or sets `read`.
+    // Elements in the order of storage. A complex one is two doubles.
+    bool (*read)(const struct StoredArray *stored, int64_t first, int64_t count, double *values, Error *error);
+    void *handle; // the format's own
+    bool is_complex, is_column_major, is_single;
     bool may_be_unsigned; // it has the attribute _Unsigned
     double scale, offset;
     double fill[2]; // the fill value and missing_value; NaN if absent
@@ -16,11 +19,18 @@ typedef struct {
 // Sets the count from the shape, and fails for an empty or impossible one.
 bool count_stored_elements(FileArray *array, Error *error);
 
-bool read_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
-bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error);
-bool read_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
+// In whichever format the group's file has.
+bool open_stored_array(const Setting *group, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
 
-// The shape is set already. `kind` is 'f', 'i' or 'u', and the values must fill the file from `start` on.
+bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
+bool open_fits_array(const char *path, const char *extension, Arena *arena, StoredArray *stored, Error *error);
+bool open_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
+bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error);
+
+// A negative `column` means all of them.
+bool read_text_array(const char *path, int64_t column, Arena *arena, StoredArray *stored, Error *error);
+
+// The shape is set already. `kind` is 'f', 'c', 'i' or 'u', and the values must fill the file from `start` on.
 typedef struct {
     char kind;
     int size;
@@ -28,4 +38,4 @@ typedef struct {
     int64_t start;
 } RawLayout;
 
-bool read_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArray *stored, Error *error);
+bool open_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArray *stored, Error *error);

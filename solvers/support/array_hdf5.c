@@ -1,10 +1,20 @@
 // Arrays in HDF5 files, NetCDF-4 among them.
 #include "solvers/support/array_formats.h"
 
+#include "kernels/runtime/basics.h"
 #include "solvers/support/files.h"
 #include "solvers/support/h5.h"
 #include "solvers/support/text.h"
 #include <hdf5_hl.h>
+
+// Deflate shrinks data a thousand times at the most.
+#define MOST_COMPRESSION 2000.0
+enum { CHUNK_CACHE_BYTES = 128 << 20, CHUNK_CACHE_SLOTS = 10007 };
+
+typedef struct {
+    H5Scope scope;
+    hid_t dataset, space, element;
+} OpenDataset;
 
 static bool report_choices(hid_t file, const char *wanted, Arena *arena, Error *error) {
     H5Paths list;
@@ -47,27 +57,72 @@ static void find_coordinates(hid_t dataset, Arena *arena, StoredArray *stored) {
     }
 }
 
-static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *arena, StoredArray *stored,
-                         Error *error) {
-    const hid_t dataset = name ? h5_keep(scope, H5Dopen2(file, name, H5P_DEFAULT)) : H5I_INVALID_HID;
-    if (dataset < 0) return report_choices(file, name, arena, error);
-    const hid_t space = h5_keep(scope, H5Dget_space(dataset)), type = h5_keep(scope, H5Dget_type(dataset));
-    if (H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
-        return FAIL(error, "%s does not hold real numbers", name);
-    FileArray *array = &stored->array;
+// The longest box of whole inner axes that starts at an element, within `count` elements. Returns its size.
+static int64_t box_from(const FileArray *array, int64_t first, int64_t count, hsize_t start[], hsize_t lengths[]) {
+    int64_t stride = 1, size = 1;
+    bool is_cut = false;
+    for (int axis = array->rank - 1; axis >= 0; stride *= array->shape[axis--]) {
+        const int64_t place = first / stride % array->shape[axis];
+        const int64_t length = is_cut || count < stride ? 1 : min_int64(array->shape[axis] - place, count / stride);
+        start[axis] = (hsize_t)place, lengths[axis] = (hsize_t)length;
+        size *= length;
+        is_cut |= length < array->shape[axis];
+    }
+    return size;
+}
+
+static bool read_elements(const StoredArray *stored, int64_t first, int64_t count, double *values, Error *error) {
+    const OpenDataset *open = stored->handle;
+    bool ok = true;
+    h5_lock();
+    for (int64_t done = 0; ok && done < count;) {
+        hsize_t start[MOST_FILE_AXES], lengths[MOST_FILE_AXES];
+        const int64_t size = box_from(&stored->array, first + done, count - done, start, lengths);
+        H5Scope scope = {0};
+        const hid_t in_memory = h5_keep(&scope, H5Screate_simple(stored->array.rank, lengths, NULL));
+        ok = h5_leave(&scope,
+                      (H5Sselect_hyperslab(open->space, H5S_SELECT_SET, start, NULL, lengths, NULL) >= 0 &&
+                       H5Dread(open->dataset, open->element, in_memory, open->space, H5P_DEFAULT,
+                               values + done * (1 + stored->is_complex)) >= 0) ||
+                          FAIL_H5(error, "read", "it"),
+                      error);
+        done += size;
+    }
+    h5_unlock();
+    return ok;
+}
+
+static bool read_shape(const OpenDataset *open, hid_t type, const char *name, FileArray *array, Error *error) {
     hsize_t shape[MOST_FILE_AXES];
-    array->rank = H5Sget_simple_extent_ndims(space);
+    array->rank = H5Sget_simple_extent_ndims(open->space);
     if (array->rank > MOST_FILE_AXES) return FAIL(error, "%s has more than %d axes", name, MOST_FILE_AXES);
-    if (array->rank < 0 || H5Sget_simple_extent_dims(space, shape, NULL) < 0) return FAIL_H5(error, "read", name);
+    if (array->rank < 0 || H5Sget_simple_extent_dims(open->space, shape, NULL) < 0) return FAIL_H5(error, "read", name);
     for (int axis = 0; axis < array->rank; axis++) array->shape[axis] = (int64_t)shape[axis];
     if (!count_stored_elements(array, error)) return false;
+    const double claimed = (double)array->count * (double)H5Tget_size(type),
+                 held = (double)H5Dget_storage_size(open->dataset);
+    return claimed < MOST_COMPRESSION * (held + 1e6) ||
+           FAIL(error, "%s claims the shape %s, and holds only %s of data", name,
+                format_shape(array->shape, array->rank).text, format_bytes(held).text);
+}
+
+static bool open_dataset(OpenDataset *open, hid_t file, const char *name, Arena *arena, StoredArray *stored,
+                         Error *error) {
+    H5Scope *scope = &open->scope;
+    const hid_t access = h5_keep(scope, H5Pcreate(H5P_DATASET_ACCESS));
+    if (H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 1) < 0) return FAIL_H5(error, "open", "it");
+    const hid_t dataset = open->dataset = name ? h5_keep(scope, H5Dopen2(file, name, access)) : H5I_INVALID_HID;
+    if (dataset < 0) return report_choices(file, name, arena, error);
+    const hid_t type = h5_keep(scope, H5Dget_type(dataset));
+    open->space = h5_keep(scope, H5Dget_space(dataset));
+    stored->is_complex = h5_is_complex(type);
+    open->element = stored->is_complex ? h5_complex_type(scope, ELEMENT_FLOAT64, type) : H5T_NATIVE_DOUBLE;
+    if (!stored->is_complex && H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
+        return FAIL(error, "%s does not hold real numbers, or complex ones as {r, i}", name);
+    if (!read_shape(open, type, name, &stored->array, error)) return false;
+    stored->read = read_elements, stored->handle = open;
+    if (stored->is_complex) return true;
     if (stored->wants_coordinates) find_coordinates(dataset, arena, stored);
-    array->values = ARENA_NEW(arena, double, array->count);
-    if (!arena_ok(arena, error) ||
-        (H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->values) < 0 &&
-         !FAIL_H5(error, "read", name))) {
-        return false;
-    }
     stored->is_single = H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) == sizeof(float);
     stored->may_be_unsigned = H5Aexists(dataset, "_Unsigned") > 0;
     return (read_fill_value(scope, dataset, type, &stored->fill[0]) || FAIL_H5(error, "read", name)) &&
@@ -77,11 +132,14 @@ static bool read_dataset(H5Scope *scope, hid_t file, const char *name, Arena *ar
            read_attribute(file, name, "missing_value", &stored->fill[1], error);
 }
 
-bool read_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
-    H5Scope scope = {0};
-    const hid_t file = h5_keep(&scope, H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
-    return h5_leave(&scope,
-                    (file >= 0 || FAIL_H5(error, "open", "it")) &&
-                        read_dataset(&scope, file, dataset, arena, stored, error),
-                    error);
+static void close_dataset(void *open) {
+    Error ignored; // read only
+    (void)h5_leave(&((OpenDataset *)open)->scope, true, &ignored);
+}
+
+bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
+    OpenDataset *open = ARENA_NEW(arena, OpenDataset, 1);
+    if (!arena_ok(arena, error) || !arena_adopt(arena, close_dataset, open, error)) return false;
+    const hid_t file = h5_keep(&open->scope, H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT));
+    return (file >= 0 || FAIL_H5(error, "open", "it")) && open_dataset(open, file, dataset, arena, stored, error);
 }

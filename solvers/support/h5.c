@@ -4,7 +4,9 @@
 #include "solvers/support/checksum.h"
 #include "solvers/support/files.h"
 #include "solvers/support/text.h"
+#include <ctype.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +15,11 @@ void h5_start(void) {
     (void)H5dont_atexit(); // fails only when called twice
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
+
+// A plain mutex, on which no call can fail.
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+void h5_lock(void) { (void)pthread_mutex_lock(&library_lock); }
+void h5_unlock(void) { (void)pthread_mutex_unlock(&library_lock); }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *reason) {
     if (depth != 0 || !entry->desc) return 0;
@@ -73,6 +80,35 @@ hid_t h5_type(ElementType type) {
     return types[type];
 }
 
+static Label member_name(hid_t type, unsigned index) {
+    char *name = H5Tget_member_name(type, index);
+    Label label = {""};
+    text_append(label.text, sizeof label.text, "%s", name ? name : "");
+    (void)H5free_memory(name);
+    return label;
+}
+
+// The index of the member whose name starts with this letter, as r, re and real do.
+static unsigned part_index(hid_t type, char letter) {
+    return tolower((unsigned char)member_name(type, 0).text[0]) != letter;
+}
+
+bool h5_is_complex(hid_t type) {
+    return H5Tget_class(type) == H5T_COMPOUND && H5Tget_nmembers(type) == 2 &&
+           H5Tget_member_class(type, 0) == H5T_FLOAT && H5Tget_member_class(type, 1) == H5T_FLOAT &&
+           tolower((unsigned char)member_name(type, part_index(type, 'r')).text[0]) == 'r' &&
+           tolower((unsigned char)member_name(type, part_index(type, 'i')).text[0]) == 'i';
+}
+
+hid_t h5_complex_type(H5Scope *scope, ElementType part, hid_t like) {
+    const hid_t type = h5_keep(scope, H5Tcreate(H5T_COMPOUND, 2 * element_size(part)));
+    for (size_t k = 0; k < 2; k++) {
+        const Label name = like < 0 ? (Label){{"ri"[k]}} : member_name(like, part_index(like, "ri"[k]));
+        if (H5Tinsert(type, name.text, k * element_size(part), h5_type(part)) < 0) return H5I_INVALID_HID;
+    }
+    return type;
+}
+
 bool h5_exists(hid_t file, const char *path) {
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         if (H5Lexists(file, format_path("%.*s", (int)(slash - path), path).text, H5P_DEFAULT) <= 0) return false;
@@ -107,9 +143,15 @@ bool h5_shape(hid_t file, const char *path, H5Shape *shape, Error *error) {
     H5Scope scope = {0};
     *shape = (H5Shape){0};
     const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
-    const bool ok = (dataset >= 0 || FAIL_H5(error, "open", path)) &&
-                    shape_of_space(h5_keep(&scope, H5Dget_space(dataset)), path, shape, error) &&
-                    element_type_of(h5_keep(&scope, H5Dget_type(dataset)), path, &shape->type, error);
+    if (dataset < 0) return FAIL_H5(error, "open", path);
+    const hid_t type = h5_keep(&scope, H5Dget_type(dataset));
+    const bool is_complex = h5_is_complex(type);
+    const bool ok =
+        shape_of_space(h5_keep(&scope, H5Dget_space(dataset)), path, shape, error) &&
+        (!is_complex || (shape->rank <= MOST_AXES && shape->elements < INT64_MAX / 2) ||
+         FAIL(error, "%s claims an impossible size", path)) &&
+        element_type_of(is_complex ? h5_keep(&scope, H5Tget_member_type(type, 0)) : type, path, &shape->type, error);
+    if (ok && is_complex) shape->length[shape->rank++] = 2, shape->elements *= 2;
     return h5_leave(&scope, ok, error);
 }
 
@@ -151,10 +193,14 @@ bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int6
     H5Scope scope = {0};
     hid_t in_memory = H5I_INVALID_HID, in_file = H5I_INVALID_HID;
     const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
+    if (dataset < 0) return FAIL_H5(error, "open", path);
+    const hid_t stored = h5_keep(&scope, H5Dget_type(dataset));
+    const bool is_complex = h5_is_complex(stored);
     const bool ok =
-        (dataset >= 0 || FAIL_H5(error, "open", path)) &&
-        h5_select(&scope, dataset, path, block, elements, &in_memory, &in_file, error) &&
-        (H5Dread(dataset, h5_type(type), in_memory, in_file, H5P_DEFAULT, values) >= 0 || FAIL_H5(error, "read", path));
+        h5_select(&scope, dataset, path, block, is_complex ? elements / 2 : elements, &in_memory, &in_file, error) &&
+        (H5Dread(dataset, is_complex ? h5_complex_type(&scope, type, stored) : h5_type(type), in_memory, in_file,
+                 H5P_DEFAULT, values) >= 0 ||
+         FAIL_H5(error, "read", path));
     return h5_leave(&scope, ok, error);
 }
 

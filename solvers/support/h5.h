@@ -19,6 +19,10 @@ enum { RESULT_FORMAT_VERSION = 1 };
 // handler, which crashes after a failed close.
 void h5_start(void);
 
+// Held around the calls that may be made while a result's writing thread is at work.
+void h5_lock(void);
+void h5_unlock(void);
+
 // Sets the message to "cannot ACTION NAME: " and the library's innermost reason.
 void h5_error(Error *error, const char *action, const char *name);
 #define FAIL_H5(error, action, name) (h5_error(error, action, name), false)
@@ -39,6 +43,12 @@ bool h5_leave(H5Scope *scope, bool ok, Error *error);
 hid_t h5_open_result(const char *path, Error *error);
 
 hid_t h5_type(ElementType type);
+
+// Complex numbers are compounds of two reals. Below, they count as reals along one more axis, of length 2.
+bool h5_is_complex(hid_t type);
+
+// Its members are named as those of `like`, or r and i if that is negative.
+hid_t h5_complex_type(H5Scope *scope, ElementType part, hid_t like);
 
 // Whether every step of the path exists.
 bool h5_exists(hid_t file, const char *path);
@@ -64,7 +74,8 @@ typedef struct {
 #define H5_WHOLE ((H5Block){0})
 #define H5_FRAME(frame) ((H5Block){1, {frame}, {1}})
 
-// Makes the two dataspaces of a transfer. Fails unless the block lies in the dataset and has `elements`.
+// Makes the two dataspaces of a transfer. Fails unless the block lies in the dataset and has `elements`, of which a
+// complex number is one.
 bool h5_select(H5Scope *scope, hid_t dataset, const char *path, H5Block block, int64_t elements, hid_t *in_memory,
                hid_t *in_file, Error *error);
 

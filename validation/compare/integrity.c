@@ -8,9 +8,9 @@
 
 typedef struct {
     hid_t file;
-    const Subject *subject;
     const char *path;
     H5Shape shape;
+    const ArrayInfo *array; // NULL if it is none of the problem's
     bool is_by_frame;
     int64_t block_elements; // that one checksum covers
     Check *checksums, *finite;
@@ -19,18 +19,14 @@ typedef struct {
 // As "/path[1, 16, 2] (atom 17, component z)".
 static void name_worst(const Dataset *dataset, Check *check, int64_t index, const char *complaint) {
     char meaning[128] = "";
-    const Subject *subject = dataset->subject;
-    for (int k = 0; subject && k < subject->problem->array_count; k++) {
-        const ArrayInfo *array = &subject->problem->arrays[k];
-        if (strcmp(array_path(subject->layout, array).text, dataset->path) != 0) continue;
-        name_element(array, index % array_elements(array), meaning, sizeof meaning);
-    }
+    if (dataset->array) name_element(dataset->array, index % array_elements(dataset->array), meaning, sizeof meaning);
     check_name_worst(check, "%s[%s]%s%s%s %s", dataset->path, h5_format_index(&dataset->shape, index).text,
                      meaning[0] ? " (" : "", meaning, meaning[0] ? ")" : "", complaint);
 }
 
 static void check_finite(const Dataset *dataset, const void *values, int64_t first, int64_t count) {
     const ElementType type = dataset->shape.type;
+    if (dataset->array && dataset->array->may_lack_values) return;
     for (int64_t k = 0; (type == ELEMENT_FLOAT64 || type == ELEMENT_FLOAT32) && k < count; k++) {
         const double value = type == ELEMENT_FLOAT64 ? ((const double *)values)[k] : ((const float *)values)[k];
         if (isfinite(value)) continue;
@@ -91,6 +87,14 @@ static bool check_dataset(Dataset *dataset, Arena *arena, Error *error) {
     return ok;
 }
 
+static const ArrayInfo *array_at(const Subject *subject, const char *path) {
+    for (int k = 0; subject && k < subject->problem->array_count; k++) {
+        if (strcmp(array_path(subject->layout, &subject->problem->arrays[k]).text, path) == 0)
+            return &subject->problem->arrays[k];
+    }
+    return NULL;
+}
+
 bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error *error) {
     Check *finite = verdict_check(verdict, "finite", 1), *checksums = verdict_check(verdict, "checksums", 1);
     Arena arena = {0};
@@ -104,7 +108,8 @@ bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error
             continue;
         }
         Arena scratch = {0};
-        Dataset dataset = {.file = file, .subject = subject, .path = path, .checksums = checksums, .finite = finite};
+        Dataset dataset = {
+            .file = file, .array = array_at(subject, path), .path = path, .checksums = checksums, .finite = finite};
         ok = check_dataset(&dataset, &scratch, error);
         arena_free(&scratch);
     }

@@ -19,6 +19,9 @@ typedef struct {
     Error *error;
 } Rerun;
 
+// In place of a frame: a window's state, which holds just the patch, and an array that is written once.
+enum { IN_WINDOW = -1, UNFRAMED = -2 };
+
 typedef struct {
     hid_t file;
     const char *path;
@@ -27,7 +30,8 @@ typedef struct {
 
 static bool read_frame_rows(void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const FrameSource *source = opaque;
-    const H5Block block = {2, {source->frame, first_row}, {1, row_count}};
+    const H5Block block = source->frame == UNFRAMED ? (H5Block){1, {first_row}, {row_count}}
+                                                    : (H5Block){2, {source->frame, first_row}, {1, row_count}};
     return h5_read(source->file, source->path, block, ELEMENT_FLOAT64, row_count * source->row_elements, values, error);
 }
 
@@ -36,7 +40,13 @@ static Check *rerun_check(const Rerun *rerun, const char *name) {
     return verdict_check(rerun->inspection->verdict, name, NAN);
 }
 
-// Compares a frame of the dataset, or for a negative `frame` a window state, which holds just the patch.
+// A value that is rightly NaN or infinite is no error.
+static double difference(const ArrayInfo *array, double stored, double expected) {
+    return array->may_lack_values && (stored == expected || (isnan(stored) && isnan(expected)))
+               ? 0
+               : fabs(stored - expected);
+}
+
 static bool compare_array(const Rerun *rerun, int index, const char *path, int64_t frame, Arena *arena) {
     const ArrayInfo *array = &rerun->problem->arrays[index];
     const Patch *patch = rerun->patch;
@@ -45,8 +55,9 @@ static bool compare_array(const Rerun *rerun, int index, const char *path, int64
     double *tolerance = ARENA_NEW(arena, double, count);
     FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
     if (!arena_ok(arena, rerun->error) ||
-        !(frame < 0 ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
-                    : read_patch(array, patch, sizeof(double), read_frame_rows, &source, stored, rerun->error)) ||
+        !(frame == IN_WINDOW
+              ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
+              : read_patch(array, patch, sizeof(double), read_frame_rows, &source, stored, rerun->error)) ||
         !rerun->reference->expect(rerun->judge, index, stored, expected, tolerance, rerun->error)) {
         return false;
     }
@@ -54,7 +65,8 @@ static bool compare_array(const Rerun *rerun, int index, const char *path, int64
     int64_t worst = -1;
     for (int64_t k = 0; k < count; k++) {
         const bool is_halo = patch && array->per_site && !patch->is_core[k / array->per_site];
-        if (!is_halo && tolerance[k] != INFINITY && check_element(check, fabs(stored[k] - expected[k]), tolerance[k]))
+        if (!is_halo && tolerance[k] != INFINITY &&
+            check_element(check, difference(array, stored[k], expected[k]), tolerance[k]))
             worst = k;
     }
     if (worst < 0) return true;
@@ -71,12 +83,14 @@ static bool compare_arrays(const Rerun *rerun, int64_t frame, bool has_state) {
         const ArrayInfo *array = &rerun->problem->arrays[k];
         const Path path = array_path(rerun->inspection->subject->layout, array);
         Arena arena = {0};
-        if (frame >= 0 && !array->constant && !(array->roles & ROLE_SERIES) &&
+        if ((array->roles & ROLE_RESULT) && rerun->now.step == rerun->problem->step_count)
+            ok = compare_array(rerun, k, path.text, UNFRAMED, &arena);
+        if (frame >= 0 && !array->constant && !(array->roles & (ROLE_SERIES | ROLE_RESULT)) &&
             h5_exists(rerun->inspection->file, path.text))
             ok = compare_array(rerun, k, path.text, frame, &arena);
         arena_free(&arena);
         if (ok && has_state && is_in_windows(array)) {
-            ok = compare_array(rerun, k, window_state_path(rerun->now.step, array->name).text, -1, &arena);
+            ok = compare_array(rerun, k, window_state_path(rerun->now.step, array->name).text, IN_WINDOW, &arena);
         }
         arena_free(&arena);
     }
@@ -176,7 +190,8 @@ static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
     const hid_t file = rerun->inspection->file;
     Arena arena = {0};
     State state = {.step = step};
-    bool ok = h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
+    bool ok = problem->observable_count == 0 ||
+              h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
                       problem->observable_count, state.observables, rerun->error);
     for (int k = 0; ok && k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
@@ -229,7 +244,7 @@ static bool rerun_window(Rerun rerun, Window window, bool is_followed_at_once, d
     for (int64_t step = window.first; ok && step <= window.last; step++) {
         ok = advance_and_compare(&rerun, step, step == window.first || step == window.last);
     }
-    if (ok && !is_followed_at_once && window.last > window.first) {
+    if (ok && !is_followed_at_once && !rerun.problem->is_one_shot && window.last > window.first) {
         ok = restart_from(&rerun, window.last, -1) && advance_and_compare(&rerun, window.last, true);
     }
     *judged += (double)sites * (double)(rerun.problem->step_count == 0 ? 1 : window.last - window.first);
@@ -286,7 +301,8 @@ bool check_windows(const Inspection *inspection, Error *error) {
     }
     arena_free(&arena);
     const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
-    if (ok && is_patched && can_judge_whole_state(problem, rerun.reference)) ok = judge_whole_ends(rerun);
+    if (ok && is_patched && problem->observable_count > 0 && can_judge_whole_state(problem, rerun.reference))
+        ok = judge_whole_ends(rerun);
 
     Verdict *verdict = inspection->verdict;
     const double coverage = judged / ((double)problem->site_count * (double)max_int64(1, problem->step_count));

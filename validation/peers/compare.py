@@ -33,6 +33,9 @@ ROWS = {
     "atmosphere-3d": Row("gpu"),
     "shallow-water": Row("gpu", ("stencils.py jax-shallow-water",)),
     "wave-3d": Row("gpu", ("stencils.py jax-wave",)),
+} | {
+    name: Row("gpu", tuple(f"convolution.py {peer} {name}" for peer in ("pytorch", "cupy", "jax", "scipy")))
+    for name in (f"conv-{size}" for size in ("1d-257", "1d-2049", "1d-65537", "2d-15", "2d-127", "2d-1025", "3d-33"))
 }
 
 
@@ -43,14 +46,16 @@ def run_deck(program: Path, name: str, backend: str, output: Path) -> Any:
     return json.loads((output / name / "summary.json").read_text())
 
 
-def describe_peer(command: str, our_rate: float) -> str:
+def describe_peer(command: str, summary: Any) -> str:
     script, name, *rest = command.split()
     done = subprocess.run([sys.executable, HERE / script, name, *rest], capture_output=True, text=True, check=False)
     print(name, done.stdout, done.stderr, file=sys.stderr)
     if done.returncode != 0:
         return f"{name} not measured"
     peer = json.loads(done.stdout)
-    return f"{name} {peer['rate'] / 1e6:,.0f} ({our_rate / peer['rate']:.1f}x)"
+    is_on_cpu = peer.get("backend") == "cpu"
+    ratio = (summary["rates"]["cpu_all_cores"] if is_on_cpu else summary)["rate"] / peer["rate"]
+    return f"{name} {peer['rate'] / 1e6:,.0f} ({ratio:.1f}x{', by our cpu' if is_on_cpu else ''})"
 
 
 def main() -> None:
@@ -69,7 +74,7 @@ def main() -> None:
     for name in arguments.rows:
         row = ROWS[name]
         summary = run_deck(arguments.program, name, row.backend, arguments.output)
-        peers = "; ".join(describe_peer(command, summary["rate"]) for command in row.peers)
+        peers = "; ".join(describe_peer(command, summary) for command in row.peers)
         memory = summary["memory_bytes"] / summary["sites"]
         lines.append(f"| `{name}` | {row.backend} | {summary['rate'] / 1e6:,.0f} | {peers} | {memory:.0f} |")
     print("\n".join(lines))

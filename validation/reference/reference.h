@@ -11,6 +11,12 @@ typedef struct {
     uint8_t *is_core;
 } Patch;
 
+// A key is twice a site, plus 1 in the halo. Keys may repeat, and their memory becomes the patch's.
+bool patch_from_keys(int64_t *keys, int64_t count, Arena *arena, Patch *patch, Error *error);
+
+// The place of a site in a patch, or -1. Without a patch it is the site itself.
+int64_t find_site(const Patch *patch, int64_t site);
+
 typedef struct {
     int64_t horizon;              // the most steps over which tolerances stay tight
     int64_t window_steps;         // "a few steps"
@@ -43,4 +49,5 @@ typedef struct {
     bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
 } Reference;
 
-extern const Reference md_reference, atmosphere_reference, shallow_water_reference, cosmo_reference, wave_reference;
+extern const Reference md_reference, atmosphere_reference, shallow_water_reference, cosmo_reference, wave_reference,
+    convolution_reference;

@@ -8,9 +8,10 @@ Path reference_file;
 
 void for_each_form(void (*test)(Form form)) {
     const Solver *solver = registry_find(tested_solver)->solver;
-    const int variants = test_machine.backend == BACKEND_GPU && solver->variants ? solver->variant_count : 1;
+    const bool has_variants = schema_member(solver->schema, "variant");
+    const int variants = test_machine.backend == BACKEND_GPU && has_variants ? solver->variant_count : 1;
     for (int k = 0; k < (test_machine.backend == BACKEND_REFERENCE ? 1 : 2 * variants); k++) {
-        const char *variant = solver->variants ? solver->variants[k / 2].name : NULL;
+        const char *variant = has_variants ? solver->variants[k / 2].name : NULL;
         test(k % 2 ? (Form){"single", variant, 6e-8, false} : (Form){"double", variant, 1.1e-16, true});
     }
 }
@@ -34,7 +35,7 @@ static void touch_every_kernel(Job *job) {
     advance_run(run, 2);
     observe_run(run, values);
     for (int k = 0; k < job->problem->array_count; k++) {
-        if (job->problem->arrays[k].roles & ROLE_OUTPUT) read_run(run, job, k);
+        if (job->problem->arrays[k].roles & (ROLE_OUTPUT | ROLE_RESULT)) read_run(run, job, k);
     }
     run.stepper->destroy(run.instance);
 }

@@ -1,4 +1,4 @@
-// What the tests of the grid solvers share.
+// What the tests of the solvers that work on arrays share.
 #pragma once
 
 #include "validation/tests/support.h"

@@ -32,11 +32,8 @@ static void destroy(void *state) {
 
 static void *create_on(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error) {
     (void)is_judge; // the arithmetic always carries its doubts
-    CosmoState *state = malloc(sizeof *state);
-    if (!state) {
-        error_set(error, "out of host memory");
-        return NULL;
-    }
+    CosmoState *state = new_zeroed(sizeof *state, error);
+    if (!state) return NULL;
     *state = (CosmoState){.cosmo = (const CosmoProblem *)problem,
                           .is_patch = patch,
                           .threads = threads,

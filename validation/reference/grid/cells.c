@@ -1,25 +1,13 @@
 #include "validation/reference/grid/cells.h"
 
 #include "kernels/runtime/philox.h"
-#include <stdlib.h>
 
 // Rows of an array that are searched for lively cells, and roughly the most values that this reads.
 enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25 };
 
-static int compare_keys(const void *a, const void *b) {
-    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static int64_t site_at(const GridProblem *grid, int64_t x, int64_t y, int64_t z) {
     const int64_t nx = grid->nx, ny = grid->ny, nz = grid->nz;
     return ((z % nz + nz) % nz * ny + (y % ny + ny) % ny) * nx + (x % nx + nx) % nx;
-}
-
-int64_t find_site(const Patch *patch, int64_t site) {
-    if (!patch) return site;
-    const int64_t *found = bsearch(&site, patch->sites, (size_t)patch->count, sizeof site, compare_keys);
-    return found ? found - patch->sites : -1;
 }
 
 static GridPoint point_of_site(const GridProblem *grid, int64_t site) {
@@ -47,7 +35,6 @@ Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena) {
     return cells;
 }
 
-// Each key is twice a site, plus 1 in the halo, so that sorting puts a site's claim to be core first.
 static void add_box(const GridProblem *grid, const PatchShape *shape, GridPoint centre, int64_t **keys) {
     const int64_t *core = shape->core, *halo = shape->halo;
     int64_t corner[AXIS_COUNT];
@@ -96,7 +83,7 @@ bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint6
                        Error *error) {
     int64_t count = shape.box_count + shape.landmark_count;
     for (int axis = 0; axis < AXIS_COUNT; axis++) count *= shape.core[axis] + 2 * shape.halo[axis];
-    *patch = (Patch){0, ARENA_NEW(arena, int64_t, count), ARENA_NEW(arena, uint8_t, count)};
+    int64_t *keys = ARENA_NEW(arena, int64_t, count), *next = keys;
     GridPoint *centres = ARENA_NEW(arena, GridPoint, shape.box_count);
     if (!arena_ok(arena, error)) return false;
     for (int box = 1; box < shape.box_count; box++) {
@@ -104,15 +91,7 @@ bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint6
         centres[box] = (GridPoint){{bits.word[0], bits.word[1], bits.word[2]}};
     }
     if (!seek_lively_cells(grid, shape.lively_array, run, seed, centres + 1, shape.box_count / 2, error)) return false;
-    int64_t *keys = patch->sites, *next = keys;
     for (int box = 0; box < shape.box_count; box++) add_box(grid, &shape, centres[box], &next);
     for (int k = 0; k < shape.landmark_count; k++) add_box(grid, &shape, shape.landmarks[k], &next);
-    qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t key = keys[k];
-        if (patch->count > 0 && patch->sites[patch->count - 1] == key / 2) continue;
-        patch->is_core[patch->count] = key % 2 == 0;
-        patch->sites[patch->count++] = key / 2;
-    }
-    return true;
+    return patch_from_keys(keys, count, arena, patch, error);
 }

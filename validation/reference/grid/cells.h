@@ -17,9 +17,6 @@ typedef struct {
 // NULL if the arena has failed.
 Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena);
 
-// The place of a site in that list, or -1.
-int64_t find_site(const Patch *patch, int64_t site);
-
 // The cell that is `offset` cells from cell `k` along an axis.
 static inline int64_t cell_along(const Cell *cells, int64_t k, int axis, int64_t offset) {
     for (; offset > 0; offset--) k = cells[k].neighbour[EAST + 2 * axis];

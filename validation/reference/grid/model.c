@@ -51,11 +51,8 @@ static void take_stock(GridState *state) {
 
 void *model_create(const GridModel *model, const Problem *problem, const Patch *patch, bool is_judge, int threads,
                    Error *error) {
-    GridState *state = malloc(sizeof *state);
-    if (!state) {
-        error_set(error, "out of host memory");
-        return NULL;
-    }
+    GridState *state = new_zeroed(sizeof *state, error);
+    if (!state) return NULL;
     const GridProblem *grid = (const GridProblem *)problem;
     *state = (GridState){{0}, grid, model, patch, is_judge, threads, patch ? patch->count : problem->site_count};
     state->cells = list_cells(grid, patch, &state->arena);

@@ -1,0 +1,126 @@
+// The direct sum. A block takes a patch of 32 rows, and passes the kernel over it a few taps at a time. A lane is a
+// row, so that its wide reads of shared memory never conflict, and it keeps a run of sums along x in registers.
+#pragma once
+
+#include "kernels/convolution/gpu/samples.cuh"
+
+namespace {
+
+constexpr int DIRECT_WARPS = 8, KERNEL_ROWS = 16;
+
+template <class Sample> struct Patch {
+    static constexpr int PACK = 16 / sizeof(Sample), RUN = 4 * PACK; // also the taps that are taken at a time
+    static constexpr int WIDTH = DIRECT_WARPS * RUN, LOADS = (WIDTH + RUN + WARP_SIZE - 1) / WARP_SIZE;
+    struct alignas(16) Pack {
+        Sample of[PACK];
+    };
+    alignas(16) Sample cells[WARP_SIZE + KERNEL_ROWS - 1][WIDTH + RUN + PACK];
+    alignas(16) Sample taps[KERNEL_ROWS][RUN];
+};
+
+struct DirectJob {
+    ConvolutionShape shape;
+    uint32_t across, down; // patches
+    bool is_folded;        // there is one row, and a patch's rows are consecutive stretches of it
+};
+
+template <class Sample>
+__device__ __forceinline__ void add_taps(const Patch<Sample> &patch, int rows, int columns,
+                                         Sample (&sums)[Patch<Sample>::RUN]) {
+    using P = Patch<Sample>;
+    constexpr int GROUP = 4;
+    const int lane = static_cast<int>(threadIdx.x), first = static_cast<int>(threadIdx.y) * P::RUN;
+    Sample partial[P::RUN] = {}; // apart from the sums, which keeps the rounding of a long kernel small
+    for (int row = 0; row < rows; row++) {
+        Sample window[2 * P::RUN], taps[P::RUN];
+        UNROLLED for (int k = 0; k < 2 * P::RUN; k += P::PACK) {
+            const auto cells = *reinterpret_cast<const typename P::Pack *>(&patch.cells[lane + row][first + k]);
+            const auto weights = *reinterpret_cast<const typename P::Pack *>(&patch.taps[row][k % P::RUN]);
+            UNROLLED for (int i = 0; i < P::PACK; i++) window[k + i] = cells.of[i],
+                                                                  taps[k % P::RUN + i] = weights.of[i];
+        }
+        UNROLLED for (int j = 0; j < P::RUN; j++) {
+            if ((j % GROUP == 0 || j == P::RUN - 1) && j >= columns) break;
+            UNROLLED for (int x = 0; x < P::RUN; x++) add_product(partial[x], taps[j], window[x + j]);
+        }
+    }
+    UNROLLED for (int x = 0; x < P::RUN; x++) sums[x] = sums[x] + partial[x];
+}
+
+template <class Sample>
+__global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 2)
+    convolve_patches(const __grid_constant__ DirectJob job, const Sample *inputs, const Sample *kernels,
+                     Sample *outputs) {
+    using P = Patch<Sample>;
+    __shared__ P patch;
+    const Extent *axes = job.shape.axes;
+    const int lane = static_cast<int>(threadIdx.x), warp = static_cast<int>(threadIdx.y);
+    const uint32_t band = blockIdx.x / job.across, plane = band / job.down,
+                   item = plane / static_cast<uint32_t>(axes[0].output);
+    const int x_step = job.is_folded ? P::WIDTH : 0,
+              y_step = job.is_folded ? 0 : 1; // from one of the patch's rows to the next
+    const int64_t x = int64_t{blockIdx.x % job.across} * (job.is_folded ? WARP_SIZE * P::WIDTH : P::WIDTH);
+    const int64_t y = int64_t{band % job.down} * WARP_SIZE, z = plane % static_cast<uint32_t>(axes[0].output);
+    const int64_t taps = axes[0].kernel * axes[1].kernel * axes[2].kernel, bank = job.shape.kernels;
+    const Sample *input = inputs + item / bank * axes[0].input * axes[1].input * axes[2].input,
+                 *last_tap = kernels + (item % bank + 1) * taps - 1;
+
+    Sample sums[P::RUN] = {};
+    for (int64_t jz = 0; jz < axes[0].kernel; jz++) {
+        for (int64_t jy = 0; jy < axes[1].kernel; jy += KERNEL_ROWS) {
+            for (int64_t jx = 0; jx < axes[2].kernel; jx += P::RUN) {
+                const auto rows = static_cast<int>(min(int64_t{KERNEL_ROWS}, axes[1].kernel - jy)),
+                           columns = static_cast<int>(min(int64_t{P::RUN}, axes[2].kernel - jx));
+#pragma unroll 2
+                for (int row = warp; row < WARP_SIZE + rows - 1; row += DIRECT_WARPS) {
+                    Sample values[P::LOADS];
+                    load_extended(axes[2],
+                                  source_row(axes, input, z + axes[0].offset + jz,
+                                             y + axes[1].offset + jy + int64_t{row} * y_step),
+                                  x + axes[2].offset + jx + int64_t{row} * x_step + lane, WARP_SIZE, values);
+                    UNROLLED for (int k = 0; k < P::LOADS; k++) {
+                        if (lane + k * WARP_SIZE < P::WIDTH + P::RUN)
+                            patch.cells[row][lane + k * WARP_SIZE] = values[k];
+                    }
+                }
+                const int row = (warp * WARP_SIZE + lane) / P::RUN, column = lane % P::RUN;
+                if (row < rows)
+                    patch.taps[row][column] =
+                        column < columns ? last_tap[-((jz * axes[1].kernel + jy + row) * axes[2].kernel + jx + column)]
+                                         : Sample{};
+                __syncthreads();
+                add_taps(patch, rows, columns, sums);
+                __syncthreads();
+            }
+        }
+    }
+
+    // Through shared memory again, so that a warp writes along a row.
+    UNROLLED for (int k = 0; k < P::RUN; k += P::PACK) {
+        typename P::Pack pack;
+        UNROLLED for (int i = 0; i < P::PACK; i++) pack.of[i] = sums[k + i];
+        *reinterpret_cast<typename P::Pack *>(&patch.cells[lane][warp * P::RUN + k]) = pack;
+    }
+    __syncthreads();
+    for (int row = warp; row < WARP_SIZE && y + int64_t{row} * y_step < axes[1].output; row += DIRECT_WARPS) {
+        const int64_t first = x + int64_t{row} * x_step;
+        Sample *out = outputs + (plane * axes[1].output + y + int64_t{row} * y_step) * axes[2].output + first;
+        UNROLLED for (int k = 0; k < P::WIDTH; k += WARP_SIZE) {
+            if (first + k + lane < axes[2].output) out[k + lane] = patch.cells[row][k + lane];
+        }
+    }
+}
+
+template <class Sample>
+bool enqueue_direct(const ConvolutionShape &shape, const Sample *inputs, const Sample *kernels, Sample *outputs,
+                    cudaStream_t stream, Error *error) {
+    const bool is_folded = shape.axes[1].output == 1 && shape.axes[1].kernel == 1;
+    const int64_t across = divide_up(shape.axes[2].output, int64_t{Patch<Sample>::WIDTH} * (is_folded ? WARP_SIZE : 1)),
+                  down = divide_up(shape.axes[1].output, WARP_SIZE);
+    return launch_blocks(convolve_patches<Sample>, across * down * shape.axes[0].output * shape.inputs * shape.kernels,
+                         dim3(WARP_SIZE, DIRECT_WARPS), stream, error,
+                         DirectJob{shape, static_cast<uint32_t>(across), static_cast<uint32_t>(down), is_folded},
+                         inputs, kernels, outputs);
+}
+
+} // namespace

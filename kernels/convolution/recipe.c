@@ -1,0 +1,226 @@
+// The constants were fitted on an H200 and a 16-core Xeon. Only their ratios matter.
+#include "kernels/convolution/recipe.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#define GPU_BYTE_SECONDS (1 / 3.6e12)
+#define GPU_MULTIPLY_ADD_SECONDS (1 / 25e12)
+#define GPU_LAUNCH_SECONDS 3e-6
+#define GPU_BATCH_BYTES 1e9
+
+// Of one core, in single precision.
+#define CPU_BYTE_SECONDS (1 / 7e9)
+#define CPU_MULTIPLY_ADD_SECONDS (1 / 16e9)
+#define CPU_BUTTERFLY_SECONDS 0.2e-9 // for a real sample and a factor of two, there and back
+#define CPU_CACHE_BYTES 1e6
+
+enum { MOST_SIZES = 64, SHORTEST_ROW = 16 };
+
+static double output_count(const ConvolutionShape *shape) {
+    return (double)shape->inputs * (double)shape->kernels * (double)output_samples(shape);
+}
+static double round_up(int64_t value, int64_t unit) { return (double)(divide_up(value, unit) * unit); }
+
+static Recipe direct_recipe(const ConvolutionShape *shape, Hardware hardware) {
+    const Extent *axes = shape->axes;
+    const double bytes = (double)sample_bytes(shape), products = shape->is_complex ? 4 : 1,
+                 items = (double)shape->inputs * (double)shape->kernels;
+    const double taps = (double)kernel_samples(shape), rows = taps / (double)axes[LAST].kernel;
+    const double cost = products * (shape->real_bytes == sizeof(double) ? hardware.double_cost : 1);
+    Recipe recipe = {METHOD_DIRECT,
+                     .size = {1, 1, 1},
+                     .step = {axes[0].output, axes[1].output, axes[2].output},
+                     .blocks = {1, 1, 1},
+                     .scratch_bytes = (double)shape->stored_kernels * taps * bytes,
+                     .operations = 2 * products * taps * output_count(shape)};
+    if (!hardware.is_gpu) {
+        recipe.seconds = output_count(shape) *
+                         (cost * (taps + 4 * rows) * CPU_MULTIPLY_ADD_SECONDS + 3 * bytes * CPU_BYTE_SECONDS) /
+                         hardware.threads;
+        return recipe;
+    }
+    const int64_t run = 64 / sample_bytes(shape);
+    const double outputs = items * (double)axes[0].output *
+                           (axes[1].output == 1 ? round_up(axes[2].output, 256 * run)
+                                                : round_up(axes[1].output, 32) * round_up(axes[2].output, 8 * run));
+    const double tile_loads = (double)(axes[0].kernel * divide_up(axes[1].kernel, 16) * divide_up(axes[2].kernel, run));
+    const double each = cost * rows * round_up(axes[LAST].kernel, 4) * GPU_MULTIPLY_ADD_SECONDS +
+                        (1.5 + tile_loads) * bytes * GPU_BYTE_SECONDS;
+    recipe.seconds =
+        GPU_LAUNCH_SECONDS + fmax(outputs, 132 * 256.0 * (double)run) * each; // a small job leaves the GPU part idle
+    return recipe;
+}
+
+// How much slower than a power of two a transform of this length is; 0 if it has a factor over 7.
+static double awkwardness(int64_t size) {
+    static const struct {
+        int64_t factor;
+        double penalty;
+    } factors[] = {{2, 0}, {3, 0.05}, {5, 0.07}, {7, 0.1}};
+    double sum = (size & (size - 1)) == 0 ? 1 : 1.08;
+    for (int k = 0; k < COUNT_OF(factors); k++) {
+        for (; size % factors[k].factor == 0; size /= factors[k].factor) sum += factors[k].penalty;
+    }
+    return size == 1 ? sum : 0;
+}
+
+// With a zero boundary, the two ends of a single block can share their zeros.
+static int64_t whole_length(const Extent *axis) {
+    const int64_t start = axis->offset + axis->kernel - 1, plain = axis->output + axis->kernel - 1;
+    const int64_t shared = max_int64(axis->kernel, max_int64(axis->input - axis->offset, axis->output + start));
+    return axis->boundary == BOUNDARY_ZERO ? min_int64(plain, shared) : plain;
+}
+
+// The cheapest even length that is long enough.
+static int64_t fast_length(int64_t least) {
+    int64_t best = 0;
+    for (int64_t sevens = 2; sevens < 2 * least + 2; sevens *= 7) {
+        for (int64_t fives = sevens; fives < 2 * least + 2; fives *= 5) {
+            for (int64_t threes = fives; threes < 2 * least + 2; threes *= 3) {
+                int64_t size = threes;
+                while (size < least) size *= 2;
+                if (!best || (double)size * sqrt(awkwardness(size)) < (double)best * sqrt(awkwardness(best)))
+                    best = size;
+            }
+        }
+    }
+    return best;
+}
+
+// Passes over a block for one transform by cuFFT, which has one for each axis that fits in shared memory.
+static double transform_passes(const ConvolutionShape *shape, const Recipe *recipe) {
+    double passes = 0;
+    for (int axis = 0; axis < RANK; axis++) {
+        const int64_t size = recipe->size[axis], longest = (axis == LAST ? 131072 : 8192) / (2 * shape->real_bytes);
+        if (size > 1)
+            passes += awkwardness(size) *
+                      (size <= longest ? 1 : (axis == LAST && !shape->is_complex ? 3 : 2) + (size > (1 << 21)));
+    }
+    return passes;
+}
+
+static Recipe transform_recipe(const ConvolutionShape *shape, Method method, const int64_t size[RANK],
+                               Hardware hardware, double budget) {
+    Recipe recipe = {method};
+    double volume = 1, depth = 0, slowness = 0;
+    for (int axis = 0; axis < RANK; axis++) {
+        const Extent *extent = &shape->axes[axis];
+        recipe.size[axis] = size[axis];
+        recipe.step[axis] = size[axis] >= whole_length(extent) ? extent->output : size[axis] - extent->kernel + 1;
+        recipe.blocks[axis] = divide_up(extent->output, recipe.step[axis]);
+        volume *= (double)size[axis], depth += log2((double)size[axis]),
+            slowness += log2((double)size[axis]) * awkwardness(size[axis]);
+    }
+    const int64_t blocks = block_count(&recipe) * shape->inputs;
+    const double parts = 1 + shape->is_complex, kernels = (double)shape->kernels, transforms = (1 + kernels) / 2;
+    const double block_bytes =
+        volume / (double)size[LAST] * (double)spectrum_width(shape, &recipe) * 2 * shape->real_bytes;
+    const double copies = 1 + (shape->kernels > 1) + hardware.is_gpu,
+                 spectra = (double)shape->stored_kernels * block_bytes; // cuFFT works in one
+    const double room = floor((budget - spectra) / (copies * block_bytes)), all_bytes = (double)blocks * block_bytes;
+    const double most = hardware.is_gpu ? fmax(1, floor(GPU_BATCH_BYTES / block_bytes))
+                        : blocks >= 2 * hardware.threads && room >= hardware.threads ? hardware.threads
+                                                                                     : 1;
+    const int64_t batches = divide_up(blocks, (int64_t)fmax(1, fmin(most, room)));
+    recipe.batch = hardware.is_gpu ? divide_up(blocks, batches) : (int64_t)most;
+    recipe.scratch_bytes = spectra + copies * (double)recipe.batch * block_bytes;
+    recipe.operations = (double)blocks * volume * parts * (5 * depth * transforms + 3 * kernels);
+    const double written = output_count(shape) * (double)sample_bytes(shape);
+    if (hardware.is_gpu) {
+        const double passes = transform_passes(shape, &recipe),
+                     launches = (2 * passes + 3) * transforms * (double)batches;
+        const double short_rows = 1 + 48 / (double)size[LAST];
+        recipe.seconds = (all_bytes * (4 * passes * transforms + 2 * short_rows + kernels * (2 + (block_bytes > 2e7))) +
+                          2 * written * short_rows) *
+                             GPU_BYTE_SECONDS +
+                         launches * GPU_LAUNCH_SECONDS;
+    } else {
+        const double spill = 1 + 0.25 * fmin(6, fmax(0, log2(copies * block_bytes / CPU_CACHE_BYTES)));
+        const double each = volume * parts * shape->real_bytes / 4 * (slowness + 4 + 150 / (double)size[LAST]) *
+                            transforms * spill * CPU_BUTTERFLY_SECONDS;
+        const double rounds = recipe.batch > 1 ? (double)divide_up(blocks, recipe.batch)
+                                               : (double)blocks * fmin(1, 1.5 / hardware.threads + 1e5 / volume);
+        recipe.seconds = rounds * each + 3 * written * CPU_BYTE_SECONDS / hardware.threads;
+    }
+    if (room < 1) recipe.seconds = INFINITY;
+    return recipe;
+}
+
+// Two real blocks go through as one complex one. Blocks start on whole memory transactions.
+static Recipe fused_recipe(const ConvolutionShape *shape, int64_t size, Hardware hardware) {
+    const Extent *axis = &shape->axes[LAST];
+    const int64_t step = (size - axis->kernel + 1) / 32 * 32, complex_bytes = 2 * (int64_t)shape->real_bytes;
+    const bool fits = hardware.is_gpu && kernel_samples(shape) == axis->kernel && step >= size / 4 &&
+                      size * complex_bytes <= 65536 &&
+                      size / FUSED_ROW * FUSED_PADDED_ROW * complex_bytes <= hardware.shared_bytes;
+    if (!fits) return (Recipe){.seconds = INFINITY};
+    Recipe recipe = {METHOD_OVERLAP_SAVE,
+                     true,
+                     {1, 1, size},
+                     {1, 1, step},
+                     {shape->axes[0].output, shape->axes[1].output, divide_up(axis->output, step)},
+                     1,
+                     (double)((2 * shape->stored_kernels + 2) * size * complex_bytes)};
+    const double points = output_count(shape) / (double)axis->output *
+                          (double)(divide_up(recipe.blocks[LAST], shape->is_complex ? 1 : 2) * size);
+    const double cost = shape->real_bytes == sizeof(double) ? fmax(2.5, hardware.double_cost) : 1;
+    recipe.operations = points * (10 * log2((double)size) + 6);
+    recipe.seconds = GPU_LAUNCH_SECONDS +
+                     fmax(points, 132.0 * (double)size) * cost * (size > 4096 ? 190 : 160) * GPU_MULTIPLY_ADD_SECONDS;
+    return recipe;
+}
+
+static void keep_faster(Recipe *best, Recipe other) {
+    if (other.seconds < best->seconds) *best = other;
+}
+
+// An axis that the kernel does not span need not be transformed. The last entry covers the whole axis.
+static int list_sizes(const ConvolutionShape *shape, int axis, int64_t sizes[MOST_SIZES]) {
+    const Extent *extent = &shape->axes[axis];
+    const int64_t whole = extent->kernel == 1 && axis != LAST ? 1 : fast_length(whole_length(extent));
+    int count = 0;
+    for (int64_t power = 8; power < whole && count < MOST_SIZES - 3; power *= 2) {
+        for (int64_t size = power; size < 2 * power && size < whole; size += power / 2) {
+            if (size > extent->kernel && (axis != LAST || size >= SHORTEST_ROW)) sizes[count++] = size;
+        }
+    }
+    sizes[count++] = whole;
+    return count;
+}
+
+static Recipe best_transform(const ConvolutionShape *shape, Method method, Hardware hardware, double budget) {
+    int64_t sizes[RANK][MOST_SIZES];
+    int counts[RANK];
+    for (int axis = 0; axis < RANK; axis++) counts[axis] = list_sizes(shape, axis, sizes[axis]);
+    Recipe best = {.seconds = INFINITY};
+    const int combinations = counts[0] * counts[1] * counts[2];
+    for (int k = method == METHOD_FFT ? combinations - 1 : 0; k < combinations; k++) {
+        const int64_t size[RANK] = {sizes[0][k / counts[2] / counts[1]], sizes[1][k / counts[2] % counts[1]],
+                                    sizes[2][k % counts[2]]};
+        keep_faster(&best, transform_recipe(shape,
+                                            method == METHOD_AUTO && k == combinations - 1 ? METHOD_FFT
+                                            : method == METHOD_AUTO                        ? METHOD_OVERLAP_SAVE
+                                                                                           : method,
+                                            size, hardware, budget));
+    }
+    return best;
+}
+
+Recipe choose_recipe(const ConvolutionShape *shape, Method method, const int64_t *forced_size, Hardware hardware,
+                     double scratch_budget) {
+    Recipe best = {.seconds = INFINITY};
+    if (forced_size && method == METHOD_OVERLAP_SAVE) {
+        const bool may_fuse =
+            forced_size[0] * forced_size[1] == 1 && (forced_size[LAST] == 4096 || forced_size[LAST] == 8192);
+        if (may_fuse) best = fused_recipe(shape, forced_size[LAST], hardware);
+        if (best.seconds == INFINITY) best = transform_recipe(shape, method, forced_size, hardware, scratch_budget);
+    } else {
+        if (method == METHOD_AUTO || method == METHOD_DIRECT) keep_faster(&best, direct_recipe(shape, hardware));
+        if (method != METHOD_DIRECT) keep_faster(&best, best_transform(shape, method, hardware, scratch_budget));
+        for (int64_t size = 4096; size <= 8192 && (method == METHOD_AUTO || method == METHOD_OVERLAP_SAVE); size *= 2)
+            keep_faster(&best, fused_recipe(shape, size, hardware));
+    }
+    if (best.scratch_bytes > scratch_budget) best.seconds = INFINITY;
+    return best;
+}

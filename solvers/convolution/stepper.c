@@ -1,0 +1,250 @@
+// A step runs the first tile, which is usually the whole job. Reading the result runs the others: while one is
+// fetched, the next has been read from its file and is on its way through the back end.
+#include "solvers/convolution/parts.h"
+
+#include "kernels/runtime/device.h"
+#include "solvers/support/text.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t tile; // that it holds, or -1
+    void *input;  // NULL if the problem's own samples serve
+    float *terms; // from extract_flaws, if there are any
+    bool is_pinned, has_run;
+} Slot;
+
+typedef struct {
+    Arena arena;
+    const ConvolutionProblem *convolution;
+    const ConvolutionEngine *table;
+    void *engine;
+    Tiling tiling;
+    Slot slots[MOST_SLOTS];
+    int64_t step;
+    double planning_seconds, step_seconds, seconds_in_read;
+    Label plan;
+} Instance;
+
+static bool plan(const ConvolutionProblem *convolution, InstanceOptions options, const ConvolutionEngine **table,
+                 Tiling *tiling, Error *error) {
+    *table = (options.backend == BACKEND_GPU ? gpu_convolution : cpu_convolution)(convolution->problem.precision);
+    Hardware hardware = {.threads = options.threads};
+    double free_bytes = 0;
+    return (*table || FAIL(error, "this build has no CUDA")) && (*table)->describe(&hardware, &free_bytes, error) &&
+           plan_tiling(convolution, (Method)options.variant, hardware, free_bytes, tiling, error);
+}
+
+static bool needs_own_input(const ConvolutionProblem *convolution, const Tiling *tiling) {
+    return tiling->count > 1 || !convolution->samples || convolution->first_flaw >= 0;
+}
+
+static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
+    const ConvolutionProblem *convolution = (const ConvolutionProblem *)problem;
+    const ConvolutionEngine *table = NULL;
+    Tiling tiling = {.bytes = 0};
+    MemoryNeed need = {0};
+    if (!plan(convolution, (InstanceOptions){backend, host_core_count(), problem->variant}, &table, &tiling,
+              &need.refusal))
+        return need;
+    const double slots = tiling.count > 1 ? MOST_SLOTS : 1;
+    need.host = needs_own_input(convolution, &tiling) * slots *
+                (double)(input_bytes(&tiling.shape) + (convolution->first_flaw >= 0) * output_bytes(&tiling.shape));
+    *(backend == BACKEND_GPU ? &need.device : &need.host) += tiling.bytes;
+    return need;
+}
+
+static void destroy(void *opaque) {
+    Instance *instance = opaque;
+    if (!instance) return;
+    if (instance->engine) instance->table->destroy(instance->engine);
+    Error ignored; // it fails only after a fault that an earlier call has reported
+    for (const Slot *slot = instance->slots; slot < instance->slots + MOST_SLOTS; slot++) {
+        if (slot->is_pinned) (void)device_unpin(slot->input, &ignored);
+    }
+    arena_free(&instance->arena);
+    free(instance);
+}
+
+static bool load_tile(Instance *instance, int64_t index, Error *error) {
+    const ConvolutionProblem *convolution = instance->convolution;
+    const int place = (int)(index % MOST_SLOTS);
+    Slot *slot = &instance->slots[place];
+    const Tile tile = tile_at(convolution, &instance->tiling, index);
+    const bool was_busy = slot->has_run;
+    slot->tile = index, slot->has_run = false;
+    return (!was_busy || instance->table->finish(instance->engine, place, &instance->seconds_in_read, error)) &&
+           (!slot->input || read_tile(convolution, &instance->tiling, tile, slot->input, error)) &&
+           (!slot->terms || extract_flaws(convolution, &instance->tiling, tile, slot->input, slot->terms, error)) &&
+           instance->table->load(instance->engine, place, slot->input ? slot->input : convolution->samples, error);
+}
+
+static bool start_tile(Instance *instance, int64_t index, Error *error) {
+    instance->slots[index % MOST_SLOTS].has_run = true;
+    return instance->table->start(instance->engine, (int)(index % MOST_SLOTS),
+                                  tile_at(instance->convolution, &instance->tiling, index).kernel, error);
+}
+
+static bool make_slots(Instance *instance, int count, bool is_on_gpu, Error *error) {
+    const ConvolutionShape *shape = &instance->tiling.shape;
+    for (Slot *slot = instance->slots; slot < instance->slots + count; slot++) {
+        slot->tile = -1;
+        if (needs_own_input(instance->convolution, &instance->tiling))
+            slot->input = ARENA_NEW(&instance->arena, char, input_bytes(shape));
+        if (instance->convolution->first_flaw >= 0)
+            slot->terms = ARENA_NEW(&instance->arena, float, output_bytes(shape) / shape->real_bytes);
+        if (!arena_ok(&instance->arena, error)) return false;
+        Error ignored; // memory that cannot be pinned is only slower
+        slot->is_pinned = is_on_gpu && count > 1 && device_pin(slot->input, input_bytes(shape), &ignored);
+    }
+    return true;
+}
+
+static bool start_estimate(const Instance *instance, Error *error) {
+    const ConvolutionShape *shape = &instance->tiling.shape;
+    const int64_t count = instance->convolution->problem.site_count;
+    Arena arena = {0};
+    void *estimate = arena_alloc(&arena, count, (size_t)shape->real_bytes);
+    for (int64_t k = 0; estimate && k < count; k++) set_real(estimate, shape->real_bytes, k, 0.5);
+    const bool ok = arena_ok(&arena, error) && instance->table->set_estimate(instance->engine, estimate, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static void describe_plan(Instance *instance) {
+    const Recipe *recipe = &instance->tiling.recipe;
+    const int rank = instance->convolution->rank;
+    text_append(instance->plan.text, sizeof instance->plan, "%s", convolution_solver.variants[recipe->method].name);
+    if (recipe->method != METHOD_DIRECT)
+        text_append(instance->plan.text, sizeof instance->plan, " with %stransforms of %s",
+                    recipe->is_fused ? "fused " : "", format_shape(recipe->size + RANK - rank, rank).text);
+    if (instance->tiling.count > 1)
+        text_append(instance->plan.text, sizeof instance->plan, ", streamed in %" PRId64 " tiles",
+                    instance->tiling.count);
+}
+
+static void *create(const Problem *problem, InstanceOptions options, Error *error) {
+    Instance *instance = new_zeroed(sizeof *instance, error);
+    if (!instance) return NULL;
+    const ConvolutionProblem *convolution = instance->convolution = (const ConvolutionProblem *)problem;
+    const Tiling *tiling = &instance->tiling;
+    bool ok = plan(convolution, options, &instance->table, &instance->tiling, error);
+    const EngineOrder order = {tiling->shape, tiling->recipe, convolution->rounded_kernels,
+                               tiling->count > 1 ? MOST_SLOTS : 1, options.threads};
+    if (ok) instance->engine = instance->table->create(&order, &instance->planning_seconds, error);
+    ok = instance->engine && make_slots(instance, order.slots, options.backend == BACKEND_GPU, error) &&
+         load_tile(instance, 0, error) && (!convolution->shape.deconvolves || start_estimate(instance, error)) &&
+         instance->table->finish(instance->engine, 0, &instance->step_seconds, error);
+    if (ok) describe_plan(instance);
+    if (ok) return instance;
+    destroy(instance);
+    return NULL;
+}
+
+static bool set_state(void *opaque, const State *state, Error *error) {
+    Instance *instance = opaque;
+    instance->step = state->step;
+    return !state->arrays[0] || instance->table->set_estimate(instance->engine, state->arrays[0], error);
+}
+
+static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
+    Instance *instance = opaque;
+    bool ok = instance->slots[0].tile == 0 || load_tile(instance, 0, error);
+    for (; ok && instance->step < step_of_goal(goal, 1); instance->step++) ok = start_tile(instance, 0, error);
+    *arrival = arrival_at(&instance->convolution->problem, instance->step, 1);
+    return ok && instance->table->finish(instance->engine, 0, &instance->step_seconds, error);
+}
+
+static bool observe(void *instance, double values[], Error *error) {
+    (void)instance, (void)values, (void)error;
+    return true;
+}
+
+// astropy's rule: the sum over the valid samples, divided by their share of the kernel.
+static bool divide_by_weights(const Instance *instance, int slot, int64_t first, int64_t count, void *values,
+                              Error *error) {
+    const ConvolutionShape *shape = &instance->tiling.shape;
+    const int size = shape->real_bytes;
+    const double least = least_weight(instance->convolution->problem.precision);
+    Arena arena = {0};
+    void *missing = arena_alloc(&arena, count, (size_t)size);
+    const bool ok = arena_ok(&arena, error) &&
+                    instance->table->fetch(instance->engine, slot, output_bytes(shape) / 2 + first * size, count * size,
+                                           missing, error);
+    for (int64_t k = 0; ok && k < count; k++) {
+        const double weight = 1 - real_at(missing, size, k);
+        set_real(values, size, k, fabs(weight) < least ? NAN : real_at(values, size, k) / weight);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+// `first` counts samples from the tile's start.
+static bool fetch_from_tile(Instance *instance, int64_t index, int64_t first, int64_t count, void *values,
+                            Error *error) {
+    for (int64_t next = index;
+         next < min_int64(index + MOST_SLOTS, instance->tiling.count) && instance->tiling.count > 1; next++) {
+        const Slot *slot = &instance->slots[next % MOST_SLOTS];
+        if ((slot->tile != next && !load_tile(instance, next, error)) ||
+            (!slot->has_run && !start_tile(instance, next, error)))
+            return false;
+    }
+    const ConvolutionShape *shape = &instance->tiling.shape;
+    const int slot = (int)(index % MOST_SLOTS);
+    const int64_t parts = 1 + shape->is_complex;
+    const float *terms = instance->slots[slot].terms;
+    if ((instance->tiling.count > 1 &&
+         !instance->table->finish(instance->engine, slot, &instance->seconds_in_read, error)) ||
+        !instance->table->fetch(instance->engine, slot, first * sample_bytes(shape), count * sample_bytes(shape),
+                                values, error)) {
+        return false;
+    }
+    for (int64_t k = 0; terms && k < count * parts; k++) {
+        if (terms[first * parts + k] != 0) set_real(values, shape->real_bytes, k, terms[first * parts + k]);
+    }
+    return !terms || !instance->convolution->interpolates ||
+           divide_by_weights(instance, slot, first, count, values, error);
+}
+
+static bool read_result(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    Instance *instance = opaque;
+    const ConvolutionProblem *convolution = instance->convolution;
+    const ArrayInfo *info = &convolution->problem.arrays[array];
+    const int64_t row_samples = array_row_elements(info) / info->per_site, first = first_row * row_samples,
+                  end = first + row_count * row_samples;
+    for (int64_t sample = first; sample < end;) {
+        const int64_t index = tile_of_sample(convolution, &instance->tiling, sample);
+        const Tile tile = tile_at(convolution, &instance->tiling, index);
+        const int64_t count = min_int64(end, tile.first + tile.count) - sample;
+        if (!fetch_from_tile(instance, index, sample - tile.first, count,
+                             (char *)values + (sample - first) * sample_bytes(&convolution->shape), error))
+            return false;
+        sample += count;
+    }
+    return true;
+}
+
+// The counts are those of the whole job.
+static Profile profile(void *opaque) {
+    const Instance *instance = opaque;
+    const ConvolutionProblem *convolution = instance->convolution;
+    const ConvolutionShape *shape = &convolution->shape;
+    const double share =
+        (double)tile_at(convolution, &instance->tiling, 0).count / (double)convolution->problem.site_count;
+    return (Profile){(double)input_bytes(shape) + (shape->deconvolves ? 2 : 1) * (double)output_bytes(shape),
+                     (shape->deconvolves ? 2 : 1) * instance->tiling.recipe.operations / share,
+                     shape->real_bytes == sizeof(double),
+                     instance->tiling.bytes,
+                     .planning_seconds = instance->planning_seconds,
+                     .tile_count = instance->tiling.count,
+                     .share_of_step = share,
+                     .seconds_in_read = instance->seconds_in_read,
+                     .plan = instance->plan};
+}
+
+Seams seams_of(const void *instance) {
+    const Tiling *tiling = &((const Instance *)instance)->tiling;
+    return (Seams){tiling->rows, {tiling->recipe.step[0], tiling->recipe.step[1], tiling->recipe.step[2]}};
+}
+
+const Stepper convolution_stepper = {memory_needed, create, set_state, advance, observe, read_result, profile, destroy};

@@ -1,0 +1,74 @@
+// Telling an array file's format from its content, whatever its name.
+#include "solvers/support/array_formats.h"
+
+#include "kernels/runtime/basics.h"
+#include "solvers/support/files.h"
+#include "solvers/support/h5.h"
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { FORMAT_HDF5, FORMAT_NETCDF3, FORMAT_FITS, FORMAT_NPY, FORMAT_TEXT, FORMAT_RAW } Format;
+
+bool count_stored_elements(FileArray *array, Error *error) {
+    array->count = 1;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] >= 1 && !__builtin_mul_overflow(array->count, array->shape[axis], &array->count) &&
+            array->count < INT64_MAX / 64)
+            continue;
+        return FAIL(error, "the shape %s is empty or impossibly large", format_shape(array->shape, array->rank).text);
+    }
+    return true;
+}
+
+static bool open_as_raw(const Setting *group, const char *path, Arena *arena, StoredArray *stored, Error *error) {
+    const char *type = setting_text(group, "type");
+    if (!type || !setting_find(group, "shape"))
+        return FAIL(error,
+                    "it is not HDF5, NetCDF, FITS, .npy or text; for raw binary, give both \"shape\" and \"type\"");
+    FOR_EACH_CHILD(length, setting_find(group, "shape")) stored->array.shape[stored->array.rank++] = length->integer;
+    const int bits = (int)strtol(type + strcspn(type, "123468"), NULL, 10);
+    return open_raw_array(path, (RawLayout){type[0], bits / 8, setting_integer(group, "byte_order") == 1, 0}, arena,
+                          stored, error);
+}
+
+static bool find_format(const char *path, bool is_described, Format *format, Error *error) {
+    char start[257] = "";
+    const int64_t length = min_int64(file_size(path), sizeof start - 1);
+    if (!read_file(path, start, length, error)) return false;
+    bool is_text = true;
+    for (int64_t k = 0; k < length; k++)
+        is_text &= (unsigned char)start[k] >= ' ' || (start[k] && strchr("\t\r\n", start[k]));
+    const bool is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
+    *format = strncmp(start, "\x93NUMPY", 6) == 0                                                  ? FORMAT_NPY
+              : strncmp(start, "SIMPLE  =", 9) == 0                                                ? FORMAT_FITS
+              : strncmp(start, "CDF", 3) == 0 && (start[3] == 1 || start[3] == 2 || start[3] == 5) ? FORMAT_NETCDF3
+              : H5Fis_hdf5(path) > 0                                                               ? FORMAT_HDF5
+              : !is_described && (is_text || is_gzip)                                              ? FORMAT_TEXT
+                                                                                                   : FORMAT_RAW;
+    return true;
+}
+
+bool open_stored_array(const Setting *group, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
+    const char *path = setting_text(group, "file");
+    const Setting *column = setting_find(group, "column");
+    const bool is_described =
+        setting_find(group, "shape") || setting_find(group, "type") || setting_find(group, "byte_order");
+    Format format = FORMAT_RAW;
+    *stored = (StoredArray){.scale = 1, .fill = {NAN, NAN}, .wants_coordinates = stored->wants_coordinates};
+    if (!find_format(path, is_described, &format, error)) return false;
+    if (dataset && format > FORMAT_FITS)
+        return FAIL(error, "it is not HDF5, NetCDF or FITS, so it has no datasets; remove \"dataset\"");
+    if (column && format != FORMAT_TEXT) return FAIL(error, "it is not text, so it has no columns; remove \"column\"");
+    if (is_described && format != FORMAT_RAW)
+        return FAIL(error,
+                    "it describes itself, so remove \"shape\", \"type\" and \"byte_order\", which are for raw files");
+    switch (format) {
+    case FORMAT_HDF5: return open_hdf5_array(path, dataset, arena, stored, error);
+    case FORMAT_NETCDF3: return read_netcdf3_array(path, dataset, arena, stored, error);
+    case FORMAT_FITS: return open_fits_array(path, dataset, arena, stored, error);
+    case FORMAT_NPY: return open_npy_array(path, arena, stored, error);
+    case FORMAT_TEXT: return read_text_array(path, column ? column->integer : -1, arena, stored, error);
+    case FORMAT_RAW: break;
+    }
+    return open_as_raw(group, path, arena, stored, error);
+}

@@ -1,0 +1,148 @@
+// Choosing the outputs of a large job that the reference computes: on the edges, beside the seams between blocks and
+// tiles, around a NaN, and anywhere.
+#include "validation/reference/convolution/state.h"
+
+#include "kernels/runtime/philox.h"
+#include "validation/compare/sites.h"
+
+#define TAPS_IN_ALL 3e8 // unless the fewest samples need more
+enum { FEWEST_SAMPLES = 256, MOST_SAMPLES = 16384, MOST_BANDS = 32, MOST_BOXES = 12, BOX_SIDE = 8 };
+
+typedef struct {
+    const ConvolutionProblem *convolution;
+    Seams seams;
+    uint64_t seed;
+    int64_t draws;
+    int64_t *keys, count; // for patch_from_keys
+    Arena *arena;
+} Sampler;
+
+static int64_t draw(Sampler *sampler, int64_t below) {
+    const RandomBits bits = random_bits(sampler->seed, 0, sampler->draws++, 0);
+    return (int64_t)(((uint64_t)bits.word[0] << 32 | bits.word[1]) % (uint64_t)below);
+}
+
+enum { AT_START, AT_END, AT_TILE_SEAM, AT_BLOCK_SEAM, AT_FLAW, ANYWHERE, NEAR_EDGE, KIND_COUNT };
+
+static int64_t draw_index(Sampler *sampler, int axis, int64_t kind) {
+    const ConvolutionProblem *convolution = sampler->convolution;
+    const Extent *extent = &convolution->shape.axes[axis];
+    const int64_t n = extent->output, tile = axis == RANK - convolution->rank ? sampler->seams.tile_rows : n,
+                  block = sampler->seams.block[axis];
+    const int64_t side = draw(sampler, 2);
+    int64_t index = draw(sampler, n), stride = 1;
+    for (int later = axis + 1; later < RANK; later++) stride *= convolution->shape.axes[later].input;
+    if (kind == AT_START || kind == AT_END) index = kind == AT_START ? 0 : n - 1;
+    if (kind == NEAR_EDGE) index = side ? index % extent->kernel : n - 1 - index % extent->kernel;
+    if (kind == AT_BLOCK_SEAM || (kind == AT_TILE_SEAM && tile == n)) index -= index % tile % block + side;
+    if (kind == AT_TILE_SEAM && tile < n) index = tile * (1 + draw(sampler, divide_up(n, tile) - 1)) - side;
+    if (kind == AT_FLAW && convolution->first_flaw >= 0)
+        index = convolution->first_flaw / stride % extent->input - extent->offset - side * extent->kernel +
+                draw(sampler, 2);
+    return min_int64(max_int64(index, 0), n - 1);
+}
+
+static int64_t draw_item(Sampler *sampler, int64_t kind) {
+    const ConvolutionProblem *convolution = sampler->convolution;
+    const int64_t items = convolution->shape.inputs * convolution->shape.kernels;
+    if (kind == AT_FLAW && convolution->first_flaw >= 0 && convolution->shape.inputs > 1)
+        return convolution->first_flaw / input_samples(&convolution->shape);
+    return kind == AT_START ? 0 : kind == AT_END ? items - 1 : draw(sampler, items);
+}
+
+static void add_site(Sampler *sampler, Place place, bool is_halo) {
+    int64_t site = place.item;
+    for (int axis = 0; axis < RANK; axis++)
+        site = site * sampler->convolution->shape.axes[axis].output + place.at[axis];
+    sampler->keys = arena_extend(sampler->arena, sampler->keys, sampler->count, sizeof *sampler->keys);
+    if (sampler->keys) sampler->keys[sampler->count++] = 2 * site + is_halo;
+}
+
+// Each band of rows has to be read, so samples share a few of them. In 1-D they come in short runs across the place.
+static void add_samples(Sampler *sampler) {
+    const ConvolutionProblem *convolution = sampler->convolution;
+    const int first_axis = RANK - convolution->rank;
+    const int64_t wanted =
+        (int64_t)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, TAPS_IN_ALL / (double)kernel_samples(&convolution->shape)));
+    const int64_t bands = convolution->rank == 1 ? wanted / 16 : MOST_BANDS;
+    for (int64_t band = 0; band < bands; band++) {
+        Place place = {draw_item(sampler, band % KIND_COUNT)};
+        const int64_t row = place.at[first_axis] = draw_index(sampler, first_axis, band % KIND_COUNT),
+                      each = wanted / bands;
+        for (int64_t k = 0; k < each; k++) {
+            if (convolution->rank == 1)
+                place.at[LAST] = min_int64(max_int64(row + k - each / 2, 0), convolution->shape.axes[LAST].output - 1);
+            for (int axis = first_axis + 1; axis < RANK; axis++)
+                place.at[axis] = draw_index(sampler, axis,
+                                            k < KIND_COUNT ? k : min_int64(draw(sampler, 2 * KIND_COUNT), KIND_COUNT));
+            add_site(sampler, place, false);
+        }
+    }
+}
+
+// An iteration reaches a whole kernel's length.
+static void add_box(Sampler *sampler, Place centre) {
+    const Extent *axes = sampler->convolution->shape.axes;
+    int64_t first[RANK], lengths[RANK], count = 1;
+    for (int axis = 0; axis < RANK; axis++) {
+        const int64_t reach = BOX_SIDE / 2 + axes[axis].kernel - 1;
+        const bool wraps = axes[axis].boundary == BOUNDARY_WRAP;
+        first[axis] = wraps ? centre.at[axis] - reach : max_int64(0, centre.at[axis] - reach);
+        lengths[axis] = min_int64(centre.at[axis] + reach, axes[axis].output + (wraps ? first[axis] : 0)) - first[axis];
+        count *= lengths[axis];
+    }
+    for (int64_t k = 0; k < count; k++) {
+        Place place = centre;
+        bool is_halo = false;
+        int64_t rest = k;
+        for (int axis = LAST; axis >= 0; rest /= lengths[axis--]) {
+            place.at[axis] = extended_index(&axes[axis], first[axis] + rest % lengths[axis]);
+            is_halo |=
+                place.at[axis] < centre.at[axis] - BOX_SIDE / 2 || place.at[axis] >= centre.at[axis] + BOX_SIDE / 2;
+        }
+        add_site(sampler, place, is_halo);
+    }
+}
+
+// The first box is at the brightest point, which sets the size of the rounding errors everywhere.
+static bool add_boxes(Sampler *sampler, Run run, Error *error) {
+    const ConvolutionProblem *convolution = sampler->convolution;
+    const ArrayInfo *array = convolution->problem.arrays;
+    const int64_t rows = array->axes[0].length, width = array_row_elements(array),
+                  slab_rows = slab_row_count(rows, width);
+    Arena arena = {0};
+    void *slab = arena_alloc(&arena, slab_rows * width, element_size(array->type));
+    bool ok = arena_ok(&arena, error);
+    int64_t brightest = 0;
+    double largest = 0, cost = (double)kernel_samples(&convolution->shape);
+    for (int64_t row = 0; ok && row < rows; row += slab_rows) {
+        ok = run.stepper->read(run.instance, 0, row, min_int64(slab_rows, rows - row), slab, error);
+        for (int64_t k = 0; ok && k < min_int64(slab_rows, rows - row) * width; k++) {
+            const double size = fabs(element_value(array->type, slab, k));
+            if (size > largest) largest = size, brightest = row * width + k;
+        }
+    }
+    arena_free(&arena);
+    for (int axis = 0; axis < RANK; axis++)
+        cost *=
+            (double)min_int64(convolution->shape.axes[axis].output, convolution->shape.axes[axis].kernel + BOX_SIDE);
+    add_box(sampler, place_of_site(&convolution->shape, brightest));
+    for (int box = 0; box < fmin(MOST_BOXES, TAPS_IN_ALL / cost); box++) {
+        const int64_t kind = (AT_BLOCK_SEAM + box) % KIND_COUNT;
+        Place centre = {draw_item(sampler, kind)};
+        for (int axis = 0; axis < RANK; axis++) centre.at[axis] = draw_index(sampler, axis, kind);
+        add_box(sampler, centre);
+    }
+    return ok;
+}
+
+bool choose_samples(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
+    const ConvolutionProblem *convolution = (const ConvolutionProblem *)problem;
+    const Extent *axes = convolution->shape.axes;
+    const Seams none = {axes[RANK - convolution->rank].output, {axes[0].output, axes[1].output, axes[2].output}};
+    Sampler sampler = {convolution, run.stepper == &convolution_stepper ? seams_of(run.instance) : none, seed,
+                       .arena = arena};
+    if (!convolution->shape.deconvolves) add_samples(&sampler);
+    return (!convolution->shape.deconvolves || add_boxes(&sampler, run, error)) && arena_ok(arena, error) &&
+           patch_from_keys(sampler.keys, sampler.count, arena, patch, error);
+}

@@ -1,0 +1,215 @@
+// Convolution on one back end, in each precision and method.
+#include "validation/tests/grid_support.h"
+
+#include "solvers/convolution/convolution.h"
+#include "solvers/support/text.h"
+#include "validation/compare/sites.h"
+#include <stdlib.h>
+
+static const char *const methods[] = {"direct", "fft", "overlap_save", "auto"};
+
+static int method_count(void) { return test_machine.backend == BACKEND_REFERENCE ? 1 : COUNT_OF(methods); }
+
+static void every_kernel_runs(Form form) {
+    static const char *const jobs[] = {
+        "input = { seed = 1; shape = [9001]; %s }; kernel = { builtin = \"random\"; shape = [37]; }; method = "
+        "\"direct\"; boundary = \"wrap\";",
+        "input = { seed = 2; shape = [3, 37, 131]; %s }; kernel = { builtin = \"random\"; shape = [2, 19, 18]; }; "
+        "method = \"direct\"; mode = \"full\";",
+        "input = { seed = 3; shape = [5, 31, 43]; %s }; kernel = { builtin = \"random\"; shape = [3, 8, 11]; }; method "
+        "= \"fft\";",
+        "input = { seed = 4; shape = [61, 300]; %s }; kernel = { builtin = \"random\"; shape = [3, 5, 6]; bank = true; "
+        "}; method = \"overlap_save\"; block = [16, 50]; boundary = \"mirror\";",
+        "input = { seed = 5; shape = [2, 20011]; stack = true; %s }; kernel = { builtin = \"random\"; shape = [257]; "
+        "}; method = \"overlap_save\"; block = 4096; boundary = \"reflect\";",
+        "input = { seed = 6; shape = [2, 17003]; %s }; kernel = { builtin = \"random\"; shape = [2, 1, 1300]; bank = "
+        "true; }; method = \"overlap_save\"; block = [1, 8192]; mode = \"full\";",
+        "input = { seed = 7; shape = [211, 67]; %s }; kernel = { builtin = \"gaussian\"; sigma = 1; }; device_memory = "
+        "1e5; boundary = \"nearest\";"};
+    for (int k = 0; k < 2 * COUNT_OF(jobs); k++) {
+        const char *job = jobs[k / 2], *gap = strstr(job, "%s");
+        require_valid_grid(form, 0, "%.*s%s%s", (int)(gap - job), job, k % 2 ? "type = \"complex64\";" : "", gap + 2);
+    }
+    require_valid_grid(form, 2,
+                       "input = { seed = 8; shape = [67, 71]; }; kernel = { builtin = \"box\"; shape = [4, 3]; }; "
+                       "operation = \"richardson_lucy\"; iterations = 3;");
+}
+
+static int64_t below(uint64_t *state, int64_t limit) { return (int64_t)(next_uniform(state) * (double)limit); }
+
+// Writes random values, a few of which may be NaN or infinite, and returns the keys that read them.
+static Path random_array(uint64_t *state, const char *name, int64_t leading, const int64_t *shape, int rank,
+                         bool is_complex, int flaws) {
+    static const double kinds[] = {NAN, NAN, INFINITY, -INFINITY};
+    Path lengths = format_path(leading ? "%d, " : "%.0d", (int)leading);
+    int64_t count = max_int64(1, leading) * (1 + is_complex);
+    for (int axis = 0; axis < rank; axis++)
+        count *= shape[axis],
+            text_append(lengths.text, sizeof lengths.text, "%s%d", axis ? ", " : "", (int)shape[axis]);
+    Arena arena = {0};
+    double *values = ARENA_NEW(&arena, double, count);
+    require(values, "out of memory");
+    for (int64_t k = 0; k < count; k++) values[k] = 3 * next_uniform(state) - 1;
+    for (int k = 0; k < flaws; k++) values[below(state, count)] = kinds[below(state, COUNT_OF(kinds))];
+    require_ok(write_file(name, values, (size_t)count * sizeof *values, &test_error));
+    arena_free(&arena);
+    return format_path("file = \"%s\"; shape = [%s]; type = \"%s\";", name, lengths.text,
+                       is_complex ? "complex128" : "float64");
+}
+
+static void random_jobs_match_the_direct_sum(Form form) {
+    static const char *const modes[] = {"same", "same", "full", "valid"}, *const boundaries[] = {"zero", "reflect",
+                                                                                                 "mirror", "nearest",
+                                                                                                 "wrap"};
+    static const int64_t longest_input[] = {9000, 150, 30}, longest_kernel[] = {300, 20, 8};
+    uint64_t state = form.is_double ? 1 : 2;
+    for (int trial = 0; trial < (test_machine.backend == BACKEND_CPU ? 400 : 80); trial++) {
+        const int rank = 1 + trial % RANK, batching = (int)below(&state, 5);
+        const char *method = methods[trial / RANK % COUNT_OF(methods)], *mode = modes[below(&state, COUNT_OF(modes))];
+        const bool is_kernel_larger = below(&state, 6) == 0, interpolates = below(&state, 6) == 0,
+                   deconvolves = !interpolates && batching != 1 && below(&state, 8) == 0;
+        int64_t input[RANK], kernel[RANK];
+        Path extras = {""};
+        for (int axis = 0; axis < rank; axis++) {
+            kernel[axis] = below(&state, 6) == 0 ? 1 : 1 + below(&state, longest_kernel[rank - 1]);
+            input[axis] = is_kernel_larger ? 1 + below(&state, kernel[axis])
+                          : below(&state, 8) == 0 && mode[0] != 'v'
+                              ? 1
+                              : kernel[axis] + below(&state, longest_input[rank - 1]);
+            if (method[0] == 'o' && trial % 2)
+                text_append(extras.text, sizeof extras.text, "%s%d%s", axis ? ", " : "block = [",
+                            (int)(kernel[axis] + 4 + below(&state, 40)), axis == rank - 1 ? "];" : "");
+        }
+        const bool is_real = interpolates || deconvolves;
+        const Path x =
+            random_array(&state, "x.raw", batching == 0 ? 1 + below(&state, 4) : 0, input, rank,
+                         !is_real && below(&state, 3) == 0, !deconvolves && below(&state, 3) <= interpolates ? 3 : 0);
+        const Path k = random_array(&state, "k.raw", batching == 1 ? 1 + below(&state, 3) : 0, kernel, rank,
+                                    !is_real && below(&state, 4) == 0, 0);
+        if (!deconvolves && below(&state, 3) == 0)
+            text_append(extras.text, sizeof extras.text, "device_memory = %g;",
+                        (rank == 3 ? 1e6 : 1.5e5) * (form.is_double ? 2 : 1));
+        text_append(extras.text, sizeof extras.text,
+                    deconvolves ? "operation = \"richardson_lucy\"; iterations = 2;"
+                                : "operation = \"%s\"; mode = \"%s\";",
+                    trial % 5 ? "convolve" : "correlate", mode);
+        require_valid_grid(form, trial % 7 ? 0 : 2,
+                           "input = { %s stack = %s; }; kernel = { %s bank = %s; }; method = \"%s\"; boundary = "
+                           "\"%s\"; centering = \"%s\"; nan = \"%s\"; %s",
+                           x.text, batching == 0 ? "true" : "false", k.text, batching == 1 ? "true" : "false", method,
+                           boundaries[below(&state, COUNT_OF(boundaries))], below(&state, 2) ? "signal" : "ndimage",
+                           interpolates ? "interpolate" : "propagate", extras.text);
+    }
+}
+
+// With enough blocks for several batches, or for every thread.
+static void large_jobs_pass_on_samples(Form form) {
+    static const char *const shapes[][3] = {
+        {"3000017", "4097", ""},
+        {"1021, 2053", "65, 33", ""},
+        {"131, 127, 137", "9, 12, 17", "device_memory = 2e7;"},
+        {"1021, 1031", "21, 21", "operation = \"richardson_lucy\"; iterations = 5;"}};
+    for (int k = 0; test_machine.backend != BACKEND_REFERENCE && k < COUNT_OF(shapes); k++) {
+        require_valid_grid(form, 2,
+                           "input = { seed = 1; shape = [%s]; }; kernel = { builtin = \"random\"; shape = [%s]; }; "
+                           "method = \"%s\"; %s",
+                           shapes[k][0], shapes[k][1],
+                           form.is_double ? "auto"
+                           : k % 2        ? "fft"
+                                          : "overlap_save",
+                           shapes[k][2]);
+    }
+}
+
+static void streaming_keeps_within_its_limit(Form form) {
+    for (int k = 0; test_machine.backend != BACKEND_REFERENCE && k < COUNT_OF(methods); k++) {
+        Trial trial;
+        start_trial(&trial, form,
+                    "input = { seed = 1; shape = [700, 500]; }; kernel = { builtin = \"box\"; shape = [5, 5]; }; "
+                    "device_memory = 6e5; method = \"%s\";",
+                    methods[k]);
+        const Profile profile = trial.run.stepper->profile(trial.run.instance);
+        assert_true(profile.bytes_held <= 6e5 && profile.tile_count > 8);
+        finish_trial(&trial);
+        const double *first = array_named(&trial, "result");
+        finish_trial(&trial); // which brings the first tile back
+        require_near(largest_difference(first, array_named(&trial, "result"), trial.job.problem->site_count), 0, 0);
+        free_trial(&trial);
+    }
+}
+
+static Label case_attribute(hid_t file, const char *name, const char *attribute) {
+    H5Scope scope = {0};
+    Label text = {""};
+    const hid_t handle = h5_keep(&scope, H5Aopen_by_name(file, name, attribute, H5P_DEFAULT, H5P_DEFAULT)),
+                type = h5_keep(&scope, H5Aget_type(handle));
+    assert_true(H5Tget_size(type) < sizeof text && H5Aread(handle, type, text.text) >= 0 &&
+                h5_leave(&scope, true, &test_error));
+    return text;
+}
+
+// Returns the error, as a share of the peak.
+static double error_of_case(Form form, hid_t file, const char *name, const char *method, bool *deconvolves) {
+    const Label operation = case_attribute(file, name, "operation");
+    double iterations = 0;
+    *deconvolves = h5_read_numbers(file, name, "iterations", 1, &iterations, &test_error);
+    Trial trial;
+    start_trial(
+        &trial, form,
+        "input = { file = \"%s\"; dataset = \"%s/input\"; }; kernel = { file = \"%s\"; dataset = \"%s/kernel\"; };"
+        "method = \"%s\"; mode = \"%s\"; boundary = \"%s\"; centering = \"%s\"; %s",
+        reference_file.text, name, reference_file.text, name, method, case_attribute(file, name, "mode").text,
+        case_attribute(file, name, "boundary").text, case_attribute(file, name, "centering").text,
+        strstr(operation.text, "nan")
+            ? "nan = \"interpolate\";"
+            : format_path(*deconvolves ? "operation = \"%s\"; iterations = %g;" : "operation = \"%s\";", operation.text,
+                          iterations)
+                  .text);
+    finish_trial(&trial);
+    int64_t count = 0;
+    const double *found = array_named(&trial, "result"),
+                 *wanted = h5_read_all(file, format_path("%s/expected", name).text, ELEMENT_FLOAT64, &trial.job.arena,
+                                       &count, &test_error);
+    require_ok(wanted);
+    assert_int_equal(count, array_elements(trial.job.problem->arrays));
+    double peak = 0, error = 0;
+    for (int64_t k = 0; k < count; k++) {
+        require(isnan(found[k]) == isnan(wanted[k]), "%s by %s: sample %d is %g, not %g", name, method, (int)k,
+                found[k], wanted[k]);
+        peak = fmax(peak, fabs(wanted[k])), error = fmax(error, fabs(found[k] - wanted[k]));
+    }
+    if (method[0] == 'a') require_valid(&trial.job, name);
+    free_trial(&trial);
+    return error / peak;
+}
+
+static void scipys_cases_match(Form form) {
+    const hid_t file = H5Fopen(reference_file.text, H5F_ACC_RDONLY, H5P_DEFAULT);
+    H5G_info_t root;
+    assert_true(H5Gget_info(file, &root) >= 0 && root.nlinks == 110);
+    double worst[2] = {0};
+    for (hsize_t index = 0; index < root.nlinks; index++) {
+        char name[100];
+        assert_true(H5Lget_name_by_idx(file, "/", H5_INDEX_NAME, H5_ITER_INC, index, name, sizeof name, H5P_DEFAULT) >
+                    0);
+        for (int k = 0; k < method_count(); k++) {
+            bool deconvolves = false;
+            const double error = error_of_case(form, file, name, methods[k], &deconvolves);
+            require(error <= (form.is_double ? 1e-12 : 1e-5) * (deconvolves ? 10 : 1), "%s by %s in %s: error %g", name,
+                    methods[k], form.precision, error);
+            worst[deconvolves] = fmax(worst[deconvolves], error);
+        }
+    }
+    printf("110 cases, %s: largest error %.1e of the peak, and %.1e for Richardson-Lucy\n", form.precision, worst[0],
+           worst[1]);
+    assert_true(H5Fclose(file) >= 0);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest published[] = {FORM_TEST(scipys_cases_match)};
+    const struct CMUnitTest tests[] = {FORM_TEST(every_kernel_runs), FORM_TEST(random_jobs_match_the_direct_sum),
+                                       FORM_TEST(large_jobs_pass_on_samples),
+                                       FORM_TEST(streaming_keeps_within_its_limit)};
+    tested_solver = "convolution";
+    return RUN_GRID_TESTS(argc, argv, tests, published, "convolution/cases.h5");
+}
