@@ -27,16 +27,20 @@ DEFINE_LEVEL(Level, Background, Real);
 #endif
 #define PRESSURE_SERIES(e) ((e) * SERIES_OVER_E(e, (e) * (e)))
 
-// As a share of the background's pressure, for a share `e` of its rho theta. Square roots bring a large one into the
-// series' range. A call to pow, however rare, would cost the loops around it their registers.
-POINTWISE Real pressure_rise(Real e) {
+// Square roots bring a large `e` into the series' range.
+RARE_PATH Real large_pressure_rise(Real e) {
     enum { MOST_ROOTS = 12 };
     int roots = 0;
-    for (; __builtin_expect(e * e > SERIES_RANGE * SERIES_RANGE, 0) && roots < MOST_ROOTS; roots++)
-        e /= 1 + FAST_MATH(sqrt)(1 + e);
+    for (; e * e > SERIES_RANGE * SERIES_RANGE && roots < MOST_ROOTS; roots++) e /= 1 + FAST_MATH(sqrt)(1 + e);
     Real rise = PRESSURE_SERIES(e);
-    for (; __builtin_expect(roots > 0, 0); roots--) rise *= 2 + rise;
+    for (; roots > 0; roots--) rise *= 2 + rise;
     return rise;
+}
+
+// As a share of the background's pressure, for a share `e` of its rho theta.
+POINTWISE Real pressure_rise(Real e) {
+    const Real rise = PRESSURE_SERIES(e);
+    return __builtin_expect(e * e > SERIES_RANGE * SERIES_RANGE, 0) ? large_pressure_rise(e) : rise;
 }
 
 POINTWISE Lanes pressure_rise_of_lanes(Lanes e) {

@@ -11,9 +11,9 @@
 
 // Of one core, in single precision.
 #define CPU_BYTE_SECONDS (1 / 7e9)
-#define CPU_MULTIPLY_ADD_SECONDS (1 / 16e9)
+#define CPU_MULTIPLY_ADD_SECONDS (1 / 22e9)
 #define CPU_BUTTERFLY_SECONDS 0.2e-9 // for a real sample and a factor of two, there and back
-#define CPU_CACHE_BYTES 1e6
+#define CPU_CACHE_BYTES 5e5
 
 enum { MOST_SIZES = 64, SHORTEST_ROW = 16 };
 
@@ -88,14 +88,15 @@ static int64_t fast_length(int64_t least) {
     return best;
 }
 
-// Passes over a block for one transform by cuFFT, which has one for each axis that fits in shared memory.
+// Passes over a block for one transform by cuFFT. It has one for each axis that fits in shared memory, and more for a
+// long real one.
 static double transform_passes(const ConvolutionShape *shape, const Recipe *recipe) {
     double passes = 0;
     for (int axis = 0; axis < RANK; axis++) {
-        const int64_t size = recipe->size[axis], longest = (axis == LAST ? 131072 : 8192) / (2 * shape->real_bytes);
-        if (size > 1)
-            passes += awkwardness(size) *
-                      (size <= longest ? 1 : (axis == LAST && !shape->is_complex ? 3 : 2) + (size > (1 << 21)));
+        const int64_t size = recipe->size[axis], longest = (axis == LAST ? 262144 : 8192) / (2 * shape->real_bytes);
+        const bool is_real = axis == LAST && !shape->is_complex, is_awkward = awkwardness(size) > 1;
+        const double extra = !is_real ? 0 : size > 2 * longest ? 2.6 : is_awkward && size > 600 ? 2 : 0;
+        if (size > 1) passes += extra + awkwardness(size) * (size <= longest ? 1 : 2 + (size > (1 << 21)));
     }
     return passes;
 }
@@ -136,7 +137,8 @@ static Recipe transform_recipe(const ConvolutionShape *shape, Method method, con
                              GPU_BYTE_SECONDS +
                          launches * GPU_LAUNCH_SECONDS;
     } else {
-        const double spill = 1 + 0.25 * fmin(6, fmax(0, log2(copies * block_bytes / CPU_CACHE_BYTES)));
+        const double spill =
+            recipe.batch == 1 ? 2 : 1 + 0.4 * fmin(4, fmax(0, log2(copies * block_bytes / CPU_CACHE_BYTES)));
         const double each = volume * parts * shape->real_bytes / 4 * (slowness + 4 + 150 / (double)size[LAST]) *
                             transforms * spill * CPU_BUTTERFLY_SECONDS;
         const double rounds = recipe.batch > 1 ? (double)divide_up(blocks, recipe.batch)
@@ -164,10 +166,10 @@ static Recipe fused_recipe(const ConvolutionShape *shape, int64_t size, Hardware
                      (double)((2 * shape->stored_kernels + 2) * size * complex_bytes)};
     const double points = output_count(shape) / (double)axis->output *
                           (double)(divide_up(recipe.blocks[LAST], shape->is_complex ? 1 : 2) * size);
-    const double cost = shape->real_bytes == sizeof(double) ? fmax(2.5, hardware.double_cost) : 1;
+    const double cost = shape->real_bytes == sizeof(double) ? fmax(2.1, hardware.double_cost) : 1;
     recipe.operations = points * (10 * log2((double)size) + 6);
     recipe.seconds = GPU_LAUNCH_SECONDS +
-                     fmax(points, 132.0 * (double)size) * cost * (size > 4096 ? 190 : 160) * GPU_MULTIPLY_ADD_SECONDS;
+                     fmax(points, 132.0 * (double)size) * cost * (size > 4096 ? 146 : 135) * GPU_MULTIPLY_ADD_SECONDS;
     return recipe;
 }
 

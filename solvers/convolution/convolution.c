@@ -63,11 +63,16 @@ static bool is_listed(const char *name, const char *const *names) {
     return *names;
 }
 
+// A resolved deck spells these out, whatever the source.
+static bool has_default_value(const Setting *setting) {
+    return setting->key->fallback && (setting->key->type == KEY_BOOL ? !setting->integer : setting->real == 1);
+}
+
 // The lists are of the keys that the group must have, and those that it may have besides.
 static void require_keys(const Setting *group, const char *what, const char *const *needed, const char *const *allowed,
                          Faults *faults) {
     FOR_EACH_CHILD(child, group) {
-        if (child->key && !child->is_default && !is_listed(child->name, needed) && !is_listed(child->name, allowed))
+        if (child->key && !has_default_value(child) && !is_listed(child->name, needed) && !is_listed(child->name, allowed))
             setting_fault(faults, child, "does not apply to %s; remove it", what);
     }
     for (; *needed; needed++) {

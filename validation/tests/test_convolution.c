@@ -88,7 +88,10 @@ static void random_jobs_match_the_direct_sum(Form form) {
                                     !is_real && below(&state, 4) == 0, 0);
         if (!deconvolves && below(&state, 3) == 0)
             text_append(extras.text, sizeof extras.text, "device_memory = %g;",
-                        (rank == 3 ? 1e6 : 1.5e5) * (form.is_double ? 2 : 1));
+                        (rank == 3   ? 2e6
+                         : rank == 2 ? 4e5
+                                     : 1.5e5) *
+                            (form.is_double ? 2 : 1));
         text_append(extras.text, sizeof extras.text,
                     deconvolves ? "operation = \"richardson_lucy\"; iterations = 2;"
                                 : "operation = \"%s\"; mode = \"%s\";",

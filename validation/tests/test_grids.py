@@ -111,7 +111,7 @@ def test_real_reanalysis_files(tmp_path, name, keys):
         ('file = "empty.npy";', "is empty"),
         ('file = "job.cfg";', 'give both "shape" and "type"'),
         (
-            'file = "job.cfg"; shape = [1e6, 1e6, 1e6]; type = "float32";',
+            'file = "job.cfg"; shape = [1e5, 1e5, 1e5]; type = "float32";',
             "it is truncated, or the shape or type is wrong",
         ),
     ],

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/convolution/gpu/samples.cuh"
+#include <cuda_pipeline_primitives.h>
 
 namespace {
 
@@ -17,6 +18,26 @@ template <class Sample> struct Patch {
     alignas(16) Sample cells[WARP_SIZE + KERNEL_ROWS - 1][WIDTH + RUN + PACK];
     alignas(16) Sample taps[KERNEL_ROWS][RUN];
 };
+
+template <class Sample> __device__ __forceinline__ void read_pack(const Sample *from, Sample *to) {
+    const auto pack = *reinterpret_cast<const typename Patch<Sample>::Pack *>(from);
+    UNROLLED for (int k = 0; k < Patch<Sample>::PACK; k++) to[k] = pack.of[k];
+}
+
+// Rows of the patch that are `stride` apart in the input, and wholly inside it. From compute capability 8 on, the
+// copies pass through no register, so all of them are in flight at once.
+template <class Sample>
+__device__ __forceinline__ void copy_inner_rows(Patch<Sample> &patch, const Sample *from, int64_t stride, int rows) {
+    using P = Patch<Sample>;
+    from += threadIdx.y * stride + threadIdx.x;
+    for (int row = static_cast<int>(threadIdx.y); row < rows; row += DIRECT_WARPS, from += DIRECT_WARPS * stride) {
+        UNROLLED for (int k = 0; k < P::WIDTH + P::RUN; k += WARP_SIZE) {
+            if (k + threadIdx.x < P::WIDTH + P::RUN)
+                __pipeline_memcpy_async(&patch.cells[row][k + threadIdx.x], from + k, sizeof(Sample));
+        }
+    }
+    __pipeline_commit();
+}
 
 struct DirectJob {
     ConvolutionShape shape;
@@ -33,14 +54,12 @@ __device__ __forceinline__ void add_taps(const Patch<Sample> &patch, int rows, i
     Sample partial[P::RUN] = {}; // apart from the sums, which keeps the rounding of a long kernel small
     for (int row = 0; row < rows; row++) {
         Sample window[2 * P::RUN], taps[P::RUN];
-        UNROLLED for (int k = 0; k < 2 * P::RUN; k += P::PACK) {
-            const auto cells = *reinterpret_cast<const typename P::Pack *>(&patch.cells[lane + row][first + k]);
-            const auto weights = *reinterpret_cast<const typename P::Pack *>(&patch.taps[row][k % P::RUN]);
-            UNROLLED for (int i = 0; i < P::PACK; i++) window[k + i] = cells.of[i],
-                                                                  taps[k % P::RUN + i] = weights.of[i];
-        }
+        UNROLLED for (int k = 0; k < P::RUN; k += P::PACK) read_pack(&patch.cells[lane + row][first + k], window + k);
         UNROLLED for (int j = 0; j < P::RUN; j++) {
             if ((j % GROUP == 0 || j == P::RUN - 1) && j >= columns) break;
+            if (j % P::PACK == 0)
+                read_pack(&patch.taps[row][j], taps + j),
+                    read_pack(&patch.cells[lane + row][first + P::RUN + j], window + P::RUN + j);
             UNROLLED for (int x = 0; x < P::RUN; x++) add_product(partial[x], taps[j], window[x + j]);
         }
     }
@@ -48,7 +67,7 @@ __device__ __forceinline__ void add_taps(const Patch<Sample> &patch, int rows, i
 }
 
 template <class Sample>
-__global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 2)
+__global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 3)
     convolve_patches(const __grid_constant__ DirectJob job, const Sample *inputs, const Sample *kernels,
                      Sample *outputs) {
     using P = Patch<Sample>;
@@ -71,13 +90,20 @@ __global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 2)
             for (int64_t jx = 0; jx < axes[2].kernel; jx += P::RUN) {
                 const auto rows = static_cast<int>(min(int64_t{KERNEL_ROWS}, axes[1].kernel - jy)),
                            columns = static_cast<int>(min(int64_t{P::RUN}, axes[2].kernel - jx));
-#pragma unroll 2
-                for (int row = warp; row < WARP_SIZE + rows - 1; row += DIRECT_WARPS) {
+                const int64_t first_x = x + axes[2].offset + jx, first_y = y + axes[1].offset + jy,
+                              last_row = WARP_SIZE + rows - 2;
+                const int64_t source_z = source_of(axes[0], z + axes[0].offset + jz);
+                if (source_z < 0) continue;
+                const bool is_inside = first_x >= 0 && first_y >= 0 &&
+                                       first_x + last_row * x_step + P::WIDTH + P::RUN <= axes[2].input &&
+                                       first_y + last_row * y_step < axes[1].input;
+                if (is_inside)
+                    copy_inner_rows(patch, input + (source_z * axes[1].input + first_y) * axes[2].input + first_x,
+                                    job.is_folded ? x_step : axes[2].input, WARP_SIZE + rows - 1);
+                for (int row = warp; !is_inside && row <= last_row; row += DIRECT_WARPS) {
                     Sample values[P::LOADS];
-                    load_extended(axes[2],
-                                  source_row(axes, input, z + axes[0].offset + jz,
-                                             y + axes[1].offset + jy + int64_t{row} * y_step),
-                                  x + axes[2].offset + jx + int64_t{row} * x_step + lane, WARP_SIZE, values);
+                    load_extended(axes[2], source_row(axes, input, source_z, first_y + int64_t{row} * y_step),
+                                  first_x + int64_t{row} * x_step + lane, WARP_SIZE, values);
                     UNROLLED for (int k = 0; k < P::LOADS; k++) {
                         if (lane + k * WARP_SIZE < P::WIDTH + P::RUN)
                             patch.cells[row][lane + k * WARP_SIZE] = values[k];
@@ -88,6 +114,7 @@ __global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 2)
                     patch.taps[row][column] =
                         column < columns ? last_tap[-((jz * axes[1].kernel + jy + row) * axes[2].kernel + jx + column)]
                                          : Sample{};
+                __pipeline_wait_prior(0);
                 __syncthreads();
                 add_taps(patch, rows, columns, sums);
                 __syncthreads();
