@@ -24,8 +24,13 @@ Path job_name(const char *deck_path) {
     return format_path("%.*s", (int)(is_only_dots ? strlen(name) : length), name);
 }
 
+// In the schema's order, which the resolved deck has too, so that a result's inputs are found again by their numbers.
 static void find_inputs(Job *job, Setting *setting, Faults *faults) {
-    FOR_EACH_CHILD(child, setting) find_inputs(job, child, faults);
+    for (const Key *key = setting->kind == VALUE_GROUP && setting->key ? setting->key->members : NULL; key && key->name;
+         key++) {
+        if (setting_find(setting, key->name)) find_inputs(job, setting_find(setting, key->name), faults);
+    }
+    FOR_EACH_CHILD(item, setting->kind == VALUE_LIST ? setting : NULL) find_inputs(job, item, faults);
     if (!setting->is_valid || setting->key->type != KEY_FILE || !setting->text) return;
     if (job->input_count == MOST_INPUTS) {
         setting_fault(faults, setting, "a deck may name at most %d files", MOST_INPUTS);

@@ -173,18 +173,19 @@ static Recipe fused_recipe(const ConvolutionShape *shape, int64_t size, Hardware
     return recipe;
 }
 
-static void keep_faster(Recipe *best, Recipe other) {
-    if (other.seconds < best->seconds) *best = other;
+static void keep_faster(Recipe *best, double budget, Recipe other) {
+    if (other.scratch_bytes <= budget && other.seconds < best->seconds) *best = other;
 }
 
-// An axis that the kernel does not span need not be transformed. The last entry covers the whole axis.
-static int list_sizes(const ConvolutionShape *shape, int axis, int64_t sizes[MOST_SIZES]) {
+// An axis that the kernel does not span need not be transformed. Otherwise, if it `is_whole`, every size covers it.
+static int list_sizes(const ConvolutionShape *shape, int axis, bool is_whole, int64_t sizes[MOST_SIZES]) {
     const Extent *extent = &shape->axes[axis];
     const int64_t whole = extent->kernel == 1 && axis != LAST ? 1 : fast_length(whole_length(extent));
     int count = 0;
-    for (int64_t power = 8; power < whole && count < MOST_SIZES - 3; power *= 2) {
-        for (int64_t size = power; size < 2 * power && size < whole; size += power / 2) {
-            if (size > extent->kernel && (axis != LAST || size >= SHORTEST_ROW)) sizes[count++] = size;
+    for (int64_t power = 8; power < 2 * whole && count < MOST_SIZES - 3; power *= 2) {
+        for (int64_t size = power; size < 2 * power; size += power / 2) {
+            const bool suits = size >= whole ? size == power : !is_whole;
+            if (suits && size > extent->kernel && (axis != LAST || size >= SHORTEST_ROW)) sizes[count++] = size;
         }
     }
     sizes[count++] = whole;
@@ -194,17 +195,13 @@ static int list_sizes(const ConvolutionShape *shape, int axis, int64_t sizes[MOS
 static Recipe best_transform(const ConvolutionShape *shape, Method method, Hardware hardware, double budget) {
     int64_t sizes[RANK][MOST_SIZES];
     int counts[RANK];
-    for (int axis = 0; axis < RANK; axis++) counts[axis] = list_sizes(shape, axis, sizes[axis]);
+    for (int axis = 0; axis < RANK; axis++) counts[axis] = list_sizes(shape, axis, method == METHOD_FFT, sizes[axis]);
     Recipe best = {.seconds = INFINITY};
     const int combinations = counts[0] * counts[1] * counts[2];
-    for (int k = method == METHOD_FFT ? combinations - 1 : 0; k < combinations; k++) {
+    for (int k = 0; k < combinations; k++) {
         const int64_t size[RANK] = {sizes[0][k / counts[2] / counts[1]], sizes[1][k / counts[2] % counts[1]],
                                     sizes[2][k % counts[2]]};
-        keep_faster(&best, transform_recipe(shape,
-                                            method == METHOD_AUTO && k == combinations - 1 ? METHOD_FFT
-                                            : method == METHOD_AUTO                        ? METHOD_OVERLAP_SAVE
-                                                                                           : method,
-                                            size, hardware, budget));
+        keep_faster(&best, budget, transform_recipe(shape, method, size, hardware, budget));
     }
     return best;
 }
@@ -215,14 +212,17 @@ Recipe choose_recipe(const ConvolutionShape *shape, Method method, const int64_t
     if (forced_size && method == METHOD_OVERLAP_SAVE) {
         const bool may_fuse =
             forced_size[0] * forced_size[1] == 1 && (forced_size[LAST] == 4096 || forced_size[LAST] == 8192);
-        if (may_fuse) best = fused_recipe(shape, forced_size[LAST], hardware);
+        if (may_fuse) keep_faster(&best, scratch_budget, fused_recipe(shape, forced_size[LAST], hardware));
         if (best.seconds == INFINITY) best = transform_recipe(shape, method, forced_size, hardware, scratch_budget);
     } else {
-        if (method == METHOD_AUTO || method == METHOD_DIRECT) keep_faster(&best, direct_recipe(shape, hardware));
-        if (method != METHOD_DIRECT) keep_faster(&best, best_transform(shape, method, hardware, scratch_budget));
+        if (method == METHOD_AUTO || method == METHOD_DIRECT)
+            keep_faster(&best, scratch_budget, direct_recipe(shape, hardware));
+        for (Method kind = METHOD_FFT; kind <= METHOD_OVERLAP_SAVE; kind++) {
+            if (method == METHOD_AUTO || method == kind)
+                keep_faster(&best, scratch_budget, best_transform(shape, kind, hardware, scratch_budget));
+        }
         for (int64_t size = 4096; size <= 8192 && (method == METHOD_AUTO || method == METHOD_OVERLAP_SAVE); size *= 2)
-            keep_faster(&best, fused_recipe(shape, size, hardware));
+            keep_faster(&best, scratch_budget, fused_recipe(shape, size, hardware));
     }
-    if (best.scratch_bytes > scratch_budget) best.seconds = INFINITY;
     return best;
 }

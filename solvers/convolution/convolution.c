@@ -72,7 +72,8 @@ static bool has_default_value(const Setting *setting) {
 static void require_keys(const Setting *group, const char *what, const char *const *needed, const char *const *allowed,
                          Faults *faults) {
     FOR_EACH_CHILD(child, group) {
-        if (child->key && !has_default_value(child) && !is_listed(child->name, needed) && !is_listed(child->name, allowed))
+        if (child->key && !has_default_value(child) && !is_listed(child->name, needed) &&
+            !is_listed(child->name, allowed))
             setting_fault(faults, child, "does not apply to %s; remove it", what);
     }
     for (; *needed; needed++) {

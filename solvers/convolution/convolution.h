@@ -14,12 +14,14 @@ typedef struct {
     ConvolutionShape shape;
     int rank;
     bool interpolates;
+    bool needs_direct_sum; // transforms would be too inexact, so auto must not take them
 
     ArrayStream stream; // without a path, the input is random
     uint64_t seed;
     const void *samples; // the whole input in the problem's precision; NULL if it is too large to keep
     const double *peaks; // the largest finite magnitude in each input of the stack
-    int64_t first_flaw;  // the first sample that is not finite, or -1
+    bool has_negatives;
+    int64_t first_flaw; // the first sample that is not finite, or -1
 
     // For a convolution: a correlation's are reversed and conjugated, and an interpolation's sum to 1.
     const double *kernels;

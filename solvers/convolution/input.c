@@ -61,14 +61,18 @@ static void note_extremes(ConvolutionProblem *convolution, double *peaks, const 
         const int64_t item = (first + from) / each, end = min_int64(count, (item + 1) * each - first);
         double peak = peaks[item];
         int64_t flaw = INT64_MAX;
-#pragma omp parallel for schedule(static) reduction(max : peak) reduction(min : flaw) if (end - from > 50000)
+        bool is_negative = false;
+#pragma omp parallel for schedule(static) reduction(max : peak) reduction(min : flaw)                                  \
+    reduction(| : is_negative) if (end - from > 50000)
         for (int64_t k = from; k < end; k++) {
             const double size = fabs(values[k]);
             if (!(size <= DBL_MAX)) flaw = min_int64(flaw, k);
             if (size <= DBL_MAX && size > peak) peak = size;
+            is_negative |= values[k] < 0;
         }
         if (flaw != INT64_MAX && convolution->first_flaw < 0) convolution->first_flaw = (first + flaw) / parts;
         peaks[item] = peak;
+        convolution->has_negatives |= is_negative;
         from = end;
     }
 }

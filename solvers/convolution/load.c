@@ -10,6 +10,9 @@
 // A transform sums a whole block, which may be this many times its largest sample.
 #define HEADROOM 1e9
 
+// Of the kernel, that Richardson-Lucy needs in each corner of the image if it is to use transforms.
+#define LEAST_CORNER_SHARE 1e-3
+
 typedef struct {
     Setting *group, *input_group, *kernel_group;
     ConvolutionProblem *convolution;
@@ -31,6 +34,8 @@ static bool open_input(const Loader *loader) {
             return REFUSE(loader, group, "%s", error.message);
     } else {
         const char *type = setting_text(group, "type");
+        if (type && !strchr("cf", type[0]))
+            return REFUSE(loader, setting_find(group, "type"), "must be real or complex for random values");
         convolution->seed = (uint64_t)setting_integer(group, "seed");
         convolution->stream.is_complex = type && type[0] == 'c';
         double count = 1;
@@ -195,15 +200,61 @@ static bool read_block(const Loader *loader) {
     return true;
 }
 
+// With a zero boundary, a kernel that is far off centre leaves a corner of the image dark. The ratio there is vast, and
+// a transform would spread its rounding everywhere.
+static bool leaves_a_corner_dark(const ConvolutionProblem *convolution) {
+    const Extent *axes = convolution->shape.axes;
+    double whole = 0, corners[1 << RANK] = {0};
+    for (int64_t k = 0; k < kernel_samples(&convolution->shape); k++) {
+        whole += fabs(convolution->kernels[k]);
+        for (int corner = 0; corner < COUNT_OF(corners); corner++) {
+            bool is_inside = true;
+            int64_t rest = k;
+            for (int axis = LAST; axis >= 0; rest /= axes[axis--].kernel)
+                is_inside &= source_index(&axes[axis], (corner >> axis & 1) * (axes[axis].input - 1) +
+                                                           axes[axis].kernel / 2 - rest % axes[axis].kernel) >= 0;
+            corners[corner] += is_inside ? fabs(convolution->kernels[k]) : 0;
+        }
+    }
+    bool is_dark = false;
+    for (int corner = 0; corner < COUNT_OF(corners); corner++) is_dark |= corners[corner] < LEAST_CORNER_SHARE * whole;
+    return is_dark;
+}
+
+static void note_risks(const Loader *loader, double peak, double weight) {
+    ConvolutionProblem *convolution = loader->convolution;
+    Problem *problem = &convolution->problem;
+    if (setting_integer(loader->group, "mode") == MODE_VALID &&
+        setting_integer(loader->group, "boundary") != BOUNDARY_ZERO)
+        problem_add_note(problem, "the mode \"valid\" reads nothing beyond the input, so \"boundary\" has no effect");
+    if (problem->precision == PRECISION_SINGLE && peak * weight > 0 &&
+        fmin(fmin(peak, weight), peak * weight) < FLT_MIN * HEADROOM)
+        problem_add_note(problem,
+                         "these values are so small that single precision loses digits; use \"scale\", or double");
+    if (!convolution->shape.deconvolves) return;
+    convolution->needs_direct_sum = leaves_a_corner_dark(convolution);
+    if (convolution->needs_direct_sum)
+        problem_add_note(problem, "the kernel is so far off centre that only the direct method is accurate at the "
+                                  "edges; centre it, or change \"boundary\"");
+    if (convolution->has_negatives)
+        problem_add_note(
+            problem,
+            "richardson_lucy is meant for counts, and negative samples can make it diverge; add the background back");
+    if (peak > 0 && peak < 1e6 * DIVISION_GUARD)
+        problem_add_note(
+            problem, "the input is so faint that richardson_lucy's guard of 1e-12 spoils it; raise it with \"scale\"");
+}
+
 static bool check_values(const Loader *loader) {
     const ConvolutionProblem *convolution = loader->convolution;
     const ConvolutionShape *shape = &convolution->shape;
-    double peak = 0, weight = 1;
+    double peak = 0, weight = 0;
     for (int64_t k = 0; k < shape->inputs; k++) peak = fmax(peak, convolution->peaks[k]);
     for (int64_t k = 0; k < shape->stored_kernels * kernel_samples(shape) * (1 + shape->is_complex); k++)
         weight += fabs(convolution->kernels[k]);
     const bool is_single = shape->real_bytes == sizeof(float);
-    if (!(fmax(peak, 1) * weight * HEADROOM < (is_single ? FLT_MAX : DBL_MAX))) {
+    note_risks(loader, peak, weight);
+    if (!(fmax(peak, 1) * fmax(weight, 1) * HEADROOM < (is_single ? FLT_MAX : DBL_MAX))) {
         return REFUSE(loader, loader->input_group,
                       "has values up to %g, whose sums could overflow; %suse \"scale\", or mark missing values as NaN",
                       peak, is_single ? "use precision = \"double\", " : "");
@@ -228,7 +279,10 @@ static void describe_result(const Loader *loader) {
                          .roles = ROLE_RESULT | (shape->deconvolves ? ROLE_STATE : 0),
                          .per_site = 1 + shape->is_complex,
                          .is_complex = shape->is_complex,
-                         .may_lack_values = convolution->first_flaw >= 0};
+                         .may_lack_values = convolution->first_flaw >= 0,
+                         .cure = shape->deconvolves
+                                     ? "for an image of great contrast, use double precision or the direct method"
+                                     : NULL};
     if (loader->is_stack || loader->is_bank)
         array->axes[array->rank++] = (Axis){loader->is_stack ? "input" : "kernel", shape->inputs * shape->kernels};
     Parameter *start = &problem->parameters[problem->parameter_count++];

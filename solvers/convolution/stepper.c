@@ -32,7 +32,10 @@ static bool plan(const ConvolutionProblem *convolution, InstanceOptions options,
     Hardware hardware = {.threads = options.threads};
     double free_bytes = 0;
     return (*table || FAIL(error, "this build has no CUDA")) && (*table)->describe(&hardware, &free_bytes, error) &&
-           plan_tiling(convolution, (Method)options.variant, hardware, free_bytes, tiling, error);
+           plan_tiling(convolution,
+                       options.variant == METHOD_AUTO && convolution->needs_direct_sum ? METHOD_DIRECT
+                                                                                       : (Method)options.variant,
+                       hardware, free_bytes, tiling, error);
 }
 
 static bool needs_own_input(const ConvolutionProblem *convolution, const Tiling *tiling) {

@@ -41,6 +41,7 @@ typedef struct {
     const void *constant; // the values of an array that never changes; it is written once
     bool is_complex;      // a result whose last axis holds the real and the imaginary part
     bool may_lack_values; // NaN and infinity can be right, so only the reference can judge them
+    const char *cure;     // what usually helps if it fails validation; may be NULL
 } ArrayInfo;
 
 size_t element_size(ElementType type);

@@ -6,6 +6,7 @@
 #include "solvers/support/h5.h"
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 typedef enum { FORMAT_HDF5, FORMAT_NETCDF3, FORMAT_FITS, FORMAT_NPY, FORMAT_TEXT, FORMAT_RAW } Format;
 
@@ -31,14 +32,30 @@ static bool open_as_raw(const Setting *group, const char *path, Arena *arena, St
                           stored, error);
 }
 
+static bool looks_like_text(const char *start, int64_t length) {
+    bool is_text = strncmp(start, "SIMPLE  =", 9) != 0;
+    for (int64_t k = 0; k < length; k++)
+        is_text &= (unsigned char)start[k] >= ' ' || (start[k] && strchr("\t\r\n", start[k]));
+    return is_text;
+}
+
+static bool unzips_to_text(const char *path) {
+    char start[257] = "";
+    gzFile file = gzopen(path, "rbe");
+    const int length = file ? gzread(file, start, sizeof start - 1) : 0;
+    if (file) (void)gzclose(file); // read only
+    return looks_like_text(start, length);
+}
+
 static bool find_format(const char *path, bool is_described, Format *format, Error *error) {
     char start[257] = "";
     const int64_t length = min_int64(file_size(path), sizeof start - 1);
     if (!read_file(path, start, length, error)) return false;
-    bool is_text = true;
-    for (int64_t k = 0; k < length; k++)
-        is_text &= (unsigned char)start[k] >= ' ' || (start[k] && strchr("\t\r\n", start[k]));
-    const bool is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
+    const bool is_text = looks_like_text(start, length), is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
+    if (!is_described && is_gzip && !unzips_to_text(path))
+        return FAIL(error, "it is compressed, and only text is read that way; unpack it with gunzip");
+    if (!is_described && strncmp(start, "PK\3\4", 4) == 0)
+        return FAIL(error, "it is a zip archive, as .npz files are; unzip it, and name one of its .npy files");
     *format = strncmp(start, "\x93NUMPY", 6) == 0                                                  ? FORMAT_NPY
               : strncmp(start, "SIMPLE  =", 9) == 0                                                ? FORMAT_FITS
               : strncmp(start, "CDF", 3) == 0 && (start[3] == 1 || start[3] == 2 || start[3] == 5) ? FORMAT_NETCDF3

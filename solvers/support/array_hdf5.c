@@ -106,6 +106,17 @@ static bool read_shape(const OpenDataset *open, hid_t type, const char *name, Fi
                 format_shape(array->shape, array->rank).text, format_bytes(held).text);
 }
 
+static bool check_filters(H5Scope *scope, hid_t dataset, const char *name, Error *error) {
+    const hid_t options = h5_keep(scope, H5Dget_create_plist(dataset));
+    for (int k = 0; k < H5Pget_nfilters(options); k++) {
+        char filter[64] = "";
+        if (H5Zfilter_avail(H5Pget_filter2(options, (unsigned)k, NULL, NULL, NULL, sizeof filter, filter, NULL)) <= 0)
+            return FAIL(error, "%s is compressed with \"%s\", which this HDF5 library lacks; save it with gzip", name,
+                        filter);
+    }
+    return true;
+}
+
 static bool open_dataset(OpenDataset *open, hid_t file, const char *name, Arena *arena, StoredArray *stored,
                          Error *error) {
     H5Scope *scope = &open->scope;
@@ -119,7 +130,8 @@ static bool open_dataset(OpenDataset *open, hid_t file, const char *name, Arena 
     open->element = stored->is_complex ? h5_complex_type(scope, ELEMENT_FLOAT64, type) : H5T_NATIVE_DOUBLE;
     if (!stored->is_complex && H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
         return FAIL(error, "%s does not hold real numbers, or complex ones as {r, i}", name);
-    if (!read_shape(open, type, name, &stored->array, error)) return false;
+    if (!check_filters(scope, dataset, name, error) || !read_shape(open, type, name, &stored->array, error))
+        return false;
     stored->read = read_elements, stored->handle = open;
     if (stored->is_complex) return true;
     if (stored->wants_coordinates) find_coordinates(dataset, arena, stored);

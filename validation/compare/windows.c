@@ -5,6 +5,7 @@
 // window's last state, which tests what is derived from that state (forces, say) with no drift to excuse.
 #include "validation/compare/parts.h"
 
+#include "solvers/support/text.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
 #include <string.h>
@@ -74,6 +75,7 @@ static bool compare_array(const Rerun *rerun, int index, const char *path, int64
     name_element(array, element_of_patch(array, patch, worst), element, sizeof element);
     check_name_worst(check, "%s at step %" PRId64 ", %s, is %.17g, and the reference has %.17g", path, rerun->now.step,
                      element, stored[worst], expected[worst]);
+    if (check->has_failed && array->cure) text_append(check->worst, sizeof check->worst, "; %s", array->cure);
     return true;
 }
 

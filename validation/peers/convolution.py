@@ -94,7 +94,9 @@ def main() -> None:
     for deck in arguments.decks:
         shapes = map(json.loads, re.findall(r"shape = (\[.*?\])", (DECKS / f"{deck}.cfg").read_text()))
         signal, kernel = (np.random.default_rng(1).random(shape, np.float32) for shape in shapes)
-        seconds, name = min((median_seconds(call), name) for name, call in PEERS[arguments.peer](signal, kernel).items())
+        seconds, name = min(
+            (median_seconds(call), name) for name, call in PEERS[arguments.peer](signal, kernel).items()
+        )
         backend = "cpu" if arguments.peer == "scipy" else "gpu"
         print(json.dumps({"rate": signal.size / seconds, "seconds": seconds, "method": name, "backend": backend}))
 

@@ -153,7 +153,18 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
 @pytest.mark.parametrize(
     ("patterns", "settings"),
     [
-        (["md/*", "atmosphere/*", "shallow_water/*", "cosmo/*", "wave/*", "convolution/*", "benchmarks/conv-2d-1025"], []),
+        (
+            [
+                "md/*",
+                "atmosphere/*",
+                "shallow_water/*",
+                "cosmo/*",
+                "wave/*",
+                "convolution/*",
+                "benchmarks/conv-2d-1025",
+            ],
+            [],
+        ),
         # At full size the benchmarks need more memory than a laptop has.
         (["benchmarks/lj-*"], ["--set=md.atoms.cells=[6, 6, 6]"]),
         (["benchmarks/cosmo-*"], ["--set=cosmo.cells=[6, 6, 6]"]),

@@ -39,7 +39,7 @@ static int64_t below(uint64_t *state, int64_t limit) { return (int64_t)(next_uni
 
 // Writes random values, a few of which may be NaN or infinite, and returns the keys that read them.
 static Path random_array(uint64_t *state, const char *name, int64_t leading, const int64_t *shape, int rank,
-                         bool is_complex, int flaws) {
+                         bool is_complex, double least, int flaws) {
     static const double kinds[] = {NAN, NAN, INFINITY, -INFINITY};
     Path lengths = format_path(leading ? "%d, " : "%.0d", (int)leading);
     int64_t count = max_int64(1, leading) * (1 + is_complex);
@@ -49,7 +49,7 @@ static Path random_array(uint64_t *state, const char *name, int64_t leading, con
     Arena arena = {0};
     double *values = ARENA_NEW(&arena, double, count);
     require(values, "out of memory");
-    for (int64_t k = 0; k < count; k++) values[k] = 3 * next_uniform(state) - 1;
+    for (int64_t k = 0; k < count; k++) values[k] = least + 3 * next_uniform(state);
     for (int k = 0; k < flaws; k++) values[below(state, count)] = kinds[below(state, COUNT_OF(kinds))];
     require_ok(write_file(name, values, (size_t)count * sizeof *values, &test_error));
     arena_free(&arena);
@@ -81,11 +81,12 @@ static void random_jobs_match_the_direct_sum(Form form) {
                             (int)(kernel[axis] + 4 + below(&state, 40)), axis == rank - 1 ? "];" : "");
         }
         const bool is_real = interpolates || deconvolves;
-        const Path x =
-            random_array(&state, "x.raw", batching == 0 ? 1 + below(&state, 4) : 0, input, rank,
-                         !is_real && below(&state, 3) == 0, !deconvolves && below(&state, 3) <= interpolates ? 3 : 0);
+        const double least = deconvolves ? 0.1 : -1;
+        const Path x = random_array(&state, "x.raw", batching == 0 ? 1 + below(&state, 4) : 0, input, rank,
+                                    !is_real && below(&state, 3) == 0, least,
+                                    !deconvolves && below(&state, 3) <= interpolates ? 3 : 0);
         const Path k = random_array(&state, "k.raw", batching == 1 ? 1 + below(&state, 3) : 0, kernel, rank,
-                                    !is_real && below(&state, 4) == 0, 0);
+                                    !is_real && below(&state, 4) == 0, least, 0);
         if (!deconvolves && below(&state, 3) == 0)
             text_append(extras.text, sizeof extras.text, "device_memory = %g;",
                         (rank == 3   ? 2e6

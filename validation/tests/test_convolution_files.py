@@ -49,6 +49,9 @@ def test_fits_scaling_blanks_and_extensions(tmp_path):
         ("1.5 -2D3 nan\n", ""),
         ("\ufefftime,volts\r\n12:00, 1.5\r\n12:01, -2000\r\n12:02,nan\r\n", "column = 1;"),
         ("t;v\n0,1;1,5\n0,2;-2000\n0,3;NaN\n", "column = 1;"),
+        (",0\n0,1.5\n1,-2000\n2,\n", "column = 1;"),
+        ("name\tmV\tn\ns\t-\t-\na\t1.5\t7\nb\t-2000\t7\nc\t\t7\n", "column = 1;"),
+        ('"x, y","1.5",\n"a",-2000,\n"b",NA,\n', "column = 1;"),
     ],
 )
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -127,6 +130,35 @@ def test_a_wrong_sample_is_named(tmp_path, mode, precision, change, rest):
     job_deck = deck("seed = 1; shape = [90, 80];", 'builtin = "gaussian"; sigma = 1;', rest)
     result = run_job(tmp_path, {"precision": precision, "validate.mode": mode}, deck=job_deck) / "result.h5"
     assert "y 0, x 0" in failures(planted(result, tmp_path, "/result", (0, 0), change, reseal=True))["result"]
+
+
+def test_a_deck_may_name_its_kernel_first(tmp_path):
+    np.save(tmp_path / "a.npy", IMAGE)
+    np.save(tmp_path / "k.npy", np.eye(2))
+    text = 'solver = "convolution"; convolution = { kernel = { file = "k.npy"; }; input = { file = "a.npy"; }; };'
+    deckhand("validate", run_job(tmp_path, {"speedup.enabled": "false"}, deck=text))
+
+
+def test_deconvolution_with_an_off_centre_kernel_is_right_or_fails(tmp_path):
+    image, kernel = 1 + RANDOM.random((64, 64)), np.zeros((21, 21))
+    kernel[10, 11:] = 0.1
+    np.save(tmp_path / "a.npy", image)
+    np.save(tmp_path / "k.npy", kernel)
+    wanted = np.full_like(image, 0.5)
+    for _ in range(5):
+        ratio = image / (signal.convolve2d(wanted, kernel, "same") + 1e-12)
+        wanted *= signal.convolve2d(ratio, kernel[::-1, ::-1], "same")
+    keys = 'file = "a.npy";', 'file = "k.npy";', 'operation = "richardson_lucy"; iterations = 5;'
+    np.testing.assert_allclose(result_of(tmp_path, *keys), wanted, atol=1e-12)
+    arguments = run_arguments(tmp_path, {"convolution.method": "fft"}, deck(*keys))
+    assert "or the direct method" in deckhand(*arguments, status=1).stderr
+
+
+def test_a_long_column_of_equal_taps_passes(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((50, 8)))
+    result_of(
+        tmp_path, 'file = "a.npy";', 'builtin = "box"; shape = [501, 1];', 'method = "direct"; boundary = "wrap";'
+    )
 
 
 def test_samples_cover_seams_and_a_spreading_nan(tmp_path):

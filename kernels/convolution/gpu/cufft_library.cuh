@@ -7,8 +7,10 @@
 #define CUFFT_FUNCTIONS(X)                                                                                             \
     X(cufftCreate)                                                                                                     \
     X(cufftDestroy)                                                                                                    \
-    X(cufftSetAutoAllocation) X(cufftMakePlanMany64) X(cufftSetWorkArea) X(cufftSetStream) X(cufftExecC2C)             \
-        X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
+    X(cufftSetAutoAllocation)                                                                                          \
+    X(cufftMakePlanMany64)                                                                                             \
+    X(cufftSetWorkArea) X(cufftSetStream) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z)              \
+        X(cufftExecD2Z) X(cufftExecZ2D)
 
 struct CufftLibrary {
 #define DECLARE_FUNCTION(name) decltype(&::name) name;

@@ -66,8 +66,9 @@ __device__ __forceinline__ void add_taps(const Patch<Sample> &patch, int rows, i
     UNROLLED for (int x = 0; x < P::RUN; x++) sums[x] = sums[x] + partial[x];
 }
 
-template <class Sample>
-__global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 3)
+// A kernel that IS_SMALL takes one pass, whose few registers let more blocks hide each other's loads.
+template <class Sample, bool IS_SMALL>
+__global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, IS_SMALL ? 4 : 2)
     convolve_patches(const __grid_constant__ DirectJob job, const Sample *inputs, const Sample *kernels,
                      Sample *outputs) {
     using P = Patch<Sample>;
@@ -80,14 +81,15 @@ __global__ void __launch_bounds__(DIRECT_WARPS *WARP_SIZE, 3)
               y_step = job.is_folded ? 0 : 1; // from one of the patch's rows to the next
     const int64_t x = int64_t{blockIdx.x % job.across} * (job.is_folded ? WARP_SIZE * P::WIDTH : P::WIDTH);
     const int64_t y = int64_t{band % job.down} * WARP_SIZE, z = plane % static_cast<uint32_t>(axes[0].output);
-    const int64_t taps = axes[0].kernel * axes[1].kernel * axes[2].kernel, bank = job.shape.kernels;
+    const int64_t taps = axes[0].kernel * axes[1].kernel * axes[2].kernel;
+    const auto bank = static_cast<uint32_t>(job.shape.kernels);
     const Sample *input = inputs + item / bank * axes[0].input * axes[1].input * axes[2].input,
                  *last_tap = kernels + (item % bank + 1) * taps - 1;
 
     Sample sums[P::RUN] = {};
-    for (int64_t jz = 0; jz < axes[0].kernel; jz++) {
-        for (int64_t jy = 0; jy < axes[1].kernel; jy += KERNEL_ROWS) {
-            for (int64_t jx = 0; jx < axes[2].kernel; jx += P::RUN) {
+    for (int64_t jz = 0; jz < (IS_SMALL ? 1 : axes[0].kernel); jz++) {
+        for (int64_t jy = 0; jy < (IS_SMALL ? 1 : axes[1].kernel); jy += KERNEL_ROWS) {
+            for (int64_t jx = 0; jx < (IS_SMALL ? 1 : axes[2].kernel); jx += P::RUN) {
                 const auto rows = static_cast<int>(min(int64_t{KERNEL_ROWS}, axes[1].kernel - jy)),
                            columns = static_cast<int>(min(int64_t{P::RUN}, axes[2].kernel - jx));
                 const int64_t first_x = x + axes[2].offset + jx, first_y = y + axes[1].offset + jy,
@@ -144,7 +146,10 @@ bool enqueue_direct(const ConvolutionShape &shape, const Sample *inputs, const S
     const bool is_folded = shape.axes[1].output == 1 && shape.axes[1].kernel == 1;
     const int64_t across = divide_up(shape.axes[2].output, int64_t{Patch<Sample>::WIDTH} * (is_folded ? WARP_SIZE : 1)),
                   down = divide_up(shape.axes[1].output, WARP_SIZE);
-    return launch_blocks(convolve_patches<Sample>, across * down * shape.axes[0].output * shape.inputs * shape.kernels,
+    const bool is_small =
+        shape.axes[0].kernel == 1 && shape.axes[1].kernel <= KERNEL_ROWS && shape.axes[2].kernel <= Patch<Sample>::RUN;
+    return launch_blocks(is_small ? convolve_patches<Sample, true> : convolve_patches<Sample, false>,
+                         across * down * shape.axes[0].output * shape.inputs * shape.kernels,
                          dim3(WARP_SIZE, DIRECT_WARPS), stream, error,
                          DirectJob{shape, static_cast<uint32_t>(across), static_cast<uint32_t>(down), is_folded},
                          inputs, kernels, outputs);

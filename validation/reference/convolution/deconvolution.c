@@ -47,6 +47,7 @@ static double largest_of(const double *values, int64_t count) {
 }
 
 // A transform's error follows the largest value anywhere, so the ratio is in doubt where the blurred estimate is faint.
+// However great the doubt, an iteration that is off by more than a small share of the peak is wrong.
 bool reference_deconvolve(ConvolutionState *state, Error *error) {
     const ConvolutionProblem *convolution = state->convolution;
     const double *kernel = convolution->kernels, *reversed = kernel + kernel_samples(&convolution->shape);
@@ -74,5 +75,8 @@ bool reference_deconvolve(ConvolutionState *state, Error *error) {
         state->tolerances[k] = (fabs(state->values[k]) + 0x1p-126) * (correction.doubt + correction_doubt) + 0x1p-126;
         state->values[k] *= correction.value;
     }
+    const double most =
+        (convolution->problem.precision == PRECISION_DOUBLE ? 1e-10 : 1e-4) * largest_of(state->values, state->count);
+    for (int64_t k = 0; k < state->count; k++) state->tolerances[k] = fmin(state->tolerances[k], most + 0x1p-126);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { ROUNDINGS = 64, BAND_SAMPLES = 1 << 20, WIDEST_GAP = 4096 };
+enum { ROUNDINGS = 64, LONGEST_AUTOMATIC_SUM = 2000, BAND_SAMPLES = 1 << 20, WIDEST_GAP = 4096 };
 
 Place place_of_site(const ConvolutionShape *shape, int64_t site) {
     Place place;
@@ -32,11 +32,16 @@ int64_t extended_index(const Extent *axis, int64_t index) {
     return index;
 }
 
-// A direct sum adds up groups of at least four taps, one after another, and each addition may lose a quarter of a
-// rounding of the total on average. auto takes that method only for kernels too short for this to matter.
+// A direct sum adds up groups of taps, one after another, and each addition may lose half a rounding of the total on
+// average. Left to choose, no back end sums a long kernel directly.
 double convolution_rounding(const ConvolutionProblem *convolution) {
-    const double additions =
-        convolution->problem.variant == METHOD_DIRECT ? (double)kernel_samples(&convolution->shape) / 16 : 0;
+    const int64_t taps = kernel_samples(&convolution->shape), width = convolution->shape.axes[LAST].kernel,
+                  groups = taps / width * divide_up(width, 8);
+    const int variant = convolution->problem.variant;
+    const bool may_be_direct =
+        variant == METHOD_DIRECT ||
+        (variant == METHOD_AUTO && (convolution->needs_direct_sum || taps <= LONGEST_AUTOMATIC_SUM));
+    const double additions = may_be_direct ? (double)groups / 2 : 0;
     return (ROUNDINGS + additions) * (convolution->problem.precision == PRECISION_DOUBLE ? 0x1p-53 : 0x1p-24);
 }
 
