@@ -31,7 +31,7 @@ static void find_inputs(Job *job, Setting *setting, Faults *faults) {
         if (setting_find(setting, key->name)) find_inputs(job, setting_find(setting, key->name), faults);
     }
     FOR_EACH_CHILD(item, setting->kind == VALUE_LIST ? setting : NULL) find_inputs(job, item, faults);
-    if (!setting->is_valid || setting->key->type != KEY_FILE || !setting->text) return;
+    if (!setting->key || !setting->is_valid || setting->key->type != KEY_FILE || !setting->text) return;
     if (job->input_count == MOST_INPUTS) {
         setting_fault(faults, setting, "a deck may name at most %d files", MOST_INPUTS);
     } else {

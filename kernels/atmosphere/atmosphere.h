@@ -78,6 +78,7 @@ enum { CPU_STRIP_BYTES = 2048 };
 enum { CPU_ROW_MARGIN = 32, CPU_RING_ROWS = 8, CPU_STRIP_ROWS = STAGES * (CPU_RING_ROWS + 1) };
 
 static inline int64_t atmosphere_scratch_elements(const Field *grid) {
-    return MOST_VARIABLES * max_int64(STAGES * (grid->pitch + 2 * CPU_ROW_MARGIN),
-                                      CPU_STRIP_ROWS * ((CPU_STRIP_BYTES + ROW_ALIGNMENT) / grid->element_bytes));
+    return MOST_VARIABLES *
+           max_int64(STAGES * (grid->pitch + 2 * CPU_ROW_MARGIN),
+                     (int64_t)CPU_STRIP_ROWS * ((CPU_STRIP_BYTES + ROW_ALIGNMENT) / grid->element_bytes));
 }

@@ -145,7 +145,7 @@ POINTWISE void advance_stage(const Sweep *sweep, SweepForm form, const Strip *st
     const Rows out = is_last ? rows_from(form, (const Real *const *)sweep->out, cell)
                              : input_of_stage(form, strip, stage + 1, index);
     const Rows coming = rows_from(form, sweep->in, start_of_row(sweep, strip, index + GHOSTS + 1));
-    const Stage timing = sweep->stages[stage];
+    const Stage timing = sweep->stages[(unsigned)stage % STAGES];
     for (int64_t x = 0; x < width; x += LANE_COUNT) {
         const Air upper = face_flux(sweep, form, timing, place, load_air(form, a, x), load_air(form, b, x),
                                     load_air(form, c, x), load_air(form, d, x));

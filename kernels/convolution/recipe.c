@@ -44,9 +44,10 @@ static Recipe direct_recipe(const ConvolutionShape *shape, Hardware hardware) {
     const double outputs = items * (double)axes[0].output *
                            (axes[1].output == 1 ? round_up(axes[2].output, 256 * run)
                                                 : round_up(axes[1].output, 32) * round_up(axes[2].output, 8 * run));
-    const double tile_loads = (double)(axes[0].kernel * divide_up(axes[1].kernel, 16) * divide_up(axes[2].kernel, run));
-    const double each = cost * rows * round_up(axes[LAST].kernel, 4) * GPU_MULTIPLY_ADD_SECONDS +
-                        (1.5 + tile_loads) * bytes * GPU_BYTE_SECONDS;
+    const double passes = (double)(axes[0].kernel * divide_up(axes[1].kernel, 16) * divide_up(axes[2].kernel, run));
+    const double traffic = passes == 1 ? 1.9 : 1.5 + 1.2 * ((double)axes[0].kernel + passes);
+    const double each =
+        cost * rows * round_up(axes[LAST].kernel, 4) * GPU_MULTIPLY_ADD_SECONDS + traffic * bytes * GPU_BYTE_SECONDS;
     recipe.seconds =
         GPU_LAUNCH_SECONDS + fmax(outputs, 132 * 256.0 * (double)run) * each; // a small job leaves the GPU part idle
     return recipe;
@@ -95,7 +96,11 @@ static double transform_passes(const ConvolutionShape *shape, const Recipe *reci
     for (int axis = 0; axis < RANK; axis++) {
         const int64_t size = recipe->size[axis], longest = (axis == LAST ? 262144 : 8192) / (2 * shape->real_bytes);
         const bool is_real = axis == LAST && !shape->is_complex, is_awkward = awkwardness(size) > 1;
-        const double extra = !is_real ? 0 : size > 2 * longest ? 2.6 : is_awkward && size > 600 ? 2 : 0;
+        const double extra = !is_real                   ? 0
+                             : size > 2 * longest       ? 2.6
+                             : size == longest          ? 1.2
+                             : is_awkward && size > 600 ? 2
+                                                        : 0;
         if (size > 1) passes += extra + awkwardness(size) * (size <= longest ? 1 : 2 + (size > (1 << 21)));
     }
     return passes;
@@ -121,7 +126,7 @@ static Recipe transform_recipe(const ConvolutionShape *shape, Method method, con
                  spectra = (double)shape->stored_kernels * block_bytes; // cuFFT works in one
     const double room = floor((budget - spectra) / (copies * block_bytes)), all_bytes = (double)blocks * block_bytes;
     const double most = hardware.is_gpu ? fmax(1, floor(GPU_BATCH_BYTES / block_bytes))
-                        : blocks >= 2 * hardware.threads && room >= hardware.threads ? hardware.threads
+                        : blocks / 2 >= hardware.threads && room >= hardware.threads ? hardware.threads
                                                                                      : 1;
     const int64_t batches = divide_up(blocks, (int64_t)fmax(1, fmin(most, room)));
     recipe.batch = hardware.is_gpu ? divide_up(blocks, batches) : (int64_t)most;

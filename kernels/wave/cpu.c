@@ -112,7 +112,7 @@ static void absorb_along_x(const View *view, const Layers *layers, int64_t row, 
         const Real *restrict speed = view->speed + start + is_high * layers->gap;
         Real *restrict next = view->next + start + is_high * layers->gap;
         for (int64_t x = is_high ? layers->low : 0; x < (is_high ? count : layers->low); x++)
-            next[x] += factor * speed[x] * speed[x] * ends->terms[x];
+            next[x] += factor * speed[x] * speed[x] * ends->terms[x]; // NOLINT(clang-analyzer-security.ArrayBound)
     }
 }
 
@@ -141,7 +141,7 @@ POINTWISE LayerRow layer_row(const View *view, const Layers *layers, int64_t y, 
 
 static void remember_slopes(const View *view, const Layers *layers) {
 #pragma omp for schedule(static) nowait
-    for (int64_t index = 0; index < layers->shape.ny * layers->shape.nz; index++) {
+    for (int64_t index = 0; index < (layers->decay ? layers->shape.ny * layers->shape.nz : 0); index++) {
         const LayerRow row = layer_row(view, layers, index % layers->shape.ny, index / layers->shape.ny);
         Real *memory = (Real *)layers->shape.values + row.own;
         for (int64_t x = 0; x < (row.gain[0] == 0 ? 0 : view->grid.nx); x += LANE_COUNT) {
@@ -155,7 +155,7 @@ static void remember_slopes(const View *view, const Layers *layers) {
 // `y` and `z` count within the grid.
 static void absorb_across_rows(const View *view, const Layers *layers, int64_t y, int64_t z) {
     int64_t *index = layers->axis == AXIS_Y ? &y : &z;
-    if (*index >= layers->low && *index < layers->low + layers->gap) return;
+    if (!layers->decay || (*index >= layers->low && *index < layers->low + layers->gap)) return;
     if (*index >= layers->low) *index -= layers->gap;
     const LayerRow row = layer_row(view, layers, y, z);
     const Real stretch = view->stretch[layers->axis];
@@ -178,7 +178,7 @@ static void step_rows(const View view, const Layers layers[AXIS_COUNT]) {
                   bands = divide_up(grid->ny, band);
     const int64_t stretches = min_int64(omp_get_num_threads(), grid->nz);
     Ends ends;
-    if (layers[AXIS_X].shape.values) memset(&ends, 0, sizeof ends);
+    if (layers[AXIS_X].decay) memset(&ends, 0, sizeof ends);
 #pragma omp for schedule(static)
     for (int64_t task = 0; task < stretches * bands; task++) {
         const int64_t stretch = task / bands, first_y = task % bands * band;
@@ -190,7 +190,7 @@ static void step_rows(const View view, const Layers layers[AXIS_COUNT]) {
                 } else {
                     step_row(&view, false, y, z);
                 }
-                if (layers[AXIS_X].shape.values) absorb_along_x(&view, &layers[AXIS_X], z * grid->ny + y, &ends);
+                if (layers[AXIS_X].decay) absorb_along_x(&view, &layers[AXIS_X], z * grid->ny + y, &ends);
                 for (int axis = AXIS_Y; axis <= AXIS_Z; axis++) absorb_across_rows(&view, &layers[axis], y, z);
             }
         }

@@ -76,7 +76,7 @@ static void require_keys(const Setting *group, const char *what, const char *con
             !is_listed(child->name, allowed))
             setting_fault(faults, child, "does not apply to %s; remove it", what);
     }
-    for (; *needed; needed++) {
+    for (; *needed; needed++) { // NOLINT(clang-analyzer-security.ArrayBound): the list ends with NULL
         if (!setting_find(group, *needed))
             setting_fault(faults, group, "\"%s\" is missing, and %s needs it", *needed, what);
     }

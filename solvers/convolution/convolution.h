@@ -31,6 +31,10 @@ typedef struct {
     double memory_limit;       // infinite if the deck sets none
 } ConvolutionProblem;
 
+static inline int first_axis(const ConvolutionProblem *convolution) {
+    return convolution->rank == 1 ? 2 : convolution->rank == 2;
+}
+
 extern const Solver convolution_solver;
 extern const Stepper convolution_stepper;
 

@@ -189,8 +189,8 @@ static bool read_block(const Loader *loader) {
     if (!block) return true;
     if (block->child_count != convolution->rank)
         return REFUSE(loader, block, "needs one length for each of the %d axes", convolution->rank);
-    int axis = 0;
-    while (axis < RANK - convolution->rank) convolution->forced_size[axis++] = 1;
+    for (int axis = 0; axis < RANK; axis++) convolution->forced_size[axis] = 1;
+    int axis = first_axis(convolution);
     FOR_EACH_CHILD(length, block) {
         const int64_t least = max_int64(convolution->shape.axes[axis].kernel, axis == LAST ? 2 : 1);
         if (length->integer < least)
@@ -287,7 +287,7 @@ static void describe_result(const Loader *loader) {
         array->axes[array->rank++] = (Axis){loader->is_stack ? "input" : "kernel", shape->inputs * shape->kernels};
     Parameter *start = &problem->parameters[problem->parameter_count++];
     *start = (Parameter){"start"};
-    for (int axis = RANK - convolution->rank; axis < RANK; axis++) {
+    for (int axis = first_axis(convolution); axis < RANK; axis++) {
         const int64_t given = loader->kernel.shape[loader->is_bank + start->count];
         array->axes[array->rank++] = (Axis){names[axis], shape->axes[axis].output};
         start->numbers[start->count++] =

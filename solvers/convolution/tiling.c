@@ -11,8 +11,6 @@
 // Smaller tiles are better than a recipe that lack of room makes this much slower.
 #define MOST_SLOWDOWN 1.5
 
-static int first_axis(const ConvolutionProblem *convolution) { return RANK - convolution->rank; }
-
 static Tiling tiling_of(const ConvolutionProblem *convolution, int64_t inputs, int64_t kernels, int64_t rows) {
     const ConvolutionShape *whole = &convolution->shape;
     Tiling tiling = {*whole, .inputs = inputs, .rows = rows};

@@ -36,7 +36,7 @@ def test_fits_scaling_blanks_and_extensions(tmp_path):
     reals = np.where(IMAGE % 5 == 0, np.inf, IMAGE).astype("f4")
     images = [fits.PrimaryHDU(), fits.ImageHDU(IMAGE), packed, fits.ImageHDU(reals), fits.CompImageHDU(IMAGE)]
     fits.HDUList(images).writeto(tmp_path / "a[1].fits")
-    unpacked = np.where(IMAGE == IMAGE[2, 3], np.nan, 10 - 0.5 * (IMAGE // 3))
+    unpacked = np.where(np.equal(IMAGE, IMAGE[2, 3]), np.nan, 10 - 0.5 * (IMAGE // 3))
     for name, wanted in [(None, IMAGE), ("sci", unpacked), ("3", reals), ("4", IMAGE)]:
         source = 'file = "a[1].fits";' + (f'dataset = "{name}";' if name else "")
         np.testing.assert_array_equal(result_of(tmp_path, source, IDENTITY_2D), wanted)

@@ -7,8 +7,9 @@
 // NULL for a row of zeros.
 static inline const Real *source_row(const ConvolutionShape *shape, const Real *input, int64_t z, int64_t y) {
     z = source_index(&shape->axes[0], z), y = source_index(&shape->axes[1], y);
-    return z < 0 || y < 0 ? NULL
-                          : input + (z * shape->axes[1].input + y) * shape->axes[LAST].input * (1 + shape->is_complex);
+    return !input || z < 0 || y < 0
+               ? NULL
+               : input + (z * shape->axes[1].input + y) * shape->axes[LAST].input * (1 + shape->is_complex);
 }
 
 static inline void copy_extended(const ConvolutionShape *shape, const Real *row, int64_t first, int64_t count,

@@ -4,13 +4,11 @@
 #include "kernels/runtime/error.h"
 #include <cufft.h>
 
-#define CUFFT_FUNCTIONS(X)                                                                                             \
-    X(cufftCreate)                                                                                                     \
-    X(cufftDestroy)                                                                                                    \
-    X(cufftSetAutoAllocation)                                                                                          \
-    X(cufftMakePlanMany64)                                                                                             \
-    X(cufftSetWorkArea) X(cufftSetStream) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z)              \
-        X(cufftExecD2Z) X(cufftExecZ2D)
+// clang-format off
+#define CUFFT_FUNCTIONS(X) \
+    X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64) X(cufftSetWorkArea) \
+    X(cufftSetStream) X(cufftExecC2C) X(cufftExecR2C) X(cufftExecC2R) X(cufftExecZ2Z) X(cufftExecD2Z) X(cufftExecZ2D)
+// clang-format on
 
 struct CufftLibrary {
 #define DECLARE_FUNCTION(name) decltype(&::name) name;

@@ -27,7 +27,7 @@ enum { AT_START, AT_END, AT_TILE_SEAM, AT_BLOCK_SEAM, AT_FLAW, ANYWHERE, NEAR_ED
 static int64_t draw_index(Sampler *sampler, int axis, int64_t kind) {
     const ConvolutionProblem *convolution = sampler->convolution;
     const Extent *extent = &convolution->shape.axes[axis];
-    const int64_t n = extent->output, tile = axis == RANK - convolution->rank ? sampler->seams.tile_rows : n,
+    const int64_t n = extent->output, tile = axis == first_axis(convolution) ? sampler->seams.tile_rows : n,
                   block = sampler->seams.block[axis];
     const int64_t side = draw(sampler, 2);
     int64_t index = draw(sampler, n), stride = 1;
@@ -61,18 +61,17 @@ static void add_site(Sampler *sampler, Place place, bool is_halo) {
 // Each band of rows has to be read, so samples share a few of them. In 1-D they come in short runs across the place.
 static void add_samples(Sampler *sampler) {
     const ConvolutionProblem *convolution = sampler->convolution;
-    const int first_axis = RANK - convolution->rank;
+    const int slowest = first_axis(convolution);
     const int64_t wanted =
         (int64_t)fmin(MOST_SAMPLES, fmax(FEWEST_SAMPLES, TAPS_IN_ALL / (double)kernel_samples(&convolution->shape)));
     const int64_t bands = convolution->rank == 1 ? wanted / 16 : MOST_BANDS;
     for (int64_t band = 0; band < bands; band++) {
         Place place = {draw_item(sampler, band % KIND_COUNT)};
-        const int64_t row = place.at[first_axis] = draw_index(sampler, first_axis, band % KIND_COUNT),
-                      each = wanted / bands;
+        const int64_t row = place.at[slowest] = draw_index(sampler, slowest, band % KIND_COUNT), each = wanted / bands;
         for (int64_t k = 0; k < each; k++) {
             if (convolution->rank == 1)
                 place.at[LAST] = min_int64(max_int64(row + k - each / 2, 0), convolution->shape.axes[LAST].output - 1);
-            for (int axis = first_axis + 1; axis < RANK; axis++)
+            for (int axis = slowest + 1; axis < RANK; axis++)
                 place.at[axis] = draw_index(sampler, axis,
                                             k < KIND_COUNT ? k : min_int64(draw(sampler, 2 * KIND_COUNT), KIND_COUNT));
             add_site(sampler, place, false);
@@ -139,7 +138,7 @@ static bool add_boxes(Sampler *sampler, Run run, Error *error) {
 bool choose_samples(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
     const ConvolutionProblem *convolution = (const ConvolutionProblem *)problem;
     const Extent *axes = convolution->shape.axes;
-    const Seams none = {axes[RANK - convolution->rank].output, {axes[0].output, axes[1].output, axes[2].output}};
+    const Seams none = {axes[first_axis(convolution)].output, {axes[0].output, axes[1].output, axes[2].output}};
     Sampler sampler = {convolution, run.stepper == &convolution_stepper ? seams_of(run.instance) : none, seed,
                        .arena = arena};
     if (!convolution->shape.deconvolves) add_samples(&sampler);

@@ -141,7 +141,7 @@ static void store_sum(const ConvolutionState *state, int64_t k, Sum sum, double 
 bool reference_convolve(ConvolutionState *state, Error *error) {
     const ConvolutionProblem *convolution = state->convolution;
     const ConvolutionShape *shape = &convolution->shape;
-    const int axis = RANK - convolution->rank;
+    const int axis = first_axis(convolution);
     const int64_t parts = 1 + shape->is_complex, taps = shape->axes[axis].kernel,
                   row_samples = input_samples(shape) / shape->axes[axis].input;
     const int64_t most_rows = min_int64(shape->axes[axis].output, max_int64(1, BAND_SAMPLES / row_samples));
