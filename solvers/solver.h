@@ -63,13 +63,14 @@ typedef struct {
     int64_t event_steps[MOST_EVENTS]; // at which something happens that validation should see
     int event_count;
 
-    int64_t series_depth;    // an instance keeps only this many of the newest rows of a ROLE_SERIES array
-    bool is_one_shot;        // a step past the last does the same work again
-    int64_t steps_per_cycle; // a timing sample this long includes the work that only some steps do
-    int variant;             // the deck's choice among the solver's variants
+    bool is_last_step_special; // a longer run would take that step differently
+    int64_t series_depth;      // an instance keeps only this many of the newest rows of a ROLE_SERIES array
+    bool is_one_shot;          // a step past the last does the same work again
+    int64_t steps_per_cycle;   // a timing sample this long includes the work that only some steps do
+    int variant;               // the deck's choice among the solver's variants
 } Problem;
 
-// The arrays tagged ROLE_STATE at one step; the other entries are NULL.
+// The arrays tagged ROLE_STATE at one step, with all of ROLE_RESTART or none; the other entries are NULL.
 typedef struct {
     int64_t step;
     void *arrays[MOST_ARRAYS];

@@ -4,6 +4,7 @@
 #include "kernels/md/constants.h"
 #include "kernels/md/engine.h"
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     uint64_t position[3]; // fractions of the edges, in units of 2^-64
@@ -35,7 +36,7 @@ POINTWISE Site site_of(const Atom *atom, const MdConstants *constants) {
     return site;
 }
 
-// Any field but the image. The velocity must be at a whole step.
+// The position, the velocity or the force. The velocity must be at a whole step.
 POINTWISE void export_field(const Atom *atom, const FastReal force[3], const MdConstants *constants, MdField field,
                             double values[3]) {
     double fraction[3];
@@ -45,6 +46,27 @@ POINTWISE void export_field(const Atom *atom, const FastReal force[3], const MdC
         values[axis] = field == FIELD_POSITION   ? constants->box.origin[axis] + relative[axis]
                        : field == FIELD_VELOCITY ? (double)atom->velocity[axis]
                                                  : (double)force[axis];
+    }
+}
+
+POINTWISE void export_exact_field(const Atom *atom, const Anchor *anchor, MdField field, uint64_t words[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        const double velocity = (double)atom->velocity[axis];
+        words[axis] = field == FIELD_ANCHOR ? (uint64_t)anchor->fraction[axis] << 32 : atom->position[axis];
+        if (field == FIELD_HALF_STEP_VELOCITY) memcpy(&words[axis], &velocity, sizeof velocity);
+    }
+}
+
+// An anchor becomes the atom's position, for the lists to be built from.
+POINTWISE void import_exact_field(Atom *atom, MdField field, const uint64_t words[3]) {
+    for (int axis = 0; axis < 3; axis++) {
+        double velocity = 0;
+        memcpy(&velocity, &words[axis], sizeof velocity);
+        if (field == FIELD_HALF_STEP_VELOCITY) {
+            atom->velocity[axis] = (Real)velocity;
+        } else {
+            atom->position[axis] = words[axis];
+        }
     }
 }
 

@@ -32,9 +32,10 @@ typedef struct {
     uint32_t cell;
 } Anchor;
 
-// A coordinate in cells: the cell in the top 32 bits, the place within it below.
+// A coordinate in cells: the cell in the top 32 bits, the place within it below. It uses only the bits that an
+// anchor keeps, so that the anchors alone give the same lists again.
 POINTWISE uint64_t cell_coordinate(const CellGrid *grid, int axis, uint64_t fraction) {
-    return ((fraction << grid->fold[axis]) >> 32) * (uint32_t)grid->count[axis];
+    return ((fraction >> 32 << grid->fold[axis]) & UINT32_MAX) * (uint32_t)grid->count[axis];
 }
 
 // x varies fastest, so the atoms of a row of cells are contiguous once sorted.

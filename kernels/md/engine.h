@@ -17,6 +17,18 @@ typedef struct {
     double work;                        // energy that the thermostat has put in
 } ThermostatState;
 
+typedef enum {
+    FIELD_POSITION,
+    FIELD_VELOCITY,
+    FIELD_FORCE,
+    FIELD_IMAGE,
+    // The exact fields: an engine's own numbers after at least one step, from which it carries on bit for bit.
+    FIELD_ANCHOR,             // the position at the last list build, which fixes the order of every sum
+    FIELD_FRACTION,           // the position; both are 64-bit fractions of the edges
+    FIELD_HALF_STEP_VELOCITY, // doubles
+} MdField;
+enum { EXACT_FIELD_COUNT = 3 };
+
 // Arrays are [atom_count][3], by rank.
 typedef struct {
     int64_t step;
@@ -24,9 +36,8 @@ typedef struct {
     const int32_t *image;
     const double *velocity;
     ThermostatState thermostat;
+    const void *exact[EXACT_FIELD_COUNT]; // if not NULL, these take the place of `position` and `velocity`
 } MdState;
-
-typedef enum { FIELD_POSITION, FIELD_VELOCITY, FIELD_FORCE, FIELD_IMAGE } MdField;
 
 // Sums over all pairs inside their cutoff, and over all atoms.
 enum {
@@ -68,7 +79,7 @@ typedef struct {
     // Stops early at a runaway atom, which `status` then names.
     bool (*advance)(void *engine, int64_t step, Error *error);
     bool (*measure)(void *engine, double totals[TOTAL_COUNT], Error *error);
-    // Three doubles, or three int32 for images, for each rank from `first`.
+    // Three values for each rank from `first`: int32 for images, and otherwise of eight bytes.
     bool (*read)(void *engine, MdField field, int64_t first, int64_t count, void *values, Error *error);
     MdStatus (*status)(const void *engine);
     void (*destroy)(void *engine);

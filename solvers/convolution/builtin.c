@@ -43,8 +43,11 @@ static bool fill(const Formula *formula, FileArray *kernel) {
     for (int64_t k = 0; k < kernel->count; k++) {
         double distances[RANK] = {0};
         int64_t rest = k;
-        for (int axis = (int)min_int64(kernel->rank, RANK) - 1; axis >= 0; rest /= kernel->shape[axis--])
-            distances[axis] = (double)(rest % kernel->shape[axis]) - (double)(kernel->shape[axis] - 1) / 2;
+        for (int axis = RANK - 1; axis >= 0; axis--) {
+            const int64_t length = axis < kernel->rank ? kernel->shape[axis] : 1;
+            distances[axis] = (double)(rest % length) - (double)(length - 1) / 2;
+            rest /= length;
+        }
         kernel->values[k] = value_at(formula, kernel, distances);
         gain += kernel->values[k] * cos(2 * M_PI * frequency * distances[0]);
     }

@@ -76,6 +76,7 @@ bool load_clock(Setting *group, ClockRule rule, Arena *arena, Faults *faults, Pr
     }
     *clock = end_time ? clock_until(dt, end_time->real, rule.ending) : even_clock(dt, steps->integer);
     problem->step_count = clock->step_count;
+    problem->is_last_step_special = clock->last_dt != clock->dt;
     problem->time_unit = "s";
     if (end_time && clock->end_time != end_time->real) {
         problem_add_note(

@@ -11,8 +11,10 @@ typedef struct {
 
 // The keys that load_clock reads.
 #define CLOCK_KEYS(default_end)                                                                                        \
-    {"end_time", KEY_REAL, .help = "When the run ends (s).", .derived = (default_end), .range = AT_LEAST(0)},          \
-        {"steps", KEY_INTEGER, .help = "The number of steps, in place of end_time.", .range = BETWEEN(0, MOST_STEPS)}, \
+    {"end_time",           KEY_REAL,          .help = "When the run ends (s).", .derived = (default_end),              \
+     .range = AT_LEAST(0), .reach = REACH_END},                                                                        \
+        {"steps", KEY_INTEGER, .help = "The number of steps, in place of end_time.", .range = BETWEEN(0, MOST_STEPS),  \
+         .reach = REACH_END},                                                                                          \
     {                                                                                                                  \
         "dt", KEY_REAL, .help = "The time step (s).", .derived = "from the stability limit", .range = POSITIVE         \
     }

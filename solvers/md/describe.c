@@ -46,6 +46,10 @@ static void describe_arrays(MdProblem *md, Arena *arena) {
     arrays[MD_VELOCITY] = vector_field(atom, "velocity", units->velocity, ELEMENT_FLOAT64, ROLE_OUTPUT | ROLE_STATE);
     arrays[MD_FORCE] = vector_field(atom, "force", units->force, ELEMENT_FLOAT64, ROLE_OUTPUT);
     arrays[MD_IMAGE] = vector_field(atom, "image", NULL, ELEMENT_INT32, ROLE_OUTPUT | ROLE_STATE);
+    arrays[MD_ANCHOR] = vector_field(atom, "anchor", NULL, ELEMENT_INT64, ROLE_RESTART);
+    arrays[MD_FRACTION] = vector_field(atom, "fraction", NULL, ELEMENT_INT64, ROLE_RESTART);
+    arrays[MD_HALF_STEP_VELOCITY] =
+        vector_field(atom, "half_step_velocity", units->velocity, ELEMENT_FLOAT64, ROLE_RESTART);
     arrays[MD_THERMOSTAT] =
         (ArrayInfo){"thermostat", NULL, ELEMENT_FLOAT64, 1, {{"variable", NOSE_HOOVER_LINKS + 1}}, .roles = ROLE_STATE};
     arrays[MD_ID] = constant_field(atom, "id", NULL, ELEMENT_INT64, atoms->id);

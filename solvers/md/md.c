@@ -3,9 +3,13 @@
 #include <inttypes.h>
 
 MdState md_unpack_state(const State *state) {
-    return (MdState){state->step, .position = state->arrays[MD_POSITION], .image = state->arrays[MD_IMAGE],
-                     .velocity = state->arrays[MD_VELOCITY],
-                     .thermostat = *(const ThermostatState *)state->arrays[MD_THERMOSTAT]};
+    return (MdState){
+        state->step,
+        .position = state->arrays[MD_POSITION],
+        .image = state->arrays[MD_IMAGE],
+        .velocity = state->arrays[MD_VELOCITY],
+        .thermostat = *(const ThermostatState *)state->arrays[MD_THERMOSTAT],
+        .exact = {state->arrays[MD_ANCHOR], state->arrays[MD_FRACTION], state->arrays[MD_HALF_STEP_VELOCITY]}};
 }
 
 void md_read_global(const MdProblem *md, const ThermostatState *thermostat, int array, int64_t first_row,

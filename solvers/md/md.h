@@ -5,12 +5,15 @@
 #include "solvers/md/atoms.h"
 #include "solvers/solver.h"
 
-// Indices into the problem's arrays. The first four are the engines' fields.
+// Indices into the problem's arrays. The first seven are the engines' fields.
 enum {
     MD_POSITION = FIELD_POSITION,
     MD_VELOCITY = FIELD_VELOCITY,
     MD_FORCE = FIELD_FORCE,
     MD_IMAGE = FIELD_IMAGE,
+    MD_ANCHOR = FIELD_ANCHOR,
+    MD_FRACTION = FIELD_FRACTION,
+    MD_HALF_STEP_VELOCITY = FIELD_HALF_STEP_VELOCITY,
     MD_BOX_EDGES,
     MD_THERMOSTAT, // a ThermostatState
     MD_ID,

@@ -87,7 +87,7 @@ static bool observe(void *opaque, double values[], Error *error) {
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const Instance *instance = opaque;
-    if (array <= MD_IMAGE)
+    if (array < MD_BOX_EDGES)
         return instance->table->read(instance->engine, (MdField)array, first_row, row_count, values, error);
     const ThermostatState thermostat = instance->table->status(instance->engine).thermostat;
     md_read_global(instance->md, &thermostat, array, first_row, row_count, values);

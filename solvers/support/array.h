@@ -13,7 +13,7 @@ enum {
     ROLE_OUTPUT = 1,   // a field that frames hold unless `output.fields` leaves it out
     ROLE_GEOMETRY = 2, // in every frame, whatever the fields
     ROLE_STATE = 4,    // physical state: with the step, enough for any back end to carry on
-    ROLE_RESTART = 8,  // needed only to carry on bit for bit on the same back end
+    ROLE_RESTART = 8,  // needed only to carry on bit for bit; the reference has none, nor has step 0
     ROLE_EXTRA = 16,   // a field that frames hold only if `output.fields` names it
     ROLE_SERIES = 32,  // has a row for every step from 0, and is always written; see Problem.series_depth
     ROLE_RESULT = 64,  // written once, after the last step

@@ -190,6 +190,7 @@ static bool bind_value(const Binder *binder, Setting *setting) {
     case KEY_CHOICE: return bind_choice(binder, setting);
     case KEY_TEXT: return has_kind(setting, VALUE_STRING) || reject(binder, setting, "");
     case KEY_FILE: return bind_file(binder, setting);
+    case KEY_ANY: return true;
     case KEY_GROUP: break;
     }
     return bind_group(binder, setting);

@@ -23,9 +23,9 @@ static void describe_range(Range range, const char *lead, char *text, size_t siz
 
 void describe_key_type(const Key *key, char *text, size_t size) {
     static const char *const one[] = {"true or false", "an integer",  "a number", "one of",
-                                      "a string",      "a file name", "a group"};
+                                      "a string",      "a file name", "a group",  "a value"};
     static const char *const many[] = {"booleans", "integers",   "numbers", "names among",
-                                       "strings",  "file names", "groups"};
+                                       "strings",  "file names", "groups",  "values"};
     text[0] = '\0';
     if (key->most_items == 0) {
         text_append(text, size, "%s", one[key->type]);

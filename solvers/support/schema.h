@@ -6,7 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { KEY_BOOL, KEY_INTEGER, KEY_REAL, KEY_CHOICE, KEY_TEXT, KEY_FILE, KEY_GROUP } KeyType;
+typedef enum { KEY_BOOL, KEY_INTEGER, KEY_REAL, KEY_CHOICE, KEY_TEXT, KEY_FILE, KEY_GROUP, KEY_ANY } KeyType;
+
+// What a change of a key's value does to a job.
+typedef enum {
+    REACH_STEPS, // it must start again
+    REACH_END,   // it has another result, but the steps so far still stand
+    REACH_NONE,  // it is the same job
+} Reach;
 
 typedef struct {
     bool is_set;
@@ -34,6 +41,7 @@ typedef struct Key {
     Range range;
     const char *const *choices;
     const struct Key *members;
+    Reach reach;
     int least_items, most_items; // a list of such values, if most_items > 0
 } Key;
 

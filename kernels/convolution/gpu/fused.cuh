@@ -110,7 +110,7 @@ __device__ __forceinline__ void filter_points(Complex (&points)[ROWS], const Com
     __syncthreads();
 #pragma unroll 1
     for (int64_t first = 0; first < ROWS; first += SIDE)
-        filter_square<ROWS, MAKES_SPECTRUM>(squares[first + thread / SIDE], twiddles + ROWS * FUSED_ROW,
+        filter_square<ROWS, MAKES_SPECTRUM>(squares[first + thread / SIDE], twiddles + int64_t{ROWS} * FUSED_ROW,
                                             spectrum + first * FUSED_ROW + thread);
     if constexpr (!MAKES_SPECTRUM) {
         __syncthreads();

@@ -114,27 +114,6 @@ static void *create(const MdModel *model, MdOptions options, Error *error) {
     return engine;
 }
 
-static bool load(void *opaque, const MdState *state, Error *error) {
-    (void)error;
-    Engine *engine = opaque;
-    const MdModel *model = engine->model;
-#pragma omp parallel for num_threads(engine->threads) schedule(static)
-    for (int64_t rank = 0; rank < model->atom_count; rank++) {
-        Atom *atom = &engine->atoms[rank];
-        *atom = (Atom){.rank = (uint32_t)rank, .type = (uint32_t)model->type[rank]};
-        for (int axis = 0; axis < 3; axis++) {
-            atom->velocity[axis] = (Real)state->velocity[3 * rank + axis];
-            engine->images[3 * rank + axis] = state->image[3 * rank + axis];
-        }
-        place_atom(atom, &engine->constants, &state->position[3 * rank], &engine->images[3 * rank]);
-    }
-    engine->status = (MdStatus){.step = state->step, .runaway = NO_ATOM, .thermostat = state->thermostat};
-    engine->loaded_step = state->step;
-    engine->is_stale = true;
-    engine->is_measured = false;
-    return true;
-}
-
 // A counting sort by cell, and by rank within a cell.
 static void sort_atoms(Engine *engine) {
     const int64_t atom_count = engine->model->atom_count;
@@ -204,6 +183,46 @@ static bool refresh_lists(Engine *engine, Error *error) {
     return true;
 }
 
+// Rebuilds the lists from the anchors, and then moves the atoms on to where they were.
+static bool restore(Engine *engine, const MdState *state, Error *error) {
+    for (MdField field = FIELD_ANCHOR; field <= FIELD_HALF_STEP_VELOCITY; field++) {
+        const uint64_t *words = state->exact[field - FIELD_ANCHOR];
+#pragma omp parallel for num_threads(engine->threads) schedule(static)
+        for (int64_t i = 0; i < engine->model->atom_count; i++) {
+            Atom *atom = &engine->atoms[i];
+            import_exact_field(atom, field, words + 3 * (int64_t)atom->rank);
+            engine->sites[i] = site_of(atom, &engine->constants);
+        }
+        if (!refresh_lists(engine, error)) return false;
+    }
+    return true;
+}
+
+static bool load(void *opaque, const MdState *state, Error *error) {
+    Engine *engine = opaque;
+    const MdModel *model = engine->model;
+    const bool is_exact = state->exact[0];
+    memcpy(engine->images, state->image, 3 * (size_t)model->atom_count * sizeof *engine->images);
+#pragma omp parallel for num_threads(engine->threads) schedule(static)
+    for (int64_t rank = 0; rank < model->atom_count; rank++) {
+        Atom *atom = &engine->atoms[rank];
+        *atom = (Atom){.rank = (uint32_t)rank, .type = (uint32_t)model->type[rank]};
+        if (is_exact) continue;
+        for (int axis = 0; axis < 3; axis++) atom->velocity[axis] = (Real)state->velocity[3 * rank + axis];
+        place_atom(atom, &engine->constants, &state->position[3 * rank], &engine->images[3 * rank]);
+    }
+    engine->status = (MdStatus){.step = state->step, .runaway = NO_ATOM, .thermostat = state->thermostat};
+    engine->loaded_step = is_exact ? -1 : state->step;
+    engine->is_stale = true;
+    engine->is_measured = false;
+    return !is_exact || restore(engine, state, error);
+}
+
+static Anchor anchor_of(const Engine *engine, int64_t i) {
+    uint32_t *const *fraction = engine->anchors.fraction;
+    return (Anchor){{fraction[0][i], fraction[1][i], fraction[2][i]}, 0};
+}
+
 // The atom with its velocity brought up to the present step.
 POINTWISE Atom synchronised(const Engine *engine, int64_t i, const FastReal force[3]) {
     Atom atom = engine->atoms[i];
@@ -234,7 +253,6 @@ static void sum_totals(Engine *engine, bool wants_pair_totals, double totals[TOT
 // Returns whether the lists have gone stale, and lowers `runaway` to the rank of any runaway atom.
 static bool move_chunk(const Engine *engine, Chunk *chunk, FastReal (*forces)[3], Real factor, uint32_t *runaway) {
     const MdConstants constants = engine->constants; // a copy that stores to the atoms cannot alias
-    uint32_t *const *fraction = engine->anchors.fraction;
     bool is_stale = false;
     double work = 0;
     for (int k = 0; k < chunk->list.atom_count; k++) {
@@ -243,7 +261,7 @@ static bool move_chunk(const Engine *engine, Chunk *chunk, FastReal (*forces)[3]
         const TypeTerms *type = &engine->types[atom.type];
         work += apply_thermostat(&atom, type, &constants, engine->status.step, factor);
         half_kick(&atom, forces[k], type);
-        const Anchor anchor = {{fraction[0][i], fraction[1][i], fraction[2][i]}, 0};
+        const Anchor anchor = anchor_of(engine, i);
         const Drift outcome = drift(&atom, &anchor, &constants, engine->images);
         if (outcome == DRIFT_RUNAWAY && atom.rank < *runaway) *runaway = atom.rank;
         is_stale |= outcome == DRIFT_STALE;
@@ -318,8 +336,13 @@ static bool read_field(void *opaque, MdField field, int64_t first, int64_t count
     for (int64_t i = 0; i < engine->model->atom_count; i++) {
         const int64_t row = engine->atoms[i].rank - first;
         if (row < 0 || row >= count) continue;
-        const Atom atom = synchronised(engine, i, engine->forces[i]);
-        export_field(&atom, engine->forces[i], &engine->constants, field, (double *)values + 3 * row);
+        if (field >= FIELD_ANCHOR) {
+            const Anchor anchor = anchor_of(engine, i);
+            export_exact_field(&engine->atoms[i], &anchor, field, (uint64_t *)values + 3 * row);
+        } else {
+            const Atom atom = synchronised(engine, i, engine->forces[i]);
+            export_field(&atom, engine->forces[i], &engine->constants, field, (double *)values + 3 * row);
+        }
     }
     return true;
 }

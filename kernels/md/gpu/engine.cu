@@ -6,6 +6,7 @@
 #include "kernels/runtime/arena.h"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
+#include <initializer_list>
 #include <new>
 
 namespace {
@@ -169,27 +170,6 @@ bool clear_forces(Engine &engine, Error *error) {
            CUDA_OK(cudaMemsetAsync(engine.system.forces, 0, bytes, engine.stream), error);
 }
 
-bool upload_field(const Engine &engine, MdField field, const double *values, Error *error) {
-    return copy_and_wait(engine.field_buffer(), values, engine.model->atom_count * int64_t{3 * sizeof(double)},
-                         engine.stream, error) &&
-           engine.run(import_field, engine.atom_threads(), error, field, engine.field_buffer());
-}
-
-bool load(void *opaque, const MdState *state, Error *error) {
-    Engine &engine = *static_cast<Engine *>(opaque);
-    const int64_t word_bytes = engine.model->atom_count * int64_t{sizeof(int32_t)};
-    engine.control = {};
-    engine.control.step = engine.control.loaded_step = state->step;
-    engine.control.runaway = NO_ATOM;
-    engine.control.is_stale = true;
-    engine.control.thermostat = state->thermostat;
-    return copy_and_wait(engine.system.images, state->image, 3 * word_bytes, engine.stream, error) &&
-           copy_and_wait(engine.system.atoms.type, engine.model->type, word_bytes, engine.stream, error) &&
-           upload_field(engine, FIELD_POSITION, state->position, error) &&
-           upload_field(engine, FIELD_VELOCITY, state->velocity, error) && clear_forces(engine, error) &&
-           send_control(engine, error);
-}
-
 bool enqueue_rebuild(const Engine &engine, Error *error) {
     const System &system = engine.system;
     const int64_t threads = engine.atom_threads();
@@ -273,14 +253,55 @@ bool advance(void *opaque, int64_t step, Error *error) {
     return true;
 }
 
-bool measure(void *opaque, double totals[TOTAL_COUNT], Error *error) {
-    Engine &engine = *static_cast<Engine *>(opaque);
+bool refresh_lists(Engine &engine, Error *error) {
     while (engine.control.is_stale && engine.control.runaway == NO_ATOM) {
         if (!launch(set_target, 1, 1, engine.stream, error, engine.system.control, engine.control.step) ||
             !enqueue_rebuild(engine, error) || !settle(engine, error)) {
             return false;
         }
     }
+    return true;
+}
+
+bool upload_field(const Engine &engine, MdField field, const void *values, Error *error) {
+    double *buffer = engine.field_buffer();
+    const int64_t threads = engine.atom_threads();
+    return copy_and_wait(buffer, values, threads * int64_t{3 * sizeof(double)}, engine.stream, error) &&
+           (field >= FIELD_ANCHOR
+                ? engine.run(import_exact_rows, threads, error, field, reinterpret_cast<const uint64_t *>(buffer))
+                : engine.run(import_field, threads, error, field, buffer));
+}
+
+// Rebuilds the lists from the anchors, and then moves the atoms on to where they were.
+bool restore(Engine &engine, const MdState *state, Error *error) {
+    for (const MdField field : {FIELD_ANCHOR, FIELD_FRACTION, FIELD_HALF_STEP_VELOCITY}) {
+        if (!upload_field(engine, field, state->exact[field - FIELD_ANCHOR], error) || !refresh_lists(engine, error))
+            return false;
+    }
+    return true;
+}
+
+bool load(void *opaque, const MdState *state, Error *error) {
+    Engine &engine = *static_cast<Engine *>(opaque);
+    const int64_t word_bytes = engine.model->atom_count * int64_t{sizeof(int32_t)};
+    const bool is_exact = state->exact[0] != nullptr;
+    engine.control = {};
+    engine.control.step = state->step;
+    engine.control.loaded_step = is_exact ? -1 : state->step;
+    engine.control.runaway = NO_ATOM;
+    engine.control.is_stale = true;
+    engine.control.thermostat = state->thermostat;
+    return copy_and_wait(engine.system.images, state->image, 3 * word_bytes, engine.stream, error) &&
+           copy_and_wait(engine.system.atoms.type, engine.model->type, word_bytes, engine.stream, error) &&
+           clear_forces(engine, error) && send_control(engine, error) &&
+           (is_exact ? restore(engine, state, error)
+                     : upload_field(engine, FIELD_POSITION, state->position, error) &&
+                           upload_field(engine, FIELD_VELOCITY, state->velocity, error));
+}
+
+bool measure(void *opaque, double totals[TOTAL_COUNT], Error *error) {
+    Engine &engine = *static_cast<Engine *>(opaque);
+    if (!refresh_lists(engine, error)) return false;
     if (engine.control.runaway != NO_ATOM) return FAIL(error, "the run has stopped, and its state is not valid");
     if (!engine.is_measured) {
         const auto enqueue =

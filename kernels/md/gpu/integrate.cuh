@@ -103,12 +103,28 @@ __global__ void import_field(const System system, MdField field, const double *v
     store_atom(system, system.atoms, i, atom);
 }
 
+// The same for an exact field. Anchors come first, while the atoms are in the order of their ranks.
+__global__ void import_exact_rows(const System system, MdField field, const uint64_t *words) {
+    const int64_t i = thread_index();
+    if (i >= system.atom_count) return;
+    Atom atom = load_atom(system, system.atoms, i);
+    if (field == FIELD_ANCHOR) atom.rank = static_cast<uint32_t>(i);
+    import_exact_field(&atom, field, words + 3 * int64_t{atom.rank});
+    store_atom(system, system.atoms, i, atom);
+    system.sites(system.control->step)[i] = site_of(&atom, &system.constants);
+}
+
 // Writes ranks `first` to `first + count - 1`, after find_forces.
 __global__ void export_rows(const System system, MdField field, int64_t first, int64_t count, double *values) {
     const int64_t i = thread_index();
     if (i >= system.atom_count) return;
     const int64_t row = system.atoms.rank[i] - first;
     if (row < 0 || row >= count) return;
+    if (field >= FIELD_ANCHOR) {
+        const Atom atom = load_atom(system, system.atoms, i);
+        export_exact_field(&atom, &system.anchors[i], field, reinterpret_cast<uint64_t *>(values) + 3 * row);
+        return;
+    }
     FastReal force[3];
     load_force(system, i, force);
     const Atom atom = synchronised(system, i, system.control->step, force);
