@@ -4,7 +4,6 @@
 #include "solvers/support/text.h"
 #include <string.h>
 #include <strings.h>
-#include <sys/statvfs.h>
 
 // A file that has another ending, cannot be parsed and has more faults than this is no deck at all.
 enum { MOST_FAULTS_OF_A_DECK = 5 };
@@ -15,13 +14,6 @@ int64_t next_due(int64_t step, int64_t every, int64_t step_count) {
 
 int64_t count_due(int64_t every, int64_t step_count) {
     return 1 + divide_up(step_count, every == 0 ? INT64_MAX : every);
-}
-
-Path job_name(const char *deck_path) {
-    const char *name = base_name(deck_path);
-    const size_t length = strlen(name) - (text_ends_with(name, ".cfg") ? strlen(".cfg") : 0);
-    const bool is_only_dots = strspn(name, ".") >= length; // which would name another folder
-    return format_path("%.*s", (int)(is_only_dots ? strlen(name) : length), name);
 }
 
 // In the schema's order, which the resolved deck has too, so that a result's inputs are found again by their numbers.
@@ -48,16 +40,38 @@ static bool bind_deck(Job *job, bool trusts_files, Faults *faults) {
     return faults->count == 0;
 }
 
-bool job_read(const char *path, const Options *options, Job *job, Faults *faults) {
-    *job = (Job){0};
-    job->deck = deck_parse_file(path, &job->arena, faults);
-    if (!job->deck && !text_ends_with(path, ".cfg") && faults->count > MOST_FAULTS_OF_A_DECK) {
-        faults->count = 0;
-        fault(faults, "%s: this does not look like a deck; an input file is named inside a deck, as the README shows",
+bool deck_open(const char *path, const Options *options, Arena *arena, Deck *deck, Error *error) {
+    Faults faults;
+    faults.count = 0;
+    Setting *tree = deck_parse_file(path, arena, &faults);
+    if (!tree && !text_ends_with(path, ".cfg") && faults.count > MOST_FAULTS_OF_A_DECK) {
+        faults.count = 0;
+        fault(&faults, "%s: this does not look like a deck; an input file is named inside a deck, as the README shows",
               path);
     }
-    for (int k = 0; job->deck && k < options->override_count; k++)
-        deck_override(job->deck, options->overrides[k], &job->arena, faults);
+    for (int k = 0; tree && k < options->override_count; k++)
+        deck_override(tree, options->overrides[k], arena, &faults);
+    Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
+    const bool is_swept = tree && sweep && sweep_take(tree, arena, sweep, &faults);
+    const int64_t listed = min_int64(faults.count, MOST_LISTED_FAULTS);
+    *deck = (Deck){path, tree, is_swept ? sweep : NULL, ARENA_NEW(arena, const char *, listed), faults.count};
+    for (int64_t k = 0; deck->faults && k < listed; k++)
+        deck->faults[k] = arena_format(arena, "%s", faults.listed[k].message);
+    return arena_ok(arena, error);
+}
+
+// Without its sweep a deck may lack keys that it needs, so one whose sweep is faulty is not checked further.
+bool job_read(const Deck *deck, int64_t point, Job *job, Faults *faults) {
+    *job = (Job){0};
+    for (int64_t k = 0; k < deck->fault_count; k++) fault(faults, "%s", k < MOST_LISTED_FAULTS ? deck->faults[k] : "");
+    if (!deck->tree || !deck->sweep) return false;
+    job->deck = ARENA_NEW(&job->arena, Setting, 1);
+    if (!job->deck) {
+        fault(faults, "%s: out of host memory", deck->path);
+        return false;
+    }
+    setting_assign(&job->arena, job->deck, deck->tree);
+    sweep_apply(deck->sweep, point, job->deck, &job->arena, faults);
     return bind_deck(job, false, faults);
 }
 
@@ -98,6 +112,15 @@ static void plan_output(Job *job, Setting *output, Faults *faults) {
     job->series_every = setting_integer(output, "thermo_every");
 }
 
+static double checkpoint_bytes(const Problem *problem) {
+    double bytes = 0;
+    for (const ArrayInfo *array = problem->arrays; array < problem->arrays + problem->array_count; array++) {
+        if (array->roles & (ROLE_STATE | ROLE_RESTART))
+            bytes += (double)array_elements(array) * (double)element_size(array->type);
+    }
+    return bytes;
+}
+
 static void estimate_needs(Job *job, Backend backend) {
     const Problem *problem = job->problem;
     const double frames = (double)count_due(job->frame_every, problem->step_count);
@@ -114,20 +137,63 @@ static void estimate_needs(Job *job, Backend backend) {
     for (int k = 0; k < job->input_count; k++) {
         if (job->inputs[k].bytes <= LARGEST_EMBEDDED_INPUT) job->disk_bytes += (double)job->inputs[k].bytes;
     }
+    job->checkpoint_bytes = checkpoint_bytes(problem);
+    if (setting_integer(job->deck, "checkpoint.at_end")) job->disk_bytes += job->checkpoint_bytes;
     job->memory.host += state_bytes; // a copy, from which the timings start
 }
 
-static bool take_fingerprint(Job *job, Backend backend, Error *error) {
-    const char *identity = job->resolved_deck = deck_print(job->deck, &job->arena);
-    for (Input *input = job->inputs; identity && input < job->inputs + job->input_count; input++) {
-        input->bytes = file_size(input->setting->text);
-        if (!file_sha256(input->setting->text, &input->sha256, error)) return false;
-        identity = arena_format(&job->arena, "%s%s\n", identity, input->sha256.hex);
+static bool hash_input(Input *input, KnownInputs *known, Error *error) {
+    const Sha256 path = text_sha256(input->setting->text);
+    input->bytes = file_size(input->setting->text);
+    for (int k = 0; k < COUNT_OF(known->files); k++) {
+        if (strcmp(known->files[k].path.hex, path.hex) != 0) continue;
+        input->sha256 = known->files[k].content;
+        return true;
     }
+    if (!file_sha256(input->setting->text, &input->sha256, error)) return false;
+    known->files[known->next].path = path;
+    known->files[known->next].content = input->sha256;
+    known->next = (known->next + 1) % COUNT_OF(known->files);
+    return true;
+}
+
+static bool take_fingerprint(Job *job, Backend backend, Sha256 *fingerprint, Error *error) {
+    const char *identity = deck_print(job->deck, (PrintStyle){REACH_END}, &job->arena);
+    for (const Input *input = job->inputs; identity && input < job->inputs + job->input_count; input++)
+        identity = arena_format(&job->arena, "%s%s\n", identity, input->sha256.hex);
     identity = identity ? arena_format(&job->arena, "%s%s\n", identity, backend_names[backend]) : NULL;
     if (!identity) return FAIL(error, "out of host memory");
-    job->fingerprint = text_sha256(identity);
+    *fingerprint = text_sha256(identity);
     return true;
+}
+
+bool job_identify(Job *job, Backend backend, KnownInputs *known, Faults *faults) {
+    Error error;
+    bool ok = true;
+    for (int k = 0; ok && k < job->input_count; k++) ok = hash_input(&job->inputs[k], known, &error);
+    if (ok && take_fingerprint(job, backend, &job->deck_fingerprint, &error)) return true;
+    setting_fault(faults, job->deck, "%s", error.message);
+    return false;
+}
+
+static bool resolve(Job *job, Backend backend, Error *error) {
+    job->resolved_deck = deck_print(job->deck, (PrintStyle){REACH_NONE}, &job->arena);
+    job->portable_deck = deck_print(job->deck, (PrintStyle){REACH_END, .is_portable = true}, &job->arena);
+    return ((job->resolved_deck && job->portable_deck) || FAIL(error, "out of host memory")) &&
+           take_fingerprint(job, backend, &job->fingerprint, error);
+}
+
+// The other deck is bound anew, so that it gains any default that did not exist when it was printed.
+bool job_takes_steps_of(const Job *job, const char *portable_deck) {
+    const PrintStyle style = {REACH_STEPS, .is_portable = true};
+    Job other;
+    Faults ignored = {.count = 0};
+    const char *theirs =
+        job_read_stored(portable_deck, "", &other, &ignored) ? deck_print(other.deck, style, &other.arena) : NULL;
+    const char *ours = deck_print(job->deck, style, &other.arena);
+    const bool is_same = theirs && ours && strcmp(theirs, ours) == 0;
+    job_free(&other);
+    return is_same;
 }
 
 bool job_load(Job *job, Backend backend, Faults *faults) {
@@ -135,6 +201,7 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
     Setting *group = solver ? setting_find(job->deck, solver->schema->name) : NULL,
             *output = setting_find(job->deck, "output");
     if (!group || !group->is_valid) return false;
+    if (faults->count == 0 && !job->deck_fingerprint.hex[0]) job_identify(job, backend, &(KnownInputs){0}, faults);
 
     const double start = clock_seconds();
     const Precision precision = (Precision)setting_integer(job->deck, "precision");
@@ -154,7 +221,7 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
     if (plan_validation(job->problem, job->entry->reference,
                         (ValidationMode)setting_integer(job->deck, "validate.mode"),
                         setting_integer(job->deck, "validate.windows"), &job->arena, &job->plan, &error) &&
-        take_fingerprint(job, backend, &error)) {
+        resolve(job, backend, &error)) {
         estimate_needs(job, backend);
         return true;
     }
@@ -162,22 +229,15 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
     return false;
 }
 
-// On the file system that holds `path`, or would hold it.
-static double disk_free_bytes(const char *path) {
-    struct statvfs disk;
-    if (statvfs(path, &disk) == 0) return (double)disk.f_bavail * (double)disk.f_frsize;
-    const Path parent = folder_of(path);
-    return strcmp(parent.text, path) == 0 ? INFINITY : disk_free_bytes(parent.text);
-}
-
-bool job_fits(const Job *job, const char *output_folder, Error *error) {
+bool job_fits(const Job *job, const char *output_folder, double written_bytes, Error *error) {
     double device_free = 0;
     const bool is_size_known = setting_integer(job->deck, "output.compression") == 0;
     if (job->memory.refusal.message[0]) return FAIL(error, "%s", job->memory.refusal.message);
     return require_bytes("host memory", job->memory.host, host_free_bytes(), error) &&
            (job->memory.device == 0 || (device_free_bytes(&device_free, error) &&
                                         require_bytes("GPU memory", job->memory.device, device_free, error))) &&
-           (!is_size_known || require_bytes("disk space", job->disk_bytes, disk_free_bytes(output_folder), error));
+           (!is_size_known ||
+            require_bytes("disk space", job->disk_bytes - written_bytes, disk_free_bytes(output_folder), error));
 }
 
 bool job_writes_array(const Job *job, int array) {

@@ -1,6 +1,7 @@
 // A job: a deck that has been read, checked and loaded, with everything decided that the run will need.
 #pragma once
 
+#include "app/deck/sweep.h"
 #include "app/machine.h"
 #include "app/registry.h"
 #include "solvers/support/files.h"
@@ -29,25 +30,51 @@ typedef struct {
     int64_t frame_every, series_every; // steps
     bool is_in_frames[MOST_ARRAYS];
     Plan plan;
-    const char *resolved_deck;
-    Sha256 fingerprint; // of the resolved deck, the inputs and the back end
-    MemoryNeed memory;  // beyond the loaded problem
-    double disk_bytes;
+    const char *resolved_deck, *portable_deck;
+    Sha256 fingerprint;      // of the resolved deck, the inputs and the back end
+    Sha256 deck_fingerprint; // the same of the deck as it was read, which is known without loading
+    MemoryNeed memory;       // beyond the loaded problem
+    double disk_bytes;       // once it is finished
+    double checkpoint_bytes; // of each, of which a long run holds up to three
 } Job;
 
-// The two halves of preparing a job. Each returns false after reporting at least one fault; a job is
-// freed with job_free either way.
+// A deck as it was parsed, once for all its jobs.
+typedef struct {
+    const char *path;
+    const Setting *tree; // without the sweep; NULL if it cannot be parsed
+    const Sweep *sweep;  // NULL if that is faulty
+    const char **faults; // which are those of every job
+    int64_t fault_count;
+} Deck;
+
+// Everything is allocated in `arena`. Fails only for want of memory.
+bool deck_open(const char *path, const Options *options, Arena *arena, Deck *deck, Error *error);
+
+// The checksums of the latest input files, which the jobs of a sweep mostly share. Zeroed for none.
+typedef struct {
+    struct {
+        Sha256 path, content;
+    } files[MOST_INPUTS];
+    int next;
+} KnownInputs;
+
+// The stages of preparing a job. Each returns false after reporting at least one fault; a job is
+// freed with job_free either way, and before its deck.
 //
-// Reading is quick: it checks the deck and finds the input files. Loading reads them. It is worth calling
-// on a deck with faults, to report more of them.
-bool job_read(const char *path, const Options *options, Job *job, Faults *faults);
+// Reading is quick: it checks the deck and finds the input files. Identifying, which may be left out, takes their
+// checksums. Loading reads them. It is worth calling on a deck with faults, to report more of them.
+bool job_read(const Deck *deck, int64_t point, Job *job, Faults *faults);
+bool job_identify(Job *job, Backend backend, KnownInputs *known, Faults *faults);
 bool job_load(Job *job, Backend backend, Faults *faults);
 
 // Reading, for the resolved deck of a result. Its input files need not exist yet.
 bool job_read_stored(const char *text, const char *result_path, Job *job, Faults *faults);
 
-// Fails with the bytes needed and free.
-bool job_fits(const Job *job, const char *output_folder, Error *error);
+// Fails with the bytes needed and free. A run that was cut short has `written_bytes` on the disk already.
+bool job_fits(const Job *job, const char *output_folder, double written_bytes, Error *error);
+
+// Whether another job's portable deck takes the same steps as this job, however many.
+bool job_takes_steps_of(const Job *job, const char *portable_deck);
 
 // In every frame, or once, or as a series.
 bool job_writes_array(const Job *job, int array);
@@ -61,9 +88,6 @@ Subject job_subject(const Job *job, int threads, bool (*should_stop)(void));
 bool job_reads_deck(const Job *job, const char *path);
 
 void job_free(Job *job);
-
-// The deck's file name without ".cfg".
-Path job_name(const char *deck_path);
 
 // The first multiple of `every` after `step`, or the last step. With `every` 0, always the last.
 int64_t next_due(int64_t step, int64_t every, int64_t step_count);

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "app/options.h"
+#include "kernels/runtime/ceilings.h"
 #include "kernels/runtime/device.h"
+
+typedef struct {
+    bool is_measured;
+    Ceilings ceilings;
+} KnownCeilings;
 
 typedef struct {
     Backend backend;
@@ -12,6 +18,7 @@ typedef struct {
     DeviceInfo device; // on the gpu back end
     int device_index;
     double device_start_seconds;
+    KnownCeilings *cpu_ceilings, *gpu_ceilings; // that the jobs of a batch share; may be NULL
 } Machine;
 
 // Opens the GPU if one is to be used. Fails if one was asked for and none can be.

@@ -11,20 +11,24 @@ typedef struct {
     ExitStatus (*run)(const Options *options);
     int least_operands, most_operands;
     const char *option_letters;
+    bool passes_options_on; // what follows "--"
 } Command;
 
 static const Command commands[] = {
-    {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdf"},
-    {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdf"},
+    {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdfjSA"},
+    {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdfjS"},
+    {"status", "[DIR]", command_status, 0, 1, ""},
+    {"submit", "DECK|FOLDER... [-- SBATCH OPTIONS]", command_submit, 1, INT_MAX, "osbtfjSn", .passes_options_on = true},
     {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
     {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},
     {"explain", "[SOLVER]", command_explain, 0, 1, "m"},
     {"devices", "", command_devices, 0, 0, ""},
 };
 
-static const Command *find_command(const Options *options, Error *error) {
+static const Command *find_command(Options *options, Error *error) {
     for (const Command *command = commands; options->command && command < commands + COUNT_OF(commands); command++) {
         if (strcmp(command->name, options->command) != 0) continue;
+        if (command->passes_options_on) options->operand_count -= options->passed_count;
         if (options->operand_count < command->least_operands || options->operand_count > command->most_operands) {
             error_set(error, "the command is written: deckhand %s %s", command->name, command->operands);
             return NULL;

@@ -12,38 +12,41 @@ const char usage_text[] =
     "\n"
     "  deckhand run DECK|FOLDER...    run decks, validate the results and time the back ends\n"
     "  deckhand check DECK|FOLDER...  list every fault, or each job's memory and disk; runs nothing\n"
+    "  deckhand status DIR            show which jobs are done, running, failed and waiting\n"
+    "  deckhand submit DECK|FOLDER... [-- SBATCH OPTIONS]    run the jobs as a Slurm array\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
     "  deckhand explain [SOLVER]      list the keys of a deck\n"
     "  deckhand devices               list the CPU and the GPUs\n"
     "\n"
-    "Options of run and check:\n"
+    "Options of run, check and submit:\n"
     "  -o, --output DIR   where job folders go (default: outputs)\n"
     "  --set KEY=VALUE    override a key of every deck, as in --set md.steps=1000\n"
     "  --backend NAME     auto (default), gpu, cpu or reference\n"
     "  --threads N        CPU threads (default: all cores); also for validate\n"
-    "  --device N         the GPU to use (default: 0)\n"
+    "  --device N         the one GPU to use (default: all that are visible)\n"
+    "  --jobs N           jobs at once (default: one for each GPU, or one)\n"
+    "  --strict           run nothing if any job is refused\n"
     "  --force            run a finished job again\n"
     "Other options:\n"
+    "  --dry-run          submit: show the sbatch command and script, and write nothing\n"
     "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
     "  --markdown         explain: write the deck reference as Markdown\n"
     "  -h, --help, --version\n"
     "\n"
     "Exit status: 0 nothing failed; 1 a validation failed or diff found a difference;\n"
-    "2 refused before running; 3 a run failed; 4 interrupted.\n";
+    "2 refused before running; 3 a run failed; 4 interrupted, and the same command resumes.\n";
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"set", required_argument, NULL, 's'},
-    {"backend", required_argument, NULL, 'b'},
-    {"threads", required_argument, NULL, 't'},
-    {"device", required_argument, NULL, 'd'},
-    {"force", no_argument, NULL, 'f'},
-    {"tolerance", required_argument, NULL, 'T'},
-    {"markdown", no_argument, NULL, 'm'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"output", required_argument, NULL, 'o'},  {"set", required_argument, NULL, 's'},
+    {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 't'},
+    {"device", required_argument, NULL, 'd'},  {"jobs", required_argument, NULL, 'j'},
+    {"s", required_argument, NULL, 's'}, // these two were short for --set and --device before they had rivals
+    {"d", required_argument, NULL, 'd'},       {"strict", no_argument, NULL, 'S'},
+    {"dry-run", no_argument, NULL, 'n'},       {"array-task", no_argument, NULL, 'A'},
+    {"force", no_argument, NULL, 'f'},         {"tolerance", required_argument, NULL, 'T'},
+    {"markdown", no_argument, NULL, 'm'},      {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},       {0},
 };
 
 static bool read_count(const char *name, const char *text, int least, int most, int *count, Error *error) {
@@ -66,6 +69,9 @@ static bool read_backend(const char *text, Options *options, Error *error) {
 static bool read_option(int letter, const char *value, Options *options, Error *error) {
     if (!strchr(options->given, letter)) text_append(options->given, sizeof options->given, "%c", letter);
     options->is_forced |= letter == 'f';
+    options->is_strict |= letter == 'S';
+    options->is_dry_run |= letter == 'n';
+    options->is_array_task |= letter == 'A';
     options->wants_markdown |= letter == 'm';
     options->wants_help |= letter == 'h';
     options->wants_version |= letter == 'V';
@@ -73,6 +79,7 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     case 'o': options->output_folder = value; return value[0] != '\0' || FAIL(error, "-o needs a folder's name");
     case 'b': return read_backend(value, options, error);
     case 't': return read_count("threads", value, 1, MOST_THREADS, &options->threads, error);
+    case 'j': return read_count("jobs", value, 1, MOST_JOBS_AT_ONCE, &options->jobs, error);
     case 'd': return read_count("device", value, 0, 1023, &options->device, error);
     case 'T':
         return (parse_real(value, &options->tolerance) && options->tolerance >= 0) ||
@@ -88,6 +95,8 @@ static bool read_option(int letter, const char *value, Options *options, Error *
 
 bool parse_options(int argc, char **argv, Options *options, Error *error) {
     *options = (Options){.output_folder = "outputs", .device = -1};
+    int dashes = 1;
+    while (dashes < argc && strcmp(argv[dashes], "--") != 0) dashes++;
     for (int letter; (letter = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
         if (letter == ':') return FAIL(error, "%s needs a value", argv[optind - 1]);
         if (letter == '?' && optopt != 0 && strncmp(argv[optind - 1], "--", 2) != 0)
@@ -98,6 +107,8 @@ bool parse_options(int argc, char **argv, Options *options, Error *error) {
     if (optind < argc) options->command = argv[optind++];
     options->operands = argv + optind;
     options->operand_count = argc - optind;
+    options->passed_count = (int)max_int64(0, min_int64(argc - dashes - 1, options->operand_count));
+    options->passed = argv + argc - options->passed_count;
     return true;
 }
 

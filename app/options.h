@@ -6,12 +6,14 @@
 // Scripts depend on these values.
 typedef enum { EXIT_OK, EXIT_MISMATCH, EXIT_REFUSED, EXIT_RUN_FAILED, EXIT_INTERRUPTED } ExitStatus;
 
-enum { MOST_OVERRIDES = 256, MOST_THREADS = 4096 };
+enum { MOST_OVERRIDES = 256, MOST_THREADS = 4096, MOST_JOBS_AT_ONCE = 1024 };
 
 typedef struct {
     const char *command; // NULL if there is none
     char **operands;
     int operand_count;
+    char **passed; // the operands after "--", which are counted among the others until a command takes them
+    int passed_count;
 
     const char *output_folder;
     const char *overrides[MOST_OVERRIDES];
@@ -19,10 +21,11 @@ typedef struct {
     bool has_backend;
     Backend backend;
     int threads; // 0 if not given
+    int jobs;    // 0 if not given
     int device;  // -1 if not given
     double tolerance;
-    bool is_forced, wants_markdown, wants_help, wants_version;
-    char given[16]; // the letters of the options that were used
+    bool is_forced, is_strict, is_dry_run, is_array_task, wants_markdown, wants_help, wants_version;
+    char given[24]; // the letters of the options that were used
 } Options;
 
 bool parse_options(int argc, char **argv, Options *options, Error *error);

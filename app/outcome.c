@@ -1,6 +1,10 @@
 #include "app/outcome.h"
 
-const char *const status_names[STATUS_COUNT] = {"passed", "unvalidated", "failed", "error", "interrupted"};
+const char *const status_names[STATUS_COUNT] = {"passed",      "unvalidated", "failed", "error",
+                                                "interrupted", "waiting",     "running"};
+
+const ExitStatus exit_of_status[STATUS_COUNT] = {
+    [STATUS_FAILED] = EXIT_MISMATCH, [STATUS_ERROR] = EXIT_RUN_FAILED, [STATUS_INTERRUPTED] = EXIT_INTERRUPTED};
 
 double outcome_rate(const Outcome *outcome) {
     const Machine *machine = outcome->machine;
@@ -14,7 +18,7 @@ double outcome_rate(const Outcome *outcome) {
             return rate->rate.median;
         }
     }
-    return outcome->has_run && outcome->record.step > 0 ? outcome->record.rate : NAN;
+    return outcome->has_run && outcome->record.rate > 0 ? outcome->record.rate : NAN;
 }
 
 const char *why_no_speedup(const Outcome *outcome) {
@@ -23,6 +27,8 @@ const char *why_no_speedup(const Outcome *outcome) {
     if (outcome->machine->backend != BACKEND_GPU)
         return outcome->machine->is_fallback ? "there is no GPU" : "the job did not run on the GPU";
     if (outcome->was_timing_interrupted) return "the timing was interrupted; --force runs the job again";
+    if (outcome->record.has_changed_backend) return "part of the run was on the CPU; --force runs the job again";
+    if (outcome->was_crowded_out) return "another job would not pause for the timing; --force runs the job again";
     if (!outcome->has_timings)
         return outcome->record.step == 0 ? "the job has no steps to time" : "speedup.enabled is false";
     return outcome->timings.has_speedup ? NULL : "a back end could not be timed";

@@ -10,9 +10,12 @@ typedef enum {
     STATUS_FAILED,
     STATUS_ERROR,
     STATUS_INTERRUPTED,
+    STATUS_WAITING, // these two are never in a summary.json
+    STATUS_RUNNING,
     STATUS_COUNT
 } JobStatus;
 extern const char *const status_names[STATUS_COUNT];
+extern const ExitStatus exit_of_status[STATUS_COUNT];
 
 typedef struct {
     const char *deck_path;
@@ -22,7 +25,7 @@ typedef struct {
     ExitStatus exit_status;
     Error reason; // unless it passed
 
-    bool has_run, has_timings, was_timing_interrupted;
+    bool has_run, has_timings, was_timing_interrupted, was_crowded_out;
     RunRecord record;
     Verdict verdict;
     Timings timings;

@@ -1,7 +1,12 @@
-// One job from its deck to its summary.
+// One job, from its deck to its summary.
 #pragma once
 
-#include "app/output/tables.h"
+#include "app/task.h"
 
-// Reports everything itself, and fills in the job's row of the closing table.
-ExitStatus run_job(const char *deck_path, const Options *options, const Machine *machine, TableRow *row);
+typedef struct {
+    bool is_quiet;           // other jobs share the screen
+    double patience_seconds; // with a folder that another process holds
+} Manner;
+
+// Settles the report, unless the folder was busy.
+void run_job(const Task *task, const Options *options, const Machine *machine, Manner manner, Report *report);

@@ -1,8 +1,11 @@
 #include "app/simulate.h"
 
 #include "app/blow_up.h"
+#include "app/checkpoint/schedule.h"
 #include "app/interrupt.h"
-#include "app/output/recorder.h"
+#include "app/output/extension.h"
+#include "app/output/provenance.h"
+#include "app/timing/turns.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
 
@@ -14,16 +17,17 @@
 #define WATCH_SECONDS 1.0
 #define WATCH_COST_RATIO 50
 
-const char *const phase_names[PHASE_COUNT] = {"load",     "start", "planning",   "steps", "observe",
-                                              "transfer", "write", "validation", "timing"};
-
 typedef struct {
     const Job *job;
     InstanceOptions options;
     Run run;
     Recorder *recorder;
     Log *log;
-    RunRecord *record;
+    RunRecord *record; // of this leg
+    const RunRecord *past;
+    CheckpointStore *store;
+    Schedule schedule;
+    Plan plan;
     Moment now;
     int64_t next_frame, next_row;
     int64_t window; // the first that has not ended
@@ -63,7 +67,7 @@ static bool observe(Simulation *simulation, double values[], Error *error) {
 
 // The next step, counting the present one, at which a window starts or ends.
 static int64_t next_window_edge(const Simulation *simulation, int64_t from) {
-    const Plan *plan = &simulation->job->plan;
+    const Plan *plan = &simulation->plan;
     if (simulation->window == plan->count) return INT64_MAX;
     const Window *window = &plan->windows[simulation->window];
     return window->first >= from ? window->first : window->last;
@@ -102,7 +106,7 @@ static bool record_due(Simulation *simulation, Error *error) {
     bool ok = step == step_count ||
               keep_fallback(&simulation->fallback, simulation->run, job->problem, step, step_seconds, error);
     if (ok && has_state) {
-        const Window *window = &job->plan.windows[simulation->window];
+        const Window *window = &simulation->plan.windows[simulation->window];
         if (step == window->last) simulation->window++;
         ok = record_window_state(recorder, simulation->run, step, step == window->first, values, error);
     }
@@ -113,10 +117,11 @@ static bool record_due(Simulation *simulation, Error *error) {
 static void report_progress(const Simulation *simulation) {
     const Problem *problem = simulation->job->problem;
     const double done = (double)simulation->now.step, total = (double)problem->step_count;
+    const double pace = (clock_seconds() - simulation->loop_start) / (done - (double)simulation->record->first_step);
+    simulation->log->forecast = (Forecast){pace * (total - done), pace * total};
     log_progress(simulation->log, "  step %" PRId64 " of %" PRId64 " (%.0f%%), %s %s, %s left", simulation->now.step,
                  problem->step_count, 100 * done / total, format_quantity(simulation->record->rate).text,
-                 rate_unit(problem).text,
-                 format_duration((clock_seconds() - simulation->loop_start) * (total - done) / done).text);
+                 rate_unit(problem).text, format_duration(simulation->log->forecast.seconds_left).text);
 }
 
 static bool take_stride(Simulation *simulation, Error *error) {
@@ -125,11 +130,11 @@ static bool take_stride(Simulation *simulation, Error *error) {
     const int64_t from = simulation->now.step;
     const int64_t due = min_int64(min_int64(simulation->next_frame, simulation->next_row),
                                   min_int64(next_window_edge(simulation, from + 1), next_series_read(simulation)));
+    const int64_t goal =
+        min_int64(min_int64(due, schedule_next_step(&simulation->schedule, from)), from + simulation->stride);
     Arrival arrival;
-    if (!simulation->run.stepper->advance(
-            simulation->run.instance, (Moment){min_int64(due, from + simulation->stride), INFINITY}, &arrival, error)) {
+    if (!simulation->run.stepper->advance(simulation->run.instance, (Moment){goal, INFINITY}, &arrival, error))
         return false;
-    }
     simulation->now = arrival.moment;
     record->step = arrival.moment.step;
     const double steps_per_second = (double)(record->step - from) / fmax(lap(simulation, PHASE_STEPS), 1e-9);
@@ -138,7 +143,8 @@ static bool take_stride(Simulation *simulation, Error *error) {
 
     record->rate = (double)problem->site_count * (double)(record->step - simulation->warm_step) /
                    fmax(record->seconds[PHASE_STEPS] - simulation->warm_seconds, 1e-9);
-    if (record->step <= problem->step_count / 10) { // the first tenth is warm-up
+    if (record->step - record->first_step <=
+        (problem->step_count - record->first_step) / 10) { // the first tenth is warm-up
         simulation->warm_step = record->step;
         simulation->warm_seconds = record->seconds[PHASE_STEPS];
     }
@@ -160,59 +166,141 @@ static bool keep_last_state(Simulation *simulation, Arena *arena, Error *error) 
     return ok;
 }
 
+// The cost of all legs so far. Fetching frames, planning and the later tiles' arithmetic were done within other phases.
+static RunRecord tally(const Simulation *simulation) {
+    RunRecord record = *simulation->record;
+    const Recorder *recorder = simulation->recorder;
+    double *seconds = record.seconds;
+    if (simulation->run.instance) record.profile = simulation->run.stepper->profile(simulation->run.instance);
+    const double in_read = fmin(record.profile.seconds_in_read, recorder->read_seconds);
+    seconds[PHASE_WRITE] -= recorder->read_seconds;
+    record.disk_seconds = seconds[PHASE_WRITE] - recorder->queue.waited_seconds + recorder->queue.writing_seconds;
+    seconds[PHASE_TRANSFER] = recorder->read_seconds - in_read;
+    seconds[PHASE_PLANNING] = record.profile.planning_seconds;
+    seconds[PHASE_START] -= record.profile.planning_seconds;
+    if (record.profile.tile_count > 1)
+        record.rate =
+            (double)simulation->job->problem->site_count / (seconds[PHASE_STEPS] + record.profile.seconds_in_read);
+    seconds[PHASE_STEPS] += in_read;
+    record_add_past(&record, simulation->past);
+    return record;
+}
+
+// Only a finite state is kept. An instance holds too few rows of its series to leave them for the next leg.
+static bool take_checkpoint(Simulation *simulation, bool is_for_resuming, Error *error) {
+    Recorder *recorder = simulation->recorder;
+    const int64_t step = simulation->now.step;
+    double values[MOST_OBSERVABLES];
+    if (!record_step_series(recorder, simulation->run, step, error) || !recorder_catch_up(recorder, error))
+        return false;
+    lap(simulation, PHASE_WRITE);
+    if (!observe(simulation, values, error) || (is_for_resuming && !recorder_save(recorder, error))) return false;
+    Checkpoint checkpoint = {provenance_run(recorder->writer.file),
+                             .backend = simulation->options.backend,
+                             simulation->job->series_every,
+                             simulation->plan,
+                             tally(simulation),
+                             .state.step = step};
+    while (checkpoint.begun.count > 0 && checkpoint.begun.windows[checkpoint.begun.count - 1].first >= step)
+        checkpoint.begun.count--;
+    if (!store_add(simulation->store, simulation->job, &checkpoint, simulation->run, is_for_resuming, error))
+        return FAIL_WITHIN(error, "the checkpoint at step %" PRId64, step);
+    schedule_note_taken(&simulation->schedule, lap(simulation, PHASE_CHECKPOINT));
+    if (is_for_resuming) log_detail(simulation->log, "  checkpoint at step %" PRId64, step);
+    return true;
+}
+
+// What happens at a step before it is recorded.
+static bool attend(Simulation *simulation, Error *error) {
+    const int64_t step = simulation->now.step;
+    if (turns_is_pause_wanted()) {
+        if (!recorder_catch_up(simulation->recorder, error)) return false;
+        lap(simulation, PHASE_WRITE);
+        turns_pause();
+        simulation->loop_start += clock_seconds() - simulation->lap_start;
+        simulation->lap_start = clock_seconds();
+    }
+    const bool is_stopping = is_interrupted();
+    const CheckpointNeed need = schedule_need(&simulation->schedule, simulation->store, step, is_stopping);
+    return (need == NEEDS_NONE || take_checkpoint(simulation, need == NEEDS_RESUMABLE, error)) &&
+           (!is_stopping || FAIL(error, "interrupted at step %" PRId64, step));
+}
+
 static bool run_steps(Simulation *simulation, Error *error) {
     simulation->loop_start = clock_seconds();
-    bool ok = record_due(simulation, error);
-    while (ok && simulation->now.step < simulation->job->problem->step_count) {
-        if (is_interrupted()) return FAIL(error, "interrupted at step %" PRId64, simulation->now.step);
-        ok = take_stride(simulation, error) && record_due(simulation, error);
-    }
+    bool ok = attend(simulation, error) && record_due(simulation, error);
+    while (ok && simulation->now.step < simulation->job->problem->step_count)
+        ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error);
     ok = ok && record_results(simulation->recorder, simulation->run, is_interrupted, error);
     lap(simulation, PHASE_WRITE);
     return ok;
 }
 
-// Planning and the later tiles' arithmetic were done within other phases.
-static void move_hidden_phases(const Problem *problem, RunRecord *record) {
-    const double in_read = fmin(record->profile.seconds_in_read, record->seconds[PHASE_TRANSFER]);
-    record->seconds[PHASE_PLANNING] = record->profile.planning_seconds;
-    record->seconds[PHASE_START] -= record->profile.planning_seconds;
-    record->seconds[PHASE_TRANSFER] -= in_read;
-    if (record->profile.tile_count > 1)
-        record->rate = (double)problem->site_count / (record->seconds[PHASE_STEPS] + record->profile.seconds_in_read);
-    record->seconds[PHASE_STEPS] += in_read;
+// The checkpoint's state also serves as the fallback of a blow-up.
+static bool carry_on(Simulation *simulation, Start *start, Error *error) {
+    const Job *job = simulation->job;
+    const Run run = simulation->run;
+    Recorder *recorder = simulation->recorder;
+    const State *state = &start->checkpoint.state;
+    Arrival arrival;
+    if (!run.stepper->set_state(run.instance, state, error) ||
+        !run.stepper->advance(run.instance, (Moment){state->step, INFINITY}, &arrival, error) ||
+        (start->kind == START_EXTENDING &&
+         !copy_shorter_result(recorder, start->shorter_result.text, state->step, error)) ||
+        !recorder_carry_on(recorder, state->step, error)) {
+        return false;
+    }
+    recorder->read_seconds = recorder->queue.waited_seconds = recorder->queue.writing_seconds = 0; // of the copy
+    simulation->now = arrival.moment;
+    simulation->warm_step = simulation->finite_step = state->step;
+    simulation->next_frame = next_due(state->step - 1, job->frame_every, job->problem->step_count);
+    simulation->next_row = next_due(state->step - 1, job->series_every, job->problem->step_count);
+    while (simulation->window < simulation->plan.count &&
+           simulation->plan.windows[simulation->window].last < state->step)
+        simulation->window++;
+    lap(simulation, PHASE_CHECKPOINT);
+    return true;
 }
 
-bool simulate(const Job *job, const Machine *machine, const char *path, Log *log, Arena *arena, RunRecord *record,
-              Error *error) {
+static bool run_into_file(Simulation *simulation, const Machine *machine, Start *start, Error *error) {
+    Journal *journal = &simulation->store->journal;
+    bool ok = recorder_open(simulation->recorder, journal, start->kind == START_RESUMING, simulation->job,
+                            &simulation->plan, machine, error);
+    lap(simulation, PHASE_WRITE);
+    ok = ok && (start->kind == START_AFRESH || carry_on(simulation, start, error)) && run_steps(simulation, error);
+    ok = recorder_close(simulation->recorder, machine, simulation->record->backends, ok, error) &&
+         sync_path(journal->file_path.text, error);
+    lap(simulation, PHASE_WRITE);
+    return ok;
+}
+
+bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
+              RunRecord *record, Error *error) {
+    const Checkpoint *from = &start->checkpoint;
     *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds}};
+    record_begin_leg(record, &from->past, from->state.step, from->backend, machine->backend);
     Simulation simulation = {.job = job,
                              .options = {machine->backend, machine->threads, job->problem->variant},
                              .run.stepper = stepper_for(job->entry, machine->backend),
                              .recorder = ARENA_NEW(arena, Recorder, 1),
                              .log = log,
                              .record = record,
+                             .past = &from->past,
+                             .store = store,
+                             .schedule = schedule_for(job),
                              .stride = 1,
-                             .lap_start = clock_seconds()};
-    if (!arena_ok(arena, error)) return false;
+                             .lap_start = clock_seconds(),
+                             .fallback = {start->state_arena, from->state}};
+    start->state_arena = (Arena){0};
     Run *run = &simulation.run;
-    run->instance = run->stepper->create(job->problem, simulation.options, error);
-    if (!run->instance) return false;
+    bool ok =
+        plan_rest(&job->plan, &from->begun, from->state.step, job->problem->step_count, arena, &simulation.plan, error);
+    run->instance = ok ? run->stepper->create(job->problem, simulation.options, error) : NULL;
     lap(&simulation, PHASE_START);
-
-    bool ok = recorder_open(simulation.recorder, path, job, machine, error);
-    lap(&simulation, PHASE_WRITE);
-    ok = ok && run_steps(&simulation, error);
-    ok = recorder_close(simulation.recorder, ok, error) && sync_path(path, error);
-    lap(&simulation, PHASE_WRITE);
-    record->seconds[PHASE_WRITE] -= simulation.recorder->read_seconds;
-    record->seconds[PHASE_TRANSFER] = simulation.recorder->read_seconds;
-    const WriteQueue *queue = &simulation.recorder->queue;
-    record->disk_seconds = record->seconds[PHASE_WRITE] - queue->waited_seconds + queue->writing_seconds;
+    ok = run->instance && run_into_file(&simulation, machine, start, error);
     arena_free(&simulation.fallback.arena);
-    if (run->instance) record->profile = run->stepper->profile(run->instance);
-    move_hidden_phases(job->problem, record);
+    if (ok) *record = tally(&simulation);
     ok = ok && (!job_wants_timings(job) || keep_last_state(&simulation, arena, error));
-    run->stepper->destroy(run->instance);
+    if (run->instance) run->stepper->destroy(run->instance);
     return ok;
 }

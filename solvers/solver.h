@@ -163,6 +163,11 @@ typedef struct {
 // As "atom-steps/s".
 Label rate_unit(const Problem *problem);
 
+// The last step that a longer run of the same deck passes through too.
+static inline int64_t last_common_step(const Problem *problem) {
+    return problem->is_one_shot ? 0 : problem->step_count - problem->is_last_step_special;
+}
+
 // A NULL note, or a repeated one, is passed over.
 void problem_add_note(Problem *problem, const char *note);
 

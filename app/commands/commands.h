@@ -5,6 +5,8 @@
 
 ExitStatus command_run(const Options *options);
 ExitStatus command_check(const Options *options);
+ExitStatus command_status(const Options *options);
+ExitStatus command_submit(const Options *options);
 ExitStatus command_validate(const Options *options);
 ExitStatus command_diff(const Options *options);
 ExitStatus command_explain(const Options *options);

@@ -1,4 +1,4 @@
-// --set: changing one value of a parsed deck.
+// Changing one value of a parsed deck, for --set and for sweeps.
 #include "app/deck/deck.h"
 
 #include "solvers/support/text.h"
@@ -26,35 +26,41 @@ static Setting *descend(Setting *parent, const char *part, Origin origin, Arena 
     return arena_ok(arena, error) ? child : NULL;
 }
 
-// Anything but a string, list or group is a bare word, which spares the user a second layer of quotes.
-static void assign(Setting *target, const char *value, Origin origin, Arena *arena, Faults *faults) {
-    Setting replacement = {.kind = VALUE_WORD, .text = value};
-    if (value[0] != '\0' && strchr("\"[({", value[0])) {
-        const char *text = arena_format(arena, "value = %s;", value);
-        const Setting *parsed = text ? deck_parse_text(text, origin, arena, faults) : NULL;
-        if (parsed && parsed->child_count != 1) fault(faults, "%s: give one value for each --set", origin.file);
-        replacement = parsed && parsed->child_count == 1 ? *parsed->first : (Setting){.kind = VALUE_UNREADABLE};
+Setting *deck_place(Setting *deck, const char *path, const Setting *value, Arena *arena, Error *error) {
+    char *parts = arena_format(arena, "%s", path);
+    Setting *target = arena_ok(arena, error) ? deck : NULL;
+    for (char *rest = NULL, *part = target ? strtok_r(parts, ".[] ", &rest) : NULL; part && target;
+         part = strtok_r(NULL, ".[] ", &rest)) {
+        target = descend(target, part, value->origin, arena, error);
     }
-    replacement.name = target->name;
-    replacement.parent = target->parent;
-    replacement.next = target->next;
-    replacement.origin = origin;
-    *target = replacement;
-    FOR_EACH_CHILD(child, target) child->parent = target;
+    if (target == deck) error_set(error, "the key is missing");
+    if (!target || target == deck) return NULL;
+    setting_assign(arena, target, value);
+    return target;
+}
+
+// Anything but a string, list or group is a bare word, which spares the user a second layer of quotes.
+static Setting parse_value(const char *value, Origin origin, Arena *arena, Faults *faults) {
+    if (value[0] == '\0' || !strchr("\"[({", value[0])) return (Setting){.kind = VALUE_WORD, .text = value};
+    const char *text = arena_format(arena, "value = %s;", value);
+    const Setting *parsed = text ? deck_parse_text(text, origin, arena, faults) : NULL;
+    if (parsed && parsed->child_count != 1) fault(faults, "%s: give one value for each --set", origin.file);
+    return parsed && parsed->child_count == 1 ? *parsed->first : (Setting){.kind = VALUE_UNREADABLE};
 }
 
 void deck_override(Setting *deck, const char *assignment, Arena *arena, Faults *faults) {
     const Origin origin = {arena_format(arena, "%s: --set %s", deck->origin.file, assignment), 0, "."};
-    char *path = arena_format(arena, "%s", assignment), *value = path ? strchr(path, '=') : NULL;
+    char *path = arena_format(arena, "%s", assignment), *text = path ? strchr(path, '=') : NULL;
     Error error = {"write it as --set key=value, for example --set md.steps=1000"};
-    Setting *target = value && origin.file ? deck : NULL;
-    if (value) *value++ = '\0';
-    for (char *rest = NULL, *part = target ? strtok_r(path, ".[] ", &rest) : NULL; part && target;
-         part = strtok_r(NULL, ".[] ", &rest)) {
-        target = descend(target, part, origin, arena, &error);
+    Setting *target = NULL;
+    if (text && text > path && origin.file) {
+        *text++ = '\0';
+        Setting value = parse_value(text + strspn(text, " "), origin, arena, faults);
+        value.origin = origin;
+        target = deck_place(deck, path, &value, arena, &error);
     }
-    if (target && target != deck) {
-        assign(target, value + strspn(value, " "), origin, arena, faults);
+    if (target) {
+        target->is_overridden = true;
     } else {
         fault(faults, "%s: --set %s: %s", deck->origin.file, assignment, error.message);
     }

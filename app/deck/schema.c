@@ -1,6 +1,7 @@
 // The keys that every deck has.
 #include "app/deck/deck.h"
 
+#include "app/deck/sweep.h"
 #include "validation/compare/plan.h"
 #include <string.h>
 
@@ -13,7 +14,7 @@ static const Key output_keys[] = {
     {"compression", KEY_INTEGER, .help = "The deflate level of frames and results; 0 for none.", .fallback = "0",
      .range = BETWEEN(0, 9)},
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
-     .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1)},
+     .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1), .reach = REACH_END},
     {0},
 };
 
@@ -27,7 +28,7 @@ static const Key validate_keys[] = {
     {"drift_factor", KEY_REAL,
      .help = "Multiplies the drift that invariants such as the energy are allowed. It eases no comparison with the "
              "reference.",
-     .fallback = "1", .range = {true, 0, 100, true}},
+     .fallback = "1", .range = {true, 0, 100, true}, .reach = REACH_END},
     {"seed", KEY_INTEGER, .help = "For the choice of patches.", .fallback = "1", .range = AT_LEAST(0)},
     {0},
 };
@@ -41,13 +42,49 @@ static const Key speedup_keys[] = {
     {0},
 };
 
+static const Key checkpoint_keys[] = {
+    {"minutes", KEY_REAL,
+     .help = "The wall time between checkpoints. With 0 there is one only when the run is stopped.",
+     .derived = "10, or longer if that keeps their cost to 1% of the run", .range = AT_LEAST(0)},
+    {"at_end", KEY_BOOL, .help = "Keep the last state beside the result, so that the run can be extended.",
+     .fallback = "true"},
+    {0},
+};
+
+static const Key limit_keys[] = {
+    {"minutes", KEY_REAL, .help = "The wall time after which the job writes a checkpoint and stops; 0 for no limit.",
+     .fallback = "0", .range = AT_LEAST(0)},
+    {"stall_minutes", KEY_REAL, .help = "The job is killed after this long without progress; 0 for never.",
+     .fallback = "30", .range = AT_LEAST(0)},
+    {"retries", KEY_INTEGER, .help = "How often a run that fails is tried again, from its last checkpoint.",
+     .fallback = "0", .range = BETWEEN(0, 100)},
+    {0},
+};
+
+static const Key sweep_keys[] = {
+    {"key", KEY_TEXT, .help = "The key to vary, written as for --set."},
+    {"keys", KEY_TEXT, .help = "In place of key: several that move together.", .least_items = 1,
+     .most_items = MOST_SWEPT_KEYS},
+    {"values", KEY_ANY, .help = "The key's values. With keys, each is a list of one value for each key.",
+     .is_required = true, .least_items = 1, .most_items = INT_MAX},
+    {"names", KEY_TEXT, .help = "What stands for each value in a folder's name.", .derived = "the key and the value",
+     .least_items = 1, .most_items = INT_MAX},
+    {0},
+};
+
 static const Key common_keys[] = {
     {"solver", KEY_CHOICE, .help = "The solver. Its settings are in the group of the same name.", .is_required = true},
     {"precision", KEY_CHOICE, .help = "The arithmetic of the cpu and gpu back ends.", .fallback = "double",
      .choices = precision_names},
     {"output", KEY_GROUP, .help = "What result.h5 holds.", .members = output_keys},
     {"validate", KEY_GROUP, .help = "The comparison with the reference.", .members = validate_keys},
-    {"speedup", KEY_GROUP, .help = "The timing that follows a run.", .members = speedup_keys},
+    {"speedup", KEY_GROUP, .help = "The timing that follows a run.", .members = speedup_keys, .reach = REACH_END},
+    {"checkpoint", KEY_GROUP, .help = "The states from which a run is resumed or extended.", .members = checkpoint_keys,
+     .reach = REACH_NONE},
+    {"limits", KEY_GROUP, .help = "When the job is stopped, and how often it is tried again.", .members = limit_keys,
+     .reach = REACH_NONE},
+    {"sweep", KEY_GROUP, .help = "Makes the deck one job for each combination of its entries' values.",
+     .is_optional = true, .members = sweep_keys, .most_items = MOST_SWEPT_KEYS},
 };
 
 const Key *deck_schema(const Registered *entry, Arena *arena) {
@@ -62,12 +99,17 @@ const Key *deck_schema(const Registered *entry, Arena *arena) {
     return root;
 }
 
-const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faults *faults) {
-    // With `solver` missing or misspelt, a solver's group still tells which keys to check.
+// With `solver` missing or misspelt, a solver's group still tells which keys to check.
+const Registered *deck_solver(const Setting *deck) {
     const Registered *entry = registry_find(setting_text(deck, "solver"));
     FOR_EACH_CHILD(child, deck) {
         if (!entry) entry = registry_find(child->name);
     }
+    return entry;
+}
+
+const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faults *faults) {
+    const Registered *entry = deck_solver(deck);
     const Key *schema = deck_schema(entry, arena);
     if (!schema) return NULL;
     setting_bind(arena, deck, schema, trusts_files, faults);

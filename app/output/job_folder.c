@@ -1,91 +1,126 @@
 #include "app/output/job_folder.h"
 
+#include "app/interrupt.h"
+#include "app/output/lock.h"
 #include "kernels/runtime/basics.h"
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #define KEPT "kept."
+#define LOCK_NAME ".lock"
+
+enum { RESERVED_BYTES = 64 << 10 };
 
 // The deck is last, since a refused job writes none.
 static const char *const companions[] = {SUMMARY_NAME, LOG_NAME, DECK_NAME};
+
+JobFolder job_folder_at(const char *output_folder, const char *name) {
+    return (JobFolder){format_path("%s/%s", output_folder, name), -1};
+}
 
 Path job_folder_file(const JobFolder *folder, const char *name) {
     return format_path("%s/%s", folder->path.text, name);
 }
 
-static bool has_file(const JobFolder *folder, const char *name) {
+bool job_folder_has(const JobFolder *folder, const char *name) {
     return file_size(job_folder_file(folder, name).text) >= 0;
 }
 
 // Renames FROMname to TOname within the folder, if it exists.
 static bool move(const JobFolder *folder, const char *from, const char *to, const char *name, Error *error) {
-    const Path source = format_path("%s/%s%s", folder->path.text, from, name);
-    return rename(source.text, format_path("%s/%s%s", folder->path.text, to, name).text) == 0 || errno == ENOENT ||
-           FAIL_ERRNO(error, "move", source.text);
+    return move_file(format_path("%s/%s%s", folder->path.text, from, name).text,
+                     format_path("%s/%s%s", folder->path.text, to, name).text, error);
 }
 
 static bool move_companions(const JobFolder *folder, const char *from, const char *to, Error *error) {
-    for (int k = 0; k < COUNT_OF(companions); k++) {
+    for (int k = COUNT_OF(companions) - 1; k >= 0; k--) {
         if (!move(folder, from, to, companions[k], error)) return false;
     }
     return true;
 }
 
-static bool discard(const JobFolder *folder, const char *name, Error *error) {
-    const Path path = job_folder_file(folder, name);
-    return unlink(path.text) == 0 || errno == ENOENT || FAIL_ERRNO(error, "remove", path.text);
-}
-
-bool job_folder_open(JobFolder *folder, const char *output_folder, const char *name, Error *error) {
-    *folder = (JobFolder){format_path("%s/%s", output_folder, name), -1};
-    if (!make_folder(folder->path.text, error)) return false;
-    folder->lock = open(folder->path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder->lock < 0) return FAIL_ERRNO(error, "open", folder->path.text);
-    // A file system that has no locks must not stop the job.
-    if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+bool job_folder_lock(JobFolder *folder, double patience_seconds, bool *is_busy, Error *error) {
+    folder->lock = lock_open(job_folder_file(folder, LOCK_NAME).text, error);
+    *is_busy = folder->lock >= 0 && !lock_wait(folder->lock, 0, LOCK_ALONE, patience_seconds, is_interrupted);
+    if (*is_busy) {
+        job_folder_close(folder);
         return FAIL(error, "another deckhand is running in %s; wait for it, or choose another folder with -o",
                     folder->path.text);
     }
-    return move_companions(folder, KEPT, "", error);
+    job_folder_make_room(folder); // and so takes down what a killed job had posted
+    return folder->lock >= 0 && (!job_folder_has(folder, STAGED_SUMMARY_NAME) || job_folder_publish(folder, error));
 }
 
+bool job_folder_is_busy(const JobFolder *folder, char *posted, size_t size) {
+    const int file = open(job_folder_file(folder, LOCK_NAME).text, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    const bool is_busy = lock_is_blocked(file, 0, LOCK_SHARED);
+    posted[is_busy ? max_int64(0, read(file, posted, size - 1)) : 0] = '\0';
+    (void)close(file); // read only
+    return is_busy;
+}
+
+Path job_folder_result_summary(const JobFolder *folder) {
+    return job_folder_file(folder, job_folder_has(folder, KEPT SUMMARY_NAME) ? KEPT SUMMARY_NAME : SUMMARY_NAME);
+}
+
+bool job_folder_restore(const JobFolder *folder, Error *error) { return move_companions(folder, KEPT, "", error); }
+
+// A run that may be resumed keeps its log.
 bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error) {
-    const bool has_result = has_file(folder, RESULT_NAME);
-    bool ok = !will_run || discard(folder, PARTIAL_NAME, error);
+    const bool has_result = job_folder_has(folder, RESULT_NAME);
+    bool ok = true;
     for (int k = 0; ok && k < COUNT_OF(companions) - !will_run; k++) {
-        ok = has_result ? move(folder, "", KEPT, companions[k], error)
-                        : !will_run || discard(folder, companions[k], error);
+        if (has_result && !job_folder_has(folder, format_path(KEPT "%s", companions[k]).text))
+            ok = move(folder, "", KEPT, companions[k], error);
     }
-    return ok;
+    if (!ok || !will_run) return ok;
+    (void)fallocate(folder->lock, FALLOC_FL_KEEP_SIZE, 0, RESERVED_BYTES); // without it, a full disk has no summary
+    return remove_file(job_folder_file(folder, SUMMARY_NAME).text, error) &&
+           (job_folder_has(folder, CHECKPOINTS_NAME) || remove_file(job_folder_file(folder, LOG_NAME).text, error));
 }
 
+void job_folder_make_room(const JobFolder *folder) {
+    if (folder->lock >= 0 && ftruncate(folder->lock, 0) != 0) return; // the summary's own write then tells of it
+}
+
+// The result moves last, here and below, so that a kill in between leaves work that the same calls finish.
 static bool retire_previous(const JobFolder *folder, Error *error) {
-    if (!has_file(folder, "previous/" RESULT_NAME)) return true;
+    if (!job_folder_has(folder, "previous/" RESULT_NAME)) return true;
     int number = 1;
-    while (has_file(folder, format_path("previous/%d", number).text)) number++;
+    while (job_folder_has(folder, format_path("previous/%d/" RESULT_NAME, number).text)) number++;
     const Path older = format_path("previous/%d/", number);
     return make_folder(job_folder_file(folder, older.text).text, error) &&
-           move(folder, "previous/", older.text, RESULT_NAME, error) &&
-           move_companions(folder, "previous/", older.text, error);
+           move_companions(folder, "previous/", older.text, error) &&
+           move(folder, "previous/", older.text, RESULT_NAME, error);
 }
 
-bool job_folder_publish(const JobFolder *folder, Error *error) {
-    const Path partial = job_folder_file(folder, PARTIAL_NAME);
-    // The companions go first: without its summary, an old result can never pass for a finished job.
-    if (has_file(folder, RESULT_NAME) &&
-        !(make_folder(job_folder_file(folder, "previous").text, error) && retire_previous(folder, error) &&
-          move_companions(folder, KEPT, "previous/", error) && move(folder, "", "previous/", RESULT_NAME, error))) {
-        return false;
+static bool replace_result(const JobFolder *folder, Error *error) {
+    return remove_file(job_folder_file(folder, RESTART_NAME).text, error) &&
+           (!job_folder_has(folder, RESULT_NAME) ||
+            (make_folder(job_folder_file(folder, "previous").text, error) && retire_previous(folder, error) &&
+             move_companions(folder, KEPT, "previous/", error) && move(folder, "", "previous/", RESULT_NAME, error))) &&
+           move_file(job_folder_file(folder, PARTIAL_NAME).text, job_folder_file(folder, RESULT_NAME).text, error);
+}
+
+static bool discard_kept(const JobFolder *folder, Error *error) {
+    for (int k = 0; k < COUNT_OF(companions); k++) {
+        if (!remove_file(format_path("%s/" KEPT "%s", folder->path.text, companions[k]).text, error)) return false;
     }
-    return (rename(partial.text, job_folder_file(folder, RESULT_NAME).text) == 0 ||
-            FAIL_ERRNO(error, "rename", partial.text)) &&
-           sync_path(folder->path.text, error);
+    return true;
+}
+
+// Any kept file that is left belonged to a result that has been deleted.
+bool job_folder_publish(const JobFolder *folder, Error *error) {
+    return (!job_folder_has(folder, PARTIAL_NAME) || replace_result(folder, error)) && discard_kept(folder, error) &&
+           move(folder, CHECKPOINTS_NAME "/", "", RESTART_NAME, error) &&
+           remove_flat_folder(job_folder_file(folder, CHECKPOINTS_NAME).text, error) &&
+           move(folder, "staged.", "", SUMMARY_NAME, error) && sync_path(folder->path.text, error);
 }
 
 void job_folder_close(JobFolder *folder) {
-    if (folder->lock >= 0) (void)close(folder->lock); // nothing was written through it
+    if (folder->lock < 0) return;
+    job_folder_make_room(folder);
+    (void)close(folder->lock); // nothing that was written through it lasts
     folder->lock = -1;
 }

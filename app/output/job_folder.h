@@ -11,22 +11,43 @@
 #define SUMMARY_NAME "summary.json"
 #define DECK_NAME "deck.cfg"
 #define LOG_NAME "run.log"
+#define CHECKPOINTS_NAME "checkpoints"
+#define RESTART_NAME "restart.ckpt"
+
+// A summary of this name says that the partial result is whole, and only waits to be published.
+#define STAGED_SUMMARY_NAME "staged." SUMMARY_NAME
 
 typedef struct {
     Path path;
-    int lock; // a descriptor, or -1
+    int lock; // a descriptor, or -1; its holder posts its progress in that file
 } JobFolder;
 
-// Makes and locks the folder, and gives a result back any companions that a failed run set aside.
-// Call job_folder_close afterwards in any case.
-bool job_folder_open(JobFolder *folder, const char *output_folder, const char *name, Error *error);
+// Touches no file.
+JobFolder job_folder_at(const char *output_folder, const char *name);
 
 Path job_folder_file(const JobFolder *folder, const char *name);
+bool job_folder_has(const JobFolder *folder, const char *name);
+
+// Makes and locks the folder, and finishes any publishing that was cut short. Call job_folder_close afterwards in
+// any case.
+bool job_folder_lock(JobFolder *folder, double patience_seconds, bool *is_busy, Error *error);
+
+// Whether another process holds the lock. If so, `posted` is what it last posted. This disturbs nothing.
+bool job_folder_is_busy(const JobFolder *folder, char *posted, size_t size);
+
+// The summary that belongs to result.h5, wherever it is waiting.
+Path job_folder_result_summary(const JobFolder *folder);
+
+// Gives the result back the companions that a later run set aside.
+bool job_folder_restore(const JobFolder *folder, Error *error);
 
 // Makes way for a new summary, deck and log. A job that will not run deletes nothing.
 bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error);
 
-// Makes the partial file the result. The one before goes to previous/, and what was there to previous/N/.
+// Gives up the space that job_folder_begin set aside, so that a summary fits even on a full disk.
+void job_folder_make_room(const JobFolder *folder);
+
+// Makes the staged files the result. The one before goes to previous/, and what was there to previous/N/.
 bool job_folder_publish(const JobFolder *folder, Error *error);
 
 void job_folder_close(JobFolder *folder);

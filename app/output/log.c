@@ -1,7 +1,10 @@
 #include "app/output/log.h"
 
+#include "solvers/support/files.h"
 #include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,7 +12,8 @@
 #define PLAIN_PROGRESS_SECONDS 10.0
 
 bool log_open(Log *log, const char *path, Error *error) {
-    *log = (Log){.file = fopen(path, "ae"), .last_plain_progress = clock_seconds()};
+    log->file = fopen(path, "ae");
+    log->last_plain_progress = clock_seconds();
     return log->file || FAIL_ERRNO(error, "write", path);
 }
 
@@ -31,10 +35,11 @@ bool log_close(Log *log, Error *error) {
 static void emit(Log *log, FILE *screen, const char *format, va_list arguments) {
     char text[2048];
     vsnprintf(text, sizeof text, format, arguments);
-    if (screen) {
+    if (screen && !log->is_silent && (!log->is_quiet || screen == stderr)) {
         wipe_progress(log);
         fflush(stdout);
-        fprintf(screen, "%s\n", text);
+        const bool is_named = log->name && screen == stderr;
+        fprintf(screen, "%s%s%s\n", is_named ? log->name : "", is_named ? ": " : "", text);
         fflush(screen);
     }
     if (log->file) {
@@ -63,7 +68,10 @@ void log_progress(Log *log, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    const bool is_terminal = isatty(STDOUT_FILENO);
+    const Path post = format_path("%.3f %.3f %s", log->forecast.seconds_left, log->forecast.seconds_in_all, text);
+    if (log->board > 0) (void)write_at(log->board, 0, post.text, (int64_t)strlen(post.text) + 1); // only a courtesy
+
+    const bool is_terminal = !log->is_quiet && isatty(STDOUT_FILENO);
     if (now - log->last_plain_progress >= PLAIN_PROGRESS_SECONDS) {
         log->last_plain_progress = now;
         (is_terminal ? log_detail : log_line)(log, "%s", text);
@@ -74,6 +82,13 @@ void log_progress(Log *log, const char *format, ...) {
     printf("\r%.*s\033[K", width - 1, text);
     fflush(stdout);
     log->has_progress_line = true;
+}
+
+const char *read_posted_progress(const char *posted, Forecast *forecast) {
+    char *line = NULL;
+    forecast->seconds_left = strtod(posted, &line);
+    forecast->seconds_in_all = strtod(line, &line);
+    return line + strspn(line, " ");
 }
 
 Label format_quantity(double value) {

@@ -5,11 +5,21 @@
 #include <stdint.h>
 #include <stdio.h>
 
+// Of a run's steps, at their present pace. Zero until that is known.
+typedef struct {
+    double seconds_left, seconds_in_all;
+} Forecast;
+
 // A zeroed Log writes to the screen alone.
 typedef struct {
     FILE *file;
     bool has_progress_line; // on the terminal, to be wiped before anything else is printed
     double last_progress, last_plain_progress;
+    bool is_quiet;    // only errors reach the screen, which other jobs share
+    bool is_silent;   // nothing does
+    const char *name; // if not NULL, it starts each error on the screen
+    int board;        // if above 0, a file in which to post the progress
+    Forecast forecast;
 } Log;
 
 // Appends to the file.
@@ -24,6 +34,9 @@ PRINTF_LIKE(2) void log_detail(Log *log, const char *format, ...);
 
 // One line that rewrites itself on a terminal; elsewhere, and in run.log, a plain line now and then.
 PRINTF_LIKE(2) void log_progress(Log *log, const char *format, ...);
+
+// What log_progress has posted: the forecast, and the line.
+const char *read_posted_progress(const char *posted, Forecast *forecast);
 
 // As "3.21 G", for rates.
 Label format_quantity(double value);

@@ -6,6 +6,7 @@
 #include <libconfig.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -30,7 +31,23 @@ static bool write_input(Writer *writer, const Input *input, int index, Error *er
     return ok;
 }
 
-bool provenance_write(Writer *writer, const Job *job, const Machine *machine, Error *error) {
+bool provenance_begin(Writer *writer, const Job *job, Error *error) {
+    uint64_t bits = 0;
+    if (getrandom(&bits, sizeof bits, 0) != sizeof bits) return FAIL_ERRNO(error, "draw", "a random number");
+    const int64_t run = 1 + (int64_t)(bits >> 12); // a double holds it
+    bool ok = writer_group(writer, PROVENANCE_GROUP, error) &&
+              writer_numbers(writer, PROVENANCE_GROUP, "run", ELEMENT_INT64, 1, &run, error);
+    for (int k = 0; ok && k < job->input_count; k++) ok = write_input(writer, &job->inputs[k], k, error);
+    return ok;
+}
+
+int64_t provenance_run(hid_t file) {
+    double run = 0;
+    Error ignored;
+    return h5_read_numbers(file, PROVENANCE_GROUP, "run", 1, &run, &ignored) && fabs(run) < 0x1p53 ? (int64_t)run : 0;
+}
+
+bool provenance_complete(Writer *writer, const Job *job, const Machine *machine, const char *backends, Error *error) {
     char date[32] = "";
     struct tm now;
     if (gmtime_r(&(time_t){time(NULL)}, &now)) strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &now);
@@ -52,13 +69,13 @@ bool provenance_write(Writer *writer, const Job *job, const Machine *machine, Er
         {"libraries", libraries.text},
         {"cpu", cpu.text},
         {"gpu", machine->backend == BACKEND_GPU ? device.text : "none"},
+        {"backends", backends},
         {"date", date},
     };
     bool ok = writer_string(writer, DECK_PATH, job->resolved_deck, error) &&
               writer_string(writer, BACKEND_PATH, backend_names[machine->backend], error);
     for (int k = 0; ok && k < COUNT_OF(facts); k++)
         ok = writer_text(writer, PROVENANCE_GROUP, facts[k][0], facts[k][1], error);
-    for (int k = 0; ok && k < job->input_count; k++) ok = write_input(writer, &job->inputs[k], k, error);
     return ok;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 } Message; // an array's rows follow it
 
 static bool write_unit(Writer *writer, const char *path, const char *unit, Error *error) {
-    return !unit || writer_text(writer, path, "units", unit, error);
+    return !unit || writer->is_reopened || writer_text(writer, path, "units", unit, error);
 }
 
 static bool write_completion(Writer *writer, int32_t is_complete, Error *error) {
@@ -56,11 +56,11 @@ static bool start_arrays(Recorder *recorder, Error *error) {
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         const Path path = array_path(job->entry->solver->layout, array);
-        if (!job_writes_array(job, k)) continue;
+        if (!job_writes_array(job, k) || (array->constant && writer->is_reopened)) continue;
         const bool is_made = array->constant ? write_array(writer, path.text, array, NULL, array->constant, error)
                              : job->is_in_frames[k]
-                                 ? frame_series_create(writer, &recorder->arrays[k], path.text, array, error)
-                                 : row_series_create(writer, &recorder->row_series[k], path.text, array, error);
+                                 ? frame_series_open(writer, &recorder->arrays[k], path.text, array, error)
+                                 : row_series_open(writer, &recorder->row_series[k], path.text, array, error);
         if (!is_made || !write_unit(writer, path.text, array->unit, error)) return false;
     }
     return true;
@@ -75,16 +75,16 @@ static bool start_timeline(Recorder *recorder, Timeline *timeline, bool is_of_fr
     Writer *writer = &recorder->writer;
     const char *time_path = is_of_frames ? FRAME_TIME_PATH : SERIES_TIME_PATH;
     timeline->is_of_frames = is_of_frames;
-    bool ok = scalar_series_create(writer, &timeline->step, is_of_frames ? FRAME_STEP_PATH : SERIES_STEP_PATH,
-                                   ELEMENT_INT64, error) &&
-              scalar_series_create(writer, &timeline->time, time_path, ELEMENT_FLOAT64, error) &&
+    bool ok = scalar_series_open(writer, &timeline->step, is_of_frames ? FRAME_STEP_PATH : SERIES_STEP_PATH,
+                                 ELEMENT_INT64, error) &&
+              scalar_series_open(writer, &timeline->time, time_path, ELEMENT_FLOAT64, error) &&
               write_unit(writer, time_path, problem->time_unit, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         const Observable *observable = &problem->observables[k];
         if (!has_observable(timeline, observable)) continue;
         const Path path = is_of_frames ? frame_observable_path(recorder->job->entry->solver->layout, observable)
                                        : series_path(observable);
-        ok = scalar_series_create(writer, &timeline->observables[k], path.text, ELEMENT_FLOAT64, error) &&
+        ok = scalar_series_open(writer, &timeline->observables[k], path.text, ELEMENT_FLOAT64, error) &&
              write_unit(writer, path.text, observable->unit, error);
     }
     return ok;
@@ -101,14 +101,13 @@ static bool extend_timeline(const Problem *problem, Timeline *timeline, Moment n
     return ok;
 }
 
-static bool finish_timeline(Recorder *recorder, Timeline *timeline, Error *error) {
+static bool save_timeline(Recorder *recorder, Timeline *timeline, Error *error) {
     const Problem *problem = recorder->job->problem;
     Writer *writer = &recorder->writer;
-    bool ok =
-        scalar_series_finish(writer, &timeline->step, error) && scalar_series_finish(writer, &timeline->time, error);
+    bool ok = scalar_series_save(writer, &timeline->step, error) && scalar_series_save(writer, &timeline->time, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         if (has_observable(timeline, &problem->observables[k]))
-            ok = scalar_series_finish(writer, &timeline->observables[k], error);
+            ok = scalar_series_save(writer, &timeline->observables[k], error);
     }
     return ok;
 }
@@ -148,18 +147,29 @@ static bool start_queue(Recorder *recorder, const Machine *machine, Error *error
     return write_queue_open(&recorder->queue, options, error);
 }
 
-bool recorder_open(Recorder *recorder, const char *path, const Job *job, const Machine *machine, Error *error) {
-    *recorder = (Recorder){.job = job};
+bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job *job, const Plan *plan,
+                   const Machine *machine, Error *error) {
+    *recorder = (Recorder){job, plan};
     Writer *writer = &recorder->writer;
-    const int64_t windows_shape[2] = {job->plan.count, 2};
-    recorder->is_started = writer_create(writer, path, (int)setting_integer(job->deck, "output.compression"), error) &&
-                           write_header(writer, job->problem, error) && provenance_write(writer, job, machine, error) &&
-                           start_arrays(recorder, error) && start_queue(recorder, machine, error) &&
-                           start_timeline(recorder, &recorder->frames, true, error) &&
-                           start_timeline(recorder, &recorder->series, false, error) &&
-                           (job->plan.count == 0 || writer_dataset(writer, WINDOWS_PATH, ELEMENT_INT64, 2,
-                                                                   windows_shape, job->plan.windows, error));
+    recorder->is_started =
+        writer_open(writer, journal, reopens, (int)setting_integer(job->deck, "output.compression"), error) &&
+        (reopens || (write_header(writer, job->problem, error) && provenance_begin(writer, job, error))) &&
+        start_arrays(recorder, error) && start_queue(recorder, machine, error) &&
+        start_timeline(recorder, &recorder->frames, true, error) &&
+        start_timeline(recorder, &recorder->series, false, error);
     return recorder->is_started;
+}
+
+bool recorder_carry_on(Recorder *recorder, int64_t step, Error *error) {
+    recorder->series_rows = step + 1;
+    const Plan *plan = recorder->plan;
+    for (int64_t k = 0; plan->mode == VALIDATE_PATCHES && k < plan->count; k++) {
+        if (plan->windows[k].first < step && step <= plan->windows[k].last)
+            return recorder_catch_up(recorder, error) &&
+                   read_window_patch(recorder->writer.file, plan->windows[k].first, &recorder->patch_arena,
+                                     &recorder->patch, error);
+    }
+    return true;
 }
 
 // Rows `first` to `end - 1` of an array, a slab at a time.
@@ -242,7 +252,7 @@ static bool choose_patch(Recorder *recorder, Run run, int64_t step, Error *error
 bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_window, const double observables[],
                          Error *error) {
     const Problem *problem = recorder->job->problem;
-    const Patch *patch = recorder->job->plan.mode == VALIDATE_PATCHES ? &recorder->patch : NULL;
+    const Patch *patch = recorder->plan->mode == VALIDATE_PATCHES ? &recorder->patch : NULL;
     bool ok =
         (!patch || !opens_window || choose_patch(recorder, run, step, error)) &&
         (problem->observable_count == 0 || writer_list(&recorder->writer, window_state_path(step, "observables").text,
@@ -264,26 +274,37 @@ static bool complete_layout(Writer *writer, const Job *job, Error *error) {
     return layout == LAYOUT_PLAIN || (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
 }
 
-static bool finish_row_series(Recorder *recorder, Error *error) {
+static bool save_row_series(Recorder *recorder, Error *error) {
     const Problem *problem = recorder->job->problem;
     for (int k = 0; k < problem->array_count; k++) {
         if ((problem->arrays[k].roles & (ROLE_SERIES | ROLE_RESULT)) &&
-            !row_series_finish(&recorder->writer, &recorder->row_series[k], error))
+            !row_series_save(&recorder->writer, &recorder->row_series[k], error))
             return false;
     }
     return true;
 }
 
-bool recorder_close(Recorder *recorder, bool ok, Error *error) {
+static bool save_series(Recorder *recorder, Error *error) {
+    return save_timeline(recorder, &recorder->frames, error) && save_timeline(recorder, &recorder->series, error) &&
+           save_row_series(recorder, error);
+}
+
+bool recorder_save(Recorder *recorder, Error *error) {
+    return recorder_catch_up(recorder, error) && save_series(recorder, error) && writer_flush(&recorder->writer, error);
+}
+
+bool recorder_close(Recorder *recorder, const Machine *machine, const char *backends, bool ok, Error *error) {
     Writer *writer = &recorder->writer;
+    const Plan *plan = recorder->plan;
     Error later; // after a failure, the first error is the one to report
     if (!write_queue_close(&recorder->queue, ok ? error : &later)) ok = false;
     Error *own = ok ? error : &later;
     // Everything else must reach the file before the mark that says it is there.
-    const bool is_finished = recorder->is_started && finish_timeline(recorder, &recorder->frames, own) &&
-                             finish_timeline(recorder, &recorder->series, own) && finish_row_series(recorder, own) &&
-                             complete_layout(writer, recorder->job, own) &&
-                             (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(own, "write", "the result"));
+    const bool is_finished = recorder->is_started && save_series(recorder, own) &&
+                             provenance_complete(writer, recorder->job, machine, backends, own) &&
+                             (plan->count == 0 || writer_dataset(writer, WINDOWS_PATH, ELEMENT_INT64, 2,
+                                                                 (int64_t[]){plan->count, 2}, plan->windows, own)) &&
+                             complete_layout(writer, recorder->job, own) && writer_flush(writer, own);
     ok = ok && is_finished && write_completion(writer, 1, error);
     arena_free(&recorder->patch_arena);
     return writer_close(writer, ok, error);

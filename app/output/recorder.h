@@ -14,6 +14,7 @@ typedef struct {
 // While the queue has messages, the writer and its series belong to the queue's thread.
 typedef struct {
     const Job *job;
+    const Plan *plan;
     Writer writer;
     bool is_started;
     FrameSeries arrays[MOST_ARRAYS];
@@ -26,8 +27,15 @@ typedef struct {
     Patch patch; // of the window in progress
 } Recorder;
 
-// Call recorder_close afterwards in any case.
-bool recorder_open(Recorder *recorder, const char *path, const Job *job, const Machine *machine, Error *error);
+// Writes the journal's file: a new one, or one as `recorder_save` left it. Call recorder_close afterwards in any case.
+bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job *job, const Plan *plan,
+                   const Machine *machine, Error *error);
+
+// Tells a recorder whose file holds all that came before `step` to go on from there.
+bool recorder_carry_on(Recorder *recorder, int64_t step, Error *error);
+
+// Puts all that has been recorded in the file, and leaves that consistent.
+bool recorder_save(Recorder *recorder, Error *error);
 
 bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error);
 bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error);
@@ -47,4 +55,4 @@ bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_w
                          Error *error);
 
 // Marks the file complete if `ok`; otherwise keeps what it can. Returns `ok` unless closing fails.
-bool recorder_close(Recorder *recorder, bool ok, Error *error);
+bool recorder_close(Recorder *recorder, const Machine *machine, const char *backends, bool ok, Error *error);

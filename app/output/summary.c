@@ -1,75 +1,49 @@
 #include "app/output/summary.h"
 
+#include "app/json.h"
 #include "app/version.h"
 #include "kernels/runtime/isa.h"
-#include <jansson.h>
-#include <stdlib.h>
-#include <string.h>
-
-// json_pack fails as a whole if any part does, so one check at the end covers every allocation.
-
-static json_t *number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
-
-// JSON must be UTF-8, which a file name or a quoted input line need not be.
-static json_t *text(const char *value) {
-    json_t *string = value ? json_string(value) : json_null();
-    if (string) return string;
-    Path plain = format_path("%s", value);
-    for (char *c = plain.text; *c; c++) {
-        if ((unsigned char)*c > 127) *c = '?';
-    }
-    return json_string(plain.text);
-}
-
-// Both take over `value`, and return NULL once anything has failed.
-static json_t *with_member(json_t *object, const char *name, json_t *value) {
-    if (json_object_set_new(object, name, value) == 0) return object;
-    json_decref(object);
-    return NULL;
-}
-
-static json_t *with_item(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0) return array;
-    json_decref(array);
-    return NULL;
-}
+#include <time.h>
 
 static json_t *interval(Estimate estimate) {
-    return isnan(estimate.low) ? json_null() : json_pack("[oo]", number(estimate.low), number(estimate.high));
+    return isnan(estimate.low) ? json_null()
+                               : json_pack("[oo]", to_json_number(estimate.low), to_json_number(estimate.high));
 }
 
 static json_t *validation_json(const Verdict *verdict) {
     if (verdict->count == 0) return json_null();
     json_t *checks = json_array();
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
-        checks = with_item(checks,
-                           json_pack("{ss sb so so so so so}", "name", check->name, "passed", !check->has_failed,
-                                     "error", number(check->error), "tolerance", number(check->tolerance),
-                                     "tolerance_used", number(check->used), "worst",
-                                     text(check->worst[0] ? check->worst : NULL), "coverage", number(check->coverage)));
+        checks =
+            with_item(checks, json_pack("{ss sb so so so so so}", "name", check->name, "passed", !check->has_failed,
+                                        "error", to_json_number(check->error), "tolerance",
+                                        to_json_number(check->tolerance), "tolerance_used", to_json_number(check->used),
+                                        "worst", to_json_text(check->worst[0] ? check->worst : NULL), "coverage",
+                                        to_json_number(check->coverage)));
     }
     return json_pack("{ss sb so so}", "mode", verdict->mode, "passed", verdict_passed(verdict), "tolerance_used",
-                     number(verdict_worst(verdict)->used), "checks", checks);
+                     to_json_number(verdict_worst(verdict)->used), "checks", checks);
 }
 
 static json_t *rate_json(const Rate *rate) {
     if (!rate->is_measured)
-        return rate->why_not.message[0] ? json_pack("{sn so}", "rate", "reason", text(rate->why_not.message))
+        return rate->why_not.message[0] ? json_pack("{sn so}", "rate", "reason", to_json_text(rate->why_not.message))
                                         : json_null();
     json_t *entry =
-        json_pack("{so so si sI si sb}", "rate", number(rate->rate.median), "interval", interval(rate->rate), "samples",
-                  rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads", rate->threads,
-                  "on_patch", rate->is_on_patch);
-    return rate->profile.plan.text[0] ? with_member(entry, "plan", text(rate->profile.plan.text)) : entry;
+        json_pack("{so so si sI si sb}", "rate", to_json_number(rate->rate.median), "interval", interval(rate->rate),
+                  "samples", rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads",
+                  rate->threads, "on_patch", rate->is_on_patch);
+    return rate->profile.plan.text[0] ? with_member(entry, "plan", to_json_text(rate->profile.plan.text)) : entry;
 }
 
 static json_t *roofline_json(const Roofline *roofline) {
     if (!roofline->is_measured) return json_null();
     const Ceilings *ceilings = &roofline->ceilings;
-    return json_pack("{so so so so so ss}", "bytes_per_second", number(ceilings->bytes_per_second), "single_flops",
-                     number(ceilings->single_flops), "double_flops", number(ceilings->double_flops), "bandwidth_share",
-                     number(roofline->bandwidth_share), "arithmetic_share", number(roofline->arithmetic_share),
-                     "bound_by", roofline_bound(roofline));
+    return json_pack("{so so so so so ss}", "bytes_per_second", to_json_number(ceilings->bytes_per_second),
+                     "single_flops", to_json_number(ceilings->single_flops), "double_flops",
+                     to_json_number(ceilings->double_flops), "bandwidth_share",
+                     to_json_number(roofline->bandwidth_share), "arithmetic_share",
+                     to_json_number(roofline->arithmetic_share), "bound_by", roofline_bound(roofline));
 }
 
 static json_t *variants_json(const Timings *timings) {
@@ -79,12 +53,12 @@ static json_t *variants_json(const Timings *timings) {
         json_t *entry = rate_json(&result->rate);
         if (result->rate.is_measured) {
             entry = with_member(entry, "deterministic", json_boolean(result->variant->is_deterministic));
-            entry = with_member(
-                entry, "error",
-                json_pack("{so so}", "arrays", number(result->error.arrays), "totals", number(result->error.totals)));
-            entry = with_member(
-                entry, "spread",
-                json_pack("{so so}", "arrays", number(result->spread.arrays), "totals", number(result->spread.totals)));
+            entry = with_member(entry, "error",
+                                json_pack("{so so}", "arrays", to_json_number(result->error.arrays), "totals",
+                                          to_json_number(result->error.totals)));
+            entry = with_member(entry, "spread",
+                                json_pack("{so so}", "arrays", to_json_number(result->spread.arrays), "totals",
+                                          to_json_number(result->spread.totals)));
         }
         variants = with_member(variants, result->variant->name, entry);
     }
@@ -96,6 +70,9 @@ static json_t *with_timings(json_t *summary, const Timings *timings) {
     json_t *rates = json_object();
     for (RateKind kind = 0; kind < RATE_COUNT; kind++)
         rates = with_member(rates, names[kind], rate_json(&timings->rates[kind]));
+    json_t *flags = json_array();
+    for (int k = 0; k < timings->flags.count; k++) flags = with_item(flags, to_json_text(timings->flags.list[k].text));
+    summary = with_member(summary, "timing_flags", flags);
     summary = with_member(summary, "rates", rates);
     summary = with_member(summary, "ceilings",
                           json_pack("{so so}", "cpu", roofline_json(&timings->cpu_roofline), "gpu",
@@ -106,36 +83,51 @@ static json_t *with_timings(json_t *summary, const Timings *timings) {
 static json_t *speedup_json(const Outcome *outcome) {
     const Timings *timings = &outcome->timings;
     if (why_no_speedup(outcome)) return json_null();
-    return json_pack("{so so so so ss so so so sb so}", "compute", number(timings->compute.median), "compute_interval",
-                     interval(timings->compute), "end_to_end", number(timings->end_to_end.median),
-                     "end_to_end_interval", interval(timings->end_to_end), "baseline", "cpu_all_cores", "label",
-                     text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]), "gpu_seconds",
-                     number(timings->gpu_seconds), "cpu_seconds", number(timings->cpu_seconds),
-                     "cpu_seconds_extrapolated", true, "amdahl_limit", number(timings->amdahl_limit));
+    return json_pack(
+        "{so so so so ss so so so sb so}", "compute", to_json_number(timings->compute.median), "compute_interval",
+        interval(timings->compute), "end_to_end", to_json_number(timings->end_to_end.median), "end_to_end_interval",
+        interval(timings->end_to_end), "baseline", "cpu_all_cores", "label",
+        to_json_text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]), "gpu_seconds",
+        to_json_number(timings->gpu_seconds), "cpu_seconds", to_json_number(timings->cpu_seconds),
+        "cpu_seconds_extrapolated", true, "amdahl_limit", to_json_number(timings->amdahl_limit));
 }
 
 static json_t *with_run(json_t *summary, const Outcome *outcome) {
     const RunRecord *record = &outcome->record;
     json_t *phases = json_object(), *step_phases = json_object();
     for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        phases = with_member(phases, phase_names[phase], number(record->seconds[phase]));
+        phases = with_member(phases, phase_names[phase], to_json_number(record->seconds[phase]));
     for (int k = 0; k < record->profile.phase_count; k++) {
         step_phases =
-            with_member(step_phases, record->profile.phases[k].name, number(record->profile.phases[k].seconds));
+            with_member(step_phases, record->profile.phases[k].name, to_json_number(record->profile.phases[k].seconds));
     }
+    summary =
+        with_member(summary, "resumed_from", record->first_step > 0 ? json_integer(record->first_step) : json_null());
+    summary = with_member(summary, "backends", to_json_text(record->backends));
     summary = with_member(summary, "phases", phases);
     summary = with_member(summary, "step_phases", step_phases);
-    if (record->profile.plan.text[0]) summary = with_member(summary, "plan", text(record->profile.plan.text));
-    summary = with_member(summary, "memory_bytes", number(record->profile.bytes_held));
+    if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
+    summary = with_member(summary, "memory_bytes", to_json_number(record->profile.bytes_held));
     return with_member(summary, "result_bytes", json_integer(outcome->result_bytes));
 }
 
 static json_t *with_job(json_t *summary, const Outcome *outcome) {
     const Job *job = outcome->job;
-    summary = with_member(summary, "rate_unit", text(headline_of(outcome).rate_unit));
+    summary = with_member(summary, "rate_unit", to_json_text(headline_of(outcome).rate_unit));
     summary = with_member(summary, "sites", json_integer(job->problem->site_count));
     summary = with_member(summary, "steps", json_integer(job->problem->step_count));
-    return with_member(summary, "fingerprint", text(job->fingerprint.hex));
+    summary = with_member(summary, "deck_fingerprint", to_json_text(job->deck_fingerprint.hex));
+    return with_member(summary, "fingerprint", to_json_text(job->fingerprint.hex));
+}
+
+static json_t *time_now(void) {
+    struct timespec now;
+    struct tm parts;
+    char date[32];
+    if (!timespec_get(&now, TIME_UTC) || !gmtime_r(&now.tv_sec, &parts) ||
+        !strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts))
+        return json_null();
+    return json_sprintf("%s.%06ldZ", date, now.tv_nsec / 1000);
 }
 
 static json_t *summary_json(const Outcome *outcome) {
@@ -143,29 +135,24 @@ static json_t *summary_json(const Outcome *outcome) {
     const Machine *machine = outcome->machine;
     json_t *summary = json_pack(
         "{ss so so so ss so so so so so s{so si ss so} ss ss}", "status", status_names[outcome->status], "reason",
-        text(outcome->status == STATUS_PASSED ? NULL : outcome->reason.message), "deck", text(outcome->deck_path),
-        "solver", text(job->entry ? job->entry->solver->schema->name : NULL), "backend",
-        backend_names[machine->backend], "precision",
-        text(job->problem ? precision_names[job->problem->precision] : NULL), "rate", number(outcome_rate(outcome)),
-        "validation", validation_json(&outcome->verdict), "speedup", speedup_json(outcome), "no_speedup_because",
-        text(why_no_speedup(outcome)), "hardware", "cpu", text(host_processor_name().text), "threads", machine->threads,
-        "isa", isa_name(isa_in_use()), "gpu", text(machine->backend == BACKEND_GPU ? machine->device.name : NULL),
-        "version", deckhand_version, "commit", deckhand_commit);
+        to_json_text(outcome->status == STATUS_PASSED ? NULL : outcome->reason.message), "deck",
+        to_json_text(outcome->deck_path), "solver", to_json_text(job->entry ? job->entry->solver->schema->name : NULL),
+        "backend", backend_names[machine->backend], "precision",
+        to_json_text(job->problem ? precision_names[job->problem->precision] : NULL), "rate",
+        to_json_number(outcome_rate(outcome)), "validation", validation_json(&outcome->verdict), "speedup",
+        speedup_json(outcome), "no_speedup_because", to_json_text(why_no_speedup(outcome)), "hardware", "cpu",
+        to_json_text(host_processor_name().text), "threads", machine->threads, "isa", isa_name(isa_in_use()), "gpu",
+        to_json_text(machine->backend == BACKEND_GPU ? machine->device.name : NULL), "version", deckhand_version,
+        "commit", deckhand_commit);
+    summary = with_member(summary, "exit_status", json_integer(outcome->exit_status));
+    summary = with_member(summary, "written", time_now());
     if (job->resolved_deck) summary = with_job(summary, outcome);
     if (outcome->has_run) summary = with_run(summary, outcome);
     return outcome->has_timings ? with_timings(summary, &outcome->timings) : summary;
 }
 
 bool summary_write(const char *path, const Outcome *outcome, Error *error) {
-    json_t *summary = summary_json(outcome);
-    char *dumped = summary ? json_dumps(summary, JSON_INDENT(2) | JSON_PRESERVE_ORDER | JSON_REAL_PRECISION(8)) : NULL;
-    json_decref(summary);
-    if (!dumped) return FAIL(error, "out of host memory while writing %s", path);
-    const size_t length = strlen(dumped);
-    dumped[length] = '\n'; // in place of the terminator
-    const bool ok = write_file(path, dumped, length + 1, error);
-    free(dumped);
-    return ok;
+    return write_json(path, summary_json(outcome), JSON_INDENT(2) | JSON_REAL_PRECISION(8), error);
 }
 
 Headline headline_of(const Outcome *outcome) {
@@ -175,37 +162,10 @@ Headline headline_of(const Outcome *outcome) {
                          has_speedup ? outcome->timings.compute.median : NAN,
                          has_speedup ? outcome->timings.end_to_end.median : NAN,
                          outcome->verdict.count > 0 ? verdict_worst(&outcome->verdict)->used : NAN,
-                         ""};
+                         .is_flagged = outcome->timings.flags.count > 0};
     if (outcome->job->problem)
         snprintf(headline.rate_unit, sizeof headline.rate_unit, "%.30s", rate_unit(outcome->job->problem).text);
     return headline;
 }
 
-static double number_at(const json_t *object, const char *name) {
-    const json_t *value = json_object_get(object, name);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-static const char *text_at(const json_t *object, const char *name) {
-    const char *value = json_string_value(json_object_get(object, name));
-    return value ? value : "";
-}
-
-bool summary_is_current(const char *path, const Job *job, int64_t result_bytes, Headline *headline) {
-    json_t *summary = json_load_file(path, 0, NULL);
-    const json_t *speedup = json_object_get(summary, "speedup");
-    *headline = (Headline){0,
-                           number_at(summary, "rate"),
-                           number_at(speedup, "compute"),
-                           number_at(speedup, "end_to_end"),
-                           number_at(json_object_get(summary, "validation"), "tolerance_used"),
-                           ""};
-    snprintf(headline->rate_unit, sizeof headline->rate_unit, "%s", text_at(summary, "rate_unit"));
-    while (headline->status < STATUS_ERROR && strcmp(text_at(summary, "status"), status_names[headline->status]) != 0)
-        headline->status++;
-    const bool is_current = headline->status < STATUS_ERROR &&
-                            strcmp(text_at(summary, "fingerprint"), job->fingerprint.hex) == 0 &&
-                            number_at(summary, "result_bytes") == (double)result_bytes;
-    json_decref(summary);
-    return is_current;
-}
+Headline bare_headline(JobStatus status) { return (Headline){status, NAN, NAN, NAN, NAN}; }

@@ -10,9 +10,10 @@ typedef struct {
     JobStatus status;
     double rate, compute, end_to_end, tolerance_used;
     char rate_unit[32];
+    bool is_flagged; // its timing
 } Headline;
 
 Headline headline_of(const Outcome *outcome);
 
-// Whether the summary is that of this very job, finished, with a result of this size.
-bool summary_is_current(const char *path, const Job *job, int64_t result_bytes, Headline *headline);
+// For a job that has no figures.
+Headline bare_headline(JobStatus status);

@@ -12,15 +12,16 @@ static Label figure(const char *unit, int digits, double value) {
     return label;
 }
 
-static Label percent(double share) { return figure("%", 2, 100 * share); }
-static Label times(double ratio) { return figure("x", ratio >= 999.5 ? 6 : 3, ratio >= 999.5 ? round(ratio) : ratio); }
+Label format_percent(double share) { return figure("%", 2, 100 * share); }
+Label format_times(double ratio) { return figure("x", ratio >= 999.5 ? 6 : 3, ratio >= 999.5 ? round(ratio) : ratio); }
 
 void print_checks(Log *log, const Verdict *verdict) {
     log_detail(log, "  %-26s %-7s %9s %9s %8s  %s", "check", "verdict", "error", "tolerance", "covers",
                "worst element");
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
         log_detail(log, "  %-26s %-7s %9.2g %9.2g %8s  %s", check->name, check->has_failed ? "FAILED" : "passed",
-                   check->error, check->tolerance, percent(check->coverage).text, check->worst[0] ? check->worst : "-");
+                   check->error, check->tolerance, format_percent(check->coverage).text,
+                   check->worst[0] ? check->worst : "-");
     }
 }
 
@@ -40,7 +41,8 @@ void print_verdict(Log *log, const Verdict *verdict, const char *subject) {
                  verdict->count);
     } else {
         log_line(log, "  validation passed: %d checks, %s of the run rerun (%s); closest is %s, at %s of its tolerance",
-                 verdict->count, percent(rerun_share).text, verdict->mode, worst->name, percent(worst->used).text);
+                 verdict->count, format_percent(rerun_share).text, verdict->mode, worst->name,
+                 format_percent(worst->used).text);
     }
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
         if (!check->has_failed) continue;
@@ -71,7 +73,7 @@ static void print_rate(Log *log, const char *name, const Rate *rate, const Roofl
     if (rate->is_on_patch) text_append(note, sizeof note, "extrapolated from a patch");
     if (roofline && roofline->is_measured) {
         text_append(note, sizeof note, "%s of bandwidth, %s of arithmetic; %s binds",
-                    percent(roofline->bandwidth_share).text, percent(roofline->arithmetic_share).text,
+                    format_percent(roofline->bandwidth_share).text, format_percent(roofline->arithmetic_share).text,
                     roofline_bound(roofline));
     }
     log_line(log, "    %-20s %8s  %-*s%s", name, format_quantity(rate->rate.median).text, note[0] ? 19 : 0,
@@ -110,11 +112,11 @@ static void print_speedup(Log *log, const Outcome *outcome) {
     }
     log_line(log, "  speedup over the cpu on all cores%s",
              outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)" : "");
-    log_line(log, "    %-20s %8s  %s to %s", "compute", times(timings->compute.median).text,
-             times(timings->compute.low).text, times(timings->compute.high).text);
+    log_line(log, "    %-20s %8s  %s to %s", "compute", format_times(timings->compute.median).text,
+             format_times(timings->compute.low).text, format_times(timings->compute.high).text);
     log_line(log, "    %-20s %8s  %s against %s (extrapolated); loading and writing cap it at %s", "end to end",
-             times(timings->end_to_end.median).text, format_duration(timings->gpu_seconds).text,
-             format_duration(timings->cpu_seconds).text, times(timings->amdahl_limit).text);
+             format_times(timings->end_to_end.median).text, format_duration(timings->gpu_seconds).text,
+             format_duration(timings->cpu_seconds).text, format_times(timings->amdahl_limit).text);
 }
 
 static void print_phases(Log *log, const RunRecord *record) {
@@ -146,6 +148,7 @@ void print_timings(Log *log, const Outcome *outcome) {
         print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline);
     }
     print_speedup(log, outcome);
+    for (int k = 0; k < timings->flags.count; k++) log_line(log, "  timing flagged, %s", timings->flags.list[k].text);
     if (outcome->has_timings) print_variants(log, outcome);
     print_phases(log, &outcome->record);
 }
@@ -159,20 +162,4 @@ void print_faults(Log *log, const Faults *faults) {
         log_error(log, "%s", faults->listed[k].message);
     if (faults->count > MOST_LISTED_FAULTS)
         log_error(log, "and %" PRId64 " more faults", faults->count - MOST_LISTED_FAULTS);
-}
-
-void print_closing_table(const TableRow *rows, int64_t count) {
-    int width = (int)strlen("job");
-    for (int64_t k = 0; k < count; k++) width = (int)max_int64(width, (int64_t)strlen(rows[k].name));
-    printf("\n%-*s  %-11s  %9s  %-22s %8s %11s\n", width, "", "", "tolerance", "", "speedup:", "");
-    printf("%-*s  %-11s  %9s  %-22s %8s %11s\n", width, "job", "status", "used", "rate", "compute", "end to end");
-    for (const TableRow *row = rows; row < rows + count; row++) {
-        const Headline *headline = &row->headline;
-        const Path rate = isnan(headline->rate)
-                              ? (Path){"-"}
-                              : format_path("%s %s", format_quantity(headline->rate).text, headline->rate_unit);
-        printf("%-*s  %-11s  %9s  %-22s %8s %11s%s\n", width, row->name, status_names[headline->status],
-               percent(headline->tolerance_used).text, rate.text, times(headline->compute).text,
-               times(headline->end_to_end).text, row->was_skipped ? "  (earlier run)" : "");
-    }
 }

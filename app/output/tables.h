@@ -15,10 +15,6 @@ void print_timings(Log *log, const Outcome *outcome);
 void print_notes(Log *log, const Problem *problem, const char *deck_path);
 void print_faults(Log *log, const Faults *faults);
 
-typedef struct {
-    const char *name;
-    Headline headline;
-    bool was_skipped;
-} TableRow;
-
-void print_closing_table(const TableRow *rows, int64_t count);
+// As "12%" and "3.45x", or a dash for NaN.
+Label format_percent(double share);
+Label format_times(double ratio);

@@ -1,22 +1,29 @@
 #include "app/output/writer.h"
 
+#include "app/output/journalled_file.h"
 #include "validation/compare/result_paths.h"
 #include <string.h>
 
 enum { SMALLEST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
 
-bool writer_create(Writer *writer, const char *path, int compression, Error *error) {
-    *writer = (Writer){.file = H5I_INVALID_HID, .link_options = H5Pcreate(H5P_LINK_CREATE), .compression = compression};
+bool writer_open(Writer *writer, Journal *journal, bool reopens, int compression, Error *error) {
+    *writer = (Writer){H5I_INVALID_HID, H5Pcreate(H5P_LINK_CREATE), compression, reopens};
+    const char *path = journal->file_path.text;
     H5Scope scope = {0};
     const hid_t access = h5_keep(&scope, H5Pcreate(H5P_FILE_ACCESS));
     // The 1.8 format stays readable after a crash, which the newest does not. Chunks are written whole, so
     // a chunk cache would only delay the news of a full disk.
-    if (H5Pset_create_intermediate_group(writer->link_options, 1) >= 0 &&
+    if (H5Pset_create_intermediate_group(writer->link_options, 1) >= 0 && use_journalled_file(access, journal) &&
         H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0 &&
         (compression > 0 || H5Pset_cache(access, 0, 1, 0, 1) >= 0)) {
-        writer->file = H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, access);
+        writer->file =
+            reopens ? H5Fopen(path, H5F_ACC_RDWR, access) : H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, access);
     }
-    return h5_leave(&scope, writer->file >= 0 || FAIL_H5(error, "create", path), error);
+    return h5_leave(&scope, writer->file >= 0 || FAIL_H5(error, reopens ? "reopen" : "create", path), error);
+}
+
+bool writer_flush(const Writer *writer, Error *error) {
+    return H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(error, "write", "the result");
 }
 
 bool writer_close(Writer *writer, bool ok, Error *error) {
@@ -36,13 +43,16 @@ bool writer_group(Writer *writer, const char *path, Error *error) {
     return h5_leave(&scope, group >= 0 || FAIL_H5(error, "create", path), error);
 }
 
+// A dataset that exists keeps its shape.
 static bool write_unchecked(Writer *writer, const char *path, ElementType type, int rank, const hsize_t *shape,
                             const void *values, Error *error) {
     H5Scope scope = {0};
     const hid_t space = h5_keep(&scope, H5Screate_simple(rank, shape, NULL));
-    const hid_t dataset = h5_keep(
-        &scope, H5Dcreate2(writer->file, path, h5_type(type), space, writer->link_options, H5P_DEFAULT, H5P_DEFAULT));
-    const bool ok = (dataset >= 0 && H5Dwrite(dataset, h5_type(type), H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0) ||
+    const hid_t dataset =
+        h5_keep(&scope, h5_exists(writer->file, path) ? H5Dopen2(writer->file, path, H5P_DEFAULT)
+                                                      : H5Dcreate2(writer->file, path, h5_type(type), space,
+                                                                   writer->link_options, H5P_DEFAULT, H5P_DEFAULT));
+    const bool ok = (dataset >= 0 && H5Dwrite(dataset, h5_type(type), space, H5S_ALL, H5P_DEFAULT, values) >= 0) ||
                     FAIL_H5(error, "write", path);
     return h5_leave(&scope, ok, error);
 }
@@ -81,6 +91,13 @@ bool writer_link(Writer *writer, const char *existing, const char *path, Error *
             H5Lcreate_hard(file, format_path(CHECKSUM_GROUP "%s", existing).text, file,
                            format_path(CHECKSUM_GROUP "%s", path).text, writer->link_options, H5P_DEFAULT) >= 0) ||
            FAIL_H5(error, "create", path);
+}
+
+bool writer_copy(Writer *writer, hid_t source, const char *path, Error *error) {
+    const Path twin = format_path(CHECKSUM_GROUP "%s", path);
+    return (H5Ocopy(source, path, writer->file, path, H5P_DEFAULT, writer->link_options) >= 0 &&
+            H5Ocopy(source, twin.text, writer->file, twin.text, H5P_DEFAULT, writer->link_options) >= 0) ||
+           FAIL_H5(error, "copy", path);
 }
 
 static bool write_attribute(const Writer *writer, const char *path, const char *name, hid_t type, int count,
@@ -143,12 +160,23 @@ static hid_t type_of(H5Scope *scope, const Table *table) {
     return table->is_complex ? h5_complex_type(scope, table->type, H5I_INVALID_HID) : h5_type(table->type);
 }
 
+static bool table_reopen(Writer *writer, Table *table, Error *error) {
+    H5Shape shape;
+    if (!h5_shape(writer->file, table->path, &shape, error)) return false;
+    table->shape[0] = (hsize_t)shape.length[0];
+    table->dataset = H5Dopen2(writer->file, table->path, H5P_DEFAULT);
+    if (table->dataset < 0) return FAIL_H5(error, "open", table->path);
+    writer->datasets[writer->dataset_count++] = table->dataset;
+    return true;
+}
+
 // `table` comes with its type, and its shape but for the first axis.
-static bool table_create(Writer *writer, Table *table, const char *path, int rank, bool is_compressed, Error *error) {
+static bool table_open(Writer *writer, Table *table, const char *path, int rank, bool is_compressed, Error *error) {
     table->path = arena_format(&writer->arena, "%s", path);
     if (!arena_ok(&writer->arena, error)) return false;
     if (writer->dataset_count == MOST_OPEN_DATASETS)
         return FAIL(error, "internal error: too many series in one result");
+    if (writer->is_reopened) return table_reopen(writer, table, error);
     hsize_t chunk[MOST_AXES + 1], limit[MOST_AXES + 1];
     choose_chunk(table, rank, chunk);
     memcpy(limit, table->shape, sizeof limit);
@@ -187,13 +215,13 @@ static bool table_append(Table *table, int64_t entries, int64_t elements, const 
     return table_grow(table, entries, error) && table_write(table, block, elements, values, error);
 }
 
-bool frame_series_create(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error) {
+bool frame_series_open(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error) {
     *series = (FrameSeries){.values.type = array->type,
                             .checksums = {.type = ELEMENT_INT64, .shape = {0, CHECKSUM_WORDS}},
                             .row_elements = array_row_elements(array)};
     for (int axis = 0; axis < array->rank; axis++) series->values.shape[axis + 1] = (hsize_t)array->axes[axis].length;
-    return table_create(writer, &series->values, path, array->rank + 1, writer->compression > 0, error) &&
-           table_create(writer, &series->checksums, format_path(CHECKSUM_GROUP "%s", path).text, 2, false, error);
+    return table_open(writer, &series->values, path, array->rank + 1, writer->compression > 0, error) &&
+           table_open(writer, &series->checksums, format_path(CHECKSUM_GROUP "%s", path).text, 2, false, error);
 }
 
 bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_count, const void *values, Error *error) {
@@ -210,14 +238,16 @@ bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_coun
             table_append(&series->checksums, 1, CHECKSUM_WORDS, &series->checksum, error));
 }
 
-bool row_series_create(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error) {
+bool row_series_open(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error) {
     const bool is_result = array->roles & ROLE_RESULT;
     *series = (RowSeries){
         {.type = array->type, .is_complex = array->is_complex, .chunk_rows = is_result ? array->axes[0].length : 0},
         array_row_elements(array)};
     for (int axis = 1; axis < array->rank; axis++) series->table.shape[axis] = (hsize_t)array->axes[axis].length;
-    return table_create(writer, &series->table, path, array->rank - array->is_complex,
-                        is_result && writer->compression > 0, error);
+    return table_open(writer, &series->table, path, array->rank - array->is_complex,
+                      is_result && writer->compression > 0, error) &&
+           (!writer->is_reopened || h5_read(writer->file, format_path(CHECKSUM_GROUP "%s", path).text, H5_WHOLE,
+                                            ELEMENT_INT64, CHECKSUM_WORDS, series->checksum.sums, error));
 }
 
 bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error) {
@@ -226,13 +256,13 @@ bool row_series_append(RowSeries *series, int64_t row_count, const void *values,
     return row_count == 0 || table_append(&series->table, row_count, elements, values, error);
 }
 
-bool row_series_finish(Writer *writer, const RowSeries *series, Error *error) {
+bool row_series_save(Writer *writer, const RowSeries *series, Error *error) {
     return write_checksum(writer, series->table.path, series->checksum, error);
 }
 
-bool scalar_series_create(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error) {
+bool scalar_series_open(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error) {
     series->pending_count = 0;
-    return row_series_create(writer, &series->rows, path, &(ArrayInfo){.type = type, .rank = 1}, error);
+    return row_series_open(writer, &series->rows, path, &(ArrayInfo){.type = type, .rank = 1}, error);
 }
 
 static bool flush_scalars(ScalarSeries *series, Error *error) {
@@ -246,6 +276,6 @@ bool scalar_series_append(ScalarSeries *series, const void *value, Error *error)
     return series->pending_count < SCALAR_BUFFER || flush_scalars(series, error);
 }
 
-bool scalar_series_finish(Writer *writer, ScalarSeries *series, Error *error) {
-    return flush_scalars(series, error) && row_series_finish(writer, &series->rows, error);
+bool scalar_series_save(Writer *writer, ScalarSeries *series, Error *error) {
+    return flush_scalars(series, error) && row_series_save(writer, &series->rows, error);
 }

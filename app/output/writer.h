@@ -1,6 +1,7 @@
 // Writing HDF5 datasets, each with the checksums that validation will hold it to.
 #pragma once
 
+#include "app/output/journal.h"
 #include "solvers/support/checksum.h"
 #include "solvers/support/h5.h"
 
@@ -9,6 +10,7 @@ enum { MOST_OPEN_DATASETS = 128, SCALAR_BUFFER = 512 };
 typedef struct {
     hid_t file, link_options;
     int compression;
+    bool is_reopened; // so its series exist already, and go on from where they were saved
     hid_t datasets[MOST_OPEN_DATASETS];
     int dataset_count;
     Arena arena;
@@ -45,8 +47,11 @@ typedef struct {
     int pending_count;
 } ScalarSeries;
 
-// Fails if the file exists. Call writer_close afterwards in any case.
-bool writer_create(Writer *writer, const char *path, int compression, Error *error);
+// Opens the journal's file, which must exist just if `reopens`. Call writer_close afterwards in any case.
+bool writer_open(Writer *writer, Journal *journal, bool reopens, int compression, Error *error);
+
+// Leaves the file consistent. Series must be saved first.
+bool writer_flush(const Writer *writer, Error *error);
 
 // Returns `ok` unless closing fails.
 bool writer_close(Writer *writer, bool ok, Error *error);
@@ -63,6 +68,9 @@ bool writer_string(Writer *writer, const char *path, const char *text, Error *er
 // Gives a finished dataset, and its checksums, a second name.
 bool writer_link(Writer *writer, const char *existing, const char *path, Error *error);
 
+// Copies a dataset or a group of another result, with its checksums.
+bool writer_copy(Writer *writer, hid_t source, const char *path, Error *error);
+
 // Attributes replace any of the same name. One number is stored as a scalar.
 bool writer_numbers(Writer *writer, const char *path, const char *name, ElementType type, int count, const void *values,
                     Error *error);
@@ -72,15 +80,17 @@ bool writer_text(Writer *writer, const char *path, const char *name, const char 
 bool writer_repeated_text(Writer *writer, const char *path, const char *name, const char *text, int count,
                           Error *error);
 
-bool frame_series_create(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error);
+bool frame_series_open(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error);
 
 // A frame's rows must come in order, and the frame ends with its last row.
 bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_count, const void *values, Error *error);
 
-bool row_series_create(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error);
+bool row_series_open(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error);
 bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error);
-bool row_series_finish(Writer *writer, const RowSeries *series, Error *error);
 
-bool scalar_series_create(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error);
+// Writes what is still held in memory, with the checksum so far.
+bool row_series_save(Writer *writer, const RowSeries *series, Error *error);
+
+bool scalar_series_open(Writer *writer, ScalarSeries *series, const char *path, ElementType type, Error *error);
 bool scalar_series_append(ScalarSeries *series, const void *value, Error *error);
-bool scalar_series_finish(Writer *writer, ScalarSeries *series, Error *error);
+bool scalar_series_save(Writer *writer, ScalarSeries *series, Error *error);

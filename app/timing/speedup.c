@@ -1,5 +1,7 @@
 #include "app/timing/speedup.h"
 
+#include "app/timing/turns.h"
+
 void derive_speedup(double work, int64_t frames, const RunRecord *record, Timings *timings) {
     const Rate *cpu = &timings->rates[RATE_CPU_ALL_CORES], *gpu = &timings->rates[RATE_GPU];
     timings->has_speedup = cpu->is_measured && gpu->is_measured;
@@ -9,11 +11,13 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
     // The CPU is credited with writing behind its steps, and for free. Only the last frame, or tile, cannot be hidden.
     const double *seconds = record->seconds,
                  last_frame = record->disk_seconds / (double)max_int64(frames, record->profile.tile_count);
-    const double fixed = seconds[PHASE_LOAD] + last_frame, hidden = record->disk_seconds - last_frame;
+    const double fixed = seconds[PHASE_LOAD] + seconds[PHASE_CHECKPOINT] + last_frame,
+                 hidden = record->disk_seconds - last_frame;
     const double overhead =
         cpu->start_seconds + (double)record->observations * cpu->observe_seconds + (double)frames * cpu->frame_seconds;
     timings->gpu_seconds = seconds[PHASE_LOAD] + seconds[PHASE_START] + seconds[PHASE_PLANNING] + seconds[PHASE_STEPS] +
-                           seconds[PHASE_OBSERVE] + seconds[PHASE_TRANSFER] + seconds[PHASE_WRITE];
+                           seconds[PHASE_OBSERVE] + seconds[PHASE_TRANSFER] + seconds[PHASE_WRITE] +
+                           seconds[PHASE_CHECKPOINT];
     timings->cpu_seconds = fixed + fmax(hidden, overhead + work / cpu->rate.median);
     timings->end_to_end = (Estimate){timings->cpu_seconds / timings->gpu_seconds,
                                      (fixed + fmax(hidden, overhead + work / cpu->rate.high)) / timings->gpu_seconds,
@@ -22,10 +26,9 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
 }
 
 // Ceilings belong to the machine, so they are measured once for all the jobs of a command.
-static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backend, Log *log) {
-    static Roofline known[BACKEND_COUNT];
+static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backend, KnownCeilings *known, Log *log) {
     if (!rate->is_measured) return (Roofline){0};
-    Roofline *machine = &known[backend];
+    KnownCeilings own = {0}, *machine = known ? known : &own;
     if (!machine->is_measured) {
         Error error;
         machine->is_measured = backend == BACKEND_GPU ? measure_gpu_ceilings(&machine->ceilings, &error)
@@ -33,7 +36,7 @@ static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backe
         if (!machine->is_measured)
             log_line(log, "  the %s's ceilings were not measured: %s", backend_names[backend], error.message);
     }
-    Roofline roofline = *machine;
+    Roofline roofline = {machine->is_measured, machine->ceilings};
     const double steps_per_second = rate->rate.median / (double)sites;
     const double peak =
         rate->profile.computes_in_double ? roofline.ceilings.double_flops : roofline.ceilings.single_flops;
@@ -61,13 +64,22 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
     };
     const bool has_gpu = machine->backend == BACKEND_GPU;
     *timings = (Timings){0};
+    if (has_gpu && turns_had_company())
+        add_flag(&timings->flags, "shared run: the end-to-end time was taken beside other jobs");
+    if (has_gpu && record->first_step > 0)
+        add_flag(&timings->flags, "resumed run: the end-to-end time is the sum of its legs");
     for (RateKind kind = 0; kind < (has_gpu ? RATE_COUNT : RATE_GPU); kind++) {
         log_progress(log, "  timing the %s back end", backend_names[options[kind].backend]);
+        if (kind == RATE_GPU) flag_busy_device(&machine->device, &timings->flags);
+        const HostUse before = host_use();
         timings->rates[kind] = measure_rate(job, record, options[kind], kind >= RATE_CPU_ALL_CORES);
+        if (kind == RATE_CPU_ALL_CORES) flag_host(before, &timings->flags);
+        if (kind == RATE_GPU) flag_throttled_device(&machine->device, &timings->flags);
     }
-    timings->cpu_roofline =
-        place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem->site_count, BACKEND_CPU, log);
-    timings->gpu_roofline = place_on_roofline(&timings->rates[RATE_GPU], problem->site_count, BACKEND_GPU, log);
+    timings->cpu_roofline = place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem->site_count, BACKEND_CPU,
+                                              machine->cpu_ceilings, log);
+    timings->gpu_roofline =
+        place_on_roofline(&timings->rates[RATE_GPU], problem->site_count, BACKEND_GPU, machine->gpu_ceilings, log);
     derive_speedup((double)problem->site_count * (double)problem->step_count, count_outputs(job), record, timings);
 
     if (has_gpu && setting_integer(job->deck, "speedup.variants"))

@@ -1,6 +1,7 @@
 // The rates of all back ends on one job, and what follows from them. docs/speedup.md has the method.
 #pragma once
 
+#include "app/timing/flags.h"
 #include "app/timing/variants.h"
 #include "kernels/runtime/ceilings.h"
 
@@ -26,6 +27,8 @@ typedef struct {
     double gpu_seconds;           // measured, from the inputs to the closed result
     double cpu_seconds;           // the same, extrapolated from the cpu's samples
     double amdahl_limit;          // the end-to-end speedup of a GPU that took no time at all
+
+    Flags flags;
 
     int variant_count;
     VariantResult variants[MOST_VARIANTS];

@@ -33,7 +33,8 @@ bool device_describe(int index, DeviceInfo *info, Error *error) {
     info->capability_minor = properties.minor;
     info->multiprocessors = properties.multiProcessorCount;
     info->total_bytes = static_cast<double>(properties.totalGlobalMem);
-    return CUDA_OK(cudaDriverGetVersion(&info->driver_version), error);
+    return CUDA_OK(cudaDeviceGetPCIBusId(info->bus_id, sizeof info->bus_id, index), error) &&
+           CUDA_OK(cudaDriverGetVersion(&info->driver_version), error);
 }
 
 static __global__ void do_nothing() {}

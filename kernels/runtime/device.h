@@ -8,6 +8,7 @@ C_LINKAGE_BEGIN
 
 typedef struct {
     char name[256];
+    char bus_id[32];
     int capability_major, capability_minor;
     int multiprocessors;
     double total_bytes;

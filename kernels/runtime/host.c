@@ -2,12 +2,14 @@
 
 #include <math.h>
 #include <omp.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 double clock_seconds(void) { return omp_get_wtime(); }
@@ -71,6 +73,42 @@ void prefer_huge_pages(void *memory, size_t bytes) {
 }
 
 int host_core_count(void) { return omp_get_num_procs(); }
+
+// A line of /proc/stat has a processor's ticks: user, nice, system, idle, iowait, irq, softirq and stolen.
+static double busy_ticks(const char *fields) {
+    double ticks = 0;
+    for (int field = 0; field < 8; field++) {
+        char *end = NULL;
+        const double value = strtod(fields, &end);
+        if (field != 3 && field != 4) ticks += value;
+        fields = end;
+    }
+    return ticks;
+}
+
+HostUse host_use(void) {
+    HostUse use = {clock_seconds()};
+    char group[400] = "", line[512];
+    find_line("/proc/self/cgroup", "0", group, sizeof group);
+    snprintf(line, sizeof line, "/sys/fs/cgroup%s/cpu.stat", group);
+    use.throttles = fmax(0, find_number(line, "nr_throttled")) +
+                    fmax(0, find_number("/sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count", ""));
+    struct timespec own;
+    cpu_set_t allowed;
+    const bool is_known =
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own) == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    FILE *file = is_known ? fopen("/proc/stat", "re") : NULL;
+    if (!file) return use;
+    use.own_seconds = (double)own.tv_sec + 1e-9 * (double)own.tv_nsec;
+    while (fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
+        char *fields = NULL;
+        const size_t processor = strtoul(line + 3, &fields, 10);
+        if (line[3] != ' ' && CPU_ISSET(processor, &allowed))
+            use.busy_seconds += busy_ticks(fields) / (double)sysconf(_SC_CLK_TCK);
+    }
+    (void)fclose(file); // read only
+    return use;
+}
 
 Label host_processor_name(void) {
     Label name = {"unknown processor"};

@@ -24,6 +24,16 @@ void copy_in_parallel(void *to, const void *from, int64_t bytes, int threads);
 // The threads that "all cores" means: the processors this process may run on.
 int host_core_count(void);
 
+// Running totals. One that the system does not tell stays 0.
+typedef struct {
+    double clock;
+    double busy_seconds; // of the processors that this process may run on, whoever used them
+    double own_seconds;
+    double throttles; // for heat or for a control group's quota
+} HostUse;
+
+HostUse host_use(void);
+
 // A short text returned by value, so that it can stand in an argument list.
 typedef struct {
     char text[96];

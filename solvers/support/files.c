@@ -1,13 +1,16 @@
 #include "solvers/support/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sha2.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 Path format_path(const char *format, ...) {
@@ -65,6 +68,13 @@ bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+double disk_free_bytes(const char *path) {
+    struct statvfs disk;
+    if (statvfs(path, &disk) == 0) return (double)disk.f_bavail * (double)disk.f_frsize;
+    const Path parent = folder_of(path);
+    return strcmp(parent.text, path) == 0 ? INFINITY : disk_free_bytes(parent.text);
+}
+
 bool make_folder(const char *path, Error *error) {
     if (is_folder(path)) return true;
     const Path parent = folder_of(path);
@@ -90,6 +100,45 @@ bool write_file(const char *path, const void *bytes, size_t size, Error *error) 
     ok = ok && (rename(temporary.text, path) == 0 || FAIL_ERRNO(error, "replace", path));
     if (!ok) (void)unlink(temporary.text); // the error that matters is already set
     return ok;
+}
+
+bool read_at(int descriptor, int64_t offset, void *bytes, int64_t size) {
+    for (int64_t done = 0; done < size;) {
+        const ssize_t count = pread(descriptor, (char *)bytes + done, (size_t)(size - done), offset + done);
+        if (count == 0) errno = ENODATA;
+        if (count <= 0 && errno != EINTR) return false;
+        if (count > 0) done += count;
+    }
+    return true;
+}
+
+bool write_at(int descriptor, int64_t offset, const void *bytes, int64_t size) {
+    for (int64_t done = 0; done < size;) {
+        const ssize_t count = pwrite(descriptor, (const char *)bytes + done, (size_t)(size - done), offset + done);
+        if (count < 0 && errno != EINTR) return false;
+        if (count > 0) done += count;
+    }
+    return true;
+}
+
+bool remove_file(const char *path, Error *error) {
+    return unlink(path) == 0 || errno == ENOENT || FAIL_ERRNO(error, "remove", path);
+}
+
+bool move_file(const char *from, const char *to, Error *error) {
+    return rename(from, to) == 0 || errno == ENOENT || FAIL_ERRNO(error, "move", from);
+}
+
+bool remove_flat_folder(const char *path, Error *error) {
+    DIR *folder = opendir(path);
+    if (!folder) return errno == ENOENT || FAIL_ERRNO(error, "list", path);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(folder));) {
+        const Path file = format_path("%s/%s", path, entry->d_name);
+        if (!is_folder(file.text)) ok = remove_file(file.text, error);
+    }
+    (void)closedir(folder); // read only
+    return ok && (rmdir(path) == 0 || errno == ENOTEMPTY || FAIL_ERRNO(error, "remove", path));
 }
 
 bool sync_path(const char *path, Error *error) {

@@ -21,6 +21,9 @@ int64_t file_size(const char *path);
 bool is_folder(const char *path);
 bool is_same_file(const char *a, const char *b);
 
+// On the file system that holds `path`, or would hold it.
+double disk_free_bytes(const char *path);
+
 // Makes any missing parents too.
 bool make_folder(const char *path, Error *error);
 
@@ -29,6 +32,17 @@ bool read_file(const char *path, void *bytes, int64_t size, Error *error);
 
 // Writes under a temporary name, syncs and renames.
 bool write_file(const char *path, const void *bytes, size_t size, Error *error);
+
+// Exactly `size` bytes of an open file. On failure errno says why; it is ENODATA if the file is too short.
+bool read_at(int descriptor, int64_t offset, void *bytes, int64_t size);
+bool write_at(int descriptor, int64_t offset, const void *bytes, int64_t size);
+
+// For both, a file that is not there is no error.
+bool remove_file(const char *path, Error *error);
+bool move_file(const char *from, const char *to, Error *error);
+
+// With the files in it. One that is not there is no error.
+bool remove_flat_folder(const char *path, Error *error);
 
 // Waits until a file, or the names in a folder, are on the disk.
 bool sync_path(const char *path, Error *error);

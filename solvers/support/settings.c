@@ -16,6 +16,22 @@ Setting *setting_add(Arena *arena, Setting *parent, const char *name, ValueKind 
     return setting;
 }
 
+void setting_remove(Setting *setting) {
+    Setting *parent = setting->parent, *before = NULL;
+    for (Setting *child = parent->first; child != setting; child = child->next) before = child;
+    *(before ? &before->next : &parent->first) = setting->next;
+    if (parent->last == setting) parent->last = before;
+    parent->child_count--;
+}
+
+void setting_assign(Arena *arena, Setting *target, const Setting *source) {
+    *target = (Setting){target->name, source->kind, source->text, source->origin, target->parent, .next = target->next};
+    FOR_EACH_CHILD(child, source) {
+        Setting *copy = setting_add(arena, target, child->name, child->kind, NULL);
+        if (copy) setting_assign(arena, copy, child);
+    }
+}
+
 Setting *setting_find(const Setting *group, const char *path) {
     const size_t length = strcspn(path, ".");
     FOR_EACH_CHILD(child, group) {

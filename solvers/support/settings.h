@@ -27,6 +27,7 @@ typedef struct Setting {
     Origin origin;
     struct Setting *parent, *first, *last, *next;
     int64_t child_count;
+    bool is_overridden; // from the command line
 
     // Set by binding.
     const Key *key;
@@ -41,6 +42,12 @@ typedef struct Setting {
 
 // Appends a child that has its parent's origin. Returns NULL if the arena has failed.
 Setting *setting_add(Arena *arena, Setting *parent, const char *name, ValueKind kind, const char *text);
+
+// Takes it out of its parent's children. It still knows its parent, for messages.
+void setting_remove(Setting *setting);
+
+// Gives `target` the value, origin and copies of the children of `source`, none of them bound. The texts are shared.
+void setting_assign(Arena *arena, Setting *target, const Setting *source);
 
 // Follows a dotted path of names. NULL if the path, or `group` itself, is absent.
 Setting *setting_find(const Setting *group, const char *path);

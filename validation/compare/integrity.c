@@ -14,6 +14,7 @@ typedef struct {
     bool is_by_frame;
     int64_t block_elements; // that one checksum covers
     Check *checksums, *finite;
+    bool (*should_stop)(void);
 } Dataset;
 
 // As "/path[1, 16, 2] (atom 17, component z)".
@@ -42,6 +43,7 @@ static bool check_block(const Dataset *dataset, int64_t block, Checksum stored, 
     const int64_t rows = dataset->shape.length[dataset->is_by_frame], row_elements = dataset->block_elements / rows;
     Checksum found = {{0}};
     for (int64_t row = 0; row < rows; row += slab_rows) {
+        if (dataset->should_stop && dataset->should_stop()) return FAIL(error, "interrupted");
         const int64_t count = min_int64(slab_rows, rows - row);
         const H5Block part =
             dataset->is_by_frame ? (H5Block){2, {block, row}, {1, count}} : (H5Block){1, {row}, {count}};
@@ -88,7 +90,7 @@ static bool check_dataset(Dataset *dataset, Arena *arena, Error *error) {
 }
 
 static const ArrayInfo *array_at(const Subject *subject, const char *path) {
-    for (int k = 0; subject && k < subject->problem->array_count; k++) {
+    for (int k = 0; subject && subject->problem && k < subject->problem->array_count; k++) {
         if (strcmp(array_path(subject->layout, &subject->problem->arrays[k]).text, path) == 0)
             return &subject->problem->arrays[k];
     }
@@ -108,8 +110,12 @@ bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error
             continue;
         }
         Arena scratch = {0};
-        Dataset dataset = {
-            .file = file, .array = array_at(subject, path), .path = path, .checksums = checksums, .finite = finite};
+        Dataset dataset = {.file = file,
+                           .array = array_at(subject, path),
+                           .path = path,
+                           .checksums = checksums,
+                           .finite = finite,
+                           .should_stop = subject ? subject->should_stop : NULL};
         ok = check_dataset(&dataset, &scratch, error);
         arena_free(&scratch);
     }

@@ -100,3 +100,20 @@ bool plan_validation(const Problem *problem, const Reference *reference, Validat
     plan->bytes = (double)(is_full ? plan->count + 1 : 2 * plan->count) * state_bytes(problem, sites);
     return true;
 }
+
+bool plan_rest(const Plan *fresh, const Plan *begun, int64_t step, int64_t step_count, Arena *arena, Plan *plan,
+               Error *error) {
+    *plan = (Plan){fresh->mode, 0, ARENA_NEW(arena, Window, begun->count + fresh->count), fresh->bytes};
+    if (!arena_ok(arena, error)) return false;
+    int64_t covered = -1;
+    for (int64_t k = 0; k < begun->count; k++) {
+        covered = min_int64(begun->windows[k].last, step_count);
+        plan->windows[plan->count++] = (Window){begun->windows[k].first, covered};
+    }
+    const int64_t earliest = max_int64(step, fresh->mode == VALIDATE_FULL ? covered : covered + 1);
+    for (const Window *window = fresh->windows; window < fresh->windows + fresh->count; window++) {
+        if (window->last > covered && window->last >= earliest)
+            plan->windows[plan->count++] = (Window){max_int64(window->first, earliest), window->last};
+    }
+    return true;
+}

@@ -28,6 +28,10 @@ bool can_judge_whole_state(const Problem *problem, const Reference *reference);
 // Whether a window's states hold this array.
 bool is_in_windows(const ArrayInfo *array);
 
+// The plan of a run that carries on at `step`: the windows that it has `begun`, then what is left of `fresh`.
+bool plan_rest(const Plan *fresh, const Plan *begun, int64_t step, int64_t step_count, Arena *arena, Plan *plan,
+               Error *error);
+
 // `between` is the number of windows besides those at the start and the end.
 bool plan_validation(const Problem *problem, const Reference *reference, ValidationMode mode, int64_t between,
                      Arena *arena, Plan *plan, Error *error);

@@ -17,3 +17,11 @@ Path series_path(const Observable *observable) { return format_path(SERIES_GROUP
 Path window_state_path(int64_t step, const char *name) {
     return format_path(VALIDATION_GROUP "/states/%" PRId64 "/%s", step, name);
 }
+
+bool read_window_patch(hid_t file, int64_t step, Arena *arena, Patch *patch, Error *error) {
+    patch->sites = h5_read_all(file, window_state_path(step, "sites").text, ELEMENT_INT64, arena, &patch->count, error);
+    if (!patch->sites) return false;
+    patch->is_core = ARENA_NEW(arena, uint8_t, patch->count);
+    return arena_ok(arena, error) && h5_read(file, window_state_path(step, "is_core").text, H5_WHOLE, ELEMENT_BYTE,
+                                             patch->count, patch->is_core, error);
+}

@@ -1,9 +1,9 @@
 // Where things are in a result file. The writer and the validator both take their paths from here.
 #pragma once
 
-#include "solvers/solver.h"
 #include "solvers/support/files.h"
 #include "solvers/support/h5.h"
+#include "validation/reference/reference.h"
 
 #define FRAME_STEP_PATH "/frames/step"
 #define FRAME_TIME_PATH "/frames/time"
@@ -25,3 +25,6 @@ Path series_path(const Observable *observable);
 
 // A state at the edge of a window holds arrays, "observables", and for a patch "sites" and "is_core".
 Path window_state_path(int64_t step, const char *name);
+
+// The patch of the window that starts at `step`.
+bool read_window_patch(hid_t file, int64_t step, Arena *arena, Patch *patch, Error *error);

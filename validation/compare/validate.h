@@ -18,5 +18,6 @@ typedef struct {
 // Without stored windows, only the checksums, finiteness and invariants are checked.
 bool validate_result(hid_t file, const Subject *subject, Verdict *verdict);
 
-// The checksums and finiteness alone, which need no problem. `subject` may be NULL; it improves the names.
+// The checksums and finiteness alone, which need no problem. `subject`, or its problem, may be NULL; it improves
+// the names. Being stopped fails a check.
 void validate_integrity(hid_t file, const Subject *subject, Verdict *verdict);

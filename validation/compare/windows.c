@@ -212,15 +212,8 @@ static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
 }
 
 static bool read_stored_patch(const Rerun *rerun, int64_t step, Arena *arena, Patch *patch, int64_t *core_count) {
-    const hid_t file = rerun->inspection->file;
     const Path path = window_state_path(step, "sites");
-    patch->sites = h5_read_all(file, path.text, ELEMENT_INT64, arena, &patch->count, rerun->error);
-    if (!patch->sites) return false;
-    patch->is_core = ARENA_NEW(arena, uint8_t, patch->count);
-    if (!arena_ok(arena, rerun->error) || !h5_read(file, window_state_path(step, "is_core").text, H5_WHOLE,
-                                                   ELEMENT_BYTE, patch->count, patch->is_core, rerun->error)) {
-        return false;
-    }
+    if (!read_window_patch(rerun->inspection->file, step, arena, patch, rerun->error)) return false;
     bool is_valid = true;
     *core_count = 0;
     for (int64_t k = 0; k < patch->count; k++) {

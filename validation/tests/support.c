@@ -1,5 +1,6 @@
 #include "validation/tests/support.h"
 
+#include "app/simulate.h"
 #include "solvers/support/text.h"
 #include "validation/compare/sites.h"
 #include <ftw.h>
@@ -81,7 +82,10 @@ const char *try_job(Job *job, const char *format, ...) {
     FORMAT_INTO(deck, format);
     write_text("deck.cfg", "%s", deck);
     Faults faults = {.count = 0};
-    job_read("deck.cfg", &(Options){0}, job, &faults);
+    static Arena decks; // a job shares its deck's texts
+    Deck parsed;
+    require_ok(deck_open("deck.cfg", &(Options){0}, &decks, &parsed, &test_error));
+    job_read(&parsed, 0, job, &faults);
     const bool is_loaded = job_load(job, test_machine.backend, &faults);
     require(is_loaded == (faults.count == 0), "a job must load exactly when it has no faults");
     report[0] = '\0';
@@ -129,8 +133,10 @@ Verdict run_and_validate(const Job *job) {
     Arena arena = {0};
     RunRecord record;
     Log quiet = {.last_progress = INFINITY};
-    (void)unlink("result.h5"); // there may be none
-    require_ok(simulate(job, &test_machine, "result.h5", &quiet, &arena, &record, &test_error));
+    CheckpointStore store = {{"checkpoints"}, {{"result.h5"}, {"checkpoints/journal"}}};
+    require_ok(store_clear(&store, &test_error));
+    require_ok(simulate(job, &test_machine, &store, &(Start){START_AFRESH}, &quiet, &arena, &record, &test_error));
+    store_close(&store);
     const hid_t file = h5_open_result("result.h5", &test_error);
     require_ok(file >= 0);
     Verdict verdict;

@@ -125,15 +125,21 @@ static const Solver solver = {&schema, LAYOUT_PLAIN, {true}, .check = check, .lo
 const Registered registry[] = {{&solver, &reference}};
 const int registry_count = 1;
 
-static ExitStatus run_deck(const char *name, const char *text, TableRow *row) {
+static ExitStatus run_deck(const char *name, const char *text, Report *row) {
     write_text("deck.cfg", "solver = \"halving\"; speedup = { seconds = 0.01; }; %s", text);
-    *row = (TableRow){name};
-    return run_job("deck.cfg", &(Options){.output_folder = "out"}, &test_machine, row);
+    const Options options = {.output_folder = "out"};
+    Arena arena = {0};
+    Deck deck;
+    *row = (Report){0};
+    require_ok(deck_open("deck.cfg", &options, &arena, &deck, &test_error));
+    run_job(&(Task){&deck, 0, name}, &options, &test_machine, (Manner){0}, row);
+    arena_free(&arena);
+    return row->exit_status;
 }
 
 static void a_new_solver_gets_output_validation_and_timing(void **state) {
     (void)state;
-    TableRow row;
+    Report row;
     assert_int_equal(run_deck("right",
                               "output = { every = 4; }; validate = { mode = \"windows\"; }; halving = { steps = 9; };",
                               &row),
@@ -150,7 +156,7 @@ static void a_new_solver_gets_output_validation_and_timing(void **state) {
 
 static void a_wrong_back_end_fails_and_is_not_timed(void **state) {
     (void)state;
-    TableRow row;
+    Report row;
     for (int run = 0; run < 2; run++) {
         assert_int_equal(run_deck("wrong", "halving = { steps = 9; wrong_cell = 17; };", &row), EXIT_MISMATCH);
         assert_int_equal(row.headline.status, STATUS_FAILED);

@@ -1,0 +1,25 @@
+// The jobs that a command's decks expand to.
+#pragma once
+
+#include "app/task.h"
+
+typedef struct {
+    Arena arena;
+    const Options *options;
+    Task *tasks;
+    Report *reports; // one for each task, in memory that child processes share
+    int64_t count;
+} Batch;
+
+// Parses every deck, so that later edits do not change the batch. Call batch_close afterwards in any case.
+bool batch_open(const Options *options, Batch *batch, Error *error);
+void batch_close(Batch *batch);
+
+// The highest exit status of the jobs that are settled.
+ExitStatus batch_exit_status(const Batch *batch);
+
+// names.c. Gives each task a folder of its own.
+bool name_tasks(Task *tasks, int64_t count, Arena *arena, Error *error);
+
+// The deck's path from the root, with links in its folders resolved.
+Path deck_identity(const char *path);

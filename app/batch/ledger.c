@@ -1,0 +1,121 @@
+#include "app/batch/ledger.h"
+
+#include "app/json.h"
+#include "app/output/job_folder.h"
+#include "app/output/lock.h"
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PATIENCE_SECONDS 60.0
+
+Path ledger_path(const char *output_folder) { return format_path("%s/" SHARED_NAME "/jobs.json", output_folder); }
+
+int ledger_lock(const char *output_folder, Error *error) {
+    const Path path = format_path("%s/" SHARED_NAME "/jobs.lock", output_folder);
+    const int file = lock_open(path.text, error);
+    if (file < 0 || lock_wait(file, 0, LOCK_ALONE, PATIENCE_SECONDS, NULL)) return file;
+    error_set(error, "another deckhand keeps %s locked; is it suspended?", path.text);
+    (void)close(file); // nothing was written
+    return -1;
+}
+
+// A folder's name must come back byte for byte, though it need not be UTF-8.
+static json_t *name_json(const char *name) {
+    json_t *string = json_string(name), *bytes = string ? NULL : json_array();
+    for (const char *c = name; !string && *c; c++) bytes = with_item(bytes, json_integer((unsigned char)*c));
+    return string ? string : bytes;
+}
+
+Path ledger_name(const json_t *entry) {
+    const json_t *bytes = json_object_get(entry, "name");
+    Path name = format_path("%s", text_at(entry, "name"));
+    for (size_t k = 0; k < json_array_size(bytes) && k < NAME_MAX; k++) {
+        name.text[k] = (char)json_integer_value(json_array_get(bytes, k));
+        name.text[k + 1] = '\0';
+    }
+    return name;
+}
+
+static json_t *list_from_folders(const char *output_folder, Error *error) {
+    struct dirent **entries = NULL;
+    const int count = scandir(output_folder, &entries, NULL, alphasort);
+    json_t *jobs = count < 0 ? NULL : json_array();
+    if (count < 0) error_from_errno(error, "list", output_folder);
+    for (int k = 0; k < count; k++) {
+        const char *name = entries[k]->d_name;
+        const JobFolder folder = job_folder_at(output_folder, name);
+        json_t *summary = strspn(name, ".") == strlen(name)
+                              ? NULL
+                              : json_load_file(job_folder_file(&folder, SUMMARY_NAME).text, 0, NULL);
+        if (summary)
+            jobs = with_item(jobs, json_pack("{so ss}", "name", name_json(name), "deck", text_at(summary, "deck")));
+        if (!jobs) error_set(error, "out of host memory");
+        json_decref(summary);
+        free(entries[k]);
+    }
+    free((void *)entries);
+    return jobs;
+}
+
+json_t *ledger_read(const char *output_folder, Error *error) {
+    json_t *jobs = json_load_file(ledger_path(output_folder).text, 0, NULL);
+    if (json_is_array(jobs)) return jobs;
+    json_decref(jobs);
+    return list_from_folders(output_folder, error);
+}
+
+static json_t *entry_json(const Task *task, const Report *report, json_t *deck) {
+    const Sweep *sweep = task_is_swept(task) ? task->deck->sweep : NULL;
+    json_t *values = json_object();
+    for (int k = 0; sweep && k < sweep->key_count; k++)
+        values = with_member(values, sweep->keys[k].path, to_json_text(sweep_value(&sweep->keys[k], task->point).text));
+    json_t *entry = json_pack("{so sO so}", "name", name_json(task->name), "deck", deck, "values", values);
+    if (report->work > 0) entry = with_member(entry, "work", json_real(report->work));
+    if (report->has_old_summary) entry = with_member(entry, "supersedes", to_json_text(report->old_summary));
+    if (report->is_settled && !report->has_summary) entry = with_member(entry, "refusal", to_json_text(report->reason));
+    return entry;
+}
+
+// `taken` gains the names and the decks, which cannot be confused: only a deck has a slash.
+static json_t *list_batch(const Batch *batch, json_t *taken) {
+    json_t *jobs = json_array(), *deck = NULL;
+    for (int64_t k = 0; jobs && k < batch->count; k++) {
+        const Task *task = &batch->tasks[k];
+        if (task->point == 0) {
+            json_decref(deck);
+            deck = to_json_text(deck_identity(task->deck->path).text);
+        }
+        jobs = with_item(jobs, entry_json(task, &batch->reports[k], deck));
+        if (json_object_set_new_nocheck(taken, task->name, json_true()) != 0 ||
+            json_object_set_new(taken, json_string_value(deck), json_true()) != 0)
+            jobs = with_item(jobs, NULL);
+    }
+    json_decref(deck);
+    return jobs;
+}
+
+// A job that has neither a deck nor a folder any more is forgotten.
+static bool still_counts(const json_t *entry, const json_t *taken, const char *output_folder) {
+    const Path name = ledger_name(entry);
+    const char *deck = text_at(entry, "deck");
+    return !json_object_get(taken, name.text) && !json_object_get(taken, deck) &&
+           (is_folder(job_folder_at(output_folder, name.text).path.text) || file_size(deck) >= 0);
+}
+
+bool ledger_add(const Batch *batch, Error *error) {
+    const char *folder = batch->options->output_folder;
+    const int lock = ledger_lock(folder, error);
+    json_t *old = lock < 0 ? NULL : ledger_read(folder, error), *taken = json_object();
+    json_t *own = list_batch(batch, taken), *jobs = json_array();
+    for (size_t k = 0; k < json_array_size(old); k++) {
+        json_t *entry = json_array_get(old, k);
+        if (still_counts(entry, taken, folder)) jobs = with_item(jobs, json_incref(entry));
+    }
+    if (json_array_extend(jobs, own) != 0) jobs = with_item(jobs, NULL);
+    const bool ok = old && write_json(ledger_path(folder).text, json_incref(jobs), JSON_COMPACT, error);
+    json_decref(jobs), json_decref(own), json_decref(taken), json_decref(old);
+    if (lock >= 0) (void)close(lock); // nothing was written through it
+    return ok;
+}

@@ -1,0 +1,27 @@
+// The list of an output folder's jobs, from all the batches that have used it. It says which jobs there are; only their
+// own folders say how they stand.
+#pragma once
+
+#include "app/batch/batch.h"
+#include <jansson.h>
+
+#define CSV_NAME "summary.csv"
+
+Path ledger_path(const char *output_folder);
+
+// Held while the list or summary.csv is replaced. Returns a descriptor to close, or a negative number.
+int ledger_lock(const char *output_folder, Error *error);
+
+// Adds a batch that has been checked, in place of what was listed for its decks and its names.
+bool ledger_add(const Batch *batch, Error *error);
+
+// An array of objects, with these members:
+//   name, deck
+//   values      of the swept keys, as text
+//   work        in site-steps, if it is known
+//   supersedes  the `written` of a summary that is from before the job was listed, and so is not its outcome
+//   refusal     why a job that has no folder was refused
+// A folder that has no list gets one made from its summaries. NULL on failure.
+json_t *ledger_read(const char *output_folder, Error *error);
+
+Path ledger_name(const json_t *entry);

@@ -1,0 +1,82 @@
+// The names of job folders.
+#include "app/batch/batch.h"
+
+#include "app/batch/ledger.h"
+#include "app/output/lock.h"
+#include "solvers/support/text.h"
+#include <stdlib.h>
+#include <string.h>
+
+// File systems allow 255 bytes, and a name may still gain an ending.
+enum { LONGEST_NAME = 200, LONGEST_PLACE = 30 };
+
+Path deck_identity(const char *path) {
+    char folder[PATH_MAX];
+    if (!realpath(folder_of(path).text, folder)) return format_path("%s", path);
+    return format_path("%s/%s", folder[1] ? folder : "", base_name(path));
+}
+
+static Path deck_name(const char *path) {
+    const char *name = base_name(path);
+    const size_t length = strlen(name) - (text_ends_with(name, ".cfg") ? strlen(".cfg") : 0);
+    const bool is_only_dots = strspn(name, ".") >= length; // which would name another folder
+    return format_path("%.*s", (int)(is_only_dots ? strlen(name) : length), name);
+}
+
+// At most `most` bytes, and no part of a UTF-8 letter.
+static int cut_length(const char *text, int most) {
+    int length = (int)strnlen(text, (size_t)most);
+    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) length--;
+    return length;
+}
+
+static const char *first_name(const Task *task, Arena *arena) {
+    const Deck *deck = task->deck;
+    if (!task_is_swept(task)) return arena_format(arena, "%s", deck_name(deck->path).text);
+    const Path name = format_path("%s%s", deck_name(deck->path).text, sweep_suffix(deck->sweep, task->point).text);
+    if (strlen(name.text) <= LONGEST_NAME) return arena_format(arena, "%s", name.text);
+    return arena_format(arena, "%.*s~%.12s", cut_length(name.text, LONGEST_NAME - 13), name.text,
+                        text_sha256(name.text).hex);
+}
+
+// The folder that the deck is in usually tells it from its namesake. Failing that, a hash of its whole path does.
+static const char *longer_name(const Task *task, int round, Arena *arena) {
+    const Path identity = deck_identity(task->deck->path), folder = folder_of(identity.text);
+    const char *place = base_name(folder.text);
+    if (round == 0) return arena_format(arena, "%s@%.*s", task->name, cut_length(place, LONGEST_PLACE), place);
+    return arena_format(arena, "%s~%.8s", task->name,
+                        text_sha256(format_path("%s %lld", identity.text, (long long)task->point).text).hex);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp((*(Task *const *)a)->name, (*(Task *const *)b)->name);
+}
+
+static bool is_reserved(const char *name) {
+    return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0;
+}
+
+// Returns whether any name had to change.
+static bool part_namesakes(Task **sorted, int64_t count, int round, Arena *arena) {
+    qsort((void *)sorted, (size_t)count, sizeof(Task *), compare_names);
+    bool has_changed = false;
+    for (int64_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && strcmp(sorted[end]->name, sorted[first]->name) == 0) end++;
+        if (end - first == 1 && !is_reserved(sorted[first]->name)) continue;
+        for (int64_t k = first; k < end; k++) sorted[k]->name = longer_name(sorted[k], round, arena);
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+bool name_tasks(Task *tasks, int64_t count, Arena *arena, Error *error) {
+    Task **sorted = (Task **)arena_alloc(arena, count, sizeof(Task *));
+    for (int64_t k = 0; sorted && k < count; k++) {
+        tasks[k].name = first_name(&tasks[k], arena);
+        sorted[k] = &tasks[k];
+    }
+    for (int round = 0; sorted && arena_ok(arena, error); round++) {
+        if (!part_namesakes(sorted, count, round, arena)) return true;
+    }
+    return FAIL_ARENA(arena, error);
+}

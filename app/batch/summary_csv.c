@@ -1,0 +1,165 @@
+#include "app/batch/summary_csv.h"
+
+#include "app/batch/survey.h"
+#include "app/json.h"
+#include "solvers/support/text.h"
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_COST_SHARE 0.02 // of the driver's time
+#define TRIFLING_SECONDS 0.005
+
+typedef struct CsvRow {
+    Label stamp; // of the summary that it was made from
+    char *text;
+} CsvRow;
+
+// It changes whenever the file is replaced.
+static Label stamp_of(const char *path) {
+    struct stat status;
+    Label stamp = {"none"};
+    if (stat(path, &status) == 0)
+        snprintf(stamp.text, sizeof stamp, "%ju %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec,
+                 status.st_ctim.tv_nsec);
+    return stamp;
+}
+
+// Spreadsheets take a cell that starts with one of a few marks for a formula, quoted or not, and some also split cells
+// at a semicolon or a tab. An apostrophe before each such mark keeps it text. A plain number needs none.
+static void put_text(FILE *out, const char *text, char ending) {
+    double number = 0;
+    const bool is_number = parse_real(text, &number), is_quoted = strpbrk(text, ",\";\t\r\n");
+    bool may_start_cell = true;
+    if (is_quoted) fputc('"', out);
+    for (const char *c = text; *c; c++) {
+        if (may_start_cell && !is_number && strchr("=+-@", *c)) fputc('\'', out);
+        if (*c == '"') fputc('"', out);
+        fputc((unsigned char)*c < ' ' ? ' ' : *c, out);
+        may_start_cell = *c == ';' || (may_start_cell && ((unsigned char)*c <= ' ' || *c == '"'));
+    }
+    if (is_quoted) fputc('"', out);
+    fputc(ending, out);
+}
+
+static void put_number(FILE *out, double value) {
+    if (!isnan(value)) fprintf(out, value == floor(value) && value < 1e15 ? "%.0f" : "%.6g", value);
+    fputc(',', out);
+}
+
+static void put_header(FILE *out, json_t *columns) {
+    fputs("job,deck,status,", out);
+    for (void *column = json_object_iter(columns); column; column = json_object_iter_next(columns, column)) {
+        put_text(out, json_object_iter_key(column), ',');
+    }
+    fputs(
+        "solver,backend,precision,sites,steps,seconds,rate,rate_unit,tolerance_used,speedup_compute,speedup_end_to_end,"
+        "timing_flags,reason\n",
+        out);
+}
+
+// A swept solver or precision has its column already.
+static const char *swept_or(const json_t *values, const char *key, const Label *found) {
+    return json_object_get(values, key) ? text_at(values, key) : found->text;
+}
+
+static void put_row(FILE *out, const SummaryCsv *csv, const json_t *entry) {
+    Standing standing;
+    survey_outcome(csv->output_folder, entry, &standing);
+    const Summary *summary = &standing.summary;
+    const Headline *headline = &summary->headline;
+    const json_t *values = json_object_get(entry, "values");
+    put_text(out, ledger_name(entry).text, ',');
+    put_text(out, text_at(entry, "deck"), ',');
+    put_text(out, standing.has_outcome ? status_names[headline->status] : "unfinished", ',');
+    for (void *column = json_object_iter(csv->columns); column; column = json_object_iter_next(csv->columns, column)) {
+        put_text(out, text_at(values, json_object_iter_key(column)), ',');
+    }
+    put_text(out, swept_or(values, "solver", &summary->solver), ',');
+    put_text(out, summary->backend.text, ',');
+    put_text(out, swept_or(values, "precision", &summary->precision), ',');
+    put_number(out, summary->sites > 0 ? (double)summary->sites : NAN);
+    put_number(out, summary->sites > 0 ? (double)summary->steps : NAN);
+    put_number(out, summary->seconds > 0 ? summary->seconds : NAN);
+    put_number(out, headline->rate);
+    put_text(out, headline->rate_unit, ',');
+    put_number(out, headline->tolerance_used);
+    put_number(out, headline->compute);
+    put_number(out, headline->end_to_end);
+    put_text(out, summary->flags.message, ',');
+    put_text(out, summary->reason.message, '\n');
+}
+
+static bool refresh_row(const SummaryCsv *csv, const json_t *entry, CsvRow *row) {
+    const Label stamp = stamp_of(format_path("%s/%s/" SUMMARY_NAME, csv->output_folder, ledger_name(entry).text).text);
+    if (row->text && strcmp(stamp.text, row->stamp.text) == 0) return true;
+    free(row->text);
+    *row = (CsvRow){stamp};
+    size_t size = 0;
+    FILE *out = open_memstream(&row->text, &size);
+    if (out) put_row(out, csv, entry);
+    return out && fclose(out) == 0;
+}
+
+static bool refresh_list(SummaryCsv *csv, Error *error) {
+    const Label stamp = stamp_of(ledger_path(csv->output_folder).text);
+    if (csv->rows && strcmp(stamp.text, csv->ledger_stamp.text) == 0) return true;
+    summary_csv_close(csv);
+    csv->ledger_stamp = stamp;
+    csv->jobs = ledger_read(csv->output_folder, error);
+    csv->columns = json_object();
+    bool ok = csv->jobs;
+    for (size_t k = 0; ok && k < json_array_size(csv->jobs); k++) {
+        json_t *values = json_object_get(json_array_get(csv->jobs, k), "values");
+        ok = !json_is_object(values) || json_object_update_missing(csv->columns, values) == 0 ||
+             FAIL(error, "out of host memory");
+    }
+    (void)json_object_del(csv->columns, "solver"); // if they are there; see swept_or
+    (void)json_object_del(csv->columns, "precision");
+    if (ok) csv->rows = ARENA_NEW(&csv->arena, CsvRow, (int64_t)json_array_size(csv->jobs));
+    return ok && arena_ok(&csv->arena, error);
+}
+
+static bool write_rows(SummaryCsv *csv, const char *path, Error *error) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    bool ok = out;
+    if (ok) put_header(out, csv->columns);
+    for (size_t k = 0; ok && k < json_array_size(csv->jobs); k++) {
+        ok = refresh_row(csv, json_array_get(csv->jobs, k), &csv->rows[k]);
+        if (ok) fputs(csv->rows[k].text, out);
+    }
+    ok = ((out && fclose(out) == 0 && ok) || FAIL(error, "out of host memory while writing %s", path)) &&
+         write_file(path, text, size, error);
+    free(text);
+    return ok;
+}
+
+bool summary_csv_write(SummaryCsv *csv, Error *error) {
+    const Path path = format_path("%s/" CSV_NAME, csv->output_folder);
+    const double start = clock_seconds();
+    const int lock = ledger_lock(csv->output_folder, error);
+    const bool ok = lock >= 0 && refresh_list(csv, error) && write_rows(csv, path.text, error);
+    if (lock >= 0 && !ok) (void)unlink(path.text); // none is better than one that is wrong; the error is set
+    if (lock >= 0) (void)close(lock);              // nothing was written through it
+    const double cost = clock_seconds() - start;
+    csv->not_before = cost < TRIFLING_SECONDS ? 0 : start + cost / MOST_COST_SHARE;
+    csv->is_behind = false;
+    return ok;
+}
+
+void summary_csv_touch(SummaryCsv *csv) { csv->is_behind = true; }
+
+void summary_csv_keep_up(SummaryCsv *csv) {
+    Error ignored; // the write that ends the batch reports any failure that lasts
+    if (csv->is_behind && clock_seconds() >= csv->not_before) summary_csv_write(csv, &ignored);
+}
+
+void summary_csv_close(SummaryCsv *csv) {
+    for (size_t k = 0; csv->rows && k < json_array_size(csv->jobs); k++) free(csv->rows[k].text);
+    json_decref(csv->jobs), json_decref(csv->columns);
+    arena_free(&csv->arena);
+    *csv = (SummaryCsv){csv->output_folder};
+}

@@ -1,0 +1,19 @@
+// How the jobs of an output folder stand. It only reads, and takes no lock.
+#pragma once
+
+#include "app/batch/ledger.h"
+#include "app/output/job_folder.h"
+#include "app/output/summary_reader.h"
+
+typedef struct {
+    JobFolder folder;
+    bool has_outcome;
+    Summary summary;   // without an outcome, only its status, exit status and reason are set
+    Forecast forecast; // of a running job
+} Standing;
+
+// By the files that last: a job that has no outcome is waiting.
+void survey_outcome(const char *output_folder, const json_t *entry, Standing *standing);
+
+// Also tells a job that is running, or was killed, from one that is waiting. The reason is then its progress.
+void survey_now(const char *output_folder, const json_t *entry, Standing *standing);

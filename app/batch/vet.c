@@ -1,0 +1,89 @@
+#include "app/batch/vet.h"
+
+#include "app/batch/child.h"
+#include <inttypes.h>
+
+// Until a deck has told its own.
+#define USUAL_STALL_SECONDS 1800.0
+
+typedef struct {
+    Pulse pulse;
+    bool has_hardware;
+    Error failure;
+    int64_t next; // job
+} Progress;
+
+typedef struct {
+    Batch *batch;
+    Vetting vetting;
+    Hardware *hardware;
+    Progress *progress; // shared
+} Checker;
+
+static void vet_the_rest(void *context) {
+    Checker *checker = context;
+    const Batch *batch = checker->batch;
+    Progress *progress = checker->progress;
+    Machine machine = {checker->hardware->backend, 1};
+    Error error;
+    if (!checker->vetting.runs_elsewhere && !hardware_probe(batch->options, checker->hardware, &machine, &error)) {
+        progress->failure = error;
+        return;
+    }
+    if (progress->next == 0 && machine.is_fallback) printf("Using the cpu back end: %s.\n", machine.why_no_gpu.message);
+    progress->has_hardware = true;
+    for (; progress->next < batch->count && !is_interrupted(); progress->next++)
+        vet_job(&batch->tasks[progress->next], batch->options, &machine, &checker->vetting,
+                &batch->reports[progress->next]);
+}
+
+static Limits present_limits(void *context) {
+    const Checker *checker = context;
+    const Limits own = checker->batch->reports[min_int64(checker->progress->next, checker->batch->count - 1)].limits;
+    return (Limits){.stall_seconds = own.stall_seconds > 0 ? fmax(own.stall_seconds, USUAL_STALL_SECONDS) : 0};
+}
+
+// If loading one job kills the checker, another takes over at the next.
+bool vet_batch(Batch *batch, const Vetting *vetting, Hardware *hardware, Error *error) {
+    Checker checker = {batch, *vetting, hardware, new_shared(&batch->arena, 1, sizeof(Progress), error)};
+    Progress *progress = checker.progress;
+    if (!progress) return false;
+    Child child = {&progress->pulse};
+    while (progress->next < batch->count) {
+        progress->has_hardware = false;
+        if (!child_run(&child, vet_the_rest, &checker, present_limits, error)) return false;
+        if (is_interrupted()) return FAIL(error, "interrupted while the jobs were checked");
+        if (progress->failure.message[0]) return FAIL(error, "%s", progress->failure.message);
+        if (!progress->has_hardware)
+            return FAIL_WITHIN(error, "the search for a GPU failed; --backend cpu runs without one");
+        if (progress->next == batch->count) break;
+        error_prefix(error, "while its inputs were read");
+        record_lost_job(&batch->tasks[progress->next], batch->options, &(Machine){hardware->backend, 1}, error->message,
+                        &batch->reports[progress->next]);
+        progress->next++;
+    }
+    return true;
+}
+
+Prospect announce_batch(const Batch *batch) {
+    Prospect prospect = {0};
+    double host = 0, device = 0, disk = 0;
+    for (const Report *report = batch->reports; report < batch->reports + batch->count; report++) {
+        *(!report->is_settled ? &prospect.waiting : report->was_skipped ? &prospect.finished : &prospect.refused) += 1;
+        host = fmax(host, report->host_bytes), device = fmax(device, report->device_bytes);
+        disk += report->disk_bytes;
+    }
+    if (batch->count == 1) return prospect;
+    printf("%" PRId64 " jobs: %" PRId64 " to run, %" PRId64 " finished already, %" PRId64 " refused.\n", batch->count,
+           prospect.waiting, prospect.finished, prospect.refused);
+    if (prospect.waiting == 0) return prospect;
+    printf("Each needs at most %s of host memory", format_bytes(host).text);
+    if (device > 0) printf(" and %s of GPU memory", format_bytes(device).text);
+    printf(", and together they need %s of disk.\n", format_bytes(disk).text);
+    const double free_bytes = disk_free_bytes(batch->options->output_folder);
+    prospect.lacks_disk = disk > free_bytes;
+    if (prospect.lacks_disk)
+        log_error(&(Log){0}, "deckhand: only %s of disk is free, so the later jobs may be refused; free some now",
+                  format_bytes(free_bytes).text);
+    return prospect;
+}

@@ -1,0 +1,252 @@
+// The file is not HDF5, so that its checksum can cover every byte before any of them is believed.
+#include "app/checkpoint/checkpoint.h"
+
+#include "app/interrupt.h"
+#include "app/json.h"
+#include "solvers/support/checksum.h"
+#include "solvers/support/text.h"
+#include "validation/compare/sites.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAGIC "DECKHAND CHECKPT"
+
+// A JSON header and the arrays that it lists follow. Each of those, and this, is followed by its checksum.
+typedef struct {
+    char magic[sizeof MAGIC - 1];
+    int64_t version, header_bytes;
+} Preamble;
+
+typedef struct {
+    int descriptor;
+    int64_t offset;
+    Checksum checksum; // of the section so far
+} Stream;
+
+static bool is_saved(const ArrayInfo *array, Backend backend) {
+    return array->roles & (backend == BACKEND_REFERENCE ? ROLE_STATE : ROLE_STATE | ROLE_RESTART);
+}
+
+static int64_t array_bytes(const ArrayInfo *array) {
+    return array_elements(array) * (int64_t)element_size(array->type);
+}
+
+static bool put(Stream *stream, const void *elements, int64_t count, size_t size) {
+    checksum_add(&stream->checksum, elements, count, size);
+    stream->offset += count * (int64_t)size;
+    return write_at(stream->descriptor, stream->offset - count * (int64_t)size, elements, count * (int64_t)size);
+}
+
+static bool end_section(Stream *stream) {
+    const Checksum checksum = stream->checksum;
+    const bool ok = put(stream, &checksum, sizeof checksum, 1);
+    stream->checksum = (Checksum){{0}};
+    return ok;
+}
+
+static json_t *past_json(const RunRecord *past) {
+    json_t *phases = json_object();
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        phases = with_member(phases, phase_names[phase], json_real(past->seconds[phase]));
+    return json_pack("{so sf sI sf ss sb}", "phases", phases, "disk_seconds", past->disk_seconds, "observations",
+                     (json_int_t)past->observations, "rate", past->rate, "backends", past->backends,
+                     "has_changed_backend", past->has_changed_backend);
+}
+
+static char *make_header(const Job *job, const Checkpoint *checkpoint) {
+    json_t *windows = json_array(), *arrays = json_array(), *inputs = json_array();
+    for (const Window *window = checkpoint->begun.windows; window < checkpoint->begun.windows + checkpoint->begun.count;
+         window++)
+        windows = with_item(windows, json_pack("[II]", (json_int_t)window->first, (json_int_t)window->last));
+    for (int k = 0; k < job->problem->array_count; k++) {
+        const ArrayInfo *array = &job->problem->arrays[k];
+        if (is_saved(array, checkpoint->backend))
+            arrays =
+                with_item(arrays, json_pack("{ss sI}", "name", array->name, "bytes", (json_int_t)array_bytes(array)));
+    }
+    for (int k = 0; k < job->input_count; k++) inputs = with_item(inputs, json_string(job->inputs[k].sha256.hex));
+    json_t *header =
+        json_pack("{sI sI ss ss so sI sI sI ss so so so}", "step", (json_int_t)checkpoint->state.step, "run",
+                  (json_int_t)checkpoint->run, "backend", backend_names[checkpoint->backend], "deck",
+                  job->portable_deck, "inputs", inputs, "result_bytes", (json_int_t)checkpoint->mark.file_bytes,
+                  "journal_bytes", (json_int_t)checkpoint->mark.log_bytes, "thermo_every",
+                  (json_int_t)checkpoint->series_every, "validation", validation_mode_names[checkpoint->begun.mode],
+                  "windows", windows, "past", past_json(&checkpoint->past), "arrays", arrays);
+    char *text = header ? json_dumps(header, JSON_PRESERVE_ORDER) : NULL;
+    json_decref(header);
+    return text;
+}
+
+static bool put_array(Stream *stream, const char *path, Run run, const ArrayInfo *array, int index, Error *error) {
+    const int64_t rows = array->axes[0].length, slab_rows = rows_per_slab(array), width = array_row_elements(array);
+    Arena arena = {0};
+    void *slab = arena_alloc(&arena, slab_rows * width, element_size(array->type));
+    bool ok = arena_ok(&arena, error);
+    for (int64_t row = 0; ok && row < rows; row += slab_rows) {
+        const int64_t count = min_int64(slab_rows, rows - row);
+        note_progress();
+        ok = run.stepper->read(run.instance, index, row, count, slab, error) &&
+             (put(stream, slab, count * width, element_size(array->type)) || FAIL_ERRNO(error, "write", path));
+    }
+    arena_free(&arena);
+    return ok && (end_section(stream) || FAIL_ERRNO(error, "write", path));
+}
+
+static bool put_all(Stream *stream, const char *path, const Job *job, const Checkpoint *checkpoint, Run run,
+                    Error *error) {
+    char *header = make_header(job, checkpoint);
+    if (!header) return FAIL(error, "out of host memory while writing %s", path);
+    Preamble preamble = {.version = CHECKPOINT_FORMAT_VERSION, .header_bytes = (int64_t)strlen(header)};
+    memcpy(preamble.magic, MAGIC, sizeof preamble.magic);
+    bool ok = (put(stream, &preamble, sizeof preamble, 1) && end_section(stream) &&
+               put(stream, header, preamble.header_bytes, 1) && end_section(stream)) ||
+              FAIL_ERRNO(error, "write", path);
+    free(header);
+    for (int k = 0; ok && k < job->problem->array_count; k++) {
+        const ArrayInfo *array = &job->problem->arrays[k];
+        if (is_saved(array, checkpoint->backend)) ok = put_array(stream, path, run, array, k, error);
+    }
+    return ok && (fsync(stream->descriptor) == 0 || FAIL_ERRNO(error, "write", path));
+}
+
+bool checkpoint_write(const char *path, const Job *job, const Checkpoint *checkpoint, Run run, Error *error) {
+    const Path temporary = format_path("%s/new", folder_of(path).text);
+    Stream stream = {open(temporary.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+    if (stream.descriptor < 0) return FAIL_ERRNO(error, "write", path);
+    bool ok = put_all(&stream, path, job, checkpoint, run, error);
+    if (close(stream.descriptor) != 0 && ok) ok = FAIL_ERRNO(error, "write", path);
+    if (!ok) (void)unlink(temporary.text); // the error that matters is already set
+    return ok && move_file(temporary.text, path, error);
+}
+
+typedef struct {
+    Stream stream;
+    const Job *job;
+    Arena *arena;
+    bool has_failed; // for a reason other than the file's content
+    Error *error;
+} Reader;
+
+static bool get_section(Reader *reader, void *elements, int64_t count, size_t size) {
+    const int64_t bytes = count * (int64_t)size, offset = reader->stream.offset;
+    Checksum stored, found = {{0}};
+    note_progress();
+    if (!read_at(reader->stream.descriptor, offset, elements, bytes) ||
+        !read_at(reader->stream.descriptor, offset + bytes, &stored, sizeof stored))
+        return errno == ENODATA ? FAIL(reader->error, "it is cut short") : FAIL_ERRNO(reader->error, "read", "it");
+    reader->stream.offset += bytes + (int64_t)sizeof stored;
+    checksum_add(&found, elements, count, size);
+    return memcmp(&stored, &found, sizeof found) == 0 || FAIL(reader->error, "it fails its checksum");
+}
+
+static void *allocate(Reader *reader, int64_t count, size_t size) {
+    void *memory = arena_alloc(reader->arena, count, size);
+    reader->has_failed = !arena_ok(reader->arena, reader->error);
+    return memory;
+}
+
+static json_t *get_header(Reader *reader, int64_t file_bytes) {
+    Preamble preamble;
+    if (!get_section(reader, &preamble, sizeof preamble, 1)) return NULL;
+    if (memcmp(preamble.magic, MAGIC, sizeof preamble.magic) != 0 || preamble.header_bytes < 0 ||
+        preamble.header_bytes > file_bytes) {
+        error_set(reader->error, "it is no checkpoint");
+        return NULL;
+    }
+    reader->has_failed = preamble.version > CHECKPOINT_FORMAT_VERSION;
+    if (reader->has_failed) {
+        error_set(reader->error, "it has format version %" PRId64 "; use a newer Deckhand, or delete it",
+                  preamble.version);
+        return NULL;
+    }
+    char *text = allocate(reader, preamble.header_bytes + 1, 1);
+    if (!text || !get_section(reader, text, preamble.header_bytes, 1)) return NULL;
+    json_t *header = json_loads(text, 0, NULL);
+    if (!header) error_set(reader->error, "its header is not JSON");
+    return header;
+}
+
+static bool is_of_job(const Reader *reader, const json_t *header, Backend backend, int64_t step) {
+    const Job *job = reader->job;
+    const json_t *inputs = json_object_get(header, "inputs");
+    if (!job_takes_steps_of(job, text_at(header, "deck"))) return FAIL(reader->error, "the deck has changed");
+    for (int k = 0; k < job->input_count; k++) {
+        const char *sha256 = json_string_value(json_array_get(inputs, (size_t)k));
+        if (!sha256 || strcmp(sha256, job->inputs[k].sha256.hex) != 0)
+            return FAIL(reader->error, "%s has changed", job->inputs[k].setting->text);
+    }
+    if ((backend == BACKEND_REFERENCE) != (strcmp(text_at(header, "backend"), backend_names[BACKEND_REFERENCE]) == 0))
+        return FAIL(reader->error, "the reference back end shares no checkpoints with the others");
+    return (step > 0 && step <= last_common_step(job->problem)) || FAIL(reader->error, "the job now ends before it");
+}
+
+static int find_name(const char *const *names, int count, const char *name) {
+    while (count > 1 && strcmp(names[count - 1], name) != 0) count--;
+    return count - 1;
+}
+
+static void get_past(const json_t *object, RunRecord *past) {
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        past->seconds[phase] = fmax(0, number_at(json_object_get(object, "phases"), phase_names[phase]));
+    past->disk_seconds = number_at(object, "disk_seconds");
+    past->observations = integer_at(object, "observations");
+    past->rate = number_at(object, "rate");
+    text_append(past->backends, sizeof past->backends, "%s", text_at(object, "backends"));
+    past->has_changed_backend = json_is_true(json_object_get(object, "has_changed_backend"));
+}
+
+static bool get_windows(Reader *reader, const json_t *header, Plan *plan) {
+    const json_t *windows = json_object_get(header, "windows");
+    *plan = (Plan){(ValidationMode)find_name(validation_mode_names, VALIDATE_OFF + 1, text_at(header, "validation")),
+                   (int64_t)json_array_size(windows)};
+    plan->windows = allocate(reader, plan->count, sizeof(Window));
+    for (size_t k = 0; plan->windows && k < json_array_size(windows); k++) {
+        const json_t *ends = json_array_get(windows, k);
+        plan->windows[k] =
+            (Window){json_integer_value(json_array_get(ends, 0)), json_integer_value(json_array_get(ends, 1))};
+    }
+    return plan->windows;
+}
+
+static bool get_arrays(Reader *reader, const json_t *listed, Backend backend, State *state) {
+    const Problem *problem = reader->job->problem;
+    size_t place = 0;
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (!is_saved(array, backend)) continue;
+        const json_t *entry = json_array_get(listed, place++);
+        if (strcmp(text_at(entry, "name"), array->name) != 0 || integer_at(entry, "bytes") != array_bytes(array))
+            return FAIL(reader->error, "it lacks this job's array %s", array->name);
+        state->arrays[k] = allocate(reader, array_elements(array), element_size(array->type));
+        if (!state->arrays[k] ||
+            !get_section(reader, state->arrays[k], array_elements(array), element_size(array->type)))
+            return false;
+    }
+    return true;
+}
+
+CheckpointFate checkpoint_read(const char *path, const Job *job, Backend backend, Arena *arena, Checkpoint *checkpoint,
+                               Error *why_not) {
+    Reader reader = {{open(path, O_RDONLY | O_CLOEXEC)}, job, arena, .error = why_not};
+    if (reader.stream.descriptor < 0) {
+        error_from_errno(why_not, "read", "it");
+        return CHECKPOINT_FAILED;
+    }
+    json_t *header = get_header(&reader, file_size(path));
+    *checkpoint = (Checkpoint){integer_at(header, "run"),
+                               {integer_at(header, "result_bytes"), integer_at(header, "journal_bytes")},
+                               (Backend)find_name(backend_names, BACKEND_COUNT, text_at(header, "backend")),
+                               max_int64(1, integer_at(header, "thermo_every")),
+                               .state.step = integer_at(header, "step")};
+    get_past(json_object_get(header, "past"), &checkpoint->past);
+    const bool ok = header && is_of_job(&reader, header, backend, checkpoint->state.step) &&
+                    get_windows(&reader, header, &checkpoint->begun) &&
+                    get_arrays(&reader, json_object_get(header, "arrays"), backend, &checkpoint->state);
+    json_decref(header);
+    (void)close(reader.stream.descriptor); // read only
+    return ok ? CHECKPOINT_USABLE : reader.has_failed ? CHECKPOINT_FAILED : CHECKPOINT_UNSUITED;
+}

@@ -1,0 +1,32 @@
+// A checkpoint: all that a run needs to carry on from one step, before anything was recorded at that step.
+// docs/results.md describes the file.
+#pragma once
+
+#include "app/job.h"
+#include "app/output/journal.h"
+#include "app/run_record.h"
+
+enum { CHECKPOINT_FORMAT_VERSION = 1 };
+
+typedef struct {
+    int64_t run;      // which result it belongs to; see provenance.h
+    JournalMark mark; // of that result; zero if it was not marked
+    Backend backend;
+    int64_t series_every;
+    Plan begun; // the windows that start before the step
+    RunRecord past;
+    State state;
+} Checkpoint;
+
+// The arrays come from `run`, in slabs. The file appears whole or not at all.
+bool checkpoint_write(const char *path, const Job *job, const Checkpoint *checkpoint, Run run, Error *error);
+
+typedef enum {
+    CHECKPOINT_USABLE,
+    CHECKPOINT_UNSUITED, // damaged, or of a job that takes other steps
+    CHECKPOINT_FAILED,   // it may be good, but cannot be read now
+} CheckpointFate;
+
+// Unless it is usable, `why_not` says why.
+CheckpointFate checkpoint_read(const char *path, const Job *job, Backend backend, Arena *arena, Checkpoint *checkpoint,
+                               Error *why_not);

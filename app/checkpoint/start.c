@@ -1,0 +1,117 @@
+#include "app/checkpoint/start.h"
+
+#include "app/interrupt.h"
+#include "app/output/journalled_file.h"
+#include "app/output/provenance.h"
+#include "app/output/summary_reader.h"
+#include <inttypes.h>
+
+typedef struct {
+    const Job *job;
+    const Machine *machine;
+    CheckpointStore *store;
+    Start *start;
+} Search;
+
+static CheckpointFate unsuited(Error *why_not, const char *reason) {
+    error_set(why_not, "%s", reason);
+    return CHECKPOINT_UNSUITED;
+}
+
+static CheckpointFate read_candidate(const Search *search, const char *path, Error *why_not) {
+    Start *start = search->start;
+    arena_free(&start->state_arena);
+    const CheckpointFate fate =
+        checkpoint_read(path, search->job, search->machine->backend, &start->state_arena, &start->checkpoint, why_not);
+    if (fate == CHECKPOINT_USABLE &&
+        (start->checkpoint.begun.mode == VALIDATE_PATCHES) != (search->job->plan.mode == VALIDATE_PATCHES))
+        return unsuited(why_not, "a job of this length is validated in another way");
+    return fate;
+}
+
+// Without a lock, since a reader may have the partial result open.
+static bool belongs_to(const char *path, int64_t run) {
+    H5Scope scope = {0};
+    Error ignored;
+    Journal none = {format_path("%s", path)};
+    const hid_t access = h5_keep(&scope, H5Pcreate(H5P_FILE_ACCESS));
+    const hid_t file =
+        use_journalled_file(access, &none) ? h5_keep(&scope, H5Fopen(path, H5F_ACC_RDONLY, access)) : H5I_INVALID_HID;
+    return h5_leave(&scope, file >= 0 && provenance_run(file) == run, &ignored);
+}
+
+static CheckpointFate try_resuming(const Search *search, const char *path, Error *why_not) {
+    const Checkpoint *checkpoint = &search->start->checkpoint;
+    const CheckpointFate fate = read_candidate(search, path, why_not);
+    if (fate != CHECKPOINT_USABLE) return fate;
+    if (checkpoint->mark.file_bytes == 0) return unsuited(why_not, ""); // never meant for this
+    if (checkpoint->series_every != search->job->series_every)
+        return unsuited(why_not, "output.thermo_every has changed");
+    bool is_damaged = false;
+    if (!store_go_back(search->store, checkpoint, &is_damaged, why_not))
+        return is_damaged ? CHECKPOINT_UNSUITED : CHECKPOINT_FAILED;
+    return belongs_to(search->store->journal.file_path.text, checkpoint->run)
+               ? CHECKPOINT_USABLE
+               : unsuited(why_not, PARTIAL_NAME " is damaged, or from another run");
+}
+
+static bool is_intact(const char *path, int64_t run) {
+    H5Scope scope = {0};
+    Error ignored;
+    Verdict verdict;
+    const hid_t file = h5_keep(&scope, h5_open_result(path, &ignored));
+    const bool is_own = file >= 0 && provenance_run(file) == run;
+    if (is_own) validate_integrity(file, &(Subject){.should_stop = is_interrupted}, &verdict);
+    return h5_leave(&scope, is_own && verdict_passed(&verdict), &ignored);
+}
+
+static CheckpointFate try_extending(const Search *search, const char *path, Error *why_not) {
+    const Checkpoint *checkpoint = &search->start->checkpoint;
+    const CheckpointFate fate = read_candidate(search, path, why_not);
+    if (fate != CHECKPOINT_USABLE) return fate;
+    if (checkpoint->backend != search->machine->backend) return unsuited(why_not, "the back end has changed");
+    if (search->job->series_every % checkpoint->series_every != 0)
+        return unsuited(why_not, "output.thermo_every has changed");
+    if (is_intact(search->start->shorter_result.text, checkpoint->run)) return CHECKPOINT_USABLE;
+    if (!is_interrupted()) return unsuited(why_not, RESULT_NAME " is damaged, or from another run");
+    error_set(why_not, "interrupted");
+    return CHECKPOINT_FAILED;
+}
+
+static bool is_longer_than_result(const Job *job, const JobFolder *folder) {
+    Summary summary;
+    return file_size(job_folder_file(folder, RESTART_NAME).text) >= 0 &&
+           summary_read(job_folder_result_summary(folder).text, &summary) && summary.headline.status < STATUS_FAILED &&
+           summary.steps < job->problem->step_count;
+}
+
+bool choose_start(const Job *job, const Machine *machine, const JobFolder *folder, bool may_extend, Log *log,
+                  CheckpointStore *store, Start *start, Error *error) {
+    *start = (Start){.shorter_result = job_folder_file(folder, RESULT_NAME)};
+    const Search search = {job, machine, store, start};
+    CheckpointFate fate = CHECKPOINT_UNSUITED;
+    Path path = {""};
+    for (int64_t step = INT64_MAX; fate == CHECKPOINT_UNSUITED && (step = store_find_before(store, step)) > 0;) {
+        path = store_path(store, step);
+        fate = try_resuming(&search, path.text, error);
+        start->kind = START_RESUMING;
+        if (fate == CHECKPOINT_UNSUITED && error->message[0])
+            log_error(log, "%s is passed over: %s", path.text, error->message);
+    }
+    if (fate == CHECKPOINT_UNSUITED && !store_clear(store, error)) return false;
+    if (fate == CHECKPOINT_UNSUITED && may_extend && is_longer_than_result(job, folder)) {
+        path = job_folder_file(folder, RESTART_NAME);
+        fate = try_extending(&search, path.text, error);
+        start->kind = START_EXTENDING;
+        if (fate == CHECKPOINT_UNSUITED) log_line(log, "  the earlier result cannot be extended: %s", error->message);
+    }
+    if (fate == CHECKPOINT_USABLE) {
+        log_line(log, "  %s from step %" PRId64,
+                 start->kind == START_RESUMING ? "resuming" : "extending the earlier result",
+                 start->checkpoint.state.step);
+        return true;
+    }
+    arena_free(&start->state_arena);
+    *start = (Start){START_AFRESH};
+    return fate != CHECKPOINT_FAILED || FAIL_WITHIN(error, "cannot carry on from %s", path.text);
+}

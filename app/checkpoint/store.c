@@ -1,0 +1,87 @@
+#include "app/checkpoint/store.h"
+
+#include "solvers/support/text.h"
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SUFFIX ".ckpt"
+
+void store_open(CheckpointStore *store, const JobFolder *folder) {
+    *store = (CheckpointStore){
+        job_folder_file(folder, CHECKPOINTS_NAME),
+        {job_folder_file(folder, PARTIAL_NAME), job_folder_file(folder, CHECKPOINTS_NAME "/journal")}};
+}
+
+Path store_path(const CheckpointStore *store, int64_t step) {
+    return format_path("%s/%" PRId64 SUFFIX, store->folder.text, step);
+}
+
+int64_t store_find_before(const CheckpointStore *store, int64_t step) {
+    int64_t newest = 0;
+    DIR *folder = opendir(store->folder.text);
+    if (!folder) return 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        char *end = NULL;
+        const int64_t found = strtoll(entry->d_name, &end, 10);
+        if (strcmp(end, SUFFIX) == 0 && found < step) newest = max_int64(newest, found);
+    }
+    (void)closedir(folder); // read only
+    return newest;
+}
+
+// Those after `first` and before `end`.
+static bool remove_between(const CheckpointStore *store, int64_t first, int64_t end, Error *error) {
+    while ((end = store_find_before(store, end)) > first) {
+        if (!remove_file(store_path(store, end).text, error)) return false;
+    }
+    return true;
+}
+
+bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, Run run, bool is_for_resuming,
+               Error *error) {
+    const int64_t step = checkpoint->state.step;
+    // The names must be on the disk before the older checkpoint goes.
+    if (!make_folder(store->folder.text, error) ||
+        (is_for_resuming && !journal_mark(&store->journal, &checkpoint->mark, error)) ||
+        !checkpoint_write(store_path(store, step).text, job, checkpoint, run, error) ||
+        (is_for_resuming &&
+         !(sync_path(store->folder.text, error) && sync_path(folder_of(store->folder.text).text, error))) ||
+        !remove_between(store, 0, store->newest_step, error)) {
+        return false;
+    }
+    journal_forget_before(&store->journal, store->newest_mark);
+    store->newest_step = step;
+    store->newest_mark = checkpoint->mark;
+    return true;
+}
+
+bool store_go_back(CheckpointStore *store, const Checkpoint *checkpoint, bool *is_damaged, Error *error) {
+    *is_damaged = false;
+    store->newest_step = checkpoint->state.step;
+    store->newest_mark = checkpoint->mark;
+    return remove_between(store, checkpoint->state.step, INT64_MAX, error) && sync_path(store->folder.text, error) &&
+           journal_roll_back(&store->journal, checkpoint->mark, is_damaged, error);
+}
+
+// With a second name, it still serves if the run is killed before it is published.
+bool store_stage(const CheckpointStore *store, int64_t step, Error *error) {
+    const Path path = store_path(store, step), staged = format_path("%s/" RESTART_NAME, store->folder.text);
+    return remove_file(staged.text, error) &&
+           (link(path.text, staged.text) == 0 || move_file(path.text, staged.text, error));
+}
+
+// The checkpoints go first, so that none is ever left without what it needs.
+bool store_clear(CheckpointStore *store, Error *error) {
+    store_close(store);
+    return remove_between(store, 0, INT64_MAX, error) && remove_flat_folder(store->folder.text, error) &&
+           remove_file(store->journal.file_path.text, error);
+}
+
+void store_close(CheckpointStore *store) {
+    journal_close(&store->journal);
+    store->newest_step = 0;
+    store->newest_mark = (JournalMark){0};
+}

@@ -1,0 +1,35 @@
+// The checkpoints of one job folder: the newest two, and the journal that ties them to the partial result.
+#pragma once
+
+#include "app/checkpoint/checkpoint.h"
+#include "app/output/job_folder.h"
+
+typedef struct {
+    Path folder;
+    Journal journal;
+    int64_t newest_step; // 0 if there is no checkpoint
+    JournalMark newest_mark;
+} CheckpointStore;
+
+// Touches no file. Call store_close afterwards.
+void store_open(CheckpointStore *store, const JobFolder *folder);
+
+Path store_path(const CheckpointStore *store, int64_t step);
+
+// The step of the newest checkpoint before `step`, or 0.
+int64_t store_find_before(const CheckpointStore *store, int64_t step);
+
+// Marks the partial result, which must have been flushed, unless the checkpoint is only for a later, longer run.
+bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, Run run, bool is_for_resuming,
+               Error *error);
+
+// Puts the partial result back as it was at a checkpoint, and deletes the later ones. See journal_roll_back.
+bool store_go_back(CheckpointStore *store, const Checkpoint *checkpoint, bool *is_damaged, Error *error);
+
+// Sets the checkpoint at `step`, if there is one, aside to be published with the result.
+bool store_stage(const CheckpointStore *store, int64_t step, Error *error);
+
+// Deletes the checkpoints and the partial result.
+bool store_clear(CheckpointStore *store, Error *error);
+
+void store_close(CheckpointStore *store);

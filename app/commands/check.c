@@ -1,0 +1,62 @@
+#include "app/commands/commands.h"
+
+#include "app/batch/batch.h"
+#include "app/batch/hardware.h"
+#include "app/output/tables.h"
+#include <inttypes.h>
+
+typedef struct {
+    const Options *options;
+    Machine machine;
+    KnownInputs inputs;
+    double disk_bytes; // of the jobs so far
+} Checker;
+
+static void print_needs(const Job *job, const char *title, Backend backend) {
+    printf("%s: %s, %s; %s precision on %s; validation: %s\n", title, job->entry->solver->schema->name,
+           job->problem->headline, precision_names[job->problem->precision], backend_names[backend],
+           validation_mode_names[job->plan.mode]);
+    printf("  needs about %s of host memory, ", format_bytes((double)job->arena.bytes + job->memory.host).text);
+    if (backend == BACKEND_GPU) printf("%s of GPU memory, ", format_bytes(job->memory.device).text);
+    printf("and %s of disk", format_bytes(job->disk_bytes).text);
+    if (job->checkpoint_bytes > 0)
+        printf("; a long run holds %s more in checkpoints", format_bytes(2 * job->checkpoint_bytes).text);
+    putchar('\n');
+    print_notes(&(Log){0}, job->problem, title);
+}
+
+static bool check_job(Checker *checker, const Task *task) {
+    const Backend backend = checker->machine.backend;
+    Job job;
+    Faults faults = {.count = 0};
+    Error error;
+    if (job_read(task->deck, task->point, &job, &faults)) job_identify(&job, backend, &checker->inputs, &faults);
+    if (job_load(&job, backend, &faults)) {
+        print_needs(&job, task_title(task).text, backend);
+        checker->disk_bytes += job.disk_bytes;
+        if (!job_fits(&job, checker->options->output_folder, 0, &error))
+            fault(&faults, "%s: %s", task->deck->path, error.message);
+    }
+    print_faults(&(Log){.name = task_is_swept(task) ? task->name : NULL}, &faults);
+    job_free(&job);
+    return faults.count == 0;
+}
+
+ExitStatus command_check(const Options *options) {
+    Batch batch;
+    Hardware hardware;
+    Checker checker = {options};
+    Error error;
+    const bool is_open =
+        batch_open(options, &batch, &error) && hardware_probe(options, &hardware, &checker.machine, &error);
+    ExitStatus status = is_open ? EXIT_OK : refuse_command(&error);
+    if (is_open && hardware.is_fallback) printf("Using the cpu back end: %s.\n", hardware.why_no_gpu.message);
+    for (int64_t k = 0; is_open && k < batch.count; k++) {
+        if (!check_job(&checker, &batch.tasks[k])) status = EXIT_REFUSED;
+    }
+    if (is_open && batch.count > 1)
+        printf("%" PRId64 " jobs need %s of disk together, and %s is free.\n", batch.count,
+               format_bytes(checker.disk_bytes).text, format_bytes(disk_free_bytes(options->output_folder)).text);
+    batch_close(&batch);
+    return status;
+}

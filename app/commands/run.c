@@ -1,0 +1,78 @@
+#include "app/commands/commands.h"
+
+#include "app/batch/child.h"
+#include "app/batch/vet.h"
+#include "app/batch/workers.h"
+#include "app/output/job_table.h"
+#include "solvers/support/text.h"
+
+static void print_outcomes(const Batch *batch) {
+    JobTable table = {0};
+    for (int64_t k = 0; k < batch->count; k++) job_table_fit(&table, batch->tasks[k].name);
+    job_table_begin(&table);
+    for (int64_t k = 0; k < batch->count; k++) {
+        const Report *report = &batch->reports[k];
+        const bool needs_reason = report->is_settled && report->headline.status >= STATUS_FAILED;
+        job_table_row(&table, batch->tasks[k].name,
+                      report->is_settled ? report->headline : bare_headline(STATUS_WAITING),
+                      needs_reason          ? report->reason
+                      : report->was_skipped ? "(earlier run)"
+                                            : "");
+    }
+    job_table_end(&table);
+    const char *folder = batch->options->output_folder;
+    if (is_folder(folder))
+        printf("Job folders and " CSV_NAME " are in %s%s\n", folder, text_ends_with(folder, "/") ? "" : "/");
+}
+
+static bool has_waiting_job(const Batch *batch) {
+    for (int64_t k = 0; k < batch->count; k++) {
+        if (!batch->reports[k].is_settled) return true;
+    }
+    return false;
+}
+
+// Returns false after reporting an error of the batch itself.
+static bool run_and_list(Batch *batch, Hardware *hardware, bool may_run) {
+    const Options *options = batch->options;
+    if (!has_waiting_job(batch) && !is_folder(options->output_folder)) return true; // none was a deck
+    SummaryCsv csv = {options->output_folder};
+    Error error;
+    // If the jobs cannot be listed, those that can run still do.
+    bool ok = options->is_array_task || ledger_add(batch, &error);
+    if (!ok) refuse_command(&error);
+    summary_csv_touch(&csv);
+    if (may_run && !run_workers(batch, hardware, &csv, &error)) ok = false, refuse_command(&error);
+    if (!summary_csv_write(&csv, &error)) ok = false, refuse_command(&error);
+    summary_csv_close(&csv);
+    return ok;
+}
+
+static ExitStatus run_batch(Batch *batch) {
+    const Options *options = batch->options;
+    Error error;
+    Hardware *hardware = new_shared(&batch->arena, 1, sizeof *hardware, &error);
+    const Vetting vetting = {.may_leave_loading = batch->count == 1};
+    if (!hardware || !vet_batch(batch, &vetting, hardware, &error)) {
+        refuse_command(&error);
+        return is_interrupted() ? EXIT_INTERRUPTED : EXIT_REFUSED;
+    }
+    const Prospect prospect = announce_batch(batch);
+    const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
+    if (is_barred) log_error(&(Log){0}, "deckhand: no job was run, because of --strict");
+    const bool is_listed = run_and_list(batch, hardware, !is_barred);
+    print_outcomes(batch);
+    if (is_barred) return EXIT_REFUSED;
+    if (is_interrupted() && has_waiting_job(batch)) return EXIT_INTERRUPTED;
+    const ExitStatus status = batch_exit_status(batch);
+    return status >= EXIT_REFUSED || (is_listed || prospect.waiting == 0) ? status : EXIT_RUN_FAILED;
+}
+
+ExitStatus command_run(const Options *options) {
+    Batch batch = {0};
+    Error error;
+    const bool is_open = catch_signals(&error) && batch_open(options, &batch, &error);
+    const ExitStatus status = is_open ? run_batch(&batch) : refuse_command(&error);
+    batch_close(&batch);
+    return status;
+}

@@ -1,0 +1,18 @@
+// What other commands need of a summary.json, from this release or an earlier one.
+#pragma once
+
+#include "app/output/summary.h"
+
+typedef struct {
+    Headline headline;
+    ExitStatus exit_status;
+    Label written; // tells one summary of a job from another
+    Label solver, backend, precision;
+    Sha256 fingerprint, deck_fingerprint;
+    int64_t steps, sites, result_bytes;
+    double seconds; // of all phases
+    Error reason, flags;
+} Summary;
+
+// False if there is none that can be read.
+bool summary_read(const char *path, Summary *summary);

@@ -1,0 +1,25 @@
+#include "app/run_record.h"
+
+#include "app/registry.h"
+#include "solvers/support/text.h"
+#include <inttypes.h>
+
+const char *const phase_names[PHASE_COUNT] = {"load",     "start", "planning",   "steps",      "observe",
+                                              "transfer", "write", "checkpoint", "validation", "timing"};
+
+void record_begin_leg(RunRecord *record, const RunRecord *past, int64_t step, Backend past_backend, Backend backend) {
+    const bool changes = step > 0 && backend != past_backend;
+    record->first_step = record->step = step;
+    record->rate = changes ? 0 : past->rate; // for a leg that has no steps left to take
+    record->has_changed_backend = past->has_changed_backend || changes;
+    text_append(record->backends, sizeof record->backends, "%s", past->backends);
+    if (step == 0 || changes)
+        text_append(record->backends, sizeof record->backends, "%s%s from step %" PRId64, changes ? ", " : "",
+                    backend_names[backend], step);
+}
+
+void record_add_past(RunRecord *record, const RunRecord *past) {
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) record->seconds[phase] += past->seconds[phase];
+    record->disk_seconds += past->disk_seconds;
+    record->observations += past->observations;
+}

@@ -1,0 +1,43 @@
+// What a run has done and cost.
+#pragma once
+
+#include "validation/reference/reference.h"
+
+// Where a job's wall time went.
+typedef enum {
+    PHASE_LOAD,  // reading the inputs
+    PHASE_START, // opening the device and creating the instance
+    PHASE_PLANNING,
+    PHASE_STEPS,
+    PHASE_OBSERVE,
+    PHASE_TRANSFER,   // fetching frames from the back end
+    PHASE_WRITE,      // waiting for the disk
+    PHASE_CHECKPOINT, // writing checkpoints, and carrying on from one
+    PHASE_VALIDATION, // storing windows and rerunning them
+    PHASE_TIMING,
+    PHASE_COUNT
+} Phase;
+
+extern const char *const phase_names[PHASE_COUNT];
+
+// Times and counts are summed over all the legs of a run that was resumed.
+typedef struct {
+    double seconds[PHASE_COUNT];
+    double disk_seconds;  // all writing of the result, whether or not the steps went on meanwhile
+    int64_t observations; // for frames and the series
+    double rate;          // site-steps a second, after the first steps
+    int64_t first_step;   // of this leg
+    int64_t step;         // reached
+    char backends[400];   // as "gpu from step 0, cpu from step 500"
+    bool has_changed_backend;
+    Profile profile;
+    State last_state; // if the deck asks for timings, which start from it
+    Patch last_patch; // likewise, if the problem is too large for the reference
+    State last_patch_state;
+} RunRecord;
+
+// Notes that a leg starts at `step` on `backend`, after legs that ended on `past_backend`. At step 0 there were none.
+void record_begin_leg(RunRecord *record, const RunRecord *past, int64_t step, Backend past_backend, Backend backend);
+
+// Adds the earlier legs' times and counts.
+void record_add_past(RunRecord *record, const RunRecord *past);

@@ -1,0 +1,19 @@
+#include "app/task.h"
+
+#include <string.h>
+
+void report_settle(Report *report, Headline headline, ExitStatus exit_status, const char *reason) {
+    report->headline = headline;
+    report->exit_status = exit_status;
+    snprintf(report->reason, sizeof report->reason, "%.*s", (int)strcspn(reason, "\n"), reason);
+    report->is_settled = true;
+}
+
+bool task_is_swept(const Task *task) {
+    return task->deck->sweep && task->deck->sweep->key_count > 0 && task->deck->fault_count == 0;
+}
+
+Path task_title(const Task *task) {
+    return task_is_swept(task) ? format_path("%s (%s)", task->deck->path, task->name)
+                               : format_path("%s", task->deck->path);
+}

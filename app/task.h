@@ -1,0 +1,41 @@
+// One job of a batch, and what the processes that handle it report to their driver.
+#pragma once
+
+#include "app/job.h"
+#include "app/output/summary.h"
+
+typedef struct {
+    const Deck *deck;
+    int64_t point;    // of its sweep
+    const char *name; // of its folder
+} Task;
+
+// 0 for no limit.
+typedef struct {
+    double seconds, stall_seconds;
+    int retries;
+} Limits;
+
+// It is passed between processes, so it holds no pointer.
+typedef struct {
+    bool is_settled; // there is nothing left to run, and what follows is its outcome
+    bool was_skipped, has_summary;
+    ExitStatus exit_status;
+    Headline headline;
+    char reason[240];
+
+    // Of a job that has yet to run.
+    bool was_busy; // another process held its folder
+    Limits limits;
+    double host_bytes, device_bytes, disk_bytes;
+    double work; // site-steps
+    bool has_old_summary;
+    char old_summary[32]; // its `written`
+} Report;
+
+void report_settle(Report *report, Headline headline, ExitStatus exit_status, const char *reason);
+
+bool task_is_swept(const Task *task);
+
+// The deck's path, and the job's name too if the deck has several. For messages.
+Path task_title(const Task *task);

@@ -1,0 +1,47 @@
+#include "app/timing/flags.h"
+
+#include "app/interrupt.h"
+#include "kernels/runtime/device_load.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define BUSY_SHARE 0.1
+#define TICK_SECONDS 0.01  // the resolution of each processor's account
+#define LINGER_SECONDS 1.2 // for which a device's reading may still show work that has ended
+
+void add_flag(Flags *flags, const char *format, ...) {
+    if (flags->count == MOST_FLAGS) return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(flags->list[flags->count++].text, sizeof(Label), format, arguments);
+    va_end(arguments);
+}
+
+void flag_host(HostUse before, Flags *flags) {
+    const HostUse now = host_use();
+    const int cores = host_core_count();
+    const double seconds = now.clock - before.clock;
+    const double others = (now.busy_seconds - before.busy_seconds) - (now.own_seconds - before.own_seconds);
+    if (others > cores * (BUSY_SHARE * seconds + 2 * TICK_SECONDS))
+        add_flag(flags, "busy CPU: other programs took %.0f%% of its time", 100 * others / (cores * seconds));
+    if (now.throttles > before.throttles) add_flag(flags, "throttled CPU: it was held back by heat or by a quota");
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    if (cores < online)
+        add_flag(flags, "part of the CPU: the baseline had %d of this machine's %ld cores", cores, online);
+}
+
+void flag_busy_device(const DeviceInfo *device, Flags *flags) {
+    const double start = clock_seconds();
+    DeviceLoad load = device_load(device);
+    for (; load.busy_share > BUSY_SHARE && clock_seconds() - start < LINGER_SECONDS; load = device_load(device))
+        sleep_seconds(0.05);
+    if (!load.is_known) add_flag(flags, "unwatched GPU: its driver does not tell whether it is busy or throttled");
+    if (load.busy_share > BUSY_SHARE)
+        add_flag(flags, "busy GPU: other programs took %.0f%% of its time", 100 * load.busy_share);
+}
+
+void flag_throttled_device(const DeviceInfo *device, Flags *flags) {
+    const char *cause = device_load(device).throttled_by;
+    if (cause) add_flag(flags, "throttled GPU: its clocks were held down by %s", cause);
+}

@@ -1,0 +1,56 @@
+// A working job shares the lock WORK. One that wants to be timed closes the lock GATE, through which every job must
+// pass to take WORK, and then takes WORK alone.
+#include "app/timing/turns.h"
+
+#include "app/interrupt.h"
+#include "app/output/lock.h"
+#include "kernels/runtime/host.h"
+#include "solvers/support/files.h"
+#include <math.h>
+#include <unistd.h>
+
+enum { WORK, GATE };
+
+#define POLL_SECONDS 0.02
+#define PATIENCE_SECONDS 600.0 // with a job that does not pause, during which all the others do
+
+static int locks = -1;
+static double next_poll;
+static bool had_company;
+
+bool turns_join(const char *output_folder, Error *error) {
+    char host[HOST_NAME_MAX + 1] = "";
+    if (gethostname(host, HOST_NAME_MAX) != 0) return FAIL_ERRNO(error, "find", "this host's name");
+    locks = lock_open(format_path("%s/" SHARED_NAME "/host-%s", output_folder, host).text, error);
+    turns_pause();
+    return locks >= 0;
+}
+
+bool turns_is_pause_wanted(void) {
+    if (locks < 0 || clock_seconds() < next_poll) return false;
+    next_poll = clock_seconds() + POLL_SECONDS;
+    had_company |= lock_is_blocked(locks, WORK, LOCK_ALONE);
+    return lock_is_blocked(locks, GATE, LOCK_SHARED);
+}
+
+// A job that is interrupted goes on at once, to write its checkpoint.
+void turns_pause(void) {
+    if (locks < 0) return;
+    note_waiting(true);
+    lock_try(locks, WORK, LOCK_NONE);
+    if (lock_wait(locks, GATE, LOCK_SHARED, INFINITY, is_interrupted)) lock_try(locks, WORK, LOCK_SHARED);
+    lock_try(locks, GATE, LOCK_NONE);
+    note_waiting(false);
+}
+
+bool turns_take_alone(void) {
+    if (locks < 0) return true;
+    note_waiting(true);
+    lock_try(locks, WORK, LOCK_NONE);
+    const bool is_alone = lock_wait(locks, GATE, LOCK_ALONE, INFINITY, is_interrupted) &&
+                          lock_wait(locks, WORK, LOCK_ALONE, PATIENCE_SECONDS, is_interrupted);
+    note_waiting(false);
+    return is_alone;
+}
+
+bool turns_had_company(void) { return had_company; }

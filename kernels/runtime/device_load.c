@@ -1,0 +1,55 @@
+// The declarations follow the NVML reference, so that building needs no part of the driver.
+#include "kernels/runtime/device_load.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { POWER_CAP = 0x4, HARDWARE_SLOWDOWN = 0x8, SOFTWARE_THERMAL = 0x20, HARDWARE_THERMAL = 0x40, POWER_BRAKE = 0x80 };
+
+typedef struct {
+    unsigned kernel_percent, memory_percent;
+} Utilisation;
+
+// Each returns 0 on success.
+typedef struct {
+    int (*start)(void);
+    int (*find)(const char *bus_id, void **handle);
+    int (*utilisation)(void *handle, Utilisation *utilisation);
+    int (*throttles)(void *handle, unsigned long long *reasons);
+} Library;
+
+static bool bind(void *library, const char *name, void *function) {
+    void *symbol = dlsym(library, name);
+    memcpy(function, (const void *)&symbol, sizeof symbol); // C has no cast from an object pointer to a function
+    return symbol;
+}
+
+static const Library *load_library(void) {
+    static Library calls;
+    static bool was_tried, is_ready;
+    void *library = was_tried ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    was_tried = true;
+    is_ready |= library && bind(library, "nvmlInit_v2", (void *)&calls.start) &&
+                bind(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
+                bind(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
+                (bind(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&calls.throttles) ||
+                 bind(library, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *)&calls.throttles)) &&
+                calls.start() == 0;
+    return is_ready ? &calls : NULL;
+}
+
+DeviceLoad device_load(const DeviceInfo *device) {
+    const Library *library = load_library();
+    void *handle = NULL;
+    Utilisation utilisation = {0};
+    unsigned long long reasons = 0;
+    if (!library || library->find(device->bus_id, &handle) != 0 || library->utilisation(handle, &utilisation) != 0 ||
+        library->throttles(handle, &reasons) != 0) {
+        return (DeviceLoad){0};
+    }
+    return (DeviceLoad){true, utilisation.kernel_percent / 100.0,
+                        reasons & (SOFTWARE_THERMAL | HARDWARE_THERMAL) ? "its temperature"
+                        : reasons & (HARDWARE_SLOWDOWN | POWER_BRAKE)   ? "its hardware's protection"
+                        : reasons & POWER_CAP                           ? "its power limit"
+                                                                        : NULL};
+}

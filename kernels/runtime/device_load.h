@@ -1,0 +1,12 @@
+// What else bears on a GPU's speed, from the driver's management library. That is loaded on first use.
+#pragma once
+
+#include "kernels/runtime/device.h"
+
+typedef struct {
+    bool is_known;
+    double busy_share;        // of the last moment, up to a second, in which any program had a kernel running
+    const char *throttled_by; // NULL if its clocks are not held down
+} DeviceLoad;
+
+DeviceLoad device_load(const DeviceInfo *device);
