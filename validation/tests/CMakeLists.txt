@@ -2,10 +2,16 @@ add_library(test_support STATIC support.c grid_support.c)
 target_link_libraries(test_support PUBLIC driver Found::cmocka)
 
 set(array_solvers atmosphere shallow_water cosmo wave convolution)
-foreach(name decks measures solver_table write_queue md_inputs md_systems md_published md_ensembles ${array_solvers})
+foreach(name decks measures solver_table write_queue placement md_inputs md_systems md_published md_ensembles ${array_solvers})
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
 endforeach()
+
+add_library(killer MODULE killer.c)
+# Under the real library's name, so that the program finds it loaded already.
+add_library(mock_nvml SHARED mock_nvml.c)
+set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY mock)
+target_link_libraries(test_placement PRIVATE mock_nvml)
 
 # Waiting threads sleep, because CTest runs several tests at once.
 function(deckhand_test name)
@@ -15,7 +21,7 @@ function(deckhand_test name)
                        ENVIRONMENT "OMP_WAIT_POLICY=passive;${arg_ENVIRONMENT}")
 endfunction()
 
-foreach(name decks measures solver_table write_queue md_inputs)
+foreach(name decks measures solver_table write_queue placement md_inputs)
   deckhand_test(${name} COMMAND test_${name})
 endforeach()
 

@@ -1,10 +1,15 @@
 """Running the program as a user would, and altering its results."""
 
+import contextlib
+import csv
+import ctypes
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -14,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("DECKHAND", str(ROOT / "build" / "deckhand"))
 PRIME = 2**61 - 1
 TRAJECTORY = "/particles/trajectory"
+EVERY_PAUSE = "--set=checkpoint.minutes=1e-9"
 
 SMALL_MELT = """
 solver = "md";
@@ -86,3 +92,50 @@ def planted(original, folder, path, index, change, reseal=False):
 def failures(path):
     """What `validate` says of each failed check."""
     return dict(re.findall(r'check "(.+?)" failed: (.*)', deckhand("validate", path, status=1, hide_gpu=True).stderr))
+
+
+def wait_until(condition, seconds=60):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.002)
+    return value
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    """The program, running in a process group of its own, which is gone afterwards."""
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True, **options}
+    with subprocess.Popen([PROGRAM, *map(str, arguments)], start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def checkpoint_steps(job):
+    try:
+        return sorted(int(name.split(".")[0]) for name in os.listdir(job / "checkpoints") if name[0].isdigit())
+    except FileNotFoundError:
+        return []
+
+
+def interrupt(arguments, job, past_step=0, number=signal.SIGTERM):
+    """Stops a run soon after a step. A checkpoint at every pause slows it, so that the signal is in time."""
+    with started(*arguments, EVERY_PAUSE) as process:
+        wait_until(lambda: max(checkpoint_steps(job), default=0) > past_step or process.poll() is not None)
+        process.send_signal(number)
+        assert process.wait(60) == 4, process.stderr.read()
+    return checkpoint_steps(job)[-1]
+
+
+def csv_rows(folder):
+    with (folder / "summary.csv").open(newline="", errors="surrogateescape") as file:
+        return list(csv.DictReader(file))
+
+
+def enter_namespaces(flags):
+    """Whether this process, and what it starts from now on, could be given namespaces of its own."""
+    return ctypes.CDLL(None).unshare(flags) == 0

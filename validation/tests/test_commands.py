@@ -21,9 +21,10 @@ def last_step(path):
         return result[f"{TRAJECTORY}/position/step"][-1]
 
 
-def test_a_job_writes_its_four_files(tmp_path):
+def test_a_job_writes_its_files(tmp_path):
     job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "precision": "mixed"})
-    assert sorted(path.name for path in job.iterdir()) == ["deck.cfg", "result.h5", "run.log", "summary.json"]
+    names = sorted(path.name for path in job.iterdir())
+    assert names == [".lock", "deck.cfg", "restart.ckpt", "result.h5", "run.log", "summary.json"]
     summary = summary_of(job)
     assert [summary[key] for key in ("status", "solver", "backend", "precision")] == ["passed", "md", "cpu", "mixed"]
     assert summary["speedup"] is None
@@ -200,7 +201,8 @@ def test_set_reaches_lists_and_makes_groups(tmp_path):
         (["run"], "deckhand run DECK"),
         (["run", "absent.cfg"], "absent.cfg: cannot read"),
         (["run", ROOT / "inputs/md/argon.data"], "does not look like a deck"),
-        (["run", "a.cfg", "b/a.cfg"], "would share one output folder"),
+        (["run", "a.cfg", "--jobs=0"], "--jobs takes an integer"),
+        (["status"], "cannot list outputs"),
         (["run", "a.cfg", "--threads=0"], "--threads takes an integer"),
         (["run", "a.cfg", "--backend=tpu"], "--backend takes"),
         (["run", "a.cfg", "--frobnicate"], "unknown option --frobnicate"),

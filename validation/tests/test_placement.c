@@ -1,0 +1,69 @@
+// Which GPU a job goes to, and the flags of a GPU's timing. Neither needs a GPU: the devices are made up, and the
+// management library is the stand-in that this test is linked to.
+#include "validation/tests/support.h"
+
+#include "app/batch/hardware.h"
+#include "app/timing/flags.h"
+#include "validation/tests/mock_nvml.h"
+
+static const Hardware workstation = {BACKEND_GPU, .host_bytes = 64e9, .device_count = 3,
+                                     .devices = {{0, 8e9}, {1, 48e9}, {3, 24e9}}};
+
+// Starts jobs of one size until one has to wait, and returns their devices as digits.
+static Label fill(int width, Occupant job) {
+    Occupant running[16];
+    Label devices = {""};
+    for (int count = 0; count < COUNT_OF(running); count++) {
+        job.device = hardware_place(&workstation, width, running, count, job);
+        if (job.device < 0) break;
+        running[count] = job;
+        devices.text[count] = (char)('0' + job.device);
+    }
+    return devices;
+}
+
+static void each_device_gets_one_job_unless_more_are_asked_for(void **state) {
+    (void)state;
+    assert_int_equal(hardware_width(&workstation, &(Options){0}), 3);
+    assert_string_equal(fill(3, (Occupant){0, 1e9, 1e9}).text, "012");
+    assert_string_equal(fill(7, (Occupant){0, 1e9, 1e9}).text, "0120120");
+    assert_string_equal(fill(2, (Occupant){0, 1e9, 1e9}).text, "01");
+    assert_int_equal(hardware_place(&workstation, 3, (Occupant[]){{0}, {2}}, 2, (Occupant){0}), 1);
+}
+
+static void a_job_waits_for_room(void **state) {
+    (void)state;
+    assert_string_equal(fill(3, (Occupant){0, 1e9, 10e9}).text, "12");
+    assert_string_equal(fill(9, (Occupant){0, 1e9, 20e9}).text, "121");
+    assert_string_equal(fill(3, (Occupant){0, 30e9, 1e9}).text, "01");
+    assert_string_equal(fill(3, (Occupant){0, 99e9, 99e9}).text, "1");
+}
+
+static Flags flags_of(const char *bus_id, unsigned busy_percent, unsigned long long reasons) {
+    DeviceInfo device = {.name = ""};
+    Flags flags = {.count = 0};
+    snprintf(device.bus_id, sizeof device.bus_id, "%s", bus_id);
+    mock_nvml_set(busy_percent, reasons);
+    flag_busy_device(&device, &flags);
+    flag_throttled_device(&device, &flags);
+    return flags;
+}
+
+static void a_busy_or_throttled_device_is_flagged(void **state) {
+    (void)state;
+    enum { IDLE_CLOCKS = 0x1, THERMAL = 0x20 };
+    assert_int_equal(flags_of(MOCK_BUS_ID, 3, IDLE_CLOCKS).count, 0);
+    const Flags both = flags_of(MOCK_BUS_ID, 60, THERMAL), unknown = flags_of("0000:99:00.0", 0, 0);
+    require_text(both.list[0].text, "busy GPU: other programs took 60%");
+    require_text(both.list[1].text, "held down by its temperature");
+    require_text(unknown.list[0].text, "unwatched GPU");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_device_gets_one_job_unless_more_are_asked_for),
+        cmocka_unit_test(a_job_waits_for_room),
+        cmocka_unit_test(a_busy_or_throttled_device_is_flagged),
+    };
+    return RUN_TESTS(tests) != 0;
+}
