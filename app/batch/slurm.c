@@ -3,6 +3,7 @@
 
 #include "app/registry.h"
 #include "solvers/support/files.h"
+#include "solvers/support/text.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <spawn.h>
@@ -66,7 +67,7 @@ void slurm_print_script(FILE *out, const Submission *submission) {
     fprintf(out, "#!/bin/bash\n#SBATCH --job-name=deckhand\n#SBATCH --array=0-%" PRId64, submission->task_count - 1);
     if (options->jobs > 0) fprintf(out, "%%%d", options->jobs);
     if (submission->backend == BACKEND_GPU && !asks_for_gpu(options)) fputs("\n#SBATCH --gres=gpu:1", out);
-    fputs("\n#SBATCH --output=%a.log\n#SBATCH --open-mode=append\n#SBATCH --requeue\n#SBATCH --signal=B:USR1@120\n\n"
+    fputs("\n#SBATCH --open-mode=append\n#SBATCH --requeue\n#SBATCH --signal=B:USR1@120\n\n"
           "job='' was_warned=''\n"
           "trap 'was_warned=yes; kill -USR1 \"$job\"' USR1\n"
           "trap 'kill -USR1 \"$job\"' TERM\n",
@@ -81,13 +82,23 @@ void slurm_print_script(FILE *out, const Submission *submission) {
     fprintf(out, "/\"$SLURM_ARRAY_TASK_ID\" &\n%s", script_ending);
 }
 
+// Slurm expands % in a log's path. A backslash in it turns that off, and then the tasks must share one log.
+static Path log_pattern(const char *folder) {
+    const char special = strchr(folder, '\\') ? '\\' : '%';
+    Path pattern = {""};
+    for (const char *c = folder; *c; c++)
+        text_append(pattern.text, sizeof pattern, *c == special ? "%c%c" : "%c", *c, *c);
+    text_append(pattern.text, sizeof pattern, "%s", special == '%' ? "/%a.log" : "/tasks.log");
+    return pattern;
+}
+
 // Ends with NULL. The user's options come after ours, and so win. NULL if the arena has failed.
 static char **list_arguments(const Submission *submission, Arena *arena) {
     const Options *options = submission->options;
     char **arguments = ARENA_NEW(arena, char *, options->passed_count + 4);
     if (!arguments) return NULL;
     arguments[0] = arena_format(arena, "sbatch");
-    arguments[1] = arena_format(arena, "--chdir=%s", submission->folder);
+    arguments[1] = arena_format(arena, "--output=%s", log_pattern(submission->folder).text);
     for (int k = 0; k < options->passed_count; k++) arguments[2 + k] = options->passed[k];
     arguments[2 + options->passed_count] = arena_format(arena, "%s/" SCRIPT_NAME, submission->folder);
     return arena->failed_bytes == 0 ? arguments : NULL;

@@ -10,7 +10,7 @@ from harness import EVERY_PAUSE, checkpoint_steps, csv_rows, deckhand, enter_nam
 from steppers import deck_of
 
 CLONE_NEWUTS, CLONE_NEWNET = 0x4000000, 0x40000000
-HOSTILE = "a b'c\"d $(touch pwned) `touch pwned`;%j\\n"
+HOSTILE = "a b'c\"d $(touch pwned) `touch pwned`;%j\n#SBATCH"
 SWEPT = deck_of("cosmo", 5) + 'sweep = ( { key = "validate.seed"; values = [1, 2, 3]; } );'
 
 CONFIGURATION = """
@@ -84,8 +84,9 @@ def test_a_dry_run_shows_the_script_and_writes_nothing(tmp_path):
 
 
 @pytest.mark.usefixtures("slurm")
-def test_an_array_gathers_the_summary_of_a_local_run(tmp_path):
-    decks, out = tmp_path / HOSTILE, tmp_path / f"out {HOSTILE}"
+@pytest.mark.parametrize(("ending", "log"), [("", "3.log"), ("\\n", "tasks.log")])
+def test_an_array_gathers_the_summary_of_a_local_run(tmp_path, ending, log):
+    decks, out = tmp_path / HOSTILE, tmp_path / f"out {HOSTILE}{ending}"
     decks.mkdir()
     (decks / f"{HOSTILE}.cfg").write_text(SWEPT)
     (decks / "bad.cfg").write_text("solver = 1;")
@@ -97,7 +98,7 @@ def test_an_array_gathers_the_summary_of_a_local_run(tmp_path):
     assert found == expected
     assert [row[2] for row in found] == ["passed"] * 3 + ["error"] * 2
     assert not list(tmp_path.rglob("pwned"))
-    assert "blew up" in (out / ".deckhand/slurm-1/3.log").read_text()
+    assert "blew up" in (out / ".deckhand/slurm-1" / log).read_text()
     assert "3 done, 0 running, 2 failed" in deckhand("status", out, status=3).stdout
     assert "nothing to submit" in deckhand("submit", decks / f"{HOSTILE}.cfg", "-o", out).stdout
     assert "3 finished already" in deckhand("run", decks / f"{HOSTILE}.cfg", "-o", out, "--backend=cpu").stdout

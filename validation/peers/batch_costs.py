@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""What batches and checkpoints cost, on the cpu back end. It exits with 1 if a target is missed.
+
+usage: batch_costs.py [--long]    with --long, the checkpoints are timed at their default interval, for half an hour
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+PROGRAM = os.environ.get("DECKHAND", str(Path(__file__).resolve().parents[2] / "build" / "deckhand"))
+QUIET = "speedup = { enabled = false; };"
+LIQUID = QUIET + 'solver = "md"; md = { atoms = { lattice = "fcc"; density = 0.8442; temperature = 1.44; }; };'
+DEFAULT_INTERVAL_SECONDS = 600
+
+
+def run(folder: Path, name: str, deck: str, *settings: str) -> tuple[float, int]:
+    """Returns the seconds, and the most bytes that any of its processes held."""
+    (folder / f"{name}.cfg").write_text(deck)
+    command = [PROGRAM, "run", f"{name}.cfg", "-o", name, "--backend=cpu", *(f"--set={one}" for one in settings)]
+    start = time.monotonic()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.monotonic() - start, 1024 * usage.ru_maxrss
+
+
+def phases(job: Path) -> dict[str, float]:
+    return dict(json.loads((job / "summary.json").read_text())["phases"])
+
+
+def meets(what: str, value: float, most: float) -> bool:
+    print(f"{what:68} {value:8.3g}   target under {most:g}{'' if value < most else '   MISSED'}", flush=True)
+    return value < most
+
+
+def many_jobs(folder: Path) -> list[bool]:
+    """The jobs are so small that all of their time is counted as the driver's."""
+    settings = ["md.atoms.cells=[3, 3, 3]", "md.steps=1"]
+    decks = {n: LIQUID + f'sweep = ( {{ key = "md.atoms.seed"; values = {list(range(n))}; }} );' for n in (200, 2000)}
+    few, many = (run(folder, f"jobs{n}", deck, *settings)[0] for n, deck in decks.items())
+    return [
+        meets("ms a job, of 200", 1000 * few / 200, 50),
+        meets("ms a job, of 2,000", 1000 * many / 2000, 50),
+        meets("2,000 jobs over 200", many / few, 12.5),
+        meets("seconds to run the finished 2,000 again", run(folder, "jobs2000", decks[2000], *settings)[0], 2),
+    ]
+
+
+def checkpoints(folder: Path, is_long: bool) -> list[bool]:
+    liquid = ["md.atoms.cells=[64, 64, 64]", "precision=mixed", "validate.mode=off", "output.fields=none"]
+    run(folder, "short", LIQUID, *liquid, "md.steps=50")
+    one = phases(folder / "short/short")
+    share = 100 * one["checkpoint"] / DEFAULT_INTERVAL_SECONDS
+    verdicts = [meets("a checkpoint of 1,048,576 atoms, as % of the default interval", share, 2)]
+    if is_long:
+        run(folder, "long", LIQUID, *liquid, f"md.steps={round(50 * 3 * DEFAULT_INTERVAL_SECONDS / one['steps'])}")
+        spent = phases(folder / "long/long")
+        share = 100 * spent["checkpoint"] / sum(spent.values())
+        verdicts.append(meets(f"all checkpoints, as % of a run of {sum(spent.values()):.0f} s", share, 2))
+    return verdicts
+
+
+def memory(folder: Path) -> list[bool]:
+    settings = ["md.atoms.cells=[3, 3, 3]", "validate.mode=windows", "output.every=1000", "checkpoint.minutes=0.01"]
+    short, long = (run(folder, f"steps{n}", LIQUID, *settings, f"md.steps={n}")[1] for n in (10**5, 10**6))
+    return [meets(f"MB more at 1,000,000 steps than the {short / 1e6:.1f} at 100,000", (long - short) / 1e6, 4)]
+
+
+def main() -> int:
+    # In the working folder, so that it measures the disk that results go to.
+    with tempfile.TemporaryDirectory(dir=".") as name:
+        folder = Path(name).resolve()
+        return 0 if all([*many_jobs(folder), *checkpoints(folder, "--long" in sys.argv), *memory(folder)]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
