@@ -131,6 +131,16 @@ def interrupt(arguments, job, past_step=0, number=signal.SIGTERM):
     return checkpoint_steps(job)[-1]
 
 
+def worker_in(job, driver):
+    """The id of the process that runs a job, once that is taking steps."""
+    wait_until((job / "partial.h5").exists)
+    for pid in Path(f"/proc/{driver.pid}/task/{driver.pid}/children").read_text().split():
+        with contextlib.suppress(OSError):  # another worker may just have ended
+            if job / ".lock" in map(Path.resolve, Path(f"/proc/{pid}/fd").iterdir()):
+                return int(pid)
+    raise AssertionError(f"no worker has {job}")
+
+
 def csv_rows(folder):
     with (folder / "summary.csv").open(newline="", errors="surrogateescape") as file:
         return list(csv.DictReader(file))

@@ -11,7 +11,10 @@ STEPPERS = {
         "md.steps",
         'precision = "single";' + LIQUID + 'thermostat = { style = "langevin"; temperature = 1; }; };',
     ),
-    "atmosphere": ("atmosphere.steps", 'solver = "atmosphere"; atmosphere = { case = "collision"; cells = [23, 13]; };'),
+    "atmosphere": (
+        "atmosphere.steps",
+        'solver = "atmosphere"; atmosphere = { case = "collision"; cells = [23, 13]; };',
+    ),
     "atmosphere_3d": (
         "atmosphere.steps",
         'solver = "atmosphere"; precision = "single"; atmosphere = { case = "thermal"; cells = [9, 7, 8]; };',
@@ -21,7 +24,10 @@ STEPPERS = {
         """solver = "shallow_water"; shallow_water = { cells = [19, 13]; depth = 100; coriolis = 1e-4;
            bumps = ( { height = 5; centre = [1e5, 1e5]; radius = 3e5; } ); };""",
     ),
-    "sphere": ("shallow_water.steps", 'solver = "shallow_water"; shallow_water = { case = "galewsky"; cells = [24, 12]; };'),
+    "sphere": (
+        "shallow_water.steps",
+        'solver = "shallow_water"; shallow_water = { case = "galewsky"; cells = [24, 12]; };',
+    ),
     "wave": (
         "wave.steps",
         """solver = "wave"; wave = { cells = [13, 11]; spacing = 10; speed = 2000;

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import EVERY_PAUSE, checkpoint_steps, csv_rows, deckhand, started, summary_of, wait_until
+from harness import EVERY_PAUSE, checkpoint_steps, csv_rows, deckhand, started, summary_of, wait_until, worker_in
 
 TINY = 'solver = "cosmo"; speedup = { enabled = false; }; cosmo = { operation = "diffusion"; cells = [8, 8, 2]; };'
 LIQUID = """solver = "md"; speedup = { enabled = false; }; validate = { mode = "windows"; };
@@ -33,19 +33,12 @@ def statuses(folder):
     return {row["job"]: row["status"] for row in csv_rows(folder / "out")}
 
 
-def workers_of(process):
-    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
-
-
-def worker_in(job, process):
-    """Once the job is taking steps."""
-    wait_until(lambda: (job / "partial.h5").exists())
-    return next(pid for pid in workers_of(process) if job / ".lock" in map(Path.resolve, Path(f"/proc/{pid}/fd").iterdir()))
-
-
 def test_entries_multiply_and_keys_move_together(tmp_path):
-    deck = LIQUID + """sweep = ( { key = "md.dt"; values = [0.0020, 4e-3]; },
+    deck = (
+        LIQUID
+        + """sweep = ( { key = "md.dt"; values = [0.0020, 4e-3]; },
         { keys = ["md.atoms.cells", "precision"]; values = ( ([4, 4, 5], "mixed"), ([5, 4, 4], "double") ); } );"""
+    )
     deckhand(*batch(tmp_path, melt=deck))
     rows = csv_rows(tmp_path / "out")
     assert [(row["job"], row["md.dt"], row["md.atoms.cells"], row["precision"], row["status"]) for row in rows] == [
@@ -64,16 +57,34 @@ def test_entries_multiply_and_keys_move_together(tmp_path):
 
 
 def test_groups_list_items_and_names(tmp_path):
-    deck = LIQUID + """sweep = ( { key = "md.atoms.cells[2]"; values = [5]; },
+    deck = (
+        LIQUID
+        + """sweep = ( { key = "md.atoms.cells[2]"; values = [5]; },
         { key = "md.thermostat"; values = ( { temperature = 1; }, { temperature = 2; } ); names = ["cool", "hot"]; },
         { key = "md.atoms.temperature"; values = 1; }, { key = "md.thermostat.damping"; values = 0.5; } );"""
+    )
     deckhand(*batch(tmp_path, a=deck))
     assert list(statuses(tmp_path)) == [f"a_cells.2=5_{name}_temperature=1_damping=0.5" for name in ("cool", "hot")]
     assert summary_of(tmp_path / "out/a_cells.2=5_hot_temperature=1_damping=0.5")["sites"] == 320
 
 
 def test_odd_values_stay_inside_the_folder_and_never_become_formulas(tmp_path):
-    names = ["../up", "a/b", "a_b", "a b", "=1+1", "@x", "-x", "+x", "\\t=x", " =x", "a;=x", "x" * 300, "x" * 301, "-1.5"]
+    names = [
+        "../up",
+        "a/b",
+        "a_b",
+        "a b",
+        "=1+1",
+        "@x",
+        "-x",
+        "+x",
+        "\\t=x",
+        " =x",
+        "a;=x",
+        "x" * 300,
+        "x" * 301,
+        "-1.5",
+    ]
     deck = TINY + sweep("output.fields", [f'"{name}"' for name in names])
     deckhand(*batch(tmp_path, **{"=cmd": deck}), status=2)
     rows = csv_rows(tmp_path / "out")
@@ -96,7 +107,10 @@ def test_odd_values_stay_inside_the_folder_and_never_become_formulas(tmp_path):
         ('{ key = "md.dt"; values = [1, 2]; names = ["a"]; }', "one name for each of the 2 values"),
         ('{ key = "sweep"; values = [1]; }', "cannot be swept"),
         ('{ key = "md.skin"; values = [1]; }', "--set cannot fix it"),
-        (",".join(f'{{ key = "md.{key}"; values = {list(range(1, 48))}; }}' for key in ("dt", "steps", "lanes")), "makes 103823 jobs"),
+        (
+            ",".join(f'{{ key = "md.{key}"; values = {list(range(1, 48))}; }}' for key in ("dt", "steps", "lanes")),
+            "makes 103823 jobs",
+        ),
     ],
 )
 def test_a_faulty_sweep_is_one_refused_job(tmp_path, entries, message):
@@ -131,11 +145,18 @@ def test_decks_with_one_name_get_folders_of_their_own(tmp_path):
         deck.write_text(TINY.replace("cells", f"steps = {steps}; cells"))
     deckhand("run", *decks, decks[0], "-o", tmp_path / "out", "--backend=cpu")
     rows = csv_rows(tmp_path / "out")
-    assert [(row["job"].split("~")[0], row["steps"]) for row in rows] == [("run@cold", "1"), ("run@hot", "2"), ("run@same", "3"), ("run@same", "4")]
+    assert [(row["job"].split("~")[0], row["steps"]) for row in rows] == [
+        ("run@cold", "1"),
+        ("run@hot", "2"),
+        ("run@same", "3"),
+        ("run@same", "4"),
+    ]
     assert "4 finished already" in deckhand("run", *reversed(decks), "-o", tmp_path / "out", "--backend=cpu").stdout
 
 
-@pytest.mark.parametrize(("number", "reason"), [(signal.SIGSEGV, "Segmentation fault"), (signal.SIGKILL, "memory runs out")])
+@pytest.mark.parametrize(
+    ("number", "reason"), [(signal.SIGSEGV, "Segmentation fault"), (signal.SIGKILL, "memory runs out")]
+)
 def test_a_worker_that_dies_costs_only_its_job(tmp_path, number, reason):
     with started(*batch(tmp_path, a=ENDLESS, b=TINY)) as process:
         os.kill(worker_in(tmp_path / "out/a", process), number)
@@ -154,7 +175,9 @@ def test_workers_die_with_their_driver_and_so_do_their_locks(tmp_path):
         process.kill()
         process.communicate(timeout=10)  # the worker holds this pipe too
     assert statuses(tmp_path) == {"a": "passed", "b": "unfinished", "c": "unfinished"}
-    assert "1 done, 0 running, 0 failed, 1 interrupted, 1 waiting" in deckhand("status", tmp_path / "out", status=4).stdout
+    assert (
+        "1 done, 0 running, 0 failed, 1 interrupted, 1 waiting" in deckhand("status", tmp_path / "out", status=4).stdout
+    )
     deckhand(*batch(tmp_path, b=TINY))
 
 
@@ -182,7 +205,10 @@ def test_a_time_limit_stops_one_job_at_a_checkpoint(tmp_path):
 
 @pytest.mark.parametrize("retries", [0, 1])
 def test_the_watchdog_kills_a_stalled_job_and_a_retry_resumes_it(tmp_path, retries):
-    deck = LIQUID.replace("20", "600") + f"output = {{ thermo_every = 2; }}; limits = {{ stall_minutes = 0.04; retries = {retries}; }};"
+    deck = (
+        LIQUID.replace("20", "600")
+        + f"output = {{ thermo_every = 2; }}; limits = {{ stall_minutes = 0.04; retries = {retries}; }};"
+    )
     job = tmp_path / "out/a"
     with started(*batch(tmp_path, a=deck, b=TINY), EVERY_PAUSE) as process:
         wait_until(lambda: checkpoint_steps(job))

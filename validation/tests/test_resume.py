@@ -68,7 +68,10 @@ def test_a_checkpoint_inside_a_window_keeps_its_patch(tmp_path, mode):
     settings = {"validate.mode": mode, "validate.windows": LONG, "output.compression": 1}
     job, arguments = stopped_job(tmp_path, settings, "wave")
     deckhand(*arguments)
-    with h5py.File(job / "result.h5") as one, h5py.File(unbroken(tmp_path, deck_of("wave", LONG), settings) / "result.h5") as other:
+    with (
+        h5py.File(job / "result.h5") as one,
+        h5py.File(unbroken(tmp_path, deck_of("wave", LONG), settings) / "result.h5") as other,
+    ):
         assert one["/validation/windows"][:].tolist() == other["/validation/windows"][:].tolist()
 
 
@@ -82,7 +85,7 @@ def test_a_shortened_last_step_is_taken_again_in_full(tmp_path):
 
 
 def test_an_extension_thins_the_series_as_a_long_run_would(tmp_path):
-    deck = 'speedup = { enabled = false; };' + STEPPERS["cosmo"][1]
+    deck = "speedup = { enabled = false; };" + STEPPERS["cosmo"][1]
     run_job(tmp_path, {"cosmo.steps": 250}, deck=deck)
     job = run_job(tmp_path, {"cosmo.steps": 1000}, deck=deck)
     assert summary_of(job)["resumed_from"] == 250
@@ -91,7 +94,12 @@ def test_an_extension_thins_the_series_as_a_long_run_would(tmp_path):
 
 @pytest.mark.parametrize(
     ("first", "second", "extra"),
-    [({}, {"md.dt": 0.004}, []), ({}, {}, ["--force"]), ({"checkpoint.at_end": "false"}, {}, []), ({}, {"md.steps": 20}, [])],
+    [
+        ({}, {"md.dt": 0.004}, []),
+        ({}, {}, ["--force"]),
+        ({"checkpoint.at_end": "false"}, {}, []),
+        ({}, {"md.steps": 20}, []),
+    ],
 )
 def test_what_is_no_extension_starts_again(tmp_path, first, second, extra):
     job = run_job(tmp_path, first, deck=deck_of("nve", 30))
@@ -183,7 +191,11 @@ def test_readers_disturb_nothing(tmp_path):
     job = run_job(tmp_path, {"md.dt": 0.001}, deck=deck_of("nve", 10))
     arguments = run_arguments(tmp_path, None, deck_of("nve", LONG))
     interrupt(arguments, job)
-    with h5py.File(job / "result.h5") as old, h5py.File(job / "partial.h5"), started(*arguments, EVERY_PAUSE) as process:
+    with (
+        h5py.File(job / "result.h5") as old,
+        h5py.File(job / "partial.h5"),
+        started(*arguments, EVERY_PAUSE) as process,
+    ):
         while process.poll() is None:
             with started("status", tmp_path / "out") as status:
                 assert status.wait() in (0, 4)

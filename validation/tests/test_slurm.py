@@ -73,7 +73,9 @@ def slurm(tmp_path_factory):
 
 def test_a_dry_run_shows_the_script_and_writes_nothing(tmp_path):
     (tmp_path / "a.cfg").write_text(SWEPT)
-    output = deckhand("submit", "a.cfg", "--dry-run", "--jobs=2", "--backend=gpu", "--", "-p", "x y", cwd=tmp_path).stdout
+    output = deckhand(
+        "submit", "a.cfg", "--dry-run", "--jobs=2", "--backend=gpu", "--", "-p", "x y", cwd=tmp_path
+    ).stdout
     assert "#SBATCH --array=0-2%2\n#SBATCH --gres=gpu:1\n" in output
     assert "'-p' 'x y'" in output
     assert [path.name for path in tmp_path.iterdir()] == ["a.cfg"]
@@ -94,7 +96,9 @@ def test_an_array_gathers_the_summary_of_a_local_run(tmp_path, ending, log):
     deckhand("submit", decks, "-o", out.name, "--", "--wait", "--comment", HOSTILE, status=3, cwd=tmp_path)
     deckhand("run", decks, "-o", tmp_path / "local", "--backend=cpu", status=3)
     columns = ("job", "deck", "status", "validate.seed", "solver", "steps", "tolerance_used")
-    found, expected = ([[row[key] for key in columns] for row in csv_rows(folder)] for folder in (out, tmp_path / "local"))
+    found, expected = (
+        [[row[key] for key in columns] for row in csv_rows(folder)] for folder in (out, tmp_path / "local")
+    )
     assert found == expected
     assert [row[2] for row in found] == ["passed"] * 3 + ["error"] * 2
     assert not list(tmp_path.rglob("pwned"))
@@ -126,7 +130,14 @@ def test_a_warned_task_checkpoints_and_requeues_itself_alone(tmp_path):
 @pytest.mark.usefixtures("slurm")
 def test_a_cancelled_task_checkpoints_and_stays_stopped(tmp_path):
     (tmp_path / "job.cfg").write_text(deck_of("nve", 1e9))
-    arguments = ["submit", tmp_path / "job.cfg", "-o", tmp_path / "out", "--set=output.every=0", "--set=output.thermo_every=1e6"]
+    arguments = [
+        "submit",
+        tmp_path / "job.cfg",
+        "-o",
+        tmp_path / "out",
+        "--set=output.every=0",
+        "--set=output.thermo_every=1e6",
+    ]
     array = deckhand(*arguments).stdout.split("Submitted batch job ")[1].split()[0]
     wait_until(lambda: " of 1000000000" in deckhand("status", tmp_path / "out").stdout)
     shell("scancel", array)
