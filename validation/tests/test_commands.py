@@ -177,7 +177,8 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
 def test_check_accepts_the_shipped_decks_and_runs_nothing(tmp_path, patterns, settings):
     decks = [deck for pattern in patterns for deck in (ROOT / "inputs").glob(pattern + ".cfg")]
     output = deckhand("check", *decks, *settings, "--backend=cpu", cwd=tmp_path).stdout
-    assert output.count("of host memory") == len(decks)
+    assert output.count("of host memory") == output.count("validation: ") >= len(decks)
+    assert all(str(deck) in output for deck in decks)
     assert not list(tmp_path.iterdir())
 
 
