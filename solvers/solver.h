@@ -68,6 +68,9 @@ typedef struct {
     bool is_one_shot;          // a step past the last does the same work again
     int64_t steps_per_cycle;   // a timing sample this long includes the work that only some steps do
     int variant;               // the deck's choice among the solver's variants
+
+    // Why the cpu and gpu back ends are inaccurate by design on this problem; NULL if they are not.
+    const char *inexact_because;
 } Problem;
 
 // The arrays tagged ROLE_STATE at one step, with all of ROLE_RESTART or none; the other entries are NULL.
@@ -151,6 +154,7 @@ typedef struct {
     bool has_precision[PRECISION_COUNT];
     const Variant *variants;
     int variant_count;
+    bool has_one_baseline; // the cpu is timed in variant 0, since the others are not the best that it can do
 
     // Reports keys that contradict each other. It also runs on a group with faulty values.
     void (*check)(const Setting *group, Faults *faults);

@@ -158,8 +158,8 @@ static Recipe transform_recipe(const ConvolutionShape *shape, Method method, con
 static Recipe fused_recipe(const ConvolutionShape *shape, int64_t size, Hardware hardware) {
     const Extent *axis = &shape->axes[LAST];
     const int64_t step = (size - axis->kernel + 1) / 32 * 32, complex_bytes = 2 * (int64_t)shape->real_bytes;
-    const bool fits = hardware.is_gpu && kernel_samples(shape) == axis->kernel && step >= size / 4 &&
-                      size * complex_bytes <= 65536 &&
+    const bool fits = hardware.is_gpu && !hardware.shuns_fusion && kernel_samples(shape) == axis->kernel &&
+                      step >= size / 4 && size * complex_bytes <= 65536 &&
                       size / FUSED_ROW * FUSED_PADDED_ROW * complex_bytes <= hardware.shared_bytes;
     if (!fits) return (Recipe){.seconds = INFINITY};
     Recipe recipe = {METHOD_OVERLAP_SAVE,

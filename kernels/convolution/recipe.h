@@ -13,6 +13,7 @@ typedef struct {
     int threads;
     double double_cost;   // of a multiply-add in double, over one in single
     int64_t shared_bytes; // that a block may have
+    bool shuns_fusion;    // the deck's wish, which `describe` keeps
 } Hardware;
 
 // The transforms work on blocks. Block t along an axis starts with the input at t step + offset - spare, and gives

@@ -49,6 +49,8 @@ static const Key keys[] = {
      .choices = CHOICES("auto", "direct", "fft", "overlap_save")},
     {"block", KEY_INTEGER, .help = "overlap_save: the transforms' lengths, in place of its own choice.",
      .range = BETWEEN(1, 1e9), .least_items = 1, .most_items = RANK},
+    {"fused", KEY_BOOL, .help = "With false, the GPU leaves every transform to cuFFT, to show what fusing them gains.",
+     .derived = "true"},
     {"device_memory", KEY_REAL,
      .help = "The most bytes that the back end may hold. A larger job streams through in tiles.",
      .range = AT_LEAST(1e3)},

@@ -28,7 +28,8 @@ typedef struct {
     const void *rounded_kernels; // in the problem's precision
 
     int64_t forced_size[RANK]; // of overlap-save's blocks; zeros if the deck leaves that open
-    double memory_limit;       // infinite if the deck sets none
+    bool shuns_fusion;
+    double memory_limit; // infinite if the deck sets none
 } ConvolutionProblem;
 
 static inline int first_axis(const ConvolutionProblem *convolution) {

@@ -329,6 +329,7 @@ Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Fau
         {precision, max_int64(1, iterations), .site_name = "sample", .is_one_shot = iterations == 0,
          .steps_per_cycle = 1, .variant = (int)setting_integer(group, "method")},
         .interpolates = setting_integer(group, "nan"),
+        .shuns_fusion = setting_find(group, "fused") && !setting_integer(group, "fused"),
         .memory_limit = setting_find(group, "device_memory") ? setting_real(group, "device_memory") : INFINITY};
     Loader loader = {group,
                      setting_find(group, "input"),

@@ -29,7 +29,7 @@ typedef struct {
 static bool plan(const ConvolutionProblem *convolution, InstanceOptions options, const ConvolutionEngine **table,
                  Tiling *tiling, Error *error) {
     *table = (options.backend == BACKEND_GPU ? gpu_convolution : cpu_convolution)(convolution->problem.precision);
-    Hardware hardware = {.threads = options.threads};
+    Hardware hardware = {.threads = options.threads, .shuns_fusion = convolution->shuns_fusion};
     double free_bytes = 0;
     return (*table || FAIL(error, "this build has no CUDA")) && (*table)->describe(&hardware, &free_bytes, error) &&
            plan_tiling(convolution,

@@ -22,6 +22,8 @@ static void every_kernel_runs(Form form) {
         "}; method = \"overlap_save\"; block = [16, 50]; boundary = \"mirror\";",
         "input = { seed = 5; shape = [2, 20011]; stack = true; %s }; kernel = { builtin = \"random\"; shape = [257]; "
         "}; method = \"overlap_save\"; block = 4096; boundary = \"reflect\";",
+        "input = { seed = 8; shape = [9001]; %s }; kernel = { builtin = \"random\"; shape = [33]; }; method = "
+        "\"overlap_save\"; block = 4096; fused = false;",
         "input = { seed = 6; shape = [2, 17003]; %s }; kernel = { builtin = \"random\"; shape = [2, 1, 1300]; bank = "
         "true; }; method = \"overlap_save\"; block = [1, 8192]; mode = \"full\";",
         "input = { seed = 7; shape = [211, 67]; %s }; kernel = { builtin = \"gaussian\"; sigma = 1; }; device_memory = "

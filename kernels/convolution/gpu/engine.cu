@@ -49,7 +49,7 @@ bool describe(Hardware *hardware, double *free_bytes, Error *error) {
         CUDA_OK(cudaGetDevice(&device), error) && device_free_bytes(free_bytes, error) &&
         CUDA_OK(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), error) &&
         CUDA_OK(cudaDeviceGetAttribute(&double_cost, cudaDevAttrSingleToDoublePrecisionPerfRatio, device), error);
-    *hardware = {true, 1, static_cast<double>(double_cost), shared_bytes};
+    *hardware = {true, 1, static_cast<double>(double_cost), shared_bytes, hardware->shuns_fusion};
     *free_bytes *= 0.85; // cuFFT's code and tables take some too
     return ok;
 }
