@@ -42,6 +42,7 @@ static void skip(const Candidate *candidate, const Summary *summary) {
            candidate->folder.path.text);
     if (summary->headline.status == STATUS_FAILED)
         log_error(&(Log){0}, "%s: its validation failed; " LOG_NAME " there has the checks", title.text);
+    candidate->report->fingerprint = summary->fingerprint;
     candidate->report->was_skipped = candidate->report->has_summary = true;
     report_settle(candidate->report, summary->headline, summary->exit_status, summary->reason.message);
 }
@@ -147,6 +148,7 @@ static void report_needs(const Candidate *candidate) {
     report->device_bytes = job->memory.device;
     report->disk_bytes = fmax(0, job->disk_bytes - bytes_written(candidate));
     report->work = (double)job->problem->site_count * (double)job->problem->step_count;
+    report->fingerprint = job->fingerprint;
     report->has_old_summary = summary_read(job_folder_file(&candidate->folder, SUMMARY_NAME).text, &old);
     snprintf(report->old_summary, sizeof report->old_summary, "%s", old.written.text);
 }

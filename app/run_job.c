@@ -102,7 +102,8 @@ static bool produce_result(Attempt *attempt, Error *error) {
     print_verdict(log, &outcome->verdict, attempt->title);
     time_back_ends(log, outcome);
     print_timings(log, outcome);
-    outcome->exit_status = outcome->was_timing_interrupted ? EXIT_INTERRUPTED : exit_of_status[outcome->status];
+    outcome->exit_status =
+        outcome->was_timing_interrupted && !is_out_of_time() ? EXIT_INTERRUPTED : exit_of_status[outcome->status];
     return true;
 }
 
@@ -122,15 +123,21 @@ static bool record_setback(Attempt *attempt, const Error *cause) {
     Outcome *outcome = &attempt->outcome;
     // A checkpoint that could not be written on the way out is a failure.
     const bool was_stopped = is_interrupted() && strstr(cause->message, "interrupted");
-    outcome->status = was_stopped ? STATUS_INTERRUPTED : STATUS_ERROR;
+    // Under the same time limit, the next run would stop at the same place. Slurm would requeue it for ever.
+    const bool is_stuck = was_stopped && attempt->store.newest_step <= outcome->record.first_step &&
+                          (is_out_of_time() || attempt->candidate->options->is_array_task);
+    outcome->status = was_stopped && !is_stuck ? STATUS_INTERRUPTED : STATUS_ERROR;
     outcome->exit_status = exit_of_status[outcome->status];
     outcome->reason = *cause;
     if (was_stopped && is_out_of_time()) error_prefix(&outcome->reason, "it reached limits.minutes");
+    if (is_stuck)
+        text_append(outcome->reason.message, sizeof(Error), "; it came to no new checkpoint, so give it more time");
     job_folder_make_room(folder);
     log_error(&attempt->log, "%s: %s%s", attempt->title, outcome->reason.message,
-              attempt->store.newest_mark.file_bytes > 0 ? "; the same command resumes from the last checkpoint"
-              : was_stopped                             ? "; the same command runs the job again"
-                                                        : "");
+              is_stuck                                    ? ""
+              : attempt->store.newest_mark.file_bytes > 0 ? "; the same command resumes from the last checkpoint"
+              : was_stopped                               ? "; the same command runs the job again"
+                                                          : "");
     Error error;
     const bool has_summary = summary_write(job_folder_file(folder, SUMMARY_NAME).text, outcome, &error);
     if (!has_summary || !log_close(&attempt->log, &error))

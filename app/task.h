@@ -31,6 +31,7 @@ typedef struct {
     double work; // site-steps
     bool has_old_summary;
     char old_summary[32]; // its `written`
+    Sha256 fingerprint;   // empty until it has been loaded
 } Report;
 
 void report_settle(Report *report, Headline headline, ExitStatus exit_status, const char *reason);

@@ -12,13 +12,16 @@ Path ledger_path(const char *output_folder);
 // Held while the list or summary.csv is replaced. Returns a descriptor to close, or a negative number.
 int ledger_lock(const char *output_folder, Error *error);
 
-// Adds a batch that has been checked, in place of what was listed for its decks and its names.
-bool ledger_add(const Batch *batch, Error *error);
+// Adds a batch that has been checked, in place of what was listed for its decks and its names. Unless it
+// `will_run`, the outcomes that it would have replaced still stand.
+bool ledger_add(const Batch *batch, bool will_run, Error *error);
 
 // An array of objects, with these members:
 //   name, deck
 //   values      of the swept keys, as text
 //   work        in site-steps, if it is known
+//   reshaping   a digest of any overrides of the sweep; absent if the deck is too faulty to tell its jobs
+//   fingerprint that its summary must have, if it is known
 //   supersedes  the `written` of a summary that is from before the job was listed, and so is not its outcome
 //   refusal     why a job that has no folder was refused
 // A folder that has no list gets one made from its summaries. NULL on failure.

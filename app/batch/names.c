@@ -56,27 +56,59 @@ static bool is_reserved(const char *name) {
     return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0;
 }
 
+// `owners` gives the deck that the output folder lists under each name.
+static bool owns(const json_t *owners, const Task *task) {
+    const char *owner = json_string_value(json_object_get(owners, task->name));
+    return owner && strcmp(owner, deck_identity(task->deck->path).text) == 0;
+}
+
+static json_t *read_owners(const char *output_folder) {
+    json_t *jobs = json_load_file(ledger_path(output_folder).text, 0, NULL), *owners = json_object();
+    for (size_t k = 0; k < json_array_size(jobs); k++) {
+        const json_t *entry = json_array_get(jobs, k);
+        // On failure the name counts as free, as it does in a folder that has no list.
+        (void)json_object_set_nocheck(owners, ledger_name(entry).text, json_object_get(entry, "deck"));
+    }
+    json_decref(jobs);
+    return owners;
+}
+
+// A job keeps the longer name that an earlier command gave it, and with that its progress.
+static void recall_name(const json_t *owners, Task *task, Arena *arena) {
+    Task trial = *task;
+    for (int round = 0; round < 2 && trial.name && !owns(owners, &trial); round++)
+        trial.name = longer_name(&trial, round, arena);
+    if (trial.name && owns(owners, &trial)) task->name = trial.name;
+}
+
 // Returns whether any name had to change.
-static bool part_namesakes(Task **sorted, int64_t count, int round, Arena *arena) {
+static bool part_namesakes(const json_t *owners, Task **sorted, int64_t count, int round, Arena *arena) {
     qsort((void *)sorted, (size_t)count, sizeof(Task *), compare_names);
     bool has_changed = false;
     for (int64_t first = 0, end = 1; first < count; first = end++) {
         while (end < count && strcmp(sorted[end]->name, sorted[first]->name) == 0) end++;
         if (end - first == 1 && !is_reserved(sorted[first]->name)) continue;
-        for (int64_t k = first; k < end; k++) sorted[k]->name = longer_name(sorted[k], round, arena);
+        bool is_kept = is_reserved(sorted[first]->name);
+        for (int64_t k = first; k < end; k++) {
+            const bool keeps = !is_kept && owns(owners, sorted[k]);
+            if (!keeps) sorted[k]->name = longer_name(sorted[k], round, arena);
+            is_kept |= keeps;
+        }
         has_changed = true;
     }
     return has_changed;
 }
 
-bool name_tasks(Task *tasks, int64_t count, Arena *arena, Error *error) {
+bool name_tasks(const char *output_folder, Task *tasks, int64_t count, Arena *arena, Error *error) {
     Task **sorted = (Task **)arena_alloc(arena, count, sizeof(Task *));
+    json_t *owners = read_owners(output_folder);
     for (int64_t k = 0; sorted && k < count; k++) {
         tasks[k].name = first_name(&tasks[k], arena);
+        if (json_object_size(owners) > 0) recall_name(owners, &tasks[k], arena);
         sorted[k] = &tasks[k];
     }
-    for (int round = 0; sorted && arena_ok(arena, error); round++) {
-        if (!part_namesakes(sorted, count, round, arena)) return true;
-    }
-    return FAIL_ARENA(arena, error);
+    int round = 0;
+    while (sorted && arena_ok(arena, error) && part_namesakes(owners, sorted, count, round, arena)) round++;
+    json_decref(owners);
+    return arena_ok(arena, error);
 }

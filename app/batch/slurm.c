@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define SCRIPT_NAME "array.sh"
+#define STARTED_NAME "started" // tells a task's status from sbatch's own
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
@@ -72,6 +73,9 @@ void slurm_print_script(FILE *out, const Submission *submission) {
           "trap 'was_warned=yes; kill -USR1 \"$job\"' USR1\n"
           "trap 'kill -USR1 \"$job\"' TERM\n",
           out);
+    fputs(": >", out);
+    print_word(out, submission->folder);
+    fputs("/" STARTED_NAME "\n", out);
     print_word(out, submission->program);
     fprintf(out, " run --array-task --backend %s", backend_names[submission->backend]);
     if (options->threads > 0) fprintf(out, " --threads %d", options->threads);
@@ -141,6 +145,6 @@ bool slurm_submit(const Submission *submission, ExitStatus *exit_status, Error *
     arena_free(&arena);
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_INTERRUPTED;
     *exit_status = code <= EXIT_INTERRUPTED ? (ExitStatus)code : EXIT_RUN_FAILED;
-    return has_run && (code == 0 || has_option(submission->options, "-W", "--wait") ||
+    return has_run && (code == 0 || file_size(format_path("%s/" STARTED_NAME, submission->folder).text) >= 0 ||
                        FAIL(error, "sbatch did not take the batch; its own message is above"));
 }

@@ -15,7 +15,12 @@ void survey_outcome(const char *output_folder, const json_t *entry, Standing *st
     const char *superseded = json_string_value(json_object_get(entry, "supersedes"));
     standing->has_outcome = summary_read(job_folder_file(&standing->folder, SUMMARY_NAME).text, summary) &&
                             !(superseded && strcmp(superseded, summary->written.text) == 0);
-    if (!standing->has_outcome) set_status(standing, STATUS_WAITING, "");
+    const char *wanted = text_at(entry, "fingerprint"), *found = summary->fingerprint.hex;
+    const bool is_of_another = standing->has_outcome && wanted[0] && found[0] && strcmp(wanted, found) != 0;
+    standing->has_outcome &= !is_of_another;
+    if (!standing->has_outcome)
+        set_status(standing, STATUS_WAITING,
+                   is_of_another ? "its folder holds a run of another deck or other inputs" : "");
     if (standing->has_outcome && summary->headline.status < STATUS_FAILED &&
         summary->result_bytes != file_size(job_folder_file(&standing->folder, RESULT_NAME).text)) {
         set_status(standing, STATUS_ERROR, RESULT_NAME " is missing, or is not the one that the job wrote");

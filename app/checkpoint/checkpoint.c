@@ -136,8 +136,13 @@ static bool get_section(Reader *reader, void *elements, int64_t count, size_t si
     Checksum stored, found = {{0}};
     note_progress();
     if (!read_at(reader->stream.descriptor, offset, elements, bytes) ||
-        !read_at(reader->stream.descriptor, offset + bytes, &stored, sizeof stored))
-        return errno == ENODATA ? FAIL(reader->error, "it is cut short") : FAIL_ERRNO(reader->error, "read", "it");
+        !read_at(reader->stream.descriptor, offset + bytes, &stored, sizeof stored)) {
+        reader->has_failed = errno != ENODATA;
+        return reader->has_failed
+                   ? FAIL(reader->error, "cannot read it: %s; try again, or delete it to go back further",
+                          strerror(errno))
+                   : FAIL(reader->error, "it is cut short");
+    }
     reader->stream.offset += bytes + (int64_t)sizeof stored;
     checksum_add(&found, elements, count, size);
     return memcmp(&stored, &found, sizeof found) == 0 || FAIL(reader->error, "it fails its checksum");

@@ -67,6 +67,7 @@ static bool is_intact(const char *path, int64_t run) {
 
 static CheckpointFate try_extending(const Search *search, const char *path, Error *why_not) {
     const Checkpoint *checkpoint = &search->start->checkpoint;
+    if (file_size(path) < 0) return unsuited(why_not, "it has no " RESTART_NAME ", which checkpoint.at_end keeps");
     const CheckpointFate fate = read_candidate(search, path, why_not);
     if (fate != CHECKPOINT_USABLE) return fate;
     if (checkpoint->backend != search->machine->backend) return unsuited(why_not, "the back end has changed");
@@ -80,9 +81,17 @@ static CheckpointFate try_extending(const Search *search, const char *path, Erro
 
 static bool is_longer_than_result(const Job *job, const JobFolder *folder) {
     Summary summary;
-    return file_size(job_folder_file(folder, RESTART_NAME).text) >= 0 &&
-           summary_read(job_folder_result_summary(folder).text, &summary) && summary.headline.status < STATUS_FAILED &&
+    return summary_read(job_folder_result_summary(folder).text, &summary) && summary.headline.status < STATUS_FAILED &&
            summary.steps < job->problem->step_count;
+}
+
+// Work that does not suit this job may suit the deck as it was, and the change may be a mistake.
+static bool make_way(CheckpointStore *store, bool holds_work, Log *log, Error *error) {
+    if (!holds_work) return store_clear(store, error);
+    Path shelf;
+    if (!store_shelve(store, &shelf, error)) return false;
+    log_error(log, "the unfinished run is now in %s; move it back to resume it, or delete it", shelf.text);
+    return true;
 }
 
 bool choose_start(const Job *job, const Machine *machine, const JobFolder *folder, bool may_extend, Log *log,
@@ -91,14 +100,18 @@ bool choose_start(const Job *job, const Machine *machine, const JobFolder *folde
     const Search search = {job, machine, store, start};
     CheckpointFate fate = CHECKPOINT_UNSUITED;
     Path path = {""};
-    for (int64_t step = INT64_MAX; fate == CHECKPOINT_UNSUITED && (step = store_find_before(store, step)) > 0;) {
+    bool holds_work = false;
+    for (int64_t step = INT64_MAX; fate == CHECKPOINT_UNSUITED;) {
+        if (!store_find_before(store, step, &step, error)) return false;
+        if (step == 0) break;
         path = store_path(store, step);
         fate = try_resuming(&search, path.text, error);
         start->kind = START_RESUMING;
-        if (fate == CHECKPOINT_UNSUITED && error->message[0])
-            log_error(log, "%s is passed over: %s", path.text, error->message);
+        if (fate != CHECKPOINT_UNSUITED || !error->message[0]) continue;
+        log_error(log, "%s is passed over: %s", path.text, error->message);
+        holds_work = true;
     }
-    if (fate == CHECKPOINT_UNSUITED && !store_clear(store, error)) return false;
+    if (fate == CHECKPOINT_UNSUITED && !make_way(store, holds_work, log, error)) return false;
     if (fate == CHECKPOINT_UNSUITED && may_extend && is_longer_than_result(job, folder)) {
         path = job_folder_file(folder, RESTART_NAME);
         fate = try_extending(&search, path.text, error);

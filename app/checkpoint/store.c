@@ -2,6 +2,7 @@
 
 #include "solvers/support/text.h"
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,25 +20,27 @@ Path store_path(const CheckpointStore *store, int64_t step) {
     return format_path("%s/%" PRId64 SUFFIX, store->folder.text, step);
 }
 
-int64_t store_find_before(const CheckpointStore *store, int64_t step) {
-    int64_t newest = 0;
+bool store_find_before(const CheckpointStore *store, int64_t step, int64_t *newest, Error *error) {
+    *newest = 0;
     DIR *folder = opendir(store->folder.text);
-    if (!folder) return 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    if (!folder) return errno == ENOENT || FAIL_ERRNO(error, "list", store->folder.text);
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));) {
         char *end = NULL;
         const int64_t found = strtoll(entry->d_name, &end, 10);
-        if (strcmp(end, SUFFIX) == 0 && found < step) newest = max_int64(newest, found);
+        if (strcmp(end, SUFFIX) == 0 && found < step) *newest = max_int64(*newest, found);
     }
+    const bool ok = errno == 0 || FAIL_ERRNO(error, "list", store->folder.text);
     (void)closedir(folder); // read only
-    return newest;
+    return ok;
 }
 
 // Those after `first` and before `end`.
 static bool remove_between(const CheckpointStore *store, int64_t first, int64_t end, Error *error) {
-    while ((end = store_find_before(store, end)) > first) {
+    while (store_find_before(store, end, &end, error)) {
+        if (end <= first) return true;
         if (!remove_file(store_path(store, end).text, error)) return false;
     }
-    return true;
+    return false;
 }
 
 bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, Run run, bool is_for_resuming,
@@ -71,6 +74,20 @@ bool store_stage(const CheckpointStore *store, int64_t step, Error *error) {
     const Path path = store_path(store, step), staged = format_path("%s/" RESTART_NAME, store->folder.text);
     return remove_file(staged.text, error) &&
            (link(path.text, staged.text) == 0 || move_file(path.text, staged.text, error));
+}
+
+// The checkpoints go last, so that after a kill the next run chooses the same shelf for them.
+bool store_shelve(CheckpointStore *store, Path *shelf, Error *error) {
+    store_close(store);
+    Path target;
+    int number = 0;
+    do {
+        *shelf = format_path("%s/shelved/%d", folder_of(store->folder.text).text, ++number);
+        target = format_path("%s/" CHECKPOINTS_NAME, shelf->text);
+    } while (file_size(target.text) >= 0);
+    return make_folder(shelf->text, error) &&
+           move_file(store->journal.file_path.text, format_path("%s/" PARTIAL_NAME, shelf->text).text, error) &&
+           move_file(store->folder.text, target.text, error);
 }
 
 // The checkpoints go first, so that none is ever left without what it needs.

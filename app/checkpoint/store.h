@@ -17,7 +17,7 @@ void store_open(CheckpointStore *store, const JobFolder *folder);
 Path store_path(const CheckpointStore *store, int64_t step);
 
 // The step of the newest checkpoint before `step`, or 0.
-int64_t store_find_before(const CheckpointStore *store, int64_t step);
+bool store_find_before(const CheckpointStore *store, int64_t step, int64_t *newest, Error *error);
 
 // Marks the partial result, which must have been flushed, unless the checkpoint is only for a later, longer run.
 bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, Run run, bool is_for_resuming,
@@ -28,6 +28,9 @@ bool store_go_back(CheckpointStore *store, const Checkpoint *checkpoint, bool *i
 
 // Sets the checkpoint at `step`, if there is one, aside to be published with the result.
 bool store_stage(const CheckpointStore *store, int64_t step, Error *error);
+
+// Moves the checkpoints and the partial result to a new folder, `shelf`.
+bool store_shelve(CheckpointStore *store, Path *shelf, Error *error);
 
 // Deletes the checkpoints and the partial result.
 bool store_clear(CheckpointStore *store, Error *error);

@@ -39,7 +39,7 @@ static bool run_and_list(Batch *batch, Hardware *hardware, bool may_run) {
     SummaryCsv csv = {options->output_folder};
     Error error;
     // If the jobs cannot be listed, those that can run still do.
-    bool ok = options->is_array_task || ledger_add(batch, &error);
+    bool ok = options->is_array_task || ledger_add(batch, may_run, &error);
     if (!ok) refuse_command(&error);
     summary_csv_touch(&csv);
     if (may_run && !run_workers(batch, hardware, &csv, &error)) ok = false, refuse_command(&error);

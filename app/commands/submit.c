@@ -46,9 +46,9 @@ static bool deal_decks(const Batch *batch, const Submission *submission, Error *
     return true;
 }
 
-static bool list_jobs(const Batch *batch, Error *error) {
+static bool list_jobs(const Batch *batch, bool will_run, Error *error) {
     SummaryCsv csv = {batch->options->output_folder};
-    const bool ok = ledger_add(batch, error) && summary_csv_write(&csv, error);
+    const bool ok = ledger_add(batch, will_run, error) && summary_csv_write(&csv, error);
     summary_csv_close(&csv);
     return ok;
 }
@@ -64,9 +64,9 @@ static bool submit_batch(Batch *batch, const Places *places, ExitStatus *status,
                              .deck_folder = options->is_dry_run ? NULL : places->folder.text};
     if (!vet_batch(batch, &vetting, hardware, error)) return false;
     const Prospect prospect = announce_batch(batch);
-    if (!options->is_dry_run && !list_jobs(batch, error)) return false;
-    if (options->is_strict && (prospect.refused > 0 || prospect.lacks_disk))
-        return FAIL(error, "nothing was submitted, because of --strict");
+    const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
+    if (!options->is_dry_run && !list_jobs(batch, !is_barred, error)) return false;
+    if (is_barred) return FAIL(error, "nothing was submitted, because of --strict");
     *status = batch_exit_status(batch);
     const Submission submission = {options,
                                    hardware->backend,
@@ -86,7 +86,10 @@ static bool submit_batch(Batch *batch, const Places *places, ExitStatus *status,
         return true;
     }
     ExitStatus of_tasks = EXIT_OK;
-    if (!deal_decks(batch, &submission, error) || !slurm_submit(&submission, &of_tasks, error)) return false;
+    if (!deal_decks(batch, &submission, error) || !slurm_submit(&submission, &of_tasks, error)) {
+        list_jobs(batch, false, &(Error){""}); // the first error is the one to report
+        return false;
+    }
     if (of_tasks > *status) *status = of_tasks;
     printf("`deckhand status` on %s shows how the jobs stand. Slurm's logs are in %s\n", options->output_folder,
            submission.folder);

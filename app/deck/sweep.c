@@ -86,9 +86,30 @@ Path sweep_suffix(const Sweep *sweep, int64_t point) {
     return suffix;
 }
 
+// As "md.masses.0.", however it was written.
+static Path plain_path(const char *path) {
+    Path parts = format_path("%s", path), plain = {""};
+    for (char *rest = NULL, *part = strtok_r(parts.text, ".[] ", &rest); part; part = strtok_r(NULL, ".[] ", &rest))
+        text_append(plain.text, sizeof plain, "%s.", part);
+    return plain;
+}
+
 static bool is_within(const char *path, const char *outer) {
-    const size_t length = strlen(outer);
-    return strncmp(path, outer, length) == 0 && strchr(".[", path[length]);
+    const Path start = plain_path(outer);
+    return strncmp(plain_path(path).text, start.text, strlen(start.text)) == 0;
+}
+
+// Whether --set has changed what is at `swept`, or any part of it. `path` is that of `setting`.
+static bool has_override_within(const Setting *setting, const char *path, const char *swept) {
+    if (setting->is_overridden && is_within(path, swept)) return true;
+    if (!is_within(path, swept) && !is_within(swept, path)) return false;
+    int64_t index = 0;
+    FOR_EACH_CHILD(child, setting) {
+        const Path own =
+            child->name ? format_path("%s.%s", path, child->name) : format_path("%s.%" PRId64, path, index++);
+        if (has_override_within(child, own.text, swept)) return true;
+    }
+    return false;
 }
 
 // A misspelt key is one fault here, and not one in each job.
@@ -122,8 +143,7 @@ static bool is_free_to_sweep(const Taker *taker, const Setting *path) {
         setting_fault(taker->faults, path, "would undo the sweep of %s; remove it, or put it first", key->path);
         return false;
     }
-    const Setting *present = setting_find(taker->deck, path->text);
-    if (present && present->is_overridden) {
+    if (has_override_within(taker->deck, "", path->text)) {
         setting_fault(taker->faults, path, "%s is swept, so --set cannot fix it; add --set 'sweep=()' to run one job",
                       path->text);
         return false;

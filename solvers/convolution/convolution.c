@@ -1,7 +1,5 @@
 #include "solvers/convolution/parts.h"
 
-#include <string.h>
-
 static const Key input_keys[] = {
     ARRAY_FILE_MEMBERS(false),
     {"seed", KEY_INTEGER, .help = "In place of a file: random values in [0, 1), with the given shape and type.",
@@ -61,50 +59,26 @@ static const Key schema = {"convolution", KEY_GROUP,
                            .help = "Convolution, correlation and deconvolution in 1-D, 2-D and 3-D.",
                            .is_required = true, .members = keys};
 
-static bool is_listed(const char *name, const char *const *names) {
-    while (*names && strcmp(*names, name) != 0) names++;
-    return *names;
-}
-
-// A resolved deck spells these out, whatever the source.
-static bool has_default_value(const Setting *setting) {
-    return setting->key->fallback && (setting->key->type == KEY_BOOL ? !setting->integer : setting->real == 1);
-}
-
-// The lists are of the keys that the group must have, and those that it may have besides.
-static void require_keys(const Setting *group, const char *what, const char *const *needed, const char *const *allowed,
-                         Faults *faults) {
-    FOR_EACH_CHILD(child, group) {
-        if (child->key && !has_default_value(child) && !is_listed(child->name, needed) &&
-            !is_listed(child->name, allowed))
-            setting_fault(faults, child, "does not apply to %s; remove it", what);
-    }
-    for (; *needed; needed++) { // NOLINT(clang-analyzer-security.ArrayBound): the list ends with NULL
-        if (!setting_find(group, *needed))
-            setting_fault(faults, group, "\"%s\" is missing, and %s needs it", *needed, what);
-    }
-}
-
 static void check_sources(const Setting *input, const Setting *kernel, Faults *faults) {
     static const char *const own_keys[] = {"sigma", "shape", "radius", "cutoff", "cutoff", "cutoff", "shape"};
     const char *const *of_files =
         CHOICES("dataset", "column", "index", "axes", "shape", "type", "byte_order", "scale", "stack", "bank");
     if (setting_find(input, "seed") && !setting_find(input, "file")) {
-        require_keys(input, "a random input", CHOICES("seed", "shape"), CHOICES("type", "stack"), faults);
+        setting_require_keys(input, "a random input", CHOICES("seed", "shape"), CHOICES("type", "stack"), faults);
     } else if (input && input->kind == VALUE_GROUP) {
-        require_keys(input, "an input without \"seed\"", CHOICES("file"), of_files, faults);
+        setting_require_keys(input, "an input without \"seed\"", CHOICES("file"), of_files, faults);
     }
     const Setting *builtin = setting_find(kernel, "builtin");
     if (builtin && builtin->is_valid) {
         const bool is_random = builtin->integer == KERNEL_RANDOM,
                    is_filter = builtin->integer >= KERNEL_LOWPASS && !is_random;
-        require_keys(kernel, "this built-in kernel", CHOICES("builtin", own_keys[builtin->integer]),
-                     is_random   ? CHOICES("scale", "seed", "bank")
-                     : is_filter ? CHOICES("scale", "shape", "sample_rate")
-                                 : CHOICES("scale", "shape"),
-                     faults);
+        setting_require_keys(kernel, "this built-in kernel", CHOICES("builtin", own_keys[builtin->integer]),
+                             is_random   ? CHOICES("scale", "seed", "bank")
+                             : is_filter ? CHOICES("scale", "shape", "sample_rate")
+                                         : CHOICES("scale", "shape"),
+                             faults);
     } else if (!builtin && kernel && kernel->kind == VALUE_GROUP) {
-        require_keys(kernel, "a kernel that is not \"builtin\"", CHOICES("file"), of_files, faults);
+        setting_require_keys(kernel, "a kernel that is not \"builtin\"", CHOICES("file"), of_files, faults);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solvers/convolution/convolution.h"
+#include "solvers/support/random.h"
 
 // In the order of the deck's choices.
 enum { OPERATION_CONVOLVE, OPERATION_CORRELATE, OPERATION_RICHARDSON_LUCY };
@@ -12,9 +13,6 @@ Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Fau
 
 // A built-in kernel for an input of `rank` axes. Returns false after reporting a fault, or if the arena has failed.
 bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArray *kernel);
-
-// Uniform in [0, 1), and exact in single precision. `use` keeps sequences of the same seed apart.
-void fill_at_random(uint64_t seed, uint32_t use, int64_t first, int64_t count, double *values);
 
 // Reads the whole input once, for its peaks and flaws, and keeps it if it is small enough.
 bool survey_input(ConvolutionProblem *convolution, Arena *arena, Error *error);

@@ -130,3 +130,26 @@ int setting_numbers(const Setting *list, int most, double values[]) {
     }
     return count;
 }
+
+static bool is_listed(const char *name, const char *const *names) {
+    while (*names && strcmp(*names, name) != 0) names++;
+    return *names;
+}
+
+// A resolved deck spells these out, whatever the source.
+static bool has_default_value(const Setting *setting) {
+    return setting->key->fallback && (setting->key->type == KEY_BOOL ? !setting->integer : setting->real == 1);
+}
+
+void setting_require_keys(const Setting *group, const char *what, const char *const *needed, const char *const *allowed,
+                          Faults *faults) {
+    FOR_EACH_CHILD(child, group) {
+        if (child->key && !has_default_value(child) && !is_listed(child->name, needed) &&
+            !is_listed(child->name, allowed))
+            setting_fault(faults, child, "does not apply to %s; remove it", what);
+    }
+    for (; *needed; needed++) { // NOLINT(clang-analyzer-security.ArrayBound): the list ends with NULL
+        if (!setting_find(group, *needed))
+            setting_fault(faults, group, "\"%s\" is missing, and %s needs it", *needed, what);
+    }
+}

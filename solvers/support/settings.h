@@ -63,6 +63,11 @@ bool setting_is_given(const Setting *group, const char *path);
 // Reports "file:line: dotted.path: message".
 PRINTF_LIKE(3) void setting_fault(Faults *faults, const Setting *setting, const char *format, ...);
 
+// For a group that comes in several forms. The lists are of the keys that `what` must have, and those that it may have
+// besides.
+void setting_require_keys(const Setting *group, const char *what, const char *const *needed, const char *const *allowed,
+                          Faults *faults);
+
 // Checks a setting and everything below it. Files must exist unless `trusts_files`.
 void setting_bind(Arena *arena, Setting *setting, const Key *key, bool trusts_files, Faults *faults);
 

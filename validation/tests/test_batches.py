@@ -105,6 +105,8 @@ def test_odd_values_stay_inside_the_folder_and_never_become_formulas(tmp_path):
         ('{ key = "md.dt"; values = [1]; }, { key = "md.dt"; values = [2]; }', "would undo the sweep of md.dt"),
         ('{ keys = ["md.dt", "md.steps"]; values = ([1, 2], [3]); }', "must be a list of 2 values"),
         ('{ key = "md.dt"; values = [1, 2]; names = ["a"]; }', "one name for each of the 2 values"),
+        ('{ key = "md.dt"; values = [1]; }, { key = "md..dt "; values = [2]; }', "would undo the sweep of md.dt"),
+        ('{ key = "md"; values = ({ steps = 1; }); }', "--set cannot fix it"),
         ('{ key = "sweep"; values = [1]; }', "cannot be swept"),
         ('{ key = "md.skin"; values = [1]; }', "--set cannot fix it"),
         (
@@ -286,3 +288,67 @@ def test_the_folder_of_an_earlier_release_is_listed(tmp_path):
     deckhand(*batch(tmp_path, a=TINY))
     (tmp_path / "out/.deckhand/jobs.json").unlink()
     assert "1 done" in deckhand("status", tmp_path / "out").stdout
+
+
+def test_a_job_keeps_its_folder_when_a_namesake_comes_or_goes(tmp_path):
+    cold, hot = decks = [tmp_path / folder / "run.cfg" for folder in ("cold", "hot")]
+    for deck in decks:
+        deck.parent.mkdir()
+        deck.write_text(TINY)
+    options = ["-o", tmp_path / "out", "--backend=cpu"]
+    deckhand("run", cold, *options)
+    assert "1 to run, 1 finished already" in deckhand("run", hot, cold, *options).stdout
+    assert "finished already in " + str(tmp_path / "out/run@hot") in deckhand("run", hot, *options).stdout
+    assert statuses(tmp_path) == {"run": "passed", "run@hot": "passed"}
+
+
+def test_a_trial_or_a_typo_leaves_the_rows_of_a_sweep(tmp_path):
+    arguments = batch(tmp_path, a=LIQUID + sweep("md.steps", [1, 2]))
+    rows = {"a_steps=1": "passed", "a_steps=2": "passed"}
+    deckhand(*arguments)
+    deckhand(*arguments, "--set=sweep=()")
+    assert statuses(tmp_path) == {**rows, "a": "passed"}
+    deckhand(*batch(tmp_path, a=LIQUID + sweep("md.stepz", [1, 2])), status=2)
+    assert statuses(tmp_path) == {**rows, "a": "error"}
+    deckhand(*batch(tmp_path, a=LIQUID + sweep("md.steps", [1])))
+    assert statuses(tmp_path) == {"a_steps=1": "passed"}
+
+
+@pytest.mark.parametrize(("rival", "status"), [("md.dt=0.001", "unfinished"), ("md.dtt=1", "passed")])
+def test_a_row_is_not_settled_by_another_command(tmp_path, rival, status):
+    arguments = batch(tmp_path, a=LIQUID.replace("steps = 20", "steps = 500"))
+    with started(*arguments, EVERY_PAUSE) as driver:
+        worker = worker_in(tmp_path / "out/a", driver)
+        os.kill(worker, signal.SIGSTOP)
+        deckhand(*arguments, f"--set={rival}", status=2)
+        os.kill(worker, signal.SIGCONT)
+        assert driver.wait(60) == 0
+    assert statuses(tmp_path) == {"a": status}
+
+
+def test_a_command_that_runs_nothing_unsettles_nothing(tmp_path, monkeypatch):
+    arguments = batch(tmp_path, a=TINY)
+    deckhand(*arguments)
+    (tmp_path / "sbatch").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "sbatch").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "did not take" in deckhand("submit", *arguments[1:], "--force", "--", "--wait", status=2).stderr
+    assert statuses(tmp_path) == {"a": "passed"}
+    deckhand(*batch(tmp_path, bad=TINY + "oops = 1;"), "--force", "--strict", status=2)
+    assert statuses(tmp_path) == {"a": "passed", "bad": "error"}
+
+
+def test_a_time_limit_that_allows_no_progress_is_an_error(tmp_path):
+    arguments = batch(tmp_path, a=LIQUID.replace("steps = 20", "steps = 2000").replace('"windows"', '"full"'))
+    with started(*arguments, "--set=checkpoint.minutes=1e-4") as driver:
+        wait_until(lambda: 2000 in checkpoint_steps(tmp_path / "out/a"))
+        driver.terminate()
+        assert driver.wait(60) == 4
+    assert "give it more time" in deckhand(*arguments, "--set=limits.minutes=1e-4", status=3).stderr
+    assert "resuming from step 2000" in deckhand(*arguments).stdout
+
+
+def test_a_time_limit_during_the_timing_costs_only_the_speedup(tmp_path):
+    settings = ["--set=speedup.enabled=true", "--set=speedup.seconds=60", "--set=limits.minutes=0.03"]
+    deckhand(*batch(tmp_path, a=TINY), *settings)
+    assert summary_of(tmp_path / "out/a")["rates"]["cpu_all_cores"]["reason"] == "interrupted"

@@ -137,6 +137,24 @@ def test_a_changed_input_is_not_resumed_but_a_moved_one_is(tmp_path):
     assert summary_of(here / "out/job")["resumed_from"] is None
 
 
+def test_a_trial_shelves_a_stopped_run_which_can_be_brought_back(tmp_path):
+    job, arguments = stopped_job(tmp_path)
+    step = checkpoint_steps(job)[-1]
+    assert "is now in " + str(job / "shelved/1") in deckhand(*arguments, "--set=md.steps=2").stderr
+    for path in (job / "shelved/1").iterdir():
+        path.rename(job / path.name)
+    assert f"resuming from step {step}\n" in deckhand(*arguments).stdout
+    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+
+
+def test_a_checkpoint_that_cannot_be_read_now_is_kept(tmp_path):
+    job, arguments = stopped_job(tmp_path)
+    steps = checkpoint_steps(job)
+    (job / f"checkpoints/{steps[-1] + 1}.ckpt").mkdir()  # opening works, and reading fails
+    assert "try again, or delete it" in deckhand(*arguments, status=3).stderr
+    assert checkpoint_steps(job)[:-1] == steps
+
+
 def flip(path, place):
     content = bytearray(path.read_bytes())
     content[int(place * (len(content) - 1))] ^= 1
