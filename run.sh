@@ -103,7 +103,7 @@ build_program() {
 case ${1:-} in
 "")
   build_program examples
-  exec "$build/deckhand" run "$root"/inputs/{md,atmosphere,shallow_water,cosmo,wave,convolution} -o "$root/outputs"
+  exec "$build/deckhand" run "$root"/inputs/{md,atmosphere,shallow_water,cosmo,wave,convolution,reduction} -o "$root/outputs"
   ;;
 build)
   build_program build "${@:2}"

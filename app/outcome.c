@@ -1,7 +1,7 @@
 #include "app/outcome.h"
 
-const char *const status_names[STATUS_COUNT] = {"passed",      "unvalidated", "failed", "error",
-                                                "interrupted", "waiting",     "running"};
+const char *const status_names[STATUS_COUNT] = {"passed", "unvalidated", "inexact", "failed",
+                                                "error",  "interrupted", "waiting", "running"};
 
 const ExitStatus exit_of_status[STATUS_COUNT] = {
     [STATUS_FAILED] = EXIT_MISMATCH, [STATUS_ERROR] = EXIT_RUN_FAILED, [STATUS_INTERRUPTED] = EXIT_INTERRUPTED};
@@ -10,11 +10,10 @@ double outcome_rate(const Outcome *outcome) {
     const Machine *machine = outcome->machine;
     for (RateKind kind = 0; outcome->has_timings && kind < RATE_COUNT; kind++) {
         const Rate *rate = &outcome->timings.rates[kind];
-        const Backend backend = kind == RATE_GPU         ? BACKEND_GPU
-                                : kind == RATE_REFERENCE ? BACKEND_REFERENCE
-                                                         : BACKEND_CPU;
-        if (rate->is_measured && !rate->is_on_patch && backend == machine->backend &&
-            (backend == BACKEND_GPU || rate->threads == machine->threads)) {
+        const InstanceOptions *timed = &rate->options;
+        if (rate->is_measured && !rate->is_on_patch && timed->backend == machine->backend &&
+            timed->variant == outcome->job->problem->variant &&
+            (timed->backend == BACKEND_GPU || timed->threads == machine->threads)) {
             return rate->rate.median;
         }
     }

@@ -1,12 +1,14 @@
 // Everything that is known about a job once it is over.
 #pragma once
 
+#include "app/timing/device_use.h"
 #include "app/timing/speedup.h"
 #include "validation/compare/verdict.h"
 
 typedef enum {
     STATUS_PASSED,
     STATUS_UNVALIDATED,
+    STATUS_INEXACT,
     STATUS_FAILED,
     STATUS_ERROR,
     STATUS_INTERRUPTED,
@@ -29,7 +31,9 @@ typedef struct {
     RunRecord record;
     Verdict verdict;
     Timings timings;
+    DeviceUse device_use;
     int64_t result_bytes;
+    Label value; // of a result that is one number
 } Outcome;
 
 // The steady rate of the back end that ran the job: from its timing samples, or else from the run itself.

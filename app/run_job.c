@@ -5,7 +5,9 @@
 #include "app/output/tables.h"
 #include "app/simulate.h"
 #include "app/timing/turns.h"
+#include "kernels/runtime/trace.h"
 #include "solvers/support/text.h"
+#include "validation/compare/result_paths.h"
 #include <string.h>
 
 static bool pause_or_stop(void) {
@@ -13,11 +15,24 @@ static bool pause_or_stop(void) {
     return is_interrupted();
 }
 
+static bool read_value(hid_t file, Outcome *outcome, Error *error) {
+    const Job *job = outcome->job;
+    const int index = lone_result(job->problem);
+    if (index < 0) return true;
+    const ArrayInfo *array = &job->problem->arrays[index];
+    int64_t value = 0; // has room for any element
+    if (!h5_read(file, array_path(job->entry->solver->layout, array).text, H5_WHOLE, array->type, 1, &value, error))
+        return false;
+    outcome->value = format_element(array->type, &value);
+    return true;
+}
+
 // Even with validation off, the file is read back and held to its checksums before it replaces another.
 static bool check_written_file(const char *path, Outcome *outcome, Error *error) {
     const Job *job = outcome->job;
     const Subject subject = job_subject(job, outcome->machine->threads, pause_or_stop);
     const double start = clock_seconds();
+    trace_phase(phase_names[PHASE_VALIDATION]);
     H5Scope scope = {0};
     const hid_t file = h5_keep(&scope, h5_open_result(path, error));
     bool ok = file >= 0;
@@ -27,6 +42,7 @@ static bool check_written_file(const char *path, Outcome *outcome, Error *error)
         outcome->verdict.count = 0;
         ok = FAIL(error, "interrupted during validation");
     }
+    ok = ok && read_value(file, outcome, error);
     outcome->record.seconds[PHASE_VALIDATION] += clock_seconds() - start;
     return h5_leave(&scope, ok, error);
 }
@@ -39,6 +55,10 @@ static void judge(Outcome *outcome) {
     } else if (outcome->job->plan.mode == VALIDATE_OFF) {
         outcome->status = STATUS_UNVALIDATED;
         error_set(&outcome->reason, "validate.mode is \"off\"");
+    } else if (outcome->job->problem->inexact_because && outcome->machine->backend != BACKEND_REFERENCE) {
+        outcome->status = STATUS_INEXACT;
+        error_set(&outcome->reason, "%s; the error in %s is %.3g%s%s", outcome->job->problem->inexact_because,
+                  worst->name, worst->error, worst->worst[0] ? ": " : "", worst->worst);
     } else {
         outcome->status = STATUS_PASSED;
     }
@@ -50,6 +70,7 @@ static void time_back_ends(Log *log, Outcome *outcome) {
     log_progress(log, "  waiting for any other jobs to pause");
     outcome->has_timings = turns_take_alone();
     const double start = clock_seconds();
+    trace_phase(phase_names[PHASE_TIMING]);
     if (outcome->has_timings) measure_timings(job, outcome->machine, &outcome->record, log, &outcome->timings);
     outcome->record.seconds[PHASE_TIMING] += clock_seconds() - start;
     outcome->was_timing_interrupted = is_interrupted();
@@ -77,6 +98,17 @@ static void introduce(Attempt *attempt) {
     if (machine->is_fallback) log_detail(&attempt->log, "  no GPU: %s", machine->why_no_gpu.message);
 }
 
+// Energy is counted for this leg alone.
+static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
+    Outcome *outcome = &attempt->outcome;
+    const Machine *machine = outcome->machine;
+    const bool is_on_gpu = machine->backend == BACKEND_GPU;
+    if (is_on_gpu) device_use_begin(&machine->device, &outcome->device_use);
+    return simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &outcome->record,
+                    error) &&
+           (!is_on_gpu || device_use_end(&machine->device, &outcome->device_use, error));
+}
+
 // Leaves a partial result that is whole and judged.
 static bool produce_result(Attempt *attempt, Error *error) {
     const JobFolder *folder = &attempt->candidate->folder;
@@ -88,7 +120,7 @@ static bool produce_result(Attempt *attempt, Error *error) {
     if (!write_file(job_folder_file(folder, DECK_NAME).text, job->resolved_deck, strlen(job->resolved_deck), error) ||
         !choose_start(job, outcome->machine, folder, !attempt->candidate->options->is_forced, log, &attempt->store,
                       &start, error) ||
-        !simulate(job, outcome->machine, &attempt->store, &start, log, &attempt->arena, &outcome->record, error)) {
+        !simulate_metered(attempt, &start, error)) {
         return false;
     }
     if (outcome->record.profile.plan.text[0]) log_line(log, "  method: %s", outcome->record.profile.plan.text);
@@ -99,7 +131,9 @@ static bool produce_result(Attempt *attempt, Error *error) {
     if (!check_written_file(partial.text, outcome, error)) return false;
     judge(outcome);
     print_checks(log, &outcome->verdict);
+    if (outcome->value.text[0]) log_line(log, "  result: %s", outcome->value.text);
     print_verdict(log, &outcome->verdict, attempt->title);
+    if (outcome->status == STATUS_INEXACT) log_line(log, "  INEXACT by design: %s", outcome->reason.message);
     time_back_ends(log, outcome);
     print_timings(log, outcome);
     outcome->exit_status =
@@ -168,6 +202,8 @@ static void run_admitted(const Candidate *candidate, Manner manner) {
 
 void run_job(const Task *task, const Options *options, const Machine *machine, Manner manner, Report *report) {
     Candidate candidate = {task, options, machine, report};
+    trace_phase(phase_names[PHASE_LOAD]);
     if (admit_job(&candidate, manner.patience_seconds)) run_admitted(&candidate, manner);
+    trace_phase(NULL);
     candidate_close(&candidate);
 }

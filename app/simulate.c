@@ -6,6 +6,7 @@
 #include "app/output/extension.h"
 #include "app/output/provenance.h"
 #include "app/timing/turns.h"
+#include "kernels/runtime/trace.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
 
@@ -88,11 +89,13 @@ static bool record_due(Simulation *simulation, Error *error) {
     const bool has_series = step == next_series_read(simulation);
     if (!has_frame && !has_row && !has_state && !has_series && step_seconds < simulation->next_watch) return true;
     double values[MOST_OBSERVABLES];
+    trace_phase(phase_names[PHASE_OBSERVE]);
     if (!observe(simulation, values, error)) return false;
     lap(simulation, has_frame || has_row || has_series ? PHASE_OBSERVE : PHASE_VALIDATION);
     simulation->record->observations += has_frame || has_row;
 
     Recorder *recorder = simulation->recorder;
+    trace_phase(phase_names[PHASE_WRITE]);
     if (!record_step_series(recorder, simulation->run, step, error) ||
         (has_frame && !record_frame(recorder, simulation->run, simulation->now, values, error)) ||
         (has_row && !record_series_row(recorder, simulation->now, values, error)) ||
@@ -103,6 +106,7 @@ static bool record_due(Simulation *simulation, Error *error) {
     if (has_row) simulation->next_row = next_due(step, job->series_every, step_count);
     lap(simulation, PHASE_WRITE);
 
+    trace_phase(phase_names[PHASE_VALIDATION]);
     bool ok = step == step_count ||
               keep_fallback(&simulation->fallback, simulation->run, job->problem, step, step_seconds, error);
     if (ok && has_state) {
@@ -133,6 +137,7 @@ static bool take_stride(Simulation *simulation, Error *error) {
     const int64_t goal =
         min_int64(min_int64(due, schedule_next_step(&simulation->schedule, from)), from + simulation->stride);
     Arrival arrival;
+    trace_phase(phase_names[PHASE_STEPS]);
     if (!simulation->run.stepper->advance(simulation->run.instance, (Moment){goal, INFINITY}, &arrival, error))
         return false;
     simulation->now = arrival.moment;
@@ -191,6 +196,7 @@ static bool take_checkpoint(Simulation *simulation, bool is_for_resuming, Error 
     Recorder *recorder = simulation->recorder;
     const int64_t step = simulation->now.step;
     double values[MOST_OBSERVABLES];
+    trace_phase(phase_names[PHASE_CHECKPOINT]);
     if (!record_step_series(recorder, simulation->run, step, error) || !recorder_catch_up(recorder, error))
         return false;
     lap(simulation, PHASE_WRITE);
@@ -231,6 +237,7 @@ static bool run_steps(Simulation *simulation, Error *error) {
     bool ok = attend(simulation, error) && record_due(simulation, error);
     while (ok && simulation->now.step < simulation->job->problem->step_count)
         ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error);
+    trace_phase(phase_names[PHASE_WRITE]);
     ok = ok && record_results(simulation->recorder, simulation->run, is_interrupted, error);
     lap(simulation, PHASE_WRITE);
     return ok;
@@ -243,6 +250,7 @@ static bool carry_on(Simulation *simulation, Start *start, Error *error) {
     Recorder *recorder = simulation->recorder;
     const State *state = &start->checkpoint.state;
     Arrival arrival;
+    trace_phase(phase_names[PHASE_CHECKPOINT]);
     if (!run.stepper->set_state(run.instance, state, error) ||
         !run.stepper->advance(run.instance, (Moment){state->step, INFINITY}, &arrival, error) ||
         (start->kind == START_EXTENDING &&
@@ -264,6 +272,7 @@ static bool carry_on(Simulation *simulation, Start *start, Error *error) {
 
 static bool run_into_file(Simulation *simulation, const Machine *machine, Start *start, Error *error) {
     Journal *journal = &simulation->store->journal;
+    trace_phase(phase_names[PHASE_WRITE]);
     bool ok = recorder_open(simulation->recorder, journal, start->kind == START_RESUMING, simulation->job,
                             &simulation->plan, machine, error);
     lap(simulation, PHASE_WRITE);
@@ -295,6 +304,7 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
     Run *run = &simulation.run;
     bool ok =
         plan_rest(&job->plan, &from->begun, from->state.step, job->problem->step_count, arena, &simulation.plan, error);
+    trace_phase(phase_names[PHASE_START]);
     run->instance = ok ? run->stepper->create(job->problem, simulation.options, error) : NULL;
     lap(&simulation, PHASE_START);
     ok = run->instance && run_into_file(&simulation, machine, start, error);

@@ -5,6 +5,7 @@
 #include "solvers/convolution/convolution.h"
 #include "solvers/cosmo/cosmo.h"
 #include "solvers/md/md.h"
+#include "solvers/reduction/reduction.h"
 #include "solvers/shallow_water/shallow_water.h"
 #include "solvers/wave/wave.h"
 
@@ -15,5 +16,6 @@ const Registered registry[] = {
     {&cosmo_solver, &cosmo_reference},
     {&wave_solver, &wave_reference},
     {&convolution_solver, &convolution_reference},
+    {&reduction_solver, &reduction_reference},
 };
 const int registry_count = COUNT_OF(registry);

@@ -1,13 +1,14 @@
 add_library(kernels STATIC
   runtime/arena.c runtime/ceilings_cpu.c runtime/device_load.c runtime/error.c runtime/host.c runtime/isa.c
   md/box.c md/cells.c md/cpu/engines.c
-  grid/space_cpu.c convolution/recipe.c convolution/cpu/engines.c)
+  grid/space_cpu.c convolution/recipe.c convolution/cpu/engines.c reduction/cpu/engines.c)
 target_link_libraries(kernels PUBLIC OpenMP::OpenMP_C Found::Random123 m
                       PRIVATE Found::fftw3_omp Found::fftw3f_omp Found::fftw3 Found::fftw3f ${CMAKE_DL_LIBS})
 
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE runtime/ceilings_gpu.cu runtime/cuda_support.cu runtime/device.cu md/gpu/engines.c
-                 grid/space_gpu.cu convolution/gpu/engines.c convolution/gpu/cufft_library.cu)
+                 grid/space_gpu.cu convolution/gpu/engines.c convolution/gpu/cufft_library.cu reduction/gpu/engine.cu
+                 runtime/kernel_list.cu runtime/trace.cu)
   find_library(cufft_LIBRARY cufft HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} PATH_SUFFIXES lib64 lib)
   cmake_path(GET cufft_LIBRARY PARENT_PATH cufft_folder)
   set_source_files_properties(convolution/gpu/cufft_library.cu PROPERTIES
@@ -16,10 +17,10 @@ if(DECKHAND_HAS_CUDA)
   set(md_gpu_engine md/gpu/engine.cu)
 else()
   target_sources(kernels PRIVATE runtime/device_absent.c md/gpu/engines_absent.c
-                 grid/space_gpu_absent.c convolution/gpu/engines_absent.c)
+                 grid/space_gpu_absent.c convolution/gpu/engines_absent.c reduction/gpu/engine_absent.c)
 endif()
 
-add_per_isa(kernels vector SOURCES runtime/multiply_add.c md/cpu/neighbours.c)
+add_per_isa(kernels vector SOURCES runtime/multiply_add.c md/cpu/neighbours.c reduction/cpu/engine.c)
 add_per_precision(kernels md PRECISIONS double mixed single
                   SOURCES md/constants.c md/cpu/engine.c ${md_gpu_engine} ISA_SOURCES md/cpu/forces.c)
 add_per_precision(kernels convolution PRECISIONS double single

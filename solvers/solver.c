@@ -3,6 +3,7 @@
 #include "solvers/support/text.h"
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 Label rate_unit(const Problem *problem) {
     Label label = {""};
@@ -24,4 +25,24 @@ int64_t step_of_goal(Moment goal, double dt) {
 
 Arrival arrival_at(const Problem *problem, int64_t step, double dt) {
     return (Arrival){{step, (double)step * dt}, step >= problem->step_count ? STOPPED_AT_JOB_END : STOPPED_AT_GOAL};
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the table fixes its type
+bool observe_nothing(void *instance, double values[], Error *error) {
+    (void)instance, (void)values, (void)error;
+    return true;
+}
+
+int lone_result(const Problem *problem) {
+    for (int k = 0; k < problem->array_count; k++) {
+        if ((problem->arrays[k].roles & ROLE_RESULT) && array_elements(&problem->arrays[k]) == 1) return k;
+    }
+    return -1;
+}
+
+int find_variant(const Solver *solver, const char *name) {
+    for (int k = 0; name && k < solver->variant_count; k++) {
+        if (strcasecmp(name, solver->variants[k].name) == 0) return k;
+    }
+    return -1;
 }

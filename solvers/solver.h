@@ -175,6 +175,15 @@ static inline int64_t last_common_step(const Problem *problem) {
 // A NULL note, or a repeated one, is passed over.
 void problem_add_note(Problem *problem, const char *note);
 
+// -1 if the solver has none of this name, which may be NULL.
+int find_variant(const Solver *solver, const char *name);
+
+// The `observe` of a solver that has no observables.
+bool observe_nothing(void *instance, double values[], Error *error);
+
+// The index of the result, if that is one number; otherwise -1.
+int lone_result(const Problem *problem);
+
 // The first step at or after a goal, for a solver with a constant time step.
 int64_t step_of_goal(Moment goal, double dt);
 Arrival arrival_at(const Problem *problem, int64_t step, double dt);

@@ -33,6 +33,8 @@ static ExitStatus validate_file(hid_t file, const char *path, int threads) {
         print_checks(&screen, &verdict);
         print_verdict(&screen, &verdict, path);
     }
+    if (is_loaded && job.problem->inexact_because)
+        printf("  the method is inexact by design: %s\n", job.problem->inexact_because);
     job_free(&job);
     return !has_passed ? EXIT_MISMATCH : is_loaded ? EXIT_OK : EXIT_REFUSED;
 }

@@ -61,8 +61,8 @@ static void count_job(Totals *totals, const json_t *entry, const Standing *stand
 static void print_totals(const Totals *totals) {
     const int64_t *counts = totals->counts, running = counts[STATUS_RUNNING];
     printf("%" PRId64 " done, %" PRId64 " running, %" PRId64 " failed, %" PRId64 " interrupted, %" PRId64 " waiting.\n",
-           counts[STATUS_PASSED] + counts[STATUS_UNVALIDATED], running, counts[STATUS_FAILED] + counts[STATUS_ERROR],
-           counts[STATUS_INTERRUPTED], counts[STATUS_WAITING]);
+           counts[STATUS_PASSED] + counts[STATUS_UNVALIDATED] + counts[STATUS_INEXACT], running,
+           counts[STATUS_FAILED] + counts[STATUS_ERROR], counts[STATUS_INTERRUPTED], counts[STATUS_WAITING]);
     if (running == 0) {
         if (counts[STATUS_WAITING] + counts[STATUS_INTERRUPTED] > 0)
             printf("No job is running now. Unless Slurm has them queued, the batch's own command carries on.\n");
@@ -85,7 +85,7 @@ static ExitStatus print_status(const char *folder, const json_t *jobs) {
         survey_now(folder, entry, &standing);
         const Summary *summary = &standing.summary;
         job_table_row(&table, ledger_name(entry).text, summary->headline,
-                      summary->headline.status >= STATUS_FAILED ? summary->reason.message : "");
+                      summary->headline.status >= STATUS_INEXACT ? summary->reason.message : "");
         count_job(&totals, entry, &standing);
     }
     job_table_end(&table);

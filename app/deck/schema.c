@@ -2,6 +2,7 @@
 #include "app/deck/deck.h"
 
 #include "app/deck/sweep.h"
+#include "solvers/support/text.h"
 #include "validation/compare/plan.h"
 #include <string.h>
 
@@ -33,12 +34,22 @@ static const Key validate_keys[] = {
     {0},
 };
 
+static const Key extra_keys[] = {
+    {"cores", KEY_INTEGER, .help = "Its threads, or as many as the machine has.", .fallback = "1",
+     .range = BETWEEN(1, 4096)},
+    {"variant", KEY_TEXT, .help = "The solver's method.", .derived = "that of the other baselines"},
+    {0},
+};
+
 static const Key speedup_keys[] = {
     {"enabled", KEY_BOOL, .help = "Time every back end after the run.", .fallback = "true"},
     {"seconds", KEY_REAL, .help = "The time box for each back end's samples.", .fallback = "0.5",
      .range = {true, 0, 3600, true}},
     {"variants", KEY_BOOL, .help = "Also compare the solver's GPU variants in time, error and run-to-run spread.",
      .fallback = "false"},
+    {"extra", KEY_GROUP,
+     .help = "One more timing of the cpu back end, to match a baseline from elsewhere. It never enters the speedup.",
+     .is_optional = true, .members = extra_keys},
     {0},
 };
 
@@ -108,6 +119,15 @@ const Registered *deck_solver(const Setting *deck) {
     return entry;
 }
 
+static void check_variant(const Solver *solver, const Setting *name, Faults *faults) {
+    if (!name || !name->is_valid || find_variant(solver, name->text) >= 0) return;
+    char known[400] = "";
+    for (int k = 0; k < solver->variant_count; k++)
+        text_append(known, sizeof known, "%s\"%s\"", k ? ", " : "", solver->variants[k].name);
+    setting_fault(faults, name, "there is no variant \"%s\"; %s%s", name->text,
+                  known[0] ? "choose among " : "remove it", known);
+}
+
 const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faults *faults) {
     const Registered *entry = deck_solver(deck);
     const Key *schema = deck_schema(entry, arena);
@@ -120,6 +140,7 @@ const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faul
         entry->solver->check(group, faults);
         group->is_valid &= faults->count == faults_before;
     }
+    if (entry) check_variant(entry->solver, setting_find(deck, "speedup.extra.variant"), faults);
     if (entry && precision && precision->is_valid && !entry->solver->has_precision[precision->integer]) {
         setting_fault(faults, precision, "the %s solver has no %s precision; use \"double\"",
                       entry->solver->schema->name, precision->text);

@@ -25,14 +25,18 @@ static json_t *validation_json(const Verdict *verdict) {
                      to_json_number(verdict_worst(verdict)->used), "checks", checks);
 }
 
-static json_t *rate_json(const Rate *rate) {
+static json_t *rate_json(const Rate *rate, const Problem *problem) {
     if (!rate->is_measured)
         return rate->why_not.message[0] ? json_pack("{sn so}", "rate", "reason", to_json_text(rate->why_not.message))
                                         : json_null();
     json_t *entry =
         json_pack("{so so si sI si sb}", "rate", to_json_number(rate->rate.median), "interval", interval(rate->rate),
                   "samples", rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads",
-                  rate->threads, "on_patch", rate->is_on_patch);
+                  rate->options.threads, "on_patch", rate->is_on_patch);
+    const double seconds = step_seconds(rate, problem), bytes = rate->profile.bytes_per_step;
+    entry = with_member(entry, "seconds_per_step", to_json_number(seconds));
+    entry = with_member(entry, "bytes_per_second", to_json_number(bytes > 0 ? bytes / seconds : NAN));
+    if (rate->value.text[0]) entry = with_member(entry, "value", to_json_text(rate->value.text));
     return rate->profile.plan.text[0] ? with_member(entry, "plan", to_json_text(rate->profile.plan.text)) : entry;
 }
 
@@ -46,13 +50,15 @@ static json_t *roofline_json(const Roofline *roofline) {
                      to_json_number(roofline->arithmetic_share), "bound_by", roofline_bound(roofline));
 }
 
-static json_t *variants_json(const Timings *timings) {
+static json_t *variants_json(const Timings *timings, const Problem *problem) {
     json_t *variants = json_object();
     for (const VariantResult *result = timings->variants; result < timings->variants + timings->variant_count;
          result++) {
-        json_t *entry = rate_json(&result->rate);
+        json_t *entry = rate_json(&result->rate, problem);
         if (result->rate.is_measured) {
             entry = with_member(entry, "deterministic", json_boolean(result->variant->is_deterministic));
+            entry = with_member(entry, "bandwidth_share",
+                                to_json_number(bandwidth_share(&result->rate, problem, &timings->gpu_roofline)));
             entry = with_member(entry, "error",
                                 json_pack("{so so}", "arrays", to_json_number(result->error.arrays), "totals",
                                           to_json_number(result->error.totals)));
@@ -65,19 +71,26 @@ static json_t *variants_json(const Timings *timings) {
     return variants;
 }
 
-static json_t *with_timings(json_t *summary, const Timings *timings) {
-    static const char *const names[RATE_COUNT] = {"reference_one_core", "cpu_one_core", "cpu_all_cores", "gpu"};
+static json_t *rates_json(const Timings *timings, const Job *job) {
     json_t *rates = json_object();
-    for (RateKind kind = 0; kind < RATE_COUNT; kind++)
-        rates = with_member(rates, names[kind], rate_json(&timings->rates[kind]));
+    for (RateKind kind = 0; kind <= RATE_GPU; kind++)
+        rates = with_member(rates, rate_names[kind], rate_json(&timings->rates[kind], job->problem));
+    if (!setting_find(job->deck, "speedup.extra")) return rates;
+    return with_member(rates, rate_names[RATE_CPU_EXTRA],
+                       with_member(rate_json(&timings->rates[RATE_CPU_EXTRA], job->problem), "variant",
+                                   to_json_text(setting_text(job->deck, "speedup.extra.variant"))));
+}
+
+static json_t *with_timings(json_t *summary, const Timings *timings, const Job *job) {
     json_t *flags = json_array();
     for (int k = 0; k < timings->flags.count; k++) flags = with_item(flags, to_json_text(timings->flags.list[k].text));
     summary = with_member(summary, "timing_flags", flags);
-    summary = with_member(summary, "rates", rates);
+    summary = with_member(summary, "rates", rates_json(timings, job));
     summary = with_member(summary, "ceilings",
                           json_pack("{so so}", "cpu", roofline_json(&timings->cpu_roofline), "gpu",
                                     roofline_json(&timings->gpu_roofline)));
-    return timings->variant_count > 0 ? with_member(summary, "variants", variants_json(timings)) : summary;
+    return timings->variant_count > 0 ? with_member(summary, "variants", variants_json(timings, job->problem))
+                                      : summary;
 }
 
 static json_t *speedup_json(const Outcome *outcome) {
@@ -90,6 +103,22 @@ static json_t *speedup_json(const Outcome *outcome) {
         to_json_text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]), "gpu_seconds",
         to_json_number(timings->gpu_seconds), "cpu_seconds", to_json_number(timings->cpu_seconds),
         "cpu_seconds_extrapolated", true, "amdahl_limit", to_json_number(timings->amdahl_limit));
+}
+
+static json_t *with_device_use(json_t *summary, const DeviceUse *use, const Machine *machine) {
+    json_t *kernels = json_array();
+    for (const KernelFacts *facts = use->kernels.kernels; facts < use->kernels.kernels + use->kernels.count; facts++) {
+        kernels = with_item(kernels, json_pack("{so si si si si so}", "name", to_json_text(facts->name), "registers",
+                                               facts->registers, "block_threads", facts->block_threads, "shared_bytes",
+                                               facts->shared_bytes, "local_bytes", facts->local_bytes, "occupancy",
+                                               to_json_number(facts->occupancy)));
+    }
+    summary = with_member(summary, "kernels", kernels);
+    return with_member(summary, "gpu_use",
+                       json_pack("{so so so so so}", "joules", to_json_number(use->meters.joules), "seconds",
+                                 to_json_number(use->seconds), "core_mhz", to_json_number(use->meters.core_mhz),
+                                 "memory_mhz", to_json_number(use->meters.memory_mhz), "opening_seconds",
+                                 to_json_number(machine->device_start_seconds)));
 }
 
 static json_t *with_run(json_t *summary, const Outcome *outcome) {
@@ -108,6 +137,8 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
     summary = with_member(summary, "step_phases", step_phases);
     if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
     summary = with_member(summary, "memory_bytes", to_json_number(record->profile.bytes_held));
+    if (outcome->value.text[0]) summary = with_member(summary, "value", to_json_text(outcome->value.text));
+    if (outcome->device_use.is_taken) summary = with_device_use(summary, &outcome->device_use, outcome->machine);
     return with_member(summary, "result_bytes", json_integer(outcome->result_bytes));
 }
 
@@ -148,7 +179,7 @@ static json_t *summary_json(const Outcome *outcome) {
     summary = with_member(summary, "written", time_now());
     if (job->resolved_deck) summary = with_job(summary, outcome);
     if (outcome->has_run) summary = with_run(summary, outcome);
-    return outcome->has_timings ? with_timings(summary, &outcome->timings) : summary;
+    return outcome->has_timings ? with_timings(summary, &outcome->timings, job) : summary;
 }
 
 bool summary_write(const char *path, const Outcome *outcome, Error *error) {

@@ -87,18 +87,21 @@ static void print_variants(Log *log, const Outcome *outcome) {
             log_line(log, "  variants not compared: they exist only on the gpu back end");
         return;
     }
-    log_line(log, "  %-15s %10s %8s   %-19s   spread over %d runs", "variant", "per step", "rate", "error",
-             VARIANT_RUNS);
-    log_line(log, "  %-15s %10s %8s   %-9s %-9s   %-9s %s", "", "", "", "arrays", "totals", "arrays", "totals");
+    log_line(log, "  %-16s %10s %8s %11s %7s   %-19s   spread over %d runs", "variant", "per step", "rate", "bandwidth",
+             "of copy", "error", VARIANT_RUNS);
+    log_line(log, "  %-56s   %-9s %-9s   %-9s %s", "", "arrays", "totals", "arrays", "totals");
     for (const VariantResult *result = timings->variants; result < timings->variants + timings->variant_count;
          result++) {
         if (!result->rate.is_measured) {
-            log_line(log, "    %-13s not run: %s", result->variant->name, result->rate.why_not.message);
+            log_line(log, "    %-14s not run: %s", result->variant->name, result->rate.why_not.message);
             continue;
         }
-        const double rate = result->rate.rate.median;
-        log_line(log, "    %-13s %10s %8s   %-9s %-9s   %-9s %s", result->variant->name,
-                 format_duration((double)outcome->job->problem->site_count / rate).text, format_quantity(rate).text,
+        const Rate *rate = &result->rate;
+        const double seconds = step_seconds(rate, outcome->job->problem);
+        log_line(log, "    %-14s %10s %8s %9s/s %7s   %-9s %-9s   %-9s %s", result->variant->name,
+                 format_duration(seconds).text, format_quantity(rate->rate.median).text,
+                 format_bytes(rate->profile.bytes_per_step / seconds).text,
+                 format_percent(bandwidth_share(rate, outcome->job->problem, &timings->gpu_roofline)).text,
                  figure("", 2, result->error.arrays).text, figure("", 2, result->error.totals).text,
                  figure("", 2, result->spread.arrays).text, figure("", 2, result->spread.totals).text);
     }
@@ -111,7 +114,9 @@ static void print_speedup(Log *log, const Outcome *outcome) {
         return;
     }
     log_line(log, "  speedup over the cpu on all cores%s",
-             outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)" : "");
+             outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)"
+             : outcome->status == STATUS_INEXACT   ? " (INEXACT)"
+                                                   : "");
     log_line(log, "    %-20s %8s  %s to %s", "compute", format_times(timings->compute.median).text,
              format_times(timings->compute.low).text, format_times(timings->compute.high).text);
     log_line(log, "    %-20s %8s  %s against %s (extrapolated); loading and writing cap it at %s", "end to end",
@@ -145,6 +150,8 @@ void print_timings(Log *log, const Outcome *outcome) {
         print_rate(log, "cpu, 1 core", &rates[RATE_CPU_ONE_CORE], NULL);
         print_rate(log, format_path("cpu, all %d cores", host_core_count()).text, &rates[RATE_CPU_ALL_CORES],
                    &timings->cpu_roofline);
+        const Rate *extra = &rates[RATE_CPU_EXTRA];
+        print_rate(log, format_path("cpu, extra, on %d", extra->options.threads).text, extra, NULL);
         print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline);
     }
     print_speedup(log, outcome);

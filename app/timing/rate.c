@@ -100,12 +100,21 @@ static bool time_output(const Job *job, Run run, Rate *rate, Error *error) {
     return ok && (!is_interrupted() || FAIL(error, "interrupted"));
 }
 
+static bool read_value(const Problem *problem, Run run, Label *text, Error *error) {
+    const int array = lone_result(problem);
+    int64_t value = 0; // has room for any element
+    if (array < 0) return true;
+    if (!run.stepper->read(run.instance, array, 0, 1, &value, error)) return false;
+    *text = format_element(problem->arrays[array].type, &value);
+    return true;
+}
+
 Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline) {
     const Problem *problem = job->problem;
     const bool is_reference = options.backend == BACKEND_REFERENCE;
     const Patch *patch = is_reference ? patch_for_reference(record) : NULL;
     const State *state = is_reference ? state_for_reference(record) : &record->last_state;
-    Rate rate = {.threads = options.threads, .is_on_patch = patch};
+    Rate rate = {.options = options, .is_on_patch = patch};
     Error *error = &rate.why_not;
     Bench bench = {.run.stepper = stepper_for(job->entry, options.backend),
                    .step = state->step,
@@ -122,7 +131,8 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     if (fresh.tile_count > 1) bench.sites *= fresh.share_of_step;
     rate.is_measured = run->stepper->set_state(run->instance, state, error) &&
                        take_samples(&bench, is_reference ? 1 : problem->steps_per_cycle, is_headline, &rate, error) &&
-                       (!is_headline || options.backend == BACKEND_GPU || time_output(job, *run, &rate, error));
+                       (!is_headline || options.backend == BACKEND_GPU || time_output(job, *run, &rate, error)) &&
+                       (is_reference || read_value(problem, *run, &rate.value, error));
     rate.profile = run->stepper->profile(run->instance);
     run->stepper->destroy(run->instance);
     return rate;

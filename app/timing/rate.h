@@ -11,7 +11,8 @@ typedef struct {
     bool is_measured;
     Error why_not;
     Estimate rate; // site-steps a second
-    int threads, samples;
+    InstanceOptions options;
+    int samples;
     int64_t steps_per_sample;
     bool is_on_patch; // and so extrapolated from part of the sites
 
@@ -19,7 +20,12 @@ typedef struct {
     double observe_seconds; // one observation
     double frame_seconds;   // fetching one frame
     Profile profile;
+    Label value; // of a result that is one number
 } Rate;
+
+static inline double step_seconds(const Rate *rate, const Problem *problem) {
+    return (double)problem->site_count / rate->rate.median;
+}
 
 // A headline rate always gets enough samples for an interval. The others stop when their time is up.
 Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline);

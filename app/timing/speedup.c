@@ -2,6 +2,9 @@
 
 #include "app/timing/turns.h"
 
+const char *const rate_names[RATE_COUNT + 1] = {"reference_one_core", "cpu_one_core", "cpu_all_cores", "gpu",
+                                                "cpu_extra"};
+
 void derive_speedup(double work, int64_t frames, const RunRecord *record, Timings *timings) {
     const Rate *cpu = &timings->rates[RATE_CPU_ALL_CORES], *gpu = &timings->rates[RATE_GPU];
     timings->has_speedup = cpu->is_measured && gpu->is_measured;
@@ -26,22 +29,23 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
 }
 
 // Ceilings belong to the machine, so they are measured once for all the jobs of a command.
-static Roofline place_on_roofline(const Rate *rate, int64_t sites, Backend backend, KnownCeilings *known, Log *log) {
+static Roofline place_on_roofline(const Rate *rate, const Problem *problem, Backend backend, KnownCeilings *known,
+                                  Log *log) {
     if (!rate->is_measured) return (Roofline){0};
     KnownCeilings own = {0}, *machine = known ? known : &own;
     if (!machine->is_measured) {
         Error error;
-        machine->is_measured = backend == BACKEND_GPU ? measure_gpu_ceilings(&machine->ceilings, &error)
-                                                      : measure_cpu_ceilings(rate->threads, &machine->ceilings, &error);
+        machine->is_measured = backend == BACKEND_GPU
+                                   ? measure_gpu_ceilings(&machine->ceilings, &error)
+                                   : measure_cpu_ceilings(rate->options.threads, &machine->ceilings, &error);
         if (!machine->is_measured)
             log_line(log, "  the %s's ceilings were not measured: %s", backend_names[backend], error.message);
     }
     Roofline roofline = {machine->is_measured, machine->ceilings};
-    const double steps_per_second = rate->rate.median / (double)sites;
     const double peak =
         rate->profile.computes_in_double ? roofline.ceilings.double_flops : roofline.ceilings.single_flops;
-    roofline.bandwidth_share = steps_per_second * rate->profile.bytes_per_step / roofline.ceilings.bytes_per_second;
-    roofline.arithmetic_share = steps_per_second * rate->profile.operations_per_step / peak;
+    roofline.bandwidth_share = bandwidth_share(rate, problem, &roofline);
+    roofline.arithmetic_share = rate->profile.operations_per_step / step_seconds(rate, problem) / peak;
     return roofline;
 }
 
@@ -55,12 +59,18 @@ static int64_t count_outputs(const Job *job) {
 
 void measure_timings(const Job *job, const Machine *machine, const RunRecord *record, Log *log, Timings *timings) {
     const Problem *problem = job->problem;
+    const Solver *solver = job->entry->solver;
+    const Setting *extra = setting_find(job->deck, "speedup.extra");
+    const int baseline = solver->has_one_baseline ? 0 : problem->variant,
+              extra_variant = find_variant(solver, setting_text(extra, "variant"));
     // "All cores" ignores --threads, which could otherwise buy a speedup with a weakened baseline.
     const InstanceOptions options[RATE_COUNT] = {
         [RATE_REFERENCE] = {BACKEND_REFERENCE, 1, problem->variant},
-        [RATE_CPU_ONE_CORE] = {BACKEND_CPU, 1, problem->variant},
-        [RATE_CPU_ALL_CORES] = {BACKEND_CPU, host_core_count(), problem->variant},
+        [RATE_CPU_ONE_CORE] = {BACKEND_CPU, 1, baseline},
+        [RATE_CPU_ALL_CORES] = {BACKEND_CPU, host_core_count(), baseline},
         [RATE_GPU] = {BACKEND_GPU, 1, problem->variant},
+        [RATE_CPU_EXTRA] = {BACKEND_CPU, (int)min_int64(setting_integer(extra, "cores"), host_core_count()),
+                            extra_variant < 0 ? baseline : extra_variant},
     };
     const bool has_gpu = machine->backend == BACKEND_GPU;
     *timings = (Timings){0};
@@ -68,24 +78,24 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
         add_flag(&timings->flags, "shared run: the end-to-end time was taken beside other jobs");
     if (has_gpu && record->first_step > 0)
         add_flag(&timings->flags, "resumed run: the end-to-end time is the sum of its legs");
-    for (RateKind kind = 0; kind < (has_gpu ? RATE_COUNT : RATE_GPU); kind++) {
+    for (RateKind kind = 0; kind < RATE_COUNT; kind++) {
+        if ((kind == RATE_GPU && !has_gpu) || (kind == RATE_CPU_EXTRA && !extra)) continue;
         log_progress(log, "  timing the %s back end", backend_names[options[kind].backend]);
         if (kind == RATE_GPU) flag_busy_device(&machine->device, &timings->flags);
         const HostUse before = host_use();
-        timings->rates[kind] = measure_rate(job, record, options[kind], kind >= RATE_CPU_ALL_CORES);
+        timings->rates[kind] = measure_rate(job, record, options[kind], kind == RATE_CPU_ALL_CORES || kind == RATE_GPU);
         if (kind == RATE_CPU_ALL_CORES) flag_host(before, &timings->flags);
         if (kind == RATE_GPU) flag_throttled_device(&machine->device, &timings->flags);
     }
-    timings->cpu_roofline = place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem->site_count, BACKEND_CPU,
-                                              machine->cpu_ceilings, log);
+    timings->cpu_roofline =
+        place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem, BACKEND_CPU, machine->cpu_ceilings, log);
     timings->gpu_roofline =
-        place_on_roofline(&timings->rates[RATE_GPU], problem->site_count, BACKEND_GPU, machine->gpu_ceilings, log);
+        place_on_roofline(&timings->rates[RATE_GPU], problem, BACKEND_GPU, machine->gpu_ceilings, log);
     derive_speedup((double)problem->site_count * (double)problem->step_count, count_outputs(job), record, timings);
 
-    if (has_gpu && setting_integer(job->deck, "speedup.variants"))
-        timings->variant_count = job->entry->solver->variant_count;
+    if (has_gpu && setting_integer(job->deck, "speedup.variants")) timings->variant_count = solver->variant_count;
     for (int k = 0; k < timings->variant_count; k++) {
-        log_progress(log, "  comparing the variant %s", job->entry->solver->variants[k].name);
+        log_progress(log, "  comparing the variant %s", solver->variants[k].name);
         timings->variants[k] = compare_variant(job, record, k, machine->threads);
     }
 }

@@ -5,7 +5,8 @@
 #include "app/timing/variants.h"
 #include "kernels/runtime/ceilings.h"
 
-typedef enum { RATE_REFERENCE, RATE_CPU_ONE_CORE, RATE_CPU_ALL_CORES, RATE_GPU, RATE_COUNT } RateKind;
+typedef enum { RATE_REFERENCE, RATE_CPU_ONE_CORE, RATE_CPU_ALL_CORES, RATE_GPU, RATE_CPU_EXTRA, RATE_COUNT } RateKind;
+extern const char *const rate_names[RATE_COUNT + 1]; // ends with NULL
 
 // How close a back end comes to what its hardware can do.
 typedef struct {
@@ -16,6 +17,12 @@ typedef struct {
 
 static inline const char *roofline_bound(const Roofline *roofline) {
     return roofline->bandwidth_share >= roofline->arithmetic_share ? "bandwidth" : "arithmetic";
+}
+
+// NaN if the ceilings were not measured.
+static inline double bandwidth_share(const Rate *rate, const Problem *problem, const Roofline *roofline) {
+    const double bytes_per_second = rate->profile.bytes_per_step / step_seconds(rate, problem);
+    return roofline->is_measured ? bytes_per_second / roofline->ceilings.bytes_per_second : NAN;
 }
 
 typedef struct {

@@ -37,7 +37,8 @@ static bool sample_reference(const Job *job, const RunRecord *record, int thread
     const Run judge = {&reference->stepper, reference->create_on(job->problem, patch, true, threads, error)};
     double tolerances[MOST_OBSERVABLES];
     bool ok = judge.instance && step_from(judge, state_for_reference(record), error) &&
-              reference->expect_observables(judge.instance, sample->observables, tolerances, error);
+              (job->problem->observable_count == 0 ||
+               reference->expect_observables(judge.instance, sample->observables, tolerances, error));
     for (int k = 0; ok && k < job->problem->array_count; k++) {
         if (!near->arrays[k]) continue;
         const int64_t count = elements_in_patch(&job->problem->arrays[k], patch);

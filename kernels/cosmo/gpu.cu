@@ -182,9 +182,8 @@ bool enqueue_advection(const StepContext &context, Error *error) {
                       context, blocks_along_x);
     }
     const auto blocks_along_x = static_cast<uint32_t>(divide_up(grid.nx, WARP_SIZE));
-    advect_in_shared_memory<<<static_cast<unsigned>(grid.ny * blocks_along_x), WARP_SIZE, shared_bytes, stream>>>(
-        context, blocks_along_x);
-    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
+    return launch_sharing(advect_in_shared_memory, grid.ny * blocks_along_x, WARP_SIZE, static_cast<int>(shared_bytes),
+                          stream, error, context, blocks_along_x);
 }
 
 bool take_step(const StepContext *context, int64_t step, Error *error) {

@@ -47,6 +47,8 @@ CellGrid cell_grid_for(const MdModel *model) {
     for (int k = 0; k < TRIANGLE_SIZE; k++) grid.scale[k] = (float)(0x1p-32 * box->edges[k]);
     grid.radius_squared = (float)(radius * radius);
     const double stale_move = 0.5 * model->skin - rounding;
-    grid.stale_move_squared = stale_move > 0 ? (float)(stale_move * stale_move) : -1;
+    grid.stale_move_squared = model->has_frozen_list ? INFINITY
+                              : stale_move > 0       ? (float)(stale_move * stale_move)
+                                                     : -1;
     return grid;
 }

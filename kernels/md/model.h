@@ -40,7 +40,8 @@ typedef struct {
     double dt;
     Thermostat thermostat;
     double skin; // cutoff + skin is at most half the least width of a tilted box
-    int lanes;   // GPU threads that share an atom's neighbours: a power of two up to 32
+    bool has_frozen_list;
+    int lanes; // GPU threads that share an atom's neighbours: a power of two up to 32
 } MdModel;
 
 // An atom that would move further than this in one step stops the run.

@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/basics.h"
 #include "kernels/runtime/error.h"
+#include "kernels/runtime/kernel_list.h"
 #include <cuda_runtime.h>
 
 constexpr int WARP_SIZE = 32;
@@ -16,6 +17,8 @@ static bool launch_sharing(void (*kernel)(Parameters...), int64_t blocks, dim3 b
                            cudaStream_t stream, Error *error, Arguments... arguments) {
     if (blocks > INT32_MAX)
         return FAIL(error, "the problem needs more blocks than a GPU can launch; give it a less slender shape");
+    note_kernel(reinterpret_cast<const void *>(kernel), static_cast<int>(block_shape.x * block_shape.y * block_shape.z),
+                shared_bytes);
     kernel<<<static_cast<unsigned>(blocks), block_shape, shared_bytes, stream>>>(arguments...);
     return cuda_ok(cudaGetLastError(), "a kernel launch", error);
 }

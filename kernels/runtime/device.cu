@@ -40,8 +40,9 @@ bool device_describe(int index, DeviceInfo *info, Error *error) {
 static __global__ void do_nothing() {}
 
 bool device_open(int index, Error *error) {
-    return CUDA_OK(cudaSetDevice(index), error) && launch(do_nothing, 1, 1, nullptr, error) &&
-           CUDA_OK(cudaDeviceSynchronize(), error);
+    if (!CUDA_OK(cudaSetDevice(index), error)) return false;
+    do_nothing<<<1, 1>>>(); // not through `launch`, which would list it among a job's kernels
+    return cuda_ok(cudaGetLastError(), "a kernel launch", error) && CUDA_OK(cudaDeviceSynchronize(), error);
 }
 
 bool device_free_bytes(double *bytes, Error *error) {

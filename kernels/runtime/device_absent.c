@@ -1,6 +1,8 @@
 // The device interface of a build without CUDA: every call explains why there is no GPU.
 #include "kernels/runtime/ceilings.h"
 #include "kernels/runtime/device.h"
+#include "kernels/runtime/kernel_list.h"
+#include "kernels/runtime/trace.h"
 
 #include <stddef.h>
 #include <unistd.h>
@@ -49,3 +51,11 @@ bool measure_gpu_ceilings(Ceilings *ceilings, Error *error) {
     (void)ceilings;
     return explain_absence(error);
 }
+
+bool take_kernel_list(KernelList *list, Error *error) {
+    (void)error;
+    list->count = 0;
+    return true;
+}
+
+void trace_phase(const char *name) { (void)name; }

@@ -2,9 +2,12 @@
 #include "kernels/runtime/device_load.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <string.h>
 
 enum { POWER_CAP = 0x4, HARDWARE_SLOWDOWN = 0x8, SOFTWARE_THERMAL = 0x20, HARDWARE_THERMAL = 0x40, POWER_BRAKE = 0x80 };
+
+enum { CORE_CLOCK = 1, MEMORY_CLOCK = 2 };
 
 typedef struct {
     unsigned kernel_percent, memory_percent;
@@ -16,6 +19,8 @@ typedef struct {
     int (*find)(const char *bus_id, void **handle);
     int (*utilisation)(void *handle, Utilisation *utilisation);
     int (*throttles)(void *handle, unsigned long long *reasons);
+    int (*energy)(void *handle, unsigned long long *millijoules); // these two may be NULL
+    int (*clock)(void *handle, int which, unsigned *megahertz);
 } Library;
 
 static bool bind(void *library, const char *name, void *function) {
@@ -29,6 +34,10 @@ static const Library *load_library(void) {
     static bool was_tried, is_ready;
     void *library = was_tried ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW);
     was_tried = true;
+    if (library) {
+        bind(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&calls.energy);
+        bind(library, "nvmlDeviceGetClockInfo", (void *)&calls.clock);
+    }
     is_ready |= library && bind(library, "nvmlInit_v2", (void *)&calls.start) &&
                 bind(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
                 bind(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
@@ -52,4 +61,20 @@ DeviceLoad device_load(const DeviceInfo *device) {
                         : reasons & (HARDWARE_SLOWDOWN | POWER_BRAKE)   ? "its hardware's protection"
                         : reasons & POWER_CAP                           ? "its power limit"
                                                                         : NULL};
+}
+
+static double read_clock(const Library *library, void *handle, int which) {
+    unsigned megahertz = 0;
+    return library->clock && library->clock(handle, which, &megahertz) == 0 ? (double)megahertz : NAN;
+}
+
+DeviceMeters device_meters(const DeviceInfo *device) {
+    const Library *library = load_library();
+    void *handle = NULL;
+    unsigned long long millijoules = 0;
+    if (!library || library->find(device->bus_id, &handle) != 0) return (DeviceMeters){NAN, NAN, NAN};
+    const double core_mhz = read_clock(library, handle, CORE_CLOCK),
+                 memory_mhz = read_clock(library, handle, MEMORY_CLOCK);
+    const bool has_energy = library->energy && library->energy(handle, &millijoules) == 0;
+    return (DeviceMeters){has_energy ? (double)millijoules / 1e3 : NAN, core_mhz, memory_mhz};
 }

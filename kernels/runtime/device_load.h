@@ -1,4 +1,4 @@
-// What else bears on a GPU's speed, from the driver's management library. That is loaded on first use.
+// What else bears on a GPU's speed, and its meters, from the driver's management library. That is loaded on first use.
 #pragma once
 
 #include "kernels/runtime/device.h"
@@ -10,3 +10,11 @@ typedef struct {
 } DeviceLoad;
 
 DeviceLoad device_load(const DeviceInfo *device);
+
+// Each is NaN where the driver does not tell.
+typedef struct {
+    double joules; // of the whole card, since the driver was loaded
+    double core_mhz, memory_mhz;
+} DeviceMeters;
+
+DeviceMeters device_meters(const DeviceInfo *device);

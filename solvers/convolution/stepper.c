@@ -158,11 +158,6 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     return ok && instance->table->finish(instance->engine, 0, &instance->step_seconds, error);
 }
 
-static bool observe(void *instance, double values[], Error *error) {
-    (void)instance, (void)values, (void)error;
-    return true;
-}
-
 // astropy's rule: the sum over the valid samples, divided by their share of the kernel.
 static bool divide_by_weights(const Instance *instance, int slot, int64_t first, int64_t count, void *values,
                               Error *error) {
@@ -250,4 +245,5 @@ Seams seams_of(const void *instance) {
     return (Seams){tiling->rows, {tiling->recipe.step[0], tiling->recipe.step[1], tiling->recipe.step[2]}};
 }
 
-const Stepper convolution_stepper = {memory_needed, create, set_state, advance, observe, read_result, profile, destroy};
+const Stepper convolution_stepper = {memory_needed,   create,      set_state, advance,
+                                     observe_nothing, read_result, profile,   destroy};

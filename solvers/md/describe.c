@@ -115,9 +115,15 @@ void md_describe(MdProblem *md, Arena *arena) {
     problem->site_name = "atom";
     problem->time_unit = md->units->time;
     problem->steps_per_cycle = 20; // a liquid's lists last about ten steps
-    problem->headline = arena_format(arena, "%" PRId64 " atoms, %s, %" PRId64 " steps", md->atoms.count,
-                                     ensembles[md->model.thermostat.kind], problem->step_count);
+    problem->headline = arena_format(arena, "%" PRId64 " atoms, %s, %" PRId64 " steps%s", md->atoms.count,
+                                     ensembles[md->model.thermostat.kind], problem->step_count,
+                                     md->model.has_frozen_list ? ", FROZEN neighbour list" : "");
     describe_arrays(md, arena);
     describe_observables(md);
     describe_invariants(md);
+    if (!md->model.has_frozen_list) return;
+    problem->inexact_because = "a frozen neighbour list misses any pair that comes within the cutoff later";
+    for (int k = 0; k < problem->array_count; k++)
+        problem->arrays[k].cure = "raise md.skin, or turn md.frozen_list off";
+    problem->invariants[0].cure = problem->arrays[0].cure;
 }

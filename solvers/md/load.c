@@ -161,6 +161,7 @@ static void load_tuning(Setting *group, Arena *arena, MdProblem *md) {
     // In a tilted box, rounding fractions finds the nearest image only within half the least width.
     const double room = box_least_width(&model->box) / 2 - (box_is_tilted(&model->box) ? model->cutoff : 0);
     model->skin = fmax(0, fmin(model->skin, room));
+    model->has_frozen_list = setting_integer(group, "frozen_list");
     model->lanes = (int)setting_real_or(arena, group, "lanes", default_lanes(model->atom_count));
     if (setting_integer(group, "reduction") == 0) setting_resolve(arena, group, "reduction", "tree");
     md->problem.variant = (int)setting_integer(group, "reduction") - 1;

@@ -81,6 +81,10 @@ static const Key md_keys[] = {
     {"skin", KEY_REAL,
      .help = "How far neighbour lists reach past the cutoff. It affects speed and rounding, never which pairs count.",
      .derived = "0.4 of the least sigma", .range = AT_LEAST(0)},
+    {"frozen_list", KEY_BOOL,
+     .help =
+         "Build the neighbour lists once and never again, as some published timings do. The status is then inexact.",
+     .derived = "false"},
     {"lanes", KEY_INTEGER, .help = "GPU threads for each atom: a power of two.", .derived = "by the number of atoms",
      .range = BETWEEN(1, 32)},
     {0},

@@ -1,6 +1,7 @@
 #include "solvers/support/array.h"
 
 #include "kernels/runtime/basics.h"
+#include "solvers/support/text.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,6 +19,17 @@ double element_value(ElementType type, const void *values, int64_t index) {
     case ELEMENT_BYTE: break;
     }
     return ((const uint8_t *)values)[index];
+}
+
+Label format_element(ElementType type, const void *element) {
+    if (type == ELEMENT_FLOAT64) return format_real(element_value(type, element, 0));
+    Label label;
+    if (type == ELEMENT_INT64) {
+        snprintf(label.text, sizeof label, "%" PRId64, *(const int64_t *)element);
+    } else {
+        snprintf(label.text, sizeof label, "%.10g", element_value(type, element, 0));
+    }
+    return label;
 }
 
 int64_t array_row_elements(const ArrayInfo *array) {

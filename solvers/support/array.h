@@ -1,6 +1,7 @@
 // The description of a named array of a solver.
 #pragma once
 
+#include "kernels/runtime/host.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -51,6 +52,9 @@ int64_t array_row_elements(const ArrayInfo *array);
 
 // The first element that belongs to a site. A site in a gap gets that of the next site outside it.
 int64_t element_of_site(const ArrayInfo *array, int64_t site);
+
+// With every digit that it has.
+Label format_element(ElementType type, const void *element);
 
 // As "atom 17, component z".
 void name_element(const ArrayInfo *array, int64_t index, char *text, size_t size);

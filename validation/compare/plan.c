@@ -17,7 +17,8 @@ const char *const validation_mode_names[] = {"auto", "full", "windows", "patches
 bool needs_patches(const Problem *problem, const Reference *reference) {
     const ReferenceLimits limits = reference->limits(problem);
     const int64_t steps = max_int64(1, min_int64(limits.window_steps, problem->step_count));
-    return limits.seconds_per_site_step * (double)problem->site_count * (double)steps > WINDOW_SECONDS;
+    return reference->choose_patch &&
+           limits.seconds_per_site_step * (double)problem->site_count * (double)steps > WINDOW_SECONDS;
 }
 
 bool can_judge_whole_state(const Problem *problem, const Reference *reference) {
@@ -47,6 +48,7 @@ static ValidationMode choose_mode(const Problem *problem, const Reference *refer
     const int64_t legs = legs_of_full_rerun(problem, limits);
     const double seconds =
         limits.seconds_per_site_step * (double)problem->site_count * (double)(problem->step_count + 1);
+    if (mode != VALIDATE_OFF && !reference->choose_patch) return VALIDATE_FULL;
     if (mode == VALIDATE_AUTO && seconds <= FULL_RERUN_SECONDS && legs <= FULL_RERUN_WINDOWS &&
         (double)(legs + 1) * state_bytes(problem, problem->site_count) <= FULL_RERUN_BYTES) {
         return VALIDATE_FULL;

@@ -142,7 +142,8 @@ static bool compare_observables(const Rerun *rerun, int64_t frame, int64_t row, 
     const double time = rerun->now.time, time_tolerance = 1e-12 * fabs(time);
     bool ok = compare_scalar(rerun, "time", FRAME_TIME_PATH, frame, time, time_tolerance) &&
               compare_scalar(rerun, "time", SERIES_TIME_PATH, row, time, time_tolerance) &&
-              rerun->reference->expect_observables(rerun->judge, expected, tolerance, rerun->error);
+              (rerun->problem->observable_count == 0 ||
+               rerun->reference->expect_observables(rerun->judge, expected, tolerance, rerun->error));
     for (int k = 0; ok && k < rerun->problem->observable_count; k++) {
         const Observable *observable = &rerun->problem->observables[k];
         const char *name = observable->name;

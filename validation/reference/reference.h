@@ -34,7 +34,7 @@ typedef struct {
     Stepper stepper; // its functions also take the instances of `create_on`
     ReferenceLimits (*limits)(const Problem *problem);
 
-    // Picks seeded patches from the run's present state.
+    // Picks seeded patches from the run's present state. NULL if every result depends on all sites.
     bool (*choose_patch)(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error);
 
     // An instance that holds only the patch (or everything, for NULL), and whose states are indexed by
@@ -46,8 +46,9 @@ typedef struct {
     // selects among answers that are equally right. An infinite tolerance means "cannot be judged here".
     // Of a ROLE_SERIES array it gives the present step's row.
     bool (*expect)(void *judge, int array, const double *stored, double *expected, double *tolerance, Error *error);
-    bool (*expect_observables)(void *judge, double expected[], double tolerance[], Error *error);
+    bool (*expect_observables)(void *judge, double expected[], double tolerance[],
+                               Error *error); // NULL if there are none
 } Reference;
 
 extern const Reference md_reference, atmosphere_reference, shallow_water_reference, cosmo_reference, wave_reference,
-    convolution_reference;
+    convolution_reference, reduction_reference;

@@ -26,3 +26,15 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void *handle, unsigned long long *
     *reasons = throttles;
     return handle != &busy;
 }
+
+// Each reading is 2.5 J above the last.
+int nvmlDeviceGetTotalEnergyConsumption(void *handle, unsigned long long *millijoules) {
+    static unsigned long long total = 1000000;
+    *millijoules = total += 2500;
+    return handle != &busy;
+}
+
+int nvmlDeviceGetClockInfo(void *handle, int which, unsigned *megahertz) {
+    *megahertz = 1000 * (unsigned)which;
+    return handle != &busy;
+}

@@ -10,4 +10,6 @@ int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, void **handle);
 int nvmlDeviceGetUtilizationRates(void *handle, unsigned percents[2]);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *handle, unsigned long long *reasons);
+int nvmlDeviceGetTotalEnergyConsumption(void *handle, unsigned long long *millijoules);
+int nvmlDeviceGetClockInfo(void *handle, int which, unsigned *megahertz);
 #pragma GCC visibility pop

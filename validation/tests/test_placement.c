@@ -59,11 +59,26 @@ static void a_busy_or_throttled_device_is_flagged(void **state) {
     require_text(unknown.list[0].text, "unwatched GPU");
 }
 
+static void energy_is_counted_only_over_a_run_that_is_long_enough(void **state) {
+    (void)state;
+    const DeviceInfo known = {.bus_id = MOCK_BUS_ID}, unknown = {.bus_id = "0000:99:00.0"};
+    DeviceUse use;
+    for (int seconds = 0; seconds < 2; seconds++) {
+        device_use_begin(&known, &use);
+        use.seconds -= seconds;
+        require_ok(device_use_end(&known, &use, &test_error));
+        assert_true(seconds ? use.meters.joules == 2.5 : isnan(use.meters.joules));
+        assert_true(use.meters.core_mhz == 1000 && use.meters.memory_mhz == 2000);
+    }
+    assert_true(isnan(device_meters(&unknown).core_mhz));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_device_gets_one_job_unless_more_are_asked_for),
         cmocka_unit_test(a_job_waits_for_room),
         cmocka_unit_test(a_busy_or_throttled_device_is_flagged),
+        cmocka_unit_test(energy_is_counted_only_over_a_run_that_is_long_enough),
     };
     return RUN_TESTS(tests) != 0;
 }

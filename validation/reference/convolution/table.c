@@ -66,16 +66,6 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     return ok;
 }
 
-static bool observe(void *state, double values[], Error *error) {
-    (void)state, (void)values, (void)error;
-    return true;
-}
-
-static bool expect_observables(void *state, double expected[], double tolerance[], Error *error) {
-    (void)tolerance;
-    return observe(state, expected, error);
-}
-
 // As a back end, the reference always has a problem in double precision.
 static bool read_result(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     (void)error;
@@ -98,9 +88,8 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
 }
 
 const Reference convolution_reference = {
-    {memory_needed, create, set_state, advance, observe, read_result, profile, destroy},
+    {memory_needed, create, set_state, advance, observe_nothing, read_result, profile, destroy},
     limits,
     choose_samples,
     create_on,
-    expect,
-    expect_observables};
+    .expect = expect};

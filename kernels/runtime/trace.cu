@@ -1,0 +1,11 @@
+#include "kernels/runtime/trace.h"
+
+#include <nvtx3/nvToolsExt.h>
+
+void trace_phase(const char *name) {
+    static const char *present;
+    if (name == present) return;
+    if (present) nvtxRangePop();
+    if (name) nvtxRangePushA(name);
+    present = name;
+}
