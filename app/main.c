@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdfjSA"},
     {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdfjS"},
     {"status", "[DIR]", command_status, 0, 1, ""},
+    {"report", "[DIR] [--against OLD]", command_report, 0, 1, "a"},
     {"submit", "DECK|FOLDER... [-- SBATCH OPTIONS]", command_submit, 1, INT_MAX, "osbtfjSn", .passes_options_on = true},
     {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
     {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},

@@ -13,6 +13,7 @@ const char usage_text[] =
     "  deckhand run DECK|FOLDER...    run decks, validate the results and time the back ends\n"
     "  deckhand check DECK|FOLDER...  list every fault, or each job's memory and disk; runs nothing\n"
     "  deckhand status DIR            show which jobs are done, running, failed and waiting\n"
+    "  deckhand report DIR            write DIR/report.html and its charts, as every run does\n"
     "  deckhand submit DECK|FOLDER... [-- SBATCH OPTIONS]    run the jobs as a Slurm array\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
@@ -30,23 +31,34 @@ const char usage_text[] =
     "  --force            run a finished job again\n"
     "Other options:\n"
     "  --dry-run          submit: show the sbatch command and script, and write nothing\n"
+    "  --against OLD      report: compare speeds and results with those in the folder OLD\n"
     "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
     "  --markdown         explain: write the deck reference as Markdown\n"
     "  -h, --help, --version\n"
     "\n"
-    "Exit status: 0 nothing failed; 1 a validation failed or diff found a difference;\n"
+    "Exit status: 0 nothing failed; 1 a validation failed, or diff or --against found a change;\n"
     "2 refused before running; 3 a run failed; 4 interrupted, and the same command resumes.\n";
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},  {"set", required_argument, NULL, 's'},
-    {"backend", required_argument, NULL, 'b'}, {"threads", required_argument, NULL, 't'},
-    {"device", required_argument, NULL, 'd'},  {"jobs", required_argument, NULL, 'j'},
+    {"output", required_argument, NULL, 'o'},
+    {"set", required_argument, NULL, 's'},
+    {"backend", required_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 't'},
+    {"device", required_argument, NULL, 'd'},
+    {"jobs", required_argument, NULL, 'j'},
     {"s", required_argument, NULL, 's'}, // these two were short for --set and --device before they had rivals
-    {"d", required_argument, NULL, 'd'},       {"strict", no_argument, NULL, 'S'},
-    {"dry-run", no_argument, NULL, 'n'},       {"array-task", no_argument, NULL, 'A'},
-    {"force", no_argument, NULL, 'f'},         {"tolerance", required_argument, NULL, 'T'},
-    {"markdown", no_argument, NULL, 'm'},      {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},       {0},
+    {"d", required_argument, NULL, 'd'},
+    {"strict", no_argument, NULL, 'S'},
+    {"dry-run", no_argument, NULL, 'n'},
+    {"array-task", no_argument, NULL, 'A'},
+    {"force", no_argument, NULL, 'f'},
+    {"tolerance", required_argument, NULL, 'T'},
+    {"markdown", no_argument, NULL, 'm'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {"against", required_argument, NULL, 'a'},
+    {"a", no_argument, NULL, 'A'}, // and this for --array-task
+    {0},
 };
 
 static bool read_count(const char *name, const char *text, int least, int most, int *count, Error *error) {
@@ -77,6 +89,7 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     options->wants_version |= letter == 'V';
     switch (letter) {
     case 'o': options->output_folder = value; return value[0] != '\0' || FAIL(error, "-o needs a folder's name");
+    case 'a': options->against = value; return value[0] != '\0' || FAIL(error, "--against needs a folder's name");
     case 'b': return read_backend(value, options, error);
     case 't': return read_count("threads", value, 1, MOST_THREADS, &options->threads, error);
     case 'j': return read_count("jobs", value, 1, MOST_JOBS_AT_ONCE, &options->jobs, error);

@@ -16,6 +16,7 @@ typedef struct {
     int passed_count;
 
     const char *output_folder;
+    const char *against; // an earlier output folder, or NULL
     const char *overrides[MOST_OVERRIDES];
     int override_count;
     bool has_backend;

@@ -6,11 +6,15 @@
 ExitStatus command_run(const Options *options);
 ExitStatus command_check(const Options *options);
 ExitStatus command_status(const Options *options);
+ExitStatus command_report(const Options *options);
 ExitStatus command_submit(const Options *options);
 ExitStatus command_validate(const Options *options);
 ExitStatus command_diff(const Options *options);
 ExitStatus command_explain(const Options *options);
 ExitStatus command_devices(const Options *options);
+
+// Brings the output folder's report up to date. A failure is only a warning, since the jobs are not at fault.
+void report_after_batch(const Options *options);
 
 // Prints the error and returns EXIT_REFUSED.
 ExitStatus refuse_command(const Error *error);

@@ -62,6 +62,7 @@ static ExitStatus run_batch(Batch *batch) {
     if (is_barred) log_error(&(Log){0}, "deckhand: no job was run, because of --strict");
     const bool is_listed = run_and_list(batch, hardware, !is_barred);
     print_outcomes(batch);
+    report_after_batch(options);
     if (is_barred) return EXIT_REFUSED;
     if (is_interrupted() && has_waiting_job(batch)) return EXIT_INTERRUPTED;
     const ExitStatus status = batch_exit_status(batch);
