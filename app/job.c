@@ -1,6 +1,7 @@
 #include "app/job.h"
 
 #include "app/deck/deck.h"
+#include "app/study/published.h"
 #include "solvers/support/text.h"
 #include <string.h>
 #include <strings.h>
@@ -49,10 +50,14 @@ bool deck_open(const char *path, const Options *options, Arena *arena, Deck *dec
         fault(&faults, "%s: this does not look like a deck; an input file is named inside a deck, as the README shows",
               path);
     }
-    for (int k = 0; tree && k < options->override_count; k++)
+    if (options->is_quick) study_make_quick(tree, arena, &faults);
+    for (int k = 0; tree && k < options->override_count; k++) {
         deck_override(tree, options->overrides[k], arena, &faults);
+        study_note_override(tree, options->overrides[k], arena);
+    }
     Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
     const bool is_swept = tree && sweep && sweep_take(tree, arena, sweep, &faults);
+    if (is_swept) study_check_names(tree, sweep, &faults);
     const int64_t listed = min_int64(faults.count, MOST_LISTED_FAULTS);
     *deck = (Deck){path, tree, is_swept ? sweep : NULL, ARENA_NEW(arena, const char *, listed), faults.count};
     for (int64_t k = 0; deck->faults && k < listed; k++)
@@ -72,6 +77,7 @@ bool job_read(const Deck *deck, int64_t point, Job *job, Faults *faults) {
     }
     setting_assign(&job->arena, job->deck, deck->tree);
     sweep_apply(deck->sweep, point, job->deck, &job->arena, faults);
+    study_name_job(job->deck, deck->sweep, point, &job->arena);
     return bind_deck(job, false, faults);
 }
 

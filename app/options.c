@@ -15,12 +15,13 @@ const char usage_text[] =
     "  deckhand status DIR            show which jobs are done, running, failed and waiting\n"
     "  deckhand report DIR            write DIR/report.html and its charts, as every run does\n"
     "  deckhand submit DECK|FOLDER... [-- SBATCH OPTIONS]    run the jobs as a Slurm array\n"
+    "  deckhand reproduce [NAME|all]  list the published studies, or run them beside their figures\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
     "  deckhand explain [SOLVER]      list the keys of a deck\n"
-    "  deckhand devices               list the CPU and the GPUs\n"
+    "  deckhand devices               list the CPU and the GPUs, with their measured ceilings\n"
     "\n"
-    "Options of run, check and submit:\n"
+    "Options of run, check, submit and reproduce:\n"
     "  -o, --output DIR   where job folders go (default: outputs)\n"
     "  --set KEY=VALUE    override a key of every deck, as in --set md.steps=1000\n"
     "  --backend NAME     auto (default), gpu, cpu or reference\n"
@@ -32,6 +33,7 @@ const char usage_text[] =
     "Other options:\n"
     "  --dry-run          submit: show the sbatch command and script, and write nothing\n"
     "  --against OLD      report: compare speeds and results with those in the folder OLD\n"
+    "  --quick            reproduce: shorten the studies, and leave out their largest jobs\n"
     "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
     "  --markdown         explain: write the deck reference as Markdown\n"
     "  -h, --help, --version\n"
@@ -56,6 +58,7 @@ static const struct option long_options[] = {
     {"markdown", no_argument, NULL, 'm'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
+    {"quick", no_argument, NULL, 'q'},
     {"against", required_argument, NULL, 'a'},
     {"a", no_argument, NULL, 'A'}, // and this for --array-task
     {0},
@@ -82,6 +85,7 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     if (!strchr(options->given, letter)) text_append(options->given, sizeof options->given, "%c", letter);
     options->is_forced |= letter == 'f';
     options->is_strict |= letter == 'S';
+    options->is_quick |= letter == 'q';
     options->is_dry_run |= letter == 'n';
     options->is_array_task |= letter == 'A';
     options->wants_markdown |= letter == 'm';

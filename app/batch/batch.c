@@ -1,6 +1,7 @@
 #include "app/batch/batch.h"
 
 #include "app/batch/child.h"
+#include "app/study/published.h"
 #include "solvers/support/text.h"
 #include <dirent.h>
 #include <search.h>
@@ -30,6 +31,7 @@ static bool add_deck(Gatherer *gatherer, const char *given, Error *error) {
     if (batch->count + points > MOST_JOBS)
         return FAIL(error, "with %s the batch has over %d jobs, which is the most; run it in parts", path, MOST_JOBS);
     for (int64_t point = 0; point < points; point++) {
+        if (points > 1 && batch->options->is_quick && study_is_slow(deck->tree, deck->sweep, point)) continue;
         batch->tasks = arena_extend(&batch->arena, batch->tasks, batch->count, sizeof(Task));
         if (!arena_ok(&batch->arena, error)) return false;
         batch->tasks[batch->count++] = (Task){deck, point};

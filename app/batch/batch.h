@@ -21,5 +21,8 @@ ExitStatus batch_exit_status(const Batch *batch);
 // names.c. Gives each task a folder of its own.
 bool name_tasks(const char *output_folder, Task *tasks, int64_t count, Arena *arena, Error *error);
 
+// Without its folder and its ending.
+Path deck_name(const char *path);
+
 // The deck's path from the root, with links in its folders resolved.
 Path deck_identity(const char *path);

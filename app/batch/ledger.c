@@ -92,6 +92,7 @@ static json_t *entry_json(const Lister *lister, const Task *task, const Report *
         values = with_member(values, sweep->keys[k].path, to_json_text(sweep_value(&sweep->keys[k], task->point).text));
     json_t *entry = json_pack("{so sO so}", "name", name_json(task->name), "deck", deck, "values", values);
     if (knows_its_jobs(task->deck)) entry = with_member(entry, "reshaping", to_json_text(lister->reshaping.hex));
+    if (setting_find(task->deck->tree, "published")) entry = with_member(entry, "is_study", json_true());
     if (report->work > 0) entry = with_member(entry, "work", json_real(report->work));
     if (report->fingerprint.hex[0]) entry = with_member(entry, "fingerprint", to_json_text(report->fingerprint.hex));
     if (report->has_old_summary && lister->will_run)

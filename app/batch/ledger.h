@@ -19,6 +19,7 @@ bool ledger_add(const Batch *batch, bool will_run, Error *error);
 // An array of objects, with these members:
 //   name, deck
 //   values      of the swept keys, as text
+//   is_study    true if its deck has a `published` group
 //   work        in site-steps, if it is known
 //   reshaping   a digest of any overrides of the sweep; absent if the deck is too faulty to tell its jobs
 //   fingerprint that its summary must have, if it is known

@@ -3,6 +3,7 @@
 
 #include "app/batch/ledger.h"
 #include "app/output/lock.h"
+#include "app/study/assess.h"
 #include "solvers/support/text.h"
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,7 @@ Path deck_identity(const char *path) {
     return format_path("%s/%s", folder[1] ? folder : "", base_name(path));
 }
 
-static Path deck_name(const char *path) {
+Path deck_name(const char *path) {
     const char *name = base_name(path);
     const size_t length = strlen(name) - (text_ends_with(name, ".cfg") ? strlen(".cfg") : 0);
     const bool is_only_dots = strspn(name, ".") >= length; // which would name another folder
@@ -53,7 +54,8 @@ static int compare_names(const void *a, const void *b) {
 }
 
 static bool is_reserved(const char *name) {
-    return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0;
+    return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0 ||
+           strcmp(name, STUDIES_NAME) == 0;
 }
 
 // `owners` gives the deck that the output folder lists under each name.

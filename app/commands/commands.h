@@ -1,13 +1,14 @@
 // The commands. Each has had its options and its number of operands checked, and reports its own errors.
 #pragma once
 
-#include "app/options.h"
+#include "app/batch/batch.h"
 
 ExitStatus command_run(const Options *options);
 ExitStatus command_check(const Options *options);
 ExitStatus command_status(const Options *options);
 ExitStatus command_report(const Options *options);
 ExitStatus command_submit(const Options *options);
+ExitStatus command_reproduce(const Options *options);
 ExitStatus command_validate(const Options *options);
 ExitStatus command_diff(const Options *options);
 ExitStatus command_explain(const Options *options);
@@ -15,6 +16,9 @@ ExitStatus command_devices(const Options *options);
 
 // Brings the output folder's report up to date. A failure is only a warning, since the jobs are not at fault.
 void report_after_batch(const Options *options);
+
+// All that `run` does with a batch that is open.
+ExitStatus run_batch(Batch *batch);
 
 // Prints the error and returns EXIT_REFUSED.
 ExitStatus refuse_command(const Error *error);

@@ -48,7 +48,7 @@ static bool run_and_list(Batch *batch, Hardware *hardware, bool may_run) {
     return ok;
 }
 
-static ExitStatus run_batch(Batch *batch) {
+ExitStatus run_batch(Batch *batch) {
     const Options *options = batch->options;
     Error error;
     Hardware *hardware = new_shared(&batch->arena, 1, sizeof *hardware, &error);

@@ -134,8 +134,14 @@ static char *read_string(const Scanner *scanner, Cursor *cursor) {
     return value;
 }
 
+// libconfig joins any two strings that stand side by side, which hides a missing comma. Here the first must end in a
+// space.
 static bool scan_string(Scanner *scanner, Cursor *cursor) {
     const char *start = cursor->at, *value = read_string(scanner, cursor);
+    while (value && text_ends_with(value, " ") && peek(*cursor) == '"' && skip_blank(cursor)) {
+        const char *rest = read_string(scanner, cursor);
+        value = rest ? arena_format(scanner->arena, "%s%s", value, rest) : NULL;
+    }
     if (value) emit_value(scanner, cursor, start, TAG_STRING, value);
     return value != NULL;
 }

@@ -2,6 +2,7 @@
 #include "app/deck/deck.h"
 
 #include "app/deck/sweep.h"
+#include "app/study/published.h"
 #include "solvers/support/text.h"
 #include "validation/compare/plan.h"
 #include <string.h>
@@ -94,6 +95,9 @@ static const Key common_keys[] = {
      .reach = REACH_NONE},
     {"limits", KEY_GROUP, .help = "When the job is stopped, and how often it is tried again.", .members = limit_keys,
      .reach = REACH_NONE},
+    {"published", KEY_GROUP,
+     .help = "Makes the deck a study, which `deckhand reproduce` sets beside published figures.", .is_optional = true,
+     .members = published_keys, .reach = REACH_END},
     {"sweep", KEY_GROUP, .help = "Makes the deck one job for each combination of its entries' values.",
      .is_optional = true, .members = sweep_keys, .most_items = MOST_SWEPT_KEYS},
 };

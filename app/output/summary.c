@@ -1,6 +1,7 @@
 #include "app/output/summary.h"
 
 #include "app/json.h"
+#include "app/study/published.h"
 #include "app/version.h"
 #include "kernels/runtime/isa.h"
 #include <time.h>
@@ -177,6 +178,8 @@ static json_t *summary_json(const Outcome *outcome) {
         "commit", deckhand_commit);
     summary = with_member(summary, "exit_status", json_integer(outcome->exit_status));
     summary = with_member(summary, "written", time_now());
+    const Setting *published = setting_find(job->deck, "published");
+    if (published && published->is_valid) summary = with_member(summary, "published", setting_json(published));
     if (job->resolved_deck) summary = with_job(summary, outcome);
     if (outcome->has_run) summary = with_run(summary, outcome);
     return outcome->has_timings ? with_timings(summary, &outcome->timings, job) : summary;

@@ -3,6 +3,8 @@
 #include "app/interrupt.h"
 #include "validation/compare/sites.h"
 
+#define LONG_STEP_SECONDS 2.0
+
 enum { WANTED_SAMPLES = 9, SAMPLES_FOR_INTERVAL = 6, WANTED_CYCLES = 10 };
 
 typedef struct {
@@ -10,6 +12,7 @@ typedef struct {
     int64_t step;
     double sites;
     double box_seconds;
+    bool needs_no_warm_up; // if a step is long
 } Bench;
 
 const Patch *patch_for_reference(const RunRecord *record) {
@@ -40,6 +43,8 @@ static bool choose_length(Bench *bench, int64_t cycle, bool is_headline, int64_t
     const double box = bench->box_seconds;
     for (int warm_up = 0; warm_up < 2; warm_up++) { // the first step also pays for the start
         if (!time_steps(bench, 1, seconds, error)) return false;
+        *steps = 1;
+        if (bench->needs_no_warm_up && *seconds > fmax(box, LONG_STEP_SECONDS)) return true;
     }
     *steps = is_headline ? cycle : (int64_t)fmax(1, fmin((double)cycle, 8 * box / *seconds));
     for (;;) {
@@ -119,7 +124,8 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     Bench bench = {.run.stepper = stepper_for(job->entry, options.backend),
                    .step = state->step,
                    .sites = (double)(patch ? patch->count : problem->site_count),
-                   .box_seconds = setting_real(job->deck, "speedup.seconds")};
+                   .box_seconds = setting_real(job->deck, "speedup.seconds"),
+                   .needs_no_warm_up = is_reference};
     Run *run = &bench.run;
     const double start = clock_seconds();
     run->instance = patch ? job->entry->reference->create_on(problem, patch, false, options.threads, error)

@@ -9,6 +9,10 @@ foreach(name decks measures solver_table write_queue placement md_inputs md_syst
 endforeach()
 
 add_library(killer MODULE killer.c)
+if(DECKHAND_HAS_CUDA)
+  add_library(nvtx_listener MODULE nvtx_listener.c)
+  target_include_directories(nvtx_listener SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+endif()
 # Under the real library's name, so that the program finds it loaded already.
 add_library(mock_nvml SHARED mock_nvml.c)
 set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY mock)

@@ -2,11 +2,13 @@
 
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -162,6 +164,8 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
                 "cosmo/*",
                 "wave/*",
                 "convolution/*",
+                "reduction/*",
+                "published/[afhlmw]*",
                 "benchmarks/conv-2d-1025",
             ],
             [],
@@ -268,3 +272,20 @@ def test_a_run_continues_from_a_frame_of_an_earlier_result(tmp_path):
             path = f"{TRAJECTORY}/{name}/value"
             np.testing.assert_allclose(second[path][-1], first[path][-1], rtol=0, atol=1e-10)
     assert 'set md.units = "lj"' in deckhand(*run_arguments(tmp_path, {"md.units": "real"}, deck), status=2).stderr
+
+
+def test_devices_measures_the_ceilings():
+    assert re.search(
+        r"^cpu: .*\n  measured: copy [\d.]+ .B/s, single [\d.]+ .FLOP/s, double", deckhand("devices").stdout
+    )
+
+
+def test_a_profiler_sees_the_phases(tmp_path, monkeypatch):
+    listener = Path(PROGRAM).parent / "validation/tests/libnvtx_listener.so"
+    if not listener.exists():
+        pytest.skip("this build has no CUDA")
+    monkeypatch.setenv("NVTX_INJECTION64_PATH", str(listener))
+    lines = deckhand(*run_arguments(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.01})).stderr.splitlines()
+    assert lines[1::2] == ["pop"] * len(lines[::2])
+    phases = ["load", "start", "write", "observe", "validation", "steps", "checkpoint", "timing"]
+    assert list(dict.fromkeys(lines[::2])) == [f"push {phase}" for phase in phases]

@@ -57,3 +57,22 @@ def test_a_job_too_large_for_the_device_is_refused_with_bytes(tmp_path):
 def test_lists_that_outgrow_the_device_stop_the_run_with_bytes(tmp_path):
     settings = {"md.atoms.cells": "[50, 50, 50]", "md.atoms.box": "[1e4, 1e4, 1e4]", "md.pair.cutoff": 150}
     assert "not enough GPU memory: " in deckhand(*run_arguments(tmp_path, settings, backend="gpu"), status=3).stderr
+
+
+def test_the_ladder_reports_each_rung_and_its_kernels(tmp_path):
+    deckhand("run", ROOT / "inputs/reduction/ladder.cfg", "-o", tmp_path, "--set=speedup.seconds=0.01")
+    summary = summary_of(tmp_path / "ladder")
+    rungs, (kernel,) = summary["variants"], summary["kernels"]
+    assert len(rungs) == 13
+    assert rungs["reproducible"]["value"] == summary["value"] == summary["rates"]["cpu_all_cores"]["value"]
+    for rung in rungs.values():
+        assert rung["bytes_per_second"] * rung["seconds_per_step"] == pytest.approx(4 * summary["sites"])
+        assert not rung["deterministic"] or (rung["spread"]["arrays"] == 0 and rung["error"]["arrays"] < 1e-6)
+    assert kernel["name"].startswith(("reduce_tiles<", "kernel "))
+    assert (kernel["block_threads"], 0 < kernel["registers"] < 256, 0 < kernel["occupancy"] <= 1) == (256, True, True)
+
+
+def test_a_frozen_list_fails_in_a_liquid(tmp_path):
+    solid = {"md.frozen_list": "true", "md.atoms.temperature": 0.02, "md.steps": 200}
+    assert summary_of(run_job(tmp_path, solid, backend="gpu"))["status"] == "inexact"
+    run_job(tmp_path, {"md.frozen_list": "true", "md.skin": 0.2}, backend="gpu", status=1)

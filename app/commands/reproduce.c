@@ -1,0 +1,115 @@
+#include "app/commands/commands.h"
+
+#include "app/batch/batch.h"
+#include "app/interrupt.h"
+#include "app/json.h"
+#include "app/output/tables.h"
+#include "app/study/words.h"
+#include "solvers/support/text.h"
+#include <stdlib.h>
+#include <string.h>
+
+#define STUDIES_FOLDER "inputs/published"
+
+// That of the program's own source tree, or else of the working folder.
+static Path find_studies(void) {
+    char program[PATH_MAX];
+    const Path own = format_path("%s/" STUDIES_FOLDER,
+                                 realpath("/proc/self/exe", program) ? folder_of(folder_of(program).text).text : "");
+    return is_folder(own.text) ? own : format_path(STUDIES_FOLDER);
+}
+
+static void list_study(const Deck *deck) {
+    const Setting *study = setting_find(deck->tree, "published");
+    const char *title = setting_text(study, "title"), *match = setting_text(study, "match");
+    printf("%-20s %-13s %s\n", deck_name(deck->path).text, plain_words(match ? match : "").text,
+           deck->fault_count > 0 ? deck->faults[0]
+           : title               ? title
+                                 : "(it has no published.title)");
+}
+
+static void list_studies(const Batch *batch) {
+    printf("%-20s %-13s %s\n", "study", "set up", "title");
+    for (const Task *task = batch->tasks; task < batch->tasks + batch->count; task++) {
+        if (task == batch->tasks || task->deck != task[-1].deck) list_study(task->deck);
+    }
+    printf("Run one with `deckhand reproduce NAME`, or all with `deckhand reproduce all`.\n");
+}
+
+// A name that is no study's may be the path of a deck.
+static bool find_decks(const Options *options, const char *folder, Arena *arena, char **paths, Error *error) {
+    for (int k = 0; k < options->operand_count; k++) {
+        const char *name = options->operands[k];
+        const Path shipped =
+            strcmp(name, "all") == 0 ? format_path("%s", folder) : format_path("%s/%s.cfg", folder, name);
+        const char *path = file_size(shipped.text) >= 0 ? shipped.text : name;
+        if (file_size(path) < 0)
+            return FAIL(error, "there is no study \"%s\" in %s; `deckhand reproduce` lists them", name, folder);
+        paths[k] = arena_format(arena, "%s", path);
+    }
+    return arena_ok(arena, error);
+}
+
+// The names of the batch's studies are the members of the result.
+static json_t *name_studies(const Batch *batch, Error *error) {
+    json_t *names = json_object();
+    for (const Task *task = batch->tasks; names && task < batch->tasks + batch->count; task++) {
+        if (task->deck->tree && !setting_find(task->deck->tree, "published")) {
+            json_decref(names);
+            error_set(error, "%s has no \"published\" group, so it is no study; `deckhand run` runs it",
+                      task->deck->path);
+            return NULL;
+        }
+        (void)json_object_set_new(names, deck_name(task->deck->path).text,
+                                  json_true()); // on failure it is only not shown
+    }
+    if (!names) error_set(error, "out of host memory");
+    return names;
+}
+
+static bool show_studies(const char *output_folder, const json_t *names, Error *error) {
+    json_t *studies = assess_studies(output_folder, error);
+    for (size_t k = 0; k < json_array_size(studies); k++) {
+        if (json_object_get(names, text_at(json_array_get(studies, k), "name")))
+            print_study(json_array_get(studies, k));
+    }
+    const Path path = format_path("%s/" STUDIES_NAME, output_folder);
+    if (!studies || !write_json(path.text, studies, JSON_INDENT(2) | JSON_REAL_PRECISION(8), error)) return false;
+    printf("\nThese figures are also in %s, and in report.html beside it.\n", path.text);
+    return true;
+}
+
+static ExitStatus run_studies(Batch *batch, Error *error) {
+    json_t *names = name_studies(batch, error);
+    if (!names) return refuse_command(error);
+    ExitStatus status = run_batch(batch);
+    if (is_folder(batch->options->output_folder) && !show_studies(batch->options->output_folder, names, error)) {
+        refuse_command(error);
+        if (status < EXIT_REFUSED) status = EXIT_RUN_FAILED;
+    }
+    json_decref(names);
+    return status;
+}
+
+ExitStatus command_reproduce(const Options *options) {
+    Path folder = find_studies();
+    Arena arena = {0};
+    Error error;
+    Batch batch = {0};
+    Options own = *options;
+    own.operands = (char **)arena_alloc(&arena, options->operand_count + 1, sizeof(char *));
+    const bool only_lists = options->operand_count == 0;
+    if (own.operands && only_lists) own.operands[own.operand_count++] = folder.text;
+    const bool is_open =
+        arena_ok(&arena, &error) &&
+        (!only_lists || is_folder(folder.text) ||
+         FAIL(&error, "there is no folder %s here; run this in Deckhand's source tree", folder.text)) &&
+        find_decks(options, folder.text, &arena, own.operands, &error) && catch_signals(&error) &&
+        batch_open(&own, &batch, &error);
+    ExitStatus status = EXIT_OK;
+    if (is_open && only_lists) list_studies(&batch);
+    if (!is_open || !only_lists) status = is_open ? run_studies(&batch, &error) : refuse_command(&error);
+    batch_close(&batch);
+    arena_free(&arena);
+    return status;
+}

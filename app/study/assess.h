@@ -1,0 +1,20 @@
+// Published figures beside ours, worked out from the summaries of a study's jobs. docs/reproduce.md lists the members
+// of each object, and has the arithmetic.
+#pragma once
+
+#include "kernels/runtime/error.h"
+#include <jansson.h>
+
+#define STUDIES_NAME "published.json"
+
+// An array with an object for each study of an output folder. NULL on failure.
+json_t *assess_studies(const char *output_folder, Error *error);
+
+// One such object. `summaries` holds those of its jobs by their names in the study. NULL if memory runs out.
+json_t *assess_study(const char *name, const json_t *published, const json_t *summaries);
+
+// figure.c. Likewise for one of its figures.
+json_t *assess_figure(const json_t *figure, const json_t *summaries);
+
+// The factors by which a paper's rules raise the fair speedup, in the order in which they are shown. Ends with NULL.
+extern const char *const factor_names[];

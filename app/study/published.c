@@ -1,0 +1,182 @@
+#include "app/study/published.h"
+
+#include "app/json.h"
+#include "app/timing/speedup.h"
+#include <limits.h>
+#include <string.h>
+
+enum { MOST_FIGURES = 200 };
+
+static const char *const readings[] = {"primary", "abstract", "second_hand", NULL};
+static const char *const matches[] = {"exactly", "same_problem", "same_grid", "in_kind", NULL};
+
+static const Key figure_keys[] = {
+    {"label", KEY_TEXT, .help = "Its name in the tables and the trends.", .is_required = true},
+    {"value", KEY_REAL, .help = "As published.", .is_required = true},
+    {"note", KEY_TEXT, .help = "What qualifies the value, such as \"up to\" or \"derived\"."},
+    {"measure", KEY_CHOICE,
+     .help =
+         "A ratio of speeds, the GPU's site-steps a second, or the one number that the GPU or the baseline computes.",
+     .fallback = "speedup", .choices = CHOICES("speedup", "rate", "result", "baseline_result")},
+    {"job", KEY_TEXT, .help = "The job whose GPU is measured: what the sweep adds to its folder's name.",
+     .fallback = ""},
+    {"baseline", KEY_CHOICE, .help = "Which of the summary's rates stands for the paper's baseline.",
+     .fallback = "cpu_one_core", .choices = rate_names},
+    {"baseline_job", KEY_TEXT, .help = "The job that has that rate, if its precision or method is another.",
+     .derived = "the same job"},
+    {"transfers", KEY_BOOL, .help = "The paper's GPU time includes copies to and from the host.", .fallback = "false"},
+    {"read", KEY_CHOICE, .help = "In place of the study's.", .choices = readings},
+    {"match", KEY_CHOICE, .help = "In place of the study's.", .choices = matches},
+    {"not_run", KEY_TEXT, .help = "Why the figure has no counterpart here."},
+    {0},
+};
+
+static const Key trend_keys[] = {
+    {"claim", KEY_TEXT, .help = "The finding, in words.", .is_required = true},
+    {"figures", KEY_TEXT, .help = "The labels of the figures that must bear it out.", .is_required = true,
+     .least_items = 1, .most_items = MOST_FIGURES},
+    {"of", KEY_CHOICE,
+     .help = "Our figure under the paper's rules, or under fair rules; or the first over the published one, or over "
+             "the ratio of the ceilings.",
+     .fallback = "paper", .choices = CHOICES("paper", "fair", "over_published", "over_ceilings")},
+    {"rising", KEY_BOOL, .help = "Each must be above the one before.", .fallback = "false"},
+    {"at_least", KEY_REAL, .help = "A bound for each."},
+    {"at_most", KEY_REAL, .help = "A bound for each."},
+    {0},
+};
+
+const Key published_keys[] = {
+    {"title", KEY_TEXT, .help = "In a few words.", .is_required = true},
+    {"citation", KEY_TEXT, .help = "Where the figures are from.", .is_required = true},
+    {"hardware", KEY_TEXT, .help = "The paper's.", .is_required = true},
+    {"rules", KEY_TEXT, .help = "The paper's kind of baseline, precision and treatment of transfers.",
+     .is_required = true},
+    {"read", KEY_CHOICE,
+     .help = "Whether the figures were read in the authors' own tables, only in their abstract, or in someone else's "
+             "account.",
+     .is_required = true, .choices = readings},
+    {"match", KEY_CHOICE,
+     .help = "What the deck shares with the paper: its problem and methods, its problem, its grid, or only its kind.",
+     .is_required = true, .choices = matches},
+    {"differences", KEY_TEXT, .help = "Every way in which the deck differs from the paper.",
+     .most_items = MOST_FIGURES},
+    {"figures", KEY_GROUP, .help = "The published figures, and how each is measured here.", .is_required = true,
+     .members = figure_keys, .least_items = 1, .most_items = MOST_FIGURES},
+    {"trends", KEY_GROUP, .help = "What should hold on any hardware.", .is_optional = true, .members = trend_keys,
+     .most_items = MOST_FIGURES},
+    {"quick", KEY_TEXT, .help = "Overrides for --quick, written as for --set.", .most_items = MOST_FIGURES},
+    {"slow_jobs", KEY_TEXT, .help = "The jobs that --quick leaves out.", .most_items = MOST_FIGURES},
+    {"job", KEY_TEXT, .help = "Which job a resolved deck is.", .derived = "from the sweep"},
+    {"overrides", KEY_TEXT, .help = "What was changed for this run.", .derived = "those of --set and --quick",
+     .most_items = INT_MAX},
+    {0},
+};
+
+// A list of texts may be written as one text.
+#define FOR_EACH_TEXT(item, list)                                                                                      \
+    for (const Setting *item = (list) && (list)->kind == VALUE_LIST ? (list)->first : (list); item && item->text;      \
+         item = item == (list) ? NULL : item->next)
+
+static Setting *find_study(const Setting *deck) {
+    Setting *study = setting_find(deck, "published");
+    return study && study->kind == VALUE_GROUP ? study : NULL;
+}
+
+void study_note_override(Setting *deck, const char *assignment, Arena *arena) {
+    Setting *study = find_study(deck), *list = setting_find(study, "overrides");
+    const bool changes_nothing = strncmp(assignment, "limits", strlen("limits")) == 0 ||
+                                 strncmp(assignment, "checkpoint", strlen("checkpoint")) == 0;
+    if (!study || changes_nothing) return;
+    if (!list) list = setting_add(arena, study, "overrides", VALUE_LIST, NULL);
+    if (list && list->kind == VALUE_LIST) setting_add(arena, list, NULL, VALUE_STRING, assignment);
+}
+
+void study_make_quick(Setting *deck, Arena *arena, Faults *faults) {
+    const Setting *overrides = setting_find(find_study(deck), "quick");
+    FOR_EACH_TEXT(item, overrides) {
+        deck_override(deck, item->text, arena, faults);
+        study_note_override(deck, item->text, arena);
+    }
+}
+
+static Path job_name(const Sweep *sweep, int64_t point) {
+    const Path suffix = sweep_suffix(sweep, point);
+    return format_path("%s", suffix.text + (suffix.text[0] == '_'));
+}
+
+static void check_job(const Setting *name, const Sweep *sweep, Faults *faults) {
+    for (int64_t point = 0; name && name->text && point < sweep->point_count; point++) {
+        if (strcmp(name->text, job_name(sweep, point).text) == 0) return;
+    }
+    if (name && name->text)
+        setting_fault(faults, name, "the sweep has no job \"%s\"; its first is \"%s\"", name->text,
+                      job_name(sweep, 0).text);
+}
+
+static int count_labelled(const Setting *figures, const char *label) {
+    int count = 0;
+    FOR_EACH_CHILD(figure, figures) {
+        const char *own = setting_text(figure, "label");
+        count += own && strcmp(own, label) == 0;
+    }
+    return count;
+}
+
+// A study whose sweep was overridden, or a resolved deck, may well lack some of its jobs.
+void study_check_names(const Setting *deck, const Sweep *sweep, Faults *faults) {
+    const Setting *study = find_study(deck), *figures = setting_find(study, "figures"),
+                  *slow = setting_find(study, "slow_jobs");
+    const bool has_all_jobs = !setting_find(study, "job") && !setting_find(study, "overrides");
+    FOR_EACH_CHILD(figure, has_all_jobs ? figures : NULL) {
+        check_job(setting_find(figure, "job"), sweep, faults);
+        check_job(setting_find(figure, "baseline_job"), sweep, faults);
+        if (sweep->key_count > 0 && !setting_find(figure, "job") && !setting_find(figure, "not_run"))
+            setting_fault(faults, figure, "\"job\" is missing, and a study with a sweep needs it");
+    }
+    FOR_EACH_TEXT(name, has_all_jobs ? slow : NULL) check_job(name, sweep, faults);
+    FOR_EACH_CHILD(trend, setting_find(study, "trends")) {
+        const Setting *labels = setting_find(trend, "figures");
+        const bool orders = setting_find(trend, "rising") && labels && labels->child_count > 1;
+        if (!orders && !setting_find(trend, "at_least") && !setting_find(trend, "at_most"))
+            setting_fault(faults, trend, "could not fail; give it at_least or at_most, or rising with several figures");
+        FOR_EACH_TEXT(label, labels) {
+            if (count_labelled(figures, label->text) != 1)
+                setting_fault(faults, label, "exactly one figure must have the label \"%s\"", label->text);
+        }
+    }
+}
+
+void study_name_job(Setting *deck, const Sweep *sweep, int64_t point, Arena *arena) {
+    Setting *study = find_study(deck);
+    if (study && !setting_find(study, "job"))
+        setting_add(arena, study, "job", VALUE_STRING, arena_format(arena, "%s", job_name(sweep, point).text));
+}
+
+bool study_is_slow(const Setting *deck, const Sweep *sweep, int64_t point) {
+    const Setting *slow = setting_find(find_study(deck), "slow_jobs");
+    FOR_EACH_TEXT(name, slow) {
+        if (strcmp(name->text, job_name(sweep, point).text) == 0) return true;
+    }
+    return false;
+}
+
+// A summary rounds its reals to eight digits, which a published result may exceed.
+static json_t *real_json(double value) {
+    return value == floor(value) && fabs(value) < 0x1p62 ? json_integer((json_int_t)value) : to_json_number(value);
+}
+
+json_t *setting_json(const Setting *setting) {
+    if (setting->kind == VALUE_GROUP || setting->kind == VALUE_LIST) {
+        json_t *whole = setting->kind == VALUE_GROUP ? json_object() : json_array();
+        FOR_EACH_CHILD(child, setting)
+            whole = child->name ? with_member(whole, child->name, setting_json(child))
+                                : with_item(whole, setting_json(child));
+        return whole;
+    }
+    switch (setting->key->type) {
+    case KEY_BOOL: return json_boolean(setting->integer);
+    case KEY_INTEGER: return json_integer(setting->integer);
+    case KEY_REAL: return real_json(setting->real);
+    default: return to_json_text(setting->text);
+    }
+}

@@ -1,0 +1,27 @@
+// The `published` group, which makes a deck a study. docs/reproduce.md describes it.
+#pragma once
+
+#include "app/deck/sweep.h"
+#include <jansson.h>
+
+extern const Key published_keys[];
+
+// These five take a deck that is not yet bound, and do nothing to one that is no study.
+
+// Applies the study's own `quick` overrides.
+void study_make_quick(Setting *deck, Arena *arena, Faults *faults);
+
+// Lists an override among the ways in which the run differs from the study as it was written.
+void study_note_override(Setting *deck, const char *assignment, Arena *arena);
+
+// Reports names of jobs and figures that the study does not have.
+void study_check_names(const Setting *deck, const Sweep *sweep, Faults *faults);
+
+// Records which of its jobs this copy of the deck is.
+void study_name_job(Setting *deck, const Sweep *sweep, int64_t point, Arena *arena);
+
+// Whether --quick leaves this point out.
+bool study_is_slow(const Setting *deck, const Sweep *sweep, int64_t point);
+
+// A bound setting and all below it. NULL if memory runs out.
+json_t *setting_json(const Setting *setting);

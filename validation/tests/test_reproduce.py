@@ -1,0 +1,142 @@
+"""Studies. The GPU's figures here are made up, and written into the summaries of real runs on the CPU."""
+
+import json
+import math
+
+import pytest
+from harness import ROOT, deckhand, summary_of
+
+STUDY = """
+solver = "cosmo"; cosmo = { operation = "diffusion"; cells = [8, 8, 2]; steps = 10; };
+speedup = { seconds = 0.001; extra = { cores = 2; }; };
+sweep = ( { key = "precision"; values = ["single", "double"]; names = ["single", "double"]; } );
+published = {
+  title = "A made-up " "study"; citation = "None"; hardware = "None"; rules = "Any";
+  read = "abstract"; match = "exactly";
+  figures = (
+    { label = "plain"; value = 80; job = "single"; baseline = "reference_one_core"; baseline_job = "double"; },
+    { label = "copies"; value = 5; job = "double"; baseline = "cpu_extra"; transfers = true; match = "same_grid"; },
+    { label = "gpu"; value = 2; job = "single"; baseline = "gpu"; baseline_job = "double"; read = "primary"; },
+    { label = "rate"; value = 1e3; job = "single"; measure = "rate"; },
+    { label = "other"; value = 1; not_run = "no such solver"; } );
+  trends = (
+    { claim = "up"; figures = ["gpu", "copies", "plain"]; rising = true; },
+    { claim = "down"; figures = ["plain", "other", "gpu"]; rising = true; },
+    { claim = "near"; figures = "plain"; of = "over_ceilings"; at_least = 99; at_most = 101; },
+    { claim = "fair"; figures = "plain"; of = "fair"; at_least = 6; },
+    { claim = "open"; figures = ["plain", "other"]; at_least = 1; } );
+  differences = "It is made up.";
+  quick = "cosmo.steps=2"; slow_jobs = "double";
+};
+"""
+
+
+def reproduce(folder, *extra, deck=STUDY, **options):
+    (folder / "mine.cfg").write_text(deck)
+    return deckhand("reproduce", folder / "mine.cfg", "-o", folder / "out", "--backend=cpu", *extra, **options)
+
+
+def assessed(folder):
+    (study,) = json.loads((folder / "out/published.json").read_text())
+    return study, {figure["label"]: figure for figure in study["figures"]}
+
+
+def make_up_gpu(job, scale, **changes):
+    summary = summary_of(job)
+    rates = {"reference_one_core": 1, "cpu_one_core": 5 * scale, "cpu_extra": 8 * scale, "cpu_all_cores": 20 * scale}
+    for name, rate in {**rates, "gpu": 200 * scale**2}.items():
+        summary["rates"][name] = {"rate": rate, "interval": [0.8 * rate, 1.25 * rate], "threads": 2}
+    summary["speedup"] = {"compute": 10 * scale, "end_to_end": 2.5 * scale}
+    summary["phases"] |= {"start": 9, "steps": 6.4, "observe": 0.6, "transfer": 7}
+    summary["ceilings"] = {"cpu": {"bytes_per_second": 1}, "gpu": {"bytes_per_second": 8, "bound_by": "bandwidth"}}
+    summary |= {"gpu_use": {"opening_seconds": 3}, "no_speedup_because": None, **changes}
+    (job / "summary.json").write_text(json.dumps(summary))
+
+
+def test_the_factors_multiply_up_to_the_gap(tmp_path):
+    reproduce(tmp_path)
+    make_up_gpu(tmp_path / "out/mine_single", 2)
+    make_up_gpu(tmp_path / "out/mine_double", 1)
+    output = reproduce(tmp_path).stdout
+    study, figures = assessed(tmp_path)
+    expected = {"plain": (800, [5, 4, 2, 4, 1]), "copies": (8, [1, 2.5, 1, 1.28, 1]), "gpu": (4, [1, 1, 2, 4, 0.1])}
+    for label, (ours, factors) in expected.items():
+        figure = figures[label]
+        assert [figure["ours"], *figure["factors"].values()] == pytest.approx([ours, *factors])
+        assert figure["fair"] * math.prod(factors) == pytest.approx(ours)
+    assert figures["plain"]["interval"] == pytest.approx([512, 1250])
+    assert (figures["rate"]["ours"], figures["other"]["missing"]) == (800, "no such solver")
+    assert [(figures[label]["read"], figures[label]["match"]) for label in expected] == [
+        ("abstract", "exactly"),
+        ("abstract", "same_grid"),
+        ("primary", "exactly"),
+    ]
+    verdicts = ["reproduced", "not reproduced", "reproduced", "not reproduced", "not measured"]
+    assert [trend["verdict"] for trend in study["trends"]] == verdicts
+    assert "mine: A made-up study" in output
+    assert "plain 80x abstract exactly 800x 5x 5x 4x 2x 4x 1x" in " ".join(output.split())
+
+
+@pytest.mark.parametrize("status", ["failed", "inexact"])
+def test_a_failed_baseline_gives_no_figure_and_an_inexact_one_its_label(tmp_path, status):
+    reproduce(tmp_path)
+    make_up_gpu(tmp_path / "out/mine_single", 2, timing_flags=["busy GPU"])
+    make_up_gpu(tmp_path / "out/mine_double", 1, status=status, reason="made up")
+    reproduce(tmp_path, status=int(status == "failed"))
+    study, figures = assessed(tmp_path)
+    outcome = (None, None, "the job double has no result: made up") if status == "failed" else (800, "inexact", None)
+    assert (figures["plain"]["ours"], figures["plain"]["status_label"], figures["plain"]["missing"]) == outcome
+    assert "A timing is flagged, busy GPU" in study["differences"]
+
+
+def test_without_a_gpu_the_cpu_side_is_measured(tmp_path):
+    assert "missing: the job did not run on the GPU" in " ".join(reproduce(tmp_path).stdout.split())
+    study, figures = assessed(tmp_path)
+    plain, rates = figures["plain"], summary_of(tmp_path / "out/mine_double")["rates"]
+    assert plain["ours"] is plain["fair"] is plain["factors"]["transfers"] is None
+    assert plain["factors"]["cpu_tuning"] == pytest.approx(
+        rates["cpu_one_core"]["rate"] / rates["reference_one_core"]["rate"]
+    )
+    assert {trend["verdict"] for trend in study["trends"]} == {"not measured"}
+
+
+def test_a_shortened_study_is_only_in_kind(tmp_path):
+    reproduce(tmp_path, "--quick", "--set=limits.retries=1")
+    study, figures = assessed(tmp_path)
+    assert summary_of(tmp_path / "out/mine_single")["steps"] == 2
+    assert {figure["match"] for figure in figures.values()} == {"in_kind"}
+    assert figures["plain"]["missing"] == "the job double has not run"
+    assert [text for text in study["differences"] if "override" in text] == ["This run had the override cosmo.steps=2"]
+    deckhand("run", tmp_path / "out/mine_single/deck.cfg", "-o", tmp_path / "again", "--backend=cpu")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('job = "single"', 'job = "singel"', 'the sweep has no job "singel"'),
+        ('job = "single"; measure', "measure", '"job" is missing'),
+        ('"gpu", "copies"', '"gpu", "copy"', 'exactly one figure must have the label "copy"'),
+        ("at_least = 6;", "", "could not fail"),
+        ('read = "abstract";', "", '"read" is missing'),
+        ("figures = (", "figures = ( 1, ", "figures"),
+        ("published =", "unpublished =", "is no study"),
+    ],
+)
+def test_a_faulty_study_is_refused(tmp_path, old, new, message):
+    assert message in reproduce(tmp_path, deck=STUDY.replace(old, new, 1), status=2).stderr
+
+
+def test_the_shipped_studies_are_listed_and_sound(tmp_path):
+    decks = sorted((ROOT / "inputs/published").glob("*.cfg"))
+    listing = deckhand("reproduce", cwd=ROOT).stdout
+    assert [line.split()[0] for line in listing.splitlines()[1:-1]] == [deck.stem for deck in decks]
+    assert ".cfg" not in listing  # as a fault's place would be
+    assert 'no study "harris"' in deckhand("reproduce", "harris", cwd=tmp_path, status=2).stderr
+
+
+def test_fans_plain_loop_is_reproduced_on_any_machine(tmp_path):
+    deckhand("reproduce", "fan-sum", "--quick", "-o", tmp_path / "out", "--backend=cpu", cwd=ROOT)
+    study, figures = assessed(tmp_path)
+    assert (figures["sum by CPU loop"]["ours"], figures["sum by CPU loop"]["match"]) == (33554432, "exactly")
+    assert figures["sum by tree, atomic"]["ours"] is None
+    assert [trend["verdict"] for trend in study["trends"][:2]] == ["reproduced", "not measured"]
