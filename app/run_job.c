@@ -104,9 +104,13 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     const Machine *machine = outcome->machine;
     const bool is_on_gpu = machine->backend == BACKEND_GPU;
     if (is_on_gpu) device_use_begin(&machine->device, &outcome->device_use);
-    return simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &outcome->record,
-                    error) &&
-           (!is_on_gpu || device_use_end(&machine->device, &outcome->device_use, error));
+    if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &outcome->record,
+                  error))
+        return false;
+    Error why_not;
+    if (is_on_gpu && !device_use_end(&machine->device, &outcome->device_use, &why_not))
+        log_line(&attempt->log, "  not all kernels could be described: %s", why_not.message);
+    return true;
 }
 
 // Leaves a partial result that is whole and judged.
