@@ -2,7 +2,7 @@
 
 #include "app/batch/survey.h"
 #include "app/json.h"
-#include "solvers/support/text.h"
+#include "app/output/csv.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,23 +26,6 @@ static Label stamp_of(const char *path) {
     return stamp;
 }
 
-// Spreadsheets take a cell that starts with one of a few marks for a formula, quoted or not, and some also split cells
-// at a semicolon or a tab. An apostrophe before each such mark keeps it text. A plain number needs none.
-static void put_text(FILE *out, const char *text, char ending) {
-    double number = 0;
-    const bool is_number = parse_real(text, &number), is_quoted = strpbrk(text, ",\";\t\r\n");
-    bool may_start_cell = true;
-    if (is_quoted) fputc('"', out);
-    for (const char *c = text; *c; c++) {
-        if (may_start_cell && !is_number && strchr("=+-@", *c)) fputc('\'', out);
-        if (*c == '"') fputc('"', out);
-        fputc((unsigned char)*c < ' ' ? ' ' : *c, out);
-        may_start_cell = *c == ';' || (may_start_cell && ((unsigned char)*c <= ' ' || *c == '"'));
-    }
-    if (is_quoted) fputc('"', out);
-    fputc(ending, out);
-}
-
 static void put_number(FILE *out, double value) {
     if (!isnan(value)) fprintf(out, value == floor(value) && value < 1e15 ? "%.0f" : "%.6g", value);
     fputc(',', out);
@@ -51,7 +34,7 @@ static void put_number(FILE *out, double value) {
 static void put_header(FILE *out, json_t *columns) {
     fputs("job,deck,status,", out);
     for (void *column = json_object_iter(columns); column; column = json_object_iter_next(columns, column)) {
-        put_text(out, json_object_iter_key(column), ',');
+        csv_put_text(out, json_object_iter_key(column), ',');
     }
     fputs(
         "solver,backend,precision,sites,steps,seconds,rate,rate_unit,tolerance_used,speedup_compute,speedup_end_to_end,"
@@ -70,25 +53,25 @@ static void put_row(FILE *out, const SummaryCsv *csv, const json_t *entry) {
     const Summary *summary = &standing.summary;
     const Headline *headline = &summary->headline;
     const json_t *values = json_object_get(entry, "values");
-    put_text(out, ledger_name(entry).text, ',');
-    put_text(out, text_at(entry, "deck"), ',');
-    put_text(out, standing.has_outcome ? status_names[headline->status] : "unfinished", ',');
+    csv_put_text(out, ledger_name(entry).text, ',');
+    csv_put_text(out, text_at(entry, "deck"), ',');
+    csv_put_text(out, standing.has_outcome ? status_names[headline->status] : "unfinished", ',');
     for (void *column = json_object_iter(csv->columns); column; column = json_object_iter_next(csv->columns, column)) {
-        put_text(out, text_at(values, json_object_iter_key(column)), ',');
+        csv_put_text(out, text_at(values, json_object_iter_key(column)), ',');
     }
-    put_text(out, swept_or(values, "solver", &summary->solver), ',');
-    put_text(out, summary->backend.text, ',');
-    put_text(out, swept_or(values, "precision", &summary->precision), ',');
+    csv_put_text(out, swept_or(values, "solver", &summary->solver), ',');
+    csv_put_text(out, summary->backend.text, ',');
+    csv_put_text(out, swept_or(values, "precision", &summary->precision), ',');
     put_number(out, summary->sites > 0 ? (double)summary->sites : NAN);
     put_number(out, summary->sites > 0 ? (double)summary->steps : NAN);
     put_number(out, summary->seconds > 0 ? summary->seconds : NAN);
     put_number(out, headline->rate);
-    put_text(out, headline->rate_unit, ',');
+    csv_put_text(out, headline->rate_unit, ',');
     put_number(out, headline->tolerance_used);
     put_number(out, headline->compute);
     put_number(out, headline->end_to_end);
-    put_text(out, summary->flags.message, ',');
-    put_text(out, summary->reason.message, '\n');
+    csv_put_text(out, summary->flags.message, ',');
+    csv_put_text(out, summary->reason.message, '\n');
 }
 
 static bool refresh_row(const SummaryCsv *csv, const json_t *entry, CsvRow *row) {
