@@ -148,6 +148,13 @@ typedef struct {
     bool is_deterministic;
 } Variant;
 
+// What a ROLE_RESULT array is made from, so that a report can show it before and after.
+typedef struct {
+    ArrayInfo (*describe)(const Problem *problem); // only its axes and `is_complex` count
+    // Elements in row-major order, of which a complex one is two doubles.
+    bool (*read)(const Problem *problem, int64_t first, int64_t count, double *values, Error *error);
+} InputArray;
+
 typedef struct {
     const Key *schema; // a group, whose name is the solver's
     Layout layout;
@@ -161,7 +168,8 @@ typedef struct {
     // Reads the inputs, and adds to `group` the defaults that depend on them. Everything is allocated in
     // `arena`. Returns NULL after reporting a fault; the caller reports a failure of the arena.
     Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
-    const Stepper *tuned; // the cpu and gpu back ends
+    const Stepper *tuned;    // the cpu and gpu back ends
+    const InputArray *input; // may be NULL
 } Solver;
 
 // As "atom-steps/s".

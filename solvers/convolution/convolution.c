@@ -113,4 +113,5 @@ const Solver convolution_solver = {
     .check = check,
     .load = convolution_load,
     .tuned = &convolution_stepper,
+    .input = &convolution_input,
 };

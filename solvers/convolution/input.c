@@ -18,6 +18,21 @@ bool read_input(const ConvolutionProblem *convolution, int64_t first, int64_t co
     return true;
 }
 
+static ArrayInfo describe_input(const Problem *problem) {
+    const ConvolutionProblem *convolution = (const ConvolutionProblem *)problem;
+    const FileArray *given = &convolution->stream.array;
+    ArrayInfo array = {"input", .is_complex = convolution->shape.is_complex};
+    for (; array.rank < given->rank; array.rank++) array.axes[array.rank].length = given->shape[array.rank];
+    if (array.is_complex) array.axes[array.rank++].length = 2;
+    return array;
+}
+
+static bool read_problem_input(const Problem *problem, int64_t first, int64_t count, double *values, Error *error) {
+    return read_input((const ConvolutionProblem *)problem, first, count, values, error);
+}
+
+const InputArray convolution_input = {describe_input, read_problem_input};
+
 static void round_values(const double *values, int64_t count, int real_bytes, void *rounded) {
 #pragma omp parallel for schedule(static) if (count > 50000)
     for (int64_t k = 0; k < count; k++) set_real(rounded, real_bytes, k, values[k]);

@@ -17,6 +17,8 @@ bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArr
 // Reads the whole input once, for its peaks and flaws, and keeps it if it is small enough.
 bool survey_input(ConvolutionProblem *convolution, Arena *arena, Error *error);
 
+extern const InputArray convolution_input;
+
 // As read_input, in the problem's precision.
 bool read_rounded_input(const ConvolutionProblem *convolution, int64_t first, int64_t count, void *values,
                         Error *error);
