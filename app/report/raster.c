@@ -1,0 +1,169 @@
+#include "app/report/raster.h"
+
+#include "app/output/csv.h"
+#include "app/report/png.h"
+#include "app/report/svg.h"
+#include "kernels/runtime/basics.h"
+#include "solvers/support/files.h"
+#include "solvers/support/text.h"
+#include <stdlib.h>
+
+enum { LEVELS = 127, ANCHORS = 9, WIDEST = 370, TALLEST = 280, NARROWEST = 90, BAR_WIDTH = 12, RANKED_VALUES = 4001 };
+
+// A few values far above the rest, as near a source, would leave everything else blank.
+#define KEPT_SHARE 0.99
+#define OUTLIER_FACTOR 5.0
+
+// Viridis, and ColorBrewer's blue to red. Both are safe for colour-blind readers.
+static const uint32_t rising[ANCHORS] = {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c,
+                                         0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
+static const uint32_t diverging[ANCHORS] = {0x2166ac, 0x4393c3, 0x92c5de, 0xd1e5f0, 0xf7f7f7,
+                                            0xfddbc7, 0xf4a582, 0xd6604d, 0xb2182b};
+
+typedef struct {
+    Span span;
+    bool is_signed, is_clipped, has_gaps;
+} Colouring;
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double usual_magnitude(const double *values, int64_t count) {
+    double sizes[RANKED_VALUES];
+    size_t found = 0;
+    for (int64_t k = 0; k < count; k += divide_up(count, RANKED_VALUES) | 1) {
+        if (is_drawable(values[k], false)) sizes[found++] = fabs(values[k]);
+    }
+    qsort(sizes, found, sizeof *sizes, by_value);
+    return found ? sizes[(size_t)(KEPT_SHARE * (double)found)] : 0;
+}
+
+static Colouring choose_colouring(const double *values, int64_t count) {
+    Colouring colouring = {EMPTY_SPAN};
+    for (int64_t k = 0; k < count; k++) {
+        span_include(&colouring.span, values[k], false);
+        colouring.has_gaps |= !is_drawable(values[k], false);
+    }
+    const double below = -colouring.span.least, above = colouring.span.most, largest = fmax(below, above);
+    colouring.is_signed = largest > 0 && fmin(below, above) > 0.15 * largest;
+    if (!colouring.is_signed) return colouring;
+    const double usual = usual_magnitude(values, count);
+    colouring.is_clipped = largest > OUTLIER_FACTOR * usual && usual > 1e-4 * largest;
+    colouring.span = colouring.is_clipped ? (Span){-usual, usual} : (Span){-largest, largest};
+    return colouring;
+}
+
+// The colour after the levels is the grey of a missing value.
+static void fill_palette(const uint32_t anchors[ANCHORS], uint8_t palette[LEVELS + 1][3]) {
+    for (int channel = 0; channel < 3; channel++) {
+        for (int level = 0; level < LEVELS; level++) {
+            const double place = (double)level * (ANCHORS - 1) / (LEVELS - 1);
+            const int left = level == LEVELS - 1 ? ANCHORS - 2 : (int)place, shift = 16 - 8 * channel;
+            const double from = anchors[left] >> shift & 255, to = anchors[left + 1] >> shift & 255;
+            palette[level][channel] = (uint8_t)lround(from + (place - left) * (to - from));
+        }
+        palette[LEVELS][channel] = 128;
+    }
+}
+
+static bool put_image(FILE *out, Frame frame, const IndexedImage *image, Error *error) {
+    fprintf(out, "<image x='%.1f' y='%.1f' width='%.1f' height='%.1f' preserveAspectRatio='none' ", frame.left,
+            frame.top, frame.right - frame.left, frame.bottom - frame.top);
+    // Smoothing would pass a coarse grid off as a fine one.
+    if (2 * (double)image->columns < frame.right - frame.left || 2 * (double)image->rows < frame.bottom - frame.top)
+        fputs("image-rendering='optimizeSpeed' style='image-rendering:pixelated' ", out);
+    fputs("xlink:href='", out);
+    const bool ok = put_png_address(out, image, error);
+    fputs("'/>\n", out);
+    svg_frame(out, frame);
+    return ok;
+}
+
+static bool put_images(FILE *out, const Raster *raster, const Colouring *colouring, Frame frame, Frame bar,
+                       Error *error) {
+    const int64_t rows = raster->upright.count, columns = raster->across.count;
+    const Scale levels = scale_over(colouring->span, false, 0, 0, LEVELS);
+    uint8_t palette[LEVELS + 1][3], ramp[LEVELS];
+    fill_palette(colouring->is_signed ? diverging : rising, palette);
+    for (int k = 0; k < LEVELS; k++) ramp[k] = (uint8_t)(LEVELS - 1 - k);
+    Arena arena = {0};
+    uint8_t *pixels = ARENA_NEW(&arena, uint8_t, rows *columns);
+    bool ok = arena_ok(&arena, error);
+    for (int64_t row = 0; ok && row < rows; row++) {
+        const double *values = raster->values + (raster->grows_downwards ? row : rows - 1 - row) * columns;
+        for (int64_t k = 0; k < columns; k++)
+            pixels[row * columns + k] = is_drawable(values[k], false)
+                                            ? (uint8_t)fmin(fmax(scale_place(&levels, values[k]), 0), LEVELS - 1)
+                                            : LEVELS;
+    }
+    ok = ok && put_image(out, frame, &(IndexedImage){rows, columns, pixels, palette[0], LEVELS + 1}, error) &&
+         put_image(out, bar, &(IndexedImage){LEVELS, 1, ramp, palette[0], LEVELS}, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static Span edges_of(const RasterAxis *axis) {
+    Span span = EMPTY_SPAN;
+    span_include(&span, axis->first - axis->spacing / 2, false);
+    span_include(&span, axis->first + axis->spacing * ((double)axis->count - 0.5), false);
+    return span;
+}
+
+// A scale whose coordinates may fall as well as rise.
+static Scale scale_of(const RasterAxis *axis, double from, double to) {
+    return axis->spacing < 0 ? scale_over(edges_of(axis), false, 0, to, from)
+                             : scale_over(edges_of(axis), false, 0, from, to);
+}
+
+bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
+    const Colouring colouring = choose_colouring(raster->values, raster->across.count * raster->upright.count);
+    const Span across = edges_of(&raster->across), upright = edges_of(&raster->upright);
+    const double aspect =
+        raster->is_to_scale ? (upright.most - upright.least) / (across.most - across.least) : (double)TALLEST / WIDEST;
+    const double height = round(fmin(fmax(WIDEST * aspect, NARROWEST), TALLEST)),
+                 width = round(fmin(fmax(TALLEST / aspect, NARROWEST), WIDEST));
+    Path footnote = format_path("%s", raster->footnote);
+    if (raster->is_to_scale && fabs(height / width / aspect - 1) > 0.02)
+        text_append(footnote.text, sizeof footnote, " Not to scale.");
+    if (colouring.is_clipped) text_append(footnote.text, sizeof footnote, " The largest 1%% of values saturate.");
+    if (colouring.has_gaps) text_append(footnote.text, sizeof footnote, " Grey values are not finite.");
+
+    Scale rows = scale_of(&raster->upright, 0, height), colours = scale_over(colouring.span, false, 0, 0, height);
+    const double left = SVG_MARGIN + svg_axis_depth(&rows, SIDE_LEFT) + 0.5, bar_left = left + width + 16,
+                 sheet = fmax(400, ceil(bar_left + BAR_WIDTH + svg_axis_depth(&colours, SIDE_RIGHT) + SVG_MARGIN));
+    const double top = SVG_MARGIN + svg_title(NULL, SVG_MARGIN, sheet, raster->title) + 12.5, bottom = top + height;
+    const Frame frame = {left, top, left + width, bottom}, bar = {bar_left, top, bar_left + BAR_WIDTH, bottom};
+    const Scale columns = scale_of(&raster->across, frame.left, frame.right);
+    rows = raster->grows_downwards ? scale_of(&raster->upright, top, bottom) : scale_of(&raster->upright, bottom, top);
+    colours.from = bottom, colours.to = top;
+
+    const double foot = bottom + svg_axis_depth(&columns, SIDE_BOTTOM) + 4;
+    const char *remarks = footnote.text + (footnote.text[0] == ' ');
+    svg_begin(out, sheet, foot + svg_footnote(NULL, foot, sheet, remarks) + 6, raster->title);
+    svg_title(out, SVG_MARGIN, sheet, raster->title);
+    const bool ok = put_images(out, raster, &colouring, frame, bar, error);
+    svg_axis(out, frame, &columns, SIDE_BOTTOM, false, raster->across.label.text);
+    svg_axis(out, frame, &rows, SIDE_LEFT, false, raster->upright.label.text);
+    svg_axis(out, bar, &colours, SIDE_RIGHT, false, raster->value_label);
+    svg_footnote(out, foot, sheet, remarks);
+    svg_end(out);
+    return ok;
+}
+
+void raster_put_csv(FILE *out, const Raster *raster) {
+    const RasterAxis *across = &raster->across, *upright = &raster->upright;
+    const Path corner =
+        format_path("%s by %s down and %s across", raster->value_label, upright->label.text, across->label.text);
+    csv_put_text(out, corner.text, ',');
+    for (int64_t k = 0; k < across->count; k++)
+        fprintf(out, "%s%.10g", k ? "," : "", across->first + across->spacing * (double)k);
+    for (int64_t row = 0; row < upright->count; row++) {
+        fprintf(out, "\n%.10g", upright->first + upright->spacing * (double)row);
+        for (int64_t k = 0; k < across->count; k++) {
+            const double value = raster->values[row * across->count + k];
+            fprintf(out, isfinite(value) ? ",%.7g" : ",", value);
+        }
+    }
+    fputc('\n', out);
+}

@@ -1,0 +1,23 @@
+// A picture of values on an even grid, with axes and a colour bar.
+#pragma once
+
+#include "kernels/runtime/host.h"
+#include <stdio.h>
+
+typedef struct {
+    Label label; // with the unit
+    int64_t count;
+    double first, spacing; // of the samples' coordinates
+} RasterAxis;
+
+typedef struct {
+    const char *title, *value_label, *footnote;
+    RasterAxis across, upright;
+    bool grows_downwards;
+    bool is_to_scale;     // both axes have the same unit
+    const double *values; // a row for each sample of the upright axis
+} Raster;
+
+// A table of the values, with the coordinates in its first row and column.
+void raster_put_csv(FILE *out, const Raster *raster);
+bool raster_put_svg(FILE *out, const Raster *raster, Error *error);
