@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #define CSV_NAME "summary.csv"
+#define REPORT_NAME "report.html"
 
 Path ledger_path(const char *output_folder);
 

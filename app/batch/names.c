@@ -55,7 +55,7 @@ static int compare_names(const void *a, const void *b) {
 
 static bool is_reserved(const char *name) {
     return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0 ||
-           strcmp(name, STUDIES_NAME) == 0;
+           strcmp(name, STUDIES_NAME) == 0 || strcmp(name, REPORT_NAME) == 0 || strcmp(name, REPORT_NAME ".new") == 0;
 }
 
 // `owners` gives the deck that the output folder lists under each name.

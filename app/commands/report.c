@@ -1,23 +1,117 @@
 #include "app/commands/commands.h"
 
-#include "app/batch/survey.h"
+#include "app/interrupt.h"
+#include "app/report/build.h"
+#include "solvers/support/text.h"
+#include <unistd.h>
 
-static bool write_report(const char *folder, Error *error) {
-    json_t *jobs = ledger_read(folder, error);
-    const Path page = format_path("<!doctype html><title>Deckhand</title><p>%zu jobs\n", json_array_size(jobs));
-    const bool ok = jobs && write_file(format_path("%s/report.html", folder).text, page.text,
-                                       (size_t)snprintf(NULL, 0, "%s", page.text), error);
-    json_decref(jobs);
+#define PATIENCE_SECONDS 600.0
+
+// While a Slurm array is at work, its report is refreshed this often. That also covers a last task that never ends.
+#define REFRESH_SECONDS 600.0
+
+static void print_place(const char *folder) {
+    printf("The report is %s%s" REPORT_NAME "\n", folder, text_ends_with(folder, "/") ? "" : "/");
+}
+
+static void complain(Error *error) {
+    error_prefix(error, "the report is not up to date");
+    refuse_command(error);
+}
+
+// The later jobs are the likelier to be waiting.
+static bool have_all_ended(const char *folder) {
+    Error ignored; // building reports it
+    json_t *ledger = ledger_read(folder, &ignored);
+    Standing standing = {.has_outcome = true};
+    for (size_t k = json_array_size(ledger); standing.has_outcome && k > 0; k--)
+        survey_outcome(folder, json_array_get(ledger, k - 1), &standing);
+    json_decref(ledger);
+    return standing.has_outcome;
+}
+
+static bool refresh(const char *folder, Error *error) {
+    json_t *ledger = ledger_read(folder, error);
+    if (!ledger) return false;
+    const Sha256 sources = report_sources(folder, ledger);
+    if (report_is_current(folder, sources)) {
+        json_decref(ledger);
+        return true;
+    }
+    JobList jobs;
+    const bool ok =
+        job_list_open(&jobs, folder, ledger, error) && report_build(&(ReportOrder){&jobs, NULL, sources}, error);
+    job_list_close(&jobs);
     return ok;
 }
 
 void report_after_batch(const Options *options) {
+    const char *folder = options->output_folder;
+    if (!is_folder(folder)) return;
+    const bool is_optional = options->is_array_task && !have_all_ended(folder);
+    if (is_optional && report_age_seconds(folder) < REFRESH_SECONDS) return;
     Error error;
-    if (is_folder(options->output_folder) && !write_report(options->output_folder, &error)) refuse_command(&error);
+    bool is_busy = false;
+    const int lock = report_lock(folder, is_optional ? 0 : PATIENCE_SECONDS, &is_busy, &error);
+    if (lock >= 0 && refresh(folder, &error)) {
+        print_place(folder);
+    } else if (!is_optional || !is_busy) {
+        complain(&error);
+    }
+    if (lock >= 0) (void)close(lock); // nothing was written through it
+}
+
+static ExitStatus write_report(ReportOrder *order) {
+    Error error;
+    const bool is_built = report_build(order, &error);
+    if (!is_built) complain(&error);
+    if (is_interrupted()) {
+        refuse_command(&(Error){"interrupted, so the report is not whole; the same command completes it"});
+        return EXIT_INTERRUPTED;
+    }
+    if (!is_built) return EXIT_RUN_FAILED;
+    const int64_t regressions = order->comparison ? print_comparison(order->comparison) : 0;
+    print_place(order->jobs->folder);
+    return regressions > 0 ? EXIT_MISMATCH : EXIT_OK;
+}
+
+static json_t *read_jobs(const char *folder, Error *error) {
+    json_t *ledger = ledger_read(folder, error);
+    if (!ledger || json_array_size(ledger) > 0) return ledger;
+    error_set(error, "%s holds no jobs; name the folder that was given to -o", folder);
+    json_decref(ledger);
+    return NULL;
+}
+
+static ExitStatus report_folder(const char *folder, const char *old_folder) {
+    Error error;
+    json_t *ledger = read_jobs(folder, &error);
+    if (!ledger) return refuse_command(&error);
+    JobList jobs;
+    Comparison comparison = {0};
+    ReportOrder order = {&jobs, old_folder ? &comparison : NULL, report_sources(folder, ledger), .redraws = true};
+    const bool is_open = job_list_open(&jobs, folder, ledger, &error) &&
+                         (!old_folder || comparison_open(&comparison, &jobs, old_folder, &error));
+    const ExitStatus status = is_open ? write_report(&order) : refuse_command(&error);
+    comparison_close(&comparison);
+    job_list_close(&jobs);
+    return status;
 }
 
 ExitStatus command_report(const Options *options) {
-    Error error;
     const char *folder = options->operand_count > 0 ? options->operands[0] : options->output_folder;
-    return write_report(folder, &error) ? EXIT_OK : refuse_command(&error);
+    Error error;
+    // The lock would leave a file in a folder that was named by mistake. The jobs are read again once it is held.
+    json_t *ledger = catch_signals(&error) ? read_jobs(folder, &error) : NULL;
+    if (!ledger) return refuse_command(&error);
+    json_decref(ledger);
+    bool is_busy = false;
+    const int lock = report_lock(folder, PATIENCE_SECONDS, &is_busy, &error);
+    if (lock < 0) {
+        complain(&error);
+        return is_interrupted() ? EXIT_INTERRUPTED : EXIT_RUN_FAILED;
+    }
+    const ExitStatus status = report_folder(folder, options->against);
+    (void)close(lock); // nothing was written through it
+    return status;
 }

@@ -149,8 +149,8 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
     (tmp_path / "a bad.cfg").write_text("solver = 1;")
     (tmp_path / "good.cfg").write_text(SMALL_MELT)
     table = deckhand("run", tmp_path, "-o", tmp_path / "out", "--backend=cpu", status=2).stdout.splitlines()
-    assert table[-3].split()[:3] == ["a", "bad", "error"]
-    assert table[-2].split()[:2] == ["good", "passed"]
+    assert table[-4].split()[:3] == ["a", "bad", "error"]
+    assert table[-3].split()[:2] == ["good", "passed"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,239 @@
+// The details of each job.
+#include "app/report/page.h"
+
+#include "app/json.h"
+#include "app/report/exhibits.h"
+#include "solvers/support/text.h"
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_OPEN_CARDS = 40, MOST_DECK_BYTES = 16384 };
+
+static Label short_number(double value) {
+    Label label = {"–"};
+    if (isfinite(value)) snprintf(label.text, sizeof label, "%.3g", value);
+    return label;
+}
+
+static void put_check(FILE *out, const json_t *check) {
+    const bool has_passed = json_is_true(json_object_get(check, "passed"));
+    const double used = number_at(check, "tolerance_used");
+    markup(out, "<tr><td class='w'>%s<td><span class='%s'>%s</span>", text_at(check, "name"),
+           has_passed ? "good" : "bad", has_passed ? "passed" : "failed");
+    markup(out, "<td class='n'>%s<td class='n'>%s<td class='n'>", short_number(number_at(check, "error")).text,
+           short_number(number_at(check, "tolerance")).text);
+    markup(out, "%s<span class='bar'><i class='%s' style='width:%.0f%%'></i></span>", percent_text(used).text,
+           has_passed ? "" : "over", has_passed ? 100 * fmin(fmax(used, 0), 1) : 100);
+    const Label margin = !has_passed ? (Label){"none"} : used == 0 ? (Label){"exact"} : times_text(1 / used);
+    markup(out, "<td class='n'>%s<td class='n'>%s<td class='small'>%s\n", margin.text,
+           percent_text(number_at(check, "coverage")).text, text_at(check, "worst"));
+}
+
+static void put_validation(FILE *out, const json_t *validation) {
+    const json_t *checks = json_object_get(validation, "checks");
+    if (json_array_size(checks) == 0) return;
+    markup(out,
+           "<table class='wide'><caption>Validation (%s)</caption><thead><tr><th>check<th>verdict<th class='n'>error"
+           "<th class='n'>tolerance<th class='n'>tolerance used<th class='n'>margin<th class='n'>covers"
+           "<th>worst element</thead>\n",
+           text_at(validation, "mode"));
+    for (size_t k = 0; k < json_array_size(checks); k++) put_check(out, json_array_get(checks, k));
+    fputs("</table>\n", out);
+}
+
+static void put_speedup(FILE *out, const ListedJob *job) {
+    const json_t *speedup = json_object_get(job->summary, "speedup"),
+                 *flags = json_object_get(job->summary, "timing_flags");
+    const char *why_not = text_at(job->summary, "no_speedup_because");
+    if (!isnan(job_speedup(job, "compute").median)) {
+        const Label caveat = job_caveat(job);
+        markup(out, "<p>Speedup over the CPU on all cores: <b>%s</b> compute, <b>%s</b> end to end",
+               estimate_text(job_speedup(job, "compute"), times_text).text,
+               estimate_text(job_speedup(job, "end_to_end"), times_text).text);
+        if (caveat.text[0]) markup(out, " <span class='doubtful'>%s</span>", caveat.text);
+        markup(out, "<br>The job took %s, against %s on the CPU%s. Loading and writing cap its speedup at %s.</p>\n",
+               seconds_text(number_at(speedup, "gpu_seconds")).text,
+               seconds_text(number_at(speedup, "cpu_seconds")).text,
+               json_is_true(json_object_get(speedup, "cpu_seconds_extrapolated")) ? " (extrapolated)" : "",
+               times_text(number_at(speedup, "amdahl_limit")).text);
+    } else if (why_not[0]) {
+        markup(out, "<p>No speedup: %s.</p>\n", why_not);
+    }
+    for (size_t k = 0; k < json_array_size(flags); k++) {
+        const char *flag = json_string_value(json_array_get(flags, k));
+        if (flag) markup(out, "<p class='small'>Timing flagged, %s.</p>\n", flag);
+    }
+}
+
+static void put_rate_cells(FILE *out, const json_t *rate) {
+    const double bytes = number_at(rate, "bytes_per_second");
+    markup(out, "<td class='n'>%s<td class='n'>%s<td class='n'>%s%s",
+           estimate_text(estimate_at(rate, "rate", "interval"), quantity_text).text,
+           seconds_text(number_at(rate, "seconds_per_step")).text, bytes > 0 ? format_bytes(bytes).text : "–",
+           bytes > 0 ? "/s" : "");
+}
+
+// Back ends and variants may each reach another number.
+static void put_value(FILE *out, const json_t *holder) {
+    if (text_at(holder, "value")[0]) markup(out, "It gives %s. ", text_at(holder, "value"));
+}
+
+#define RATE_HEADINGS "<th class='n'>%s (95%% interval)<th class='n'>a step<th class='n'>bandwidth"
+
+static void put_rate_table(FILE *out, const ListedJob *job) {
+    const json_t *rates = json_object_get(job->summary, "rates"), *ceilings = json_object_get(job->summary, "ceilings");
+    if (!rates) return;
+    markup(out,
+           "<table><caption>Rates</caption><thead><tr><th>back end" RATE_HEADINGS "<th class='n'>samples<th></thead>\n",
+           text_at(job->summary, "rate_unit"));
+    for (int which = 0; which < TIMED_COUNT; which++) {
+        const json_t *rate = json_object_get(rates, timed[which].kind),
+                     *roof = json_object_get(ceilings, which == TIMED_GPU         ? "gpu"
+                                                       : which == TIMED_ALL_CORES ? "cpu"
+                                                                                  : "");
+        if (!json_is_object(rate)) continue;
+        markup(out, "<tr><td class='w'>%s", timed_name(job, which).text);
+        put_rate_cells(out, rate);
+        markup(out, "<td class='n'>%" PRId64 "<td class='small'>%s", integer_at(rate, "samples"),
+               text_at(rate, "reason"));
+        if (json_is_true(json_object_get(rate, "on_patch"))) fputs("Extrapolated from a patch. ", out);
+        if (json_is_object(roof))
+            markup(out, "%s of bandwidth, %s of arithmetic. ", percent_text(number_at(roof, "bandwidth_share")).text,
+                   percent_text(number_at(roof, "arithmetic_share")).text);
+        put_value(out, rate);
+        markup(out, "%s\n", text_at(rate, "plan"));
+    }
+    fputs("</table>\n", out);
+}
+
+static void put_variant_table(FILE *out, const ListedJob *job) {
+    json_t *variants = json_object_get(job->summary, "variants");
+    if (json_object_size(variants) == 0) return;
+    markup(
+        out,
+        "<table><caption>Variants</caption><thead><tr><th>variant" RATE_HEADINGS "<th class='n'>of ceiling"
+        "<th class='n'>error: arrays<th class='n'>totals<th class='n'>spread: arrays<th class='n'>totals<th></thead>\n",
+        text_at(job->summary, "rate_unit"));
+    for (void *at = json_object_iter(variants); at; at = json_object_iter_next(variants, at)) {
+        const json_t *variant = json_object_iter_value(at);
+        markup(out, "<tr><td class='w'>%s", json_object_iter_key(at));
+        put_rate_cells(out, variant);
+        markup(out, "<td class='n'>%s", percent_text(number_at(variant, "bandwidth_share")).text);
+        for (int k = 0; k < 4; k++) {
+            const json_t *measure = json_object_get(variant, k < 2 ? "error" : "spread");
+            markup(out, "<td class='n'>%s", short_number(number_at(measure, k % 2 ? "totals" : "arrays")).text);
+        }
+        fputs("<td class='small'>", out);
+        put_value(out, variant);
+        markup(out, "%s%s\n", text_at(variant, "reason"),
+               json_is_true(json_object_get(variant, "deterministic")) ? "Deterministic." : "");
+    }
+    fputs("</table>\n", out);
+}
+
+static void put_kernel_table(FILE *out, const json_t *kernels) {
+    static const char *const counts[] = {"registers", "block_threads", "shared_bytes", "local_bytes"};
+    if (json_array_size(kernels) == 0) return;
+    fputs("<table><caption>Kernels</caption><thead><tr><th>kernel<th class='n'>registers<th class='n'>block"
+          "<th class='n'>shared bytes<th class='n'>local bytes<th class='n'>occupancy</thead>\n",
+          out);
+    for (size_t k = 0; k < json_array_size(kernels); k++) {
+        const json_t *kernel = json_array_get(kernels, k);
+        markup(out, "<tr><td>%s", text_at(kernel, "name"));
+        for (int column = 0; column < COUNT_OF(counts); column++)
+            markup(out, "<td class='n'>%.0f", json_number_value(json_object_get(kernel, counts[column])));
+        markup(out, "<td class='n'>%s\n", percent_text(number_at(kernel, "occupancy")).text);
+    }
+    fputs("</table>\n", out);
+}
+
+static void put_seconds(FILE *out, json_t *phases, const char *prefix) {
+    for (void *at = json_object_iter(phases); at; at = json_object_iter_next(phases, at)) {
+        const double seconds = json_number_value(json_object_iter_value(at));
+        if (seconds > 0)
+            markup(out, "<tr><th>%s%s<td class='n'>%s\n", prefix, json_object_iter_key(at), seconds_text(seconds).text);
+    }
+}
+
+static void put_phase_table(FILE *out, const json_t *summary) {
+    if (!json_object_get(summary, "phases")) return;
+    fputs("<table><caption>Phases</caption>\n", out);
+    put_seconds(out, json_object_get(summary, "phases"), "");
+    put_seconds(out, json_object_get(summary, "step_phases"), "steps: ");
+    fputs("</table>\n", out);
+}
+
+static void put_fact(FILE *out, const char *name, const char *text) {
+    if (text[0]) markup(out, "<tr><th>%s<td>%s\n", name, text);
+}
+
+static void put_gpu_use(FILE *out, const json_t *use) {
+    const double joules = number_at(use, "joules"), seconds = number_at(use, "seconds");
+    if (joules >= 0) markup(out, "<tr><th>GPU energy<td>%.4g J", joules);
+    if (joules >= 0 && seconds > 0) markup(out, " in %s, or %.0f W", seconds_text(seconds).text, joules / seconds);
+    if (number_at(use, "core_mhz") > 0) markup(out, "<tr><th>GPU clock<td>%.0f MHz", number_at(use, "core_mhz"));
+    if (number_at(use, "memory_mhz") > 0) markup(out, "<tr><th>memory clock<td>%.0f MHz", number_at(use, "memory_mhz"));
+}
+
+static void put_facts(FILE *out, const ListedJob *job) {
+    const json_t *summary = job->summary;
+    json_t *values = json_object_get(job->entry, "values");
+    fputs("<table><caption>Job</caption>\n", out);
+    put_fact(out, "deck", text_at(job->entry, "deck"));
+    for (void *at = json_object_iter(values); at; at = json_object_iter_next(values, at))
+        put_fact(out, json_object_iter_key(at), text_at(values, json_object_iter_key(at)));
+    if (integer_at(summary, "sites") > 0)
+        markup(out, "<tr><th>problem<td>%s in %s precision; sites: %" PRId64 "; steps: %" PRId64 "\n",
+               text_at(summary, "solver"), text_at(summary, "precision"), integer_at(summary, "sites"),
+               integer_at(summary, "steps"));
+    put_fact(out, "back end", text_at(summary, text_at(summary, "backends")[0] ? "backends" : "backend"));
+    put_fact(out, "plan", text_at(summary, "plan"));
+    if (number_at(summary, "memory_bytes") > 0)
+        put_fact(out, "memory", format_bytes(number_at(summary, "memory_bytes")).text);
+    put_fact(out, "hardware", job_hardware(job).text);
+    put_gpu_use(out, json_object_get(summary, "gpu_use"));
+    if (summary)
+        markup(out, "<tr><th>Deckhand<td>%s, commit %s\n", text_at(summary, "version"), text_at(summary, "commit"));
+    if (text_at(summary, "written")[0])
+        put_fact(out, "ended", format_path("%.19s UTC", text_at(summary, "written")).text);
+    fputs("</table>\n", out);
+}
+
+static void put_deck(FILE *out, const ListedJob *job) {
+    Arena arena = {0};
+    const char *deck = load_deck(job, MOST_DECK_BYTES, &arena);
+    if (deck)
+        markup(out, "<details><summary>Resolved deck</summary><pre>%s%s</pre></details>\n", deck,
+               strlen(deck) == MOST_DECK_BYTES ? "\n… " DECK_NAME " has the rest." : "");
+    arena_free(&arena);
+}
+
+static void put_details(Page *page, const ListedJob *job) {
+    FILE *out = page->out;
+    if (job->reason[0]) markup(out, "<p class='reason'>%s</p>\n", job->reason);
+    if (text_at(job->summary, "value")[0]) markup(out, "<p>Result: <b>%s</b></p>\n", text_at(job->summary, "value"));
+    put_speedup(out, job);
+    exhibit_put(out, page->jobs, job, page->gallery);
+    put_validation(out, json_object_get(job->summary, "validation"));
+    if (has_succeeded(job)) put_rate_table(out, job), put_variant_table(out, job);
+    fputs("<div class='tables'>\n", out);
+    put_facts(out, job);
+    put_phase_table(out, job->summary);
+    put_kernel_table(out, json_object_get(job->summary, "kernels"));
+    fputs("</div>\n", out);
+    put_deck(out, job);
+}
+
+void put_cards(Page *page) {
+    page_section(page, "details", "Details");
+    const bool is_folded = page->jobs->shown_count > MOST_OPEN_CARDS;
+    for (int64_t k = 0; k < page->jobs->shown_count; k++) {
+        const ListedJob *job = page->jobs->shown[k];
+        markup(page->out, "<details class='job' id='job-%" PRId64 "'%s><summary><b>%s</b> ", job->number,
+               is_folded ? "" : " open", job->name);
+        page_status(page, job->status);
+        fputs(is_folded ? "</summary><noscript>\n" : "</summary>\n", page->out);
+        put_details(page, job);
+        fputs(is_folded ? "</noscript></details>\n" : "</details>\n", page->out);
+    }
+}

@@ -1,0 +1,173 @@
+// An exhibit's file has the names of its charts on one line, and then the HTML.
+#include "app/report/exhibits.h"
+
+#include "app/json.h"
+#include "app/output/lock.h"
+#include "app/report/draft.h"
+#include "app/report/guard.h"
+#include "app/report/markup.h"
+#include "app/report/pictures.h"
+#include "solvers/support/text.h"
+#include "validation/compare/result_paths.h"
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+Label file_stamp(const char *path) {
+    struct stat status;
+    Label stamp = {"none"};
+    if (stat(path, &status) == 0)
+        snprintf(stamp.text, sizeof stamp, "%ju %jd %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+                 (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    return stamp;
+}
+
+Label program_stamp(void) {
+    static Label stamp;
+    if (!stamp.text[0]) stamp = file_stamp("/proc/self/exe");
+    return stamp;
+}
+
+static Path exhibit_folder(const JobList *jobs) { return format_path("%s/" SHARED_NAME "/exhibits", jobs->folder); }
+
+static Path result_of(const ListedJob *job) { return format_path("%s/" RESULT_NAME, job->folder); }
+
+static Path exhibit_path(const JobList *jobs, const ListedJob *job) {
+    const Path identity = format_path("%s\n%s\n%s\n%" PRId64, job->name, file_stamp(result_of(job).text).text,
+                                      program_stamp().text, detail_for(jobs->shown_count).side);
+    return format_path("%s/%.32s", exhibit_folder(jobs).text, text_sha256(identity.text).hex);
+}
+
+// Leaves the file at its HTML. NULL unless it is there, and its charts are too.
+static FILE *open_exhibit(const char *path, Gallery *gallery, bool keeps_charts) {
+    FILE *file = fopen(path, "re");
+    Path names;
+    bool is_whole = file && fgets(names.text, sizeof names, file);
+    for (char *rest = NULL, *name = is_whole ? strtok_r(names.text, " \n", &rest) : NULL; name;
+         name = strtok_r(NULL, " \n", &rest)) {
+        is_whole &= gallery_has_files(gallery, name);
+        if (keeps_charts) gallery_keep(gallery, name);
+    }
+    if (file && !is_whole) (void)fclose(file); // read only
+    return is_whole ? file : NULL;
+}
+
+void exhibit_put(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
+    if (!has_result(job)) return;
+    FILE *file = open_exhibit(exhibit_path(jobs, job).text, gallery, true);
+    if (!file) {
+        fputs("<p class='absent'>Its pictures were not drawn; <code>deckhand report</code> draws them.</p>\n", out);
+        return;
+    }
+    char block[1 << 14];
+    while (!feof(file) && !ferror(file)) fwrite(block, 1, fread(block, 1, sizeof block, file), out);
+    if (ferror(file)) error_from_errno(&gallery->failure, "read the pictures of", job->name);
+    (void)fclose(file); // read only
+}
+
+static void put_absence(FILE *out, const char *why) {
+    markup(out, "<p class='absent'>There is no picture of " RESULT_NAME ": %s</p>\n", why);
+}
+
+static void put_provenance(FILE *out, hid_t file) {
+    static const char *const facts[][2] = {{"compiler", "Compiler"}, {"libraries", "Libraries"}, {"gpu", "GPU"}};
+    fputs("<p class='small'>", out);
+    for (int k = 0; k < COUNT_OF(facts); k++) {
+        const Path text = attribute_text(file, PROVENANCE_GROUP, facts[k][0]);
+        if (text.text[0]) markup(out, "%s: %s. ", facts[k][1], text.text);
+    }
+    fputs("</p>\n", out);
+}
+
+static void draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
+    H5Scope scope = {0};
+    Error error;
+    Easel easel = {out, gallery, job, detail_for(jobs->shown_count),
+                   h5_keep(&scope, h5_open_result(result_of(job).text, &error))};
+    fputs("<div class='figures'>\n", out);
+    if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);
+    if (easel.file >= 0 && !draw_curves(&easel, &error)) put_absence(out, error.message);
+    fputs("</div>\n", out);
+    if (easel.file >= 0) put_provenance(out, easel.file);
+    h5_leave(&scope, true, &error); // nothing was written
+    arena_free(&easel.arena);
+}
+
+typedef struct {
+    const JobList *jobs;
+    Gallery *gallery;
+    const ListedJob **wanted;
+} Workshop;
+
+// The child's gallery is a copy, whose names can be those of this one job.
+static bool make_exhibit(void *opaque, int64_t item, Error *error) {
+    const Workshop *workshop = opaque;
+    const ListedJob *job = workshop->wanted[item];
+    Gallery *gallery = workshop->gallery;
+    const Path path = exhibit_path(workshop->jobs, job);
+    gallery->failure.message[0] = '\0';
+    char *html = NULL;
+    size_t size = 0;
+    FILE *out = json_object_clear(gallery->names) == 0 ? open_memstream(&html, &size) : NULL;
+    if (out) draw_result(out, workshop->jobs, job, gallery);
+    Draft draft;
+    bool ok = ((out && fclose(out) == 0) || FAIL(error, "out of host memory while drawing %s", job->name)) &&
+              (!gallery->failure.message[0] || FAIL(error, "%s", gallery->failure.message)) &&
+              draft_open(&draft, path.text, error);
+    if (ok) {
+        for (void *name = json_object_iter(gallery->names); name; name = json_object_iter_next(gallery->names, name))
+            fprintf(draft.out, "%s ", json_object_iter_key(name));
+        fprintf(draft.out, "\n%s", html);
+        ok = draft_close(&draft, true, false, error);
+    }
+    free(html);
+    return ok;
+}
+
+static bool make_excuse(void *opaque, int64_t item, const char *why, Error *error) {
+    const Workshop *workshop = opaque;
+    Draft draft;
+    if (!draft_open(&draft, exhibit_path(workshop->jobs, workshop->wanted[item]).text, error)) return false;
+    fputc('\n', draft.out);
+    put_absence(draft.out, why);
+    return draft_close(&draft, true, false, error);
+}
+
+bool exhibits_make(const JobList *jobs, Gallery *gallery, bool makes_all, Error *error) {
+    Arena arena = {0};
+    Workshop workshop = {jobs, gallery, ARENA_NEW(&arena, const ListedJob *, jobs->shown_count)};
+    GuardedWork work = {0, &workshop, make_exhibit, make_excuse};
+    for (int64_t k = 0; workshop.wanted && k < jobs->shown_count; k++) {
+        const ListedJob *job = jobs->shown[k];
+        if (!has_result(job)) continue;
+        FILE *kept = makes_all ? NULL : open_exhibit(exhibit_path(jobs, job).text, gallery, false);
+        if (kept)
+            (void)fclose(kept); // read only
+        else
+            workshop.wanted[work.count++] = job;
+    }
+    const bool ok =
+        arena_ok(&arena, error) && make_folder(exhibit_folder(jobs).text, error) && run_guarded(&work, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool exhibits_remove_unused(const JobList *jobs, Error *error) {
+    const Path folder = exhibit_folder(jobs);
+    DIR *listing = opendir(folder.text);
+    if (!listing) return errno == ENOENT || FAIL_ERRNO(error, "list", folder.text);
+    json_t *used = json_object();
+    for (int64_t k = 0; k < jobs->shown_count; k++)
+        used = with_member(used, base_name(exhibit_path(jobs, jobs->shown[k]).text), json_true());
+    bool ok = used || FAIL(error, "out of host memory");
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        if (entry->d_name[0] != '.' && !json_object_get(used, entry->d_name))
+            ok = remove_file(format_path("%s/%s", folder.text, entry->d_name).text, error);
+    }
+    json_decref(used);
+    (void)closedir(listing); // read only
+    return ok;
+}

@@ -1,0 +1,123 @@
+#include "app/report/job_list.h"
+
+#include "app/json.h"
+#include "solvers/support/text.h"
+#include <string.h>
+
+const Timed timed[TIMED_COUNT] = {[TIMED_GPU] = {"gpu", "GPU", 0},
+                                  [TIMED_ALL_CORES] = {"cpu_all_cores", "CPU, all cores", 1},
+                                  [TIMED_EXTRA] = {"cpu_extra", "CPU", 3},
+                                  [TIMED_ONE_CORE] = {"cpu_one_core", "CPU, one core", 2},
+                                  [TIMED_REFERENCE] = {"reference_one_core", "reference, one core", 6}};
+
+bool job_list_open(JobList *list, const char *folder, json_t *ledger, Error *error) {
+    *list = (JobList){.folder = folder, .ledger = ledger};
+    Arena *arena = &list->arena;
+    list->all = ARENA_NEW(arena, ListedJob, (int64_t)json_array_size(ledger));
+    for (size_t k = 0; list->all && k < json_array_size(ledger); k++) {
+        const json_t *entry = json_array_get(ledger, k);
+        Standing standing;
+        survey_now(folder, entry, &standing);
+        const JobStatus status = standing.summary.headline.status;
+        list->all[list->count++] = (ListedJob){entry,
+                                               arena_format(arena, "%s", ledger_name(entry).text),
+                                               arena_format(arena, "%s", standing.folder.path.text),
+                                               arena_format(arena, "%s", standing.summary.reason.message),
+                                               status,
+                                               standing.has_outcome && !json_object_get(entry, "refusal")};
+        list->counts[status]++;
+    }
+    return arena_ok(arena, error);
+}
+
+void job_list_close(JobList *list) {
+    for (int64_t k = 0; k < list->count; k++) json_decref(list->all[k].summary);
+    json_decref(list->ledger);
+    arena_free(&list->arena);
+}
+
+json_t *load_summary(const ListedJob *job) {
+    return job->has_outcome ? json_load_file(format_path("%s/" SUMMARY_NAME, job->folder).text, 0, NULL) : NULL;
+}
+
+// Failures come first, but leave half of the room to the others. Jobs that have not ended get what is left.
+bool job_list_choose(JobList *list, Error *error) {
+    int64_t successes = 0, failures = 0;
+    for (const ListedJob *job = list->all; job < list->all + list->count; job++)
+        successes += has_succeeded(job), failures += has_failed(job);
+    failures = min_int64(failures, MOST_SHOWN_JOBS - min_int64(successes, MOST_SHOWN_JOBS / 2));
+    successes = min_int64(successes, MOST_SHOWN_JOBS - failures);
+    int64_t others = MOST_SHOWN_JOBS - failures - successes;
+    list->shown = ARENA_NEW(&list->arena, ListedJob *, min_int64(list->count, MOST_SHOWN_JOBS));
+    for (ListedJob *job = list->all; list->shown && job < list->all + list->count; job++) {
+        int64_t *room = has_succeeded(job) ? &successes : has_failed(job) ? &failures : &others;
+        if (*room == 0) continue;
+        (*room)--;
+        job->summary = load_summary(job);
+        list->shown[list->shown_count++] = job;
+        job->number = list->shown_count;
+    }
+    return arena_ok(&list->arena, error);
+}
+
+const char *load_deck(const ListedJob *job, int64_t most_bytes, Arena *arena) {
+    const Path path = format_path("%s/" DECK_NAME, job->folder);
+    const int64_t bytes = min_int64(file_size(path.text), most_bytes);
+    char *text = job->has_outcome && bytes > 0 ? ARENA_NEW(arena, char, bytes + 1) : NULL;
+    Error ignored; // the report goes without it
+    return text && read_file(path.text, text, bytes, &ignored) ? text : NULL;
+}
+
+Estimate estimate_at(const json_t *object, const char *name, const char *interval) {
+    const json_t *low = json_array_get(json_object_get(object, interval), 0),
+                 *high = json_array_get(json_object_get(object, interval), 1);
+    const bool has_both = json_is_number(low) && json_is_number(high);
+    return (Estimate){number_at(object, name), has_both ? json_number_value(low) : NAN,
+                      has_both ? json_number_value(high) : NAN};
+}
+
+static const json_t *timing_member(const ListedJob *job, const char *name) {
+    return has_succeeded(job) ? json_object_get(job->summary, name) : NULL;
+}
+
+Estimate job_rate(const ListedJob *job, const char *kind) {
+    return estimate_at(json_object_get(timing_member(job, "rates"), kind), "rate", "interval");
+}
+
+Estimate job_speedup(const ListedJob *job, const char *kind) {
+    return estimate_at(timing_member(job, "speedup"), kind, format_path("%s_interval", kind).text);
+}
+
+Label job_caveat(const ListedJob *job) {
+    Label caveat = {""};
+    if (has_succeeded(job) && job->status != STATUS_PASSED)
+        text_append(caveat.text, sizeof caveat, "%s", status_names[job->status]);
+    const json_t *flags = timing_member(job, "timing_flags");
+    for (size_t k = 0; k < json_array_size(flags); k++) {
+        const char *flag = json_string_value(json_array_get(flags, k));
+        if (flag) // its name ends at the colon
+            text_append(caveat.text, sizeof caveat, "%s%.*s", caveat.text[0] ? "; " : "", (int)strcspn(flag, ":"),
+                        flag);
+    }
+    return caveat;
+}
+
+Path job_hardware(const ListedJob *job) {
+    const json_t *hardware = json_object_get(job->summary, "hardware");
+    const char *gpu = text_at(hardware, "gpu");
+    if (!hardware) return format_path("%s", "");
+    // The baseline takes every core, however many the job itself had.
+    const json_t *baseline = json_object_get(json_object_get(job->summary, "rates"), timed[TIMED_ALL_CORES].kind);
+    const long long threads = integer_at(json_object_get(baseline, "threads") ? baseline : hardware, "threads");
+    return format_path("%s%s%s (%lld thread%s, %s)", gpu, gpu[0] ? " and " : "", text_at(hardware, "cpu"), threads,
+                       threads == 1 ? "" : "s", text_at(hardware, "isa"));
+}
+
+Label timed_name(const ListedJob *job, int which) {
+    const char *variant =
+        text_at(json_object_get(json_object_get(job->summary, "rates"), timed[which].kind), "variant");
+    Label name = {""};
+    text_append(name.text, sizeof name, "%s", timed[which].name);
+    if (which == TIMED_EXTRA) text_append(name.text, sizeof name, ", %s", variant[0] ? variant : "further baseline");
+    return name;
+}

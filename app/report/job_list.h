@@ -1,0 +1,67 @@
+// The jobs of an output folder, and the figures that a report may show of them.
+#pragma once
+
+#include "app/batch/survey.h"
+#include "app/timing/statistics.h"
+
+// A page with more would be too large for a browser.
+enum { MOST_SHOWN_JOBS = 5000 };
+
+typedef struct {
+    const json_t *entry; // of the ledger
+    const char *name, *folder, *reason;
+    JobStatus status;
+    bool has_outcome;
+    json_t *summary; // NULL until it is loaded, or if there is none; Jansson's getters take that for an empty one
+    int64_t number;  // its anchor in the page is #job-NUMBER; 0 if it is not shown
+} ListedJob;
+
+typedef struct {
+    Arena arena;
+    const char *folder;
+    json_t *ledger;
+    ListedJob *all, **shown; // both in the ledger's order
+    int64_t count, shown_count, counts[STATUS_COUNT];
+} JobList;
+
+// Takes over `ledger`. Call job_list_close afterwards in any case.
+bool job_list_open(JobList *list, const char *folder, json_t *ledger, Error *error);
+void job_list_close(JobList *list);
+
+// Picks the jobs to show, and loads their summaries.
+bool job_list_choose(JobList *list, Error *error);
+
+// A new reference, or NULL.
+json_t *load_summary(const ListedJob *job);
+
+// The start of its resolved deck, or NULL.
+const char *load_deck(const ListedJob *job, int64_t most_bytes, Arena *arena);
+
+static inline bool has_succeeded(const ListedJob *job) { return job->status < STATUS_FAILED; }
+static inline bool has_result(const ListedJob *job) { return job->status <= STATUS_FAILED; }
+static inline bool has_failed(const ListedJob *job) { return !has_succeeded(job) && job->status < STATUS_WAITING; }
+
+// From the members `name` and `interval` of an object. What is missing is NaN.
+Estimate estimate_at(const json_t *object, const char *name, const char *interval);
+
+// Both are NaN for a job that has not succeeded. `kind` is a member of `rates`, or else compute or end_to_end.
+Estimate job_rate(const ListedJob *job, const char *kind);
+Estimate job_speedup(const ListedJob *job, const char *kind);
+
+// Its label and its timing flags, as "unvalidated; busy CPU". Empty if there are none.
+Label job_caveat(const ListedJob *job);
+
+// The processor, and the GPU if it used one.
+Path job_hardware(const ListedJob *job);
+
+// A way in which a job is timed.
+typedef struct {
+    const char *kind, *name;
+    int style; // the same in every chart
+} Timed;
+
+enum { TIMED_GPU, TIMED_ALL_CORES, TIMED_EXTRA, TIMED_ONE_CORE, TIMED_REFERENCE, TIMED_COUNT };
+extern const Timed timed[TIMED_COUNT];
+
+// Its name, with the variant that an extra baseline ran.
+Label timed_name(const ListedJob *job, int which);

@@ -1,0 +1,59 @@
+// report.html. To add a section, write a function like those below, and list it in page.c.
+#pragma once
+
+#include "app/report/comparison.h"
+#include "app/report/gallery.h"
+#include "app/report/job_list.h"
+#include "app/report/markup.h"
+
+enum { MOST_SECTIONS = 16 };
+
+typedef struct {
+    FILE *out; // text that is not the program's own goes through markup()
+    Gallery *gallery;
+    const JobList *jobs;
+    const Comparison *comparison; // NULL if there is none
+    struct {
+        const char *id, *title;
+    } sections[MOST_SECTIONS];
+    int section_count;
+} Page;
+
+void page_write(Page *page);
+
+// Starts a section, which lasts until the next, and enters it in the menu. Both texts must outlive the page.
+void page_section(Page *page, const char *id, const char *title);
+
+// Charts between these two stand side by side as far as they fit.
+void page_begin_figures(Page *page);
+void page_end_figures(Page *page);
+
+// Its name, as a link to its details if the page has them.
+void page_job_link(Page *page, const ListedJob *job);
+void page_status(Page *page, JobStatus status);
+
+// As "12.3×", "1.20 G" and "45 µs", or a dash for NaN.
+Label times_text(double ratio);
+Label quantity_text(double value);
+Label seconds_text(double seconds);
+Label percent_text(double share);
+
+// As "12.3× (11.9× to 12.8×)".
+Label estimate_text(Estimate estimate, Label (*text_of)(double value));
+
+// The sections. One that has nothing to show writes nothing.
+void put_failures(Page *page);   // overview.c
+void put_job_table(Page *page);  // overview.c
+void put_comparison(Page *page); // changes.c
+void put_speedups(Page *page);   // speed.c
+void put_rates(Page *page);      // speed.c
+void put_phases(Page *page);     // speed.c
+void put_sweeps(Page *page);     // sweeps.c
+void put_variants(Page *page);   // variants.c
+void put_rooflines(Page *page);  // roofline.c
+void put_cards(Page *page);      // card.c
+
+void put_heading(Page *page); // overview.c
+
+// assets.c
+extern const char page_style[], page_script[];

@@ -1,0 +1,140 @@
+#include "app/report/sample.h"
+
+#include "app/interrupt.h"
+#include <hdf5_hl.h>
+#include <math.h>
+#include <string.h>
+
+enum { MOST_MEMBERS = 200 };
+
+Pick pick_spread(int64_t length, int64_t most) {
+    const int64_t stride = max_int64(1, divide_up(length, most));
+    return (Pick){0, stride, divide_up(length, stride)};
+}
+
+bool sampled_dataset(hid_t file, const char *path, Sampled *array, Error *error) {
+    H5Shape shape;
+    if (!h5_shape(file, path, &shape, error)) return false;
+
+    H5Scope scope = {0};
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
+    const bool is_complex = h5_is_complex(h5_keep(&scope, H5Dget_type(dataset)));
+    *array = (Sampled){shape.rank - is_complex, .is_complex = is_complex, .file = file, .path = path};
+    memcpy(array->length, shape.length, sizeof array->length);
+    return h5_leave(&scope, (shape.elements > 0 && array->rank > 0) || FAIL(error, "%s is not an array", path), error);
+}
+
+Sampled sampled_input(const InputArray *input, const Problem *problem) {
+    const ArrayInfo info = input->describe(problem);
+    Sampled array = {info.rank - info.is_complex, .is_complex = info.is_complex, .input = input, .problem = problem};
+    for (int axis = 0; axis < array.rank; axis++) array.length[axis] = info.axes[axis].length;
+    return array;
+}
+
+static int64_t index_on(const Pick *pick, int64_t row) {
+    return pick->first + (pick->count > 1 ? row * pick->stride : 0);
+}
+
+// Row by row, so that a slow disk is not taken for a stall.
+static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, double *values, Error *error) {
+    const int last = array->rank - 1;
+    hsize_t first[MOST_AXES + 1], stride[MOST_AXES + 1], count[MOST_AXES + 1];
+    for (int axis = 0; axis < last; axis++) stride[axis] = count[axis] = 1;
+    first[last] = (hsize_t)picks[last].first, stride[last] = (hsize_t)picks[last].stride;
+    count[last] = (hsize_t)picks[last].count;
+    H5Scope scope = {0};
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(array->file, array->path, H5P_DEFAULT)),
+                in_file = h5_keep(&scope, H5Dget_space(dataset)),
+                in_memory = h5_keep(&scope, H5Screate_simple(array->rank, count, NULL)),
+                type = array->is_complex
+                           ? h5_complex_type(&scope, ELEMENT_FLOAT64, h5_keep(&scope, H5Dget_type(dataset)))
+                           : H5T_NATIVE_DOUBLE;
+    bool ok = true;
+    for (int64_t row = 0; ok && row < rows; row++) {
+        for (int axis = 0; axis < last; axis++) first[axis] = (hsize_t)index_on(&picks[axis], row);
+        ok = (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, first, stride, count, NULL) >= 0 &&
+              H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT,
+                      values + row * picks[last].count * (1 + array->is_complex)) >= 0) ||
+             FAIL_H5(error, "read", array->path);
+        note_progress();
+    }
+    return h5_leave(&scope, ok, error);
+}
+
+static bool read_from_solver(const Sampled *array, const Pick picks[], int64_t rows, double *values, Error *error) {
+    const Pick along = picks[array->rank - 1];
+    const int64_t parts = 1 + array->is_complex, reach = (along.count - 1) * along.stride + 1;
+    Arena arena = {0};
+    double *stretch = ARENA_NEW(&arena, double, reach *parts);
+    bool ok = arena_ok(&arena, error);
+    for (int64_t row = 0; ok && row < rows; row++) {
+        int64_t start = 0;
+        for (int axis = 0; axis < array->rank; axis++)
+            start = start * array->length[axis] + index_on(&picks[axis], axis < array->rank - 1 ? row : 0);
+        ok = array->input->read(array->problem, start, reach, stretch, error);
+        for (int64_t k = 0; ok && k < along.count * parts; k++)
+            *values++ = stretch[k / parts * along.stride * parts + k % parts];
+        note_progress();
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Error *error) {
+    int64_t rows = 1;
+    for (int axis = 0; axis < array->rank - 1; axis++) rows *= picks[axis].count;
+    const int64_t count = rows * picks[array->rank - 1].count;
+    double *values = ARENA_NEW(arena, double, count * (1 + array->is_complex));
+    if (!arena_ok(arena, error) || !(array->input ? read_from_solver : read_stored)(array, picks, rows, values, error))
+        return NULL;
+    for (int64_t k = 0; array->is_complex && k < count; k++) values[k] = hypot(values[2 * k], values[2 * k + 1]);
+    return values;
+}
+
+Path attribute_text(hid_t file, const char *path, const char *name) {
+    H5Scope scope = {0};
+    const hid_t attribute = h5_keep(&scope, H5Aopen_by_name(file, path, name, H5P_DEFAULT, H5P_DEFAULT)),
+                type = h5_keep(&scope, H5Aget_type(attribute));
+    char *stored = NULL;
+    const bool is_read = type >= 0 && H5Tis_variable_str(type) > 0 &&
+                         H5Sget_simple_extent_npoints(h5_keep(&scope, H5Aget_space(attribute))) == 1 &&
+                         H5Aread(attribute, type, (void *)&stored) >= 0 && stored;
+    const Path text = format_path("%s", is_read ? stored : "");
+    (void)H5free_memory(stored); // it cannot fail
+    Error ignored;               // nothing was written
+    h5_leave(&scope, true, &ignored);
+    return text;
+}
+
+static herr_t keep_name(hid_t dataset, unsigned axis, hid_t scale, void *opaque) {
+    (void)dataset, (void)axis;
+    Label *name = opaque;
+    return H5DSget_scale_name(scale, name->text, sizeof *name) < 0 ? -1 : 1;
+}
+
+Label coordinate_name(hid_t file, const char *path, int axis) {
+    H5Scope scope = {0};
+    Label name = {""};
+    Error ignored; // the axis is then drawn with indices
+    const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
+    const bool is_found = dataset >= 0 && H5DSiterate_scales(dataset, (unsigned)axis, NULL, keep_name, &name) > 0;
+    return h5_leave(&scope, is_found, &ignored) ? name : (Label){""};
+}
+
+bool list_members(hid_t file, const char *group, Arena *arena, H5Paths *list, Error *error) {
+    H5G_info_t info;
+    *list = (H5Paths){ARENA_NEW(arena, const char *, MOST_MEMBERS)};
+    bool ok = arena_ok(arena, error) &&
+              (H5Gget_info_by_name(file, group, &info, H5P_DEFAULT) >= 0 || FAIL_H5(error, "list", group));
+    for (hsize_t k = 0; ok && k < info.nlinks && k < MOST_MEMBERS; k++) {
+        H5Scope scope = {0};
+        Label name = {""};
+        const hid_t member = h5_keep(&scope, H5Oopen_by_idx(file, group, H5_INDEX_NAME, H5_ITER_INC, k, H5P_DEFAULT));
+        ok = (member >= 0 && H5Lget_name_by_idx(file, group, H5_INDEX_NAME, H5_ITER_INC, k, name.text, sizeof name,
+                                                H5P_DEFAULT) >= 0) ||
+             FAIL_H5(error, "list", group);
+        if (ok && H5Iget_type(member) == H5I_DATASET) list->paths[list->count++] = arena_format(arena, "%s", name.text);
+        ok = h5_leave(&scope, ok && arena_ok(arena, error), error);
+    }
+    return ok;
+}
