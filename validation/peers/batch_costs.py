@@ -31,6 +31,12 @@ def run(folder: Path, name: str, deck: str, *settings: str) -> tuple[float, int]
     return time.monotonic() - start, 1024 * usage.ru_maxrss
 
 
+def report_seconds(results: Path) -> float:
+    start = time.monotonic()
+    subprocess.run([PROGRAM, "report", results], check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
 def phases(job: Path) -> dict[str, float]:
     return dict(json.loads((job / "summary.json").read_text())["phases"])
 
@@ -50,6 +56,7 @@ def many_jobs(folder: Path) -> list[bool]:
         meets("ms a job, of 2,000", 1000 * many / 2000, 50),
         meets("2,000 jobs over 200", many / few, 12.5),
         meets("seconds to run the finished 2,000 again", run(folder, "jobs2000", decks[2000], *settings)[0], 2),
+        meets("seconds to write their report from scratch", report_seconds(folder / "jobs2000"), 10),
     ]
 
 

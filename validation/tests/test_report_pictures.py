@@ -1,0 +1,196 @@
+"""The pictures of results in a report, held against the results themselves."""
+
+import base64
+import contextlib
+import fcntl
+import os
+import random
+import re
+import shutil
+import signal
+import struct
+import time
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from harness import started, wait_until
+from reports import TINY, chart_names, chart_rows, chart_words, edit_summary, page_of, report, run_batch, words
+
+QUIET = "speedup = { enabled = false; };"
+THERMAL = QUIET + 'solver = "atmosphere"; atmosphere = { case = "thermal"; cells = [40, 20]; steps = 3; };'
+SHOT = QUIET + (
+    'solver = "wave"; wave = { cells = [60, 40]; spacing = 10; speed = 1500; steps = 80;'
+    "sources = ( { position = [300, 50]; frequency = 15; } );"
+    "receivers = ( { position = [0, 20]; to = [500, 20]; count = 11; } ); };"
+)
+
+
+def convolution(folder, values):
+    np.save(folder / "input.npy", values)
+    kernel = f'kernel = {{ builtin = "box"; shape = {[3] * values.ndim}; }};'
+    return f'{QUIET} solver = "convolution"; convolution = {{ input = {{ file = "{folder}/input.npy"; }}; {kernel} }};'
+
+
+def table(out, name):
+    """The coordinates across and down, and the values."""
+    rows = chart_rows(out, name)
+    body = np.array([[cell or "nan" for cell in row] for row in rows[1:]], float)
+    return np.array(rows[0][1:], float), body[:, 0], body[:, 1:]
+
+
+def pixels(out, name):
+    """The indices into the palette, from the top row."""
+    png = base64.b64decode(re.search("base64,(.*?)'", (out / "charts" / f"{name}.svg").read_text())[1], validate=True)
+    chunks, at = {}, 8
+    while at < len(png):
+        (size,) = struct.unpack_from(">I", png, at)
+        chunk = png[at + 4 : at + 8 + size]
+        assert struct.unpack_from(">I", png, at + 8 + size) == (zlib.crc32(chunk),)
+        chunks[chunk[:4]], at = chunk[4:], at + 12 + size
+    columns, rows = struct.unpack_from(">II", chunks[b"IHDR"])
+    return np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(rows, columns + 1)[:, 1:]
+
+
+def test_a_field_is_its_last_frame_the_right_way_up(tmp_path):
+    out = run_batch(tmp_path, {"job": THERMAL})
+    x, z, values = table(out, "job.job.theta_pert")
+    with h5py.File(out / "job/result.h5") as result:
+        assert (x.tolist(), z.tolist()) == (result["x"][:].tolist(), result["z"][:].tolist())
+        np.testing.assert_allclose(values, result["theta_pert"][-1], rtol=1e-6)
+    assert np.corrcoef(pixels(out, "job.job.theta_pert")[::-1].ravel(), values.ravel())[0, 1] > 0.999
+    for label in ["x (m)", "z (m)", "theta_pert (K)"]:
+        assert label in chart_words(out, "job.job.theta_pert")
+
+
+def test_a_volume_is_cut_in_its_middle(tmp_path):
+    out = run_batch(tmp_path, {"job": THERMAL.replace("[40, 20]", "[20, 12, 10]")})
+    with h5py.File(out / "job/result.h5") as result:
+        np.testing.assert_allclose(table(out, "job.job.w")[2], result["w"][-1, :, 6], rtol=1e-6)
+        assert f"y = {result['y'][6]:g} m" in chart_words(out, "job.job.w")
+
+
+def test_a_gather_has_time_running_down(tmp_path):
+    out = run_batch(tmp_path, {"job": SHOT})
+    assert chart_names(out) == {"job.job.p", "job.job.traces", "phases"}
+    _, times, values = table(out, "job.job.traces")
+    with h5py.File(out / "job/result.h5") as result:
+        np.testing.assert_allclose(values, result["traces"], rtol=1e-6)
+        np.testing.assert_allclose(times, result["trace_time"], rtol=1e-8)
+    assert np.corrcoef(pixels(out, "job.job.traces").ravel(), values.ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("deck", [TINY, THERMAL])
+def test_energy_is_drawn_even_without_fields(tmp_path, deck):
+    out = run_batch(tmp_path, {"job": deck}, "--set=output.fields=none")
+    drawn = np.array([row[1:3] for row in chart_rows(out, "job.job.energy") if row[0] == "kinetic_energy"], float)
+    with h5py.File(out / "job/result.h5") as result:
+        energy = result["thermo/kinetic_energy"][:]
+        np.testing.assert_allclose(drawn.T, [result["thermo/time"], energy - energy[0]], rtol=1e-8)
+
+
+@pytest.mark.parametrize(("shape", "kind"), [((30, 1100), float), ((5, 20, 30), float), ((20, 30), complex)])
+def test_an_image_is_shown_before_and_after(tmp_path, shape, kind):
+    image = np.random.default_rng(1).random(shape) * (1 + 2j if kind is complex else 1)
+    image[..., 6, 6] = np.nan
+    out = run_batch(tmp_path, {"job": convolution(tmp_path, image)})
+    (tmp_path / "input.npy").unlink()
+    report(out)
+    with h5py.File(out / "job/result.h5") as result:
+        for name, whole in {"input": image, "result": result["result"][:]}.items():
+            columns, _, values = table(out, f"job.job.{name}")
+            plane = whole[2] if whole.ndim == 3 else whole
+            np.testing.assert_allclose(values, abs(plane[:, columns.astype(int)]), rtol=1e-6)
+            assert len(columns) <= 512
+            assert "Grey values are not finite" in chart_words(out, f"job.job.{name}")
+
+
+def test_a_long_signal_is_shown_by_a_stretch_of_it(tmp_path):
+    samples = np.random.default_rng(1).random(5000)
+    out = run_batch(tmp_path, {"job": convolution(tmp_path, samples)})
+    drawn = np.array([row[1:3] for row in chart_rows(out, "job.job.input")[1:]], float)
+    np.testing.assert_allclose(drawn.T, [range(2000, 3000), samples[2000:3000]], rtol=1e-8)
+
+
+def test_a_single_number_is_told_and_not_drawn(tmp_path):
+    out = run_batch(
+        tmp_path, {"job": QUIET + 'solver = "reduction"; reduction = { input = { seed = 1; shape = [9]; }; };'}
+    )
+    assert "Result: " in page_of(out)
+    assert chart_names(out) == {"phases"}
+
+
+def test_a_huge_result_is_sampled(tmp_path):
+    out = run_batch(tmp_path, {"job": convolution(tmp_path, np.ones((9, 9)))})
+    with h5py.File(out / "job/result.h5", "r+") as result:
+        del result["result"]
+        result.create_dataset("result", (200_000, 200_000), "f8", chunks=(1, 100_000), fillvalue=3)
+    edit_summary(out / "job", result_bytes=(out / "job/result.h5").stat().st_size, sites=4 * 10**10)
+    start = time.monotonic()
+    assert "The input is not shown: it is too large" in report(out)
+    assert time.monotonic() - start < 10
+    assert table(out, "job.job.result")[2].tolist() == 512 * [512 * [3]]
+
+
+def test_a_damaged_result_costs_only_its_pictures(tmp_path):
+    out = run_batch(tmp_path, {"sound": TINY, **{f"hurt{k}": THERMAL for k in range(12)}})
+    chance = random.Random(1)
+    for k in range(12):
+        content = bytearray((out / f"hurt{k}/result.h5").read_bytes())
+        start = chance.randrange(len(content) // 4) if k else 0
+        content[start : start + 3000] = chance.randbytes(3000)
+        (out / f"hurt{k}/result.h5").write_bytes(content)
+    page = report(out)
+    assert "There is no picture of result.h5: cannot open" in page
+    assert words(page).count("Validation (") == 13
+    assert "job.sound.energy" in chart_names(out)
+    assert "job.hurt0.w" not in chart_names(out)
+
+
+def stuck_reader(driver):
+    """The id of the child that waits for a pipe to be opened."""
+    for pid in Path(f"/proc/{driver.pid}/task/{driver.pid}/children").read_text().split():
+        try:
+            if Path(f"/proc/{pid}/stat").read_text().split()[2] == "S":
+                return int(pid)
+        except OSError:  # it has ended
+            continue
+    return None
+
+
+@pytest.mark.parametrize(("crashes", "why"), [(True, "the process that read it died"), (False, "made no progress")])
+def test_a_reader_that_crashes_or_hangs_costs_only_that_picture(tmp_path, crashes, why):
+    out = run_batch(tmp_path, dict.fromkeys("abc", TINY))
+    (out / "a/result.h5").unlink()
+    os.mkfifo(out / "a/result.h5")
+    edit_summary(out / "a", result_bytes=0)
+    with started("report", out) as driver:
+        if crashes:
+            os.kill(wait_until(lambda: stuck_reader(driver)), signal.SIGSEGV)
+        assert driver.wait(120) == 0
+    assert why in page_of(out)
+    assert {"job.b.energy", "job.c.energy"} <= chart_names(out)
+
+
+def has_open(process, path):
+    with contextlib.suppress(OSError):  # another of its files may just have been closed
+        return path in map(Path.resolve, Path(f"/proc/{process.pid}/fd").iterdir())
+
+
+def test_an_interrupted_report_keeps_its_page_and_is_completed_later(tmp_path):
+    out = run_batch(tmp_path, {"job": TINY})
+    shutil.rmtree(out / "charts")
+    (turns,) = (out / ".deckhand").glob("host-*")
+    with turns.open("w") as timed_job:
+        fcntl.lockf(timed_job, fcntl.LOCK_EX)
+        with started("report", out) as driver:
+            wait_until(lambda: has_open(driver, turns))
+            time.sleep(0.3)
+            assert not (out / "charts").exists(), "it should wait for the timing"
+            driver.terminate()
+            assert driver.wait(60) == 4
+    assert "Its pictures were not drawn" in page_of(out)
+    run_batch(tmp_path, {"job": TINY})
+    assert "Energy against time" in page_of(out)
