@@ -23,4 +23,5 @@ typedef struct {
 } ReportOrder;
 
 // A page is written even if some of its charts cannot be. Once interrupted, it goes without the pictures that are left.
+// The process keeps its turn (app/timing/turns.h) until it ends, so it must start no timed job afterwards.
 bool report_build(const ReportOrder *order, Error *error);
