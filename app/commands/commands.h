@@ -17,7 +17,7 @@ ExitStatus command_devices(const Options *options);
 // Brings the output folder's report up to date. A failure is only a warning, since the jobs are not at fault.
 void report_after_batch(const Options *options);
 
-// All that `run` does with a batch that is open.
+// All that `run` does with a batch that is open. Once in a process, whose turn at timing lasts until it ends.
 ExitStatus run_batch(Batch *batch);
 
 // Prints the error and returns EXIT_REFUSED.

@@ -12,7 +12,7 @@ static void print_outcomes(const Batch *batch) {
     job_table_begin(&table);
     for (int64_t k = 0; k < batch->count; k++) {
         const Report *report = &batch->reports[k];
-        const bool needs_reason = report->is_settled && report->headline.status >= STATUS_FAILED;
+        const bool needs_reason = report->is_settled && report->headline.status >= STATUS_INEXACT;
         job_table_row(&table, batch->tasks[k].name,
                       report->is_settled ? report->headline : bare_headline(STATUS_WAITING),
                       needs_reason          ? report->reason

@@ -3,8 +3,9 @@
 #include "app/output/log.h"
 #include "solvers/support/text.h"
 
-static void (*const sections[])(Page *page) = {put_failures, put_comparison, put_speedups, put_rates,     put_sweeps,
-                                               put_variants, put_rooflines,  put_phases,   put_job_table, put_cards};
+static void (*const sections[])(Page *page) = {put_failures, put_comparison, put_studies,  put_speedups,
+                                               put_rates,    put_sweeps,     put_variants, put_rooflines,
+                                               put_phases,   put_job_table,  put_cards};
 
 void page_write(Page *page) {
     FILE *out = page->out;

@@ -45,6 +45,7 @@ Label estimate_text(Estimate estimate, Label (*text_of)(double value));
 void put_failures(Page *page);   // overview.c
 void put_job_table(Page *page);  // overview.c
 void put_comparison(Page *page); // changes.c
+void put_studies(Page *page);    // studies.c
 void put_speedups(Page *page);   // speed.c
 void put_rates(Page *page);      // speed.c
 void put_phases(Page *page);     // speed.c

@@ -83,6 +83,15 @@ static bool was_altered(const json_t *summaries) {
     return false;
 }
 
+static bool has_flag(const json_t *summaries) {
+    const char *job = NULL;
+    json_t *summary = NULL;
+    json_object_foreach((json_t *)summaries, job, summary) {
+        if (json_array_size(json_object_get(summary, "timing_flags")) > 0) return true;
+    }
+    return false;
+}
+
 static json_t *with_inherited(json_t *figure, const json_t *published, const char *member) {
     return json_object_get(figure, member) ? figure
                                            : with_member(figure, member, to_json_text(text_at(published, member)));
@@ -110,6 +119,7 @@ json_t *assess_study(const char *name, const json_t *published, const json_t *su
     static const char *const copied[] = {"title", "citation", "hardware", "rules"};
     for (int k = 0; k < COUNT_OF(copied); k++) study = with_inherited(study, published, copied[k]);
     study = with_member(study, "our_hardware", our_hardware(summaries));
+    study = with_member(study, "is_flagged", json_boolean(has_flag(summaries)));
     study = with_member(study, "figures", figures);
     study = with_member(study, "trends", trends);
     return with_member(study, "differences", list_differences(published, summaries));

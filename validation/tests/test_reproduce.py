@@ -1,5 +1,6 @@
 """Studies. The GPU's figures here are made up, and written into the summaries of real runs on the CPU."""
 
+import csv
 import json
 import math
 
@@ -11,7 +12,7 @@ solver = "cosmo"; cosmo = { operation = "diffusion"; cells = [8, 8, 2]; steps = 
 speedup = { seconds = 0.001; extra = { cores = 2; }; };
 sweep = ( { key = "precision"; values = ["single", "double"]; names = ["single", "double"]; } );
 published = {
-  title = "A made-up " "study"; citation = "None"; hardware = "None"; rules = "Any";
+  title = "A made-up " "<study>"; citation = "None"; hardware = "None"; rules = "Any";
   read = "abstract"; match = "exactly";
   figures = (
     { label = "plain"; value = 80; job = "single"; baseline = "reference_one_core"; baseline_job = "double"; },
@@ -73,7 +74,10 @@ def test_the_factors_multiply_up_to_the_gap(tmp_path):
     ]
     verdicts = ["reproduced", "not reproduced", "reproduced", "not reproduced", "not measured"]
     assert [trend["verdict"] for trend in study["trends"]] == verdicts
-    assert "mine: A made-up study" in output
+    with (tmp_path / "out/charts/published.mine.csv").open() as chart:
+        assert [float(row["speedup"]) for row in csv.DictReader(chart) if row["figure"] == "plain"] == [80, 800, 5]
+    assert "A made-up &lt;study&gt;" in (tmp_path / "out/report.html").read_text()
+    assert "mine: A made-up <study>" in output
     assert "plain 80x abstract exactly 800x 5x 5x 4x 2x 4x 1x" in " ".join(output.split())
 
 
