@@ -101,7 +101,7 @@ ExitStatus command_reproduce(const Options *options) {
     const bool only_lists = options->operand_count == 0;
     if (own.operands && only_lists) own.operands[own.operand_count++] = folder.text;
     const bool is_open =
-        arena_ok(&arena, &error) &&
+        (own.operands || FAIL_ARENA(&arena, &error)) &&
         (!only_lists || is_folder(folder.text) ||
          FAIL(&error, "there is no folder %s here; run this in Deckhand's source tree", folder.text)) &&
         find_decks(options, folder.text, &arena, own.operands, &error) && catch_signals(&error) &&

@@ -60,7 +60,9 @@ static Label spell_for_name(const char *value, bool is_list) {
             is_exact &= !is_list || *c != 'x';
         } else if (is_list && *c == ',') {
             name.text[length++] = 'x';
-        } else if (!is_list || (*c == '[' ? c > value : *c == ']' ? c[1] != '\0' : *c != ' ' || c[-1] != ',')) {
+        } else if (!is_list || (*c == '['   ? c > value
+                                : *c == ']' ? c[1] != '\0'
+                                            : *c != ' ' || c == value || c[-1] != ',')) {
             is_exact = false;
             if (length > 0 && name.text[length - 1] != '_') name.text[length++] = '_';
         }
@@ -250,6 +252,7 @@ static bool count_points(const Taker *taker, const Setting *list) {
         return false;
     }
     for (int k = sweep->key_count - 1; k >= 0; k--) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): is_free_to_sweep bounds the count
         sweep->keys[k].stride = sweep->point_count;
         if (!sweep->keys[k].is_led) sweep->point_count *= sweep->keys[k].count;
     }

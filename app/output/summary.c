@@ -180,6 +180,7 @@ static json_t *summary_json(const Outcome *outcome) {
     summary = with_member(summary, "written", time_now());
     const Setting *published = setting_find(job->deck, "published");
     if (published && published->is_valid) summary = with_member(summary, "published", setting_json(published));
+    if (!job->problem) return summary;
     if (job->resolved_deck) summary = with_job(summary, outcome);
     if (outcome->has_run) summary = with_run(summary, outcome);
     return outcome->has_timings ? with_timings(summary, &outcome->timings, job) : summary;

@@ -23,7 +23,7 @@ typedef struct {
     int (*clock)(void *handle, int which, unsigned *megahertz);
 } Library;
 
-static bool bind(void *library, const char *name, void *function) {
+static bool find_call(void *library, const char *name, void *function) {
     void *symbol = dlsym(library, name);
     memcpy(function, (const void *)&symbol, sizeof symbol); // C has no cast from an object pointer to a function
     return symbol;
@@ -35,14 +35,14 @@ static const Library *load_library(void) {
     void *library = was_tried ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW);
     was_tried = true;
     if (library) {
-        bind(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&calls.energy);
-        bind(library, "nvmlDeviceGetClockInfo", (void *)&calls.clock);
+        find_call(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&calls.energy);
+        find_call(library, "nvmlDeviceGetClockInfo", (void *)&calls.clock);
     }
-    is_ready |= library && bind(library, "nvmlInit_v2", (void *)&calls.start) &&
-                bind(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
-                bind(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
-                (bind(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&calls.throttles) ||
-                 bind(library, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *)&calls.throttles)) &&
+    is_ready |= library && find_call(library, "nvmlInit_v2", (void *)&calls.start) &&
+                find_call(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
+                find_call(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
+                (find_call(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&calls.throttles) ||
+                 find_call(library, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *)&calls.throttles)) &&
                 calls.start() == 0;
     return is_ready ? &calls : NULL;
 }

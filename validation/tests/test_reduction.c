@@ -110,7 +110,8 @@ static void awkward_lengths_lose_no_term(void **state) {
     uint64_t seed = 2;
     for (int k = 0; k < 3 * COUNT_OF(counts); k++) {
         const int64_t stride = next_uniform(&seed) < 0.3 ? 2 + (int64_t)(40 * next_uniform(&seed)) : 1;
-        require_exact(&seed, (NumberType)(k % 3), (ReductionOperation)(4 * next_uniform(&seed)), counts[k / 3], stride);
+        require_exact(&seed, (NumberType)(k % 3), (ReductionOperation)((unsigned)(4 * next_uniform(&seed)) % 4),
+                      counts[k / 3], stride);
     }
 }
 
