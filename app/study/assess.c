@@ -5,6 +5,8 @@
 #include "solvers/support/text.h"
 #include <string.h>
 
+#define LEAST_RISE 1.05 // less could be noise
+
 static double value_for_trend(const json_t *figures, const char *label, const char *of) {
     for (size_t k = 0; label && k < json_array_size(figures); k++) {
         const json_t *figure = json_array_get(figures, k);
@@ -29,7 +31,7 @@ static json_t *assess_trend(const json_t *trend, const json_t *figures) {
         const double value =
             value_for_trend(figures, json_string_value(json_array_get(labels, k)), text_at(trend, "of"));
         is_broken |= value < number_at(trend, "at_least") || value > number_at(trend, "at_most") ||
-                     (must_rise && value <= previous);
+                     (must_rise && value <= LEAST_RISE * previous);
         is_whole &= !isnan(value);
         if (!isnan(value)) previous = value;
         values = with_item(values, to_json_number(value));

@@ -39,7 +39,7 @@ static const Key trend_keys[] = {
      .help = "Our figure under the paper's rules, or under fair rules; or the first over the published one, or over "
              "the ratio of the ceilings.",
      .fallback = "paper", .choices = CHOICES("paper", "fair", "over_published", "over_ceilings")},
-    {"rising", KEY_BOOL, .help = "Each must be above the one before.", .fallback = "false"},
+    {"rising", KEY_BOOL, .help = "Each must be over 5% above the one before.", .fallback = "false"},
     {"at_least", KEY_REAL, .help = "A bound for each."},
     {"at_most", KEY_REAL, .help = "A bound for each."},
     {0},

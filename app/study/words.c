@@ -61,7 +61,7 @@ Path trend_evidence(const json_t *trend) {
                                       : strcmp(of, "fair") == 0           ? "under fair rules"
                                       : strcmp(of, "over_published") == 0 ? "ours over the published"
                                                                           : "ours over the ratio of the ceilings");
-    if (json_is_true(json_object_get(trend, "rising"))) APPEND(evidence, ", rising");
+    if (json_is_true(json_object_get(trend, "rising"))) APPEND(evidence, ", each over 5%% above the last");
     if (json_object_get(trend, "at_least")) APPEND(evidence, ", at least %g", number_at(trend, "at_least"));
     if (json_object_get(trend, "at_most")) APPEND(evidence, ", at most %g", number_at(trend, "at_most"));
     const json_t *values = json_object_get(trend, "values");

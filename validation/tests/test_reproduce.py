@@ -23,6 +23,7 @@ published = {
   trends = (
     { claim = "up"; figures = ["gpu", "copies", "plain"]; rising = true; },
     { claim = "down"; figures = ["plain", "other", "gpu"]; rising = true; },
+    { claim = "level"; figures = ["plain", "rate"]; rising = true; },
     { claim = "near"; figures = "plain"; of = "over_ceilings"; at_least = 99; at_most = 101; },
     { claim = "fair"; figures = "plain"; of = "fair"; at_least = 6; },
     { claim = "open"; figures = ["plain", "other"]; at_least = 1; } );
@@ -72,7 +73,7 @@ def test_the_factors_multiply_up_to_the_gap(tmp_path):
         ("abstract", "same_grid"),
         ("primary", "exactly"),
     ]
-    verdicts = ["reproduced", "not reproduced", "reproduced", "not reproduced", "not measured"]
+    verdicts = ["reproduced", "not reproduced", "not reproduced", "reproduced", "not reproduced", "not measured"]
     assert [trend["verdict"] for trend in study["trends"]] == verdicts
     with (tmp_path / "out/charts/published.mine.csv").open() as chart:
         assert [float(row["speedup"]) for row in csv.DictReader(chart) if row["figure"] == "plain"] == [80, 800, 5]
