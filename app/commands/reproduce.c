@@ -73,10 +73,11 @@ static bool show_studies(const char *output_folder, const json_t *names, Error *
         if (json_object_get(names, text_at(json_array_get(studies, k), "name")))
             print_study(json_array_get(studies, k));
     }
-    const Path path = format_path("%s/" STUDIES_NAME, output_folder);
-    if (!studies || !write_json(path.text, studies, JSON_INDENT(2) | JSON_REAL_PRECISION(8), error)) return false;
-    printf("\nThese figures are also in %s, and in report.html beside it.\n", path.text);
-    return true;
+    const bool ok = studies && save_studies(output_folder, studies, error);
+    if (ok && json_array_size(studies) > 0)
+        printf("\nThese figures are also in %s/" STUDIES_NAME ", and in report.html beside it.\n", output_folder);
+    json_decref(studies);
+    return ok;
 }
 
 static ExitStatus run_studies(Batch *batch, Error *error) {

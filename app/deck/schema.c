@@ -144,6 +144,7 @@ const Registered *deck_bind(Setting *deck, bool trusts_files, Arena *arena, Faul
         entry->solver->check(group, faults);
         group->is_valid &= faults->count == faults_before;
     }
+    study_check_values(deck, faults);
     if (entry) check_variant(entry->solver, setting_find(deck, "speedup.extra.variant"), faults);
     if (entry && precision && precision->is_valid && !entry->solver->has_precision[precision->integer]) {
         setting_fault(faults, precision, "the %s solver has no %s precision; use \"double\"",

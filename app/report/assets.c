@@ -18,7 +18,7 @@ const char page_style[] =
     "caption{text-align:left;font-weight:bold;padding:4px 0;white-space:nowrap}\n"
     "th,td{text-align:left;vertical-align:top;padding:3px 16px 3px 0;border-bottom:1px solid #e6e6e6}\n"
     "th{font-weight:normal;color:#555;white-space:nowrap}thead th{border-color:#888}\n"
-    "td{overflow-wrap:anywhere}\n"
+    "td{overflow-wrap:anywhere}.leads td{border:0;padding-bottom:0}\n"
     ".n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}.w{white-space:nowrap}\n"
     ".wide{width:100%}.reason{white-space:pre-wrap}.wide td:first-child{min-width:11em}\n"
     ".good,.bad,.doubtful{padding:1px 6px;border-radius:3px;font-size:12px;font-weight:bold;white-space:nowrap}\n"

@@ -163,3 +163,9 @@ json_t *assess_studies(const char *output_folder, Error *error) {
     json_decref(jobs), json_decref(decks);
     return studies;
 }
+
+bool save_studies(const char *output_folder, json_t *studies, Error *error) {
+    const Path path = format_path("%s/" STUDIES_NAME, output_folder);
+    return (json_array_size(studies) == 0 && file_size(path.text) < 0) ||
+           write_json(path.text, json_incref(studies), JSON_INDENT(2) | JSON_REAL_PRECISION(8), error);
+}

@@ -10,6 +10,9 @@
 // An array with an object for each study of an output folder. NULL on failure.
 json_t *assess_studies(const char *output_folder, Error *error);
 
+// Writes them to the folder, unless it never had any.
+bool save_studies(const char *output_folder, json_t *studies, Error *error);
+
 // One such object. `summaries` holds those of its jobs by their names in the study. NULL if memory runs out.
 json_t *assess_study(const char *name, const json_t *published, const json_t *summaries);
 

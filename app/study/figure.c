@@ -6,8 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-enum { FACTOR_TUNING, FACTOR_CORES, FACTOR_PRECISION, FACTOR_TRANSFERS, FACTOR_DEVICE, FACTOR_COUNT };
-const char *const factor_names[FACTOR_COUNT + 1] = {"cpu_tuning", "cores", "precision", "transfers", "gpu_baseline"};
+enum { FACTOR_TUNING, FACTOR_CORES, FACTOR_PRECISION, FACTOR_TRANSFERS, FACTOR_START_UP, FACTOR_DEVICE, FACTOR_COUNT };
+const char *const factor_names[FACTOR_COUNT + 1] = {"cpu_tuning", "cores",    "precision",
+                                                    "transfers",  "start_up", "gpu_baseline"};
 
 typedef struct {
     const json_t *own, *base; // the summaries of the job and of the baseline's job; NULL without a sound result
@@ -49,12 +50,15 @@ static double bound_of(const json_t *summary, const char *name, size_t end) {
     return bound ? json_number_value(bound) : NAN;
 }
 
+static double opening_seconds(const json_t *summary) {
+    return number_at(json_object_get(summary, "gpu_use"), "opening_seconds");
+}
+
 // Allocation and copies count, but neither opening the device nor any file.
 static double rate_with_transfers(const json_t *summary) {
     const json_t *phases = json_object_get(summary, "phases");
-    const double seconds = number_at(phases, "start") -
-                           number_at(json_object_get(summary, "gpu_use"), "opening_seconds") +
-                           number_at(phases, "steps") + number_at(phases, "observe") + number_at(phases, "transfer");
+    const double seconds = number_at(phases, "start") - opening_seconds(summary) + number_at(phases, "steps") +
+                           number_at(phases, "observe") + number_at(phases, "transfer");
     return isnan(rate_of(summary, "gpu")) ? NAN : number_at(summary, "sites") * number_at(summary, "steps") / seconds;
 }
 
@@ -93,7 +97,10 @@ static json_t *with_speedup(json_t *entry, Sources *sources, bool counts_transfe
                  fair = number_at(speedup, "end_to_end");
     double factors[FACTOR_COUNT];
     split_baseline(sources, factors);
-    factors[FACTOR_TRANSFERS] = gpu / all_cores / fair;
+    const double whole = number_at(speedup, "gpu_seconds");
+    factors[FACTOR_START_UP] =
+        whole / (whole - opening_seconds(own) - number_at(json_object_get(own, "phases"), "planning"));
+    factors[FACTOR_TRANSFERS] = gpu / all_cores / fair / factors[FACTOR_START_UP];
     json_t *named = json_object();
     for (int k = 0; k < FACTOR_COUNT; k++)
         named = with_member(named, factor_names[k], to_json_number(own && base ? factors[k] : NAN));

@@ -30,7 +30,7 @@ static void print_figure(const json_t *figure) {
            figure_value(figure, "ours").text, figure_value(figure, "fair").text);
     const json_t *factors = json_object_get(figure, "factors");
     for (const char *const *name = factor_names; factors && *name; name++)
-        printf(" %7s", format_times(number_at(factors, *name)).text);
+        printf(" %6s", format_times(number_at(factors, *name)).text);
     putchar('\n');
     const Path remarks = figure_remarks(figure);
     if (remarks.text[0]) print_wrapped(6, "", remarks.text);
@@ -43,8 +43,8 @@ void print_study(const json_t *study) {
     print_wrapped(2, "their chips:  ", text_at(study, "hardware"));
     print_wrapped(2, "our chips:    ", text_at(study, "our_hardware"));
     printf("\n  %-57s %11s %7s   their rules = fair times these:\n", "", "ours, under", "");
-    printf("  %-22s %9s %-11s %-12s %11s %7s %7s %7s %7s %7s %7s\n", "figure", "published", "read", "set up",
-           "their rules", "fair", "tuning", "cores", "prec.", "transf.", "on GPU");
+    printf("  %-22s %9s %-11s %-12s %11s %7s %6s %6s %6s %6s %6s %6s\n", "figure", "published", "read", "set up",
+           "their rules", "fair", "tuning", "cores", "prec.", "trans.", "start", "on GPU");
     const json_t *figures = json_object_get(study, "figures"), *trends = json_object_get(study, "trends"),
                  *differences = json_object_get(study, "differences");
     for (size_t k = 0; k < json_array_size(figures); k++) print_figure(json_array_get(figures, k));

@@ -84,8 +84,7 @@ static Setting *find_study(const Setting *deck) {
 
 void study_note_override(Setting *deck, const char *assignment, Arena *arena) {
     Setting *study = find_study(deck), *list = setting_find(study, "overrides");
-    const bool changes_nothing = strncmp(assignment, "limits", strlen("limits")) == 0 ||
-                                 strncmp(assignment, "checkpoint", strlen("checkpoint")) == 0;
+    const bool changes_nothing = strncmp(assignment, "limits", strlen("limits")) == 0;
     if (!study || changes_nothing) return;
     if (!list) list = setting_add(arena, study, "overrides", VALUE_LIST, NULL);
     if (list && list->kind == VALUE_LIST) setting_add(arena, list, NULL, VALUE_STRING, assignment);
@@ -136,14 +135,48 @@ void study_check_names(const Setting *deck, const Sweep *sweep, Faults *faults) 
     FOR_EACH_TEXT(name, has_all_jobs ? slow : NULL) check_job(name, sweep, faults);
     FOR_EACH_CHILD(trend, setting_find(study, "trends")) {
         const Setting *labels = setting_find(trend, "figures");
-        const bool orders = setting_find(trend, "rising") && labels && labels->child_count > 1;
-        if (!orders && !setting_find(trend, "at_least") && !setting_find(trend, "at_most"))
-            setting_fault(faults, trend, "could not fail; give it at_least or at_most, or rising with several figures");
         FOR_EACH_TEXT(label, labels) {
             if (count_labelled(figures, label->text) != 1)
                 setting_fault(faults, label, "exactly one figure must have the label \"%s\"", label->text);
         }
     }
+}
+
+static bool is_choice(const Setting *group, const char *name, const char *choice) {
+    return strcmp(setting_text(group, name), choice) == 0;
+}
+
+static void check_figure(const Setting *figure, Faults *faults) {
+    const char *baseline_job = setting_text(figure, "baseline_job");
+    const bool is_speedup = is_choice(figure, "measure", "speedup");
+    if ((is_speedup || is_choice(figure, "measure", "rate")) && setting_real(figure, "value") <= 0)
+        setting_fault(faults, setting_find(figure, "value"), "must be above 0");
+    if (is_speedup && is_choice(figure, "baseline", "gpu") && (!baseline_job || is_choice(figure, "job", baseline_job)))
+        setting_fault(faults, figure, "compares a job's GPU with itself; give it another baseline_job");
+    if (is_choice(figure, "measure", "baseline_result") && is_choice(figure, "baseline", "reference_one_core"))
+        setting_fault(faults, figure, "the reference's result is not kept; choose a baseline of the cpu back end");
+}
+
+static void check_trend(const Setting *trend, const Setting *figures, Faults *faults) {
+    const Setting *labels = setting_find(trend, "figures"), *least = setting_find(trend, "at_least"),
+                  *most = setting_find(trend, "at_most");
+    if (!least && !most && !(setting_integer(trend, "rising") && labels->child_count > 1))
+        setting_fault(faults, trend, "could not fail; give it at_least or at_most, or rising with several figures");
+    if (least && most && least->real > most->real) setting_fault(faults, least, "must not be above at_most");
+    const bool needs_speedups = is_choice(trend, "of", "fair") || is_choice(trend, "of", "over_ceilings");
+    FOR_EACH_CHILD(label, needs_speedups ? labels : NULL) {
+        FOR_EACH_CHILD(figure, figures) {
+            if (is_choice(figure, "label", label->text) && !is_choice(figure, "measure", "speedup"))
+                setting_fault(faults, label, "is no speedup, which this trend's \"of\" needs");
+        }
+    }
+}
+
+void study_check_values(const Setting *deck, Faults *faults) {
+    const Setting *study = find_study(deck), *figures = setting_find(study, "figures");
+    if (!study || !study->is_valid) return;
+    FOR_EACH_CHILD(figure, figures) check_figure(figure, faults);
+    FOR_EACH_CHILD(trend, setting_find(study, "trends")) check_trend(trend, figures, faults);
 }
 
 void study_name_job(Setting *deck, const Sweep *sweep, int64_t point, Arena *arena) {

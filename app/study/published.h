@@ -23,5 +23,8 @@ void study_name_job(Setting *deck, const Sweep *sweep, int64_t point, Arena *are
 // Whether --quick leaves this point out.
 bool study_is_slow(const Setting *deck, const Sweep *sweep, int64_t point);
 
+// Of a bound deck: reports figures and trends that could never be measured, or never fail.
+void study_check_values(const Setting *deck, Faults *faults);
+
 // A bound setting and all below it. NULL if memory runs out.
 json_t *setting_json(const Setting *setting);

@@ -33,6 +33,11 @@ static void add_rate(Path *remarks, const char *name, double rate) {
 
 static const char *separator(const Path *remarks) { return remarks->text[0] ? "; " : ""; }
 
+const char *baseline_caveat(const json_t *figure) {
+    const bool is_reference = strcmp(text_at(figure, "baseline"), "reference_one_core") == 0;
+    return is_reference ? "our baseline is the reference, which is likely slower than the paper's code" : "";
+}
+
 Path figure_remarks(const json_t *figure) {
     Path remarks = {""}, baseline = format_path("baseline (%s)", plain_words(text_at(figure, "baseline")).text);
     if (strcmp(text_at(figure, "baseline"), "cpu_extra") == 0)
@@ -44,8 +49,11 @@ Path figure_remarks(const json_t *figure) {
     if (remarks.text[0]) APPEND(remarks, " %s", text_at(figure, "rate_unit"));
     const json_t *interval = json_object_get(figure, "interval");
     if (json_is_array(interval))
-        APPEND(remarks, "; %s to %s", format_times(json_number_value(json_array_get(interval, 0))).text,
+        APPEND(remarks, "; 95%% interval %s to %s", format_times(json_number_value(json_array_get(interval, 0))).text,
                format_times(json_number_value(json_array_get(interval, 1))).text);
+    if (!isnan(number_at(figure, "fair_compute")))
+        APPEND(remarks, "; %s over all cores for compute alone", format_times(number_at(figure, "fair_compute")).text);
+    if (baseline_caveat(figure)[0]) APPEND(remarks, "%s%s", separator(&remarks), baseline_caveat(figure));
     if (text_at(figure, "note")[0])
         APPEND(remarks, "%spublished figure: %s", separator(&remarks), text_at(figure, "note"));
     if (text_at(figure, "status_label")[0])

@@ -11,6 +11,9 @@ Label figure_value(const json_t *figure, const char *member);
 // "second_hand" as "second-hand", "in_kind" as "in kind", and so on.
 Label plain_words(const char *choice);
 
+// A reason to think the figure too high, or "".
+const char *baseline_caveat(const json_t *figure);
+
 // The absolute rates, the interval, any label and what is missing. May be empty.
 Path figure_remarks(const json_t *figure);
 

@@ -4,6 +4,7 @@
 #include "kernels/runtime/device_load.h"
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BUSY_SHARE 0.1
@@ -44,4 +45,11 @@ void flag_busy_device(const DeviceInfo *device, Flags *flags) {
 void flag_throttled_device(const DeviceInfo *device, Flags *flags) {
     const char *cause = device_load(device).throttled_by;
     if (cause) add_flag(flags, "throttled GPU: its clocks were held down by %s", cause);
+}
+
+bool has_passing_flag(const Flags *flags) {
+    for (const Label *flag = flags->list; flag < flags->list + flags->count; flag++) {
+        if (strstr(flag->text, "busy ") == flag->text || strstr(flag->text, "throttled ") == flag->text) return true;
+    }
+    return false;
 }

@@ -19,3 +19,6 @@ void flag_host(HostUse before, Flags *flags);
 // The first needs the device to be free of this process's work; the second comes straight after that work.
 void flag_busy_device(const DeviceInfo *device, Flags *flags);
 void flag_throttled_device(const DeviceInfo *device, Flags *flags);
+
+// Whether the hardware was busy or throttled, which it may not be a moment later.
+bool has_passing_flag(const Flags *flags);

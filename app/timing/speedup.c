@@ -28,11 +28,12 @@ void derive_speedup(double work, int64_t frames, const RunRecord *record, Timing
     timings->amdahl_limit = timings->cpu_seconds / (fixed + hidden);
 }
 
-// Ceilings belong to the machine, so they are measured once for all the jobs of a command.
+// Ceilings belong to the machine, so they are measured once for all the jobs of a command. Those of a busy
+// moment serve only the job whose flags say so.
 static Roofline place_on_roofline(const Rate *rate, const Problem *problem, Backend backend, KnownCeilings *known,
-                                  Log *log) {
+                                  const Flags *flags, Log *log) {
     if (!rate->is_measured) return (Roofline){0};
-    KnownCeilings own = {0}, *machine = known ? known : &own;
+    KnownCeilings own = {0}, *machine = known && (known->is_measured || !has_passing_flag(flags)) ? known : &own;
     if (!machine->is_measured) {
         Error error;
         machine->is_measured = backend == BACKEND_GPU
@@ -87,10 +88,10 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
         if (kind == RATE_CPU_ALL_CORES) flag_host(before, &timings->flags);
         if (kind == RATE_GPU) flag_throttled_device(&machine->device, &timings->flags);
     }
-    timings->cpu_roofline =
-        place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem, BACKEND_CPU, machine->cpu_ceilings, log);
+    timings->cpu_roofline = place_on_roofline(&timings->rates[RATE_CPU_ALL_CORES], problem, BACKEND_CPU,
+                                              machine->cpu_ceilings, &timings->flags, log);
     timings->gpu_roofline =
-        place_on_roofline(&timings->rates[RATE_GPU], problem, BACKEND_GPU, machine->gpu_ceilings, log);
+        place_on_roofline(&timings->rates[RATE_GPU], problem, BACKEND_GPU, machine->gpu_ceilings, &timings->flags, log);
     derive_speedup((double)problem->site_count * (double)problem->step_count, count_outputs(job), record, timings);
 
     if (has_gpu && setting_integer(job->deck, "speedup.variants")) timings->variant_count = solver->variant_count;

@@ -81,7 +81,8 @@ static bool measure_deviations(const Job *job, const RunRecord *record, Run run,
     bool ok = sample_run(job->problem, record, run, &arena, &first, error) &&
               sample_reference(job, record, threads, &first, &arena, &truth, error);
     if (ok) widen(job->problem, patch, &first, &truth, &result->error);
-    if (patch) result->error.totals = NAN;
+    if (patch || job->problem->observable_count == 0) result->error.totals = NAN;
+    if (job->problem->observable_count == 0) result->spread.totals = NAN;
     for (int repeat = 1; ok && repeat < VARIANT_RUNS; repeat++) {
         Arena scratch = {0};
         Sample later = {0};

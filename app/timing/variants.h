@@ -8,7 +8,7 @@ enum { MOST_VARIANTS = 16, VARIANT_RUNS = 5 };
 // Relative to the reference's values, one step on from the run's last state.
 typedef struct {
     double arrays; // RMS difference over RMS value, for the worst output array
-    double totals; // for the worst observable of the frames; NaN if a patch cannot tell
+    double totals; // for the worst observable of the frames; NaN if there is none, or a patch cannot tell
 } Deviation;
 
 typedef struct {

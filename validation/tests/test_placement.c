@@ -57,6 +57,7 @@ static void a_busy_or_throttled_device_is_flagged(void **state) {
     require_text(both.list[0].text, "busy GPU: other programs took 60%");
     require_text(both.list[1].text, "held down by its temperature");
     require_text(unknown.list[0].text, "unwatched GPU");
+    assert_true(has_passing_flag(&both) && !has_passing_flag(&unknown));
 }
 
 static void energy_is_counted_only_over_a_run_that_is_long_enough(void **state) {

@@ -48,8 +48,8 @@ def make_up_gpu(job, scale, **changes):
     rates = {"reference_one_core": 1, "cpu_one_core": 5 * scale, "cpu_extra": 8 * scale, "cpu_all_cores": 20 * scale}
     for name, rate in {**rates, "gpu": 200 * scale**2}.items():
         summary["rates"][name] = {"rate": rate, "interval": [0.8 * rate, 1.25 * rate], "threads": 2}
-    summary["speedup"] = {"compute": 10 * scale, "end_to_end": 2.5 * scale}
-    summary["phases"] |= {"start": 9, "steps": 6.4, "observe": 0.6, "transfer": 7}
+    summary["speedup"] = {"compute": 10 * scale, "end_to_end": 2.5 * scale, "gpu_seconds": 8}
+    summary["phases"] |= {"planning": 1, "start": 9, "steps": 6.4, "observe": 0.6, "transfer": 7}
     summary["ceilings"] = {"cpu": {"bytes_per_second": 1}, "gpu": {"bytes_per_second": 8, "bound_by": "bandwidth"}}
     summary |= {"gpu_use": {"opening_seconds": 3}, "no_speedup_because": None, **changes}
     (job / "summary.json").write_text(json.dumps(summary))
@@ -61,7 +61,11 @@ def test_the_factors_multiply_up_to_the_gap(tmp_path):
     make_up_gpu(tmp_path / "out/mine_double", 1)
     output = reproduce(tmp_path).stdout
     study, figures = assessed(tmp_path)
-    expected = {"plain": (800, [5, 4, 2, 4, 1]), "copies": (8, [1, 2.5, 1, 1.28, 1]), "gpu": (4, [1, 1, 2, 4, 0.1])}
+    expected = {
+        "plain": (800, [5, 4, 2, 2, 2, 1]),
+        "copies": (8, [1, 2.5, 1, 0.64, 2, 1]),
+        "gpu": (4, [1, 1, 2, 2, 2, 0.1]),
+    }
     for label, (ours, factors) in expected.items():
         figure = figures[label]
         assert [figure["ours"], *figure["factors"].values()] == pytest.approx([ours, *factors])
@@ -76,10 +80,15 @@ def test_the_factors_multiply_up_to_the_gap(tmp_path):
     verdicts = ["reproduced", "not reproduced", "not reproduced", "reproduced", "not reproduced", "not measured"]
     assert [trend["verdict"] for trend in study["trends"]] == verdicts
     with (tmp_path / "out/charts/published.mine.csv").open() as chart:
-        assert [float(row["speedup"]) for row in csv.DictReader(chart) if row["figure"] == "plain"] == [80, 800, 5]
+        rows = [row for row in csv.DictReader(chart) if row["figure"] == "plain"]
+    assert [(float(row["speedup"]), "slower" in row["caveat"]) for row in rows] == [
+        (80, False),
+        (800, True),
+        (5, False),
+    ]
     assert "A made-up &lt;study&gt;" in (tmp_path / "out/report.html").read_text()
     assert "mine: A made-up <study>" in output
-    assert "plain 80x abstract exactly 800x 5x 5x 4x 2x 4x 1x" in " ".join(output.split())
+    assert "plain 80x abstract exactly 800x 5x 5x 4x 2x 2x 2x 1x" in " ".join(output.split())
 
 
 @pytest.mark.parametrize("status", ["failed", "inexact"])
@@ -113,6 +122,8 @@ def test_a_shortened_study_is_only_in_kind(tmp_path):
     assert figures["plain"]["missing"] == "the job double has not run"
     assert [text for text in study["differences"] if "override" in text] == ["This run had the override cosmo.steps=2"]
     deckhand("run", tmp_path / "out/mine_single/deck.cfg", "-o", tmp_path / "again", "--backend=cpu")
+    deckhand("run", tmp_path / "mine.cfg", "-o", tmp_path / "out", "--backend=cpu")
+    assert assessed(tmp_path)[1]["plain"]["match"] == "exactly"
 
 
 @pytest.mark.parametrize(
@@ -122,6 +133,11 @@ def test_a_shortened_study_is_only_in_kind(tmp_path):
         ('job = "single"; measure', "measure", '"job" is missing'),
         ('"gpu", "copies"', '"gpu", "copy"', 'exactly one figure must have the label "copy"'),
         ("at_least = 6;", "", "could not fail"),
+        ("rising = true", "rising = false", "could not fail"),
+        ("at_least = 99", "at_least = 102", "must not be above at_most"),
+        ("value = 80", "value = -1", "must be above 0"),
+        ('"gpu"; baseline_job = "double";', '"gpu";', "with itself"),
+        ('"plain"; of = "fair"', '"rate"; of = "fair"', "is no speedup"),
         ('read = "abstract";', "", '"read" is missing'),
         ("figures = (", "figures = ( 1, ", "figures"),
         ("published =", "unpublished =", "is no study"),
