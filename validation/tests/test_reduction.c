@@ -62,6 +62,7 @@ static int8_t *draw_whole_numbers(uint64_t *seed, int64_t count, int lowest) {
 
 static void require_exact(uint64_t *seed, NumberType type, ReductionOperation operation, int64_t count,
                           int64_t stride) {
+    require(operation <= REDUCE_DOT, "there is no such operation");
     const int lowest = (int)(11 * next_uniform(seed)) - 8;
     int8_t *first = draw_whole_numbers(seed, count, lowest), *second = draw_whole_numbers(seed, count, -3);
     const int64_t last = (count - 1) / stride * stride,
@@ -110,8 +111,7 @@ static void awkward_lengths_lose_no_term(void **state) {
     uint64_t seed = 2;
     for (int k = 0; k < 3 * COUNT_OF(counts); k++) {
         const int64_t stride = next_uniform(&seed) < 0.3 ? 2 + (int64_t)(40 * next_uniform(&seed)) : 1;
-        require_exact(&seed, (NumberType)(k % 3), (ReductionOperation)((unsigned)(4 * next_uniform(&seed)) % 4),
-                      counts[k / 3], stride);
+        require_exact(&seed, (NumberType)(k % 3), (ReductionOperation)(4 * next_uniform(&seed)), counts[k / 3], stride);
     }
 }
 
