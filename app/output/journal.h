@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Path file_path, log_path;
     bool is_open;
+    bool has_lost_write; // to the file, which is then good only for rolling back
     int log;
     int64_t log_bytes;
     int64_t guarded_bytes;

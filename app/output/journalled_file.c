@@ -93,9 +93,12 @@ static herr_t write_bytes(H5FD_t *common, H5FD_mem_t type, hid_t transfer, haddr
     (void)type, (void)transfer;
     File *file = (File *)common;
     Error error;
-    if (!journal_protect(file->journal, file->descriptor, (int64_t)offset, (int64_t)size, &error))
+    if (!journal_protect(file->journal, file->descriptor, (int64_t)offset, (int64_t)size, &error) ||
+        !(write_at(file->descriptor, (int64_t)offset, bytes, (int64_t)size) ||
+          FAIL_ERRNO(&error, "write", file->journal->file_path.text))) {
+        file->journal->has_lost_write = true;
         return report(&error);
-    if (!write_at(file->descriptor, (int64_t)offset, bytes, (int64_t)size)) return report_errno(file->journal, "write");
+    }
     file->file_bytes = max_int64(file->file_bytes, (int64_t)(offset + size));
     return 0;
 }

@@ -7,7 +7,7 @@
 enum { SMALLEST_CHUNK_BYTES = 4096, LARGEST_CHUNK_BYTES = 1 << 20 };
 
 bool writer_open(Writer *writer, Journal *journal, bool reopens, int compression, Error *error) {
-    *writer = (Writer){H5I_INVALID_HID, H5Pcreate(H5P_LINK_CREATE), compression, reopens};
+    *writer = (Writer){H5I_INVALID_HID, H5Pcreate(H5P_LINK_CREATE), compression, reopens, journal};
     const char *path = journal->file_path.text;
     H5Scope scope = {0};
     const hid_t access = h5_keep(&scope, H5Pcreate(H5P_FILE_ACCESS));
@@ -22,8 +22,15 @@ bool writer_open(Writer *writer, Journal *journal, bool reopens, int compression
     return h5_leave(&scope, writer->file >= 0 || FAIL_H5(error, reopens ? "reopen" : "create", path), error);
 }
 
+// When HDF5 1.14 fails to close a dataset, it frees it but keeps its handle, and crashes on the next flush or close of
+// the file. So after a lost write the file is left open, until the job's process ends.
+static bool is_sound(const Writer *writer, Error *error) {
+    return !writer->journal->has_lost_write || FAIL(error, "cannot finish the result, since an earlier write failed");
+}
+
 bool writer_flush(const Writer *writer, Error *error) {
-    return H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(error, "write", "the result");
+    return is_sound(writer, error) &&
+           (H5Fflush(writer->file, H5F_SCOPE_GLOBAL) >= 0 || FAIL_H5(error, "write", "the result"));
 }
 
 bool writer_close(Writer *writer, bool ok, Error *error) {
@@ -32,7 +39,9 @@ bool writer_close(Writer *writer, bool ok, Error *error) {
     }
     if (writer->link_options >= 0 && H5Pclose(writer->link_options) < 0 && ok)
         ok = FAIL_H5(error, "finish", "the result");
-    if (writer->file >= 0 && H5Fclose(writer->file) < 0 && ok) ok = FAIL_H5(error, "finish", "the result");
+    ok = ok && is_sound(writer, error);
+    if (writer->file >= 0 && !writer->journal->has_lost_write && H5Fclose(writer->file) < 0 && ok)
+        ok = FAIL_H5(error, "finish", "the result");
     arena_free(&writer->arena);
     return ok;
 }

@@ -11,6 +11,7 @@ typedef struct {
     hid_t file, link_options;
     int compression;
     bool is_reopened; // so its series exist already, and go on from where they were saved
+    const Journal *journal;
     hid_t datasets[MOST_OPEN_DATASETS];
     int dataset_count;
     Arena arena;
