@@ -3,6 +3,7 @@
 #include "app/json.h"
 #include "app/output/job_folder.h"
 #include "app/output/lock.h"
+#include "solvers/support/text.h"
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,7 +78,7 @@ typedef struct {
 static Sha256 digest_sweep_overrides(const Options *options) {
     Sha256 digest = {""};
     for (int k = 0; k < options->override_count; k++) {
-        if (strncmp(options->overrides[k], "sweep", strlen("sweep")) == 0)
+        if (text_starts_with(options->overrides[k], "sweep"))
             digest = text_sha256(format_path("%s%s", digest.hex, options->overrides[k]).text);
     }
     return digest;

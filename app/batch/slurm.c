@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,13 +14,11 @@
 #define SCRIPT_NAME "array.sh"
 #define STARTED_NAME "started" // tells a task's status from sbatch's own
 
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
 static bool has_option(const Options *options, const char *short_name, const char *long_name) {
     for (int k = 0; k < options->passed_count; k++) {
         const char *option = options->passed[k];
-        if (starts_with(option, short_name) ||
-            (starts_with(option, long_name) && strchr("=", option[strlen(long_name)])))
+        if (text_starts_with(option, short_name) ||
+            (text_starts_with(option, long_name) && strchr("=", option[strlen(long_name)])))
             return true;
     }
     return false;
@@ -30,8 +27,8 @@ static bool has_option(const Options *options, const char *short_name, const cha
 static bool asks_for_gpu(const Options *options) {
     for (int k = 0; k < options->passed_count; k++) {
         const char *option = options->passed[k], *next = k + 1 < options->passed_count ? options->passed[k + 1] : "";
-        const bool names_resources = starts_with(option, "--gres") || starts_with(option, "--tres");
-        if (starts_with(option, "--gpus") || starts_with(option, "-G") ||
+        const bool names_resources = text_starts_with(option, "--gres") || text_starts_with(option, "--tres");
+        if (text_starts_with(option, "--gpus") || text_starts_with(option, "-G") ||
             (names_resources && strstr(strchr(option, '=') ? option : next, "gpu")))
             return true;
     }
@@ -118,14 +115,10 @@ void slurm_print_command(FILE *out, const Submission *submission) {
 }
 
 static bool write_script(const Submission *submission, Error *error) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (out) slurm_print_script(out, submission);
-    const bool ok = ((out && fclose(out) == 0) || FAIL(error, "out of host memory")) &&
-                    write_file(format_path("%s/" SCRIPT_NAME, submission->folder).text, text, size, error);
-    free(text);
-    return ok;
+    Draft draft;
+    if (!draft_open(&draft, format_path("%s/" SCRIPT_NAME, submission->folder).text, error)) return false;
+    slurm_print_script(draft.out, submission);
+    return draft_close(&draft, true, true, error);
 }
 
 static bool run_sbatch(char **arguments, int *status, Error *error) {

@@ -5,7 +5,6 @@
 #include "app/output/csv.h"
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MOST_COST_SHARE 0.02 // of the driver's time
@@ -15,16 +14,6 @@ typedef struct CsvRow {
     Label stamp; // of the summary that it was made from
     char *text;
 } CsvRow;
-
-// It changes whenever the file is replaced.
-static Label stamp_of(const char *path) {
-    struct stat status;
-    Label stamp = {"none"};
-    if (stat(path, &status) == 0)
-        snprintf(stamp.text, sizeof stamp, "%ju %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec,
-                 status.st_ctim.tv_nsec);
-    return stamp;
-}
 
 static void put_number(FILE *out, double value) {
     if (!isnan(value)) fprintf(out, value == floor(value) && value < 1e15 ? "%.0f" : "%.6g", value);
@@ -75,7 +64,8 @@ static void put_row(FILE *out, const SummaryCsv *csv, const json_t *entry) {
 }
 
 static bool refresh_row(const SummaryCsv *csv, const json_t *entry, CsvRow *row) {
-    const Label stamp = stamp_of(format_path("%s/%s/" SUMMARY_NAME, csv->output_folder, ledger_name(entry).text).text);
+    const Label stamp =
+        file_stamp(format_path("%s/%s/" SUMMARY_NAME, csv->output_folder, ledger_name(entry).text).text);
     if (row->text && strcmp(stamp.text, row->stamp.text) == 0) return true;
     free(row->text);
     *row = (CsvRow){stamp};
@@ -86,7 +76,7 @@ static bool refresh_row(const SummaryCsv *csv, const json_t *entry, CsvRow *row)
 }
 
 static bool refresh_list(SummaryCsv *csv, Error *error) {
-    const Label stamp = stamp_of(ledger_path(csv->output_folder).text);
+    const Label stamp = file_stamp(ledger_path(csv->output_folder).text);
     if (csv->rows && strcmp(stamp.text, csv->ledger_stamp.text) == 0) return true;
     summary_csv_close(csv);
     csv->ledger_stamp = stamp;
@@ -105,19 +95,16 @@ static bool refresh_list(SummaryCsv *csv, Error *error) {
 }
 
 static bool write_rows(SummaryCsv *csv, const char *path, Error *error) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    bool ok = out;
-    if (ok) put_header(out, csv->columns);
+    Draft draft;
+    if (!draft_open(&draft, path, error)) return false;
+    put_header(draft.out, csv->columns);
+    bool ok = true;
     for (size_t k = 0; ok && k < json_array_size(csv->jobs); k++) {
-        ok = refresh_row(csv, json_array_get(csv->jobs, k), &csv->rows[k]);
-        if (ok) fputs(csv->rows[k].text, out);
+        ok = refresh_row(csv, json_array_get(csv->jobs, k), &csv->rows[k]) ||
+             FAIL(error, "out of host memory while writing %s", path);
+        if (ok) fputs(csv->rows[k].text, draft.out);
     }
-    ok = ((out && fclose(out) == 0 && ok) || FAIL(error, "out of host memory while writing %s", path)) &&
-         write_file(path, text, size, error);
-    free(text);
-    return ok;
+    return draft_close(&draft, ok, true, error);
 }
 
 bool summary_csv_write(SummaryCsv *csv, Error *error) {

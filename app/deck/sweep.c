@@ -97,8 +97,7 @@ static Path plain_path(const char *path) {
 }
 
 static bool is_within(const char *path, const char *outer) {
-    const Path start = plain_path(outer);
-    return strncmp(plain_path(path).text, start.text, strlen(start.text)) == 0;
+    return text_starts_with(plain_path(path).text, plain_path(outer).text);
 }
 
 // Whether --set has changed what is at `swept`, or any part of it. `path` is that of `setting`.

@@ -48,3 +48,11 @@ bool summary_read(const char *path, Summary *summary) {
     json_decref(object);
     return is_read;
 }
+
+Estimate estimate_at(const json_t *object, const char *name, const char *interval) {
+    const json_t *low = json_array_get(json_object_get(object, interval), 0),
+                 *high = json_array_get(json_object_get(object, interval), 1);
+    const bool has_both = json_is_number(low) && json_is_number(high);
+    return (Estimate){number_at(object, name), has_both ? json_number_value(low) : NAN,
+                      has_both ? json_number_value(high) : NAN};
+}

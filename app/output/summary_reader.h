@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/output/summary.h"
+#include <jansson.h>
 
 typedef struct {
     Headline headline;
@@ -16,3 +17,6 @@ typedef struct {
 
 // False if there is none that can be read.
 bool summary_read(const char *path, Summary *summary);
+
+// From the members `name` and `interval` of an object. What is missing is NaN.
+Estimate estimate_at(const json_t *object, const char *name, const char *interval);

@@ -3,7 +3,6 @@
 #include "app/interrupt.h"
 #include "app/json.h"
 #include "app/output/lock.h"
-#include "app/report/draft.h"
 #include "app/report/exhibits.h"
 #include "app/report/page.h"
 #include "app/timing/turns.h"

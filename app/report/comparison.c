@@ -4,6 +4,7 @@
 #include "app/json.h"
 #include "app/report/guard.h"
 #include "solvers/support/text.h"
+#include "validation/compare/diff.h"
 #include "validation/compare/result_paths.h"
 #include <string.h>
 
@@ -101,11 +102,6 @@ static void compare_summaries(Change *change) {
     json_decref(now.summary), json_decref(before.summary);
 }
 
-static bool is_data(const char *path) {
-    return strncmp(path, PROVENANCE_GROUP "/", sizeof PROVENANCE_GROUP) != 0 &&
-           strncmp(path, VALIDATION_GROUP "/", sizeof VALIDATION_GROUP) != 0;
-}
-
 static bool have_same_sums(const hid_t groups[2], const char *path, bool *is_same, Error *error) {
     Arena arena = {0};
     int64_t counts[2] = {0};
@@ -126,7 +122,7 @@ static bool compare_checksums(const hid_t groups[2], Arena *arena, Change *chang
         if (!h5_list_datasets(groups[side], arena, &list, error)) return false;
         for (int64_t k = 0; k < list.count; k++) {
             const char *path = list.paths[k], *within_group = path + 1;
-            if (!is_data(path)) continue;
+            if (!is_data_path(path)) continue;
             const bool is_in_both = h5_exists(groups[1 - side], within_group);
             bool is_same = false;
             if (is_in_both && side == 1) continue;

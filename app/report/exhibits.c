@@ -3,7 +3,6 @@
 
 #include "app/json.h"
 #include "app/output/lock.h"
-#include "app/report/draft.h"
 #include "app/report/guard.h"
 #include "app/report/markup.h"
 #include "app/report/pictures.h"
@@ -14,16 +13,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-Label file_stamp(const char *path) {
-    struct stat status;
-    Label stamp = {"none"};
-    if (stat(path, &status) == 0)
-        snprintf(stamp.text, sizeof stamp, "%ju %jd %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-                 (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    return stamp;
-}
 
 Label program_stamp(void) {
     static Label stamp;

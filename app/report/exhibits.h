@@ -12,8 +12,5 @@ void exhibit_put(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *
 
 bool exhibits_remove_unused(const JobList *jobs, Error *error);
 
-// Changes whenever the file does.
-Label file_stamp(const char *path);
-
 // Of the program that is running, since another may draw otherwise.
 Label program_stamp(void);

@@ -1,7 +1,6 @@
 #include "app/report/gallery.h"
 
 #include "app/output/lock.h"
-#include "app/report/draft.h"
 #include "app/report/markup.h"
 #include "kernels/runtime/basics.h"
 #include "solvers/support/text.h"

@@ -68,14 +68,6 @@ const char *load_deck(const ListedJob *job, int64_t most_bytes, Arena *arena) {
     return text && read_file(path.text, text, bytes, &ignored) ? text : NULL;
 }
 
-Estimate estimate_at(const json_t *object, const char *name, const char *interval) {
-    const json_t *low = json_array_get(json_object_get(object, interval), 0),
-                 *high = json_array_get(json_object_get(object, interval), 1);
-    const bool has_both = json_is_number(low) && json_is_number(high);
-    return (Estimate){number_at(object, name), has_both ? json_number_value(low) : NAN,
-                      has_both ? json_number_value(high) : NAN};
-}
-
 static const json_t *timing_member(const ListedJob *job, const char *name) {
     return has_succeeded(job) ? json_object_get(job->summary, name) : NULL;
 }

@@ -41,9 +41,6 @@ static inline bool has_succeeded(const ListedJob *job) { return job->status < ST
 static inline bool has_result(const ListedJob *job) { return job->status <= STATUS_FAILED; }
 static inline bool has_failed(const ListedJob *job) { return !has_succeeded(job) && job->status < STATUS_WAITING; }
 
-// From the members `name` and `interval` of an object. What is missing is NaN.
-Estimate estimate_at(const json_t *object, const char *name, const char *interval);
-
 // Both are NaN for a job that has not succeeded. `kind` is a member of `rates`, or else compute or end_to_end.
 Estimate job_rate(const ListedJob *job, const char *kind);
 Estimate job_speedup(const ListedJob *job, const char *kind);

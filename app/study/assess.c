@@ -79,7 +79,7 @@ static bool was_altered(const json_t *summaries) {
         const json_t *overrides = json_object_get(json_object_get(summary, "published"), "overrides");
         for (size_t k = 0; k < json_array_size(overrides); k++) {
             const char *text = json_string_value(json_array_get(overrides, k));
-            if (!text || strncmp(text, "speedup.seconds=", strlen("speedup.seconds=")) != 0) return true;
+            if (!text || !text_starts_with(text, "speedup.seconds=")) return true;
         }
     }
     return false;
@@ -105,7 +105,7 @@ static json_t *our_hardware(const json_t *summaries) {
     return to_json_text(format_path("%s; %s", gpu[0] ? gpu : "no GPU", text_at(hardware, "cpu")).text);
 }
 
-json_t *assess_study(const char *name, const json_t *published, const json_t *summaries) {
+static json_t *assess_study(const char *name, const json_t *published, const json_t *summaries) {
     const json_t *given = json_object_get(published, "figures"), *claims = json_object_get(published, "trends");
     const bool is_altered = was_altered(summaries);
     json_t *figures = json_array(), *trends = json_array();

@@ -13,10 +13,8 @@ json_t *assess_studies(const char *output_folder, Error *error);
 // Writes them to the folder, unless it never had any.
 bool save_studies(const char *output_folder, json_t *studies, Error *error);
 
-// One such object. `summaries` holds those of its jobs by their names in the study. NULL if memory runs out.
-json_t *assess_study(const char *name, const json_t *published, const json_t *summaries);
-
-// figure.c. Likewise for one of its figures.
+// figure.c. The object of one figure. `summaries` holds those of the study's jobs by their names in it. NULL if memory
+// runs out.
 json_t *assess_figure(const json_t *figure, const json_t *summaries);
 
 // The factors by which a paper's rules raise the fair speedup, in the order in which they are shown. Ends with NULL.

@@ -2,6 +2,7 @@
 #include "app/study/assess.h"
 
 #include "app/json.h"
+#include "app/output/summary_reader.h"
 #include "solvers/support/text.h"
 #include <math.h>
 #include <string.h>
@@ -43,11 +44,6 @@ static const json_t *timing_of(const json_t *summary, const char *name) {
 static double rate_of(const json_t *summary, const char *name) {
     const bool is_barred = strcmp(name, "gpu") == 0 && !json_is_object(json_object_get(summary, "speedup"));
     return is_barred ? NAN : number_at(timing_of(summary, name), "rate");
-}
-
-static double bound_of(const json_t *summary, const char *name, size_t end) {
-    const json_t *bound = json_array_get(json_object_get(timing_of(summary, name), "interval"), end);
-    return bound ? json_number_value(bound) : NAN;
 }
 
 static double opening_seconds(const json_t *summary) {
@@ -104,12 +100,13 @@ static json_t *with_speedup(json_t *entry, Sources *sources, bool counts_transfe
     json_t *named = json_object();
     for (int k = 0; k < FACTOR_COUNT; k++)
         named = with_member(named, factor_names[k], to_json_number(own && base ? factors[k] : NAN));
-    const double low = bound_of(own, "gpu", 0) / bound_of(base, sources->baseline, 1),
-                 high = bound_of(own, "gpu", 1) / bound_of(base, sources->baseline, 0);
-    const bool has_interval = !counts_transfers && !isnan(low * gpu / theirs);
+    const Estimate ratio = estimate_ratio(estimate_at(timing_of(own, "gpu"), "rate", "interval"),
+                                          estimate_at(timing_of(base, sources->baseline), "rate", "interval"));
+    const bool has_interval = !counts_transfers && !isnan(ratio.low * gpu / theirs);
     entry = with_member(entry, "ours", to_json_number(gpu / theirs));
     entry = with_member(entry, "interval",
-                        has_interval ? json_pack("[oo]", to_json_number(low), to_json_number(high)) : json_null());
+                        has_interval ? json_pack("[oo]", to_json_number(ratio.low), to_json_number(ratio.high))
+                                     : json_null());
     entry = with_member(entry, "fair", to_json_number(fair));
     entry = with_member(entry, "fair_compute", to_json_number(number_at(speedup, "compute")));
     entry = with_member(entry, "factors", named);

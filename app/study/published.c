@@ -2,6 +2,7 @@
 
 #include "app/json.h"
 #include "app/timing/speedup.h"
+#include "solvers/support/text.h"
 #include <limits.h>
 #include <string.h>
 
@@ -84,7 +85,7 @@ static Setting *find_study(const Setting *deck) {
 
 void study_note_override(Setting *deck, const char *assignment, Arena *arena) {
     Setting *study = find_study(deck), *list = setting_find(study, "overrides");
-    const bool changes_nothing = strncmp(assignment, "limits", strlen("limits")) == 0;
+    const bool changes_nothing = text_starts_with(assignment, "limits");
     if (!study || changes_nothing) return;
     if (!list) list = setting_add(arena, study, "overrides", VALUE_LIST, NULL);
     if (list && list->kind == VALUE_LIST) setting_add(arena, list, NULL, VALUE_STRING, assignment);

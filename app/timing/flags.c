@@ -2,9 +2,9 @@
 
 #include "app/interrupt.h"
 #include "kernels/runtime/device_load.h"
+#include "solvers/support/text.h"
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #define BUSY_SHARE 0.1
@@ -49,7 +49,7 @@ void flag_throttled_device(const DeviceInfo *device, Flags *flags) {
 
 bool has_passing_flag(const Flags *flags) {
     for (const Label *flag = flags->list; flag < flags->list + flags->count; flag++) {
-        if (strstr(flag->text, "busy ") == flag->text || strstr(flag->text, "throttled ") == flag->text) return true;
+        if (text_starts_with(flag->text, "busy ") || text_starts_with(flag->text, "throttled ")) return true;
     }
     return false;
 }

@@ -68,6 +68,15 @@ bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+Label file_stamp(const char *path) {
+    struct stat status;
+    Label stamp = {"none"};
+    if (stat(path, &status) == 0)
+        snprintf(stamp.text, sizeof stamp, "%ju %jd %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+                 (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    return stamp;
+}
+
 double disk_free_bytes(const char *path) {
     struct statvfs disk;
     if (statvfs(path, &disk) == 0) return (double)disk.f_bavail * (double)disk.f_frsize;
@@ -90,16 +99,30 @@ bool read_file(const char *path, void *bytes, int64_t size, Error *error) {
     return is_whole || FAIL(error, "cannot read all of %s; was it changed just now?", path);
 }
 
-bool write_file(const char *path, const void *bytes, size_t size, Error *error) {
-    const Path temporary = format_path("%s.new", path);
-    FILE *file = fopen(temporary.text, "wbe");
-    if (!file) return FAIL_ERRNO(error, "write", path);
-    bool ok = (fwrite(bytes, 1, size, file) == size && fflush(file) == 0 && fsync(fileno(file)) == 0) ||
-              FAIL_ERRNO(error, "write", path);
-    ok = (fclose(file) == 0 || FAIL_ERRNO(error, "write", path)) && ok;
+Path draft_path(const char *path) { return format_path("%s.new", path); }
+
+bool draft_open(Draft *draft, const char *path, Error *error) {
+    draft->path = format_path("%s", path);
+    draft->out = fopen(draft_path(path).text, "wbe");
+    return draft->out || FAIL_ERRNO(error, "write", path);
+}
+
+bool draft_close(Draft *draft, bool ok, bool is_synced, Error *error) {
+    const char *path = draft->path.text;
+    const Path temporary = draft_path(path);
+    ok = ok && ((fflush(draft->out) == 0 && !ferror(draft->out) && (!is_synced || fsync(fileno(draft->out)) == 0)) ||
+                FAIL_ERRNO(error, "write", path));
+    if (fclose(draft->out) != 0 && ok) ok = FAIL_ERRNO(error, "write", path);
     ok = ok && (rename(temporary.text, path) == 0 || FAIL_ERRNO(error, "replace", path));
     if (!ok) (void)unlink(temporary.text); // the error that matters is already set
     return ok;
+}
+
+bool write_file(const char *path, const void *bytes, size_t size, Error *error) {
+    Draft draft;
+    return draft_open(&draft, path, error) &&
+           draft_close(&draft, fwrite(bytes, 1, size, draft.out) == size || FAIL_ERRNO(error, "write", path), true,
+                       error);
 }
 
 bool read_at(int descriptor, int64_t offset, void *bytes, int64_t size) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "kernels/runtime/arena.h"
+#include "kernels/runtime/host.h"
 #include <limits.h>
+#include <stdio.h>
 
 // Returned by value, so that it can stand in an argument list.
 typedef struct {
@@ -21,6 +23,9 @@ int64_t file_size(const char *path);
 bool is_folder(const char *path);
 bool is_same_file(const char *a, const char *b);
 
+// Changes whenever the file does.
+Label file_stamp(const char *path);
+
 // On the file system that holds `path`, or would hold it.
 double disk_free_bytes(const char *path);
 
@@ -30,7 +35,21 @@ bool make_folder(const char *path, Error *error);
 // Reads exactly `size` bytes.
 bool read_file(const char *path, void *bytes, int64_t size, Error *error);
 
-// Writes under a temporary name, syncs and renames.
+// A file that is written as a stream, and takes its name only once it is whole.
+typedef struct {
+    FILE *out;
+    Path path;
+} Draft;
+
+bool draft_open(Draft *draft, const char *path, Error *error);
+
+// Closes it. With `ok` false, or on failure, the file of that name stays as it was. Thousands of small files that can
+// be made again are not worth a sync each.
+bool draft_close(Draft *draft, bool ok, bool is_synced, Error *error);
+
+Path draft_path(const char *path);
+
+// The same in one call, with a sync.
 bool write_file(const char *path, const void *bytes, size_t size, Error *error);
 
 // Exactly `size` bytes of an open file. On failure errno says why; it is ENODATA if the file is too short.

@@ -48,6 +48,8 @@ void text_append(char *text, size_t size, const char *format, ...) {
     va_end(arguments);
 }
 
+bool text_starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
+
 bool text_ends_with(const char *text, const char *suffix) {
     const size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;

@@ -17,4 +17,6 @@ Label format_real(double value);
 // Appends to a string in a buffer of `size` bytes, and cuts off what does not fit.
 PRINTF_LIKE(3) void text_append(char *text, size_t size, const char *format, ...);
 
+// The first heeds letter case, and the second does not.
+bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

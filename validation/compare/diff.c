@@ -1,5 +1,6 @@
 #include "validation/compare/diff.h"
 
+#include "solvers/support/text.h"
 #include "validation/compare/result_paths.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
@@ -10,10 +11,10 @@ typedef struct {
     double worst, worst_a, worst_b, largest_magnitude;
 } Difference;
 
-static bool is_data(const char *path) {
+bool is_data_path(const char *path) {
     static const char *const others[] = {PROVENANCE_GROUP "/", VALIDATION_GROUP "/", CHECKSUM_GROUP "/"};
     for (int k = 0; k < COUNT_OF(others); k++) {
-        if (strncmp(path, others[k], strlen(others[k])) == 0) return false;
+        if (text_starts_with(path, others[k])) return false;
     }
     return true;
 }
@@ -90,7 +91,7 @@ bool diff_results(hid_t a, hid_t b, double tolerance, FILE *out, int64_t *compar
         for (int64_t k = 0; ok && k < list.count; k++) {
             const char *path = list.paths[k];
             const bool is_in_both = h5_exists(files[1 - side], path);
-            if (!is_data(path) || (is_in_both && side == 1)) continue;
+            if (!is_data_path(path) || (is_in_both && side == 1)) continue;
             (*compared)++;
             if (is_in_both) {
                 ok = diff_dataset(files, path, tolerance, out, differing, error);
