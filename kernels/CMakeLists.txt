@@ -1,7 +1,7 @@
 add_library(kernels STATIC
   runtime/arena.c runtime/ceilings_cpu.c runtime/device_load.c runtime/error.c runtime/host.c runtime/isa.c
   md/box.c md/cells.c md/mesh_plan.c md/screening.c md/cpu/engines.c
-  grid/space_cpu.c convolution/recipe.c convolution/fused_recipe.c convolution/cpu/engines.c
+  grid/space.c grid/space_cpu.c convolution/recipe.c convolution/fused_recipe.c convolution/cpu/engines.c
   reduction/cpu/engines.c)
 target_link_libraries(kernels PUBLIC OpenMP::OpenMP_C Found::Random123 m
                       PRIVATE Found::fftw3_omp Found::fftw3f_omp Found::fftw3 Found::fftw3f ${CMAKE_DL_LIBS})

@@ -70,8 +70,10 @@ static bool choose_length(Bench *bench, Rate *rate, double *seconds, Error *erro
         const double for_cycles =
             bench->is_headline ? fmin(WANTED_CYCLES * cycle / (double)*steps, longest / *seconds) : 0;
         const double growth = fmax(fmin(box / (WANTED_SAMPLES + 1), longest) / *seconds, for_cycles);
-        if (growth < 1.5) return true;
-        *steps = (int64_t)ceil((double)*steps * fmin(growth, 8));
+        const int64_t wanted = (int64_t)ceil((double)*steps * fmin(growth, 8)),
+                      longer = wanted - (wanted > bench->cycle ? wanted % bench->cycle : 0);
+        if (growth < 1.5 || longer <= *steps) return true;
+        *steps = longer;
     }
 }
 

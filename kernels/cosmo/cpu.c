@@ -2,6 +2,7 @@
 
 #include "kernels/grid/quantities_cpu.h"
 #include "kernels/grid/stream_out.h"
+#include "kernels/grid/wavefront.h"
 #include <omp.h>
 #include <stdalign.h>
 
@@ -32,25 +33,37 @@ static void diffuse_cells(const Real *const rows[DIFFUSION_SPAN], int64_t nx, in
     }
 }
 
-static void diffuse(const StepContext *context, int64_t step, Real sign) {
-    const Field *in = &context->fields[step % 2];
-    const Real *coefficient = context->fields[DIFFUSION_COEFFICIENT].values;
-    Real *out = context->fields[1 - step % 2].values;
+typedef struct {
+    const StepContext *context;
+    int64_t first_step;
+    bool bypasses_cache;
+} Diffusion;
+
+static void diffuse_row(const void *argument, int turn, int64_t row) {
+    const Diffusion *diffusion = argument;
+    const Field *fields = diffusion->context->fields, *in = &fields[(diffusion->first_step + turn) % 2];
+    const Real sign = (Real)((const CosmoConstants *)diffusion->context->constants)->sign;
+    const Real *coefficient = (const Real *)fields[DIFFUSION_COEFFICIENT].values + row * in->pitch;
+    Real *out = (Real *)fields[1 - (diffusion->first_step + turn) % 2].values + row * in->pitch;
+    const Real *rows[DIFFUSION_SPAN];
+    rows_around(in, row, row % in->ny, rows);
+    alignas(ROW_ALIGNMENT) Real results[DIFFUSED_AT_ONCE] = {0};
+    for (int64_t first = 0; first < in->nx; first += DIFFUSED_AT_ONCE) {
+        const int64_t count = min_int64(DIFFUSED_AT_ONCE, in->nx - first);
+        // The first two steps of a pass meet the two fields; the second fetches the row that the first writes next.
+        if (turn < 2) prefetch_cells(rows[DIFFUSION_SPAN - 1] + in->pitch + first);
+        if (turn == 0) prefetch_cells(coefficient + in->pitch + first);
+        diffuse_cells(rows, in->nx, first, first + count, coefficient, sign,
+                      diffusion->bypasses_cache ? results : out + first);
+        if (diffusion->bypasses_cache) write_row(out + first, results, count * in->element_bytes, true);
+    }
+}
+
+static void diffuse(const StepContext *context, int64_t step, int count) {
+    const Diffusion diffusion = {context, step, count == 1 && outgrows_caches(context->fields)};
 #pragma omp parallel num_threads(context->threads)
     {
-        alignas(ROW_ALIGNMENT) Real results[DIFFUSED_AT_ONCE] = {0};
-#pragma omp for schedule(static) nowait
-        for (int64_t row = 0; row < in->ny * in->nz; row++) {
-            const Real *rows[DIFFUSION_SPAN];
-            rows_around(in, row, row % in->ny, rows);
-            for (int64_t first = 0; first < in->nx; first += DIFFUSED_AT_ONCE) {
-                const int64_t count = min_int64(DIFFUSED_AT_ONCE, in->nx - first);
-                prefetch_cells(rows[DIFFUSION_SPAN - 1] + in->pitch + first);
-                prefetch_cells(coefficient + (row + 1) * in->pitch + first);
-                diffuse_cells(rows, in->nx, first, first + count, coefficient + row * in->pitch, sign, results);
-                write_row(out + row * in->pitch + first, results, count * in->element_bytes, outgrows_caches(in));
-            }
-        }
+        march_wavefront(&(Wavefront){context->fields, DIFFUSION_REACH, count, diffuse_row, &diffusion});
         finish_rows();
     }
 }
@@ -105,11 +118,24 @@ static bool take_step(const StepContext *context, int64_t step, Error *error) {
     (void)error;
     const CosmoConstants *constants = context->constants;
     if (constants->operation == COSMO_DIFFUSION) {
-        diffuse(context, step, (Real)constants->sign);
+        diffuse(context, step, 1);
     } else {
         advect(context);
     }
     return true;
 }
 
-const GridKernels ISA_NAME(PRECISION_NAME(cosmo_cpu)) = {take_step, NULL, derive, survey, SURVEYED_COUNT};
+static bool plan_bursts(const StepContext *context, Bursts *bursts, Error *error) {
+    (void)error;
+    if (((const CosmoConstants *)context->constants)->operation == COSMO_DIFFUSION) bursts->steps_in_pass = BURST_STEPS;
+    return true;
+}
+
+static bool take_burst(const StepContext *context, int64_t step, Error *error) {
+    (void)error;
+    diffuse(context, step, BURST_STEPS);
+    return true;
+}
+
+const GridKernels ISA_NAME(PRECISION_NAME(cosmo_cpu)) = {take_step,      NULL,        derive,    survey,
+                                                         SURVEYED_COUNT, plan_bursts, take_burst};

@@ -8,7 +8,7 @@ C_LINKAGE_BEGIN
 
 enum { MOST_FIELDS = 16, MOST_SURVEYED = 8, MOST_SURVEY_PARTS = 1024, ROW_ALIGNMENT = 128 };
 
-enum { BURST_STEPS = 4, STEPS_IN_PASS = 2 };
+enum { BURST_STEPS = 4 };
 
 enum { AXIS_X, AXIS_Y, AXIS_Z, AXIS_COUNT };
 
@@ -34,6 +34,12 @@ typedef struct {
     double sum, least, most; // the sum is not finite if any value is not
 } FieldSummary;
 
+// How BURST_STEPS steps are taken together.
+typedef struct {
+    int steps_in_pass; // over the grid; 1 where bursts would not pay, and none are taken
+    Field spare;       // that they need on the GPU
+} Bursts;
+
 // The first field has the grid's shape.
 typedef struct {
     Field fields[MOST_FIELDS];
@@ -44,7 +50,7 @@ typedef struct {
     void *stream; // gpu
     // Set while a graph of steps is recorded: what a kernel must add to `step` when the graph is replayed.
     const int64_t *replay_shift;
-    Field spare; // absent unless the space takes steps in bursts
+    Bursts bursts; // the space sets this
 } StepContext;
 
 // A survey summarises this many bands of rows apart, whatever the back end's threads, so its sums' bits repeat.
@@ -65,10 +71,8 @@ typedef struct {
     // Summarises the first `surveyed_count` quantities into parts[part][quantity].
     bool (*survey)(const StepContext *context, int64_t step, FieldSummary *parts, Error *error);
     int surveyed_count;
-    // Only some GPU kernels have these two. A burst gives the same bits as BURST_STEPS steps from any but step 0, with
-    // STEPS_IN_PASS to each pass over the grid. It needs a spare field, which is left absent where bursts would not
-    // pay.
-    bool (*shape_spare)(const StepContext *context, Field *spare, Error *error);
+    // Only some kernels have these two. A burst gives the same bits as BURST_STEPS steps from any but step 0.
+    bool (*plan_bursts)(const StepContext *context, Bursts *bursts, Error *error);
     bool (*burst)(const StepContext *context, int64_t step, Error *error);
 } GridKernels;
 
@@ -91,6 +95,9 @@ extern const GridSpace cpu_space;
 
 // NULL in a build without CUDA.
 const GridSpace *gpu_space(void);
+
+// Starts the steps from `step` to `end`, in bursts where it can.
+bool start_steps(const GridKernels *kernels, const StepContext *context, int64_t step, int64_t end, Error *error);
 
 // The last part of a survey, on the host.
 void merge_survey(const FieldSummary *parts, int64_t part_count, int quantities, FieldSummary *summaries);

@@ -2,7 +2,6 @@
 
 #include "kernels/runtime/arena.h"
 #include "kernels/runtime/host.h"
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +34,9 @@ static void *create(StepContext *context, const GridKernels *kernels, Error *err
         char *memory = field_bytes(field) > 0 ? ARENA_NEW(&space->arena, char, shift + field_bytes(field)) : NULL;
         field->values = memory ? memory + shift : NULL;
     }
-    if (arena_ok(&space->arena, error)) return space;
+    context->bursts = (Bursts){.steps_in_pass = 1};
+    if (arena_ok(&space->arena, error) && (!kernels->burst || kernels->plan_bursts(context, &context->bursts, error)))
+        return space;
     destroy(space);
     return NULL;
 }
@@ -68,17 +69,6 @@ static bool derive(void *opaque, int64_t step, int quantity, int64_t first_row, 
     return space->kernels->derive(space->context, step, quantity, first_row, row_count, rows, error);
 }
 
-void merge_survey(const FieldSummary *parts, int64_t part_count, int quantities, FieldSummary *summaries) {
-    for (int quantity = 0; quantity < quantities; quantity++) {
-        FieldSummary whole = {0, INFINITY, -INFINITY};
-        for (int64_t k = 0; k < part_count; k++) {
-            const FieldSummary part = parts[k * quantities + quantity];
-            whole = (FieldSummary){whole.sum + part.sum, fmin(whole.least, part.least), fmax(whole.most, part.most)};
-        }
-        summaries[quantity] = whole;
-    }
-}
-
 static bool survey(void *opaque, int64_t step, FieldSummary summaries[MOST_SURVEYED], Error *error) {
     const Space *space = opaque;
     if (!space->kernels->survey(space->context, step, space->parts, error)) return false;
@@ -88,10 +78,8 @@ static bool survey(void *opaque, int64_t step, FieldSummary summaries[MOST_SURVE
 
 static bool run(void *opaque, int64_t first_step, int64_t count, Error *error) {
     const Space *space = opaque;
-    for (int64_t step = first_step; step < first_step + count; step++) {
-        if (!space->kernels->step(space->context, step, error)) return false;
-    }
-    return !space->kernels->pause || space->kernels->pause(space->context, first_step + count, error);
+    return start_steps(space->kernels, space->context, first_step, first_step + count, error) &&
+           (!space->kernels->pause || space->kernels->pause(space->context, first_step + count, error));
 }
 
 const GridSpace cpu_space = {create, upload, download, derive, survey, run, destroy};

@@ -35,16 +35,16 @@ void destroy(void *opaque) {
 }
 
 // Only where it leaves room for the second instance that is timed.
-bool allocate_spare(Space &space, Error *error) {
-    Field spare = {};
+bool prepare_bursts(Space &space, Error *error) {
+    Bursts bursts = space.context->bursts;
     double free_bytes = 0;
-    if (!space.kernels->shape_spare(space.context, &spare, error) || !device_free_bytes(&free_bytes, error))
+    if (!space.kernels->plan_bursts(space.context, &bursts, error) || !device_free_bytes(&free_bytes, error))
         return false;
-    const auto needed = static_cast<double>(space.arena.bytes() + 2 * field_bytes(&spare));
-    if (field_bytes(&spare) == 0 || needed > free_bytes) return true;
-    spare.values = space.arena.allocate(field_bytes(&spare), space.stream, error);
-    space.context->spare = spare;
-    return spare.values != nullptr;
+    const auto needed = static_cast<double>(space.arena.bytes() + 2 * field_bytes(&bursts.spare));
+    if (bursts.steps_in_pass == 1 || needed > free_bytes) return true;
+    bursts.spare.values = space.arena.allocate(field_bytes(&bursts.spare), space.stream, error);
+    space.context->bursts = bursts;
+    return bursts.spare.values != nullptr;
 }
 
 void *create(StepContext *context, const GridKernels *kernels, Error *error) {
@@ -63,12 +63,13 @@ void *create(StepContext *context, const GridKernels *kernels, Error *error) {
                    error) &&
         device_new(space->arena, space->parts, survey_parts(grid) * kernels->surveyed_count, space->stream, error);
     context->stream = space->stream;
+    context->bursts = {1, {}};
     for (Field *field = context->fields; ok && field < context->fields + MOST_FIELDS; field++) {
         if (field_bytes(field) == 0) continue;
         field->values = space->arena.allocate(field_bytes(field), space->stream, error);
         ok = field->values != nullptr;
     }
-    if (ok && (!kernels->burst || allocate_spare(*space, error))) return space;
+    if (ok && (!kernels->burst || prepare_bursts(*space, error))) return space;
     destroy(space);
     return nullptr;
 }
@@ -123,12 +124,7 @@ bool survey(void *opaque, int64_t step, FieldSummary summaries[MOST_SURVEYED], E
 }
 
 bool enqueue_steps(const Space &space, int64_t step, int64_t end, Error *error) {
-    while (step < end) {
-        const bool bursts = space.context->spare.values && step > 0 && end - step >= BURST_STEPS;
-        if (!(bursts ? space.kernels->burst : space.kernels->step)(space.context, step, error)) return false;
-        step += bursts ? BURST_STEPS : 1;
-    }
-    return true;
+    return start_steps(space.kernels, space.context, step, end, error);
 }
 
 bool record_graph(Space &space, Error *error) {

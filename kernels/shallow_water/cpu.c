@@ -2,6 +2,7 @@
 
 #include "kernels/grid/quantities_cpu.h"
 #include "kernels/grid/stream_out.h"
+#include "kernels/grid/wavefront.h"
 
 // For a vector that touches an end of its row. Lanes past the end repeat the last cell.
 static Window gather_window(const View *view, Around rows, int64_t first) {
@@ -36,14 +37,22 @@ POINTWISE void leap_lanes(const View *view, int variable, int64_t cell, Lanes te
     store_lanes(view->old[variable] + cell, result.old);
 }
 
-POINTWISE void leap_row(const View *view, bool has_ground, int64_t y) {
+POINTWISE void leap_row(const View *view, bool has_ground, int64_t y, bool bypasses_cache) {
     const Around rows = indices_around(y, view->grid.ny, view->has_walls[AXIS_Y], view->grid.pitch);
     const Metric metrics[2] = {view->metrics[y], view->metrics[y + 1]}; // a copy, which no store can change
-    const bool bypasses_cache = outgrows_caches(&view->grid);
     for (int64_t x = 0; x < view->grid.nx; x += LANE_COUNT) {
         const Tendency tendency = tendency_at(view, has_ground, rows, metrics, (Pole){0}, x, y);
         UNROLLED for (int k = 0; k < WATER_VARIABLES; k++)
             leap_lanes(view, k, rows.centres[1] + x, tendency.of[k], bypasses_cache);
+    }
+}
+
+// The view is a copy, which no store can change. Steps and bursts share this one body, so that they round alike.
+__attribute__((noinline)) static void leap_any_row(const View view, int64_t y, bool bypasses_cache) {
+    if (view.ground) {
+        leap_row(&view, true, y, bypasses_cache);
+    } else {
+        leap_row(&view, false, y, bypasses_cache);
     }
 }
 
@@ -85,13 +94,8 @@ static void share_step(const View view) {
 #pragma omp for schedule(static, 1) nowait
     for (int64_t index = 0; index < 2 * view.polar_rows; index++) leap_polar_row(&view, index);
 #pragma omp for schedule(static) nowait
-    for (int64_t y = view.polar_rows; y < view.grid.ny - view.polar_rows; y++) {
-        if (view.ground) {
-            leap_row(&view, true, y);
-        } else {
-            leap_row(&view, false, y);
-        }
-    }
+    for (int64_t y = view.polar_rows; y < view.grid.ny - view.polar_rows; y++)
+        leap_any_row(view, y, outgrows_caches(&view.grid));
     finish_rows();
     restore_subnormals(arithmetic);
 }
@@ -103,4 +107,29 @@ static bool take_step(const StepContext *context, int64_t step, Error *error) {
     return true;
 }
 
-const GridKernels ISA_NAME(PRECISION_NAME(shallow_water_cpu)) = {take_step, NULL, derive, survey, SURVEYED_COUNT};
+static void leap_row_in_burst(const void *views, int turn, int64_t y) {
+    leap_any_row(((const View *)views)[turn], y, false);
+}
+
+// Polar rows cost many times as much as others, and would all fall to two threads.
+static bool plan_bursts(const StepContext *context, Bursts *bursts, Error *error) {
+    (void)error;
+    if (((const WaterConstants *)context->constants)->polar_rows == 0) bursts->steps_in_pass = BURST_STEPS;
+    return true;
+}
+
+static bool take_burst(const StepContext *context, int64_t step, Error *error) {
+    (void)error;
+    View views[BURST_STEPS];
+    for (int turn = 0; turn < BURST_STEPS; turn++) views[turn] = view_of(context, step + turn);
+#pragma omp parallel num_threads(context->threads)
+    {
+        const unsigned arithmetic = flush_subnormals();
+        march_wavefront(&(Wavefront){context->fields, 1, BURST_STEPS, leap_row_in_burst, views});
+        restore_subnormals(arithmetic);
+    }
+    return true;
+}
+
+const GridKernels ISA_NAME(PRECISION_NAME(shallow_water_cpu)) = {take_step,      NULL,        derive,    survey,
+                                                                 SURVEYED_COUNT, plan_bursts, take_burst};

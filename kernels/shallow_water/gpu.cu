@@ -101,4 +101,4 @@ bool take_step(const StepContext *context, int64_t step, Error *error) {
 } // namespace
 
 extern "C" const GridKernels PRECISION_NAME(shallow_water_gpu) = {take_step,      nullptr,     derive,    survey,
-                                                                  SURVEYED_COUNT, shape_spare, take_burst};
+                                                                  SURVEYED_COUNT, plan_bursts, take_burst};

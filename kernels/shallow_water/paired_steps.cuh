@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(PATCH_WIDTH *PATCH_THREADS_DOWN, PATCH_BLOCKS)
 }
 
 // A card that is slow in double is bound by arithmetic, of which the patches' rims would add a tenth.
-bool shape_spare(const StepContext *context, Field *spare, Error *error) {
+bool plan_bursts(const StepContext *context, Bursts *bursts, Error *error) {
     const Field &grid = context->fields[0];
     int device = 0, double_cost = 0;
     if (!CUDA_OK(cudaGetDevice(&device), error) ||
@@ -114,7 +114,7 @@ bool shape_spare(const StepContext *context, Field *spare, Error *error) {
         return false;
     if (static_cast<const WaterConstants *>(context->constants)->polar_rows == 0 &&
         max_int64(grid.nx, grid.ny) <= LONGEST_PAIRED_SIDE && (sizeof(Real) == sizeof(float) || double_cost <= 4))
-        *spare = field_shaped(grid.nx, grid.ny, WATER_VARIABLES, grid.element_bytes);
+        *bursts = {2, field_shaped(grid.nx, grid.ny, WATER_VARIABLES, grid.element_bytes)};
     return true;
 }
 
@@ -125,7 +125,7 @@ bool take_burst(const StepContext *context, int64_t step, Error *error) {
     for (int k = 0; k < WATER_VARIABLES; k++) {
         halfway.now[k] = there.now[k] = start.next[k];
         halfway.old[k] = there.old[k] =
-            static_cast<Real *>(context->spare.values) + k * start.grid.ny * start.grid.pitch;
+            static_cast<Real *>(context->bursts.spare.values) + k * start.grid.ny * start.grid.pitch;
         back.now[k] = after_one.next[k], back.old[k] = start.old[k];
     }
     const auto patches_along_x = static_cast<uint32_t>(divide_up(start.grid.nx, INNER_WIDTH));

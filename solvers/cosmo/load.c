@@ -120,6 +120,7 @@ static bool describe_diffusion(Loader *loader) {
     cosmo->constants.sign = setting_integer(loader->group, "sign") == 0 ? 1 : -1;
     grid->shapes[DIFFUSION_ODD] = grid->shapes[DIFFUSION_EVEN];
     grid_add_array(grid, "field", "1", ROLE_OUTPUT | ROLE_STATE, held_in(DIFFUSION_EVEN, DIFFUSION_ODD));
+    grid->problem.steps_per_cycle = BURST_STEPS;
     grid->bytes_per_cell = 3.0 * (double)element_size(grid->type);
     grid->operations_per_cell = 16; // one Laplacian, two limited fluxes and the update
 

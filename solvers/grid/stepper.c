@@ -25,7 +25,7 @@ static double bytes_of(const StepContext *context, bool is_on_gpu) {
     const Field *grid = context->fields;
     double bytes = is_on_gpu ? (double)(staged_rows(grid) * grid->nx * grid->element_bytes) : 0;
     for (int k = 0; k < MOST_FIELDS; k++) bytes += (double)field_bytes(&context->fields[k]);
-    return bytes + (double)field_bytes(&context->spare);
+    return bytes + (double)field_bytes(&context->bursts.spare);
 }
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
@@ -132,7 +132,7 @@ static Profile profile(void *opaque) {
     const Instance *instance = opaque;
     const GridProblem *grid = instance->grid;
     const double cells = (double)grid->problem.site_count;
-    return (Profile){cells * grid->bytes_per_cell / (instance->context.spare.values ? STEPS_IN_PASS : 1),
+    return (Profile){cells * grid->bytes_per_cell / instance->context.bursts.steps_in_pass,
                      cells * grid->operations_per_cell,
                      grid->type == ELEMENT_FLOAT64,
                      bytes_of(&instance->context, instance->table != &cpu_space),

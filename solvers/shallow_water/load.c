@@ -122,6 +122,7 @@ static bool load(WaterLoader *loader) {
     add_totals(water, extremes);
     grid->problem.parameters[grid->problem.parameter_count++] =
         (Parameter){"base_geopotential", NULL, 1, {water->constants.base_geopotential}};
+    grid->problem.steps_per_cycle = BURST_STEPS;
     grid->bytes_per_cell = (4.0 * WATER_VARIABLES + (loader->ground != NULL)) * (double)element_size(grid->type);
     grid->operations_per_cell = 65; // as SWM counts them
     grid->problem.headline = arena_format(loader->arena, "%s on a %s of %s cells, %" PRId64 " steps of %.4g s",

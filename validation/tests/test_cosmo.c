@@ -36,6 +36,8 @@ static void a_large_prime_grid_passes(Form form) {
 
 static void bits_ignore_pauses_and_threads(Form form) {
     require_repeatable(form, "operation = \"diffusion\"; sign = \"physical\"; cells = [67, 61, 5];");
+    // Here a thread has fewer rows of a level than the seams of a burst are wide.
+    require_repeatable(form, "operation = \"diffusion\"; sign = \"physical\"; cells = [19, 11, 2];");
 }
 
 // What one step multiplies a wave by that runs diagonally, with `length` cells to its period.
