@@ -1,3 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS compare/*.c reference/*.c)
+list(FILTER sources EXCLUDE REGEX "/wave_sums[.]c$")
 add_library(validation STATIC ${sources})
+add_per_isa(validation wave_sums SOURCES reference/md/wave_sums.c)
 target_link_libraries(validation PUBLIC solvers)

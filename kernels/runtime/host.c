@@ -72,6 +72,13 @@ void prefer_huge_pages(void *memory, size_t bytes) {
     (void)madvise((char *)memory - into_page, bytes + into_page, MADV_HUGEPAGE); // if refused, it is merely slower
 }
 
+void map_pages(void *zeros, int64_t bytes) {
+    if (bytes < (64 << 20)) return;
+    const int64_t page = getpagesize();
+#pragma omp parallel for schedule(static)
+    for (int64_t k = 0; k < bytes; k += page) ((volatile char *)zeros)[k] = 0;
+}
+
 int host_core_count(void) { return omp_get_num_procs(); }
 
 // A line of /proc/stat has a processor's ticks: user, nice, system, idle, iowait, irq, softirq and stolen.

@@ -16,6 +16,9 @@ double host_free_bytes(void);
 // A hint that spares a large array most of its TLB misses.
 void prefer_huge_pages(void *memory, size_t bytes);
 
+// For zeros that one thread is about to fill. Their pages cost more to map than to fill, and all cores can share that.
+void map_pages(void *zeros, int64_t bytes);
+
 // For what outlives its caller and has its own arena. NULL on failure; free() frees it.
 void *new_zeroed(size_t bytes, Error *error);
 

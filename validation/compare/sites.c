@@ -4,6 +4,9 @@
 
 enum { SLAB_BYTES = 32 << 20 };
 
+// Reading this many elements that are not wanted costs about as much as starting another read.
+enum { BRIDGED_ELEMENTS = 1 << 15 };
+
 int64_t elements_in_patch(const ArrayInfo *array, const Patch *patch) {
     return patch && array->per_site ? patch->count * array->per_site : array_elements(array);
 }
@@ -21,6 +24,18 @@ int64_t rows_per_slab(const ArrayInfo *array) {
     return slab_row_count(array->axes[0].length, array_row_elements(array));
 }
 
+// How many rows to read from the one that holds element k of the patch.
+static int64_t rows_worth_reading(const ArrayInfo *array, const Patch *patch, int64_t k, int64_t most) {
+    const int64_t row_elements = array_row_elements(array), first = element_of_patch(array, patch, k) / row_elements;
+    int64_t end = first + 1;
+    for (; k < elements_in_patch(array, patch); k++) {
+        const int64_t element = element_of_patch(array, patch, k);
+        if (element >= min_int64(end * row_elements + BRIDGED_ELEMENTS, (first + most) * row_elements)) break;
+        if (element >= end * row_elements) end = element / row_elements + 1;
+    }
+    return end - first;
+}
+
 bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRows *read, void *source, void *values,
                 Error *error) {
     const int64_t rows = array->axes[0].length;
@@ -34,7 +49,7 @@ bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRow
     for (int64_t k = 0; ok && k < count; k++) {
         const int64_t element = element_of_patch(array, patch, k);
         if (element >= slab_end) {
-            const int64_t row = element / row_elements, row_count = min_int64(slab_rows, rows - row);
+            const int64_t row = element / row_elements, row_count = rows_worth_reading(array, patch, k, slab_rows);
             slab_start = row * row_elements;
             slab_end = slab_start + row_count * row_elements;
             ok = read(source, row, row_count, slab, error);
@@ -59,10 +74,9 @@ void *read_patch_of_run(Run run, const Problem *problem, int array, const Patch 
     const ArrayInfo *info = &problem->arrays[array];
     RunArray source = {run, array};
     void *values = arena_alloc(arena, elements_in_patch(info, patch), element_size(info->type));
-    return arena_ok(arena, error) &&
-                   read_patch(info, patch, element_size(info->type), read_run_rows, &source, values, error)
-               ? values
-               : NULL;
+    if (!arena_ok(arena, error)) return NULL;
+    map_pages(values, elements_in_patch(info, patch) * (int64_t)element_size(info->type));
+    return read_patch(info, patch, element_size(info->type), read_run_rows, &source, values, error) ? values : NULL;
 }
 
 bool capture_state(Run run, const Problem *problem, int64_t step, const Patch *patch, Arena *arena, State *state,

@@ -39,13 +39,14 @@ static void *create_on(const Problem *problem, const Patch *patch, bool is_judge
                           .threads = threads,
                           .count = patch ? patch->count : problem->site_count};
     const GridProblem *grid = &state->cosmo->grid;
-    state->cells = list_cells(grid, patch, &state->arena);
+    state->cells = list_cells(grid, patch, threads, &state->arena);
     state->field = ARENA_NEW(&state->arena, Doubtful, state->count);
     for (int k = 0; k < 2; k++) state->scratch[k] = ARENA_NEW(&state->arena, Doubtful, state->count);
     if (!arena_ok(&state->arena, error)) {
         destroy(state);
         return NULL;
     }
+#pragma omp parallel for num_threads(threads) if (state->count > 2048)
     for (int64_t k = 0; k < state->count; k++) {
         state->field[k].value = element_value(grid->type, grid->start[grid->sources[0].field[0]], state->cells[k].site);
     }

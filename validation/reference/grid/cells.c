@@ -14,12 +14,12 @@ static GridPoint point_of_site(const GridProblem *grid, int64_t site) {
     return (GridPoint){{site % grid->nx, site / grid->nx % grid->ny, site / grid->nx / grid->ny}};
 }
 
-Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena) {
+Cell *list_cells(const GridProblem *grid, const Patch *patch, int threads, Arena *arena) {
     const int64_t strides[AXIS_COUNT] = {1, grid->nx, grid->nx * grid->ny};
     const int64_t count = patch ? patch->count : grid->problem.site_count;
     Cell *cells = ARENA_NEW(arena, Cell, count);
     if (!cells) return NULL;
-#pragma omp parallel for schedule(static) if (count > 100000)
+#pragma omp parallel for num_threads(threads) schedule(static) if (count > 100000)
     for (int64_t k = 0; k < count; k++) {
         cells[k].site = patch ? patch->sites[k] : k;
         const GridPoint point = point_of_site(grid, cells[k].site);

@@ -15,7 +15,7 @@ typedef struct {
 } Cell;
 
 // NULL if the arena has failed.
-Cell *list_cells(const GridProblem *grid, const Patch *patch, Arena *arena);
+Cell *list_cells(const GridProblem *grid, const Patch *patch, int threads, Arena *arena);
 
 // The cell that is `offset` cells from cell `k` along an axis.
 static inline int64_t cell_along(const Cell *cells, int64_t k, int axis, int64_t offset) {

@@ -39,6 +39,7 @@ static void take_stock(GridState *state) {
     for (int64_t k = 0; k < (state->is_judge ? state->count : 0); k++)
         scale = fmax(scale, state->model->size_of_cell(state, k));
     state->scale = scale;
+    state->has_totals = false;
     state->tolerance = state->model->measure_tolerance(state);
     for (int array = 0; !state->is_judge && array < problem->array_count; array++) {
         const int64_t width =
@@ -55,7 +56,7 @@ void *model_create(const GridModel *model, const Problem *problem, const Patch *
     if (!state) return NULL;
     const GridProblem *grid = (const GridProblem *)problem;
     *state = (GridState){{0}, grid, model, patch, is_judge, threads, patch ? patch->count : problem->site_count};
-    state->cells = list_cells(grid, patch, &state->arena);
+    state->cells = list_cells(grid, patch, threads, &state->arena);
     for (int k = 0; k < model->scratch_count; k++) state->scratch[k] = ARENA_NEW(&state->arena, double, state->count);
     for (int array = 0; array < problem->array_count; array++) {
         const ArrayInfo *info = &problem->arrays[array];
@@ -137,11 +138,12 @@ static Bounded total_over_cells(const GridState *state, int observable) {
 
 bool model_expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     (void)error;
-    const GridState *state = opaque;
+    GridState *state = opaque;
     for (int k = 0; k < state->grid->problem.observable_count; k++) {
-        const Bounded total = state->patch ? (Bounded){0, INFINITY} : total_over_cells(state, k);
-        expected[k] = total.value, tolerance[k] = total.tolerance;
+        if (!state->has_totals) state->totals[k] = state->patch ? (Bounded){0, INFINITY} : total_over_cells(state, k);
+        expected[k] = state->totals[k].value, tolerance[k] = state->totals[k].tolerance;
     }
+    state->has_totals = true;
     return true;
 }
 

@@ -27,6 +27,9 @@ typedef struct {
     double steps_taken;
     double scale;     // the largest size of any cell
     double tolerance; // that they allow a value of such a size
+
+    bool has_totals; // of the present state
+    Bounded totals[MOST_OBSERVABLES];
 } GridState;
 
 typedef struct GridModel {

@@ -4,21 +4,13 @@
 // smaller splitting, and makes up the difference pair by pair for each sampled atom.
 #include "validation/reference/md/doubt.h"
 #include "validation/reference/md/potentials.h"
-
-#include <complex.h>
-#include <omp.h>
+#include "validation/reference/md/wave_sums.h"
 
 // What the waves that are left out may cost, as a share of the mesh's own error.
 #define SHARE_OF_MESH_ERROR 0.03
 
 // The time of a pair in the mending sum, over that of an atom and a wave.
-#define PAIR_COST 50.0
-
-typedef struct WaveRow {
-    int64_t first;         // of its amplitudes
-    int64_t lowest, count; // of its third indices
-    double k[3];           // the wave vector where the third index is 0
-} WaveRow;
+#define PAIR_COST 200.0
 
 // The sum stops where k / 2 alpha is this. The estimates are Kolafa and Perram's.
 static double depth_of_sum(const MdModel *model, double charge_squares) {
@@ -57,9 +49,6 @@ static void choose_splitting(Fluid *fluid, double depth) {
     waves->mended_radius = depth / cheapest;
 }
 
-static int64_t rows_in_plane(const Waves *waves) { return 2 * waves->most[1] + 1; }
-static int64_t scratch_of_thread(const Waves *waves) { return 2 * (2 * waves->most[2] + 1) + 8; }
-
 // Leaves room for the amplitudes of every wave with |k| up to `radius`.
 static bool lay_out_waves(Fluid *fluid, double radius, Error *error) {
     const Box *box = &fluid->model.box;
@@ -92,57 +81,33 @@ static bool lay_out_waves(Fluid *fluid, double radius, Error *error) {
     }
     waves->real = ARENA_NEW(&waves->arena, double, count + 1);
     waves->imaginary = ARENA_NEW(&waves->arena, double, count + 1);
-    waves->scratch = ARENA_NEW(&waves->arena, double, fluid->threads *scratch_of_thread(waves));
+    waves->scratch = ARENA_NEW(&waves->arena, Phasors, phasors_of_thread(waves) * fluid->threads);
+    waves->field = ARENA_NEW(&waves->arena, double, 3 * fluid->count);
     return arena_ok(&waves->arena, error);
 }
 
-static double complex turned_by(double turns) { return cos(2 * M_PI * turns) + I * sin(2 * M_PI * turns); }
-
-// A particle's e^(ik.r) is the product of a factor for each index. Those of the third are kept, by that index.
 typedef struct {
-    double fraction[3];
-    double complex second_step;
-    double *real, *imaginary;
-} Phases;
+    ChargeGroup *of;
+    int64_t count;
+} Groups;
 
-static Phases phases_of(const Fluid *fluid, const Particle *particle) {
-    const Waves *waves = &fluid->waves;
-    double *scratch = waves->scratch + omp_get_thread_num() * scratch_of_thread(waves);
-    Phases phases = {.real = scratch + waves->most[2], .imaginary = scratch + 3 * waves->most[2] + 1};
-    fractions_in_box(&fluid->model.box, particle->position, phases.fraction);
-    phases.second_step = turned_by(phases.fraction[1]);
-    const double complex step = turned_by(phases.fraction[2]);
-    double complex phase = 1;
-    for (int64_t c = 0; c <= waves->most[2]; c++) {
-        phases.real[-c] = phases.real[c] = creal(phase);
-        phases.imaginary[-c] = -cimag(phase);
-        phases.imaginary[c] = cimag(phase);
-        phase *= step;
+// The caller checks the waves' arena.
+static Groups group_charges(Fluid *fluid, bool only_active) {
+    ChargeGroup *groups = ARENA_NEW(&fluid->waves.arena, ChargeGroup,
+                                    divide_up(only_active ? fluid->active_count : fluid->count, GROUP_SIZE));
+    int64_t count = 0;
+    for (int64_t i = 0; groups && i < fluid->count; i++) {
+        const Particle *particle = &fluid->particles[i];
+        if (particle->charge == 0 || (only_active && !particle->is_active)) continue;
+        ChargeGroup *group = &groups[count / GROUP_SIZE];
+        const int64_t place = count++ % GROUP_SIZE;
+        double fraction[3];
+        fractions_in_box(&fluid->model.box, particle->position, fraction);
+        for (int axis = 0; axis < 3; axis++) group->fraction[axis][place] = fraction[axis];
+        group->charge[place] = particle->charge;
+        group->particle[place] = i;
     }
-    return phases;
-}
-
-static double complex phase_of_first_row(const Waves *waves, const Phases *phases, int64_t plane) {
-    return turned_by((double)plane * phases->fraction[0] - (double)waves->most[1] * phases->fraction[1]);
-}
-
-// Adds q e^(ik.r) to each wave of a plane.
-static void add_charge(const Fluid *fluid, const Particle *particle, int64_t plane) {
-    const Waves *waves = &fluid->waves;
-    const Phases phases = phases_of(fluid, particle);
-    double complex factor = particle->charge * phase_of_first_row(waves, &phases, plane);
-    const WaveRow *rows = waves->rows + plane * rows_in_plane(waves);
-    for (const WaveRow *row = rows; row < rows + rows_in_plane(waves); row++) {
-        const double *cosine = phases.real + row->lowest, *sine = phases.imaginary + row->lowest;
-        double *real = waves->real + row->first, *imaginary = waves->imaginary + row->first;
-        const double x = creal(factor), y = cimag(factor);
-#pragma omp simd
-        for (int64_t c = 0; c < row->count; c++) {
-            real[c] += x * cosine[c] - y * sine[c];
-            imaginary[c] += x * sine[c] + y * cosine[c];
-        }
-        factor *= phases.second_step;
-    }
+    return (Groups){groups, divide_up(count, GROUP_SIZE)};
 }
 
 // Adds each wave's energy and virial, and turns its structure factor into its amplitude in the potential.
@@ -169,23 +134,39 @@ static void weigh_row(Fluid *fluid, const WaveRow *row, double copies) {
     add_sums(&fluid->sums, &sums);
 }
 
+static void find_fields(Fluid *fluid, Groups groups) {
+    const WaveSums sums = ISA_SELECT(wave_sums);
+#pragma omp parallel for num_threads(fluid->threads) schedule(dynamic)
+    for (int64_t k = 0; k < groups.count; k++) {
+        const ChargeGroup *group = &groups.of[k];
+        double fields[3][GROUP_SIZE];
+        sums.find_fields(&fluid->waves, group, 2 * M_PI / fluid->model.box.edges[BOX_LZ], fields);
+        for (int g = 0; g < GROUP_SIZE && group->charge[g] != 0; g++) {
+            for (int axis = 0; axis < 3; axis++) fluid->waves.field[3 * group->particle[g] + axis] = fields[axis][g];
+        }
+    }
+}
+
 bool sum_waves(Fluid *fluid, Error *error) {
     Waves *waves = &fluid->waves;
     const double depth = depth_of_sum(&fluid->model, fluid->charge_squares);
     choose_splitting(fluid, depth);
     if (!lay_out_waves(fluid, 2 * waves->splitting * depth, error)) return false;
+    // A sample that is timed does just its own atoms' share of the whole sum.
+    const Groups active = group_charges(fluid, true),
+                 sources = fluid->is_sample && fluid->doubt ? group_charges(fluid, false) : active;
+    if (!arena_ok(&waves->arena, error)) return false;
+    const WaveSums sums = ISA_SELECT(wave_sums);
 #pragma omp parallel for num_threads(fluid->threads) schedule(dynamic)
     for (int64_t plane = 0; plane <= waves->most[0]; plane++) {
-        // A sample that is timed does just its own atoms' share of the whole sum.
-        for (const Particle *p = fluid->particles; p < fluid->particles + fluid->count; p++) {
-            if (p->charge != 0 && (p->is_active || fluid->doubt)) add_charge(fluid, p, plane);
-        }
+        for (int64_t k = 0; k < sources.count; k++) sums.add_charges(waves, &sources.of[k], plane);
     }
     if (fluid->doubt)
         fluid->doubt->potential_squares = fluid->doubt->short_waves = fluid->doubt->random_short_waves = 0;
     // A wave with a first index above 0 stands for its opposite too.
     for (int64_t n = 0; n < (waves->most[0] + 1) * rows_in_plane(waves); n++)
         weigh_row(fluid, &waves->rows[n], n < rows_in_plane(waves) ? 1 : 2);
+    find_fields(fluid, active);
     return true;
 }
 
@@ -202,35 +183,11 @@ static void add_mending_field(const Fluid *fluid, const Particle *own, double fi
     }
 }
 
-// The field is the sum of k Im(amplitude e^(ik.r)).
 void add_wave_force(const Fluid *fluid, int64_t i, Tally *tally) {
     const Waves *waves = &fluid->waves;
     const Particle *particle = &fluid->particles[i];
     if (particle->charge == 0) return;
-    const Phases phases = phases_of(fluid, particle);
-    const double third_step = 2 * M_PI / fluid->model.box.edges[BOX_LZ];
-    double field[3] = {0};
-    for (int64_t plane = 0; plane <= waves->most[0]; plane++) {
-        double complex factor = phase_of_first_row(waves, &phases, plane);
-        const WaveRow *rows = waves->rows + plane * rows_in_plane(waves);
-        for (const WaveRow *row = rows; row < rows + rows_in_plane(waves); row++) {
-            const double *cosine = phases.real + row->lowest, *sine = phases.imaginary + row->lowest;
-            const double *real = waves->real + row->first, *imaginary = waves->imaginary + row->first;
-            const double x = creal(factor), y = cimag(factor);
-            const int32_t count = (int32_t)row->count;
-            double sum = 0, moment = 0;
-#pragma omp simd reduction(+ : sum, moment)
-            for (int32_t c = 0; c < count; c++) {
-                const double term = x * (real[c] * sine[c] + imaginary[c] * cosine[c]) +
-                                    y * (real[c] * cosine[c] - imaginary[c] * sine[c]);
-                sum += term;
-                moment += term * c;
-            }
-            for (int axis = 0; axis < 3; axis++) field[axis] += row->k[axis] * sum;
-            field[2] += third_step * ((double)row->lowest * sum + moment);
-            factor *= phases.second_step;
-        }
-    }
+    double field[3] = {waves->field[3 * i], waves->field[3 * i + 1], waves->field[3 * i + 2]};
     if (waves->mended_radius > 0) add_mending_field(fluid, particle, field);
     for (int axis = 0; axis < 3; axis++) tally->force[axis] += particle->charge * field[axis];
     if (tally->doubt) doubt_wave_force(fluid, i, fabs(particle->charge) * length_of(field), tally);

@@ -62,7 +62,8 @@ bool fluid_expect(void *opaque, int array, const double *stored, double *expecte
         find_global_tolerances(fluid, array, expected, count, tolerance);
     }
     if (array == MD_FORCE && !fluid_find_forces(fluid, error)) return false;
-    for (int64_t i = 0; array <= MD_IMAGE && i < fluid->count; i++) {
+#pragma omp parallel for num_threads(fluid->threads) if (array <= MD_IMAGE && fluid->count > 4096)
+    for (int64_t i = 0; i < (array <= MD_IMAGE ? fluid->count : 0); i++) {
         const bool has_side = array == MD_POSITION || array == MD_IMAGE;
         const Particle particle = has_side ? on_stored_side(fluid, i, array, stored + 3 * i) : fluid->particles[i];
         for (int axis = 0; axis < 3; axis++) {

@@ -52,7 +52,8 @@ typedef struct {
     int64_t most[3];      // of each index
     struct WaveRow *rows;
     double *real, *imaginary; // of each wave's amplitude in the potential
-    double *scratch;          // for each thread
+    double *field;            // of all waves, at each active particle
+    struct Phasors *scratch;  // for each thread
 } Waves;
 
 // The terms of the potential energy. A shifted one is zero at the cutoff.

@@ -8,9 +8,10 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const MdModel *model = &((const MdProblem *)problem)->model;
     const Molecules *all = &model->molecules;
     const double links = (double)(2 * (all->bond_count + all->special_count) + 3 * all->angle_count);
-    return (MemoryNeed){.host = (double)problem->site_count *
-                                    (sizeof(Particle) + sizeof(ParticleDoubt) + sizeof(Body) + 11 * sizeof(double)) +
-                                links * sizeof(Link) + waves_in_sum(model) * 2 * sizeof(double)};
+    const size_t atom_bytes =
+        sizeof(Particle) + sizeof(ParticleDoubt) + sizeof(Body) + (model->coulomb.charge ? 24 : 11) * sizeof(double);
+    return (MemoryNeed){.host = (double)problem->site_count * (double)atom_bytes + links * sizeof(Link) +
+                                waves_in_sum(model) * 2 * sizeof(double)};
 }
 
 static ReferenceLimits limits(const Problem *problem) {

@@ -73,6 +73,7 @@ void fluid_assemble(Fluid *fluid, const Patch *patch) {
     const double *charge = model->coulomb.charge;
     fluid->particles = ARENA_NEW(&fluid->arena, Particle, fluid->count);
     if (!fluid->particles) return;
+#pragma omp parallel for num_threads(fluid->threads) if (fluid->count > 4096)
     for (int64_t i = 0; i < fluid->count; i++) {
         const int64_t rank = patch ? patch->sites[i] : i;
         fluid->particles[i] =

@@ -85,32 +85,50 @@ static Bounded enstrophy_of(const GridState *state, int64_t k) {
     return mean;
 }
 
-static Bounded term(const GridState *state, int observable, int64_t k) {
-    const WaterProblem *water = water_of(state);
-    const double dy = water->constants.dy, gravity = water->constants.gravity;
-    const double height = water->is_sphere ? 2 * water->radius * sin(dy / water->radius / 2) : dy;
-    const double area = water->dx * height * row_cosine(water, state->cells[k].at[AXIS_Y] + 0.5);
+static Bounded speed_at(const GridState *state, int64_t k) {
+    const double speed = sqrt(2 * kinetic_energy_near(state, k, 0, 0));
+    return (Bounded){speed, 2 * state->tolerance + derived_error(state, speed)};
+}
+
+// Of mass or energy, times g.
+static Bounded density_of(const GridState *state, int observable, int64_t k) {
     const Bounded p = geopotential_of(state, k);
-    const double kinetic = kinetic_energy_near(state, k, 0, 0), speed = sqrt(2 * kinetic),
-                 speed_doubt = 2 * state->tolerance + derived_error(state, speed);
+    if (observable == TOTAL_MASS) return p;
+    const Bounded speed = speed_at(state, k);
+    const double kinetic = speed.value * speed.value / 2, ground = ground_of(state, k);
     const Bounded motion = {p.value * kinetic,
-                            p.tolerance * kinetic + fabs(p.value) * speed_doubt * (speed + speed_doubt)};
-    Bounded density = p; // times g
+                            p.tolerance * kinetic + fabs(p.value) * speed.tolerance * (speed.value + speed.tolerance)};
+    if (observable == TOTAL_KINETIC_ENERGY) return motion;
+    return (Bounded){motion.value + p.value * (p.value / 2 + ground),
+                     motion.tolerance +
+                         p.tolerance * (water_of(state)->constants.base_geopotential + fabs(p.value) + fabs(ground))};
+}
+
+static double area_of(const GridState *state, int64_t k) {
+    const WaterProblem *water = water_of(state);
+    const double dy = water->constants.dy;
+    if (!water->is_sphere) return water->dx * dy;
+    return water->dx * 2 * water->radius * sin(dy / water->radius / 2) *
+           row_cosine(water, state->cells[k].at[AXIS_Y] + 0.5);
+}
+
+static Bounded times(double factor, Bounded bounded) {
+    return (Bounded){factor * bounded.value, factor * bounded.tolerance};
+}
+
+static Bounded term(const GridState *state, int observable, int64_t k) {
+    const double gravity = water_of(state)->constants.gravity;
     switch (observable) {
-    case TOTAL_MASS: break;
-    case TOTAL_KINETIC_ENERGY: density = motion; break;
-    case TOTAL_ENERGY:
-        density = (Bounded){motion.value + p.value * (p.value / 2 + ground_of(state, k)),
-                            motion.tolerance + p.tolerance * (water->constants.base_geopotential + fabs(p.value) +
-                                                              fabs(ground_of(state, k)))};
-        break;
-    case TOTAL_ENSTROPHY:
-        density = enstrophy_of(state, k);
-        return (Bounded){area * density.value, area * density.tolerance};
-    case TOTAL_MOST_SPEED: return (Bounded){speed, speed_doubt};
-    default: return (Bounded){p.value / gravity, p.tolerance / gravity};
+    case TOTAL_MASS:
+    case TOTAL_KINETIC_ENERGY:
+    case TOTAL_ENERGY: return times(area_of(state, k) / gravity, density_of(state, observable, k));
+    case TOTAL_ENSTROPHY: return times(area_of(state, k), enstrophy_of(state, k));
+    case TOTAL_MOST_SPEED: return speed_at(state, k);
+    default: {
+        const Bounded p = geopotential_of(state, k);
+        return (Bounded){p.value / gravity, p.tolerance / gravity};
     }
-    return (Bounded){area * density.value / gravity, area * density.tolerance / gravity};
+    }
 }
 
 static const GridModel model = {
