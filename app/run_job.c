@@ -28,11 +28,13 @@ static bool read_value(hid_t file, Outcome *outcome, Error *error) {
 }
 
 // Even with validation off, the file is read back and held to its checksums before it replaces another.
-static bool check_written_file(const char *path, Outcome *outcome, Error *error) {
+static bool check_written_file(const char *path, HeadStart *head_start, Outcome *outcome, Error *error) {
     const Job *job = outcome->job;
-    const Subject subject = job_subject(job, outcome->machine->threads, pause_or_stop);
+    Subject subject = job_subject(job, outcome->machine->threads, pause_or_stop);
+    subject.head_start = head_start;
     const double start = clock_seconds();
     trace_phase(phase_names[PHASE_VALIDATION]);
+    head_start_wait(head_start); // so that nothing works on while this job pauses for another
     H5Scope scope = {0};
     const hid_t file = h5_keep(&scope, h5_open_result(path, error));
     bool ok = file >= 0;
@@ -83,6 +85,7 @@ typedef struct {
     Log log;
     Arena arena;
     CheckpointStore store;
+    HeadStart head_start;
     Outcome outcome;
 } Attempt;
 
@@ -104,8 +107,8 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     const Machine *machine = outcome->machine;
     const bool is_on_gpu = machine->backend == BACKEND_GPU;
     if (is_on_gpu) device_use_begin(&machine->device, &outcome->device_use);
-    if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &outcome->record,
-                  error))
+    if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->head_start,
+                  &outcome->record, error))
         return false;
     Error why_not;
     if (is_on_gpu && !device_use_end(&machine->device, &outcome->device_use, &why_not))
@@ -132,7 +135,7 @@ static bool produce_result(Attempt *attempt, Error *error) {
     outcome->result_bytes = file_size(partial.text);
     log->last_progress = 0;
     log_progress(log, "  validating");
-    if (!check_written_file(partial.text, outcome, error)) return false;
+    if (!check_written_file(partial.text, &attempt->head_start, outcome, error)) return false;
     judge(outcome);
     print_checks(log, &outcome->verdict);
     if (outcome->value.text[0]) log_line(log, "  result: %s", outcome->value.text);
@@ -202,6 +205,7 @@ static void run_admitted(const Candidate *candidate, Manner manner) {
     report_settle(candidate->report, headline_of(outcome), outcome->exit_status, outcome->reason.message);
     log_close(&attempt.log, &error);
     store_close(&attempt.store);
+    head_start_drop(&attempt.head_start);
     arena_free(&attempt.arena);
 }
 

@@ -19,6 +19,10 @@
 #define WATCH_SECONDS 1.0
 #define WATCH_COST_RATIO 50
 
+// Validation's head start holds memory, so it waits for a run's last minute. It would slow a short run's start-up.
+#define HEAD_START_SECONDS 60.0
+#define SHORT_RUN_SECONDS 3.0
+
 typedef struct {
     const Job *job;
     InstanceOptions options;
@@ -28,6 +32,7 @@ typedef struct {
     RunRecord *record; // of this leg
     const RunRecord *past;
     CheckpointStore *store;
+    HeadStart *head_start;
     Schedule schedule;
     Plan plan;
     Moment now;
@@ -181,6 +186,14 @@ static void count_work(Simulation *simulation, int64_t steps, double seconds) {
     }
 }
 
+static void offer_idle_cores(const Simulation *simulation) {
+    const Job *job = simulation->job;
+    if (simulation->options.backend == BACKEND_GPU && simulation->record->seconds[PHASE_STEPS] > SHORT_RUN_SECONDS &&
+        simulation->log->forecast.seconds_left < HEAD_START_SECONDS)
+        head_start_begin(simulation->head_start, job->problem, job->entry->reference, &simulation->plan,
+                         simulation->options.threads);
+}
+
 static bool take_stride(Simulation *simulation, Error *error) {
     RunRecord *record = simulation->record;
     const int64_t from = simulation->now.step, end = stage_end(simulation);
@@ -200,6 +213,7 @@ static bool take_stride(Simulation *simulation, Error *error) {
     if (record->step - from > arrival.idle_steps)
         count_work(simulation, record->step - from - arrival.idle_steps, seconds);
     report_progress(simulation);
+    offer_idle_cores(simulation);
     return true;
 }
 
@@ -268,6 +282,7 @@ static bool attend(Simulation *simulation, Error *error) {
     if (turns_is_pause_wanted()) {
         if (!recorder_catch_up(simulation->recorder, error)) return false;
         lap(simulation, PHASE_WRITE);
+        head_start_wait(simulation->head_start);
         turns_pause();
         simulation->loop_start += clock_seconds() - simulation->lap_start;
         simulation->lap_start = clock_seconds();
@@ -334,7 +349,7 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
 }
 
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
-              RunRecord *record, Error *error) {
+              HeadStart *head_start, RunRecord *record, Error *error) {
     const Checkpoint *from = &start->checkpoint;
     *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds}};
     record_begin_leg(record, &from->past, from->state.step, from->backend, machine->backend);
@@ -346,6 +361,7 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
                              .record = record,
                              .past = &from->past,
                              .store = store,
+                             .head_start = head_start,
                              .schedule = schedule_for(job),
                              .stride = 1,
                              .lap_start = clock_seconds(),

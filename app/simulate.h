@@ -2,8 +2,10 @@
 #pragma once
 
 #include "app/checkpoint/start.h"
+#include "validation/compare/head_start.h"
 
 // Writes the file of the store's journal, and takes over the start's arena. Fails also when interrupted, after writing
-// a checkpoint. The record's states are allocated in `arena`.
+// a checkpoint. The record's states are allocated in `arena`. A GPU's run may begin the head start, which the caller
+// must drop.
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
-              RunRecord *record, Error *error);
+              HeadStart *head_start, RunRecord *record, Error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solvers/support/h5.h"
-#include "validation/compare/plan.h"
+#include "validation/compare/head_start.h"
 #include "validation/compare/verdict.h"
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     double drift_factor; // multiplies the invariants' allowances
     int threads;
     bool (*should_stop)(void); // polled between steps; may be NULL
+    HeadStart *head_start;     // may be NULL
 } Subject;
 
 // A file that cannot be read as it should fails a check of its own. Returns false only if it was stopped.

@@ -61,8 +61,9 @@ static bool compare_array(Rerun *rerun, int index, const char *path, int64_t fra
     double *stored = ARENA_NEW(arena, double, count), *expected = ARENA_NEW(arena, double, count);
     double *tolerance = ARENA_NEW(arena, double, count);
     FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
-    if (!arena_ok(arena, rerun->error) ||
-        !(frame == IN_WINDOW
+    if (!arena_ok(arena, rerun->error)) return false;
+    map_pages(stored, count * (int64_t)sizeof *stored);
+    if (!(frame == IN_WINDOW
               ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
               : read_patch(array, patch, sizeof(double), read_frame_rows, &source, stored, rerun->error)) ||
         !rerun->reference->expect(rerun->judge, index, stored, expected, tolerance, rerun->error)) {
@@ -281,8 +282,16 @@ static bool frames_hold_state(const Rerun *rerun) {
 // Patches say nothing of totals. So the whole first state is evaluated too, and the last if frames hold it.
 static bool judge_whole_ends(Rerun rerun) {
     const int64_t last = rerun.problem->step_count;
-    rerun.judge =
-        rerun.reference->create_on(rerun.problem, NULL, true, rerun.inspection->subject->threads, rerun.error);
+    const Subject *subject = rerun.inspection->subject;
+    rerun.judge = subject->head_start ? head_start_take(subject->head_start) : NULL;
+    if (!rerun.judge && !can_judge_whole_state(rerun.problem, rerun.reference)) {
+        // Listed with no coverage, so that the verdict says what it lacks.
+        for (int k = 0; k < rerun.problem->observable_count; k++)
+            rerun_check(&rerun, rerun.problem->observables[k].name);
+        return true;
+    }
+    if (!rerun.judge)
+        rerun.judge = rerun.reference->create_on(rerun.problem, NULL, true, subject->threads, rerun.error);
     bool ok = rerun.judge && advance_and_compare(&rerun, 0, false);
     if (ok && last > 0 && frames_hold_state(&rerun)) {
         ok = restart_from(&rerun, last, rerun.inspection->frames.count - 1) && advance_and_compare(&rerun, last, false);
@@ -315,13 +324,7 @@ bool check_windows(const Inspection *inspection, Error *error) {
     }
     arena_free(&arena);
     const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
-    if (ok && is_patched && problem->observable_count > 0) {
-        const bool can_judge_totals = can_judge_whole_state(problem, rerun.reference);
-        if (can_judge_totals) ok = judge_whole_ends(rerun);
-        // Listed with no coverage, so that the verdict says what it lacks.
-        for (int k = 0; !can_judge_totals && k < problem->observable_count; k++)
-            rerun_check(&rerun, problem->observables[k].name);
-    }
+    if (ok && is_patched && problem->observable_count > 0) ok = judge_whole_ends(rerun);
 
     Verdict *verdict = inspection->verdict;
     const double whole = (double)problem->site_count * (double)max_int64(1, problem->step_count);

@@ -213,13 +213,19 @@ Verdict run_and_validate(const Job *job) {
     Log quiet = {.last_progress = INFINITY};
     CheckpointStore store = {{"checkpoints"}, {{"result.h5"}, {"checkpoints/journal"}}};
     require_ok(store_clear(&store, &test_error));
-    require_ok(simulate(job, &test_machine, &store, &(Start){START_AFRESH}, &quiet, &arena, &record, &test_error));
+    static unsigned calls; // every other job has a head start, which its run would be too short to begin
+    HeadStart head_start = {0};
+    if (calls++ % 2 == 0) head_start_begin(&head_start, job->problem, job->entry->reference, &job->plan, 4);
+    require_ok(simulate(job, &test_machine, &store, &(Start){START_AFRESH}, &quiet, &arena, &head_start, &record,
+                        &test_error));
     store_close(&store);
     const hid_t file = h5_open_result("result.h5", &test_error);
     require_ok(file >= 0);
     Verdict verdict;
-    const Subject subject = job_subject(job, test_machine.threads, NULL);
+    Subject subject = job_subject(job, test_machine.threads, NULL);
+    subject.head_start = &head_start;
     validate_result(file, &subject, &verdict);
+    head_start_drop(&head_start);
     assert_true(H5Fclose(file) >= 0);
     arena_free(&arena);
     return verdict;

@@ -14,6 +14,7 @@ typedef struct {
     Problem problem;
     int64_t wrong_cell;                     // that the tuned back end gets wrong, or -1
     double step_seconds, reference_seconds; // that a step pretends to take on all cores, and in the reference
+    bool has_wrong_total;
 } Halving;
 
 typedef struct {
@@ -28,6 +29,7 @@ static const Key keys[] = {{"steps", KEY_INTEGER, .help = "", .is_required = tru
                            {"wrong_cell", KEY_INTEGER, .help = "", .fallback = "-1"},
                            {"step_seconds", KEY_REAL, .help = "", .fallback = "1e-4"},
                            {"reference_seconds", KEY_REAL, .help = "", .fallback = "1e-3"},
+                           {"wrong_total", KEY_INTEGER, .help = "", .fallback = "0"},
                            {0}};
 static const Key schema = {"halving", KEY_GROUP, .help = "", .is_required = true, .members = keys};
 
@@ -53,7 +55,8 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                           .steps_per_cycle = CYCLE},
                          setting_integer(group, "wrong_cell"),
                          setting_real(group, "step_seconds"),
-                         setting_real(group, "reference_seconds")};
+                         setting_real(group, "reference_seconds"),
+                         setting_integer(group, "wrong_total")};
     return &halving->problem;
 }
 
@@ -96,7 +99,8 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 
 static bool observe(void *grid, double values[], Error *error) {
     (void)error;
-    values[0] = ((Grid *)grid)->values[0];
+    const Grid *own = grid;
+    values[0] = own->values[0] + (float)(own->is_tuned && own->halving->has_wrong_total);
     return true;
 }
 
@@ -125,8 +129,11 @@ static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *
     return patch_from_keys(keys_of_cells, CELLS, arena, patch, error);
 }
 
+static pthread_t main_thread;
+static int whole_judges[2]; // made in the main thread, and in another
+
 static void *create_on(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error) {
-    (void)is_judge;
+    if (is_judge && !patch) whole_judges[!pthread_equal(pthread_self(), main_thread)]++;
     Grid *grid = create(problem, (InstanceOptions){BACKEND_REFERENCE, threads}, error);
     grid->is_patch = patch;
     return grid;
@@ -159,18 +166,22 @@ static KnownCeilings ceilings = {true, {1e9, 1e9, 1e9}};
 static const Machine cpu = {BACKEND_CPU, 1, .cpu_ceilings = &ceilings},
                      gpu = {BACKEND_GPU, 1, .cpu_ceilings = &ceilings, .gpu_ceilings = &ceilings};
 
-static ExitStatus run_deck(const char *name, const char *text, Report *row) {
+static ExitStatus run_deck_on(Machine machine, const char *name, const char *text, Report *row) {
     write_text("deck.cfg", "solver = \"halving\"; %s", text);
     const Options options = {.output_folder = "out"};
     Arena arena = {0};
     Deck deck;
     *row = (Report){0};
     require_ok(deck_open("deck.cfg", &options, &arena, &deck, &test_error));
-    Machine machine = cpu;
-    machine.threads = host_core_count();
     run_job(&(Task){&deck, 0, name}, &options, &machine, (Manner){.is_quiet = true}, row);
     arena_free(&arena);
     return row->exit_status;
+}
+
+static ExitStatus run_deck(const char *name, const char *text, Report *row) {
+    Machine machine = cpu;
+    machine.threads = host_core_count();
+    return run_deck_on(machine, name, text, row);
 }
 
 static void a_new_solver_gets_output_validation_and_timing(void **state) {
@@ -304,7 +315,33 @@ static void totals_too_costly_to_judge_are_listed_as_unjudged(void **state) {
     }
 }
 
+static void a_long_run_on_a_gpu_has_its_first_totals_evaluated_meanwhile(void **state) {
+    (void)state;
+    static const struct {
+        Backend backend;
+        int threads, steps, wrong_total;
+        bool is_meanwhile;
+    } runs[] = {{BACKEND_GPU, 4, 100, 0, true},
+                {BACKEND_GPU, 4, 100, 1, true},
+                {BACKEND_GPU, 4, 9, 0, false},
+                {BACKEND_GPU, 3, 100, 0, false},
+                {BACKEND_CPU, 4, 100, 0, false}};
+    for (int k = 0; k < COUNT_OF(runs); k++) {
+        whole_judges[0] = whole_judges[1] = 0;
+        Report row;
+        const Path text = format_path("speedup = { enabled = false; }; halving = { steps = %d; wrong_total = %d;"
+                                      "step_seconds = 10; reference_seconds = 20; };",
+                                      runs[k].steps, runs[k].wrong_total);
+        assert_int_equal(
+            run_deck_on((Machine){runs[k].backend, runs[k].threads}, format_path("long-%d", k).text, text.text, &row),
+            runs[k].wrong_total ? EXIT_MISMATCH : EXIT_OK);
+        assert_int_equal(whole_judges[runs[k].is_meanwhile], 1);
+        assert_int_equal(whole_judges[!runs[k].is_meanwhile], 0);
+    }
+}
+
 int main(void) {
+    main_thread = pthread_self();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_new_solver_gets_output_validation_and_timing),
         cmocka_unit_test(a_wrong_back_end_fails_and_is_not_timed),
@@ -312,6 +349,7 @@ int main(void) {
         cmocka_unit_test(a_timing_that_is_cut_short_says_so),
         cmocka_unit_test(a_timing_is_whole_if_that_is_cheap_or_asked_for),
         cmocka_unit_test(totals_too_costly_to_judge_are_listed_as_unjudged),
+        cmocka_unit_test(a_long_run_on_a_gpu_has_its_first_totals_evaluated_meanwhile),
     };
     return RUN_TESTS(tests) != 0;
 }
