@@ -9,7 +9,7 @@
 
 // A headline rate gets this share of what is left, and this many time boxes in any case.
 #define HEADLINE_SHARE 0.6
-#define HEADLINE_BOXES 8
+#define HEADLINE_BOXES 6
 
 Budget budget_for(const Job *job, const RunRecord *record) {
     const double box = fmax(USUAL_BOX_SECONDS, setting_real(job->deck, "speedup.seconds"));
