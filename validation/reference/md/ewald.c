@@ -173,10 +173,13 @@ bool sum_waves(Fluid *fluid, Error *error) {
 // The field of the potential (erfc(alpha' r) - erfc(alpha r)) / r of every other charge.
 static void add_mending_field(const Fluid *fluid, const Particle *own, double field[3]) {
     const Coulomb *coulomb = &fluid->model.coulomb;
+    const double radius = fluid->waves.mended_radius;
     for (const Particle *other = fluid->particles; other < fluid->particles + fluid->count; other++) {
+        const double rise = fabs(own->position[2] - other->position[2]);
+        if (rise >= radius && rise <= fluid->model.box.edges[BOX_LZ] - radius) continue; // no image is near
         double apart[3];
         nearest_separation(&fluid->model.box, own->position, other->position, apart);
-        if (other == own || dot(apart, apart) >= square(fluid->waves.mended_radius)) continue;
+        if (other == own || dot(apart, apart) >= square(radius)) continue;
         const double r = length_of(apart);
         const double slope = screened_at(fluid->waves.splitting, r).slope - screened_at(coulomb->splitting, r).slope;
         for (int axis = 0; axis < 3; axis++) field[axis] -= coulomb->constant * other->charge * slope * apart[axis] / r;

@@ -25,6 +25,15 @@ static inline void multiply(Phasors *a, const Phasors *b) {
     }
 }
 
+// A compiler would add a vector's lanes one after another.
+static inline double sum_by_halves(const double terms[GROUP_SIZE]) {
+    double quarter[4];
+#pragma omp simd
+    for (int g = 0; g < 4; g++) quarter[g] = (terms[g] + terms[g + 8]) + (terms[g + 4] + terms[g + 12]);
+    return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
+}
+_Static_assert(GROUP_SIZE == 16, "sum_by_halves adds 16 terms");
+
 // By the third index, in this thread's scratch.
 static const Phasors *third_factors(const Waves *waves, const ChargeGroup *group) {
     Phasors *factors = waves->scratch + omp_get_thread_num() * phasors_of_thread(waves) + waves->most[2];
@@ -46,15 +55,10 @@ static void add_charges(const Waves *waves, const ChargeGroup *group, int64_t pl
     const WaveRow *rows = waves->rows + plane * rows_in_plane(waves);
     for (const WaveRow *row = rows; row < rows + rows_in_plane(waves); row++) {
         for (int64_t c = 0; c < row->count; c++) {
-            const Phasors *own = &third[row->lowest + c];
-            double real = 0, imaginary = 0;
-#pragma omp simd reduction(+ : real, imaginary)
-            for (int g = 0; g < GROUP_SIZE; g++) {
-                real += of_row.real[g] * own->real[g] - of_row.imaginary[g] * own->imaginary[g];
-                imaginary += of_row.real[g] * own->imaginary[g] + of_row.imaginary[g] * own->real[g];
-            }
-            waves->real[row->first + c] += real;
-            waves->imaginary[row->first + c] += imaginary;
+            Phasors terms = third[row->lowest + c];
+            multiply(&terms, &of_row);
+            waves->real[row->first + c] += sum_by_halves(terms.real);
+            waves->imaginary[row->first + c] += sum_by_halves(terms.imaginary);
         }
         multiply(&of_row, &second_step);
     }
