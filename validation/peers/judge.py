@@ -136,6 +136,7 @@ def find(bench: Bench, name: str, target: Target) -> Finding:
     if finding.ours:
         return finding
     flags = [flag.partition(":")[0] for flag in run.at("timing_flags") or []]
+    flags = [flag for flag in flags if target.side == "gpu" or not flag.endswith("GPU")]
     notes = [note for note in (*finding.notes, row.note, *flags) if note]
     return replace(finding, ours=rate_text(rate, row.unit, run.at("sites")), notes=notes)
 

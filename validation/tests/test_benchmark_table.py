@@ -167,7 +167,7 @@ def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
     plan = {
         "wave-3d-layer": on_gpu(1.2e11, 5e9, cell_bytes=20, timing_flags=["busy CPU: other programs took 20%"]),
         "shallow-water": on_gpu(4e10, 5e8, cell_bytes=48),
-        "atmosphere-3d": on_gpu(5.9e9, 3e8, cell_bytes=240),
+        "atmosphere-3d": on_gpu(5.9e9, 3e8, cell_bytes=240, timing_flags=["throttled GPU: by heat"]),
     }
     tree.run(plan, *plan)
     assert tree.verdicts("wave-3d-layer") == [("64%", "65%", "**missed**"), ("80%", "70%", "met")]
@@ -175,6 +175,7 @@ def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
     assert tree.verdicts("atmosphere-3d") == [("", "6 G", "**missed**"), ("72%", "70%", "met")]
     assert re.search("moves 20 B a cell, or 80%.*layer's nodes.*; busy CPU$", tree.lines("wave-3d-layer")[0]["notes"])
     assert "moves 48 B a cell, or 64%; over 100%" in tree.lines("shallow-water")[0]["notes"]
+    assert [line["notes"] for line in tree.lines("atmosphere-3d")] == ["throttled GPU", ""]
     assert tree.lines("atmosphere-3d")[1]["processor"] == "Intel Xeon, 16 threads"
     assert tree.tallies()["Targets missed"] == "`atmosphere-3d`, `wave-3d-layer`, `shallow-water` on the CPU"
 
