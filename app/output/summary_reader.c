@@ -49,6 +49,10 @@ bool summary_read(const char *path, Summary *summary) {
     return is_read;
 }
 
+const json_t *timing_of(const json_t *summary, RateKind kind) {
+    return kind < RATE_COUNT ? json_object_get(json_object_get(summary, "rates"), rate_names[kind]) : NULL;
+}
+
 Estimate estimate_at(const json_t *object, const char *name, const char *interval) {
     const json_t *low = json_array_get(json_object_get(object, interval), 0),
                  *high = json_array_get(json_object_get(object, interval), 1);

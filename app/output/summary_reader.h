@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/output/summary.h"
+#include "app/timing/rate_kind.h"
 #include <jansson.h>
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
 
 // False if there is none that can be read.
 bool summary_read(const char *path, Summary *summary);
+
+// NULL if the job was not timed in that way, and for RATE_COUNT.
+const json_t *timing_of(const json_t *summary, RateKind kind);
 
 // From the members `name` and `interval` of an object. What is missing is NaN.
 Estimate estimate_at(const json_t *object, const char *name, const char *interval);

@@ -72,9 +72,7 @@ static const json_t *timing_member(const ListedJob *job, const char *name) {
     return has_succeeded(job) ? json_object_get(job->summary, name) : NULL;
 }
 
-const json_t *job_timing(const ListedJob *job, int which) {
-    return json_object_get(json_object_get(job->summary, "rates"), rate_names[timed[which].kind]);
-}
+const json_t *job_timing(const ListedJob *job, int which) { return timing_of(job->summary, timed[which].kind); }
 
 Estimate job_rate(const ListedJob *job, int which) {
     return estimate_at(has_succeeded(job) ? job_timing(job, which) : NULL, "rate", "interval");

@@ -36,10 +36,6 @@ static const json_t *sound_summary(const json_t *summaries, const char *job, Sou
     return NULL;
 }
 
-static const json_t *timing_of(const json_t *summary, RateKind kind) {
-    return kind < RATE_COUNT ? json_object_get(json_object_get(summary, "rates"), rate_names[kind]) : NULL;
-}
-
 // A job that has no speedup has no GPU rate to show either.
 static double rate_of(const json_t *summary, RateKind kind) {
     const bool is_barred = kind == RATE_GPU && !json_is_object(json_object_get(summary, "speedup"));
