@@ -3,7 +3,7 @@
 #include "kernels/atmosphere/sweep.h"
 
 #include "kernels/grid/quantities_cpu.h"
-#include "kernels/grid/stream_out.h"
+#include "kernels/grid/streaming.h"
 #include <omp.h>
 
 enum { STRIP = CPU_STRIP_BYTES / sizeof(Real), STRIP_PITCH = STRIP + ROW_ALIGNMENT / sizeof(Real) };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/cosmo/stencils.h"
-#include "kernels/grid/stream_out.h"
+#include "kernels/grid/streaming.h"
 #include <omp.h>
 #include <stdalign.h>
 
@@ -36,14 +36,12 @@ static void start_ascent(const Block *block, Ascent *ascent) {
 
 // Levels are too far apart for the processor to find the next by itself.
 POINTWISE void prefetch_piece(const Columns *columns, int64_t first, int64_t z) {
-    for (int64_t x = first; x < first + PIECE; x += PIECE / 2) {
-        const int64_t cell = z * columns->level_stride + x;
-        __builtin_prefetch(columns->wind + z * columns->wind_level_stride + x, 0, 2);
-        __builtin_prefetch(columns->stage + cell, 0, 2);
-        __builtin_prefetch(columns->position + cell, 0, 2);
-        __builtin_prefetch(columns->slow_tendency + cell, 0, 2);
-        __builtin_prefetch(columns->tendency + cell, 0, 2);
-    }
+    const int64_t cell = z * columns->level_stride + first;
+    prefetch_run(columns->wind + z * columns->wind_level_stride + first, ROW_ALIGNMENT);
+    prefetch_run(columns->stage + cell, ROW_ALIGNMENT);
+    prefetch_run(columns->position + cell, ROW_ALIGNMENT);
+    prefetch_run(columns->slow_tendency + cell, ROW_ALIGNMENT);
+    prefetch_run(columns->tendency + cell, ROW_ALIGNMENT);
 }
 
 POINTWISE void eliminate_piece(const Block *block, int64_t first, int64_t count, int64_t z, int64_t nz, Ascent *ascent,

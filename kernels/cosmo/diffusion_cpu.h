@@ -2,16 +2,12 @@
 #pragma once
 
 #include "kernels/cosmo/stencils.h"
-#include "kernels/grid/stream_out.h"
+#include "kernels/grid/streaming.h"
 #include "kernels/grid/wavefront.h"
 #include <stdalign.h>
 
 // Few enough that the fetches for the next row, the arithmetic and the stores overlap.
-enum { DIFFUSED_AT_ONCE = 512 / sizeof(Real), CELLS_IN_CACHE_LINE = 64 / sizeof(Real) };
-
-POINTWISE void prefetch_cells(const Real *cells) {
-    for (int k = 0; k < DIFFUSED_AT_ONCE; k += CELLS_IN_CACHE_LINE) __builtin_prefetch(cells + k, 0, 2);
-}
+enum { BYTES_AT_ONCE = 512, DIFFUSED_AT_ONCE = BYTES_AT_ONCE / sizeof(Real) };
 
 // Cells `first` to `end - 1` of a row, into out[0] and on.
 static void diffuse_cells(const Real *const rows[DIFFUSION_SPAN], int64_t nx, int64_t first, int64_t end,
@@ -51,8 +47,8 @@ static void diffuse_row(const void *argument, int turn, int64_t row) {
     for (int64_t first = 0; first < in->nx; first += DIFFUSED_AT_ONCE) {
         const int64_t count = min_int64(DIFFUSED_AT_ONCE, in->nx - first);
         // The first two steps of a pass meet the two fields; the second fetches the row that the first writes next.
-        if (turn < 2) prefetch_cells(rows[DIFFUSION_SPAN - 1] + in->pitch + first);
-        if (turn == 0) prefetch_cells(coefficient + in->pitch + first);
+        if (turn < 2) prefetch_run(rows[DIFFUSION_SPAN - 1] + in->pitch + first, BYTES_AT_ONCE);
+        if (turn == 0) prefetch_run(coefficient + in->pitch + first, BYTES_AT_ONCE);
         diffuse_cells(rows, in->nx, first, first + count, coefficient, sign,
                       diffusion->bypasses_cache ? results : out + first);
         if (diffusion->bypasses_cache) write_row(out + first, results, count * in->element_bytes, true);

@@ -50,7 +50,7 @@ POINTWISE Lanes load_lanes(const Real *from) {
 
 POINTWISE void store_lanes(Real *to, Lanes lanes) { memcpy(to, &lanes, sizeof lanes); }
 
-// A store to an aligned vector of a row, which may bypass the caches; see stream_out.h.
+// A store to an aligned vector of a row, which may bypass the caches; see streaming.h.
 POINTWISE void write_lanes(Real *to, Lanes lanes, bool bypasses_cache) {
 #if VECTOR_BYTES == 64
     if (bypasses_cache) _mm512_stream_ps((float *)to, (__m512)lanes);

@@ -1,5 +1,6 @@
 #include "kernels/runtime/arena.h"
 
+#include "kernels/runtime/basics.h"
 #include "kernels/runtime/host.h"
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 #define ASAN_POISON_MEMORY_REGION(first, bytes) ((void)(first), (void)(bytes))
 #endif
 
-enum { CACHE_LINE = 64, LARGE_REQUEST = 64 << 20 };
+enum { LARGE_REQUEST = 64 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;
@@ -31,7 +32,7 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     const double wanted = (double)count * (double)size;
     const bool fits = count >= 0 && (wanted < LARGE_REQUEST || wanted <= host_free_bytes());
     const size_t bytes = (size_t)count * size;
-    ArenaBlock *block = fits ? calloc(1, sizeof(ArenaBlock) + CACHE_LINE + bytes) : NULL;
+    ArenaBlock *block = fits ? calloc(1, sizeof(ArenaBlock) + CACHE_LINE_BYTES + bytes) : NULL;
     if (!block) {
         arena->failed_bytes = wanted > 1 ? wanted : 1;
         return NULL;
@@ -39,9 +40,9 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     block->older = arena->newest;
     arena->newest = block;
     arena->bytes += (int64_t)bytes;
-    char *room = (char *)(block + 1), *items = align_up(room, CACHE_LINE);
+    char *room = (char *)(block + 1), *items = align_up(room, CACHE_LINE_BYTES);
     ASAN_POISON_MEMORY_REGION(room, (size_t)(items - room));
-    ASAN_POISON_MEMORY_REGION(items + bytes, (size_t)(room + CACHE_LINE - items));
+    ASAN_POISON_MEMORY_REGION(items + bytes, (size_t)(room + CACHE_LINE_BYTES - items));
     prefer_huge_pages(items, bytes);
     return items;
 }

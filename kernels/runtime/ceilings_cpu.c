@@ -1,6 +1,7 @@
 #include "kernels/runtime/ceilings.h"
 
 #include "kernels/runtime/arena.h"
+#include "kernels/runtime/basics.h"
 #include "kernels/runtime/host.h"
 #include "kernels/runtime/multiply_add.h"
 #include <math.h>
@@ -11,7 +12,7 @@
 #endif
 
 enum { TRIALS = 4, COPY_BYTES = 256 << 20, ROUNDS = 1000000 };
-enum { STREAMS = 4, CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
+enum { STREAMS = 4, PREFETCH_BYTES = 2048 };
 
 static double best_flops(MultiplyAdd *multiply_add, int threads) {
     double best = 0;
@@ -30,10 +31,10 @@ static double best_flops(MultiplyAdd *multiply_add, int threads) {
 static void stream_copy(char *to, const char *from, size_t bytes) {
 #ifdef __x86_64__
     const size_t length = bytes / STREAMS;
-    for (size_t line = 0; line < length; line += CACHE_LINE) {
+    for (size_t line = 0; line < length; line += CACHE_LINE_BYTES) {
         for (size_t at = line; at < bytes; at += length) {
             __builtin_prefetch(from + at + PREFETCH_BYTES, 0, 2);
-            for (size_t k = at; k < at + CACHE_LINE; k += sizeof(__m128i))
+            for (size_t k = at; k < at + CACHE_LINE_BYTES; k += sizeof(__m128i))
                 _mm_stream_si128((__m128i *)(to + k), _mm_load_si128((const __m128i *)(from + k)));
         }
     }
@@ -46,8 +47,8 @@ static void stream_copy(char *to, const char *from, size_t bytes) {
 // The better of two ways, since a ceiling that is too low would flatter every share of it.
 static double best_bandwidth(char *to, char *from, int threads) {
     const size_t lines_in_stream =
-        (COPY_BYTES / STREAMS / CACHE_LINE / (size_t)threads - 1) | 1; // odd, against aliasing
-    const size_t share = lines_in_stream * STREAMS * CACHE_LINE;
+        (COPY_BYTES / STREAMS / CACHE_LINE_BYTES / (size_t)threads - 1) | 1; // odd, against aliasing
+    const size_t share = lines_in_stream * STREAMS * CACHE_LINE_BYTES;
 #pragma omp parallel for num_threads(threads) schedule(static)
     for (int t = 0; t < threads; t++) memset(from + (size_t)t * share, t + 1, share);
     double best = 0;

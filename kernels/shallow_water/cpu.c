@@ -1,7 +1,7 @@
 #include "kernels/shallow_water/quantities.h"
 
 #include "kernels/grid/quantities_cpu.h"
-#include "kernels/grid/stream_out.h"
+#include "kernels/grid/streaming.h"
 #include "kernels/grid/wavefront.h"
 
 // For a vector that touches an end of its row. Lanes past the end repeat the last cell.

@@ -1,5 +1,5 @@
-// Writing rows that the next step will not find in cache anyway. An ordinary store would first read each
-// cache line, which for a stencil is a quarter or more of its traffic.
+// Reading and writing rows that are not in cache, and that the next step will not find there either. An ordinary store
+// would first read each cache line, which for a stencil is a quarter or more of its traffic.
 #pragma once
 
 #include "kernels/grid/space.h"
@@ -11,6 +11,11 @@
 #endif
 
 POINTWISE bool outgrows_caches(const Field *field) { return field_bytes(field) > (64 << 20); }
+
+// Into the second-level cache, for a run of memory that the processor would not find by itself.
+POINTWISE void prefetch_run(const void *first, int bytes) {
+    for (int k = 0; k < bytes; k += CACHE_LINE_BYTES) __builtin_prefetch((const char *)first + k, 0, 2);
+}
 
 // Both must start on a cache line. It copies up to the next multiple of ROW_ALIGNMENT, into the row's padding.
 POINTWISE void write_row(void *to, const void *from, int64_t bytes, bool bypasses_cache) {
