@@ -176,6 +176,8 @@ typedef struct {
     bool (*read)(void *instance, int array, int64_t first_row, int64_t row_count, void *values, Error *error);
     Profile (*profile)(void *instance);
     void (*destroy)(void *instance);
+    // As `read`, but by lines along the last axis, which spares a patch whole levels of a grid. May be NULL.
+    bool (*read_lines)(void *instance, int array, int64_t first_line, int64_t line_count, void *values, Error *error);
 } Stepper;
 
 // A selectable way for the gpu back end to do the same work.

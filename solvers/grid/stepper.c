@@ -113,19 +113,20 @@ static bool read_ring(const Instance *instance, const Field *ring, int64_t first
                                       values + before_seam * ring->nx * ring->element_bytes, error));
 }
 
-static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
+static bool read_lines(void *opaque, int array, int64_t first, int64_t count, void *values, Error *error) {
     const Instance *instance = opaque;
-    const GridProblem *grid = instance->grid;
-    const ArrayInfo *info = &grid->problem.arrays[array];
-    if (info->roles & ROLE_SERIES)
-        return read_ring(instance, field_of(instance, array), first_row, row_count, values, error);
-    if (info->rank == AXIS_COUNT)
-        first_row *= info->axes[1].length, row_count *= info->axes[1].length; // its rows are levels
-    const ArraySource *source = &grid->sources[array];
-    return source->is_derived ? instance->table->derive(instance->space, instance->step, source->quantity, first_row,
-                                                        row_count, values, error)
-                              : instance->table->download(instance->space, field_of(instance, array), first_row,
-                                                          row_count, values, error);
+    const ArraySource *source = &instance->grid->sources[array];
+    if (instance->grid->problem.arrays[array].roles & ROLE_SERIES)
+        return read_ring(instance, field_of(instance, array), first, count, values, error);
+    return source->is_derived
+               ? instance->table->derive(instance->space, instance->step, source->quantity, first, count, values, error)
+               : instance->table->download(instance->space, field_of(instance, array), first, count, values, error);
+}
+
+static bool read_array(void *instance, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    const ArrayInfo *info = &((const Instance *)instance)->grid->problem.arrays[array];
+    const int64_t lines_in_row = info->rank == AXIS_COUNT ? info->axes[1].length : 1;
+    return read_lines(instance, array, first_row * lines_in_row, row_count * lines_in_row, values, error);
 }
 
 static Profile profile(void *opaque) {
@@ -140,4 +141,5 @@ static Profile profile(void *opaque) {
                      {{"stencil", instance->step_seconds}}};
 }
 
-const Stepper grid_stepper = {memory_needed, create, set_state, advance, observe, read_array, profile, destroy};
+const Stepper grid_stepper = {memory_needed, create,  set_state, advance,   observe,
+                              read_array,    profile, destroy,   read_lines};

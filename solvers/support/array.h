@@ -60,7 +60,8 @@ double element_value(ElementType type, const void *values, int64_t index);
 int64_t array_elements(const ArrayInfo *array);
 int64_t array_row_elements(const ArrayInfo *array);
 
-// The first element that belongs to a site. A site in a gap gets that of the next site outside it.
+// The first element that belongs to a site. A site in a gap gets that of the next site outside it along that axis, so
+// the elements of rising sites may fall.
 int64_t element_of_site(const ArrayInfo *array, int64_t site);
 
 // With every digit that it has.

@@ -25,34 +25,35 @@ int64_t rows_per_slab(const ArrayInfo *array) {
 }
 
 // How many rows to read from the one that holds element k of the patch.
-static int64_t rows_worth_reading(const ArrayInfo *array, const Patch *patch, int64_t k, int64_t most) {
-    const int64_t row_elements = array_row_elements(array), first = element_of_patch(array, patch, k) / row_elements;
+static int64_t rows_worth_reading(const ArrayInfo *array, const Patch *patch, int64_t k, int64_t row_elements,
+                                  int64_t most) {
+    const int64_t first = element_of_patch(array, patch, k) / row_elements;
     int64_t end = first + 1;
     for (; k < elements_in_patch(array, patch); k++) {
         const int64_t element = element_of_patch(array, patch, k);
-        if (element >= min_int64(end * row_elements + BRIDGED_ELEMENTS, (first + most) * row_elements)) break;
+        const int64_t reach = min_int64(end * row_elements + BRIDGED_ELEMENTS, (first + most) * row_elements);
+        if (element < first * row_elements || element >= reach) break;
         if (element >= end * row_elements) end = element / row_elements + 1;
     }
     return end - first;
 }
 
-bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRows *read, void *source, void *values,
-                Error *error) {
-    const int64_t rows = array->axes[0].length;
-    if (!patch || !array->per_site) return read(source, 0, rows, values, error);
-    const int64_t row_elements = array_row_elements(array), slab_rows = rows_per_slab(array);
-    const int64_t count = elements_in_patch(array, patch);
+bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, RowSource source, void *values, Error *error) {
+    const int64_t row_elements = source.row_elements, rows = array_elements(array) / row_elements;
+    if (!patch || !array->per_site) return source.read(source.origin, 0, rows, values, error);
+    const int64_t slab_rows = slab_row_count(rows, row_elements), count = elements_in_patch(array, patch);
     Arena arena = {0};
     char *slab = arena_alloc(&arena, slab_rows * row_elements, size);
     bool ok = arena_ok(&arena, error);
     int64_t slab_start = 0, slab_end = 0; // elements
     for (int64_t k = 0; ok && k < count; k++) {
         const int64_t element = element_of_patch(array, patch, k);
-        if (element >= slab_end) {
-            const int64_t row = element / row_elements, row_count = rows_worth_reading(array, patch, k, slab_rows);
+        if (element < slab_start || element >= slab_end) {
+            const int64_t row = element / row_elements,
+                          row_count = rows_worth_reading(array, patch, k, row_elements, slab_rows);
             slab_start = row * row_elements;
             slab_end = slab_start + row_count * row_elements;
-            ok = read(source, row, row_count, slab, error);
+            ok = source.read(source.origin, row, row_count, slab, error);
         }
         memcpy((char *)values + (size_t)k * size, slab + (size_t)(element - slab_start) * size, size);
     }
@@ -63,20 +64,25 @@ bool read_patch(const ArrayInfo *array, const Patch *patch, size_t size, ReadRow
 typedef struct {
     Run run;
     int array;
+    bool is_by_lines;
 } RunArray;
 
-static bool read_run_rows(void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
-    const RunArray *source = opaque;
-    return source->run.stepper->read(source->run.instance, source->array, first_row, row_count, values, error);
+static bool read_run_rows(const void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    const RunArray *origin = opaque;
+    const Stepper *stepper = origin->run.stepper;
+    return (origin->is_by_lines ? stepper->read_lines : stepper->read)(origin->run.instance, origin->array, first_row,
+                                                                       row_count, values, error);
 }
 
 void *read_patch_of_run(Run run, const Problem *problem, int array, const Patch *patch, Arena *arena, Error *error) {
     const ArrayInfo *info = &problem->arrays[array];
-    RunArray source = {run, array};
+    const RunArray origin = {run, array, run.stepper->read_lines && info->rank > 2};
+    const RowSource source = {read_run_rows, &origin,
+                              origin.is_by_lines ? info->axes[info->rank - 1].length : array_row_elements(info)};
     void *values = arena_alloc(arena, elements_in_patch(info, patch), element_size(info->type));
     if (!arena_ok(arena, error)) return NULL;
     map_pages(values, elements_in_patch(info, patch) * (int64_t)element_size(info->type));
-    return read_patch(info, patch, element_size(info->type), read_run_rows, &source, values, error) ? values : NULL;
+    return read_patch(info, patch, element_size(info->type), source, values, error) ? values : NULL;
 }
 
 bool capture_state(Run run, const Problem *problem, int64_t step, const Patch *patch, Arena *arena, State *state,

@@ -28,9 +28,7 @@ bool verdict_passed(const Verdict *verdict) {
     return worst && !worst->has_failed;
 }
 
-bool check_element(Check *check, double error, double tolerance) {
-    const bool is_within = error <= tolerance && isfinite(error);
-    const double used = error == 0 && is_within ? 0 : isnan(error / tolerance) ? INFINITY : error / tolerance;
+static bool admit(Check *check, double error, double tolerance, double used, bool is_within) {
     const bool is_worst = used > check->used || (!is_within && !check->has_failed);
     check->has_judged = true;
     check->has_failed |= !is_within;
@@ -39,6 +37,16 @@ bool check_element(Check *check, double error, double tolerance) {
     check->tolerance = tolerance;
     check->used = used;
     return true;
+}
+
+bool check_element(Check *check, double error, double tolerance) {
+    const bool is_within = error <= tolerance && isfinite(error);
+    const double used = error == 0 && is_within ? 0 : isnan(error / tolerance) ? INFINITY : error / tolerance;
+    return admit(check, error, tolerance, used, is_within);
+}
+
+bool check_merge(Check *check, const Check *part) {
+    return part->has_judged && admit(check, part->error, part->tolerance, part->used, !part->has_failed);
 }
 
 void check_name_worst(Check *check, const char *format, ...) {

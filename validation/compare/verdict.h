@@ -32,4 +32,8 @@ const Check *verdict_worst(const Verdict *verdict);
 // Judges one element. An error must prove that it is within its tolerance, so NaN fails. Returns true if
 // this is the worst so far, and the caller should then name it with check_name_worst.
 bool check_element(Check *check, double error, double tolerance);
+
+// The same for a check that began as zeros and judged some of the elements.
+bool check_merge(Check *check, const Check *part);
+
 PRINTF_LIKE(2) void check_name_worst(Check *check, const char *format, ...);

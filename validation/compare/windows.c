@@ -6,6 +6,7 @@
 #include "validation/compare/parts.h"
 
 #include "solvers/support/text.h"
+#include "validation/compare/elements.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
 #include <string.h>
@@ -30,7 +31,7 @@ typedef struct {
     int64_t frame, row_elements;
 } FrameSource;
 
-static bool read_frame_rows(void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
+static bool read_frame_rows(const void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const FrameSource *source = opaque;
     const H5Block block = source->frame == UNFRAMED ? (H5Block){1, {first_row}, {row_count}}
                                                     : (H5Block){2, {source->frame, first_row}, {1, row_count}};
@@ -47,36 +48,28 @@ static bool can_judge(Rerun *rerun, double tolerance) {
     return tolerance != INFINITY;
 }
 
-// A value that is rightly NaN or infinite is no error.
-static double difference(const ArrayInfo *array, double stored, double expected) {
-    return array->may_lack_values && (stored == expected || (isnan(stored) && isnan(expected)))
-               ? 0
-               : fabs(stored - expected);
-}
-
 static bool compare_array(Rerun *rerun, int index, const char *path, int64_t frame, Arena *arena) {
     const ArrayInfo *array = &rerun->problem->arrays[index];
     const Patch *patch = rerun->patch;
     const int64_t count = elements_in_patch(array, patch);
     double *stored = ARENA_NEW(arena, double, count), *expected = ARENA_NEW(arena, double, count);
     double *tolerance = ARENA_NEW(arena, double, count);
-    FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
+    const FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
     if (!arena_ok(arena, rerun->error)) return false;
     map_pages(stored, count * (int64_t)sizeof *stored);
     if (!(frame == IN_WINDOW
               ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
-              : read_patch(array, patch, sizeof(double), read_frame_rows, &source, stored, rerun->error)) ||
+              : read_patch(array, patch, sizeof(double), (RowSource){read_frame_rows, &source, source.row_elements},
+                           stored, rerun->error)) ||
         !rerun->reference->expect(rerun->judge, index, stored, expected, tolerance, rerun->error)) {
         return false;
     }
     Check *check = rerun_check(rerun, array->name);
-    int64_t worst = -1;
-    for (int64_t k = 0; k < count; k++) {
-        const bool is_halo = patch && array->per_site && !patch->is_core[k / array->per_site];
-        if (!is_halo && can_judge(rerun, tolerance[k]) &&
-            check_element(check, difference(array, stored[k], expected[k]), tolerance[k]))
-            worst = k;
-    }
+    const Judgement judgement = judge_elements(check, &(Elements){array, patch, stored, expected, tolerance},
+                                               rerun->inspection->subject->threads);
+    if (judgement.has_judged) rerun->last_judged = rerun->now.step;
+    if (judgement.has_unjudged) rerun->last_unjudged = rerun->now.step;
+    const int64_t worst = judgement.worst;
     if (worst < 0) return true;
     char element[128];
     name_element(array, element_of_patch(array, patch, worst), element, sizeof element);

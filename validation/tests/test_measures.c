@@ -2,6 +2,8 @@
 #include "validation/tests/support.h"
 
 #include "solvers/support/checksum.h"
+#include "validation/compare/elements.h"
+#include "validation/compare/sites.h"
 
 static Checksum checksum_of(const uint64_t *values, int64_t count) {
     Checksum checksum = {{0}};
@@ -42,6 +44,63 @@ static void nan_never_passes(void **state) {
         assert_true(check_element(check, cases[k][0], cases[k][1]));
         check_element(check, 0, 1);
         assert_false(verdict_passed(&verdict));
+    }
+}
+
+static void a_large_array_has_the_same_worst_element_on_any_threads(void **state) {
+    (void)state;
+    enum { COUNT = 400009 };
+    static double stored[COUNT], expected[COUNT], tolerance[COUNT];
+    const ArrayInfo array = {.rank = 1, .axes = {{"k", COUNT}}};
+    const Elements elements = {&array, NULL, stored, expected, tolerance};
+    const double flaws[] = {1, 1.5, NAN, INFINITY};
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 16; trial++) {
+        for (int64_t k = 0; k < COUNT; k++) stored[k] = 0.9 * next_uniform(&seed), tolerance[k] = 1;
+        // Of two equal flaws the first is named, and a greater one that cannot be judged is not.
+        const int64_t first = trial == 0 ? 0 : (int64_t)(next_uniform(&seed) * (COUNT - 2));
+        stored[first] = stored[COUNT - 1] = flaws[trial % COUNT_OF(flaws)];
+        const bool has_unjudged = trial >= 8;
+        if (has_unjudged) stored[first + 1] = 9, tolerance[first + 1] = INFINITY;
+        Check check = {0};
+        const Judgement judgement = judge_elements(&check, &elements, 1 + trial % 3);
+        assert_int_equal(judgement.worst, first);
+        assert_true(judgement.has_judged && judgement.has_unjudged == has_unjudged);
+        assert_true(check.has_failed == (stored[first] != 1));
+        assert_int_equal(judge_elements(&check, &elements, 2).worst, -1);
+    }
+    for (int64_t k = 0; k < COUNT; k++) tolerance[k] = INFINITY;
+    Check check = {0};
+    assert_false(judge_elements(&check, &elements, 2).has_judged || check.has_judged);
+}
+
+// Each element holds its own index.
+static bool read_indices(const void *row_elements, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    (void)error;
+    const int64_t width = *(const int64_t *)row_elements;
+    for (int64_t k = 0; k < row_count * width; k++) ((int64_t *)values)[k] = first_row * width + k;
+    return true;
+}
+
+// A level holds more than one read would bridge, and sites in a gap lead back to elements that were passed.
+static void a_patch_is_read_rightly_with_a_gap_along_any_axis(void **state) {
+    (void)state;
+    enum { LEVELS = 11, SIDE = 509, SITES = LEVELS * SIDE * SIDE, CHOSEN = 100, GAP = 5 };
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 24; trial++) {
+        ArrayInfo array = {.rank = 3, .axes = {{"z", LEVELS}, {"y", SIDE}, {"x", SIDE}}, .per_site = 1};
+        Axis *gapped = &array.axes[trial % 3];
+        gapped->length -= GAP, gapped->gap_start = trial % 4, gapped->gap_length = GAP;
+        const int64_t width = trial < 12 ? array.axes[2].length : array_row_elements(&array);
+        int64_t keys[CHOSEN], found[CHOSEN];
+        for (int k = 0; k < CHOSEN; k++) keys[k] = 2 * (int64_t)(next_uniform(&seed) * SITES);
+        Arena arena = {0};
+        Patch patch;
+        require_ok(
+            patch_from_keys(keys, CHOSEN, &arena, &patch, &test_error) &&
+            read_patch(&array, &patch, sizeof *found, (RowSource){read_indices, &width, width}, found, &test_error));
+        for (int64_t k = 0; k < patch.count; k++) assert_int_equal(found[k], element_of_site(&array, patch.sites[k]));
+        arena_free(&arena);
     }
 }
 
@@ -147,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_checksum_finds_any_one_flipped_bit),
         cmocka_unit_test(nan_never_passes),
+        cmocka_unit_test(a_large_array_has_the_same_worst_element_on_any_threads),
+        cmocka_unit_test(a_patch_is_read_rightly_with_a_gap_along_any_axis),
         cmocka_unit_test(plans_follow_the_size_of_the_job),
         cmocka_unit_test(windows_span_a_run_of_any_length_without_touching),
         cmocka_unit_test(intervals_take_the_right_order_statistics),

@@ -40,6 +40,14 @@ static void a_large_prime_grid_passes(Form form) {
                        "cells = [4099, 2053]; spacing = 10; speed = 2000; steps = 12; initial = { noise = 1; };");
 }
 
+// The patch at the corner then meets both the model and the layer below it, in lines that are read apart.
+static void a_wide_and_shallow_grid_passes_in_patches(Form form) {
+    if (!is_tuned()) return;
+    require_valid_grid(form, 2,
+                       "cells = [311, 307, 13]; spacing = 10; speed = 2000; steps = 12; initial = { noise = 1; }; "
+                       "absorbing = 12;");
+}
+
 static void bits_ignore_pauses_and_threads(Form form) {
     require_repeatable(form, "cells = [131, 67]; spacing = 10; speed = 2000; free_surface = true; sources = ( { "
                              "position = [25, 603]; frequency = 20; } );");
@@ -218,6 +226,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         FORM_TEST(every_kernel_runs),
         FORM_TEST(a_large_prime_grid_passes),
+        FORM_TEST(a_wide_and_shallow_grid_passes_in_patches),
         FORM_TEST(bits_ignore_pauses_and_threads),
         FORM_TEST(a_point_source_gives_the_exact_wave_to_second_order_in_time),
         FORM_TEST(points_between_nodes_under_a_free_surface_give_the_exact_wave),
