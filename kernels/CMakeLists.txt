@@ -9,7 +9,7 @@ target_link_libraries(kernels PUBLIC OpenMP::OpenMP_C Found::Random123 m
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE runtime/ceilings_gpu.cu runtime/cuda_support.cu runtime/device.cu md/gpu/engines.c
                  grid/space_gpu.cu convolution/gpu/engines.c runtime/cufft_library.cu reduction/gpu/engine.cu
-                 runtime/kernel_list.cu runtime/trace.cu)
+                 runtime/kernel_list.cu runtime/trace.cu runtime/transfer.cu)
   find_library(cufft_LIBRARY cufft HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} PATH_SUFFIXES lib64 lib)
   cmake_path(GET cufft_LIBRARY PARENT_PATH cufft_folder)
   set_source_files_properties(runtime/cufft_library.cu PROPERTIES

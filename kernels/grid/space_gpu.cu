@@ -2,6 +2,7 @@
 
 #include "kernels/runtime/cuda_support.cuh"
 #include "kernels/runtime/device.h"
+#include "kernels/runtime/transfer.cuh"
 #include <new>
 
 namespace {
@@ -76,13 +77,9 @@ void *create(StepContext *context, const GridKernels *kernels, Error *error) {
 
 bool copy_rows(void *space, void *to, int64_t to_pitch, const void *from, int64_t from_pitch, const Field *field,
                int64_t rows, Error *error) {
-    cudaStream_t stream = static_cast<Space *>(space)->stream;
     const int64_t size = field->element_bytes;
-    if (to_pitch == from_pitch) return copy_and_wait(to, from, rows * to_pitch * size, stream, error);
-    return CUDA_OK(cudaMemcpy2DAsync(to, to_pitch * size, from, from_pitch * size, field->nx * size, rows,
-                                     cudaMemcpyDefault, stream),
-                   error) &&
-           CUDA_OK(cudaStreamSynchronize(stream), error);
+    return copy_rows_and_wait({to, to_pitch * size, from, from_pitch * size, field->nx * size, rows},
+                              static_cast<Space *>(space)->stream, error);
 }
 
 bool upload(void *space, const Field *field, const void *rows, Error *error) {

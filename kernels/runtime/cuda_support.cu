@@ -38,11 +38,6 @@ void DeviceArena::release() {
     bytes_ = 0;
 }
 
-bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error) {
-    return CUDA_OK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), error) &&
-           CUDA_OK(cudaStreamSynchronize(stream), error);
-}
-
 bool PrefixSum::prepare(DeviceArena &arena, int count, cudaStream_t stream, Error *error) {
     count_ = count;
     const uint32_t *values = nullptr;

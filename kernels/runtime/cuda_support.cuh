@@ -91,9 +91,6 @@ static bool device_new(DeviceArena &arena, T *&items, int64_t count, cudaStream_
     return items != nullptr;
 }
 
-// Either side may be on the host; the copy is complete on return.
-bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error);
-
 // An exclusive prefix sum that can be captured in a graph.
 class PrefixSum {
   public:

@@ -6,6 +6,7 @@
 
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
+#include "kernels/runtime/transfer.cuh"
 #include <new>
 
 namespace {
@@ -121,9 +122,7 @@ void *create(const EngineOrder *order, double *planning_seconds, Error *error) {
 
 bool load(void *opaque, int slot, const void *input, Error *error) {
     const Engine &engine = *static_cast<Engine *>(opaque);
-    return CUDA_OK(cudaMemcpyAsync(engine.slots[slot].input, input, input_bytes(&engine.order.shape),
-                                   cudaMemcpyHostToDevice, engine.stream),
-                   error);
+    return enqueue_copy(engine.slots[slot].input, input, input_bytes(&engine.order.shape), engine.stream, error);
 }
 
 template <class Sample>

@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/arena.h"
 #include "kernels/runtime/cuda_support.cuh"
+#include "kernels/runtime/transfer.cuh"
 #include <new>
 
 using Count = unsigned long long;

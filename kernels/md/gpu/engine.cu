@@ -1,6 +1,7 @@
 // The gpu engine behind the MdEngine table: it runs the batches that system.cuh describes.
 #include "kernels/md/gpu/fields.cuh"
 #include "kernels/md/gpu/schedule.cuh"
+#include "kernels/runtime/transfer.cuh"
 #include <initializer_list>
 
 namespace {

@@ -5,6 +5,7 @@
 #include "kernels/md/gpu/rebuild.cuh"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
+#include "kernels/runtime/transfer.cuh"
 #include <new>
 
 namespace {

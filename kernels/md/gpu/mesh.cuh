@@ -9,6 +9,7 @@
 #include "kernels/md/mesh.h"
 #include "kernels/md/mesh_plan.h"
 #include "kernels/runtime/cufft_library.cuh"
+#include "kernels/runtime/transfer.cuh"
 #include <type_traits>
 
 namespace {

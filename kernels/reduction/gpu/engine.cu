@@ -2,6 +2,7 @@
 // input that together outgrow the L2 cache, and in a graph, so that neither the cache nor the host's launches set the
 // pace.
 #include "kernels/reduction/gpu/passes.cuh"
+#include "kernels/runtime/transfer.cuh"
 
 #include <new>
 
