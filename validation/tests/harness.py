@@ -26,7 +26,7 @@ solver = "md";
 output = { every = 20; };
 speedup = { enabled = false; };
 md = {
-  atoms = { lattice = "fcc"; cells = [5, 5, 5]; density = 0.8442; temperature = 1.44; };
+  atoms = { lattice = "fcc"; cells = [4, 4, 4]; density = 0.8442; temperature = 1.44; };
   steps = 60;
 };
 """
@@ -60,8 +60,21 @@ def run_job(folder, settings=None, *extra, deck=SMALL_MELT, backend="cpu", **opt
     return folder / "out" / "job"
 
 
+def kept_result(folder, deck):
+    """Runs a deck, and leaves only its result, to compare a broken run with."""
+    result = shutil.copy(run_job(folder, deck=deck) / "result.h5", folder / "unbroken.h5")
+    shutil.rmtree(folder / "out")
+    return result
+
+
 def summary_of(job):
     return json.loads((job / "summary.json").read_text())
+
+
+def assessed(folder):
+    """The one study that was reproduced into folder/out, and its figures by label."""
+    (study,) = json.loads((folder / "out/published.json").read_text())
+    return study, {figure["label"]: figure for figure in study["figures"]}
 
 
 def has_gpu():

@@ -28,9 +28,10 @@ add_test(NAME no_findings COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/no_findings.sh ${f
 set_tests_properties(findings_cleared PROPERTIES FIXTURES_SETUP findings)
 set_tests_properties(no_findings PROPERTIES FIXTURES_CLEANUP findings)
 
-# Long runs that judge physics and statistics, by code that the *_generic and *_avx2 tests reach in a few steps, and
-# tests that repeat jobs which others run. Instrumented, they are slow, so .ci/run leaves them to .ci/release.
+# Long runs that judge physics and statistics, by code that the *_avx2 tests reach in a few steps, and tests that
+# repeat jobs or kernels which others run. Instrumented, they are slow, so .ci/run leaves them to .ci/release.
 set(physics "md_materials|md_systems|md_ensembles|atmosphere|shallow_water|wave|.*_published")
-set(repeats "md_analysis_reference|md_examples|resume|init|slurm|report_browser|benchmark_table")
+set(repeats "md_analysis_reference|md_examples|resume|kills|init|slurm|report_browser|benchmark_table")
+string(APPEND repeats "|reproduce_sums|(atmosphere|shallow_water|wave|convolution)_generic")
 list(FILTER tests INCLUDE REGEX "^(${physics})_(cpu|reference)$|^(${repeats})$")
 set_tests_properties(${tests} PROPERTIES LABELS long)

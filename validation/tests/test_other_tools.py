@@ -45,7 +45,7 @@ def test_mdanalysis_opens_each_unit_system(tmp_path, monkeypatch, units):
         )
     )
     universe = run_documented_lines("MDAnalysis")["universe"]
-    assert (len(universe.atoms), len(universe.trajectory)) == (500, 4)
+    assert (len(universe.atoms), len(universe.trajectory)) == (256, 4)
     frame = universe.trajectory[2]
     with h5py.File("result.h5") as result:
         for name, values in [("position", frame.positions), ("velocity", frame.velocities), ("force", frame.forces)]:
@@ -53,7 +53,7 @@ def test_mdanalysis_opens_each_unit_system(tmp_path, monkeypatch, units):
         assert frame.time == pytest.approx(result["/frames/time"][2])
         assert frame.data["temperature"] == result["/observables/temperature/value"][2]
     assert frame.data["step"] == 40
-    assert frame.volume == pytest.approx(500 / 0.8442 if units == "lj" else 29**3, rel=1e-5)
+    assert frame.volume == pytest.approx(256 / 0.8442 if units == "lj" else 29**3, rel=1e-5)
 
 
 def test_mdanalysis_converts_real_units(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import json
 import math
 
 import pytest
-from harness import ROOT, deckhand, summary_of
+from harness import ROOT, assessed, deckhand, summary_of
 
 STUDY = """
 solver = "cosmo"; cosmo = { operation = "diffusion"; cells = [8, 8, 2]; steps = 10; };
@@ -36,11 +36,6 @@ published = {
 def reproduce(folder, *extra, deck=STUDY, **options):
     (folder / "mine.cfg").write_text(deck)
     return deckhand("reproduce", folder / "mine.cfg", "-o", folder / "out", "--backend=cpu", *extra, **options)
-
-
-def assessed(folder):
-    (study,) = json.loads((folder / "out/published.json").read_text())
-    return study, {figure["label"]: figure for figure in study["figures"]}
 
 
 def make_up_gpu(job, scale, **changes):
@@ -153,11 +148,3 @@ def test_the_shipped_studies_are_listed_and_sound(tmp_path):
     assert [line.split()[0] for line in listing.splitlines()[1:-1]] == [deck.stem for deck in decks]
     assert ".cfg" not in listing  # as a fault's place would be
     assert 'no study "harris"' in deckhand("reproduce", "harris", cwd=tmp_path, status=2).stderr
-
-
-def test_fans_plain_loop_is_reproduced_on_any_machine(tmp_path):
-    deckhand("reproduce", "fan-sum", "--quick", "-o", tmp_path / "out", "--backend=cpu", cwd=ROOT)
-    study, figures = assessed(tmp_path)
-    assert (figures["sum by CPU loop"]["ours"], figures["sum by CPU loop"]["match"]) == (33554432, "exactly")
-    assert figures["sum by tree, atomic"]["ours"] is None
-    assert [trend["verdict"] for trend in study["trends"][:2]] == ["reproduced", "not measured"]

@@ -30,6 +30,11 @@ def unbroken(folder, deck, settings=None, backend="cpu"):
     return run_job(folder / "unbroken", settings, deck=deck, backend=backend)
 
 
+@pytest.fixture(scope="module")
+def unbroken_nve(tmp_path_factory):
+    return unbroken(tmp_path_factory.mktemp("nve"), deck_of("nve", LONG))
+
+
 def stopped_job(folder, settings=None, name="nve"):
     """Returns the job's folder, and the command that resumes it."""
     arguments = run_arguments(folder, settings, deck_of(name, LONG))
@@ -137,14 +142,14 @@ def test_a_changed_input_is_not_resumed_but_a_moved_one_is(tmp_path):
     assert summary_of(here / "out/job")["resumed_from"] is None
 
 
-def test_a_trial_shelves_a_stopped_run_which_can_be_brought_back(tmp_path):
+def test_a_trial_shelves_a_stopped_run_which_can_be_brought_back(tmp_path, unbroken_nve):
     job, arguments = stopped_job(tmp_path)
     step = checkpoint_steps(job)[-1]
     assert "is now in " + str(job / "shelved/1") in deckhand(*arguments, "--set=md.steps=2").stderr
     for path in (job / "shelved/1").iterdir():
         path.rename(job / path.name)
     assert f"resuming from step {step}\n" in deckhand(*arguments).stdout
-    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+    deckhand("diff", job, unbroken_nve)
 
 
 def test_a_checkpoint_that_cannot_be_read_now_is_kept(tmp_path):
@@ -162,7 +167,7 @@ def flip(path, place):
 
 
 @pytest.mark.parametrize("place", [0, 0.001, 0.01, 0.5, 1, "cut", "deleted"])
-def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, place):
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, unbroken_nve, place):
     job, arguments = stopped_job(tmp_path)
     older, newer = checkpoint_steps(job)
     path = job / f"checkpoints/{newer}.ckpt"
@@ -175,11 +180,11 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, place):
     errors = deckhand(*arguments).stderr
     assert place == "deleted" or f"{newer}.ckpt is passed over: it " in errors
     assert summary_of(job)["resumed_from"] == older
-    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+    deckhand("diff", job, unbroken_nve)
 
 
 @pytest.mark.parametrize("lost", ["partial.h5", "checkpoints/journal", "end of partial.h5"])
-def test_without_its_frames_a_run_starts_again(tmp_path, lost):
+def test_without_its_frames_a_run_starts_again(tmp_path, unbroken_nve, lost):
     job, arguments = stopped_job(tmp_path)
     if lost.startswith("end"):
         os.truncate(job / "partial.h5", 50_000)
@@ -187,10 +192,10 @@ def test_without_its_frames_a_run_starts_again(tmp_path, lost):
         (job / lost).unlink()
     assert "is passed over" in deckhand(*arguments).stderr
     assert summary_of(job)["resumed_from"] is None
-    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+    deckhand("diff", job, unbroken_nve)
 
 
-def test_a_closed_terminal_leaves_a_checkpoint(tmp_path):
+def test_a_closed_terminal_leaves_a_checkpoint(tmp_path, unbroken_nve):
     arguments, job = run_arguments(tmp_path, None, deck_of("nve", LONG)), tmp_path / "out/job"
     screen, terminal = pty.openpty()
 
@@ -202,10 +207,10 @@ def test_a_closed_terminal_leaves_a_checkpoint(tmp_path):
         os.close(screen)
         assert process.wait(60) == 4
     assert "resuming" in deckhand(*arguments).stdout
-    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+    deckhand("diff", job, unbroken_nve)
 
 
-def test_readers_disturb_nothing(tmp_path):
+def test_readers_disturb_nothing(tmp_path, unbroken_nve):
     job = run_job(tmp_path, {"md.dt": 0.001}, deck=deck_of("nve", 10))
     arguments = run_arguments(tmp_path, None, deck_of("nve", LONG))
     interrupt(arguments, job)
@@ -220,7 +225,7 @@ def test_readers_disturb_nothing(tmp_path):
         assert (process.returncode, process.stderr.read()) == (0, "")
         assert old["/frames/step"][-1] == 10
     assert summary_of(job)["resumed_from"] > 0
-    deckhand("diff", job, unbroken(tmp_path, deck_of("nve", LONG)))
+    deckhand("diff", job, unbroken_nve)
 
 
 def test_stored_files_of_format_1_resume_and_extend(tmp_path):
