@@ -60,11 +60,10 @@ def run_job(folder, settings=None, *extra, deck=SMALL_MELT, backend="cpu", **opt
     return folder / "out" / "job"
 
 
-def kept_result(folder, deck):
-    """Runs a deck, and leaves only its result, to compare a broken run with."""
-    result = shutil.copy(run_job(folder, deck=deck) / "result.h5", folder / "unbroken.h5")
-    shutil.rmtree(folder / "out")
-    return result
+def unbroken(folder, deck, settings=None, backend="cpu"):
+    """Runs a deck in a folder of its own, to compare a broken run with. Returns the job's folder."""
+    (folder / "unbroken").mkdir()
+    return run_job(folder / "unbroken", settings, deck=deck, backend=backend)
 
 
 def summary_of(job):

@@ -13,11 +13,10 @@ from harness import (
     csv_rows,
     deckhand,
     enter_namespaces,
-    kept_result,
     run_arguments,
-    run_job,
     started,
     summary_of,
+    unbroken,
     wait_until,
 )
 from steppers import deck_of
@@ -52,13 +51,12 @@ def test_a_full_disk_is_an_error_and_resumes_once_there_is_room(tmp_path, small_
     assert csv_rows(small_disk)[0]["status"] == "error"
     (small_disk / "filler").unlink()
     assert "resuming" in deckhand(*arguments).stdout
-    (tmp_path / "whole").mkdir()
-    deckhand("diff", job, run_job(tmp_path / "whole", {"validate.mode": "windows"}, deck=deck))
+    deckhand("diff", job, unbroken(tmp_path, deck, {"validate.mode": "windows"}))
 
 
 def test_a_run_that_outgrows_its_file_limit_resumes_without_it(tmp_path):
     deck = deck_of("atmosphere", 400)
-    expected = kept_result(tmp_path, deck)
+    expected = unbroken(tmp_path, deck)
     arguments = [*run_arguments(tmp_path, None, deck), "--set=checkpoint.minutes=1e-5"]
 
     def limit_files():

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import EVERY_PAUSE, PROGRAM, csv_rows, deckhand, kept_result, run_arguments, run_job, started, summary_of
+from harness import EVERY_PAUSE, PROGRAM, csv_rows, deckhand, run_arguments, run_job, started, summary_of, unbroken
 from steppers import deck_of
 
 KILLER = Path(PROGRAM).parent / "validation/tests/libkiller.so"
@@ -18,7 +18,7 @@ KILLER = Path(PROGRAM).parent / "validation/tests/libkiller.so"
 @pytest.mark.parametrize(("name", "seed"), [("nose_hoover", 1), ("wave", 2)])
 def test_fifty_kills_at_random_moments_change_nothing(tmp_path, name, seed):
     deck, job = deck_of(name, 60), tmp_path / "out/job"
-    expected = kept_result(tmp_path, deck)
+    expected = unbroken(tmp_path, deck)
     arguments = [*run_arguments(tmp_path, None, deck), EVERY_PAUSE, "--force"]
     start = time.monotonic()
     deckhand(*arguments)
@@ -42,7 +42,7 @@ def test_fifty_kills_at_random_moments_change_nothing(tmp_path, name, seed):
 @pytest.mark.parametrize("extends", [False, True])
 def test_a_kill_before_each_change_of_a_name_loses_no_result(tmp_path, extends):
     deck, start, job = deck_of("cosmo", 6), tmp_path / "start", tmp_path / "out/job"
-    expected = kept_result(tmp_path, deck)
+    expected = unbroken(tmp_path, deck)
     for steps in (4, 3) if extends else (8, 7):
         run_job(tmp_path, deck=deck_of("cosmo", steps))
     (tmp_path / "out").rename(start)

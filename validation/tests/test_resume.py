@@ -18,16 +18,12 @@ from harness import (
     run_job,
     started,
     summary_of,
+    unbroken,
     wait_until,
 )
 from steppers import STEPPERS, deck_of
 
 LONG = 300
-
-
-def unbroken(folder, deck, settings=None, backend="cpu"):
-    (folder / "unbroken").mkdir()
-    return run_job(folder / "unbroken", settings, deck=deck, backend=backend)
 
 
 @pytest.fixture(scope="module")

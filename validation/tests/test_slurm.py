@@ -6,7 +6,16 @@ import socket
 import subprocess
 
 import pytest
-from harness import EVERY_PAUSE, checkpoint_steps, csv_rows, deckhand, enter_namespaces, run_job, summary_of, wait_until
+from harness import (
+    EVERY_PAUSE,
+    checkpoint_steps,
+    csv_rows,
+    deckhand,
+    enter_namespaces,
+    summary_of,
+    unbroken,
+    wait_until,
+)
 from steppers import deck_of
 
 CLONE_NEWUTS, CLONE_NEWNET = 0x4000000, 0x40000000
@@ -123,8 +132,7 @@ def test_a_warned_task_checkpoints_and_requeues_itself_alone(tmp_path):
     assert 0 < summary_of(job)["resumed_from"] < 1500
     assert [row["status"] for row in csv_rows(tmp_path / "out")] == ["passed", "passed"]
     assert "finished already" not in (tmp_path / "out/.deckhand/slurm-1/0.log").read_text()
-    (tmp_path / "whole").mkdir()
-    deckhand("diff", job, run_job(tmp_path / "whole", deck=deck))
+    deckhand("diff", job, unbroken(tmp_path, deck))
 
 
 @pytest.mark.usefixtures("slurm")
