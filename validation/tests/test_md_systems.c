@@ -43,7 +43,7 @@ static const System systems[] = {
           "}); };"},
     {"a droplet in an empty box", 727, 1, {1e5, 1e5, 1e5}, 1.02e-4, 0, WARM},
     {"a droplet in an empty tilted box", 343, 1, {3000, 3000, 3000, 900, 0, -700}, 2.8e-3, 0, WARM "lanes = 1;"},
-    {"600 neighbours", 1327, 1, {11.7, 11.7, 11.7}, 1, 0, WARM "pair = { cutoff = 5.6; };"},
+    {"600 neighbours, which fill the GPU's queues", 997, 1, {10.6, 10.6, 10.6}, 1, 0, WARM "pair = { cutoff = 5.2; };"},
     {"a hot gas", 499, 1, {13, 13, 13}, 1, 0, "atoms = { file = \"start.data\"; temperature = 100; }; dt = 0.0005;"},
     {"a thin gas", 211, 1, {60, 60, 60}, 1, 0, "atoms = { file = \"start.data\"; temperature = 30; }; dt = 0.002;"},
     {"an implosion that overflows its lists", 512, 1, {200, 200, 200}, 0.1, 2.2, "atoms = { file = \"start.data\"; };"},

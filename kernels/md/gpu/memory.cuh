@@ -1,8 +1,8 @@
 // The host's handle on a gpu engine, and its memory.
 #pragma once
 
+#include "kernels/md/gpu/lists.cuh"
 #include "kernels/md/gpu/mesh.cuh"
-#include "kernels/md/gpu/rebuild.cuh"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
 #include "kernels/runtime/transfer.cuh"

@@ -6,6 +6,7 @@
 #include "kernels/md/gpu/integrate.cuh"
 #include "kernels/md/gpu/links.cuh"
 #include "kernels/md/gpu/memory.cuh"
+#include "kernels/md/gpu/sort.cuh"
 
 namespace {
 
