@@ -69,7 +69,7 @@ static void judge(Outcome *outcome) {
 static void time_back_ends(Log *log, Outcome *outcome) {
     const Job *job = outcome->job;
     if (outcome->status == STATUS_FAILED || !job_wants_timings(job)) return;
-    if (turns_had_company()) log_progress(log, "  waiting for the other jobs to pause");
+    if (turns_had_company()) log_activity(log, "  waiting for the other jobs to pause");
     outcome->has_timings = turns_take_alone();
     const double start = clock_seconds();
     trace_phase(phase_names[PHASE_TIMING]);
@@ -133,8 +133,7 @@ static bool produce_result(Attempt *attempt, Error *error) {
     if (outcome->record.profile.plan.text[0]) log_line(log, "  method: %s", outcome->record.profile.plan.text);
     outcome->has_run = true;
     outcome->result_bytes = file_size(partial.text);
-    log->last_progress = 0;
-    log_progress(log, "  validating");
+    log_activity(log, "  validating");
     if (!check_written_file(partial.text, &attempt->head_start, outcome, error)) return false;
     judge(outcome);
     print_checks(log, &outcome->verdict);

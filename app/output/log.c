@@ -58,15 +58,11 @@ void log_line(Log *log, const char *format, ...) { EMIT_ARGUMENTS(log, stdout, f
 void log_error(Log *log, const char *format, ...) { EMIT_ARGUMENTS(log, stderr, format); }
 void log_detail(Log *log, const char *format, ...) { EMIT_ARGUMENTS(log, log->file ? NULL : stdout, format); }
 
-void log_progress(Log *log, const char *format, ...) {
+static void show_progress(Log *log, const char *format, va_list arguments) {
     const double now = clock_seconds();
-    if (now - log->last_progress < TERMINAL_PROGRESS_SECONDS) return;
     log->last_progress = now;
     char text[256];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
 
     const Path post = format_path("%.3f %.3f %s", log->forecast.seconds_left, log->forecast.seconds_in_all, text);
     if (log->board > 0) (void)write_at(log->board, 0, post.text, (int64_t)strlen(post.text) + 1); // only a courtesy
@@ -82,6 +78,21 @@ void log_progress(Log *log, const char *format, ...) {
     printf("\r%.*s\033[K", width - 1, text);
     fflush(stdout);
     log->has_progress_line = true;
+}
+
+void log_progress(Log *log, const char *format, ...) {
+    if (clock_seconds() - log->last_progress < TERMINAL_PROGRESS_SECONDS) return;
+    va_list arguments;
+    va_start(arguments, format);
+    show_progress(log, format, arguments);
+    va_end(arguments);
+}
+
+void log_activity(Log *log, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    show_progress(log, format, arguments);
+    va_end(arguments);
 }
 
 const char *read_posted_progress(const char *posted, Forecast *forecast) {

@@ -33,9 +33,13 @@ PRINTF_LIKE(2) void log_error(Log *log, const char *format, ...);
 PRINTF_LIKE(2) void log_detail(Log *log, const char *format, ...);
 
 // One line that rewrites itself on a terminal; elsewhere, and in run.log, a plain line now and then.
+// It is for loops: a call soon after another is dropped.
 PRINTF_LIKE(2) void log_progress(Log *log, const char *format, ...);
 
-// What log_progress has posted: the forecast, and the line.
+// The same line, for what is said once and holds until the next. The terminal and the board always get it.
+PRINTF_LIKE(2) void log_activity(Log *log, const char *format, ...);
+
+// What those two have posted: the forecast, and the line.
 const char *read_posted_progress(const char *posted, Forecast *forecast);
 
 // As "3.21 G", for rates.

@@ -70,7 +70,7 @@ typedef struct {
 } Timer;
 
 static Rate time_back_end(const Timer *timer, InstanceOptions options, bool is_headline, double most_seconds) {
-    log_progress(timer->log, "  timing the %s back end", backend_names[options.backend]);
+    log_activity(timer->log, "  timing the %s back end", backend_names[options.backend]);
     return measure_rate(timer->job, timer->record, options, is_headline, most_seconds);
 }
 
@@ -147,7 +147,7 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
 
     if (has_gpu && setting_integer(job->deck, "speedup.variants")) timings->variant_count = solver->variant_count;
     for (int k = 0; k < timings->variant_count; k++) {
-        log_progress(log, "  comparing the variant %s", solver->variants[k].name);
+        log_activity(log, "  comparing the variant %s", solver->variants[k].name);
         timings->variants[k] = compare_variant(job, record, k, machine->threads);
     }
 }

@@ -257,14 +257,18 @@ def processor_ticks(pid):
 
 
 def test_other_jobs_pause_for_a_timing(tmp_path):
-    timed = LIQUID.replace("enabled = false", "seconds = 1")
+    def is_timing():
+        return "timing the cpu back end" in deckhand("status", tmp_path / "out").stdout
+
+    timed = LIQUID.replace("enabled = false", "seconds = 120")  # so that it lasts until the signal ends it
     with started(*batch(tmp_path, a=ENDLESS, b=timed), "--jobs=2") as process:
         neighbour = worker_in(tmp_path / "out/a", process)
-        wait_until(lambda: "timing the" in deckhand("status", tmp_path / "out").stdout)
+        wait_until(is_timing)
         before = processor_ticks(neighbour)
         time.sleep(1)
         assert processor_ticks(neighbour) - before <= 3
-        assert not (tmp_path / "out/b/summary.json").exists()
+        assert is_timing()
+        os.kill(worker_in(tmp_path / "out/b", process), signal.SIGTERM)
         wait_until(lambda: processor_ticks(neighbour) - before > 30)
     assert summary_of(tmp_path / "out/b")["status"] == "passed"
 

@@ -1,5 +1,6 @@
 """The commands, their exit statuses, and what they leave in a job's folder."""
 
+import contextlib
 import os
 import pty
 import re
@@ -13,7 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, SMALL_MELT, TRAJECTORY, deckhand, run_arguments, run_job, summary_of
+from harness import PROGRAM, ROOT, SMALL_MELT, TRAJECTORY, deckhand, run_arguments, run_job, started, summary_of
 
 ENDLESS = {"md.steps": "1e9", "output.every": 0, "output.thermo_every": 1000000}
 
@@ -237,6 +238,20 @@ def test_a_signal_during_timing_keeps_the_result(tmp_path):
         process.send_signal(signal.SIGHUP)
         assert process.wait(60) == 4
     assert "finished already" in deckhand(*arguments).stdout
+
+
+def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path):
+    screen, terminal = pty.openpty()
+    arguments = run_arguments(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.001})
+    with started(*arguments, stdout=terminal):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while part := os.read(screen, 4096):
+                shown += part
+    os.close(screen)
+    activities = re.findall(r"\r  (validating|timing the \w+)", shown.decode())
+    assert activities == ["validating", "timing the cpu", "timing the cpu", "timing the reference"]
 
 
 def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
