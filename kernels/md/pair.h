@@ -116,24 +116,32 @@ POINTWISE CurveLanes curves_for(const CurveTerms *row, int type_count, WordLanes
     return curve;
 }
 
-// `piece` is `place` brought within the curve's pieces.
-POINTWISE CurvePoint curve_at(const Cubic *pieces, const CurveLanes *curve, Lanes place, Lanes piece) {
-    Lanes whole, c[4];
-    lanes_rows(pieces, curve->first_piece + lanes_truncate(piece, &whole), c);
-    const Lanes t = place - whole;
+// `t` is the place within the piece whose powers are `c`.
+POINTWISE CurvePoint piece_at(const Lanes c[4], const CurveLanes *curve, Lanes t) {
     const CurvePoint point = {c[0] + t * (c[1] + t * (c[2] + t * c[3])),
                               (c[1] + t * (2 * c[2] + 3 * t * c[3])) * curve->per_spacing};
     return point;
 }
 
-// The lanes that are not wanted all read the first piece. A distance before the start gives NaN, which stops the run.
-POINTWISE CurvePoint curve_at_distance(const Cubic *pieces, const CurveLanes *curve, Lanes r, LaneMask is_wanted,
-                                       bool may_start_late) {
-    Lanes place = lanes_where(is_wanted, r * curve->per_spacing - curve->start);
-    if (!may_start_late) return curve_at(pieces, curve, place, place);
-    const LaneMask is_too_close = lanes_less(place, lanes_of(0));
-    return curve_at(pieces, curve, lanes_select(is_too_close, lanes_of(NAN), place),
-                    lanes_select(is_too_close, lanes_of(0), place));
+// What a curve of distance gives. Only an energy may start later than 0.
+typedef enum { CURVE_ENERGY, CURVE_ENERGY_TIMES_R, CURVE_DENSITY } CurveQuantity;
+
+// The lanes that are not wanted get a point of no meaning. A distance before the start gives NaN, which stops the run.
+POINTWISE CurvePoint curve_at_distance(const MdTables *tables, CurveQuantity quantity, const CurveLanes *curve, Lanes r,
+                                       LaneMask is_wanted) {
+    Lanes place = lanes_where(is_wanted, r * curve->per_spacing - curve->start), piece = place, whole, c[4];
+    if (quantity == CURVE_ENERGY) {
+        const LaneMask is_too_close = lanes_less(place, lanes_of(0));
+        piece = lanes_select(is_too_close, lanes_of(0), place);
+        place = lanes_select(is_too_close, lanes_of(NAN), place);
+    }
+    const WordLanes index = curve->first_piece + lanes_truncate(piece, &whole);
+    if (quantity == CURVE_DENSITY) {
+        lanes_texture_rows(tables->pieces, tables->density_texture, index, is_wanted, c);
+    } else {
+        lanes_wanted_rows(tables->pieces, index, is_wanted, c);
+    }
+    return piece_at(c, curve, place - whole);
 }
 
 POINTWISE CurveLanes pair_curves(const MdConstants *constants, const MdTables *tables, PairLoop loop, const Centre *own,
@@ -148,7 +156,7 @@ POINTWISE PairForce curve_pair(const MdConstants *constants, const MdTables *tab
     const CurveLanes curve = pair_curves(constants, tables, LOOP_CURVES, own, others->kinds);
     const LaneMask is_inside = lanes_between_zero_and(curve.limit, others->apart.squared);
     const CurvePoint energy =
-        curve_at_distance(tables->pieces, &curve, others->apart.squared * inverse_r, is_inside, true);
+        curve_at_distance(tables, CURVE_ENERGY, &curve, others->apart.squared * inverse_r, is_inside);
     if (totals) {
         Lanes at_cutoff[4];
         lanes_rows(tables->pieces, curve.first_piece - 1, at_cutoff);
@@ -164,7 +172,7 @@ POINTWISE CurvePoint density_from(const MdConstants *constants, const MdTables *
                                   Lanes r, LaneMask is_inside) {
     const CurveLanes curve = loop == LOOP_EMBEDDED ? curve_lanes(&tables->first_density)
                                                    : curves_for(tables->densities, constants->type_count, kinds);
-    return curve_at_distance(tables->pieces, &curve, r, is_inside, false);
+    return curve_at_distance(tables, CURVE_DENSITY, &curve, r, is_inside);
 }
 
 POINTWISE LaneMask is_within_density(const MdTables *tables, Lanes r2) {
@@ -182,7 +190,10 @@ POINTWISE CurvePoint embedding_at(const MdTables *tables, uint32_t kind, FastRea
     const CurveLanes curve = curve_lanes(&tables->embeddings[kind & TYPE_MASK]);
     const Lanes place = density * curve.per_spacing - curve.start;
     const Lanes piece = lanes_select(lanes_less(place, curve.limit), place, curve.limit);
-    return curve_at(tables->pieces, &curve, place, lanes_where(lanes_less(lanes_of(0), piece), piece));
+    Lanes whole, c[4];
+    const WordLanes index = lanes_truncate(lanes_where(lanes_less(lanes_of(0), piece), piece), &whole);
+    lanes_rows(tables->pieces, curve.first_piece + index, c);
+    return piece_at(c, &curve, place - whole);
 }
 
 POINTWISE PairForce embedded_pair(const MdConstants *constants, const MdTables *tables, PairLoop loop,
@@ -190,7 +201,7 @@ POINTWISE PairForce embedded_pair(const MdConstants *constants, const MdTables *
     const Lanes r = others->apart.squared * inverse_r;
     const LaneMask is_inside = is_within_density(tables, others->apart.squared);
     const CurveLanes curve = pair_curves(constants, tables, loop, own, others->kinds);
-    const CurvePoint times_r = curve_at_distance(tables->pieces, &curve, r, is_inside, false);
+    const CurvePoint times_r = curve_at_distance(tables, CURVE_ENERGY_TIMES_R, &curve, r, is_inside);
     const Lanes received = density_from(constants, tables, loop, others->kinds, r, is_inside).slope;
     const Lanes given = loop == LOOP_EMBEDDED
                             ? received

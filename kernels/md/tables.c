@@ -91,15 +91,17 @@ static void add_curves(const MdModel *model, Arena *arena, MdTables *tables) {
     PieceStore store = {0};
     for (int pass = 0; curves && densities && embeddings && pass < 2; pass++) {
         store = (PieceStore){pass == 0 ? NULL : NEW_TABLE(tables, pieces, store.count, arena), 2}; // zeros come first
+        for (int64_t a = 0; model->pair_form == PAIR_EMBEDDED && a < types; a++) {
+            densities[a] = add_curve(&model->embeddings[a].density, model->cutoff, &store);
+            tables->density_piece_count = store.count;
+        }
         for (int64_t a = 0; a < types; a++) {
             for (int64_t b = a; b < types; b++) {
                 const PairCurve *pair = &model->curves[a * types + b];
                 curves[a * types + b] = curves[b * types + a] =
                     pair->cutoff > 0 ? add_curve(&pair->curve, pair->cutoff, &store) : (CurveTerms){.first_piece = 1};
             }
-            if (model->pair_form != PAIR_EMBEDDED) continue;
-            densities[a] = add_curve(&model->embeddings[a].density, model->cutoff, &store);
-            embeddings[a] = add_curve(&model->embeddings[a].energy, 0, &store);
+            if (model->pair_form == PAIR_EMBEDDED) embeddings[a] = add_curve(&model->embeddings[a].energy, 0, &store);
         }
         tables->first_curve = curves[0], tables->first_density = densities[0];
     }

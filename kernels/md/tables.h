@@ -68,6 +68,8 @@ typedef struct {
 #undef DECLARE_TABLE
     int64_t water_count, body_count;
     CurveTerms first_curve, first_density; // copies, which a loop for one type can keep in registers
+    int64_t density_piece_count;           // all densities lie within this many of the first pieces
+    uint64_t density_texture;              // on a GPU, in single precision: a texture of those pieces
 } MdTables;
 
 #define md_tables_for PRECISION_NAME(md_tables_for)

@@ -152,6 +152,18 @@ POINTWISE void lanes_rows(const void *table, WordLanes index, Lanes columns[4]) 
     for (int c = 0; c < 4; c++) columns[c] = (Lanes)words[c];
 }
 
+// Reading every lane's row is quicker than choosing, so each index must be valid.
+POINTWISE void lanes_wanted_rows(const void *table, WordLanes index, LaneMask is_wanted, Lanes columns[4]) {
+    (void)is_wanted;
+    lanes_rows(table, index, columns);
+}
+
+POINTWISE void lanes_texture_rows(const void *table, uint64_t texture, WordLanes index, LaneMask is_wanted,
+                                  Lanes columns[4]) {
+    (void)texture;
+    lanes_wanted_rows(table, index, is_wanted, columns);
+}
+
 // Up to this many entries, selecting among all of them is quicker than gathering.
 enum { FEW_ENTRIES = 4 };
 

@@ -32,6 +32,29 @@ template <class Row> POINTWISE void lanes_rows(const Row *table, WordLanes index
     memcpy(columns, &row, sizeof row);
 }
 
+// A load that is skipped takes no bank of the L1 cache from the rest of the warp.
+template <class Row>
+POINTWISE void lanes_wanted_rows(const Row *table, WordLanes index, LaneMask is_wanted, Lanes columns[4]) {
+    for (int c = 0; c < 4; c++) columns[c] = 0;
+    if (is_wanted) lanes_rows(table, index, columns);
+}
+
+// A texel holds 16 bytes at most.
+constexpr bool ROWS_FIT_TEXELS = 4 * sizeof(FastReal) == sizeof(float4);
+
+// The same, from a texture of the table. Textures leave the L1 cache by a path of their own, so a loop that is bound by
+// its loads gains from fetching some rows this way. Fetching all of them so is slower again.
+template <class Row>
+POINTWISE void lanes_texture_rows(const Row *table, cudaTextureObject_t texture, WordLanes index, LaneMask is_wanted,
+                                  Lanes columns[4]) {
+    if constexpr (ROWS_FIT_TEXELS) {
+        const float4 row = is_wanted ? tex1Dfetch<float4>(texture, static_cast<int>(index)) : float4{};
+        memcpy(columns, &row, sizeof row);
+    } else {
+        lanes_wanted_rows(table, index, is_wanted, columns);
+    }
+}
+
 template <class Row>
 POINTWISE void lanes_rows_of_table(const Row *table, int /*row_count*/, WordLanes index, Lanes columns[4]) {
     lanes_rows(table, index, columns);

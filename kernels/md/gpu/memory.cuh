@@ -1,6 +1,7 @@
 // The host's handle on a gpu engine, and its memory.
 #pragma once
 
+#include "kernels/md/gpu/lanes.cuh"
 #include "kernels/md/gpu/lists.cuh"
 #include "kernels/md/gpu/mesh.cuh"
 #include "kernels/runtime/device.h"
@@ -73,6 +74,7 @@ void destroy(void *opaque) {
     auto *engine = static_cast<Engine *>(opaque);
     if (!engine) return;
     forget_batches(*engine);
+    if (engine->system.tables.density_texture) (void)cudaDestroyTextureObject(engine->system.tables.density_texture);
     if (engine->forked) (void)cudaEventDestroy(engine->forked);
     if (engine->joined) (void)cudaEventDestroy(engine->joined);
     cudaStream_t streams[] = {engine->stream, engine->side_stream};
@@ -160,6 +162,31 @@ template <class T> bool upload_table(Engine &engine, const T *&table, int64_t co
     return copy_and_wait(copy, values, count * static_cast<int64_t>(sizeof(T)), engine.stream, error);
 }
 
+bool create_density_texture(MdTables &tables, Error *error) {
+    if (!ROWS_FIT_TEXELS || tables.density_piece_count == 0) return true;
+    cudaResourceDesc pieces = {};
+    pieces.resType = cudaResourceTypeLinear;
+    pieces.res.linear.devPtr = const_cast<Cubic *>(tables.pieces);
+    pieces.res.linear.desc = cudaCreateChannelDesc<float4>();
+    pieces.res.linear.sizeInBytes = static_cast<size_t>(tables.density_piece_count) * sizeof(Cubic);
+    int device = 0;
+    size_t most = 0;
+    if (!CUDA_OK(cudaGetDevice(&device), error) ||
+        !CUDA_OK(cudaDeviceGetTexture1DLinearMaxWidth(&most, &pieces.res.linear.desc, device), error)) {
+        return false;
+    }
+    if (static_cast<size_t>(tables.density_piece_count) > most)
+        return FAIL(error,
+                    "the densities have over %zu points in all, which this GPU cannot look up; use coarser tables or "
+                    "precision = \"double\"",
+                    most);
+    const cudaTextureDesc unfiltered = {};
+    cudaTextureObject_t texture = 0;
+    if (!CUDA_OK(cudaCreateTextureObject(&texture, &pieces, &unfiltered, nullptr), error)) return false;
+    tables.density_texture = texture;
+    return true;
+}
+
 bool upload_tables(Engine &engine, Error *error) {
     MdTables &tables = engine.system.tables;
     Arena host = {};
@@ -168,7 +195,7 @@ bool upload_tables(Engine &engine, Error *error) {
     MD_TABLES(UPLOAD_TABLE)
 #undef UPLOAD_TABLE
     arena_free(&host);
-    return ok;
+    return ok && create_density_texture(tables, error);
 }
 
 // 64 bits then hold a hundred times the densities that the embedding energies are given for.
