@@ -16,6 +16,7 @@ typedef struct {
     const int32_t *type; // from 0, by atom index
     int type_count;
     const double *inertia; // by type: mass, in energy per velocity squared
+    const double *own_inertia; // by atom index, in place of that, or NULL; 0 for a virtual site
 
     PairForm pair_form;
     const LjCoefficients *pairs; // [type_count][type_count], symmetric; NULL unless PAIR_LJ
@@ -48,7 +49,7 @@ typedef struct {
 #define MD_LARGEST_STRAIN 0.02
 
 static inline double md_inertia_of(const MdModel *model, int64_t atom_index) {
-    return model->inertia[model->type[atom_index]];
+    return model->own_inertia ? model->own_inertia[atom_index] : model->inertia[model->type[atom_index]];
 }
 
 // An atom that would move further than this in one step stops the run.

@@ -31,6 +31,13 @@ typedef struct {
     uint32_t atoms[3]; // the oxygen, then the two hydrogens, which have one mass
 } RigidWater;
 
+// The massless fourth site of a water: M = O + weight (H1 - O) + weight (H2 - O).
+typedef struct {
+    uint32_t atom;
+    uint32_t parents[3]; // the oxygen, then the two hydrogens
+    double weight;
+} VirtualSite;
+
 // A reader fills the bonded lists. The loader works out the rest, and leaves the bonds and angles of rigid waters out
 // of the model's copy.
 typedef struct {
@@ -41,9 +48,14 @@ typedef struct {
     const SpecialPair *specials;
     double pair_weight[3], coulomb_weight[3]; // by bonds_apart - 1
 
+    // A reader fills these only for waters whose shape no bonded term gives, as with GROMACS's settles.
     int64_t water_count;
     const RigidWater *waters;
     double water_bond, water_angle; // O-H; H-O-H in radians
+
+    // From a reader. No bonded term acts on a site, but it needs its own exclusions.
+    int64_t virtual_site_count;
+    const VirtualSite *virtual_sites;
 } Topology;
 
 #define FOR_EACH_INTERACTION(item, topology, term)                                                                     \

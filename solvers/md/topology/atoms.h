@@ -54,12 +54,18 @@ typedef struct {
     Motion motion;
     const char **type_names; // species or labels, by type; it or any of them may be NULL
     double *mass;            // by type; 0 where the source gives none
+    double *own_mass;        // by atom, in place of `mass`, or NULL; 0 for a virtual site
+    bool *is_hydrogen;       // by atom; if NULL, the masses tell
 
     double *charge;    // NULL if the source has none
     int64_t *molecule; // ids; likewise
     Topology topology; // its lists include the bonds and angles of rigid waters
     FileCoefficients pair_coefficients, bonded_coefficients[BONDED_TERM_COUNT];
 } Atoms;
+
+static inline double mass_of(const Atoms *atoms, int64_t index) {
+    return atoms->own_mass ? atoms->own_mass[index] : atoms->mass[atoms->type[index]];
+}
 
 // Zeroed arrays for `count` atoms, with ids from 1, and masses for any number of types.
 bool atoms_allocate(Atoms *atoms, double count, Arena *arena, Error *error);
