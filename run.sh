@@ -32,7 +32,7 @@ missing_packages() {
   has_header fftw3.h || echo libfftw3-dev
   has_header zlib.h || echo zlib1g-dev
   has_header jansson.h || echo libjansson-dev
-  has_header sha2.h || echo libmd-dev
+  has_header openssl/sha.h || echo libssl-dev
   has_header png.h || echo libpng-dev
   has_header csv.h || echo libcsv-dev
   has_header utf8proc.h || echo libutf8proc-dev

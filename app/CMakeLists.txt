@@ -12,7 +12,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(driver STATIC ${sources} ${version_source} ${starters_source})
 add_dependencies(driver version)
 target_link_libraries(driver PUBLIC validation Found::jansson
-                      PRIVATE Found::libconfig Found::libmd Found::libpng resolv ZLIB::ZLIB Threads::Threads)
+                      PRIVATE Found::libconfig Found::libpng resolv ZLIB::ZLIB Threads::Threads)
 
 add_executable(deckhand main.c)
 target_link_libraries(deckhand PRIVATE driver)

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/array_(netcdf3|fits)[a-z_]*\\.c$")
 add_library(solvers STATIC ${sources})
 target_link_libraries(solvers PUBLIC kernels ${HDF5_C_HL_LIBRARIES} HDF5::HDF5 ZLIB::ZLIB Found::utf8proc
-                      PRIVATE Found::libmd Found::libcsv Found::udunits Threads::Threads rt)
+                      PRIVATE Found::libcrypto Found::libcsv Found::udunits Threads::Threads rt)
 
 function(add_optional_format format name header library)
   find_path(${library}_INCLUDE_DIR ${header} PATH_SUFFIXES ${library})

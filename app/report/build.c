@@ -6,7 +6,6 @@
 #include "app/report/document.h"
 #include "app/report/figures.h"
 #include "app/timing/turns.h"
-#include <sha2.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -25,13 +24,14 @@ int report_lock(const char *folder, double patience_seconds, bool *is_busy, Erro
     return -1;
 }
 
-static void add_text(SHA2_CTX *hash, const char *text) { SHA256Update(hash, (const uint8_t *)text, strlen(text) + 1); }
+static void add_text(Sha256 *hash, const char *text) {
+    *hash = text_sha256(format_path("%s%s", hash->hex, text_sha256(text).hex).text);
+}
 
 Sha256 report_sources(const char *folder, const json_t *manifest) {
     static const char *const members[] = {"deck", "fingerprint", "refusal", "supersedes"};
     static const char *const files[] = {SUMMARY_NAME, RESULT_NAME, PARTIAL_NAME};
-    SHA2_CTX hash;
-    SHA256Init(&hash);
+    Sha256 hash = {""};
     add_text(&hash, program_stamp().text);
     for (size_t k = 0; k < json_array_size(manifest); k++) {
         const json_t *entry = json_array_get(manifest, k);
@@ -44,9 +44,7 @@ Sha256 report_sources(const char *folder, const json_t *manifest) {
         for (int file = 0; file < COUNT_OF(files); file++)
             add_text(&hash, file_stamp(format_path("%s/%s/%s", folder, name.text, files[file]).text).text);
     }
-    Sha256 sources;
-    SHA256End(&hash, sources.hex);
-    return sources;
+    return hash;
 }
 
 // The folder of charts has a new stamp once any file in it is removed.

@@ -8,10 +8,18 @@ __extension__ typedef unsigned __int128 Wide;
 
 static const uint64_t prime = (UINT64_C(1) << 61) - 1;
 
-// Few enough that the third sum stays within 128 bits.
-enum { ELEMENTS_PER_REDUCTION = 1 << 16 };
+// A block is ROWS rows of LANES 32-bit words. Each lane keeps its own three sums, which a vector unit can do, and which
+// stay within 64 bits over so few rows.
+enum { LANES = 8, ROWS = 1024, BLOCK_BYTES = ROWS * LANES * sizeof(uint32_t) };
 
-static inline void add_run(Wide sums[CHECKSUM_WORDS], const char *bytes, int64_t count, size_t size) {
+static void store_sums(Checksum *checksum, const Wide sums[CHECKSUM_WORDS]) {
+    for (int w = 0; w < CHECKSUM_WORDS; w++) checksum->sums[w] = (int64_t)(sums[w] % prime);
+}
+
+// The definition, for at most a block's bytes.
+static inline void add_singly(Checksum *checksum, const char *bytes, int64_t count, size_t size) {
+    Wide sums[CHECKSUM_WORDS];
+    for (int w = 0; w < CHECKSUM_WORDS; w++) sums[w] = (uint64_t)checksum->sums[w];
     for (int64_t k = 0; k < count; k++) {
         uint64_t bits = 0;
         memcpy(&bits, bytes + (size_t)k * size, size);
@@ -19,19 +27,50 @@ static inline void add_run(Wide sums[CHECKSUM_WORDS], const char *bytes, int64_t
         sums[1] += sums[0];
         sums[2] += sums[1];
     }
+    store_sums(checksum, sums);
+}
+
+// The same sums for a whole block of elements of one or two words, low word first. With w elements in a row, the one in
+// column j of the m-th row from the end is the (w m - j)-th from the end, which gives the lanes' weights.
+static void add_block(Checksum *checksum, const char *bytes, unsigned words) {
+    uint64_t first[LANES] = {0}, second[LANES] = {0}, third[LANES] = {0};
+    for (size_t row = 0; row < ROWS; row++) {
+        uint32_t values[LANES];
+        memcpy(values, bytes + row * sizeof values, sizeof values);
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            first[lane] += values[lane];
+            second[lane] += first[lane];
+            third[lane] += second[lane];
+        }
+    }
+    const Wide width = LANES / words, count = width * ROWS;
+    const Wide before[] = {(uint64_t)checksum->sums[0], (uint64_t)checksum->sums[1], (uint64_t)checksum->sums[2]};
+    Wide sums[] = {before[0], before[1] + count * before[0],
+                   before[2] + count * before[1] + count * (count + 1) / 2 * before[0]};
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        const Wide column = lane / words, scale = (Wide)1 << (32 * (lane % words));
+        sums[0] += scale * first[lane];
+        sums[1] += scale * (width * second[lane] - column * first[lane]);
+        sums[2] += scale * (width * width * third[lane] - (width * (width - 1) / 2 + width * column) * second[lane] +
+                            (column * column - column) / 2 * first[lane]);
+    }
+    store_sums(checksum, sums);
 }
 
 void checksum_add(Checksum *checksum, const void *elements, int64_t count, size_t size) {
-    for (int64_t first = 0; first < count; first += ELEMENTS_PER_REDUCTION) {
-        Wide sums[CHECKSUM_WORDS];
-        for (int w = 0; w < CHECKSUM_WORDS; w++) sums[w] = (uint64_t)checksum->sums[w];
+    const int64_t block = BLOCK_BYTES / (int64_t)size;
+    for (int64_t first = 0; first < count; first += block) {
         const char *bytes = (const char *)elements + (size_t)first * size;
-        const int64_t run = min_int64(count - first, ELEMENTS_PER_REDUCTION);
+        const int64_t run = min_int64(count - first, block);
+        if (run == block && size > 1) {
+            add_block(checksum, bytes, (unsigned)(size / sizeof(uint32_t)));
+            continue;
+        }
         // A constant size makes the copy a single load.
-        if (size == 8) add_run(sums, bytes, run, 8);
-        if (size == 4) add_run(sums, bytes, run, 4);
-        if (size == 1) add_run(sums, bytes, run, 1);
-        for (int w = 0; w < CHECKSUM_WORDS; w++) checksum->sums[w] = (int64_t)(sums[w] % prime);
+        if (size == 8) add_singly(checksum, bytes, run, 8);
+        if (size == 4) add_singly(checksum, bytes, run, 4);
+        if (size == 1) add_singly(checksum, bytes, run, 1);
     }
 }
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <sha2.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -241,14 +240,4 @@ bool sync_path(const char *path, Error *error) {
     // Some file systems cannot sync a folder.
     const bool ok = fsync(descriptor) == 0 || errno == EINVAL || FAIL_ERRNO(error, "write out", path);
     return (close(descriptor) == 0 || FAIL_ERRNO(error, "close", path)) && ok;
-}
-
-bool file_sha256(const char *path, Sha256 *digest, Error *error) {
-    return SHA256File(path, digest->hex) || FAIL_ERRNO(error, "read", path);
-}
-
-Sha256 text_sha256(const char *text) {
-    Sha256 digest;
-    SHA256Data((const uint8_t *)text, strlen(text), digest.hex);
-    return digest;
 }

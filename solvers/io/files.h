@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/arena.h"
 #include "kernels/runtime/host.h"
+#include "solvers/io/sha256.h"
 #include <limits.h>
 #include <stdio.h>
 
@@ -91,10 +92,3 @@ bool remove_flat_folder(const char *path, Error *error);
 
 // Waits until a file, or the names in a folder, are on the disk.
 bool sync_path(const char *path, Error *error);
-
-typedef struct {
-    char hex[65];
-} Sha256;
-
-bool file_sha256(const char *path, Sha256 *digest, Error *error);
-Sha256 text_sha256(const char *text);

@@ -35,7 +35,7 @@ foreach(isa generic avx2 avx512)
 endforeach()
 add_library(parsers STATIC ${sources} ${empty_kernels} harness.c)
 target_link_libraries(parsers PUBLIC ${HDF5_C_HL_LIBRARIES} HDF5::HDF5 ZLIB::ZLIB Found::libconfig Found::jansson
-                                     Found::libmd Found::libcsv Found::utf8proc Found::udunits Found::Random123
+                                     Found::libcrypto Found::libcsv Found::utf8proc Found::udunits Found::Random123
                                      OpenMP::OpenMP_C m)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)

@@ -59,22 +59,25 @@ static void convert(const uint8_t *bytes, RawLayout layout, int64_t count, doubl
     for (int64_t k = 0; !is_native_real && k < count; k++) values[k] = value_at(bytes + k * layout.size, layout);
 }
 
+// Each thread converts what it has read while that is in its cache.
 static bool read_elements(const StoredArray *stored, int64_t first, int64_t count, double *values, Error *error) {
     const RawFile *file = stored->handle;
-    const int64_t parts = 1 + stored->is_complex, size = file->layout.size;
-    for (int64_t done = 0; done < count * parts;) {
+    const int64_t parts = 1 + stored->is_complex, size = file->layout.size, reals = count * parts,
+                  at_once = BYTES_AT_ONCE / size;
+    int failure = 0;
+#pragma omp parallel for schedule(static) reduction(max : failure) if (reals >= FEWEST_SHARED_VALUES)
+    for (int64_t done = 0; done < reals; done += at_once) {
         uint8_t bytes[BYTES_AT_ONCE];
-        const int64_t wanted = min_int64(BYTES_AT_ONCE, (count * parts - done) * size);
-        const int64_t got =
-            pread(file->descriptor, bytes, (size_t)wanted, file->layout.start + (first * parts + done) * size);
-        if (got < 0 && errno == EINTR) continue;
-        if (got < size)
-            return got < 0 ? FAIL_ERRNO(error, "read", "it")
-                           : FAIL(error, "it has become shorter; was it changed just now?");
-        convert(bytes, file->layout, got / size, values + done);
-        done += got / size;
+        const int64_t now = min_int64(at_once, reals - done);
+        if (read_at(file->descriptor, file->layout.start + (first * parts + done) * size, bytes, now * size)) {
+            convert(bytes, file->layout, now, values + done);
+        } else {
+            failure = errno;
+        }
     }
-    return true;
+    if (failure == ENODATA) return FAIL(error, "it has become shorter; was it changed just now?");
+    errno = failure;
+    return failure == 0 || FAIL_ERRNO(error, "read", "it");
 }
 
 static void close_file(void *file) { (void)close(((RawFile *)file)->descriptor); } // read only

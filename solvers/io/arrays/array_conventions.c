@@ -155,6 +155,7 @@ void settle_limits(Conventions *conventions, int64_t count, const double *sample
 
 void count_missing(const Conventions *conventions, int64_t count, const double *values, MissingCounts *counts) {
     int64_t not_numbers = 0, plain_fills = 0, filled = 0, invalid = 0;
+#pragma omp parallel for schedule(static) reduction(+ : not_numbers) if (count >= FEWEST_SHARED_VALUES)
     for (int64_t k = 0; k < count; k++) not_numbers += isnan(values[k]) != 0;
     for (int64_t k = 0; conventions->plain_fill != 0 && k < count; k++)
         plain_fills += values[k] == conventions->plain_fill;
@@ -174,6 +175,7 @@ void unpack_values(const Conventions *conventions, double scale, int64_t count, 
         for (int64_t k = 0; !isnan(own.missing[item]) && k < count; k++)
             values[k] = values[k] == own.missing[item] ? NAN : values[k];
     }
+#pragma omp parallel for schedule(static) firstprivate(own, scale) if (count >= FEWEST_SHARED_VALUES)
     for (int64_t k = 0; k < count; k++) {
         const double value = values[k];
         values[k] = value < own.valid[0] || value > own.valid[1] ? NAN : scale * (value * own.scale + own.offset);

@@ -6,6 +6,9 @@
 
 enum { MAX_MISSING_VALUES = 16 };
 
+// A loop over fewer values than this is not worth sharing among threads.
+enum { FEWEST_SHARED_VALUES = 1 << 18 };
+
 // All but the scale and the offset are in terms of the stored numbers.
 typedef struct {
     double scale, offset;
