@@ -85,8 +85,10 @@ void time_back_ends(Log *log, Outcome *outcome) {
     const Job *job = outcome->job;
     if (outcome->status == STATUS_FAILED || !job_wants_timings(job)) return;
     if (turns_had_company()) log_activity(log, "  waiting for the other jobs to pause");
+    const double asked = clock_seconds();
     outcome->has_timings = turns_take_alone();
     const double start = clock_seconds();
+    outcome->record.seconds[PHASE_WAITING] += start - asked;
     trace_phase(phase_names[PHASE_TIMING]);
     if (outcome->has_timings) measure_timings(job, outcome->machine, &outcome->record, log, &outcome->timings);
     outcome->record.seconds[PHASE_TIMING] += clock_seconds() - start;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 const char *const phase_names[PHASE_COUNT] = {"load",     "start", "planning",   "steps",      "observe",
-                                              "transfer", "write", "checkpoint", "validation", "timing"};
+                                              "transfer", "write", "checkpoint", "validation", "timing", "waiting"};
 
 // A checkpoint of format 1 may not name its build.
 static void record_build(RunRecord *record, const char *past, int64_t step) {
@@ -32,11 +32,26 @@ void record_begin_leg(RunRecord *record, const RunRecord *past, int64_t step, Ba
 }
 
 void record_add_past(RunRecord *record, const RunRecord *past) {
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++) record->seconds[phase] += past->seconds[phase];
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+        record->seconds[phase] += past->seconds[phase];
+        record->origin -= past->seconds[phase];
+    }
     record->disk_seconds += past->disk_seconds;
     record->observations += past->observations;
     record->missed_targets |= past->missed_targets;
     record->idle_steps += past->idle_steps;
     record->earlier_work += past->earlier_work;
     record->earlier_seconds += past->earlier_seconds;
+}
+
+double own_seconds(const RunRecord *record) {
+    double sum = 0;
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) sum += is_overhead(phase) ? 0 : record->seconds[phase];
+    return sum;
+}
+
+void record_charge_rest(RunRecord *record, Phase phase) {
+    double rest = wall_seconds(record);
+    for (Phase other = 0; other < PHASE_COUNT; other++) rest -= record->seconds[other];
+    record->seconds[phase] += fmax(0, rest);
 }

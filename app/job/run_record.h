@@ -6,8 +6,8 @@
 
 // Where a job's wall time went.
 typedef enum {
-    PHASE_LOAD,  // reading the inputs
-    PHASE_START, // opening the device and creating the instance
+    PHASE_LOAD,  // checking the deck, and reading and hashing the inputs
+    PHASE_START, // waiting for the device to open, and creating and destroying the instance
     PHASE_PLANNING,
     PHASE_STEPS,
     PHASE_OBSERVE,
@@ -16,17 +16,19 @@ typedef enum {
     PHASE_CHECKPOINT, // writing checkpoints, and carrying on from one
     PHASE_VALIDATION, // storing windows and rerunning them
     PHASE_TIMING,
+    PHASE_WAITING, // for the timings of other jobs
     PHASE_COUNT
 } Phase;
 
 extern const char *const phase_names[PHASE_COUNT];
 
-// Whether a phase is spent on judging the run, and not on its result.
-static inline bool is_overhead(Phase phase) { return phase == PHASE_VALIDATION || phase == PHASE_TIMING; }
+// Whether a phase is spent on judging and timing jobs, and not on this one's result.
+static inline bool is_overhead(Phase phase) { return phase >= PHASE_VALIDATION; }
 
 // Times and counts are summed over all the legs of a run that was resumed.
 typedef struct {
     double seconds[PHASE_COUNT];
+    double origin;                        // the clock when this leg began, less the seconds of the legs before
     double disk_seconds;                  // all writing of the result, whether or not the steps went on meanwhile
     int64_t observations;                 // for frames and the series
     double rate;                          // site-steps a second, after the first steps
@@ -50,3 +52,12 @@ void record_begin_leg(RunRecord *record, const RunRecord *past, int64_t step, Ba
 
 // Adds the earlier legs' times and counts.
 void record_add_past(RunRecord *record, const RunRecord *past);
+
+// The sum of the phases that are not overhead.
+double own_seconds(const RunRecord *record);
+
+// Of the job that is running, by the clock.
+static inline double wall_seconds(const RunRecord *record) { return clock_seconds() - record->origin; }
+
+// Gives a phase the wall time that no phase has yet.
+void record_charge_rest(RunRecord *record, Phase phase);

@@ -42,8 +42,7 @@ static bool attend(Simulation *simulation, Error *error) {
         lap(simulation, PHASE_WRITE);
         background_validation_wait(simulation->background);
         turns_pause();
-        simulation->loop_start += clock_seconds() - simulation->lap_start;
-        simulation->lap_start = clock_seconds();
+        simulation->loop_start += lap(simulation, PHASE_WAITING);
     }
     const bool is_stopping = is_interrupted();
     const CheckpointNeed need = schedule_need(&simulation->schedule, simulation->store, step, is_stopping);

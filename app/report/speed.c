@@ -141,7 +141,7 @@ static double phase_seconds(const ListedJob *job, Phase phase) {
     return is_own ? fmax(0, number_at(json_object_get(job->summary, "phases"), phase_names[phase])) : 0;
 }
 
-static double own_seconds(const ListedJob *job) {
+static double job_seconds(const ListedJob *job) {
     double sum = 0;
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) sum += phase_seconds(job, phase);
     return sum;
@@ -153,10 +153,10 @@ void put_phases(Page *page) {
                                             [PHASE_WRITE] = 1, [PHASE_CHECKPOINT] = 3};
     Chart chart = {CHART_STACKS, "Time by phase", {"job"}, {"share of the job's time (%)"}};
     chart_remark(&chart, "Validation and timing are left out.");
-    const Rows rows = choose_rows(page->jobs, own_seconds, "time", &chart);
+    const Rows rows = choose_rows(page->jobs, job_seconds, "time", &chart);
     for (int64_t k = 0; k < rows.count; k++) {
         const ListedJob *job = rows.jobs[k];
-        const double total = own_seconds(job);
+        const double total = job_seconds(job);
         const double row = chart_row(
             &chart, job->name, format_path("%s, %s", seconds_text(total).text, text_at(job->summary, "backend")).text);
         for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
