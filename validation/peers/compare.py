@@ -1,7 +1,7 @@
 """Runs benchmark decks with their peers on this machine, and writes the table of docs/performance.md.
 
 The table is written after each row, and printed at the end. Rows that are not named stay as they are. The exit status
-is 1 if a deck did not pass validation. A missed target or a missing peer shows only in the table.
+is 1 if a deck did not pass validation. A loss or a missing peer shows only in the table.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--program", default=str(ROOT / "build" / "deckhand"), help="build/deckhand by default")
     add("-o", "--output", type=Path, default=ROOT / "outputs", help="where the job folders go")
     add("--table", type=Path, default=ROOT / "docs" / "performance.md", help=f"a page with {BEGIN} and {END}")
-    add("--all-peers", action="store_true", help="also those that no target needs: GROMACS on the GPU, JAX's stencils")
+    add("--all-peers", action="store_true", help="also the weaker ones: OpenMM beside GROMACS, and JAX's stencils")
     add("--peer-seconds", type=float, default=120, help="the time limit of a peer's process; 120 by default")
     add("--commit", default="unknown", help="for a program that was built outside git, and so does not know its own")
     arguments = parser.parse_args()

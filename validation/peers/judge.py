@@ -1,23 +1,22 @@
-"""Holds a row's measurements against its targets."""
+"""Holds a row's measurements against its yardsticks."""
 
 import re
 from dataclasses import dataclass, field, replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 from measure import Bench, DeckRun, PeerRun
-from rows import ROWS, LeastRate, MemoryLimit, OverDeck, OverPeers, OverVariant, ShareOfCopy, Side, Target, Unit
+from rows import ROWS, OverDeck, OverPeers, OverVariant, ShareOfCopy, Side, Unit, Yardstick
 
 FLOAT_BYTES = 4
 
 
 @dataclass(frozen=True)
 class Finding:
-    """How one target stands. There is no `is_met` without a target, or with a fault."""
+    """How a deck stands against one yardstick. With a fault there is no ratio."""
 
     ours: str = ""
     against: str = ""
     ratio: str = ""
-    is_met: bool | None = None
     beaten_by: str = ""
     fault: str = ""
     notes: list[str] = field(default_factory=list)
@@ -28,7 +27,6 @@ class Line:
     side: Side
     hardware: str
     commit: str
-    target: str
     speedup: str
     finding: Finding
 
@@ -38,7 +36,7 @@ def figure(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> st
 
 
 def times(ratio: float) -> str:
-    """Rounded down, so that a near miss never reads as its target."""
+    """Rounded down, so that a narrow loss never reads as a tie."""
     return f"{figure(ratio, rounding=ROUND_FLOOR)}x"
 
 
@@ -52,19 +50,7 @@ def rate_text(rate: float, unit: Unit, sites: int) -> str:
     return f"{figure(value, 4 if value >= 1000 else 3)} {unit}"
 
 
-def target_text(target: Target) -> str:
-    match target:
-        case MemoryLimit():
-            return f"under {target.bytes_per_site:,g} B"
-        case LeastRate():
-            return f"{target.least / 1e9:g} G"
-        case ShareOfCopy():
-            return f"{target.least:.0%}"
-        case _:
-            return f"{target.least:g}x" if target.least else ""
-
-
-def over_peers(rate: float, peers: dict[str, PeerRun], least: float | None, unit: Unit, sites: int) -> Finding:
+def over_peers(rate: float, peers: dict[str, PeerRun], unit: Unit, sites: int) -> Finding:
     """A peer that is missing might have been the best, so there is then no ratio."""
     measured = sorted(((run.rate, label, run) for label, run in peers.items() if not run.fault), reverse=True)
     finding = Finding(
@@ -76,67 +62,57 @@ def over_peers(rate: float, peers: dict[str, PeerRun], least: float | None, unit
         fault=", ".join(f"{label} {run.fault}" for label, run in peers.items() if run.fault),
         notes=[run.note for run in peers.values() if run.note],
     )
-    if finding.fault:
-        return finding
-    ratio = rate / measured[0][0]
-    return replace(finding, ratio=times(ratio), is_met=ratio >= least if least else None)
+    return finding if finding.fault else replace(finding, ratio=times(rate / measured[0][0]))
 
 
-def over_deck(rate: float, base: DeckRun, target: OverDeck) -> Finding:
-    theirs = base.timing(target.side)
+def over_deck(rate: float, base: DeckRun, yardstick: OverDeck) -> Finding:
+    theirs = base.timing(yardstick.side)
     if base.fault or not theirs:
-        return Finding(fault=f"`{target.deck}` {base.fault or 'was not timed'}")
-    against = f"`{target.deck}`, {rate_text(theirs, ROWS[target.deck].unit, base.at('sites'))}"
-    return Finding(against=against, ratio=times(rate / theirs), is_met=rate / theirs >= target.least)
+        return Finding(fault=f"`{yardstick.deck}` {base.fault or 'was not timed'}")
+    against = f"`{yardstick.deck}`, {rate_text(theirs, ROWS[yardstick.deck].unit, base.at('sites'))}"
+    return Finding(against=against, ratio=times(rate / theirs))
 
 
-def share_of_copy(rate: float, run: DeckRun, target: ShareOfCopy) -> Finding:
-    copy = run.at("ceilings", target.side, "bytes_per_second")
+def share_of_copy(rate: float, run: DeckRun, yardstick: ShareOfCopy) -> Finding:
+    copy = run.at("ceilings", yardstick.side, "bytes_per_second")
     if not copy:
         return Finding(fault="the copy rate was not measured")
-    counted = run.timing(target.side, "bytes_per_second") / rate
-    stated = target.bytes_per_site or counted
+    counted = run.timing(yardstick.side, "bytes_per_second") / rate
+    stated = yardstick.bytes_per_site or counted
     share, notes = rate * stated / copy, []
     if abs(counted / stated - 1) > 0.01:
         notes.append(f"by Deckhand's own count it moves {counted:.3g} B a cell, or {percent(rate * counted / copy)}")
     if share > 1:
         notes.append("over 100%: less crosses the bus than is counted, or the copy was slow")
     against = f"copy, {copy / 1e9:,.0f} GB/s, at {stated:.3g} B a cell"
-    return Finding(against=against, ratio=percent(share), is_met=share >= target.least, notes=notes)
+    return Finding(against=against, ratio=percent(share), notes=notes)
 
 
-def compare(bench: Bench, name: str, target: Target, rate: float) -> Finding:
+def compare(bench: Bench, name: str, yardstick: Yardstick, rate: float) -> Finding:
     run, unit = bench.deck(name), ROWS[name].unit
     sites = run.at("sites")
-    match target:
+    match yardstick:
         case OverPeers():
-            peers = {peer.label: bench.peer(peer, name) for peer in target.peers}
-            return over_peers(rate, peers, target.least, unit, sites)
+            peers = {peer.label: bench.peer(peer, name) for peer in yardstick.peers}
+            return over_peers(rate, peers, unit, sites)
         case OverVariant():
-            theirs = run.at("variants", target.variant, "rate")
+            theirs = run.at("variants", yardstick.variant, "rate")
             peer = PeerRun(theirs) if theirs else PeerRun(fault="was not timed")
-            return over_peers(rate, {target.label: peer}, target.least, unit, sites)
+            return over_peers(rate, {yardstick.label: peer}, unit, sites)
         case OverDeck():
-            return over_deck(rate, bench.deck(target.deck), target)
+            return over_deck(rate, bench.deck(yardstick.deck), yardstick)
         case ShareOfCopy():
-            return share_of_copy(rate, run, target)
-        case LeastRate():
-            return Finding(is_met=rate >= target.least)
-        case MemoryLimit():
-            held = run.at("memory_bytes") / sites
-            return Finding(f"{figure(held, rounding=ROUND_CEILING)} B an atom", is_met=held < target.bytes_per_site)
+            return share_of_copy(rate, run, yardstick)
 
 
-def find(bench: Bench, name: str, target: Target) -> Finding:
+def find(bench: Bench, name: str, yardstick: Yardstick) -> Finding:
     run, row = bench.deck(name), ROWS[name]
-    rate = run.timing(target.side)
+    rate = run.timing(yardstick.side)
     if run.fault or not rate:
         return Finding(fault=f"the deck {run.fault or 'was not timed'}")
-    finding = compare(bench, name, target, rate)
-    if finding.ours:
-        return finding
+    finding = compare(bench, name, yardstick, rate)
     flags = [flag.partition(":")[0] for flag in run.at("timing_flags") or []]
-    flags = [flag for flag in flags if target.side == "gpu" or not flag.endswith("GPU")]
+    flags = [flag for flag in flags if yardstick.side == "gpu" or not flag.endswith("GPU")]
     notes = [note for note in (*finding.notes, row.note, *flags) if note]
     return replace(finding, ours=rate_text(rate, row.unit, run.at("sites")), notes=notes)
 
@@ -153,18 +129,21 @@ def speedup_text(run: DeckRun) -> str:
 
 
 def judge(bench: Bench, name: str, has_all_peers: bool, fallback_commit: str) -> list[Line]:
-    """Runs whatever the row still needs, and returns a line for each of its targets."""
+    """Runs whatever the row still needs, and returns a line for each of its yardsticks."""
     run = bench.deck(name)
     commit = run.at("commit") if run.at("commit") not in (None, "unknown") else fallback_commit
-    targets = [target for target in ROWS[name].targets if has_all_peers or target_text(target)]
+    yardsticks = [
+        yardstick
+        for yardstick in ROWS[name].yardsticks
+        if has_all_peers or not (isinstance(yardstick, OverPeers) and yardstick.is_on_request)
+    ]
     return [
         Line(
-            target.side,
-            hardware_text(run, target.side),
+            yardstick.side,
+            hardware_text(run, yardstick.side),
             commit,
-            target_text(target),
-            speedup_text(run) if target is targets[0] else "",
-            find(bench, name, target),
+            speedup_text(run) if yardstick is yardsticks[0] else "",
+            find(bench, name, yardstick),
         )
-        for target in targets
+        for yardstick in yardsticks
     ]

@@ -6,14 +6,13 @@ step as Deckhand, and a warm-up that melts the crystal before the clock starts.
 
 import argparse
 import json
-import os
 import re
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import gromacs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +20,10 @@ SIGMA_NM, EPSILON_KJ_MOL, MASS_U = 0.3405, 0.996, 39.948
 DENSITY, TEMPERATURE = 0.8442, 1.44  # reduced
 CUTOFF_NM = 2.5 * SIGMA_NM
 DT_PS = 0.005 * SIGMA_NM * (MASS_U / EPSILON_KJ_MOL) ** 0.5
+MELTED_KELVIN = 84  # where the melt settles by itself, so the thermostat has nothing to do
 WARM_UP_STEPS = 500
+# The list intervals are the fastest of a scan, on an H100 and on 16 Xeon cores.
+GROMACS_OPTIONS = {"gpu": "-nb gpu -update gpu -nstlist 100", "cpu": "-nb cpu -nstlist 40"}
 
 
 @dataclass
@@ -78,60 +80,30 @@ def time_openmm(melt: Melt, precision: str, steps: int) -> Timing:
     return Timing((time.perf_counter() - start) / steps, energy, openmm.__version__)
 
 
-def write_gromacs_inputs(folder: Path, melt: Melt, steps: int) -> None:
-    count = len(melt.positions)
-    np.savetxt(
-        folder / "conf.gro",
-        np.hstack([melt.positions, melt.velocities]),
-        fmt="    1AR      AR    1" + 3 * "%8.3f" + 3 * "%8.4f",
-        header=f"melt\n{count}",
-        footer=f"{melt.edge} {melt.edge} {melt.edge}",
-        comments="",
-    )
-    topology = {
-        "defaults": "1 2",
-        "atomtypes": f"AR {MASS_U} 0 A {SIGMA_NM} {EPSILON_KJ_MOL}",
-        "moleculetype": "AR 0",
-        "atoms": f"1 AR 1 AR AR 1 0 {MASS_U}",
-        "system": "melt",
-        "molecules": f"AR {count}",
-    }
-    (folder / "topol.top").write_text("".join(f"[{name}]\n{line}\n" for name, line in topology.items()))
-    parameters = {
+def time_gromacs(melt: Melt, device: str, steps: int) -> Timing:
+    parameters: gromacs.Parameters = {
         "dt": DT_PS,
-        "nsteps": WARM_UP_STEPS + steps,
         "rvdw": CUTOFF_NM,
         "rcoulomb": CUTOFF_NM,
         "vdw-modifier": "none",
-        "comm-mode": "none",
-        "continuation": "yes",
-        "nstcalcenergy": 1000,
-        "nstenergy": 0,
-        "nstlog": 0,
-        "verlet-buffer-pressure-tolerance": -1,
+        "ref-t": MELTED_KELVIN,
+        "tau-t": 100,
     }
-    (folder / "grompp.mdp").write_text("".join(f"{name} = {value}\n" for name, value in parameters.items()))
-
-
-def time_gromacs(melt: Melt, device: str, steps: int) -> Timing:
-    """The best of several list intervals counts."""
+    topology = {
+        "defaults": "1 2",
+        "atomtypes": f"AR {MASS_U} 0 A {SIGMA_NM} {EPSILON_KJ_MOL}",
+        "moleculetype": "X 0",
+        "atoms": f"1 AR 1 X X 1 0 {MASS_U}",
+        "system": "melt",
+        "molecules": f"X {len(melt.positions)}",
+    }
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_gromacs_inputs(folder, melt, steps)
-        subprocess.run(["gmx", "grompp", "-maxwarn", "5"], cwd=folder, check=True, capture_output=True)
-        timings = []
-        for interval in (20, 40, 80) if device == "gpu" else (20, 40):
-            command = (
-                f"gmx mdrun -ntmpi 1 -ntomp {len(os.sched_getaffinity(0))} -pin on -nb {device} -update {device} "
-                f"-nstlist {interval} -resetstep {WARM_UP_STEPS} -noconfout -nobackup"
-            )
-            subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-            log = (folder / "md.log").read_text()
-            ns_per_day = float(re.findall(r"Performance:\s+(\S+)", log)[0])
-            energy = float(re.findall(r"LJ \(SR\).*\n\s*(\S+)", log)[1])
-            version = re.findall(r"GROMACS version:\s+(\S+)", log)[0]
-            timings.append(Timing(86400 * DT_PS / 1000 / ns_per_day, energy, version))
-        return min(timings, key=lambda timing: timing.seconds_per_step)
+        gromacs.write_gro(folder, melt.positions, melt.velocities, np.full(3, melt.edge))
+        gromacs.write_topology(folder, topology)
+        timing = gromacs.time_steps(folder, parameters, GROMACS_OPTIONS[device], steps)
+    energy = float(re.findall(r"LJ \(SR\).*\n\s*(\S+)", timing.log)[1])
+    return Timing(timing.seconds_per_step, energy, timing.version)
 
 
 def main() -> None:

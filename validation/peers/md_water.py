@@ -1,53 +1,43 @@
-"""Times OpenMM on the water of a finished water-100k job, at the same force accuracy, and prints one line of JSON.
+"""Times OpenMM or GROMACS on the water of a finished water-100k job, and prints one line of JSON.
 
-Both programs' errors are measured on the job's last frame, against a converged sum by OpenMM in double. OpenMM's
-tolerance is then set for an error a little over Deckhand's. It gets the same cutoff, constraints and time step.
+Each gets the same cutoff, constraints and time step, and no less force error than Deckhand has. Both programs' errors
+are measured on the job's last frame, against a converged sum by the peer. OpenMM's tolerance is then set to match.
 """
 
 import argparse
 import json
+import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import h5py
+import gromacs
 import numpy as np
-from numpy.typing import NDArray
+from frames import Frame, accuracy_of, read_last_frame
+from gromacs import Vectors
+from gromacs_ewald import time_at_equal_error
 
 SIGMA_NM, EPSILON_KJ_MOL = 0.316556, 4.184 * 0.15539  # oxygen's, in inputs/md/water.data
 CUTOFF_NM, DT_PS = 0.9, 0.002
-FORCE_UNIT = 41.84  # kJ/mol/nm in a kcal/mol/Angstrom
-UNIT_CHARGES_FORCE = 332.06371  # kcal/mol/Angstrom; an accuracy is an RMS force error over this
 USUAL_TOLERANCE = 5e-4
 WARM_UP_STEPS = 500
 PLATFORM = "CUDA"
-
-Vectors = NDArray[np.float64]
-
-
-@dataclass
-class Water:
-    positions: Vectors
-    velocities: Vectors
-    forces: Vectors
-    edges: Vectors
-    charges: Vectors
-    masses: Vectors
+# GROMACS's fastest way to a force error of 4e-6, from a scan on an H100 and on 16 Xeon cores.
+GROMACS_MESH: dict[str, gromacs.Parameters] = {
+    "gpu": {"ewald-rtol": 7e-6, "pme-order": 4, "fourier-nx": 160, "fourier-ny": 160, "fourier-nz": 192},
+    "cpu": {"ewald-rtol": 7e-6, "pme-order": 5, "fourier-nx": 108, "fourier-ny": 108, "fourier-nz": 128},
+}
 
 
-def read_last_frame(result: Path) -> Water:
-    """In OpenMM's units. The atoms must come as O, H, H."""
-    with h5py.File(result) as file:
-        atoms = file["particles/trajectory"]
-        edges = 0.1 * np.diag(atoms["box/edges/value"][-1])
-        molecules = 0.1 * atoms["position/value"][-1].reshape(-1, 3, 3)
-        molecules -= edges * np.rint((molecules - molecules[:, :1]) / edges)
-        velocities, forces = 100 * atoms["velocity/value"][-1], FORCE_UNIT * atoms["force/value"][-1]
-        return Water(molecules.reshape(-1, 3), velocities, forces, edges, atoms["charge"][:], atoms["mass"][:])
+def read_water(result: Path) -> Frame:
+    """With whole molecules. The atoms must come as O, H, H."""
+    water = read_last_frame(result)
+    molecules = water.positions.reshape(-1, 3, 3)
+    molecules -= water.edges * np.rint((molecules - molecules[:, :1]) / water.edges)
+    return water
 
 
-def make_context(water: Water, precision: str, tolerance: float | None) -> Any:
+def make_context(water: Frame, precision: str, tolerance: float | None) -> Any:
     """Without a tolerance, the sum is converged to about 1e-7."""
     import openmm
 
@@ -84,11 +74,7 @@ def forces_of(context: Any) -> Vectors:
     return np.asarray(forces.value_in_unit_system(openmm.unit.md_unit_system), dtype=np.float64)
 
 
-def accuracy_of(forces: Vectors, converged: Vectors) -> float:
-    return float(np.sqrt(3 * np.mean((forces - converged) ** 2))) / FORCE_UNIT / UNIT_CHARGES_FORCE
-
-
-def seconds_per_step(context: Any, water: Water, steps: int) -> float:
+def seconds_per_step(context: Any, water: Frame, steps: int) -> float:
     context.setVelocities(water.velocities)
     context.getIntegrator().step(WARM_UP_STEPS)
     context.getState(getEnergy=True)  # waits for the GPU
@@ -98,24 +84,46 @@ def seconds_per_step(context: Any, water: Water, steps: int) -> float:
     return (time.perf_counter() - start) / steps
 
 
-def main() -> None:
+def time_openmm(water: Frame, steps: int) -> dict[str, Any]:
     import openmm
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["openmm-mixed"])
-    parser.add_argument("result", type=Path, help="the job's result.h5")
-    parser.add_argument("steps", type=int)
-    arguments = parser.parse_args()
-    water = read_last_frame(arguments.result)
     converged = forces_of(make_context(water, "double", None))
     ours = accuracy_of(water.forces, converged)
     usual = accuracy_of(forces_of(make_context(water, "mixed", USUAL_TOLERANCE)), converged)
-    tolerance = 1.1 * USUAL_TOLERANCE * ours / usual
-    context = make_context(water, "mixed", tolerance)
-    figures = {"accuracy": accuracy_of(forces_of(context), converged), "our_accuracy": ours, "tolerance": tolerance}
-    rate = len(water.masses) / seconds_per_step(context, water, arguments.steps)
-    note = f"force error {ours:.1e}, and OpenMM's {figures['accuracy']:.1e}"
-    print(json.dumps({"rate": rate, **figures, "note": note, "version": openmm.__version__}))
+    context = make_context(water, "mixed", 1.1 * USUAL_TOLERANCE * ours / usual)
+    note = f"force error {ours:.1e}, and OpenMM's {accuracy_of(forces_of(context), converged):.1e}"
+    rate = len(water.masses) / seconds_per_step(context, water, steps)
+    return {"rate": rate, "note": note, "version": openmm.__version__}
+
+
+def time_gromacs(water: Frame, device: str, steps: int) -> dict[str, Any]:
+    oxygen, first, second = water.positions[:3]
+    atoms = [f"{k + 1} {kind} 1 X X 1 {water.charges[k]} {water.masses[k]}" for k, kind in enumerate("OHH")]
+    topology = {
+        "defaults": "1 2",
+        "atomtypes": f"O 1 0 A {SIGMA_NM} {EPSILON_KJ_MOL}\nH 1 0 A 0 0",
+        "moleculetype": "X 0",
+        "atoms": "\n".join(atoms),
+        "settles": f"1 1 {np.linalg.norm(first - oxygen)} {np.linalg.norm(first - second)}",
+        "exclusions": "1 2 3\n2 3",
+        "system": "water",
+        "molecules": f"X {len(water.masses) // 3}",
+    }
+    parameters = GROMACS_MESH[device] | {"dt": DT_PS, "rvdw": CUTOFF_NM, "rcoulomb": CUTOFF_NM}
+    with tempfile.TemporaryDirectory() as name:
+        gromacs.write_topology(Path(name), topology)
+        return time_at_equal_error(Path(name), water, parameters, device, steps)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", choices=["openmm-mixed", "gromacs-gpu", "gromacs-cpu"])
+    parser.add_argument("result", type=Path, help="the job's result.h5")
+    parser.add_argument("steps", type=int)
+    arguments = parser.parse_args()
+    program, option = arguments.peer.split("-")
+    water, steps = read_water(arguments.result), arguments.steps
+    print(json.dumps(time_openmm(water, steps) if program == "openmm" else time_gromacs(water, option, steps)))
 
 
 if __name__ == "__main__":

@@ -11,15 +11,15 @@ from rows import ROWS, Side
 BEGIN, END = "<!-- benchmarks: begin -->", "<!-- benchmarks: end -->"
 WIDTH = 120
 HEADS: dict[Side, str] = {
-    "gpu": "| deck | card | commit | `gpu` | against | ratio | target | verdict | speedup | notes |",
-    "cpu": "| deck | processor | commit | `cpu` | against | ratio | target | verdict | notes |",
+    "gpu": "| deck | card | commit | `gpu` | against | ratio | speedup | notes |",
+    "cpu": "| deck | processor | commit | `cpu` | against | ratio | notes |",
 }
-MISSED, LOSES, NO_RATIO = "**missed**", "**loses to ", "**no ratio**"
-TALLIES = {"Targets missed": MISSED, "Slower than a peer": LOSES, "Not judged": NO_RATIO}
+LOSES, NO_RATIO = "**loses to ", "**no ratio**"
+TALLIES = {"Slower than a peer": LOSES, "Not compared": NO_RATIO}
 NOTES = (
     "Each line's peer or ceiling was measured by the same command on the same machine. A ratio is rounded down, and "
-    "is to the best peer where there are several. The speedup is over `cpu` on all cores: for compute, then end to "
-    "end. The targets were set for an H200, which matters most for those that are plain rates.",
+    "is to the best peer where there are several. The speedup is over `cpu` at its best thread count: for compute, "
+    "then end to end.",
     "A share of copy is the rate times the stated bytes a cell, over the copy rate. Those bytes are what one pass over "
     "memory for each step must move. They are not measured traffic: a kernel that takes several steps in a pass, or "
     "finds its data in a cache, moves fewer.",
@@ -30,9 +30,9 @@ class TableError(Exception):
     pass
 
 
-def verdict(finding: Finding) -> str:
+def ratio_text(finding: Finding) -> str:
     parts = [
-        "met" if finding.is_met else MISSED if finding.is_met is False else "",
+        finding.ratio,
         f"{LOSES}{finding.beaten_by}**" if finding.beaten_by else "",
         f"{NO_RATIO}: {finding.fault}" if finding.fault else "",
     ]
@@ -41,8 +41,8 @@ def verdict(finding: Finding) -> str:
 
 def line_text(name: str, line: Line) -> str:
     finding = line.finding
-    cells = [f"`{name}`", line.hardware, line.commit, finding.ours, finding.against, finding.ratio, line.target]
-    cells += [verdict(finding), *([line.speedup] if line.side == "gpu" else []), "; ".join(finding.notes)]
+    cells = [f"`{name}`", line.hardware, line.commit, finding.ours, finding.against, ratio_text(finding)]
+    cells += [*([line.speedup] if line.side == "gpu" else []), "; ".join(finding.notes)]
     return "|" + "".join(f" {cell.replace('|', '/')} |" if cell else " |" for cell in cells)
 
 
@@ -90,7 +90,7 @@ class Table:
         tallies = {title: self.tally(mark) for title, mark in TALLIES.items()}
         tallies["Not run"] = ", ".join(f"`{n}`" for n in ROWS if not any(self.lines.get((side, n)) for side in HEADS))
         items = [f"- **{title}:** {names}." for title, names in tallies.items() if names]
-        blocks = ["\n".join(wrapped(item, "  ") for item in items) or "Every target is met, and no peer is faster."]
+        blocks = ["\n".join(wrapped(item, "  ") for item in items) or "No peer that was run is faster."]
         for side, head in HEADS.items():
             if body := [text for name in ROWS for text in self.lines.get((side, name), [])]:
                 blocks.append("\n".join([head, "| --- " * (head.count("|") - 1) + "|", *body]))

@@ -82,8 +82,8 @@ class Tree:
             found += [dict(zip(head, cells, strict=True)) for cells in body if cells[0] == deck]
         return found
 
-    def verdicts(self, deck):
-        return [(line["ratio"], line["target"], line["verdict"]) for line in self.lines(deck)]
+    def ratios(self, deck):
+        return [line["ratio"] for line in self.lines(deck)]
 
     def tallies(self):
         return dict(re.findall(r"^- \*\*(.+?):\*\* (.+)\.$", self.text().replace("\n  ", " "), re.MULTILINE))
@@ -132,35 +132,35 @@ def test_a_real_run_on_the_cpu(tree):
     [line], timing = tree.lines("lj-256k"), summary["rates"]["cpu_all_cores"]
     assert float(line["ratio"][:-1].replace(",", "")) == pytest.approx(timing["rate"] / 1000, rel=0.01)
     assert float(line["cpu"].split()[0]) == pytest.approx(timing["rate"] / 1e6, rel=0.01)
-    assert (line["commit"], line["verdict"]) == (summary["commit"], "met")
+    assert line["commit"] == summary["commit"]
     assert line["processor"].endswith(f", {timing['threads']} threads")
     assert tree.text() == f"# Before\n\n{BEGIN}\n\n{done.stdout}\n{END}\n\nAfter, in µs.\n"
     assert re.search(r"row lj-256k took \d+ s", done.stderr)
 
 
-def test_every_row_has_a_deck_and_can_meet_its_targets(tree, on_gpu):
+def test_every_deck_has_a_row(tree, on_gpu):
     decks = {deck.stem for deck in (ROOT / "inputs" / "benchmarks").glob("*.cfg")} - {"lj-drift"}
     plan = {deck: on_gpu(2e11, 1e10, variants={"cub": {"rate": 1e9}}) for deck in decks}
-    plan |= dict.fromkeys(["openmm-mixed", "openmm-double", "openmm-single", "gromacs-cpu"], 1e9)
+    plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy"], dict.fromkeys(decks, 1e9)))
-    assert all(tree.lines(deck) and {line["verdict"] for line in tree.lines(deck)} == {"met"} for deck in decks)
-    assert "Every target is met" in tree.text()
-    assert len(tree.calls()) == len(decks) + 9
-    assert f"openmm-mixed {tree.root}/outputs/water-100k/result.h5 3000" in tree.calls()
+    assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
+    assert "No peer that was run is faster" in tree.text()
+    assert len(tree.calls()) == len(set(tree.calls()))
+    assert f"gromacs-gpu {tree.root}/outputs/water-100k/result.h5 3000" in tree.calls()
     assert {"lj-1m gpu", "lj-256k cpu"} <= set(tree.calls())
 
 
-def test_a_near_miss_is_not_rounded_up_and_a_loss_is_named(tree, on_gpu):
-    plan = {"lj-1m": on_gpu(2.9999e9), "openmm-mixed": 5e8, "gromacs-gpu": 4e9}
+def test_a_narrow_loss_is_not_rounded_up_and_is_named(tree, on_gpu):
+    plan = {"lj-1m": on_gpu(2.9999e9), "openmm-mixed": 5e8, "gromacs-gpu": 3e9}
     plan["sum-256m"] = on_gpu(7.99e11, variants={"cub": {"rate": 8e11}})
     tree.run(plan, "lj-1m", "sum-256m", "--all-peers")
-    assert tree.verdicts("lj-1m") == [("5.99x", "6x", "**missed**"), ("0.749x", "", "**loses to GROMACS**")]
-    assert tree.verdicts("sum-256m") == [("0.998x", "1x", "**missed**; **loses to CUB**")]
+    assert tree.ratios("lj-1m") == ["0.999x; **loses to GROMACS**", "5.99x"]
+    assert tree.ratios("sum-256m") == ["0.998x; **loses to CUB**"]
     first = tree.lines("lj-1m")[0]
     assert (first["card"], first["gpu"], first["speedup"]) == ("H100", "3,000 M atom-steps/s", "29.9x, 2x")
-    assert first["against"] == "OpenMM mixed (9.9), 500 M atom-steps/s"
+    assert first["against"] == "GROMACS (9.9), 3,000 M atom-steps/s"
     assert tree.lines("sum-256m")[0]["against"] == "CUB, 3,200 GB/s"
-    assert tree.tallies()["Targets missed"] == tree.tallies()["Slower than a peer"] == "`lj-1m`, `sum-256m`"
+    assert tree.tallies()["Slower than a peer"] == "`lj-1m`, `sum-256m`"
 
 
 def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
@@ -170,30 +170,28 @@ def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
         "atmosphere-3d": on_gpu(5.9e9, 3e8, cell_bytes=240, timing_flags=["throttled GPU: by heat"]),
     }
     tree.run(plan, *plan)
-    assert tree.verdicts("wave-3d-layer") == [("64%", "65%", "**missed**"), ("80%", "70%", "met")]
-    assert tree.verdicts("shallow-water") == [("128%", "120%", "met"), ("48%", "70%", "**missed**")]
-    assert tree.verdicts("atmosphere-3d") == [("", "6 G", "**missed**"), ("72%", "70%", "met")]
+    assert tree.ratios("wave-3d-layer") == ["64%", "80%"]
+    assert tree.ratios("shallow-water") == ["128%", "48%"]
+    assert tree.ratios("atmosphere-3d") == ["47.2%", "72%"]
     assert re.search("moves 20 B a cell, or 80%.*layer's nodes.*; busy CPU$", tree.lines("wave-3d-layer")[0]["notes"])
     assert "moves 48 B a cell, or 64%; over 100%" in tree.lines("shallow-water")[0]["notes"]
     assert [line["notes"] for line in tree.lines("atmosphere-3d")] == ["throttled GPU", ""]
     assert tree.lines("atmosphere-3d")[1]["processor"] == "Intel Xeon, 16 threads"
-    assert tree.tallies()["Targets missed"] == "`atmosphere-3d`, `wave-3d-layer`, `shallow-water` on the CPU"
 
 
 def test_relative_rows_run_their_base_again_and_other_rows_are_kept(tree, on_gpu):
-    tree.run({"lj-1m": on_gpu(1e9), "openmm-mixed": 1e9, "wave-3d": on_gpu(1e11)}, "wave-3d", "lj-1m")
+    tree.run({"lj-1m": on_gpu(1e9), "gromacs-gpu": 1e9, "wave-3d": on_gpu(1e11)}, "wave-3d", "lj-1m")
     kept = tree.lines("lj-1m") + tree.lines("wave-3d")
     later = {"commit": "unknown", "hardware": {"gpu": "NVIDIA H200"}}
-    plan = {"lj-1m": on_gpu(4e9), "lj-8m": on_gpu(3.8e9, memory_bytes=1e9, **later), "eam-1m": on_gpu(1.6e9)}
+    plan = {"lj-1m": on_gpu(4e9), "lj-8m": on_gpu(3.8e9, **later), "eam-1m": on_gpu(1.6e9)}
     for _ in range(2):
         tree.run(plan, "lj-8m", "eam-1m", "--commit=def")
     assert tree.calls() == ["lj-8m gpu", "lj-1m gpu", "eam-1m gpu"]
-    assert tree.verdicts("lj-8m") == [("0.95x", "0.9x", "met"), ("", "under 1,000 B", "**missed**")]
-    assert tree.verdicts("eam-1m") == [("0.4x", "0.45x", "**missed**")]
+    assert tree.ratios("lj-8m") == ["0.95x"]
+    assert tree.ratios("eam-1m") == ["0.4x"]
     assert {(line["card"], line["commit"]) for line in tree.lines("lj-8m")} == {("H200", "def")}
     assert tree.lines("eam-1m")[0]["commit"] == "abc"
     assert tree.lines("lj-1m") + tree.lines("wave-3d") == kept
-    assert tree.tallies()["Targets missed"] == "`lj-1m`, `lj-8m`, `eam-1m`, `wave-3d`, `wave-3d` on the CPU"
     assert tree.tallies()["Not run"].startswith("`lj-1m-double`, `lj-32k`, `lj-256k`, `water-100k`")
 
 
@@ -202,11 +200,11 @@ def test_convolution_is_held_against_the_best_peer_or_none(tree, on_gpu):
     plan = {a: on_gpu(1e9, 4e7), b: on_gpu(1e9, 5e6), "scipy": {a: 1e7, b: 1e7}}
     plan |= {"pytorch": {a: 1e8, b: 2e9}, "cupy": {a: 1.25e8, b: 1e8}, "jax": {a: 1e7}}
     tree.run(plan, *decks)
-    assert tree.verdicts(a) == [("8x", "5x", "met"), ("4x", "3x", "met")]
+    assert tree.ratios(a) == ["8x", "4x"]
     assert tree.lines(a)[0]["against"] == "CuPy (9.9), 8 ms; PyTorch (9.9), 10 ms; JAX (9.9), 100 ms"
-    assert tree.verdicts(b) == [
-        ("", "2x", "**loses to PyTorch**; **no ratio**: JAX failed"),
-        ("0.5x", "3x", "**missed**; **loses to SciPy**"),
+    assert tree.ratios(b) == [
+        "**loses to PyTorch**; **no ratio**: JAX failed",
+        "0.5x; **loses to SciPy**",
     ]
     assert [call for call in tree.calls() if not call.endswith(" gpu")] == [
         f"{peer} {a} {b}" for peer in ("pytorch", "cupy", "jax", "scipy")
@@ -217,18 +215,18 @@ def test_a_missing_peer_or_timing_gives_no_ratio(tree, on_gpu):
     plan = {"lj-1m": on_gpu(3e9), "sum-256m": on_gpu(1e9, variants={"cub": {"rate": None}})}
     plan |= {"wave-3d": on_gpu(1e9, ceilings={"cpu": None, "gpu": None}), "lj-32k": on_gpu(1e9, rates={"gpu": None})}
     tree.run(plan, *plan)
-    assert tree.verdicts("lj-1m") == [("", "6x", "**no ratio**: OpenMM mixed is not installed")]
-    assert tree.verdicts("sum-256m") == [("", "1x", "**no ratio**: CUB was not timed")]
-    assert tree.verdicts("wave-3d")[0] == ("", "80%", "**no ratio**: the copy rate was not measured")
-    assert tree.verdicts("lj-32k") == [("", "3.5x", "**no ratio**: the deck was not timed")]
-    assert tree.tallies()["Not judged"] == "`lj-1m`, `lj-32k`, `sum-256m`, `wave-3d`, `wave-3d` on the CPU"
+    assert tree.ratios("lj-1m") == ["**no ratio**: GROMACS is not installed"]
+    assert tree.ratios("sum-256m") == ["**no ratio**: CUB was not timed"]
+    assert tree.ratios("wave-3d")[0] == "**no ratio**: the copy rate was not measured"
+    assert tree.ratios("lj-32k") == ["**no ratio**: the deck was not timed"]
+    assert tree.tallies()["Not compared"] == "`lj-1m`, `lj-32k`, `sum-256m`, `wave-3d`, `wave-3d` on the CPU"
 
 
 def test_a_slow_peer_is_ended_and_keeps_what_it_finished(tree, on_gpu):
     a, b = decks = "conv-2d-15", "conv-3d-33"
     tree.run({a: on_gpu(1e9), b: on_gpu(1e9), "scipy": {a: 1e7, b: 0}}, *decks, "--peer-seconds=3")
-    assert tree.verdicts(a)[1] == ("10x", "3x", "met")
-    assert tree.verdicts(b)[1] == ("", "3x", "**no ratio**: SciPy took over 3 s")
+    assert tree.ratios(a)[1] == "10x"
+    assert tree.ratios(b)[1] == "**no ratio**: SciPy took over 3 s"
     assert wait_until(lambda: has_ended(tree.child()))
 
 
@@ -242,26 +240,26 @@ def test_a_slow_peer_is_ended_and_keeps_what_it_finished(tree, on_gpu):
     ],
 )
 def test_a_deck_that_fails_loses_its_figures(tree, on_gpu, ending, words):
-    plan = {"lj-1m": on_gpu(3e9), "eam-1m": on_gpu(2e9), "openmm-mixed": 1e8}
+    plan = {"lj-1m": on_gpu(3e9), "eam-1m": on_gpu(2e9), "gromacs-gpu": 1e8}
     tree.run(plan, "lj-1m", "eam-1m")
     plan["lj-1m"] = on_gpu(3e9, **ending) if ending else {"exit_status": 2}
     tree.run(plan, "lj-1m", "eam-1m", status=1)
-    assert tree.verdicts("lj-1m") == [("", "6x", f"**no ratio**: the deck {words}")]
-    assert tree.verdicts("eam-1m") == [("", "0.45x", f"**no ratio**: `lj-1m` {words}")]
+    assert tree.ratios("lj-1m") == [f"**no ratio**: the deck {words}"]
+    assert tree.ratios("eam-1m") == [f"**no ratio**: `lj-1m` {words}"]
     [line] = tree.lines("lj-1m")
     assert (line["gpu"], line["speedup"], line["card"]) == ("", "", "H100" if ending else "")
     assert tree.calls() == ["lj-1m gpu", "eam-1m gpu"]
 
 
 def test_an_interrupted_run_keeps_its_finished_rows(tree, on_gpu):
-    plan = {"atmosphere-2d": on_gpu(2e10), "lj-1m": on_gpu(3e9), "openmm-mixed": 0}
+    plan = {"atmosphere-2d": on_gpu(2e10), "lj-1m": on_gpu(3e9), "gromacs-gpu": 0}
     command = tree.command(plan, "atmosphere-2d", "lj-1m", "lj-8m")
     with subprocess.Popen(command, cwd=tree.root, stderr=subprocess.PIPE, text=True) as process:
         child = wait_until(tree.child)
         process.send_signal(signal.SIGTERM)
         assert process.communicate(timeout=60)[1].endswith("the rows that are left: lj-1m lj-8m\n")
         assert process.returncode == 4
-    assert tree.verdicts("atmosphere-2d")[0] == ("", "13 G", "met")
+    assert tree.ratios("atmosphere-2d")[0] == "10.6%"
     assert not tree.lines("lj-1m")
     assert wait_until(lambda: has_ended(child))
 
