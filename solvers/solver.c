@@ -4,6 +4,27 @@
 #include <math.h>
 #include <strings.h>
 
+#define DEFINE_ADD(Type, name)                                                                                         \
+    int problem_add_##name(Problem *problem, Type name, Arena *arena) {                                                \
+        void *list = arena_extend(arena, problem->name##s, problem->name##_count, sizeof(Type));                       \
+        if (!list || arena->failed_bytes != 0) return -1;                                                              \
+        problem->name##s = list;                                                                                       \
+        problem->name##s[problem->name##_count] = name;                                                                \
+        return problem->name##_count++;                                                                                \
+    }
+DEFINE_ADD(ArrayInfo, array)
+DEFINE_ADD(Observable, observable)
+DEFINE_ADD(Invariant, invariant)
+DEFINE_ADD(Parameter, parameter)
+DEFINE_ADD(Guard, guard)
+
+bool state_create(const Problem *problem, int64_t step, Arena *arena, State *state, Error *error) {
+    *state = (State){.step = step,
+                     .arrays = ARENA_NEW(arena, void *, problem->array_count),
+                     .observables = ARENA_NEW(arena, double, problem->observable_count)};
+    return arena_ok(arena, error);
+}
+
 Label rate_unit(const Problem *problem) {
     Label label = {""};
     text_append(label.text, sizeof label.text, problem->is_one_shot ? "%ss/s" : "%s-steps/s", problem->site_name);

@@ -8,16 +8,7 @@
 #include "solvers/schema/settings.h"
 #include <stdio.h>
 
-enum {
-    MAX_ARRAYS = 32,
-    MAX_OBSERVABLES = 48,
-    MAX_INVARIANTS = 64,
-    MAX_PHASES = 6,
-    MAX_PARAMETERS = 4,
-    MAX_GUARDS = 32,
-    MAX_STAGES = 16,
-    MAX_EVENTS = 20
-};
+enum { MAX_PHASES = 6, MAX_STAGES = 16, MAX_EVENTS = 20 };
 
 typedef enum { BACKEND_REFERENCE, BACKEND_CPU, BACKEND_GPU, BACKEND_COUNT } Backend;
 
@@ -97,11 +88,12 @@ typedef struct {
     const char *site_name, *time_unit;
     const char *headline; // the problem in a few words, for the log
 
-    ArrayInfo arrays[MAX_ARRAYS];
-    Observable observables[MAX_OBSERVABLES];
-    Invariant invariants[MAX_INVARIANTS];
-    Parameter parameters[MAX_PARAMETERS];
-    Guard guards[MAX_GUARDS];
+    // These lists grow through problem_add_array and its like.
+    ArrayInfo *arrays;
+    Observable *observables;
+    Invariant *invariants;
+    Parameter *parameters;
+    Guard *guards;
     int array_count, observable_count, invariant_count, parameter_count, guard_count;
 
     StageInfo stages[MAX_STAGES]; // none, if the run is a single stage without averages
@@ -127,9 +119,20 @@ typedef struct {
 // The arrays tagged ROLE_STATE at one step, with all of ROLE_RESTART or none; the other entries are NULL.
 typedef struct {
     int64_t step;
-    void *arrays[MAX_ARRAYS];
-    double observables[MAX_OBSERVABLES];
+    void **arrays;       // one for each of the problem's
+    double *observables; // likewise
 } State;
+
+// Each appends to one of the problem's lists, which may move, and returns the new entry's index. If the arena has
+// failed, nothing is added and the index is -1.
+int problem_add_array(Problem *problem, ArrayInfo array, Arena *arena);
+int problem_add_observable(Problem *problem, Observable observable, Arena *arena);
+int problem_add_invariant(Problem *problem, Invariant invariant, Arena *arena);
+int problem_add_parameter(Problem *problem, Parameter parameter, Arena *arena);
+int problem_add_guard(Problem *problem, Guard guard, Arena *arena);
+
+// A state at `step` whose arrays are all NULL, and whose observables are zero.
+bool state_create(const Problem *problem, int64_t step, Arena *arena, State *state, Error *error);
 
 typedef struct {
     Backend backend;
@@ -227,7 +230,7 @@ typedef struct {
     int variant_count;
     bool has_one_baseline; // the cpu is timed in variant 0, since the others are not the best that it can do
 
-    // Reports keys that contradict each other. It also runs on a group with faulty values.
+    // Reports keys that contradict each other. It also runs on a group with faulty values. May be NULL.
     void (*check)(const Setting *group, Faults *faults);
     // Reads the inputs, and adds to `group` the defaults that depend on them. Everything is allocated in
     // `arena`. Returns NULL after reporting a fault; the caller reports a failure of the arena.

@@ -238,6 +238,9 @@ static bool get_windows(Reader *reader, const json_t *header, Plan *plan) {
 
 static bool get_arrays(Reader *reader, const json_t *listed, Backend backend, State *state) {
     const Problem *problem = reader->job->problem;
+    state->arrays = (void **)allocate(reader, problem->array_count, sizeof(void *));
+    state->observables = allocate(reader, problem->observable_count, sizeof(double));
+    if (!state->arrays || !state->observables) return false;
     size_t place = 0;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];

@@ -94,7 +94,7 @@ static CheckpointFate judge_shorter_result(const char *path, int64_t run, Error 
     const hid_t file = h5_keep(&scope, h5_open_file(path, H5P_DEFAULT));
     CheckpointFate fate = judge_origin(file, RESULT_NAME, run, why_not);
     if (fate == CHECKPOINT_USABLE) {
-        Verdict verdict;
+        Verdict verdict = {.checks = (Check[GENERAL_CHECKS]){{""}}};
         validate_integrity(file, &(Subject){.should_stop = is_interrupted}, &verdict);
         if (!verdict_passed(&verdict) || h5_keep(&scope, h5_open_result(path, &ignored)) < 0)
             fate = unsuited(why_not, RESULT_NAME " is damaged, or from another run");

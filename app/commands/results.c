@@ -90,7 +90,7 @@ static void take_later_drift_factor(const char *path, Subject *subject) {
 static ExitStatus validate_file(hid_t file, const char *path, int threads) {
     Job job;
     Faults faults = {.count = 0};
-    Verdict verdict;
+    Verdict verdict = {.checks = (Check[GENERAL_CHECKS]){{""}}};
     Log screen = {0};
     const bool is_loaded = provenance_load_job(file, path, &job, &faults);
     if (is_loaded) {

@@ -17,7 +17,7 @@ static const Key output_keys[] = {
     {"interval", KEY_REAL, .help = "In place of every: the model time between frames, in the unit of the solver's dt.",
      .range = POSITIVE},
     {"fields", KEY_TEXT, .help = "The arrays that each frame holds. [] or \"none\" for no arrays.",
-     .derived = "the solver's main arrays", .most_items = MAX_ARRAYS},
+     .derived = "the solver's main arrays", .most_items = INT_MAX},
     {"compression", KEY_INTEGER, .help = "The deflate level of frames and results; 0 for none.", .default_value = "0",
      .range = BETWEEN(0, 9)},
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
@@ -167,7 +167,7 @@ const Registered *deck_bind(Setting *deck, bool is_stored, Arena *arena, Faults 
     const Setting *precision = setting_find(deck, "precision");
     if (group && group->kind == VALUE_GROUP) {
         const int64_t faults_before = faults->count;
-        entry->solver->check(group, faults);
+        if (entry->solver->check) entry->solver->check(group, faults);
         group->is_valid &= faults->count == faults_before;
     }
     check_published(deck, faults);

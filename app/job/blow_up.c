@@ -135,11 +135,13 @@ void explain_blow_up(Run *run, const Problem *problem, InstanceOptions options, 
     int64_t first_bad = bad_step;
     if (bad_step > good_step + 1) {
         Error ignored;
-        double values[MAX_OBSERVABLES];
+        Arena arena = {0};
+        double *values = ARENA_NEW(&arena, double, problem->observable_count);
         run->stepper->destroy(run->instance); // there may be no room for two
         run->instance = run->stepper->create(problem, options, &ignored);
-        first_bad = run->instance ? replay(*run, problem, snapshot, good_step, bad_step, values) : -1;
+        first_bad = run->instance && values ? replay(*run, problem, snapshot, good_step, bad_step, values) : -1;
         if (first_bad >= 0) verb = describe(*run, problem, first_bad, values, error);
+        arena_free(&arena);
     }
     (void)FAIL_WITHIN(error, "the run %s %s step %" PRId64, verb, first_bad >= 0 ? "at" : "by",
                       first_bad >= 0 ? first_bad : bad_step);

@@ -303,6 +303,10 @@ bool job_appraise(Job *job, Backend backend, Faults *faults) {
         group, backend == BACKEND_REFERENCE || !solver->has_precision[precision] ? PRECISION_DOUBLE : precision,
         &job->arena, faults);
     job->load_seconds = clock_seconds() - start;
+    if (job->problem) {
+        job->is_in_frames = ARENA_NEW(&job->arena, bool, job->problem->array_count);
+        job->checks = ARENA_NEW(&job->arena, Check, most_checks(job->problem));
+    }
     Error error;
     if (!arena_ok(&job->arena, &error) || !arena_ok(&job->notebook->arena, &error)) {
         job->problem = NULL;
@@ -360,7 +364,8 @@ Subject job_subject(const Job *job, int threads, bool (*should_stop)(void)) {
                      should_stop,
                      .frames = job->frames,
                      .series = job->series,
-                     .is_in_frames = job->is_in_frames};
+                     .is_in_frames = job->is_in_frames,
+                     .checks = job->checks};
 }
 
 static bool comes_from(const Setting *setting, const char *path, const char *checked_file) {

@@ -34,7 +34,8 @@ typedef struct {
     double load_seconds;
 
     Cadence frames, series;
-    bool is_in_frames[MAX_ARRAYS];
+    bool *is_in_frames; // for each array
+    Check *checks;      // room for those of a verdict, which each validation of the job overwrites
     Plan plan;
     const char *resolved_deck, *portable_deck;
     Sha256 fingerprint;      // of the resolved deck, the inputs and the back end

@@ -46,8 +46,9 @@ bool read_last_state(hid_t file, const Job *job, Arena *arena, State *state, Err
     const Problem *problem = job->problem;
     const bool is_patched = h5_exists(file, window_state_path(0, "sites").text);
     H5Shape frames;
-    *state = (State){.step = problem->step_count};
-    if (!h5_shape(file, FRAME_STEP_PATH, &frames, error)) return false;
+    if (!state_create(problem, problem->step_count, arena, state, error) ||
+        !h5_shape(file, FRAME_STEP_PATH, &frames, error))
+        return false;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         const Path path = job->is_in_frames[k] ? array_path(job->entry->solver->layout, array)

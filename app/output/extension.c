@@ -29,7 +29,7 @@ static const Stepper stored_run = {.read = read_stored};
 typedef struct {
     int64_t count;
     const int64_t *steps;
-    double *times, *observables[MAX_OBSERVABLES];
+    double *times, **observables;
 } Entries;
 
 static double *read_column(const Source *source, const char *path, int64_t count, Arena *arena, Error *error) {
@@ -47,7 +47,8 @@ static bool read_entries(const Source *source, bool is_of_frames, Arena *arena, 
     if (!entries->steps) return false;
     entries->times =
         read_column(source, is_of_frames ? FRAME_TIME_PATH : SERIES_TIME_PATH, entries->count, arena, error);
-    bool ok = entries->times;
+    entries->observables = ARENA_NEW(arena, double *, problem->observable_count);
+    bool ok = entries->times && arena_ok(arena, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         const Observable *observable = &problem->observables[k];
         if (is_of_frames && !observable->is_in_frames) continue;
@@ -62,11 +63,12 @@ static bool read_entries(const Source *source, bool is_of_frames, Arena *arena, 
 static bool copy_entries(Recorder *recorder, Source *source, bool is_of_frames, int64_t step, Error *error) {
     Arena arena = {0};
     Entries entries;
-    bool ok = read_entries(source, is_of_frames, &arena, &entries, error);
+    const int observable_count = source->job->problem->observable_count;
+    double *values = ARENA_NEW(&arena, double, observable_count);
+    bool ok = arena_ok(&arena, error) && read_entries(source, is_of_frames, &arena, &entries, error);
     for (int64_t row = 0; ok && row < entries.count && entries.steps[row] < step; row++) {
         const Moment then = {entries.steps[row], entries.times[row]};
-        double values[MAX_OBSERVABLES] = {0};
-        for (int k = 0; k < MAX_OBSERVABLES; k++) {
+        for (int k = 0; k < observable_count; k++) {
             if (entries.observables[k]) values[k] = entries.observables[k][row];
         }
         source->frame = row;

@@ -17,8 +17,7 @@ typedef struct {
     int64_t first_row, row_count;
     Timeline *timeline;
     Moment now;
-    double observables[MAX_OBSERVABLES];
-} Message; // an array's rows follow it
+} Message; // an array's rows follow it, or the observables
 
 static bool write_unit(Writer *writer, const char *path, const char *unit, Error *error) {
     return !unit || writer->is_reopened || writer_text(writer, path, "units", unit, error);
@@ -53,6 +52,9 @@ static bool write_array(Writer *writer, const char *path, const ArrayInfo *array
 static bool start_arrays(Recorder *recorder, Error *error) {
     const Job *job = recorder->job;
     Writer *writer = &recorder->writer;
+    recorder->arrays = ARENA_NEW(&writer->arena, FrameSeries, job->problem->array_count);
+    recorder->row_series = ARENA_NEW(&writer->arena, RowSeries, job->problem->array_count);
+    if (!arena_ok(&writer->arena, error)) return false;
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         const Path path = array_path(job->entry->solver->layout, array);
@@ -75,7 +77,9 @@ static bool start_timeline(Recorder *recorder, Timeline *timeline, bool is_of_fr
     Writer *writer = &recorder->writer;
     const char *time_path = is_of_frames ? FRAME_TIME_PATH : SERIES_TIME_PATH;
     timeline->is_of_frames = is_of_frames;
-    bool ok = scalar_series_open(writer, &timeline->step, is_of_frames ? FRAME_STEP_PATH : SERIES_STEP_PATH,
+    timeline->observables = ARENA_NEW(&writer->arena, ScalarSeries, problem->observable_count);
+    bool ok = arena_ok(&writer->arena, error) &&
+              scalar_series_open(writer, &timeline->step, is_of_frames ? FRAME_STEP_PATH : SERIES_STEP_PATH,
                                  ELEMENT_INT64, error) &&
               scalar_series_open(writer, &timeline->time, time_path, ELEMENT_FLOAT64, error) &&
               write_unit(writer, time_path, problem->time_unit, error);
@@ -116,7 +120,8 @@ static bool write_message(void *opaque, const void *contents, Error *error) {
     Recorder *recorder = opaque;
     const Message *message = contents;
     if (message->kind == TIMELINE_ENTRY)
-        return extend_timeline(recorder->job->problem, message->timeline, message->now, message->observables, error);
+        return extend_timeline(recorder->job->problem, message->timeline, message->now, (const double *)(message + 1),
+                               error);
     return message->kind == FRAME_ROWS
                ? frame_series_write(&recorder->arrays[message->array], message->first_row, message->row_count,
                                     message + 1, error)
@@ -127,11 +132,15 @@ static int64_t bytes_of_rows(const ArrayInfo *array, int64_t rows) {
     return rows * array_row_elements(array) * (int64_t)element_size(array->type);
 }
 
+static int64_t bytes_of_observables(const Problem *problem) {
+    return problem->observable_count * (int64_t)sizeof(double);
+}
+
 // With room for a whole frame, the steps wait only if the disk is still busy with the frame before. A job with no
 // frames between its ends gains too little from that. A second thread needs a core that the steps leave free.
 static bool start_queue(Recorder *recorder, const Machine *machine, Error *error) {
     const Job *job = recorder->job;
-    int64_t slab = 0, frame = 0;
+    int64_t slab = bytes_of_observables(job->problem), frame = 0;
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         if (!array->constant && job_writes_array(job, k))
@@ -189,10 +198,11 @@ static bool send_rows(Recorder *recorder, Run run, int index, int64_t first, int
 }
 
 static bool send_entry(Recorder *recorder, Timeline *timeline, Moment now, const double observables[], Error *error) {
-    Message *message = write_queue_reserve(&recorder->queue, sizeof *message, error);
+    const int64_t bytes = bytes_of_observables(recorder->job->problem);
+    Message *message = write_queue_reserve(&recorder->queue, (int64_t)sizeof *message + bytes, error);
     if (!message) return false;
     *message = (Message){TIMELINE_ENTRY, .timeline = timeline, .now = now};
-    memcpy(message->observables, observables, (size_t)recorder->job->problem->observable_count * sizeof *observables);
+    memcpy(message + 1, observables, (size_t)bytes);
     write_queue_send(&recorder->queue);
     return true;
 }

@@ -9,7 +9,7 @@
 
 // Steps, times and observables, taken together.
 typedef struct {
-    ScalarSeries step, time, observables[MAX_OBSERVABLES];
+    ScalarSeries step, time, *observables;
     bool is_of_frames;
 } Timeline;
 
@@ -19,8 +19,8 @@ typedef struct {
     const Plan *plan;
     Writer writer;
     bool is_started;
-    FrameSeries arrays[MAX_ARRAYS];
-    RowSeries row_series[MAX_ARRAYS]; // of ROLE_SERIES and ROLE_RESULT
+    FrameSeries *arrays;
+    RowSeries *row_series; // of ROLE_SERIES and ROLE_RESULT
     Timeline frames, series;
     WriteQueue queue;
     int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched

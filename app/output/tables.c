@@ -67,19 +67,34 @@ Label format_with_error(double value, double error) {
     return label;
 }
 
+// The first average with the same warning as this one, which has one.
+static const Average *first_with_warning(const StageAverages *stage, const Average *average) {
+    const Average *first = stage->list;
+    while (!first->warning || strcmp(first->warning, average->warning) != 0) first++;
+    return first;
+}
+
+// Distinct warnings are numbered from 1, in order of appearance.
+static int footnote_number(const StageAverages *stage, const Average *average) {
+    int number = 1;
+    for (const Average *earlier = stage->list, *first = first_with_warning(stage, average); earlier < first; earlier++)
+        number += earlier->warning && first_with_warning(stage, earlier) == earlier;
+    return number;
+}
+
 // Warnings are few and much repeated, so they are footnotes.
 static void print_average_rows(Log *log, const StageAverages *stage) {
-    const char *warnings[2 * MAX_OBSERVABLES];
-    int warning_count = 0;
-    for (const Average *average = stage->list; average < stage->list + stage->count; average++) {
-        int note = 0;
-        while (average->warning && note < warning_count && strcmp(warnings[note], average->warning) != 0) note++;
-        if (average->warning && note == warning_count) warnings[warning_count++] = average->warning;
+    const Average *end = stage->list + stage->count;
+    for (const Average *average = stage->list; average < end; average++) {
         log_line(log, "    %-26s %13s +- %-8s %s%s", average->name,
                  format_with_error(average->mean, average->error).text, figure("", 2, average->error).text,
-                 average->unit ? average->unit : "", average->warning ? format_path(" [%d]", note + 1).text : "");
+                 average->unit ? average->unit : "",
+                 average->warning ? format_path(" [%d]", footnote_number(stage, average)).text : "");
     }
-    for (int note = 0; note < warning_count; note++) log_line(log, "    [%d] %s", note + 1, warnings[note]);
+    for (const Average *average = stage->list; average < end; average++) {
+        if (average->warning && first_with_warning(stage, average) == average)
+            log_line(log, "    [%d] %s", footnote_number(stage, average), average->warning);
+    }
 }
 
 void print_averages(Log *log, const Problem *problem, const Averages *averages) {

@@ -182,8 +182,9 @@ static bool table_reopen(Writer *writer, Table *table, Error *error) {
 // `table` comes with its type, and its shape but for the first axis.
 static bool table_open(Writer *writer, Table *table, const char *path, int rank, bool is_compressed, Error *error) {
     table->path = arena_format(&writer->arena, "%s", path);
+    hid_t *datasets = arena_extend(&writer->arena, writer->datasets, writer->dataset_count, sizeof *datasets);
     if (!arena_ok(&writer->arena, error)) return false;
-    if (writer->dataset_count == MAX_OPEN_DATASETS) return FAIL(error, "internal error: too many series in one result");
+    writer->datasets = datasets;
     if (writer->is_reopened) return table_reopen(writer, table, error);
     hsize_t chunk[MAX_AXES + 1], limit[MAX_AXES + 1];
     choose_chunk(table, rank, chunk);

@@ -5,14 +5,14 @@
 #include "solvers/io/checksum.h"
 #include "solvers/io/hdf5/h5.h"
 
-enum { MAX_OPEN_DATASETS = 128, SCALAR_BUFFER = 512 };
+enum { SCALAR_BUFFER = 512 };
 
 typedef struct {
     hid_t file, link_options;
     int compression;
     bool is_reopened; // so its series exist already, and go on from where they were saved
     const Journal *journal;
-    hid_t datasets[MAX_OPEN_DATASETS];
+    hid_t *datasets; // that are open
     int dataset_count;
     Arena arena;
 } Writer;

@@ -108,12 +108,20 @@ static bool take_samples(Bench *bench, Rate *rate, Error *error) {
     return true;
 }
 
+// For the observation's cost or its side effects.
+static bool observe_and_discard(const Problem *problem, Run run, Error *error) {
+    Arena arena = {0};
+    double *values = ARENA_NEW(&arena, double, problem->observable_count);
+    const bool ok = arena_ok(&arena, error) && run.stepper->observe(run.instance, values, error);
+    arena_free(&arena);
+    return ok;
+}
+
 // What the back end would spend on output, besides the writing that all of them share.
 static bool time_output(const Job *job, Run run, Rate *rate, Error *error) {
-    double values[MAX_OBSERVABLES];
-    if (!run.stepper->observe(run.instance, values, error)) return false; // any overdue upkeep belongs to the steps
+    if (!observe_and_discard(job->problem, run, error)) return false; // any overdue upkeep belongs to the steps
     double start = clock_seconds();
-    bool ok = run.stepper->observe(run.instance, values, error);
+    bool ok = observe_and_discard(job->problem, run, error);
     rate->observe_seconds = clock_seconds() - start;
     for (int k = 0; ok && k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
@@ -168,12 +176,11 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     const Profile fresh = run->stepper->profile(run->instance);
     rate.start_seconds -= fresh.planning_seconds;
     if (fresh.tile_count > 1) bench.sites *= fresh.share_of_step;
-    double values[MAX_OBSERVABLES]; // a profile is whole only after an `observe`
-    rate.is_measured =
-        run->stepper->set_state(run->instance, state, error) && take_samples(&bench, &rate, error) &&
-        (!is_headline || (options.backend == BACKEND_GPU ? run->stepper->observe(run->instance, values, error)
-                                                         : time_output(job, *run, &rate, error))) &&
-        (is_reference || read_value(problem, *run, &rate.value, error));
+    // A profile is whole only after an `observe`
+    rate.is_measured = run->stepper->set_state(run->instance, state, error) && take_samples(&bench, &rate, error) &&
+                       (!is_headline || (options.backend == BACKEND_GPU ? observe_and_discard(problem, *run, error)
+                                                                        : time_output(job, *run, &rate, error))) &&
+                       (is_reference || read_value(problem, *run, &rate.value, error));
     rate.profile = run->stepper->profile(run->instance);
     run->stepper->destroy(run->instance);
     return rate;

@@ -4,9 +4,14 @@
 
 // The output arrays, within the reference's patch, and the observables after the step.
 typedef struct {
-    double *arrays[MAX_ARRAYS];
-    double observables[MAX_OBSERVABLES];
+    double **arrays, *observables;
 } Sample;
+
+static bool sample_create(const Problem *problem, Arena *arena, Sample *sample, Error *error) {
+    *sample = (Sample){.arrays = ARENA_NEW(arena, double *, problem->array_count),
+                       .observables = ARENA_NEW(arena, double, problem->observable_count)};
+    return arena_ok(arena, error);
+}
 
 static bool step_from(Run run, const State *state, Error *error) {
     Arrival arrival;
@@ -17,7 +22,7 @@ static bool step_from(Run run, const State *state, Error *error) {
 static bool sample_run(const Problem *problem, const RunRecord *record, Run run, Arena *arena, Sample *sample,
                        Error *error) {
     const Patch *patch = patch_for_reference(record);
-    if (!step_from(run, &record->last_state, error)) return false;
+    if (!sample_create(problem, arena, sample, error) || !step_from(run, &record->last_state, error)) return false;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         if (!(array->roles & ROLE_OUTPUT) && !is_main_result(array)) continue;
@@ -46,8 +51,9 @@ static bool sample_reference(const Job *job, const RunRecord *record, Run run, i
     const Reference *reference = job->entry->reference;
     const Patch *patch = patch_for_reference(record);
     const Run judge = {&reference->stepper, reference->create_on(job->problem, patch, true, threads, error)};
-    double tolerances[MAX_OBSERVABLES];
-    bool ok = judge.instance && follow_run(job, record, run, judge, arena, error) &&
+    double *tolerances = ARENA_NEW(arena, double, job->problem->observable_count);
+    bool ok = judge.instance && sample_create(job->problem, arena, sample, error) &&
+              follow_run(job, record, run, judge, arena, error) &&
               (job->problem->observable_count == 0 ||
                reference->expect_observables(judge.instance, sample->observables, tolerances, error));
     for (int k = 0; ok && k < job->problem->array_count; k++) {

@@ -223,5 +223,5 @@ Problem *atmosphere_load(Setting *group, Precision precision, Arena *arena, Faul
                                faults};
     const bool is_loaded = load(&loader);
     arena_free(&scratch);
-    return is_loaded ? grid_finish(&atmosphere->grid, group, faults) : NULL;
+    return is_loaded ? &atmosphere->grid.problem : NULL;
 }

@@ -221,7 +221,10 @@ static void describe_result(const Loader *loader) {
     ConvolutionProblem *convolution = loader->convolution;
     const ConvolutionShape *shape = &convolution->shape;
     Problem *problem = &convolution->problem;
-    ArrayInfo *array = &problem->arrays[problem->array_count++];
+    if (problem_add_array(problem, (ArrayInfo){0}, loader->arena) < 0 ||
+        problem_add_parameter(problem, (Parameter){.name = "start"}, loader->arena) < 0)
+        return;
+    ArrayInfo *array = problem->arrays;
     *array = (ArrayInfo){"result",
                          NULL,
                          shape->real_bytes == sizeof(float) ? ELEMENT_FLOAT32 : ELEMENT_FLOAT64,
@@ -232,8 +235,7 @@ static void describe_result(const Loader *loader) {
                          .cure = cure_of(loader)};
     if (loader->is_stack || loader->is_bank)
         array->axes[array->rank++] = (Axis){loader->is_stack ? "input" : "kernel", shape->inputs * shape->kernels};
-    Parameter *start = &problem->parameters[problem->parameter_count++];
-    *start = (Parameter){"start"};
+    Parameter *start = problem->parameters;
     for (int axis = first_axis(convolution); axis < RANK; axis++) {
         const int64_t given = loader->kernel.shape[loader->is_bank + start->count];
         array->axes[array->rank++] = (Axis){names[axis], shape->axes[axis].output};

@@ -273,5 +273,5 @@ Problem *cosmo_load(Setting *group, Precision precision, Arena *arena, Faults *f
     Arena scratch = {0};
     const bool is_loaded = load(&loader, &scratch);
     arena_free(&scratch);
-    return is_loaded ? grid_finish(&cosmo->grid, group, faults) : NULL;
+    return is_loaded ? &cosmo->grid.problem : NULL;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 bool grid_begin(GridProblem *grid, int field_count, Arena *arena) {
+    grid->arena = arena;
     grid->plan = (GridPlan){.fields = ARENA_NEW(arena, FieldPlan, field_count),
                             .field_count = field_count,
                             .pass_count = 1,
@@ -61,17 +62,14 @@ void grid_add_read(GridProblem *grid, int pass, int even_field, int odd_field, i
     plan->reads = reads;
 }
 
-// The place of a list's next entry. A full list gives its last place again, and grid_finish then refuses the problem.
-static int next_place(GridProblem *grid, const char *list, int *count, int capacity) {
-    if (*count < capacity) return (*count)++;
-    grid->overfull_list = list, grid->overfull_capacity = capacity;
-    return capacity - 1;
-}
-
 ArrayInfo *grid_add_shaped_array(GridProblem *grid, ArrayInfo array, ArraySource source) {
-    const int index = next_place(grid, "arrays", &grid->problem.array_count, MAX_ARRAYS);
+    grid->sources = arena_extend(grid->arena, grid->sources, grid->problem.array_count, sizeof source);
+    const int index = problem_add_array(&grid->problem, array, grid->arena);
+    if (index < 0) {
+        grid->unused = array;
+        return &grid->unused;
+    }
     grid->sources[index] = source;
-    grid->problem.arrays[index] = array;
     return &grid->problem.arrays[index];
 }
 
@@ -85,31 +83,21 @@ ArrayInfo *grid_add_array(GridProblem *grid, const char *name, const char *unit,
 }
 
 int grid_add_total(GridProblem *grid, const char *name, const char *unit, Total total) {
-    const int index = next_place(grid, "observables", &grid->problem.observable_count, MAX_OBSERVABLES);
-    grid->problem.observables[index] = (Observable){.name = name, .unit = unit, .is_in_frames = true};
-    grid->totals[index] = total;
+    grid->totals = arena_extend(grid->arena, grid->totals, grid->problem.observable_count, sizeof total);
+    const Observable observable = {.name = name, .unit = unit, .is_in_frames = true};
+    const int index = problem_add_observable(&grid->problem, observable, grid->arena);
+    if (index >= 0) grid->totals[index] = total;
     return index;
 }
 
 void grid_add_invariant(GridProblem *grid, Invariant invariant) {
-    grid->problem.invariants[next_place(grid, "invariants", &grid->problem.invariant_count, MAX_INVARIANTS)] =
-        invariant;
+    problem_add_invariant(&grid->problem, invariant, grid->arena);
 }
 
-void grid_add_guard(GridProblem *grid, Guard guard) {
-    grid->problem.guards[next_place(grid, "guards", &grid->problem.guard_count, MAX_GUARDS)] = guard;
-}
+void grid_add_guard(GridProblem *grid, Guard guard) { problem_add_guard(&grid->problem, guard, grid->arena); }
 
 void grid_add_parameter(GridProblem *grid, Parameter parameter) {
-    grid->problem.parameters[next_place(grid, "parameters", &grid->problem.parameter_count, MAX_PARAMETERS)] =
-        parameter;
-}
-
-Problem *grid_finish(GridProblem *grid, const Setting *group, Faults *faults) {
-    if (!grid->overfull_list) return &grid->problem;
-    setting_fault(faults, group, "needs more than the %d %s that a job can have", grid->overfull_capacity,
-                  grid->overfull_list);
-    return NULL;
+    problem_add_parameter(&grid->problem, parameter, grid->arena);
 }
 
 double total_of(const GridProblem *grid, Total total, FieldSummary summary) {

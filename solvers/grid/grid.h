@@ -28,15 +28,15 @@ typedef struct GridProblem {
     GridClock clock;
 
     GridPlan plan;
-    ArraySource sources[MAX_ARRAYS];
-    Total totals[MAX_OBSERVABLES];
+    ArraySource *sources; // of each array
+    Total *totals;        // of each observable
 
     const void *constants; // for the kernels
     KernelFamily kernels;
     double bytes_per_cell, operations_per_cell; // of one step
 
-    const char *overfull_list; // of the problem, if one has been given more than its capacity
-    int overfull_capacity;
+    Arena *arena;     // of the problem, while it loads
+    ArrayInfo unused; // what grid_add_array returns once the arena has failed
 } GridProblem;
 
 extern const Stepper grid_stepper;
@@ -84,7 +84,7 @@ static inline ArraySource derived_as(int quantity) { return (ArraySource){.is_de
 // Declares that a pass reads one field at even steps and another at odd ones, up to `reach` planes away. See FieldRead.
 void grid_add_read(GridProblem *grid, int pass, int even_field, int odd_field, int reach, Arena *arena);
 
-// An array over the grid's axes, slowest first.
+// An array over the grid's axes, slowest first. The pointer is good until the next array is added.
 ArrayInfo *grid_add_array(GridProblem *grid, const char *name, const char *unit, unsigned roles, ArraySource source);
 
 // An array with axes of its own.
@@ -96,9 +96,6 @@ int grid_add_total(GridProblem *grid, const char *name, const char *unit, Total 
 void grid_add_invariant(GridProblem *grid, Invariant invariant);
 void grid_add_guard(GridProblem *grid, Guard guard);
 void grid_add_parameter(GridProblem *grid, Parameter parameter);
-
-// The last step of loading. Returns NULL after reporting a fault, if a list of the problem had no room for an entry.
-Problem *grid_finish(GridProblem *grid, const Setting *group, Faults *faults);
 
 double total_of(const GridProblem *grid, Total total, FieldSummary summary);
 

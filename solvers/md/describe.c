@@ -18,21 +18,21 @@ static bool has_minimiser(const MdProblem *md) {
 }
 
 // Three vectors even without a tilt: older MDAnalysis misreads three lengths.
-static void describe_box(MdProblem *md) {
+static void describe_box(MdProblem *md, ArrayInfo *edges, Arena *arena) {
     const Box *box = &md->model.box;
-    md->problem.arrays[MD_BOX_EDGES] = (ArrayInfo){
+    *edges = (ArrayInfo){
         .name = "box/edges",
         .unit = md->units->length,
         .type = ELEMENT_FLOAT64,
         .rank = 2,
         .axes = {{.name = "edge", .length = 3, .letters = "abc"}, {.name = "component", .length = 3, .letters = "xyz"}},
         .roles = ROLE_GEOMETRY | (has_barostat(md) ? ROLE_STATE : 0)};
-    Parameter *parameters = md->problem.parameters;
+    Parameter parameters[3];
     parameters[0] = (Parameter){.name = "unit_system", .text = md->units->name};
     parameters[1] =
         (Parameter){.name = "box_origin", .count = 3, .numbers = {box->origin[0], box->origin[1], box->origin[2]}};
     parameters[2] = (Parameter){.name = "type_count", .count = 1, .numbers = {md->model.type_count}};
-    md->problem.parameter_count = 3;
+    for (int k = 0; k < COUNT_OF(parameters); k++) problem_add_parameter(&md->problem, parameters[k], arena);
 }
 
 static ArrayInfo vector_field(Axis atom, const char *name, const char *unit, ElementType type, unsigned roles) {
@@ -68,7 +68,7 @@ static void describe_arrays(MdProblem *md, Arena *arena) {
     }
     const Units *units = md->units;
     const Axis atom = {.name = "atom", .length = atoms->count, .labels = atoms->id};
-    ArrayInfo *arrays = md->problem.arrays;
+    ArrayInfo arrays[MD_ARRAY_COUNT] = {0};
     arrays[MD_POSITION] = vector_field(atom, "position", units->length, ELEMENT_FLOAT64, ROLE_OUTPUT | ROLE_STATE);
     arrays[MD_VELOCITY] = vector_field(atom, "velocity", units->velocity, ELEMENT_FLOAT64, ROLE_OUTPUT | ROLE_STATE);
     arrays[MD_FORCE] = vector_field(atom, "force", units->force, ELEMENT_FLOAT64, ROLE_OUTPUT);
@@ -87,8 +87,8 @@ static void describe_arrays(MdProblem *md, Arena *arena) {
     arrays[MD_ID] = constant_field(atom, "id", NULL, ELEMENT_INT64, atoms->id);
     arrays[MD_SPECIES] = constant_field(atom, "species", NULL, ELEMENT_INT32, species);
     arrays[MD_MASS] = constant_field(atom, "mass", units->mass, ELEMENT_FLOAT64, mass);
-    describe_box(md);
-    md->problem.array_count = MD_ARRAY_COUNT;
+    describe_box(md, &arrays[MD_BOX_EDGES], arena);
+    for (int k = 0; k < MD_ARRAY_COUNT; k++) problem_add_array(&md->problem, arrays[k], arena);
 }
 
 // A stored result is validated against its deck, so a deck must never gain an observable.
@@ -101,7 +101,7 @@ static bool has_observable(const MdProblem *md, int observable) {
     return observable == MD_FORCE_RMS ? has_minimiser(md) : has_barostat(md);
 }
 
-static void describe_observables(MdProblem *md) {
+static void describe_observables(MdProblem *md, Arena *arena) {
     const Units *units = md->units;
     Observable observables[MD_OBSERVABLE_COUNT] = {
         [MD_POTENTIAL_ENERGY] = {.name = "potential_energy", .unit = units->energy, .is_in_frames = true},
@@ -127,15 +127,13 @@ static void describe_observables(MdProblem *md) {
     for (int term = 0; term < FORCE_TERM_COUNT; term++)
         observables[MD_PAIR_ENERGY + term] =
             (Observable){.name = md_force_terms[term].energy_name, .unit = units->energy};
-    Problem *problem = &md->problem;
-    for (int k = 0; k < MD_OBSERVABLE_COUNT; k++) {
-        md->place_of_observable[k] = has_observable(md, k) ? problem->observable_count++ : -1;
-        if (md->place_of_observable[k] >= 0) problem->observables[md->place_of_observable[k]] = observables[k];
-    }
+    for (int k = 0; k < MD_OBSERVABLE_COUNT; k++)
+        md->place_of_observable[k] =
+            has_observable(md, k) ? problem_add_observable(&md->problem, observables[k], arena) : -1;
 }
 
 // docs/validation.md gives the reasons for these allowances.
-static void describe_invariants(MdProblem *md, const MdStage *stage) {
+static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *arena) {
     const MdModel *model = &md->model;
     const Thermostat *thermostat = &stage->thermostat;
     Problem *problem = &md->problem;
@@ -148,19 +146,20 @@ static void describe_invariants(MdProblem *md, const MdStage *stage) {
     // Langevin forgets the energy error of each damping time instead of letting it cancel.
     const double heat_leak = has_bonds(&model->topology) ? 1e-2 : 2e-3; // bonds are stiff for their usual steps
     const double renewal = thermostat->kind == THERMOSTAT_LANGEVIN ? fmin(1, stage->dt / thermostat->damping) : 0;
-    problem->invariants[problem->invariant_count++] =
-        (Invariant){.observable = MD_CONSERVED_ENERGY,
-                    .scale_observable = MD_KINETIC_ENERGY,
-                    .scale_power = 1,
-                    .absolute = 1e-4 * count * model->energy_scale + coulomb_error,
-                    .relative = 1e-2 + 1e-2 / sqrt(count),
-                    .relative_per_step = 2e-7 + heat_leak * renewal,
-                    // A thermostat takes away the heat that would build up without one.
-                    .most_growth = thermostat->kind == THERMOSTAT_NONE ? 0.05 : INFINITY,
-                    .cure = stage->barostat.is_on ? "lower md.dt, raise the barostat's damping, or relax the start"
-                                                  : "lower md.dt, or relax the start",
-                    .first_step = first,
-                    .last_step = last};
+    const Invariant energy = {.observable = MD_CONSERVED_ENERGY,
+                              .scale_observable = MD_KINETIC_ENERGY,
+                              .scale_power = 1,
+                              .absolute = 1e-4 * count * model->energy_scale + coulomb_error,
+                              .relative = 1e-2 + 1e-2 / sqrt(count),
+                              .relative_per_step = 2e-7 + heat_leak * renewal,
+                              // A thermostat takes away the heat that would build up without one.
+                              .most_growth = thermostat->kind == THERMOSTAT_NONE ? 0.05 : INFINITY,
+                              .cure = stage->barostat.is_on
+                                          ? "lower md.dt, raise the barostat's damping, or relax the start"
+                                          : "lower md.dt, or relax the start",
+                              .first_step = first,
+                              .last_step = last};
+    problem_add_invariant(problem, energy, arena);
     if (thermostat->kind != THERMOSTAT_NONE) return;
 
     const double rounding = pair_rounding + 0x1p-53 * box_extent(&model->box) / model->length_scale;
@@ -169,14 +168,15 @@ static void describe_invariants(MdProblem *md, const MdStage *stage) {
     const double steps = (double)(1 + stage->last_step - stage->first_step);
     for (int axis = 0; axis < 3; axis++) {
         // sqrt(2 M K) bounds the sum of the atoms' momenta, taken without their signs.
-        problem->invariants[problem->invariant_count++] =
-            (Invariant){.observable = MD_MOMENTUM_X + axis,
-                        .scale_observable = MD_KINETIC_ENERGY,
-                        .scale_power = 0.5,
-                        .absolute_per_step = count * force_error * stage->dt / md->units->inertia_of_mass,
-                        .relative = 8 * rounding * sqrt(steps * 2 * md->total_mass / md->units->inertia_of_mass),
-                        .first_step = first,
-                        .last_step = last};
+        const Invariant momentum = {.observable = MD_MOMENTUM_X + axis,
+                                    .scale_observable = MD_KINETIC_ENERGY,
+                                    .scale_power = 0.5,
+                                    .absolute_per_step = count * force_error * stage->dt / md->units->inertia_of_mass,
+                                    .relative =
+                                        8 * rounding * sqrt(steps * 2 * md->total_mass / md->units->inertia_of_mass),
+                                    .first_step = first,
+                                    .last_step = last};
+        problem_add_invariant(problem, momentum, arena);
     }
 }
 
@@ -205,14 +205,14 @@ void md_describe(MdProblem *md, Arena *arena) {
         arena_format(arena, "%" PRId64 " atoms, %s, %" PRId64 " steps%s", md->atoms.count, name_protocol(md, arena),
                      problem->step_count, md->model.has_frozen_list ? ", FROZEN neighbour list" : "");
     describe_arrays(md, arena);
-    describe_observables(md);
+    describe_observables(md, arena);
     for (int k = 0; k < md->stage_count; k++) {
-        describe_invariants(md, &md->stages[k]);
+        describe_invariants(md, &md->stages[k], arena);
         md_describe_guards(md, k, arena);
     }
     if (!md->model.has_frozen_list) return;
     problem->inexact_because = "a frozen neighbour list misses any pair that comes within the cutoff later";
     for (int k = 0; k < problem->array_count; k++)
         problem->arrays[k].cure = "raise md.skin, or turn md.frozen_list off";
-    problem->invariants[0].cure = problem->arrays[0].cure;
+    if (problem->invariant_count > 0) problem->invariants[0].cure = problem->arrays[0].cure;
 }

@@ -148,9 +148,12 @@ static void describe(ReductionProblem *reduction, const Setting *group, Arena *a
                                      task->count, type_names[task->type],
                                      task->stride > 1 ? arena_format(arena, " %" PRId64 " apart", task->stride) : "",
                                      setting_text(group, "method"));
-    problem->arrays[problem->array_count++] =
-        (ArrayInfo){"result",         NULL,       task->type == NUMBER_INT32 ? ELEMENT_INT64 : input_type(task), 1,
-                    {{"element", 1}}, ROLE_RESULT};
+    const ArrayInfo result = {.name = "result",
+                              .type = task->type == NUMBER_INT32 ? ELEMENT_INT64 : input_type(task),
+                              .rank = 1,
+                              .axes = {{.name = "element", .length = 1}},
+                              .roles = ROLE_RESULT};
+    problem_add_array(problem, result, arena);
     const Rung rung = (Rung)problem->variant;
     const bool rounds = task->type != NUMBER_INT32 && (task->operation == REDUCE_SUM || task->operation == REDUCE_DOT);
     if (rounds && keeps_running_total(rung))

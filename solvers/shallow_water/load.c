@@ -211,5 +211,5 @@ Problem *shallow_water_load(Setting *group, Precision precision, Arena *arena, F
     if (!arena_ok(&scratch, &error) && faults->count == faults_before)
         setting_fault(faults, group, "%s", error.message);
     arena_free(&scratch);
-    return is_loaded ? grid_finish(&water->grid, group, faults) : NULL;
+    return is_loaded ? &water->grid.problem : NULL;
 }

@@ -82,5 +82,5 @@ Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *fa
     WaveLoader loader = {group, wave, arena, &scratch, faults};
     const bool is_loaded = load(&loader);
     arena_free(&scratch);
-    return is_loaded ? grid_finish(&wave->grid, group, faults) : NULL;
+    return is_loaded ? &wave->grid.problem : NULL;
 }

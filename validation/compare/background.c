@@ -6,14 +6,18 @@ enum { THREADS_OF_RUN = 2 };
 // The judge caches its evaluation until its state changes, so the validation reuses this work.
 static void *evaluate_first_state(void *opaque) {
     BackgroundValidation *background = opaque;
-    double expected[MAX_OBSERVABLES], tolerance[MAX_OBSERVABLES];
+    Arena arena = {0};
+    double *expected = ARENA_NEW(&arena, double, background->problem->observable_count);
+    double *tolerance = ARENA_NEW(&arena, double, background->problem->observable_count);
     Error ignored;
     void *judge = background->reference->create_on(background->problem, NULL, true, background->threads, &ignored);
-    if (judge && background->reference->expect_observables(judge, expected, tolerance, &ignored)) {
+    if (judge && arena_ok(&arena, &ignored) &&
+        background->reference->expect_observables(judge, expected, tolerance, &ignored)) {
         background->judge = judge;
     } else {
         background->reference->stepper.destroy(judge);
     }
+    arena_free(&arena);
     return NULL;
 }
 

@@ -135,7 +135,7 @@ bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error
 }
 
 bool check_unfinished(hid_t file, const Subject *subject, Error *error) {
-    Verdict verdict = {0};
+    Verdict verdict = {.checks = (Check[GENERAL_CHECKS]){{""}}};
     if (!check_datasets(file, subject, true, &verdict, error)) return false;
     const Check *checksums = verdict_check(&verdict, "checksums", 1);
     return !checksums->has_failed || FAIL(error, "%s", checksums->worst);

@@ -15,7 +15,7 @@ typedef struct {
     const Subject *subject;
     Verdict *verdict;
     Steps frames, series;
-    double *series_values[MAX_OBSERVABLES];
+    double **series_values; // of each observable
 } Inspection;
 
 bool check_integrity(hid_t file, const Subject *subject, Verdict *verdict, Error *error);

@@ -87,7 +87,7 @@ void *read_patch_of_run(Run run, const Problem *problem, int array, const Patch 
 
 bool capture_state(Run run, const Problem *problem, int64_t step, const Patch *patch, Arena *arena, State *state,
                    Error *error) {
-    *state = (State){.step = step};
+    if (!state_create(problem, step, arena, state, error)) return false;
     for (int array = 0; array < problem->array_count; array++) {
         if (!(problem->arrays[array].roles & ROLE_STATE)) continue;
         state->arrays[array] = read_patch_of_run(run, problem, array, patch, arena, error);

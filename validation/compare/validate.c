@@ -12,7 +12,8 @@ static bool read_steps(const Inspection *inspection, const char *path, Arena *ar
 
 static bool read_series(Inspection *inspection, Arena *arena, Error *error) {
     const Problem *problem = inspection->subject->problem;
-    bool ok = read_steps(inspection, FRAME_STEP_PATH, arena, &inspection->frames, error) &&
+    inspection->series_values = ARENA_NEW(arena, double *, problem->observable_count);
+    bool ok = arena_ok(arena, error) && read_steps(inspection, FRAME_STEP_PATH, arena, &inspection->frames, error) &&
               read_steps(inspection, SERIES_STEP_PATH, arena, &inspection->series, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         inspection->series_values[k] = ARENA_NEW(arena, double, inspection->series.count);
@@ -26,7 +27,8 @@ static bool read_series(Inspection *inspection, Arena *arena, Error *error) {
 // Returns whether the file has the rows that are due.
 static bool judge_integrity(hid_t file, const Subject *subject, Verdict *verdict) {
     Error error;
-    *verdict = (Verdict){.mode = validation_mode_names[VALIDATE_OFF]};
+    *verdict = (Verdict){.mode = validation_mode_names[VALIDATE_OFF],
+                         .checks = subject && subject->problem ? subject->checks : verdict->checks};
     if (!check_integrity(file, subject, verdict, &error)) fail_structure(verdict, &error);
     if (!subject || !subject->problem || check_rows(file, subject, subject->problem->step_count + 1, &error))
         return true;

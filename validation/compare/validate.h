@@ -17,18 +17,20 @@ typedef struct {
     BackgroundValidation *background; // may be NULL
     Cadence frames, series;
     const bool *is_in_frames; // for each array
+    Check *checks;            // room for most_checks(problem), which the verdict will use
     struct {
         void (*show)(void *listener, double share); // of the windows that have been rerun; may be NULL
         void *listener;
     } progress;
 } Subject;
 
-// A file that cannot be read as it should fails a check of its own. Returns false only if it was stopped.
-// Without stored windows, only the checksums, finiteness and invariants are checked.
+// A file that cannot be read as it should fails a check of its own. Returns false
+// only if it was stopped. Without stored windows, only the checksums, finiteness and invariants are checked.
 bool validate_result(hid_t file, const Subject *subject, Verdict *verdict);
 
 // The checksums and finiteness alone, which need no problem. `subject`, or its problem, may be NULL; it improves
-// the names, and tells which rows are due. Being stopped fails a check.
+// the names, and tells which rows are due. Being stopped fails a check. Without a problem, `verdict->checks` must have
+// room for GENERAL_CHECKS.
 void validate_integrity(hid_t file, const Subject *subject, Verdict *verdict);
 
 // Fails unless the file holds just the frames and rows that are due before the step `end`.

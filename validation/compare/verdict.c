@@ -6,7 +6,7 @@
 
 Check *verdict_check(Verdict *verdict, const char *name, double coverage) {
     for (int k = 0; k < verdict->count; k++) {
-        if (strcmp(verdict->checks[k].name, name) == 0) return &verdict->checks[k];
+        if (strncmp(verdict->checks[k].name, name, sizeof verdict->checks[k].name - 1) == 0) return &verdict->checks[k];
     }
     Check *check = &verdict->checks[verdict->count++];
     *check = (Check){.coverage = coverage};

@@ -3,7 +3,8 @@
 
 #include "solvers/solver.h"
 
-enum { MAX_CHECKS = MAX_ARRAYS + MAX_OBSERVABLES + MAX_INVARIANTS + MAX_GUARDS + 8 };
+// Room for the checks that are not of one array, observable, invariant or guard. It is enough without a problem.
+enum { GENERAL_CHECKS = 16 };
 
 typedef struct {
     char name[64];
@@ -17,8 +18,13 @@ typedef struct {
 typedef struct {
     const char *mode;
     int count;
-    Check checks[MAX_CHECKS];
+    Check *checks; // they never move
 } Verdict;
+
+static inline int most_checks(const Problem *problem) {
+    return GENERAL_CHECKS + problem->array_count + problem->observable_count + problem->invariant_count +
+           problem->guard_count;
+}
 
 // The check of this name, added if it is new.
 Check *verdict_check(Verdict *verdict, const char *name, double coverage);

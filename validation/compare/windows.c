@@ -17,6 +17,7 @@ typedef struct {
     const Reference *reference;
     const Patch *patch; // NULL for all sites
     void *judge;
+    double *expected_observables, *observable_tolerances; // scratch
     Moment now;
     int64_t last_judged, last_unjudged; // the steps at which a value last had a finite tolerance, and an infinite one
     Error *error;
@@ -138,7 +139,7 @@ static bool compare_scalar(const Rerun *rerun, const char *name, const char *pat
 }
 
 static bool compare_observables(Rerun *rerun, int64_t frame, int64_t row, bool has_state) {
-    double expected[MAX_OBSERVABLES], tolerance[MAX_OBSERVABLES];
+    double *expected = rerun->expected_observables, *tolerance = rerun->observable_tolerances;
     const double time = rerun->now.time, time_tolerance = 1e-12 * fabs(time);
     bool ok = compare_scalar(rerun, "time", FRAME_TIME_PATH, frame, time, time_tolerance) &&
               compare_scalar(rerun, "time", SERIES_TIME_PATH, row, time, time_tolerance) &&
@@ -193,10 +194,11 @@ static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
     const Problem *problem = rerun->problem;
     const hid_t file = rerun->inspection->file;
     Arena arena = {0};
-    State state = {.step = step};
-    bool ok = problem->observable_count == 0 ||
-              h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
-                      problem->observable_count, state.observables, rerun->error);
+    State state;
+    bool ok = state_create(problem, step, &arena, &state, rerun->error) &&
+              (problem->observable_count == 0 ||
+               h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
+                       problem->observable_count, state.observables, rerun->error));
     for (int k = 0; ok && k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         if (!(array->roles & ROLE_STATE)) continue;
@@ -308,9 +310,13 @@ static bool are_windows_valid(const Window *windows, int64_t count, int64_t step
 
 bool check_windows(const Inspection *inspection, Error *error) {
     const Problem *problem = inspection->subject->problem;
-    const Rerun rerun = {
-        .inspection = inspection, .problem = problem, .reference = inspection->subject->reference, .error = error};
     Arena arena = {0};
+    const Rerun rerun = {.inspection = inspection,
+                         .problem = problem,
+                         .reference = inspection->subject->reference,
+                         .expected_observables = ARENA_NEW(&arena, double, problem->observable_count),
+                         .observable_tolerances = ARENA_NEW(&arena, double, problem->observable_count),
+                         .error = error};
     int64_t words = 0;
     const Window *windows = h5_read_all(inspection->file, WINDOWS_PATH, ELEMENT_INT64, &arena, &words, error);
     const int64_t count = words / 2;
@@ -321,9 +327,9 @@ bool check_windows(const Inspection *inspection, Error *error) {
     for (int64_t k = 0; ok && k < count; k++) {
         ok = rerun_window(rerun, windows[k], k + 1 < count && windows[k + 1].first == windows[k].last, &covered);
     }
-    arena_free(&arena);
     const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
     if (ok && is_patched && problem->observable_count > 0) ok = judge_whole_ends(rerun);
+    arena_free(&arena);
 
     Verdict *verdict = inspection->verdict;
     const double whole = (double)problem->site_count * (double)max_int64(1, problem->step_count);

@@ -67,7 +67,7 @@ function(add_backend_tests name)
   endif()
 endfunction()
 
-foreach(name decks measures solver_table write_queue placement cgroups)
+foreach(name decks measures solver_table many_fields write_queue placement cgroups)
   deckhand_test(${name} COMMAND test_${name})
 endforeach()
 add_backend_tests(transfers BACKENDS cpu gpu)

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-_Static_assert(MAX_ARRAYS - MD_ANALYSIS_ARRAY_END >= 0, "every array needs a place");
-_Static_assert(MD_OBSERVABLE_COUNT + 1 + MAX_GROUPS <= MAX_OBSERVABLES, "every observable needs a place");
 _Static_assert(MD_MAX_STAGES - 1 + 2 <= MAX_EVENTS, "every event needs a place");
 
 // A timing sample that had to hold a rarer RDF sample would take too long.
@@ -79,20 +77,21 @@ static void describe_msd(MdProblem *md, MdAnalysis *analysis, Arena *arena) {
                               .unit = arena_format(arena, "%s2 %s-1", md->units->length, md->units->time),
                               .factor = 1.0 / 6,
                               .first_step = analysis->origin_step};
-    analysis->msd_place = problem->observable_count;
-    problem->observables[problem->observable_count++] = (Observable){.name = "msd", .unit = area, .growth = diffusion};
+    analysis->msd_place =
+        problem_add_observable(problem, (Observable){.name = "msd", .unit = area, .growth = diffusion}, arena);
     for (int type = 1; analysis->plan.move_groups > 1 && type <= analysis->plan.move_groups; type++) {
-        Observable *own = &problem->observables[problem->observable_count++];
-        *own = (Observable){.name = arena_format(arena, "msd_%d", type), .unit = area, .growth = diffusion};
-        own->growth.name = analysis->type_sizes[type - 1] ? arena_format(arena, "%s_%d", diffusion.name, type) : NULL;
+        Observable own = {.name = arena_format(arena, "msd_%d", type), .unit = area, .growth = diffusion};
+        own.growth.name = analysis->type_sizes[type - 1] ? arena_format(arena, "%s_%d", diffusion.name, type) : NULL;
+        problem_add_observable(problem, own, arena);
     }
     add_event(problem, analysis->origin_step);
 }
 
 void md_describe_analysis(MdProblem *md, MdAnalysis *analysis, Arena *arena) {
-    for (int k = MD_ARRAY_COUNT; k < MD_ANALYSIS_ARRAY_END; k++)
-        md->problem.arrays[k] = (ArrayInfo){.name = "unused", .rank = 1, .axes = {{.name = "none", .length = 1}}};
-    md->problem.array_count = MD_ANALYSIS_ARRAY_END;
+    const ArrayInfo unused = {.name = "unused", .rank = 1, .axes = {{.name = "none", .length = 1}}};
+    for (int k = MD_ARRAY_COUNT; k < MD_ANALYSIS_ARRAY_END; k++) {
+        if (problem_add_array(&md->problem, unused, arena) < 0) return;
+    }
     if (analysis->plan.pair_groups > 0) describe_rdf(md, analysis);
     if (analysis->plan.move_groups > 0) describe_msd(md, analysis, arena);
 }

@@ -4,8 +4,6 @@
 
 #include "kernels/md/piston.h"
 
-_Static_assert(MAX_GUARDS - 2 * MD_MAX_STAGES >= 0, "every guard needs a place");
-
 // In damping times.
 #define SHORTEST_WINDOW 10.0
 
@@ -31,15 +29,16 @@ static double latent_energy(const MdProblem *md, const Barostat *barostat) {
     return 2 * (md->model.energy_scale + (fabs(md->self_energy) + work) / (double)md->atoms.count);
 }
 
-static void add_temperature_guard(MdProblem *md, const MdStage *stage, int64_t first_step, double least, double most,
-                                  const char *meaning) {
-    md->problem.guards[md->problem.guard_count++] = (Guard){.observable = MD_TEMPERATURE,
-                                                            .least = least / md->units->boltzmann,
-                                                            .most = most / md->units->boltzmann,
-                                                            .meaning = meaning,
-                                                            .is_on_mean = true,
-                                                            .first_step = first_step,
-                                                            .last_step = stage->last_step};
+static void add_temperature_guard(MdProblem *md, const MdStage *stage, Arena *arena, int64_t first_step, double least,
+                                  double most, const char *meaning) {
+    const Guard guard = {.observable = MD_TEMPERATURE,
+                         .least = least / md->units->boltzmann,
+                         .most = most / md->units->boltzmann,
+                         .meaning = meaning,
+                         .is_on_mean = true,
+                         .first_step = first_step,
+                         .last_step = stage->last_step};
+    problem_add_guard(&md->problem, guard, arena);
 }
 
 static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena) {
@@ -52,7 +51,7 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
     const double settling = 5 * damping + 6 * response, window = floor(fmin(steps / 2, steps - settling));
     if (window < SHORTEST_WINDOW * damping) {
         if (is_chain && stage == md->stages && steps > 0 && twice_kinetic_energy(&md->atoms, md->model.inertia) == 0) {
-            add_temperature_guard(md, stage, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
+            add_temperature_guard(md, stage, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
                                   "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0");
         }
         return;
@@ -62,7 +61,7 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
                  late = thermal_energy_at(thermostat, stage->last_step);
     const double lag = response / window, slack = TEMPERATURE_SLACK * (1 + 3 * lag) * (1 + 3 / freedoms);
     add_temperature_guard(
-        md, stage, first_step, fmin(early, late) * fluctuation(freedoms, -6) / slack,
+        md, stage, arena, first_step, fmin(early, late) * fluctuation(freedoms, -6) / slack,
         fmax(early, late) * fluctuation(freedoms, 6) * slack + lag * latent_energy(md, &stage->barostat),
         arena_format(arena, "the thermostat has not reached its target of %g; %s", late / md->units->boltzmann,
                      is_chain ? "Nose-Hoover only scales the velocities that there are, so draw them at about that "
@@ -80,7 +79,7 @@ static double least_pressure(const Barostat *barostat) {
 
 // The mean pressure misses its target only while the box keeps moving. That goes on for ever if a gas, or a sample that
 // has torn, is asked for no pressure or for a tension.
-static void guard_volume(MdProblem *md, const MdStage *stage) {
+static void guard_volume(MdProblem *md, const MdStage *stage, Arena *arena) {
     if (least_pressure(&stage->barostat) > 0 || stage->last_step == 0) return;
     double volume = box_volume(&md->model.box);
     for (const MdStage *earlier = md->stages; earlier < stage; earlier++) {
@@ -88,17 +87,18 @@ static void guard_volume(MdProblem *md, const MdStage *stage) {
         const double hottest = fmax(earlier->thermostat.thermal_energy, earlier->thermostat.end_thermal_energy);
         if (pressure > 0) volume = fmax(volume, (double)md->atoms.count * hottest / pressure); // of an ideal gas
     }
-    md->problem.guards[md->problem.guard_count++] =
-        (Guard){.observable = md->place_of_observable[MD_VOLUME],
-                .least = 0,
-                .most = MAX_EXPANSION * volume,
-                .meaning = "the sample has boiled or torn, and no volume gives the barostat's pressure; raise that "
-                           "above 0, or lower the temperature",
-                .first_step = stage->first_step + 1,
-                .last_step = stage->last_step};
+    const Guard guard = {.observable = md->place_of_observable[MD_VOLUME],
+                         .least = 0,
+                         .most = MAX_EXPANSION * volume,
+                         .meaning =
+                             "the sample has boiled or torn, and no volume gives the barostat's pressure; raise that "
+                             "above 0, or lower the temperature",
+                         .first_step = stage->first_step + 1,
+                         .last_step = stage->last_step};
+    problem_add_guard(&md->problem, guard, arena);
 }
 
 void md_describe_guards(MdProblem *md, int stage, Arena *arena) {
     if (md->stages[stage].thermostat.kind != THERMOSTAT_NONE) guard_temperature(md, &md->stages[stage], arena);
-    if (md->stages[stage].barostat.is_on) guard_volume(md, &md->stages[stage]);
+    if (md->stages[stage].barostat.is_on) guard_volume(md, &md->stages[stage], arena);
 }

@@ -101,7 +101,7 @@ static bool expect_observables(void *opaque, double expected[], double tolerance
 }
 
 static bool observe(void *state, double values[], Error *error) {
-    double tolerance[MAX_OBSERVABLES];
+    double tolerance[COSMO_MAXIMUM + 1];
     return expect_observables(state, values, tolerance, error);
 }
 

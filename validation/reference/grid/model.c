@@ -57,8 +57,12 @@ void *model_create(const GridModel *model, const Problem *problem, const Patch *
     const GridProblem *grid = (const GridProblem *)problem;
     *state = (GridState){{0}, grid, model, patch, is_judge, threads, patch ? patch->count : problem->site_count};
     state->cells = list_cells(grid, patch, threads, &state->arena);
-    for (int k = 0; k < model->scratch_count; k++) state->scratch[k] = ARENA_NEW(&state->arena, double, state->count);
-    for (int array = 0; array < problem->array_count; array++) {
+    state->totals = ARENA_NEW(&state->arena, Bounded, problem->observable_count);
+    state->values = ARENA_NEW(&state->arena, double *, problem->array_count);
+    state->scratch = ARENA_NEW(&state->arena, double *, model->scratch_count);
+    for (int k = 0; state->scratch && k < model->scratch_count; k++)
+        state->scratch[k] = ARENA_NEW(&state->arena, double, state->count);
+    for (int array = 0; state->values && array < problem->array_count; array++) {
         const ArrayInfo *info = &problem->arrays[array];
         if (info->roles & ROLE_SERIES)
             state->values[array] = ARENA_NEW(&state->arena, double, problem->series_depth *array_row_elements(info));
@@ -136,20 +140,28 @@ static Bounded total_over_cells(const GridState *state, int observable) {
     return statistics[state->grid->totals[observable].statistic];
 }
 
+static const Bounded *present_totals(GridState *state) {
+    for (int k = 0; !state->has_totals && k < state->grid->problem.observable_count; k++)
+        state->totals[k] = state->patch ? (Bounded){0, INFINITY} : total_over_cells(state, k);
+    state->has_totals = true;
+    return state->totals;
+}
+
 bool model_expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     (void)error;
     GridState *state = opaque;
-    for (int k = 0; k < state->grid->problem.observable_count; k++) {
-        if (!state->has_totals) state->totals[k] = state->patch ? (Bounded){0, INFINITY} : total_over_cells(state, k);
-        expected[k] = state->totals[k].value, tolerance[k] = state->totals[k].tolerance;
-    }
-    state->has_totals = true;
+    const Bounded *totals = present_totals(state);
+    for (int k = 0; k < state->grid->problem.observable_count; k++)
+        expected[k] = totals[k].value, tolerance[k] = totals[k].tolerance;
     return true;
 }
 
-bool model_observe(void *state, double values[], Error *error) {
-    double tolerance[MAX_OBSERVABLES];
-    return model_expect_observables(state, values, tolerance, error);
+bool model_observe(void *opaque, double values[], Error *error) {
+    (void)error;
+    GridState *state = opaque;
+    const Bounded *totals = present_totals(state);
+    for (int k = 0; k < state->grid->problem.observable_count; k++) values[k] = totals[k].value;
+    return true;
 }
 
 // As a back end, the reference always has a problem in double precision.

@@ -4,8 +4,6 @@
 
 #include "validation/reference/grid/cells.h"
 
-enum { MAX_SCRATCH = 16 };
-
 // A value, and how far a correct run at the problem's precision may be from it.
 typedef struct {
     double value, tolerance;
@@ -20,8 +18,8 @@ typedef struct {
     int threads;
     int64_t count, step;
     const Cell *cells;
-    double *values[MAX_ARRAYS]; // for each cell, of the arrays that are state; the ring of a series
-    double *scratch[MAX_SCRATCH];
+    double **values; // for each cell, of the arrays that are state; the ring of a series
+    double **scratch;
 
     // Since the state was last set:
     double steps_taken;
@@ -29,7 +27,7 @@ typedef struct {
     double tolerance; // for a value of that size, after those steps
 
     bool has_totals; // of the present state
-    Bounded totals[MAX_OBSERVABLES];
+    Bounded *totals;
 } GridState;
 
 typedef struct GridModel {

@@ -34,7 +34,8 @@ typedef struct {
     Bounded counts, newest;
     RdfSums sums;
     double inverse_volume_error;
-    Bounded origin; // its errors are fractions too
+    Bounded origin;            // its errors are fractions too
+    double *unused_tolerances; // of the observables, when only their values are wanted
 } Observer;
 
 static const Stepper *const dynamics = &md_dynamics_reference.stepper;
@@ -291,6 +292,7 @@ static bool start_observing(Observer *observer, int64_t count, Error *error) {
                    .images = ARENA_NEW(arena, int32_t, 3 * count), .errors = ARENA_NEW(arena, double, count)};
     observer->positions = ARENA_NEW(arena, double, 3 * count);
     observer->expected = ARENA_NEW(arena, double, 3 * count);
+    observer->unused_tolerances = ARENA_NEW(arena, double, observer->md->problem.observable_count);
     observer->tolerances = ARENA_NEW(arena, double, 3 * count);
     if (analysis->plan.pair_groups > 0) {
         observer->counts_pairs = !observer->is_patch && (!observer->is_judge || can_count_pairs(observer->md));
@@ -377,8 +379,8 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 
 static bool observe(void *opaque, double values[], Error *error) {
     Observer *observer = opaque;
-    double unused[MAX_OBSERVABLES];
-    return dynamics->observe(observer->dynamics, values, error) && observe_moves(observer, values, unused, error);
+    return dynamics->observe(observer->dynamics, values, error) &&
+           observe_moves(observer, values, observer->unused_tolerances, error);
 }
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {

@@ -89,19 +89,6 @@ static void the_defaults_smooth_a_checkerboard(Form form) {
     free_trial(&trial);
 }
 
-static void a_full_list_of_the_problem_is_a_fault(void **state) {
-    (void)state;
-    static GridProblem grid;
-    static Faults faults;
-    const Setting group = {.name = "cosmo", .origin.file = "a.cfg"};
-    for (int k = 0; k < MAX_ARRAYS; k++) grid_add_array(&grid, "a", "1", ROLE_EXTRA, held_in(0, 0));
-    assert_ptr_equal(grid_finish(&grid, &group, &faults), &grid.problem);
-    grid_add_array(&grid, "a", "1", ROLE_EXTRA, held_in(0, 0));
-    assert_int_equal(grid.problem.array_count, MAX_ARRAYS);
-    assert_null(grid_finish(&grid, &group, &faults));
-    assert_non_null(strstr(faults.listed[0].message, "arrays"));
-}
-
 static void a_bump_whose_tails_underflow_passes(Form form) {
     enum { SIDE = 96 };
     static double bump[SIDE][SIDE];
@@ -166,7 +153,6 @@ int main(int argc, char **argv) {
         FORM_TEST(every_kernel_runs),
         FORM_TEST(a_large_prime_grid_passes),
         FORM_TEST(the_defaults_smooth_a_checkerboard),
-        cmocka_unit_test(a_full_list_of_the_problem_is_a_fault),
         FORM_TEST(a_bump_whose_tails_underflow_passes),
         FORM_TEST(bits_ignore_pauses_and_threads),
         FORM_TEST(diffusion_damps_waves_as_the_symbol_says),

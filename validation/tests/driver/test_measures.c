@@ -36,7 +36,7 @@ static void nan_never_passes(void **state) {
     (void)state;
     static const double cases[][2] = {{NAN, 1}, {0, NAN}, {INFINITY, INFINITY}, {1e-300, 0}};
     for (int k = 0; k < COUNT_OF(cases); k++) {
-        Verdict verdict = {0};
+        Verdict verdict = {.checks = (Check[1]){{""}}};
         assert_false(verdict_passed(&verdict));
         Check *check = verdict_check(&verdict, "check", 1);
         check_element(check, 1, 1);

@@ -37,26 +37,25 @@ static const Key schema = {"halving", KEY_GROUP, .help = "", .is_required = true
 static _Atomic int64_t nanoseconds;
 double omp_get_wtime(void) { return 1e-9 * (double)nanoseconds; }
 
-static void check(const Setting *group, Faults *faults) { (void)group, (void)faults; }
-
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     (void)faults;
     Halving *halving = ARENA_NEW(arena, Halving, 1);
     require(halving, "out of memory");
     *halving = (Halving){{precision, setting_integer(group, "steps"), CELLS, .site_name = "cell", "s", "a small grid",
-                          .arrays = {{"value",
-                                      "m",
-                                      ELEMENT_FLOAT32,
-                                      2,
-                                      {{"y", ROWS}, {"x", COLUMNS}},
-                                      ROLE_OUTPUT | ROLE_STATE,
-                                      .per_site = 1}},
-                          .observables = {{"corner", "m", true}}, .array_count = 1, .observable_count = 1,
                           .steps_per_cycle = CYCLE},
                          setting_integer(group, "wrong_cell"),
                          setting_real(group, "step_seconds"),
                          setting_real(group, "reference_seconds"),
                          setting_integer(group, "wrong_total")};
+    const ArrayInfo value = {.name = "value",
+                             .unit = "m",
+                             .type = ELEMENT_FLOAT32,
+                             .rank = 2,
+                             .axes = {{"y", ROWS}, {"x", COLUMNS}},
+                             .roles = ROLE_OUTPUT | ROLE_STATE,
+                             .per_site = 1};
+    problem_add_array(&halving->problem, value, arena);
+    problem_add_observable(&halving->problem, (Observable){.name = "corner", .unit = "m", .is_in_frames = true}, arena);
     return &halving->problem;
 }
 
@@ -156,7 +155,7 @@ static const Reference reference = {{memory_needed, create, set_state, advance, 
                                     .create_on = create_on,
                                     .expect = expect,
                                     .expect_observables = expect_observables};
-static const Solver solver = {&schema, LAYOUT_PLAIN, {true}, .check = check, .load = load, .tuned = &reference.stepper};
+static const Solver solver = {&schema, LAYOUT_PLAIN, {true}, .load = load, .tuned = &reference.stepper};
 
 const Registered registry[] = {{&solver, &reference}};
 const int registry_count = 1;
@@ -249,7 +248,7 @@ static double time_gpu_run(const char *text, double run_seconds, double validati
     assert_string_equal(try_job(&job, "solver = \"halving\"; %s", text), "");
     float values[CELLS] = {0};
     const RunRecord record = {.seconds = {[PHASE_STEPS] = run_seconds, [PHASE_VALIDATION] = validation_seconds},
-                              .last_state.arrays = {values}};
+                              .last_state.arrays = (void *[]){values}};
     const double start = clock_seconds();
     measure_timings(&job, &gpu, &record, &(Log){.is_quiet = true}, timings);
     job_free(&job);

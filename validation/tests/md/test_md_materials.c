@@ -307,6 +307,9 @@ static double energy_after(Probe *probe, double step) {
         x[k] = ((double *)probe->start.arrays[MD_POSITION])[k] + step * probe->moves[k];
     for (int k = 0; k < 9; k++) edges[k] = ((double *)probe->start.arrays[MD_BOX_EDGES])[k] + step * probe->stretch[k];
     State moved = probe->start;
+    require_ok(state_create(&md->problem, moved.step, &probe->job.arena, &moved, &test_error));
+    moved.observables = probe->start.observables;
+    for (int k = 0; k < md->problem.array_count; k++) moved.arrays[k] = probe->start.arrays[k];
     moved.arrays[MD_POSITION] = x;
     moved.arrays[MD_BOX_EDGES] = edges;
     require_ok(probe->run.stepper->set_state(probe->run.instance, &moved, &test_error));

@@ -168,7 +168,7 @@ static void right_runs_pass_with_room_to_spare(void **state) {
     const char *wanted = getenv("DECKHAND_TEST_DECKS");
     const int count = wanted ? (int)strtol(wanted, NULL, 10) : USUAL_DECKS;
     require(count > 0, "DECKHAND_TEST_DECKS is no positive number");
-    Verdict nearest = {0};
+    Verdict nearest = {.checks = (Check[MAX_OBSERVABLES]){{""}}};
     double coverage = 0;
     for (int seed = 0; seed < count; seed++) {
         Job job;

@@ -114,7 +114,8 @@ void require_repeatable(Form form, const char *body) {
     for (int k = 0; k < COUNT_OF(runs); k++) {
         advance_run(runs[k], END);
         require_ok(capture_state(runs[k], job.problem, END, NULL, &job.arena, &states[k], &test_error));
-        assert_memory_equal(states[0].observables, states[k].observables, sizeof states[0].observables);
+        assert_memory_equal(states[0].observables, states[k].observables,
+                            (size_t)job.problem->observable_count * sizeof(double));
         for (int array = 0; array < job.problem->array_count; array++) {
             const ArrayInfo *info = &job.problem->arrays[array];
             require(!states[k].arrays[array] || memcmp(states[0].arrays[array], states[k].arrays[array],

@@ -192,7 +192,8 @@ static bool is_kept(const ArrayInfo *array, unsigned roles) {
 }
 
 Run restarted(Run run, Job *job, int64_t step) {
-    State state = {.step = step};
+    State state;
+    require_ok(state_create(job->problem, step, &job->arena, &state, &test_error));
     for (int array = 0; array < job->problem->array_count; array++) {
         if (is_kept(&job->problem->arrays[array], ROLE_STATE)) state.arrays[array] = read_run(run, job, array);
     }
@@ -246,9 +247,12 @@ Verdict run_and_validate(const Job *job) {
     store_close(&store);
     const hid_t file = h5_open_result("result.h5", &test_error);
     require_ok(file >= 0);
+    static Arena verdicts; // which may outlive their jobs
     Verdict verdict;
     Subject subject = job_subject(job, test_machine.threads, NULL);
     subject.background = &background;
+    subject.checks = ARENA_NEW(&verdicts, Check, most_checks(job->problem));
+    require_ok(arena_ok(&verdicts, &test_error));
     validate_result(file, &subject, &verdict);
     background_validation_drop(&background);
     assert_true(H5Fclose(file) >= 0);

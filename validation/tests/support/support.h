@@ -83,6 +83,8 @@ PRINTF_LIKE(4) void load_md(Job *job, Mode mode, const char *rest, const char *f
 
 Run start_run(const Job *job, int threads);
 void advance_run(Run run, int64_t step);
+// Room for the observables of any problem that a test observes by itself.
+enum { MAX_OBSERVABLES = 256 };
 void observe_run(Run run, double values[MAX_OBSERVABLES]);
 void *read_run(Run run, Job *job, int array); // lives as long as the job
 
