@@ -230,9 +230,12 @@ void preflight_job(const Task *task, const Options *options, const Machine *mach
     const bool is_deferred = defer(&candidate, preflight);
     const bool is_read = candidate.faults.count == 0, is_new = !is_folder(candidate.folder.path.text);
     const Setting *limits = setting_find(candidate.job.deck, "limits");
-    if (is_read || is_deferred)
+    if (is_read || is_deferred) {
+        report->is_timed = setting_integer(candidate.job.deck, "speedup.enabled");
+        report->is_study = setting_find(candidate.job.deck, "published");
         report->limits = (Limits){60 * setting_real(limits, "minutes"), 60 * setting_real(limits, "stall_minutes"),
                                   (int)setting_integer(limits, "retries")};
+    }
     const bool is_done =
         is_deferred ||
         (is_read && ((is_new && preflight->may_leave_loading) || skip_without_loading(&candidate, &preflight->inputs)));

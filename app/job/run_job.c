@@ -56,6 +56,7 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->background,
                   &outcome->record, error))
         return false;
+    note_off_device();
     Error why_not;
     if (is_on_gpu && !device_use_end(&machine->device, &outcome->device_use, &why_not))
         log_line(&attempt->log, "  not all kernels could be described: %s", why_not.message);
@@ -100,14 +101,14 @@ static bool publish(Attempt *attempt, Error *error) {
            job_folder_publish(folder, error);
 }
 
-static bool record_setback(Attempt *attempt, const Error *cause) {
+static bool record_setback(Attempt *attempt, Manner manner, const Error *cause) {
     const JobFolder *folder = &attempt->candidate->folder;
     Outcome *outcome = &attempt->outcome;
     // A checkpoint that could not be written on the way out is a failure.
     const bool was_stopped = is_interrupted() && strstr(cause->message, "interrupted");
     // Under the same time limit, the next run would stop at the same place. Slurm would requeue it for ever.
     const bool is_stuck = was_stopped && attempt->store.newest_step <= outcome->record.first_step &&
-                          (is_out_of_time() || attempt->candidate->options->is_array_task);
+                          (is_out_of_time() || (attempt->candidate->options->is_array_task && !manner.starts_late));
     outcome->status = was_stopped && !is_stuck ? STATUS_INTERRUPTED : STATUS_ERROR;
     outcome->exit_status = exit_of_status[outcome->status];
     outcome->reason = *cause;
@@ -140,7 +141,7 @@ static void run_admitted(const Candidate *candidate, Manner manner) {
                           log_open(&attempt.log, job_folder_file(folder, LOG_NAME).text, &error);
     if (is_begun) introduce(&attempt), tell_of_earlier_result(&attempt);
     const bool is_published = is_begun && produce_result(&attempt, &error) && publish(&attempt, &error);
-    candidate->report->has_summary = is_published || record_setback(&attempt, &error);
+    candidate->report->has_summary = is_published || record_setback(&attempt, manner, &error);
     const Outcome *outcome = &attempt.outcome;
     report_settle(candidate->report, headline_of(outcome), outcome->exit_status, outcome->reason.message);
     log_close(&attempt.log, &error);

@@ -5,6 +5,7 @@
 
 typedef struct {
     bool is_quiet;           // other jobs share the screen
+    bool starts_late;        // after another job of the command has ended
     double patience_seconds; // with a folder that another process holds
 } Manner;
 

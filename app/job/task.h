@@ -32,6 +32,7 @@ typedef struct {
     Limits limits;
     double host_bytes, device_bytes, disk_bytes;
     double work; // site-steps
+    bool is_timed, is_study;
     bool has_old_summary;
     char old_summary[32]; // its `written`
     Sha256 fingerprint;   // empty until it has been loaded

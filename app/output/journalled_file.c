@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/basics.h"
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -136,8 +137,12 @@ static const H5FD_class_t driver = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
+static hid_t registered = H5I_INVALID_HID;
+
+static void register_driver(void) { registered = H5FDregister(&driver); }
+
 bool use_journalled_file(hid_t access, Journal *journal) {
-    static hid_t registered = H5I_INVALID_HID;
-    if (registered < 0) registered = H5FDregister(&driver);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, register_driver); // cannot fail
     return registered >= 0 && H5Pset_driver(access, registered, &(Settings){journal}) >= 0;
 }

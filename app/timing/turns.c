@@ -7,6 +7,7 @@
 #include "kernels/runtime/host.h"
 #include "solvers/io/files.h"
 #include <math.h>
+#include <omp.h>
 #include <unistd.h>
 
 enum { WORK, GATE };
@@ -14,9 +15,10 @@ enum { WORK, GATE };
 #define POLL_SECONDS 0.02
 #define PATIENCE_SECONDS 600.0 // with a job that does not pause, during which all the others do
 
-static int locks = -1;
-static double next_poll;
-static bool had_company;
+// The locks belong to an open file, so they keep threads apart as well as processes.
+static _Thread_local int locks = -1;
+static _Thread_local double next_poll;
+static _Thread_local bool had_company;
 
 bool turns_join(const char *output_folder, Error *error) {
     char host[HOST_NAME_MAX + 1] = "";
@@ -25,6 +27,15 @@ bool turns_join(const char *output_folder, Error *error) {
     turns_pause();
     return locks >= 0;
 }
+
+void turns_leave(void) {
+    if (locks >= 0) (void)close(locks); // nothing was written
+    locks = -1;
+}
+
+// While a process has more OpenMP threads than cores, even idle ones, libgomp makes its barriers sleep. That would
+// slow the baseline of a job that is timed in the same process.
+void release_openmp_threads(void) { (void)omp_pause_resource_all(omp_pause_soft); } // fails inside a parallel region
 
 bool turns_is_pause_wanted(void) {
     if (locks < 0 || clock_seconds() < next_poll) return false;
@@ -37,6 +48,7 @@ bool turns_is_pause_wanted(void) {
 void turns_pause(void) {
     if (locks < 0) return;
     note_waiting(true);
+    release_openmp_threads();
     lock_try(locks, WORK, LOCK_NONE);
     if (lock_wait(locks, GATE, LOCK_SHARED, INFINITY, is_interrupted)) lock_try(locks, WORK, LOCK_SHARED);
     lock_try(locks, GATE, LOCK_NONE);
@@ -46,6 +58,7 @@ void turns_pause(void) {
 bool turns_take_alone(void) {
     if (locks < 0) return true;
     note_waiting(true);
+    release_openmp_threads();
     lock_try(locks, WORK, LOCK_NONE);
     const bool is_alone = lock_wait(locks, GATE, LOCK_ALONE, INFINITY, is_interrupted) &&
                           lock_wait(locks, WORK, LOCK_ALONE, PATIENCE_SECONDS, is_interrupted);
@@ -53,4 +66,4 @@ bool turns_take_alone(void) {
     return is_alone;
 }
 
-bool turns_had_company(void) { return had_company; }
+bool turns_had_company(void) { return had_company || has_shared_device(); }

@@ -1,19 +1,23 @@
 // Keeping timings apart from other jobs. The jobs that run on one host into one output folder work side by side, and
-// all of them pause while one is timed. A process takes part with its one job, or else these calls do nothing.
+// all of them pause while one is timed. A job takes part from its own thread; in any other these calls do nothing.
 #pragma once
 
 #include "kernels/runtime/error.h"
 
 // Waits for any timing in progress.
 bool turns_join(const char *output_folder, Error *error);
+void turns_leave(void);
 
 // Cheap enough for every stride of a loop.
 bool turns_is_pause_wanted(void);
 void turns_pause(void);
 
-// Waits until the others have paused, and keeps them so until the process ends. False if they would not, or if it
+// Waits until the others have paused, and keeps them so until this job leaves. False if they would not, or if it
 // was interrupted.
 bool turns_take_alone(void);
+
+// Ends the calling thread's idle OpenMP threads.
+void release_openmp_threads(void);
 
 // Whether another job has been seen working beside this one.
 bool turns_had_company(void);

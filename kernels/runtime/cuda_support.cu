@@ -4,13 +4,37 @@
 #include "kernels/runtime/host.h"
 #include <cub/device/device_scan.cuh>
 
+static void (*fault_handler)(const Error *fault);
+
+void device_on_fault(void (*handler)(const Error *fault)) { fault_handler = handler; }
+
+// The errors that CUDA's manual says leave the process in an inconsistent state.
+static bool is_sticky(cudaError_t status) {
+    switch (status) {
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorECCUncorrectable:
+    case cudaErrorUnknown: return true;
+    default: return false;
+    }
+}
+
 bool cuda_ok(cudaError_t status, const char *action, Error *error) {
     if (status == cudaSuccess) return true;
     (void)cudaGetLastError(); // reported here; the next launch must not report it again
     if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion) {
         return FAIL(error, "this build has no code for this GPU; delete build/ and run ./run.sh build here");
     }
-    return FAIL(error, "CUDA failed in %s: %s", action, cudaGetErrorString(status));
+    error_set(error, "CUDA failed in %s: %s", action, cudaGetErrorString(status));
+    if (fault_handler && is_sticky(status)) fault_handler(error);
+    return false;
 }
 
 void *DeviceArena::allocate(int64_t bytes, cudaStream_t stream, Error *error) {

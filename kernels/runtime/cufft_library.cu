@@ -1,6 +1,7 @@
 #include "kernels/runtime/cufft_library.cuh"
 
 #include <dlfcn.h>
+#include <mutex>
 
 #define QUOTE_EXPANDED(text) #text
 #define QUOTE(text) QUOTE_EXPANDED(text)
@@ -13,6 +14,8 @@
 const CufftLibrary *load_cufft(Error *error) {
     static CufftLibrary library;
     static bool is_loaded = false;
+    static std::mutex lock;
+    const std::lock_guard<std::mutex> guard(lock);
     if (is_loaded) return &library;
     void *handle = dlopen(LIBRARY_NAME, RTLD_NOW);
     if (!handle) handle = dlopen(TOOLKIT_LIBRARY_FOLDER "/" LIBRARY_NAME, RTLD_NOW);

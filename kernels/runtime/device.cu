@@ -41,8 +41,9 @@ static __global__ void do_nothing() {}
 
 bool device_open(int index, Error *error) {
     if (!CUDA_OK(cudaSetDevice(index), error)) return false;
-    do_nothing<<<1, 1>>>(); // not through `launch`, which would list it among a job's kernels
-    return cuda_ok(cudaGetLastError(), "a kernel launch", error) && CUDA_OK(cudaDeviceSynchronize(), error);
+    do_nothing<<<1, 1, 0, cudaStreamPerThread>>>(); // not through `launch`, which would list it among a job's kernels
+    return cuda_ok(cudaGetLastError(), "a kernel launch", error) &&
+           CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread), error);
 }
 
 bool device_rates(DeviceRates *rates, Error *error) {

@@ -23,8 +23,12 @@ int device_count(Error *why_none);
 
 bool device_describe(int index, DeviceInfo *info, Error *error);
 
-// Makes `index` the device that all later calls use, and pays for its start-up.
+// Makes `index` the device that this thread's later calls use. The first call in a process pays for its start-up.
 bool device_open(int index, Error *error);
+
+// Has `handler` called, by the thread that meets it, for a fault after which the process cannot use the device again,
+// such as an illegal address. If the handler returns, the failed call reports the fault as usual.
+void device_on_fault(void (*handler)(const Error *fault));
 
 // What the open device's attributes say of it. The rates are peaks, at its highest clocks.
 typedef struct {

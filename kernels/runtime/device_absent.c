@@ -64,3 +64,5 @@ bool take_kernel_list(KernelList *list, Error *error) {
 }
 
 void trace_phase(const char *name) { (void)name; }
+
+void device_on_fault(void (*handler)(const Error *fault)) { (void)handler; }

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { POWER_CAP = 0x4, HARDWARE_SLOWDOWN = 0x8, SOFTWARE_THERMAL = 0x20, HARDWARE_THERMAL = 0x40, POWER_BRAKE = 0x80 };
@@ -29,21 +30,26 @@ static bool find_call(void *library, const char *name, void *function) {
     return symbol;
 }
 
-static const Library *load_library(void) {
-    static Library calls;
-    static bool was_tried, is_ready;
-    void *library = was_tried ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    was_tried = true;
+static Library calls;
+static bool is_ready;
+
+static void start_library(void) {
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     if (library) {
         find_call(library, "nvmlDeviceGetTotalEnergyConsumption", (void *)&calls.energy);
         find_call(library, "nvmlDeviceGetClockInfo", (void *)&calls.clock);
     }
-    is_ready |= library && find_call(library, "nvmlInit_v2", (void *)&calls.start) &&
-                find_call(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
-                find_call(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
-                (find_call(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&calls.throttles) ||
-                 find_call(library, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *)&calls.throttles)) &&
-                calls.start() == 0;
+    is_ready = library && find_call(library, "nvmlInit_v2", (void *)&calls.start) &&
+               find_call(library, "nvmlDeviceGetHandleByPciBusId_v2", (void *)&calls.find) &&
+               find_call(library, "nvmlDeviceGetUtilizationRates", (void *)&calls.utilisation) &&
+               (find_call(library, "nvmlDeviceGetCurrentClocksEventReasons", (void *)&calls.throttles) ||
+                find_call(library, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *)&calls.throttles)) &&
+               calls.start() == 0;
+}
+
+static const Library *load_library(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, start_library); // cannot fail
     return is_ready ? &calls : NULL;
 }
 

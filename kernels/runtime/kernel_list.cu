@@ -13,8 +13,9 @@ struct Launch {
     int block_threads, dynamic_shared_bytes;
 };
 
-Launch launches[MAX_LISTED_KERNELS];
-int launch_count;
+// Each job has its own thread.
+thread_local Launch launches[MAX_LISTED_KERNELS];
+thread_local int launch_count;
 
 // As "reduce_tiles<float>", without its namespace, its result or its parameters.
 std::string plain_name(const char *mangled) {

@@ -3,7 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 void trace_phase(const char *name) {
-    static const char *present;
+    static thread_local const char *present;
     if (name == present) return;
     if (present) nvtxRangePop();
     if (name) nvtxRangePushA(name);
