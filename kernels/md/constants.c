@@ -14,6 +14,28 @@ LjTerms md_lj_terms(LjCoefficients pair, bool shifts_force) {
     };
 }
 
+static PowerSwitch switch_of_power(double p, double from) {
+    const double width = 1 - from;
+    const double square = -p * (p + 4 - (p + 1) * from) / pow(width, 2),
+                 cube = p * (p + 3 - (p + 1) * from) / pow(width, 3);
+    return (PowerSwitch){.square = (FastReal)square,
+                         .cube = (FastReal)cube,
+                         .shift = (FastReal)(1 - square * pow(width, 3) / 3 - cube * pow(width, 4) / 4)};
+}
+
+static SwitchTerms switch_terms(const LjSwitch *given) {
+    if (given->kind == SWITCH_NONE) return (SwitchTerms){0};
+    const double cutoff = given->cutoff, from = given->from;
+    return (SwitchTerms){.is_force_switch = given->kind == SWITCH_FORCE,
+                         .per_cutoff = (FastReal)(1 / cutoff),
+                         .per_cutoff_squared = (FastReal)(1 / (cutoff * cutoff)),
+                         .from = (FastReal)(from / cutoff),
+                         .repulsion = switch_of_power(12, from / cutoff),
+                         .dispersion = switch_of_power(6, from / cutoff),
+                         .from_squared = (FastReal)(from * from),
+                         .per_width_squared = (FastReal)(1 / (cutoff * cutoff - from * from))};
+}
+
 static void choose_site_period(const MdModel *model, MdConstants *constants) {
     // Two atoms on a list can drift apart by one more skin before it is rebuilt.
     const double furthest = 1.01 * (sqrt((double)constants->grid.radius_squared) + model->skin);
@@ -57,6 +79,7 @@ static WaterShape water_shape(const MdModel *model) {
 static PairLoop choose_loop(const MdModel *model) {
     if (model->pair_form == PAIR_EMBEDDED) return model->type_count == 1 ? LOOP_EMBEDDED : LOOP_ALLOY;
     if (model->pair_form == PAIR_CURVES) return LOOP_CURVES;
+    if (model->lj_switch.kind != SWITCH_NONE) return LOOP_SWITCHED_LJ;
     if (model->coulomb.charge) return LOOP_CHARGED_LJ;
     return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force && !model->barostat.is_on
                ? LOOP_PLAIN
@@ -84,6 +107,7 @@ MdConstants md_constants_for(const MdModel *model) {
         .shifts_force = model->shifts_force,
         .type_count = model->type_count,
         .first_pair = model->pairs ? md_lj_terms(model->pairs[0], model->shifts_force) : (LjTerms){0},
+        .lj_switch = switch_terms(&model->lj_switch),
         .screening = screening_for(&model->coulomb),
         .water = water_shape(model),
         .top_speed_squared = (Real)(top_speed * top_speed),

@@ -26,8 +26,9 @@ typedef enum {
     LOOP_PLAIN, // Lennard-Jones with one type, and no tilt, force shift, charges or barostat
     LOOP_LJ,
     LOOP_CHARGED_LJ,
-    LOOP_CURVES,   // with or without charges
-    LOOP_EMBEDDED, // one type
+    LOOP_SWITCHED_LJ, // with or without charges
+    LOOP_CURVES,      // likewise
+    LOOP_EMBEDDED,    // one type
     LOOP_ALLOY,
     LOOP_COUNT
 } PairLoop;
@@ -38,6 +39,19 @@ typedef struct {
     FastReal cutoff_squared; // 0 for a pair that does not interact
     FastReal force_shift;    // the force at the cutoff, or 0
 } LjTerms;
+
+// Lengths are in cutoffs, and `s` is the distance past the switch's start. The force switch turns 1 / r^p into
+// 1 / r^p - square s^3 / 3 - cube s^4 / 4 - shift, with a PowerSwitch for each of p = 12 and p = 6.
+typedef struct {
+    FastReal square, cube, shift;
+} PowerSwitch;
+
+typedef struct {
+    bool is_force_switch; // otherwise CHARMM's
+    FastReal per_cutoff, per_cutoff_squared, from;
+    PowerSwitch repulsion, dispersion;
+    FastReal from_squared, per_width_squared; // CHARMM's, in the deck's lengths: 1 / (cutoff^2 - from^2)
+} SwitchTerms;
 
 // The quantities that change with the box under a barostat. Neighbour lists and cells still use the model's own box.
 typedef struct {
@@ -74,6 +88,7 @@ typedef struct {
     bool shifts_force;
     int type_count;
     LjTerms first_pair;
+    SwitchTerms lj_switch; // for LOOP_SWITCHED_LJ
     Screening screening;
     FastReal pair_weight[3], coulomb_weight[3];
     WaterShape water;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/runtime/linkage.h"
+#include <math.h>
 #include <stdint.h>
 
 C_LINKAGE_BEGIN
@@ -23,6 +24,21 @@ enum { MD_MAX_CURVE_TYPES = 32, MD_MAX_KNOTS = 1 << 20 };
 typedef struct {
     double epsilon, sigma, cutoff;
 } LjCoefficients;
+
+// The size of a pair's repulsive core. A pure repulsion A / r^12 is stored with a sigma far beyond the cutoff, which
+// leaves its attraction under rounding. Its core is where the energy is 1.
+static inline double lj_core(const LjCoefficients *pair) {
+    return pair->sigma <= pair->cutoff ? pair->sigma : pair->sigma * pow(4 * pair->epsilon, 1.0 / 12);
+}
+
+// How Lennard-Jones is taken smoothly to zero between `from` and the cutoff, which all pairs then share. The order is
+// that of the choices of md.pair.switch.
+typedef enum { SWITCH_NONE, SWITCH_FORCE, SWITCH_CHARMM } SwitchKind;
+
+typedef struct {
+    SwitchKind kind;
+    double from, cutoff;
+} LjSwitch;
 
 typedef struct {
     Curve curve;   // u(r), or r u(r) for PAIR_EMBEDDED. A pair that is closer than its start stops the run.

@@ -15,7 +15,7 @@ typedef struct {
     int64_t atom_count;
     const int32_t *type; // from 0, by atom index
     int type_count;
-    const double *inertia; // by type: mass, in energy per velocity squared
+    const double *inertia;     // by type: mass, in energy per velocity squared
     const double *own_inertia; // by atom index, in place of that, or NULL; 0 for a virtual site
 
     PairForm pair_form;
@@ -23,6 +23,7 @@ typedef struct {
     const PairCurve *curves;     // likewise, for the other forms
     const Embedding *embeddings; // by type, for PAIR_EMBEDDED, whose pairs all have one cutoff
     bool shifts_force;           // only with PAIR_LJ
+    LjSwitch lj_switch;          // likewise
     Topology topology;
     Coulomb coulomb;
     double cutoff;                     // the longest, Coulomb's included; at most half the box's least width

@@ -111,6 +111,18 @@ static void add_curves(const MdModel *model, Arena *arena, MdTables *tables) {
     }
 }
 
+static void add_special_partners(const MdModel *model, Arena *arena, MdTables *tables) {
+    const SpecialPair *pairs = model->topology.specials;
+    const int64_t end_count = 2 * model->topology.special_count;
+    int64_t *start = NEW_TABLE(tables, special_start, model->atom_count + 1, arena);
+    uint32_t *partners = NEW_TABLE(tables, special_partners, end_count, arena);
+    if (!start || !partners) return;
+    for (int64_t k = 0; k < end_count; k++) start[pairs[k / 2].atoms[k % 2]]++;
+    for (int64_t i = 0; i < model->atom_count; i++) start[i + 1] += start[i];
+    for (int64_t k = end_count - 1; k >= 0; k--)
+        partners[--start[pairs[k / 2].atoms[k % 2]]] = pairs[k / 2].atoms[1 - k % 2];
+}
+
 // The two passes of a counting sort by atom. The first has no `entries`, and counts those of atom i in next[i + 1].
 typedef struct {
     int64_t *next;
@@ -199,6 +211,7 @@ bool md_tables_for(const MdModel *model, Arena *arena, MdTables *tables, Error *
     add_types(model, arena, tables);
     add_kinds(model, arena, &scratch, tables);
     if (model->pair_form != PAIR_LJ) add_curves(model, arena, tables);
+    if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
     if (md_bonded_entry_count(&model->topology) > 0) add_bonded_entries(model, arena, &scratch, tables);
     if (count_interactions(&model->topology) > 0) add_bonded_parameters(&model->topology, arena, tables);
     if (waters > 0) add_bodies(model, arena, &scratch, tables);

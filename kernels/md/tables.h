@@ -64,6 +64,8 @@ static inline int64_t md_bonded_entry_count(const Topology *topology) {
     X(CurveTerms, embeddings) \
     X(Cubic, pieces) \
     X(FastReal, charges)      /* by the index in a kind */ \
+    X(int64_t, special_start) /* by atom index, and one more */ \
+    X(uint32_t, special_partners) /* the atoms that stay off each one's neighbour list */ \
     X(int64_t, bonded_start)  /* by atom index, and one more */ \
     X(BondedEntry, bonded) \
     X(FastReal, parameters)   /* of each bonded term in turn, by type */ \

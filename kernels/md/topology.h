@@ -42,10 +42,12 @@ typedef struct {
 // of the model's copy.
 typedef struct {
     InteractionList bonded[BONDED_TERM_COUNT];
+    const double *cmap_energies; // see terms/cmap.h
 
-    // Each pair once, and only if one of its weights is not 1. There are none with PAIR_EMBEDDED.
+    // Each pair once, and only if one of its weights is not 1. There are none with PAIR_EMBEDDED. A topology file
+    // lists its own exclusions here, as one bond apart and with no weight.
     int64_t special_count;
-    const SpecialPair *specials;
+    SpecialPair *specials;
     double pair_weight[3], coulomb_weight[3]; // by bonds_apart - 1
 
     // A reader fills these only for waters whose shape no bonded term gives, as with GROMACS's settles.

@@ -62,7 +62,7 @@ static const Key md_keys[] = {
     {"charges", KEY_REAL, .help = "The charge of each type. They override a file's.", .least_items = 1,
      .most_items = MD_MAX_TYPES},
     {"pair", KEY_GROUP, .help = "The pair potential.", .members = md_pair_keys},
-    MD_BONDED_TERMS(BONDED_GROUP) // md.bond, md.angle and the like
+    MD_STYLED_TERMS(BONDED_GROUP) // md.bond, md.angle and the like
     {"rigid_water", KEY_GROUP, .help = "Holds three-site waters rigid, by SETTLE.", .is_optional = true,
      .members = md_water_keys},
     MD_PROTOCOL_KEYS,

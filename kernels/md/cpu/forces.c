@@ -59,6 +59,8 @@ POINTWISE void sum_pairs_of_loop(const ForceInputs *inputs, bool wants_totals, c
         sum_pairs(inputs, LOOP_LJ, wants_totals, list, forces, totals);
     } else if (loop == LOOP_CHARGED_LJ) {
         sum_pairs(inputs, LOOP_CHARGED_LJ, wants_totals, list, forces, totals);
+    } else if (loop == LOOP_SWITCHED_LJ) {
+        sum_pairs(inputs, LOOP_SWITCHED_LJ, wants_totals, list, forces, totals);
     } else if (loop == LOOP_CURVES) {
         sum_pairs(inputs, LOOP_CURVES, wants_totals, list, forces, totals);
     } else if (loop == LOOP_EMBEDDED) {

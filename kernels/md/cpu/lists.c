@@ -52,9 +52,8 @@ static void drop_special_pairs(const Engine *engine, const ChunkList *list) {
         const uint32_t place = (uint32_t)(list->first_atom + k), atom_index = engine->atoms[place].index;
         uint32_t *entries = list->store->entries + list->start[k];
         const int64_t length = list->start[k + 1] - list->start[k];
-        for (int64_t n = tables->bonded_start[atom_index];
-             n < tables->bonded_start[atom_index + 1] && tables->bonded[n].term == ENTRY_SPECIAL; n++) {
-            const uint32_t special = engine->place_of_atom[tables->bonded[n].others[0]] * SITE_ENTRY_SCALE;
+        for (int64_t n = tables->special_start[atom_index]; n < tables->special_start[atom_index + 1]; n++) {
+            const uint32_t special = engine->place_of_atom[tables->special_partners[n]] * SITE_ENTRY_SCALE;
 #pragma omp simd
             for (int64_t e = 0; e < length; e++)
                 entries[e] = entries[e] == special ? place * SITE_ENTRY_SCALE : entries[e];

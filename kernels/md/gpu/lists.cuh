@@ -9,11 +9,12 @@ namespace {
 class SpecialPairs {
   public:
     __device__ SpecialPairs(const System &system, uint32_t atom) {
-        const int64_t *start = system.tables.bonded_start + system.atoms.index[atom];
-        first_ = end_ = system.tables.bonded + start[0];
-        for (; end_ < system.tables.bonded + start[1] && end_->term == ENTRY_SPECIAL; end_++) {
-            least_ = min(least_, system.place_of_atom[end_->others[0]]);
-            most_ = max(most_, system.place_of_atom[end_->others[0]]);
+        const int64_t *start = system.tables.special_start + system.atoms.index[atom];
+        first_ = system.tables.special_partners + start[0];
+        end_ = system.tables.special_partners + start[1];
+        for (const uint32_t *partner = first_; partner < end_; partner++) {
+            least_ = min(least_, system.place_of_atom[*partner]);
+            most_ = max(most_, system.place_of_atom[*partner]);
         }
     }
 
@@ -21,13 +22,13 @@ class SpecialPairs {
     __device__ __forceinline__ uint32_t among(const System &system, uint32_t last) const {
         uint32_t bits = 0;
         if (last < least_ || last >= most_ + 32) return bits;
-        for (const BondedEntry *entry = first_; entry < end_; entry++)
-            bits |= bit_of_place(last, system.place_of_atom[entry->others[0]]);
+        for (const uint32_t *partner = first_; partner < end_; partner++)
+            bits |= bit_of_place(last, system.place_of_atom[*partner]);
         return bits;
     }
 
   private:
-    const BondedEntry *first_, *end_;
+    const uint32_t *first_, *end_;
     uint32_t least_ = NO_ATOM, most_ = 0; // of their places
 };
 

@@ -29,8 +29,9 @@ bool enqueue_rebuild(const Engine &engine, Error *error) {
 template <Reduction REDUCTION, bool WANTS_TOTALS>
 constexpr SlotKernel PAIR_KERNELS[LOOP_COUNT] = {
     find_forces<REDUCTION, LOOP_PLAIN, WANTS_TOTALS>,      find_forces<REDUCTION, LOOP_LJ, WANTS_TOTALS>,
-    find_forces<REDUCTION, LOOP_CHARGED_LJ, WANTS_TOTALS>, find_forces<REDUCTION, LOOP_CURVES, WANTS_TOTALS>,
-    find_forces<REDUCTION, LOOP_EMBEDDED, WANTS_TOTALS>,   find_forces<REDUCTION, LOOP_ALLOY, WANTS_TOTALS>};
+    find_forces<REDUCTION, LOOP_CHARGED_LJ, WANTS_TOTALS>, find_forces<REDUCTION, LOOP_SWITCHED_LJ, WANTS_TOTALS>,
+    find_forces<REDUCTION, LOOP_CURVES, WANTS_TOTALS>,     find_forces<REDUCTION, LOOP_EMBEDDED, WANTS_TOTALS>,
+    find_forces<REDUCTION, LOOP_ALLOY, WANTS_TOTALS>};
 
 template <bool WANTS_TOTALS> SlotKernel pair_kernel(const System &system) {
     const MdConstants &constants = system.constants;
@@ -99,8 +100,9 @@ bool enqueue_step(const Engine &engine, int slot, Error *error) {
     if (constants.thermostat.kind == THERMOSTAT_NONE && system.reduction == REDUCTION_TREE && !constants.moves_bodies &&
         !system.other_forces) {
         const SlotKernel fused[LOOP_COUNT] = {
-            fused_step<LOOP_PLAIN>,  fused_step<LOOP_LJ>,       nullptr,
-            fused_step<LOOP_CURVES>, fused_step<LOOP_EMBEDDED>, fused_step<LOOP_ALLOY>};
+            fused_step<LOOP_PLAIN>,       fused_step<LOOP_LJ>,     nullptr,
+            fused_step<LOOP_SWITCHED_LJ>, fused_step<LOOP_CURVES>, fused_step<LOOP_EMBEDDED>,
+            fused_step<LOOP_ALLOY>};
         return enqueue_embedding(engine, slot, false, error) &&
                engine.run(fused[constants.loop], engine.pair_threads(), error, slot);
     }

@@ -27,7 +27,7 @@ POINTWISE BondedSums sum_bonded(const MdConstants *constants, const MdTables *ta
                             (int64_t)entry.type * (parameter_count);                                                   \
         add_##name(&member, &sums);                                                                                    \
     }
-        MD_BONDED_TERMS(ADD_TERM)
+        MD_STYLED_TERMS(ADD_TERM)
 #undef ADD_TERM
     }
     return sums;

@@ -63,7 +63,7 @@ POINTWISE Neighbours neighbours_at(PairLoop loop, Separation apart, WordLanes ki
 }
 
 POINTWISE bool has_charges(const MdConstants *constants, PairLoop loop) {
-    return loop == LOOP_CHARGED_LJ || (loop == LOOP_CURVES && constants->screening.is_on);
+    return loop == LOOP_CHARGED_LJ || ((loop == LOOP_SWITCHED_LJ || loop == LOOP_CURVES) && constants->screening.is_on);
 }
 
 POINTWISE Centre centre_of(const MdConstants *constants, const MdTables *tables, PairLoop loop, FastWord kind,
@@ -90,6 +90,34 @@ POINTWISE PairForce lj_pair(bool shifts_force, Lanes r2, Lanes inverse_r2, const
         totals[TOTAL_ENERGY_SHIFT] += lanes_where(is_inside, shift);
     }
     const PairForce pair = {lanes_where(is_inside, force_over_r), is_inside};
+    return pair;
+}
+
+POINTWISE Lanes positive_part(Lanes x) { return lanes_where(lanes_less(lanes_of(0), x), x); }
+
+// Both switches bring the energy to zero at the cutoff, so they leave nothing to shift.
+POINTWISE PairForce switched_lj_pair(const SwitchTerms *own, Lanes r2, Lanes inverse_r, const Lanes terms[4],
+                                     Lanes *totals) {
+    const Lanes sigma_squared = terms[0], depth = 4 * terms[1], inverse_r2 = inverse_r * inverse_r;
+    const Lanes s6 = cube(sigma_squared * inverse_r2);
+    Lanes energy = s6 * (s6 - 1), force_over_r = (12 * s6 - 6) * (s6 * inverse_r2); // both over `depth`
+    if (own->is_force_switch) {
+        const PowerSwitch *high = &own->repulsion, *low = &own->dispersion;
+        const Lanes s = positive_part(r2 * inverse_r * own->per_cutoff - own->from);
+        const Lanes at_cutoff = cube(sigma_squared * own->per_cutoff_squared), weight = at_cutoff * s * s;
+        const Lanes square = at_cutoff * high->square - low->square, cubic = (at_cutoff * high->cube - low->cube) * s;
+        force_over_r += weight * (square + cubic) * (inverse_r * own->per_cutoff);
+        energy -= weight * s * (square * (FastReal)(1.0 / 3) + cubic * (FastReal)0.25) +
+                  at_cutoff * (at_cutoff * high->shift - low->shift);
+    } else {
+        const Lanes t = positive_part(r2 - own->from_squared) * own->per_width_squared;
+        const Lanes factor = (1 - t) * (1 - t) * (1 + 2 * t);
+        force_over_r = force_over_r * factor + energy * t * (1 - t) * (12 * own->per_width_squared);
+        energy *= factor;
+    }
+    const LaneMask is_inside = lanes_between_zero_and(terms[2], r2);
+    if (totals) totals[TOTAL_PAIR_ENERGY] += lanes_where(is_inside, depth * energy);
+    const PairForce pair = {lanes_where(is_inside, depth * force_over_r), is_inside};
     return pair;
 }
 
@@ -259,12 +287,14 @@ POINTWISE PairForce pair_force(const MdConstants *constants, const MdTables *tab
         const Lanes terms[4] = {lanes_of(only->sigma_squared), lanes_of(only->epsilon), lanes_of(only->cutoff_squared),
                                 lanes_of(0)};
         pair = lj_pair(false, r2, lanes_reciprocal(r2), terms, totals);
-    } else if (loop <= LOOP_CHARGED_LJ) {
+    } else if (loop <= LOOP_SWITCHED_LJ) {
         Lanes terms[4];
         lanes_rows_of_table(tables->pairs + own->type * (size_t)constants->type_count, constants->type_count,
                             others->kinds & TYPE_MASK, terms);
-        pair = lj_pair(constants->shifts_force, r2, loop == LOOP_LJ ? lanes_reciprocal(r2) : inverse_r * inverse_r,
-                       terms, totals);
+        pair = loop == LOOP_SWITCHED_LJ
+                   ? switched_lj_pair(&constants->lj_switch, r2, inverse_r, terms, totals)
+                   : lj_pair(constants->shifts_force, r2,
+                             loop == LOOP_LJ ? lanes_reciprocal(r2) : inverse_r * inverse_r, terms, totals);
     } else {
         pair = loop == LOOP_CURVES ? curve_pair(constants, tables, own, others, inverse_r, totals)
                                    : embedded_pair(constants, tables, loop, own, others, inverse_r, totals);

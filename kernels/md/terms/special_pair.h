@@ -14,9 +14,10 @@ POINTWISE FastReal weighted_pair(const MdConstants *constants, const MdTables *t
     const Neighbours other = neighbours_at(LOOP_CURVES, apart, lanes_of_word(other_kind));
     Lanes totals[PAIR_TOTAL_COUNT];
     for (int t = 0; t < PAIR_TOTAL_COUNT; t++) totals[t] = zero;
-    const PairForce pair = constants->loop == LOOP_CURVES
-                               ? pair_force(constants, tables, LOOP_CURVES, &own, &other, totals)
-                               : pair_force(constants, tables, LOOP_LJ, &own, &other, totals);
+    const PairForce pair =
+        constants->loop == LOOP_CURVES        ? pair_force(constants, tables, LOOP_CURVES, &own, &other, totals)
+        : constants->loop == LOOP_SWITCHED_LJ ? pair_force(constants, tables, LOOP_SWITCHED_LJ, &own, &other, totals)
+                                              : pair_force(constants, tables, LOOP_LJ, &own, &other, totals);
     for (int t = TOTAL_PAIR_ENERGY; t <= TOTAL_ENERGY_SHIFT; t++)
         sums->totals[t] += weight / 2 * lanes_first(totals[t]);
     return weight * lanes_first(pair.force_over_r);

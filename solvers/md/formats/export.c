@@ -92,7 +92,7 @@ static void put_lammps_header(FILE *out, const Frame *frame, const Box *box, int
     const Atoms *atoms = frame->atoms;
     fprintf(out, MD_EXPORT_TITLE ", timestep = %" PRId64 ", units = %s\n\n", step, frame->md->units->name);
     fprintf(out, "%" PRId64 " atoms\n%d atom types\n", atoms->count, atoms->type_count);
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         const InteractionList *list = &atoms->topology.bonded[term];
         const char *name = md_bonded_terms[term]->name;
         if (list->count > 0) fprintf(out, "%" PRId64 " %ss\n%d %s types\n", list->count, name, list->type_count, name);
@@ -156,7 +156,7 @@ static void put_bonded_coefficients(FILE *out, const Topology *topology, int ter
 static void put_coefficients(FILE *out, const MdProblem *md) {
     const Atoms *atoms = &md->atoms;
     put_pair_coefficients(out, md);
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         if (atoms->topology.bonded[term].count > 0 && atoms->bonded_coefficients[term].count > 0)
             put_bonded_coefficients(out, &atoms->topology, term);
     }
@@ -195,7 +195,7 @@ bool md_export_lammps(const Problem *problem, const State *state, FILE *out, Err
         put_vector(out, frame.velocity + 3 * i);
         fputc('\n', out);
     }
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) put_interactions(out, atoms, term);
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) put_interactions(out, atoms, term);
     return true;
 }
 

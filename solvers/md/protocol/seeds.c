@@ -43,6 +43,8 @@ static void add_forces(Checksum *history, const MdProblem *md) {
     }
     for (int term = 0; term < BONDED_TERM_COUNT; term++) {
         const InteractionList *list = &topology->bonded[term];
+        // Decks from before there were dihedrals may have types of them that nothing uses, and keep their seeds.
+        if (term > BONDED_ANGLE && list->count == 0) continue;
         add_reals(history, list->parameters, (int64_t)list->type_count * bonded_parameter_count(term), sizeof(double));
     }
     add_reals(history, topology->pair_weight, 3, sizeof(double));
@@ -50,6 +52,8 @@ static void add_forces(Checksum *history, const MdProblem *md) {
     add_reals(history, model->coulomb.charge, model->atom_count, sizeof(double));
     const double others[] = {model->cutoff, model->shifts_force, md->has_tail, (double)topology->water_count};
     add_reals(history, others, 1, sizeof others);
+    if (model->lj_switch.kind != SWITCH_NONE)
+        add_reals(history, (double[]){model->lj_switch.kind, model->lj_switch.from}, 2, sizeof(double));
 }
 
 static Checksum checksum_of_start(const MdProblem *md) {

@@ -19,7 +19,7 @@ static double squared(double x) { return x * x; }
 // Squared.
 static double highest_frequency(const MdProblem *md, Arena *scratch) {
     double highest = 0;
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         if (md_bonded_terms[term]->highest_frequency && md->model.topology.bonded[term].count > 0)
             highest = fmax(highest, md_bonded_terms[term]->highest_frequency(md, scratch));
     }
@@ -55,13 +55,13 @@ static double shortest_collision(const MdProblem *md, double thermal_energy) {
     for (int64_t i = 0; i < model->atom_count; i++) is_present[model->type[i]] = true;
     double least_core = 0;
     for (int k = 0; model->pairs && has_bonds(&md->atoms.topology) && k < count * count; k++) {
-        if (model->pairs[k].epsilon > 0) least_core = fmax(least_core, model->pairs[k].sigma / 2);
+        if (model->pairs[k].epsilon > 0) least_core = fmax(least_core, lj_core(&model->pairs[k]) / 2);
     }
     double shortest = INFINITY;
     for (int k = 0; k < count * count; k++) {
         const int a = k / count, b = k % count;
         const double epsilon = model->pairs ? model->pairs[k].epsilon : model->energy_scale,
-                     sigma = model->pairs ? model->pairs[k].sigma : model->length_scale;
+                     sigma = model->pairs ? lj_core(&model->pairs[k]) : model->length_scale;
         if (!is_present[a] || !is_present[b] || epsilon == 0 || sigma <= least_core) continue;
         const double inertia = 2 / (1 / model->inertia[a] + 1 / model->inertia[b]);
         shortest = fmin(shortest, sigma * sqrt(inertia / (epsilon + thermal_energy)));

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #define ADDRESS_OF_TERM(NAME, name, ...) &md_##name##_term,
-const BondedTerm *const md_bonded_terms[BONDED_TERM_COUNT] = {MD_BONDED_TERMS(ADDRESS_OF_TERM)};
+const BondedTerm *const md_bonded_terms[STYLED_TERM_COUNT] = {MD_STYLED_TERMS(ADDRESS_OF_TERM)};
 
 static Label list_terms(bool by_title, const char *ending, const char *last_joint) {
     Label list = {""};
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
-        const char *joint = term == 0 ? "" : term == BONDED_TERM_COUNT - 1 ? last_joint : ", ";
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
+        const char *joint = term == 0 ? "" : term == STYLED_TERM_COUNT - 1 ? last_joint : ", ";
         text_append(list.text, sizeof list.text, "%s%s%s", joint,
                     by_title ? md_bonded_terms[term]->title : md_bonded_terms[term]->name, ending);
     }

@@ -1,4 +1,4 @@
-// What the loaders know of a bonded term. kernels/md/terms/bonded_table.h lists the terms.
+// What the loaders know of a styled term. kernels/md/terms/bonded_table.h lists the terms.
 #pragma once
 
 #include "kernels/runtime/host.h"
@@ -32,9 +32,9 @@ typedef struct {
     extern const BondedTerm md_##name##_term;                                                                          \
     extern const Key md_##name##_keys[];                                                                               \
     extern const char md_##name##_help[];
-MD_BONDED_TERMS(DECLARE_BONDED_TERM)
+MD_STYLED_TERMS(DECLARE_BONDED_TERM)
 
-extern const BondedTerm *const md_bonded_terms[BONDED_TERM_COUNT];
+extern const BondedTerm *const md_bonded_terms[STYLED_TERM_COUNT];
 
 // Each term's name, or title, with `ending`, and with `last_joint` before the last: "bonds or angles".
 Label list_bonded_names(const char *ending, const char *last_joint);

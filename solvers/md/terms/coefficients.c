@@ -142,6 +142,13 @@ static bool load_term(Setting *md_group, int term, Arena *arena, Atoms *atoms, F
     const int64_t faults_before = faults->count;
     const char *name = md_bonded_terms[term]->name;
     InteractionList *list = &atoms->topology.bonded[term];
+    if (atoms->force_field.format) {
+        const Setting *given = setting_find(md_group, name);
+        if (given)
+            setting_fault(faults, given, "the %s topology has its own %ss; remove this group",
+                          atoms->force_field.format, name);
+        return !given;
+    }
     list->parameters = ARENA_NEW(arena, double, (int64_t)list->type_count *bonded_parameter_count(term));
     Loader loader = {.term = md_bonded_terms[term],
                      .file = &atoms->bonded_coefficients[term],
@@ -174,7 +181,7 @@ static bool load_term(Setting *md_group, int term, Arena *arena, Atoms *atoms, F
 
 bool load_bonded_parameters(Setting *md_group, Arena *arena, Atoms *atoms, Faults *faults) {
     bool ok = true;
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) ok &= load_term(md_group, term, arena, atoms, faults);
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) ok &= load_term(md_group, term, arena, atoms, faults);
     return ok;
 }
 

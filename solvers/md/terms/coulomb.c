@@ -184,10 +184,12 @@ void md_load_coulomb(Setting *md_group, Arena *arena, MdProblem *md, Faults *fau
     const ChargeSums sums = sum_charges(md->atoms.charge, md->atoms.count);
     if (!check_charges(md_group, &sums, md, faults) || !group || !(model->cutoff > 0)) return;
     const double dielectric = setting_real(group, "dielectric");
-    model->coulomb = (Coulomb){.charge = md->atoms.charge,
-                               .constant = md->units->coulomb_constant / dielectric,
-                               .cutoff = setting_real_or(arena, group, "cutoff", model->cutoff),
-                               .max_k_squared = setting_integer(group, "waves")};
+    const FileForceField *file = &md->atoms.force_field;
+    model->coulomb =
+        (Coulomb){.charge = md->atoms.charge,
+                  .constant = (file->format ? file->coulomb_constant : md->units->coulomb_constant) / dielectric,
+                  .cutoff = setting_real_or(arena, group, "cutoff", model->cutoff),
+                  .max_k_squared = setting_integer(group, "waves")};
     model->cutoff = fmax(model->cutoff, model->coulomb.cutoff);
     const double allowed = allowed_error(group, &sums, md);
     if (!load_splitting(group, &sums, allowed, arena, model, faults) ||

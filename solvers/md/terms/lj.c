@@ -1,6 +1,11 @@
 // Lennard-Jones:  u(r) = 4 epsilon ((sigma / r)^12 - (sigma / r)^6). The engines have the formula.
 #include "solvers/md/terms/potential.h"
 
+#include "solvers/md/parts.h"
+
+// In cutoffs. See lj_core.
+#define SIGMA_OF_PURE_REPULSION 10
+
 // The order of the choices of md.pair.mix.
 enum { MIX_GEOMETRIC, MIX_ARITHMETIC, MIX_SIXTHPOWER };
 
@@ -163,46 +168,122 @@ static void find_scales(MdModel *model) {
         const LjCoefficients *pair = &model->pairs[k];
         if (pair->epsilon == 0 && model->energy_scale > 0) continue;
         model->cutoff = fmax(model->cutoff, pair->cutoff);
-        model->length_scale = fmin(model->length_scale, pair->sigma);
+        model->length_scale = fmin(model->length_scale, lj_core(pair));
     }
+}
+
+// The mean B of the distinct pairs that are not excluded, from its sum over all ordered pairs of atoms.
+static double mean_dispersion(const Atoms *atoms, double over_all_pairs) {
+    const double *dispersion = atoms->force_field.dispersion, count = (double)atoms->count;
+    const Topology *topology = &atoms->topology;
+    double sum = over_all_pairs;
+    for (int64_t i = 0; i < atoms->count; i++) sum -= dispersion[atoms->type[i] * (atoms->type_count + 1)];
+    for (int64_t k = 0; k < topology->special_count; k++) {
+        const uint32_t *ends = topology->specials[k].atoms;
+        sum -= 2 * dispersion[atoms->type[ends[0]] * atoms->type_count + atoms->type[ends[1]]];
+    }
+    const double pair_count = count * (count - 1) - 2 * (double)topology->special_count;
+    return pair_count > 0 ? sum / pair_count : 0;
 }
 
 // The integrals beyond the cutoff for a uniform fluid.
 static void add_tail(MdProblem *md) {
     const MdModel *model = &md->model;
-    double population[MD_MAX_TYPES] = {0};
+    const FileForceField *file = &md->atoms.force_field;
+    const double volume = box_volume(&model->box), count = (double)model->atom_count;
+    double population[MD_MAX_TYPES] = {0}, dispersion = 0;
     for (int64_t i = 0; i < model->atom_count; i++) population[model->type[i]]++;
     for (int k = 0; k < model->type_count * model->type_count; k++) {
         const LjCoefficients *pair = &model->pairs[k];
+        const double first = population[k / model->type_count], second = population[k % model->type_count];
         const double s3 = pow(pair->sigma / pair->cutoff, 3), s9 = s3 * s3 * s3;
-        const double weight = 8 * M_PI * population[k / model->type_count] * population[k % model->type_count] *
-                              pair->epsilon * pow(pair->sigma, 3) / box_volume(&model->box);
+        const double weight = 8 * M_PI * first * second * pair->epsilon * pow(pair->sigma, 3) / volume;
         md->tail_energy += weight * (s9 / 9 - s3 / 3);
         md->tail_virial += weight * (4 * s9 / 3 - 2 * s3);
+        if (file->tail != TAIL_LAMMPS) dispersion += first * second * file->dispersion[k];
     }
+    if (file->tail == TAIL_LAMMPS) return;
+    if (file->tail == TAIL_GROMACS) dispersion = count * count * mean_dispersion(&md->atoms, dispersion);
+    md->tail_energy = -2 * M_PI * dispersion / (3 * volume * pow(model->pairs[0].cutoff, 3));
+    md->tail_virial = 6 * md->tail_energy;
+}
+
+static bool take_topology_pairs(const PairInput *input, double cutoff, LjCoefficients *pairs) {
+    const FileForceField *file = &input->md->atoms.force_field;
+    if (setting_find(input->group, "coefficients") || setting_integer(input->group, "mix") != MIX_GEOMETRIC)
+        return REFUSE(input, input->group, "the %s topology gives every pair; remove \"coefficients\" and \"mix\"",
+                      file->format);
+    if (cutoff == 0) return REFUSE(input, input->group, "\"cutoff\" is missing; it has a default only in lj units");
+    for (int k = 0; k < input->type_count * input->type_count; k++) {
+        const double a = file->repulsion[k], b = file->dispersion[k];
+        const int first = k / input->type_count + 1, second = k % input->type_count + 1;
+        if (!(a > 0 && b >= 0 && isfinite(a + b)) && !(a == 0 && b == 0))
+            return REFUSE(input, input->group,
+                          "types %d and %d have A = %g and B = %g in A / r^12 - B / r^6, but A must be above 0 and B "
+                          "at least 0, unless both are 0; correct the topology",
+                          first, second, a, b);
+        const double sigma = a == 0 ? 1 : fmin(pow(a / b, 1.0 / 6), SIGMA_OF_PURE_REPULSION * cutoff);
+        pairs[k] = (LjCoefficients){.epsilon = a / (4 * pow(sigma, 12)), .sigma = sigma, .cutoff = cutoff};
+        if (a > 0 && pow(a, 1.0 / 12) > cutoff)
+            return REFUSE(
+                input, input->group,
+                "the cutoff of %g is inside the repulsive core of types %d and %d; md.pair.cutoff is in angstroms",
+                cutoff, first, second);
+    }
+    return true;
+}
+
+static bool take_listed_pairs(const PairInput *input, double cutoff, LjCoefficients *pairs) {
+    if (input->md->units->is_reduced && input->type_count == 1 && !input->rows[0] &&
+        !setting_find(input->group, "coefficients"))
+        input->entries[0] = add_unit_coefficients(input->group, input->arena);
+    if (!read_pairs(input, cutoff, pairs) || !mix_pairs(input, pairs)) return false;
+    finish_table(input, pairs);
+    return check_cutoffs(input->group, input->type_count, pairs, input->faults);
+}
+
+// It needs the model's pairs and cutoff.
+static bool load_switch(const PairInput *input) {
+    MdModel *model = &input->md->model;
+    const Setting *group = input->group, *from = setting_find(group, "switch_from");
+    const SwitchKind kind = (SwitchKind)setting_integer(group, "switch");
+    if (kind == SWITCH_NONE)
+        return !from || REFUSE(input, from, "has no use without a switch; remove it, or set md.pair.switch");
+    if (!from) {
+        md_require_key(group, "switch_from", input->faults);
+        return false;
+    }
+    if (model->shifts_force || input->md->has_tail)
+        return REFUSE(input, setting_find(group, "switch"), "does not go with %s; turn one of them off",
+                      model->shifts_force ? "force_shift" : "tail, which corrects a potential that is cut off plainly");
+    if (from->real > 0.99 * model->cutoff)
+        return REFUSE(input, from, "must be at least 1%% under the cutoff of %g", model->cutoff);
+    for (int k = 0; k < model->type_count * model->type_count; k++) {
+        if (model->pairs[k].epsilon == 0 || model->pairs[k].cutoff == model->cutoff) continue;
+        return REFUSE(input, setting_find(group, "switch"),
+                      "needs one cutoff for all pairs, but there are %g and %g; give only md.pair.cutoff",
+                      model->pairs[k].cutoff, model->cutoff);
+    }
+    model->lj_switch = (LjSwitch){.kind = kind, .from = from->real, .cutoff = model->cutoff};
+    return true;
 }
 
 static bool load(const PairInput *input) {
     MdProblem *md = input->md;
-    const int count = input->type_count;
     const double cutoff = default_pair_cutoff(input);
-    if (md->units->is_reduced && count == 1 && !input->rows[0] && !setting_find(input->group, "coefficients"))
-        input->entries[0] = add_unit_coefficients(input->group, input->arena);
-    LjCoefficients *pairs = ARENA_NEW(input->arena, LjCoefficients, (int64_t)count * count);
-    if (!pairs || !read_pairs(input, cutoff, pairs) || !mix_pairs(input, pairs)) return false;
-    finish_table(input, pairs);
-    if (!check_cutoffs(input->group, count, pairs, input->faults)) return false;
-
+    LjCoefficients *pairs = ARENA_NEW(input->arena, LjCoefficients, (int64_t)input->type_count * input->type_count);
+    if (!pairs || !(md->atoms.force_field.format ? take_topology_pairs : take_listed_pairs)(input, cutoff, pairs))
+        return false;
     md->model.pairs = pairs;
     md->model.shifts_force = setting_integer(input->group, "force_shift");
     md->has_tail = setting_integer(input->group, "tail");
     find_scales(&md->model);
     if (md->has_tail) add_tail(md);
-    return true;
+    return load_switch(input);
 }
 
 const PairStyle lj_style = {
-    .options = CHOICES("cutoff", "shift", "force_shift", "tail", "mix", "coefficients"),
+    .options = CHOICES("cutoff", "shift", "force_shift", "switch", "switch_from", "tail", "mix", "coefficients"),
     .needed = CHOICES("epsilon", "sigma"),
     .allowed = CHOICES("cutoff", "mixed"),
     .file_styles = CHOICES("lj/cut", "lj/cut/coul/long", "lj/cut/coul/cut"),

@@ -44,6 +44,11 @@ const Key md_pair_keys[] = {
     {"shift", KEY_BOOL, .help = "Shift the energy to zero at the cutoff. Not for eam.", .default_value = "false"},
     {"force_shift", KEY_BOOL, .help = "lj: shift both force and energy to zero at the cutoff.",
      .default_value = "false"},
+    {"switch", KEY_CHOICE,
+     .help = "lj: take the energy smoothly to zero at the cutoff, by GROMACS's force switch or CHARMM's energy switch.",
+     .derived = "none, or charmm for a data file's lj/charmm coefficients",
+     .choices = CHOICES("none", "force", "charmm")},
+    {"switch_from", KEY_REAL, .help = "lj: the distance at which the switch begins.", .range = AT_LEAST(0)},
     {"tail", KEY_BOOL, .help = "lj: add the long-range corrections to the energy and the pressure.",
      .default_value = "false"},
     {"mix", KEY_CHOICE, .help = "lj: the rule for unlike pairs that are not listed. arithmetic is Lorentz-Berthelot.",
@@ -167,6 +172,9 @@ static bool load_style(const PairInput *input) {
     if (!heed_file_style(input, &uses_rows)) return false;
     md->pair_style = (PairStyleName)setting_integer(input->group, "style");
     const PairStyle *style = styles[md->pair_style];
+    if (md->atoms.force_field.format && md->pair_style != STYLE_LJ)
+        return REFUSE(input, input->group, "the %s topology has Lennard-Jones pairs; remove \"style\"",
+                      md->atoms.force_field.format);
     if (input->type_count > style->most_types) {
         return REFUSE(input, input->group, "pair style %s takes at most %d atom types, and there are %d; merge some",
                       style_names[md->pair_style], style->most_types, input->type_count);
@@ -200,7 +208,7 @@ static double shortest_cutoff(const MdProblem *md) {
     const MdModel *model = &md->model;
     double shortest = md->pair_style == STYLE_EAM ? INFINITY : 0;
     for (int k = 0; k < model->type_count * model->type_count; k++) {
-        if (model->pairs && model->pairs[k].epsilon > 0) shortest = fmax(shortest, model->pairs[k].sigma);
+        if (model->pairs && model->pairs[k].epsilon > 0) shortest = fmax(shortest, lj_core(&model->pairs[k]));
         if (md->morse && md->morse[k].depth > 0) shortest = fmax(shortest, md->morse[k].r0);
         if (model->curves) shortest = fmax(shortest, model->curves[k].curve.start);
     }

@@ -31,6 +31,18 @@ typedef struct {
     CoefficientRow *rows;
 } FileCoefficients;
 
+// Whose correction md.pair.tail adds. docs/md-forces.md has the three.
+typedef enum { TAIL_LAMMPS, TAIL_AMBER, TAIL_GROMACS } TailConvention;
+
+// What a topology file says of the forces besides its lists of interactions. Those come with their parameters, and its
+// exclusions as special pairs, so the deck gives no coefficients.
+typedef struct {
+    const char *format;                   // "AMBER" or "GROMACS"; NULL if the start has no such file
+    const double *repulsion, *dispersion; // A and B of A / r^12 - B / r^6, as symmetric [type_count][type_count]
+    double coulomb_constant;
+    TailConvention tail;
+} FileForceField;
+
 // What a source has put in `velocity`. The last three are converted once the masses are known.
 typedef enum {
     MOTION_NONE,
@@ -60,7 +72,8 @@ typedef struct {
     double *charge;    // NULL if the source has none
     int64_t *molecule; // ids; likewise
     Topology topology; // its lists include the bonds and angles of rigid waters
-    FileCoefficients pair_coefficients, bonded_coefficients[BONDED_TERM_COUNT];
+    FileCoefficients pair_coefficients, bonded_coefficients[STYLED_TERM_COUNT];
+    FileForceField force_field;
 } Atoms;
 
 static inline double mass_of(const Atoms *atoms, int64_t index) {

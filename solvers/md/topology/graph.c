@@ -2,6 +2,7 @@
 #include "solvers/md/topology/molecules.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 // Far more than any molecule has. It bounds the special pairs of an atom.
 enum { MAX_BONDS_OF_AN_ATOM = 64 };
@@ -78,6 +79,27 @@ bool find_special_pairs(const Atoms *atoms, const BondGraph *graph, Arena *arena
     topology->specials = pairs;
     arena_free(&scratch);
     return ok;
+}
+
+static int compare_pairs(const void *a, const void *b) {
+    const uint32_t *one = ((const SpecialPair *)a)->atoms, *other = ((const SpecialPair *)b)->atoms;
+    const int end = one[0] == other[0];
+    return (one[end] > other[end]) - (one[end] < other[end]);
+}
+
+void sort_special_pairs(Topology *topology) {
+    SpecialPair *pairs = topology->specials;
+    for (int64_t k = 0; k < topology->special_count; k++) {
+        const uint32_t first = pairs[k].atoms[0], second = pairs[k].atoms[1];
+        if (first > second) pairs[k].atoms[0] = second, pairs[k].atoms[1] = first;
+    }
+    if (topology->special_count > 1) qsort(pairs, (size_t)topology->special_count, sizeof *pairs, compare_pairs);
+    int64_t kept = 0;
+    for (int64_t k = 0; k < topology->special_count; k++) {
+        const bool is_repeat = kept > 0 && compare_pairs(&pairs[kept - 1], &pairs[k]) == 0;
+        if (!is_repeat && pairs[k].atoms[0] != pairs[k].atoms[1]) pairs[kept++] = pairs[k];
+    }
+    topology->special_count = kept;
 }
 
 bool check_bonds_fit_box(const Atoms *atoms, Error *error) {

@@ -59,7 +59,7 @@ static bool keep_flexible(int term, const bool *is_rigid, Arena *arena, MdProble
 // No force uses a type without parameters, but an export writes it. It gets the shape of any rigid water, which is all
 // that could have it.
 static void fill_spare_types(const Topology *topology) {
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         for (int type = 0; type < topology->bonded[term].type_count; type++) {
             double *parameters = parameters_of(topology, term, (uint32_t)type);
             if (!isnan(parameters[0])) continue;
@@ -76,7 +76,8 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
     const Atoms *atoms = &md->atoms;
     Topology *topology = &md->model.topology;
     *topology = atoms->topology;
-    if (has_bonds(topology)) load_weights(setting_find(md_group, "bond"), arena, topology);
+    const bool has_own_exclusions = atoms->force_field.format;
+    if (has_bonds(topology) && !has_own_exclusions) load_weights(setting_find(md_group, "bond"), arena, topology);
     *blamed = setting_find(md_group, "pair");
     if (md->pair_style == STYLE_EAM)
         return FAIL(error, "style eam takes no %s, and the start has some; remove them",
@@ -85,13 +86,13 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
     BondGraph graph;
     bool *is_rigid = ARENA_NEW(scratch, bool, atoms->count);
     if (!make_bond_graph(atoms, scratch, &graph, error) || !check_bonds_fit_box(atoms, error) ||
-        !find_special_pairs(atoms, &graph, arena, topology, error))
+        (!has_own_exclusions && !find_special_pairs(atoms, &graph, arena, topology, error)))
         return false;
     Setting *water_group = setting_find(md_group, "rigid_water");
     *blamed = water_group;
     if (water_group && !load_waters(water_group, &graph, arena, md, is_rigid, error)) return false;
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
-        *blamed = setting_find(md_group, md_bonded_terms[term]->name);
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
+        *blamed = setting_find(md_group, has_own_exclusions ? "atoms" : md_bonded_terms[term]->name);
         if (topology->bonded[term].count > 0 && !keep_flexible(term, is_rigid, arena, md, error)) return false;
     }
     fill_spare_types(topology);
@@ -100,7 +101,7 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
 
 bool md_load_topology(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
     if (!load_bonded_parameters(md_group, arena, &md->atoms, faults)) return false;
-    if (count_interactions(&md->atoms.topology) == 0) return true;
+    if (count_interactions(&md->atoms.topology) == 0 && !md->atoms.force_field.format) return true;
     Arena scratch = {0};
     const Setting *blamed = NULL;
     Error error;

@@ -15,6 +15,9 @@ bool make_bond_graph(const Atoms *atoms, Arena *arena, BondGraph *graph, Error *
 // The special pairs that the weights call for, in the order of their first atom, which is the lower.
 bool find_special_pairs(const Atoms *atoms, const BondGraph *graph, Arena *arena, Topology *topology, Error *error);
 
+// For a reader that lists its own exclusions: puts the pairs in that order, and drops repeats.
+void sort_special_pairs(Topology *topology);
+
 // Fails if a bond is so long that its nearest image is ambiguous.
 bool check_bonds_fit_box(const Atoms *atoms, Error *error);
 

@@ -43,7 +43,7 @@ static double overlap_distance(const MdModel *model, int pair) {
     const bool is_lj = model->pair_form == PAIR_LJ;
     if (is_lj ? model->pairs[pair].epsilon == 0 : model->curves[pair].cutoff == 0)
         return model->coulomb.charge ? coincident : 0;
-    if (is_lj) return (model->minimiser.is_on ? MINIMISABLE_DISTANCE : OVERLAP_DISTANCE) * model->pairs[pair].sigma;
+    if (is_lj) return (model->minimiser.is_on ? MINIMISABLE_DISTANCE : OVERLAP_DISTANCE) * lj_core(&model->pairs[pair]);
     double core = pair_core(&model->curves[pair], model->pair_form, OVERLAP_ENERGY * model->energy_scale);
     if (model->minimiser.is_on) core = fmin(core, MINIMISABLE_DISTANCE * model->length_scale);
     return fmax(fmax(core, coincident), model->curves[pair].curve.start);
@@ -85,8 +85,8 @@ static bool check_pair(const Search *search, int64_t i, int64_t j, Error *error)
         !model->minimiser.is_on && !is_off_curve && distance > MINIMISABLE_DISTANCE * model->length_scale;
     char reason[100] = "";
     if (model->pairs && model->pairs[pair].epsilon > 0) {
-        text_append(reason, sizeof reason, "%g sigma (sigma is %g)", limit / model->pairs[pair].sigma,
-                    model->pairs[pair].sigma);
+        text_append(reason, sizeof reason, "%g sigma (sigma is %g)", limit / lj_core(&model->pairs[pair]),
+                    lj_core(&model->pairs[pair]));
     } else if (is_off_curve) {
         text_append(reason, sizeof reason, "%g, where their table starts", model->curves[pair].curve.start);
     } else {

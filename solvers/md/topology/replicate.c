@@ -97,11 +97,18 @@ static void copy_interaction(const Grid *grid, int64_t copy, int atom_count, con
 }
 
 static void copy_interactions(const Grid *grid, int64_t copy, Atoms *atoms) {
+    const Topology *old = &grid->old->topology;
     for (int term = 0; term < BONDED_TERM_COUNT; term++) {
-        const InteractionList *old = &grid->old->topology.bonded[term];
-        Interaction *own = atoms->topology.bonded[term].items + copy * old->count;
-        for (int64_t k = 0; k < old->count; k++)
-            copy_interaction(grid, copy, bonded_atom_count(term), &old->items[k], &own[k]);
+        const InteractionList *list = &old->bonded[term];
+        Interaction *own = atoms->topology.bonded[term].items + copy * list->count;
+        for (int64_t k = 0; k < list->count; k++)
+            copy_interaction(grid, copy, bonded_atom_count(term), &list->items[k], &own[k]);
+    }
+    for (int64_t k = 0; k < old->special_count; k++) {
+        SpecialPair *own = &atoms->topology.specials[copy * old->special_count + k];
+        *own = old->specials[k];
+        own->atoms[1] = nearest_copy(grid, copy, own->atoms[0], own->atoms[1]);
+        own->atoms[0] += (uint32_t)(copy * grid->old->count);
     }
 }
 
@@ -126,6 +133,8 @@ static bool allocate_copies(const Atoms *old, double copy_count, int64_t last_id
     if (old->molecule) atoms->molecule = ARENA_NEW(arena, int64_t, atoms->count);
     for (int term = 0; term < BONDED_TERM_COUNT; term++)
         lists[term].items = ARENA_NEW(arena, Interaction, lists[term].count);
+    atoms->topology.special_count *= copies;
+    atoms->topology.specials = ARENA_NEW(arena, SpecialPair, atoms->topology.special_count);
     return arena_ok(arena, error);
 }
 
@@ -143,6 +152,7 @@ bool replicate_atoms(const double copies[3], Arena *arena, Atoms *atoms, Error *
         copy_interactions(&grid, copy, atoms);
     }
     arena_free(&scratch);
+    if (ok) sort_special_pairs(&atoms->topology);
     static const int edge_of_entry[TRIANGLE_SIZE] = {[BOX_LX] = 0, [BOX_LY] = 1, [BOX_LZ] = 2,
                                                      [BOX_XY] = 1, [BOX_XZ] = 2, [BOX_YZ] = 2};
     for (int k = 0; k < TRIANGLE_SIZE; k++) atoms->box.edges[k] *= copies[edge_of_entry[k]];

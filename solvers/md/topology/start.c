@@ -86,10 +86,12 @@ static void report_start(const Setting *group, const Atoms *atoms) {
     if (!setting_find(group, "file")) return;
     const char *name = base_name(setting_text(group, "file"));
     if (atoms->may_be_cut) setting_note(group, "%s ends with no newline; check that its last number is whole", name);
-    char counts[200] = "";
-    for (int term = 0; count_interactions(&atoms->topology) > 0 && term < BONDED_TERM_COUNT; term++)
-        text_append(counts, sizeof counts, ", %" PRId64 " %ss", atoms->topology.bonded[term].count,
-                    md_bonded_terms[term]->name);
+    char counts[300] = "";
+    for (int term = 0; count_interactions(&atoms->topology) > 0 && term < STYLED_TERM_COUNT; term++) {
+        const int64_t count = atoms->topology.bonded[term].count;
+        if (count > 0 || term <= BONDED_ANGLE)
+            text_append(counts, sizeof counts, ", %" PRId64 " %ss", count, bonded_name(term));
+    }
     setting_reading(group, "%s%s: %" PRId64 " atoms of %d type%s%s, %s charges, %s velocities", name,
                     setting_find(group, "replicate") ? ", replicated" : "", atoms->count, atoms->type_count,
                     atoms->type_count == 1 ? "" : "s", counts, atoms->charge ? "with" : "no",

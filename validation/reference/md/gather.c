@@ -22,7 +22,7 @@ typedef struct {
 static Share share_of(const System *system, ChainTerm *bonded, const LocalInteraction *interaction, int own,
                       double arms[][3]) {
     const Bonded whole = bonded(system, interaction, arms);
-    const double part = 1.0 / interaction->count;
+    const double part = 1.0 / bonded_atom_count(interaction->term);
     Share share = {.energy = part * whole.energy};
     double place[3] = {0}; // from the first atom
     for (int k = 1; k < interaction->count; k++) {
@@ -63,6 +63,16 @@ static void add_bonded_errors(const System *system, ChainTerm *bonded, Term term
     error->sums.shifted_energy[term] += energy_error;
 }
 
+static void add_share(const System *system, ChainTerm *bonded, Term term, const LocalInteraction *interaction, int own,
+                      double arms[][3], Tally *tally) {
+    const Share share = share_of(system, bonded, interaction, own, arms);
+    for (int axis = 0; axis < 3; axis++) tally->force[axis] += share.force[axis];
+    for (int k = 0; k < TENSOR_SIZE; k++) tally->sums.virial[k] += share.virial[k];
+    tally->sums.energy[term] += share.energy;
+    tally->sums.shifted_energy[term] += share.energy;
+    if (tally->error) add_bonded_errors(system, bonded, term, interaction, own, arms, &share, tally->error);
+}
+
 void add_bonded(const System *system, ChainTerm *bonded, Term term, const LocalInteraction *interaction, int64_t i,
                 Tally *tally) {
     double arms[MAX_BONDED_ATOMS - 1][3] = {{0}};
@@ -72,10 +82,13 @@ void add_bonded(const System *system, ChainTerm *bonded, Term term, const LocalI
                            system->particles[interaction->atoms[k - 1]].position, arms[k - 1]);
         if (interaction->atoms[k] == i) own = k;
     }
-    const Share share = share_of(system, bonded, interaction, own, arms);
-    for (int axis = 0; axis < 3; axis++) tally->force[axis] += share.force[axis];
-    for (int k = 0; k < TENSOR_SIZE; k++) tally->sums.virial[k] += share.virial[k];
-    tally->sums.energy[term] += share.energy;
-    tally->sums.shifted_energy[term] += share.energy;
-    if (tally->error) add_bonded_errors(system, bonded, term, interaction, own, arms, &share, tally->error);
+    add_share(system, bonded, term, interaction, own, arms, tally);
+}
+
+void add_tether(const System *system, ChainTerm *tether, Term term, const LocalInteraction *interaction,
+                const double arm[3], Tally *tally) {
+    double arms[MAX_BONDED_ATOMS - 1][3] = {{arm[0], arm[1], arm[2]}};
+    LocalInteraction chain = *interaction;
+    chain.atoms[chain.count++] = interaction->atoms[0];
+    add_share(system, tether, term, &chain, 1, arms, tally);
 }

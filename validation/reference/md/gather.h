@@ -114,3 +114,7 @@ void add_embedding(System *system, RadialTerm *embedding, Term term, int64_t i, 
 // Adds particle i's force, and an equal share of the energy and the virial.
 void add_bonded(const System *system, ChainTerm *bonded, Term term, const LocalInteraction *interaction, int64_t i,
                 Tally *tally);
+// Adds a term of one atom and a point that moves with the box. The term sees the two as a chain, with `arm` from the
+// point.
+void add_tether(const System *system, ChainTerm *tether, Term term, const LocalInteraction *interaction,
+                const double arm[3], Tally *tally);

@@ -1,8 +1,32 @@
 // The sums over neighbours in docs/md-forces.md: pair potentials, embedding, and the screened Coulomb term.
 #include "validation/reference/md/potentials.h"
 
+// 1 / r^p, with a force that goes smoothly to zero.
+static Point force_switched_power(const LjSwitch *own, double p, double r) {
+    const double rc = own->cutoff, w = rc - own->from, s = fmax(0, r - own->from);
+    const double a = -p * ((p + 4) * rc - (p + 1) * own->from) / (pow(rc, p + 2) * w * w);
+    const double b = p * ((p + 3) * rc - (p + 1) * own->from) / (pow(rc, p + 2) * w * w * w);
+    const double c = pow(rc, -p) - a * w * w * w / 3 - b * w * w * w * w / 4, power = pow(r, -p);
+    return (Point){power - a * s * s * s / 3 - b * s * s * s * s / 4 - c, -p * power / r - a * s * s - b * s * s * s};
+}
+
+static Point switched_lj_at(const LjSwitch *own, const LjCoefficients *pair, double r) {
+    if (own->kind == SWITCH_FORCE) {
+        const double s6 = square(pair->sigma * pair->sigma * pair->sigma), b = 4 * pair->epsilon * s6, a = b * s6;
+        const Point high = force_switched_power(own, 12, r), low = force_switched_power(own, 6, r);
+        return (Point){a * high.value - b * low.value, a * high.slope - b * low.slope};
+    }
+    const Point u = lj_at(pair->epsilon, pair->sigma, r);
+    if (r <= own->from) return u;
+    const double outer = square(own->cutoff), inner = square(own->from), width = outer - inner;
+    const double factor = square(outer - r * r) * (outer + 2 * r * r - 3 * inner) / (width * width * width);
+    const double slope = -12 * r * (outer - r * r) * (r * r - inner) / (width * width * width);
+    return (Point){u.value * factor, u.slope * factor + u.value * slope};
+}
+
 static inline Point pair_at(const System *system, int pair, double r) {
     const MdModel *model = &system->model;
+    if (model->lj_switch.kind != SWITCH_NONE) return switched_lj_at(&model->lj_switch, &model->pairs[pair], r);
     if (model->pair_form == PAIR_LJ) return lj_at(model->pairs[pair].epsilon, model->pairs[pair].sigma, r);
     if (system->md->pair_style == STYLE_MORSE) return morse_at(&system->md->morse[pair], r);
     return curve_at(&model->curves[pair].curve, r);
@@ -130,11 +154,34 @@ static void find_tail(System *system) {
     }
 }
 
+// AMBER and GROMACS correct only for -B / r^6, and GROMACS leaves the excluded pairs out of the mean B.
+static void find_dispersion_tail(System *system) {
+    const Atoms *atoms = &system->md->atoms;
+    const Topology *topology = &system->model.topology;
+    const double *b = atoms->force_field.dispersion, count = (double)atoms->count;
+    const int types = atoms->type_count;
+    const bool counts_all = atoms->force_field.tail == TAIL_AMBER;
+    double population[MD_MAX_TYPES] = {0}, sum = 0, pairs = 0;
+    for (int64_t i = 0; i < atoms->count; i++) population[atoms->type[i]] += 1;
+    for (int k = 0; k < types * types; k++) {
+        const double number = population[k / types] * (population[k % types] - (!counts_all && k / types == k % types));
+        sum += number * b[k], pairs += number;
+    }
+    for (int64_t k = 0; !counts_all && k < topology->special_count; k++) {
+        const uint32_t *ends = topology->specials[k].atoms;
+        sum -= 2 * b[atoms->type[ends[0]] * types + atoms->type[ends[1]]], pairs -= 2;
+    }
+    const double mean = pairs > 0 ? sum / pairs : 0;
+    system->tail_energy = -2 * M_PI * count * count * mean / (3 * pow(system->model.pairs[0].cutoff, 3));
+    system->tail_virial = 6 * system->tail_energy;
+}
+
 void pairs_allocate(System *system) {
     const MdModel *model = &system->model;
     if (model->coulomb.charge)
         system->screened_at_cutoff = screened_at(model->coulomb.splitting, model->coulomb.cutoff);
-    if (system->md->has_tail) find_tail(system);
+    if (system->md->has_tail)
+        (system->md->atoms.force_field.tail == TAIL_LAMMPS ? find_tail : find_dispersion_tail)(system);
     const int count = model->type_count * model->type_count;
     system->pairs_at_cutoff = ARENA_NEW(&system->arena, Point, count);
     for (int pair = 0; system->pairs_at_cutoff && pair < count; pair++) {

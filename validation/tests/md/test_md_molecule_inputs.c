@@ -69,11 +69,9 @@ static double distance(const Atoms *atoms, uint32_t a, uint32_t b) {
 // The table and a term's own file each say a part of these.
 static void the_bonded_terms_agree_with_their_table(void **state) {
     (void)state;
-#define NAME_OF_TERM(NAME, name, ...) #name,
-    static const char *const names[] = {MD_BONDED_TERMS(NAME_OF_TERM)};
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         const BondedTerm *own = md_bonded_terms[term];
-        assert_string_equal(own->name, names[term]);
+        assert_string_equal(own->name, bonded_name(term));
         const Key *group = schema_member(md_solver.schema, own->name), *entry = schema_member(group, "coefficients");
         const char *const *choices = schema_member(group, "style")->choices;
         assert_ptr_equal(entry->members, own->type_keys);

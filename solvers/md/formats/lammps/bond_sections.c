@@ -62,12 +62,12 @@ static bool gather_interaction(Parser *parser, int term, const BondedRow *row, I
 
 bool data_gather_interactions(Parser *parser) {
     InteractionList *lists = parser->atoms->topology.bonded;
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         if (lists[term].count == 0 || parser->bonded[term]) continue;
         return REJECT(parser, "the file ends without the %ss section that the header promises; is it truncated?",
                       md_bonded_terms[term]->title);
     }
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         lists[term].items = ARENA_NEW(parser->arena, Interaction, lists[term].count);
         if (!arena_ok(parser->arena, parser->error)) return false;
         for (int64_t k = 0; k < lists[term].count; k++) {

@@ -69,7 +69,7 @@ static bool read_section(Parser *parser) {
     if (strcasecmp(title.text, "Atoms") == 0) return data_read_atoms(parser);
     if (strcasecmp(title.text, "Velocities") == 0) return data_read_velocities(parser);
     if (strcasecmp(title.text, "Atom Type Labels") == 0) return data_read_labels(parser, "Atom Type Labels", OF_ATOMS);
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         const char *word = md_bonded_terms[term]->title;
         const Label list = data_join("", word, "s"), labels = data_join("", word, " Type Labels"),
                     coefficients = data_join("", word, " Coeffs");

@@ -30,7 +30,7 @@ static bool read_count(Parser *parser, const char *keyword) {
         return data_integer_at(parser, 0, "the number of atoms", 1, INT64_MAX, &parser->atom_count);
     if (strcasecmp(keyword, "atom types") == 0)
         return read_type_count(parser, "the number of atom types", 1, MD_MAX_TYPES, &atoms->type_count);
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         InteractionList *list = &atoms->topology.bonded[term];
         const Label items = data_join("", md_bonded_terms[term]->name, "s"),
                     types = data_join("", md_bonded_terms[term]->name, " types");
@@ -96,7 +96,7 @@ static bool is_more_title(const Parser *parser) {
 static bool check_counts(Parser *parser) {
     const LineReader *reader = &parser->reader;
     bool ok = check_count_fits_file(reader, parser->atom_count, sizeof "1 1 0 0 0", "atoms", parser->error);
-    for (int term = 0; ok && term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; ok && term < STYLED_TERM_COUNT; term++) {
         ok =
             check_count_fits_file(reader, parser->atoms->topology.bonded[term].count, 2 * (2 + bonded_atom_count(term)),
                                   data_join("", md_bonded_terms[term]->name, "s").text, parser->error);
@@ -108,7 +108,7 @@ static bool check_counts(Parser *parser) {
 static Label missing_line(const Parser *parser) {
     if (parser->atom_count == 0) return (Label){"N atoms"};
     if (parser->atoms->type_count == 0) return (Label){"N atom types"};
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
+    for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         const InteractionList *list = &parser->atoms->topology.bonded[term];
         if (list->count > 0 && list->type_count == 0) return data_join("N ", md_bonded_terms[term]->name, " types");
     }

@@ -22,7 +22,7 @@ typedef struct {
 
 // What a type is of: a bonded term, by its index, or atoms.
 typedef int TypeKind;
-enum { OF_ATOMS = BONDED_TERM_COUNT, TYPE_KIND_COUNT };
+enum { OF_ATOMS = STYLED_TERM_COUNT, TYPE_KIND_COUNT };
 
 typedef struct {
     const char *name;
@@ -45,7 +45,7 @@ typedef struct {
     const Setting *group; // md.atoms
     const struct AtomStyle *style;
     Row *positions, *velocities;
-    BondedRow *bonded[BONDED_TERM_COUNT];
+    BondedRow *bonded[STYLED_TERM_COUNT];
     TypeLabel *labels[TYPE_KIND_COUNT]; // one for each type, sorted by name; NULL if the file has given none yet
     TypeKind section_kind;              // of the section that is being read
     TypeLabel *new_labels;              // likewise; otherwise NULL

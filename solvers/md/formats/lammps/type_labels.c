@@ -11,7 +11,7 @@ int data_type_count(const Parser *parser, TypeKind kind) {
 }
 
 #define TYPE_NAME(NAME, name, ...) "the " #name " type",
-static const char *const type_names[TYPE_KIND_COUNT] = {MD_BONDED_TERMS(TYPE_NAME) "the atom type"};
+static const char *const type_names[TYPE_KIND_COUNT] = {MD_STYLED_TERMS(TYPE_NAME) "the atom type"};
 
 static int compare_labels(const void *a, const void *b) {
     return strcmp(((const TypeLabel *)a)->name, ((const TypeLabel *)b)->name);
