@@ -19,6 +19,8 @@ enum {
     ROLE_SERIES = 32,    // has a row for every step from 0, and is always written; see Problem.series_depth
     ROLE_RESULT = 64,    // written once, after the last step
     ROLE_ANALYSIS = 128, // with ROLE_RESULT: measured along the way, and not what the job is for
+    ROLE_VIEW = 256,     // a copy for other programs, whose name starts with its own group of an H5MD file's particles
+    ROLE_LAST = 512,     // with ROLE_STATE: if frames leave it out, its last values are written once
 };
 
 typedef struct {

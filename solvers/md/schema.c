@@ -1,20 +1,26 @@
 #include "solvers/md/parts.h"
 
+#include "solvers/md/formats/gromacs/preprocessor.h"
+#include "solvers/md/formats/topology_file.h"
 #include "solvers/md/terms/bonded.h"
 #include <inttypes.h>
 
 static const Key atoms_keys[] = {
     {"file", KEY_FILE,
-     .help = "A LAMMPS data file or an extended XYZ file (either may be gzipped), or an earlier result.h5."},
+     .help = "An AMBER restart, a .gro, a LAMMPS data file or an extended XYZ file (any may be gzipped), or an earlier result.h5."},
     {"format", KEY_CHOICE, .help = "The file's format. auto goes by its content and name.", .default_value = "auto",
-     .choices = CHOICES("auto", "lammps", "xyz", "result")},
+     .choices = CHOICES("auto", "lammps", "xyz", "result", "amber", "gromacs")},
     {"style", KEY_CHOICE, .help = "The atom style of a LAMMPS data file.",
      .derived = "what the file says, or its lines show",
      .choices = CHOICES("atomic", "charge", "bond", "angle", "molecular", "full")},
     {"topology", KEY_FILE,
-     .help = "A LAMMPS data file of the same atoms, which gives bonds, angles, types, charges and coefficients to a "
-             "result or an XYZ file."},
-    {"frame", KEY_INTEGER, .help = "The frame of an XYZ file or a result, from 0; negative counts from the end.",
+     .help = "An AMBER prmtop, a GROMACS .top or a LAMMPS data file of the same atoms. It gives their types, charges, bonds and coefficients."},
+    {"include_path", KEY_TEXT, .help = "Folders in which a .top's includes are looked for, after its own and before $GMXLIB.",
+     .reach = REACH_NONE, .most_items = MAX_INCLUDES},
+    {"defines", KEY_TEXT, .help = "Macros for a .top, each as NAME or NAME=VALUE.", .most_items = MAX_INCLUDES},
+    {"includes", KEY_FILE, .help = "A resolved deck lists here the files that a .top included.",
+     .derived = "those that are found", .most_items = MAX_INCLUDES},
+    {"frame", KEY_INTEGER, .help = "The frame of an XYZ file, a NetCDF trajectory or a result, from 0; negative counts from the end.",
      .default_value = "-1"},
     {"species", KEY_TEXT,
      .help = "The XYZ species names in the order of their types. Otherwise they are numbered as they first appear.",
@@ -35,7 +41,7 @@ static const Key atoms_keys[] = {
      .help = "lx, ly, lz and optionally the tilts xy, xz, yz. Replaces the box of a lattice or an XYZ file.",
      .least_items = 3, .most_items = 6},
     {"replicate", KEY_INTEGER,
-     .help = "Copies of the start along each edge of its box. With a topology, it applies to that file alone.",
+     .help = "Copies of the start along each edge of its box. A result or an XYZ file with a topology must have the copies already.",
      .range = BETWEEN(1, MD_MAX_ATOMS), .least_items = 3, .most_items = 3},
     {"temperature", KEY_REAL, .help = "Draw velocities at this temperature. Otherwise adjust_velocities decides.",
      .default_edition = 2, .range = AT_LEAST(0)},
@@ -54,9 +60,9 @@ static const Key atoms_keys[] = {
     {#name, KEY_GROUP, .help = md_##name##_help, .is_optional = true, .members = md_##name##_keys},
 
 static const Key md_keys[] = {
-    {"units", KEY_CHOICE, .help = "The unit system, as LAMMPS defines it.", .default_value = "lj",
+    {"units", KEY_CHOICE, .help = "The unit system, as LAMMPS defines it. An AMBER or GROMACS topology implies real.", .default_value = "lj",
      .choices = CHOICES("lj", "metal", "real")},
-    {"atoms", KEY_GROUP, .help = "The start: a file or a lattice.", .is_required = true, .members = atoms_keys},
+    {"atoms", KEY_GROUP, .help = "The start: a file or a lattice.", .is_required = true, .members = atoms_keys, .list_files = md_list_includes},
     {"masses", KEY_REAL, .help = "The mass of each type. They override a file's.",
      .derived = "the file's, or 1 in lj units", .range = POSITIVE, .least_items = 1, .most_items = MD_MAX_TYPES},
     {"charges", KEY_REAL, .help = "The charge of each type. They override a file's.", .least_items = 1,
@@ -138,7 +144,7 @@ static void check_atoms(const Setting *atoms, Faults *faults) {
         md_refuse_key(atoms, "species", "applies only to an XYZ file", faults);
         md_refuse_key(atoms, "velocity_unit", "applies only to an XYZ file", faults);
         md_refuse_key(atoms, "style", "applies only to a LAMMPS data file", faults);
-        md_refuse_key(atoms, "topology", "applies only to a result or an XYZ file", faults);
+        md_refuse_key(atoms, "topology", "does not apply to a lattice", faults);
         if (setting_find(atoms, "density")) md_refuse_key(atoms, "spacing", "says again what \"density\" says", faults);
     }
     if (!atoms->is_valid) return; // what seems missing may be a misspelt key, which has been reported

@@ -240,6 +240,11 @@ static void bind(const Binder *binder, Setting *setting, const Key *key) {
     setting->key = key;
     setting->is_valid = bind_value(binder, setting) && binder->faults->count == faults_before;
     FOR_EACH_CHILD(child, setting) setting->is_valid &= child->is_valid;
+    Error error;
+    if (!key->list_files || !setting->is_valid || binder->is_stored || key->list_files(setting, binder->arena, &error))
+        return;
+    setting_fault(binder->faults, setting, "%s", error.message);
+    setting->is_valid = false;
 }
 
 void setting_bind(Arena *arena, Setting *setting, const Key *key, bool is_stored, Faults *faults) {

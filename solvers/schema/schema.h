@@ -2,6 +2,7 @@
 // `deckhand explain`, the resolved deck and the deck reference in the docs.
 #pragma once
 
+#include "kernels/runtime/arena.h"
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,6 +33,8 @@ typedef struct {
 #define DEFAULTS_EDITION 2
 #define DEFAULTS_KEY "defaults_edition"
 
+struct Setting;
+
 typedef struct Key {
     const char *name; // NULL ends an array of keys
     KeyType type;
@@ -54,6 +57,10 @@ typedef struct Key {
     const struct Key *members;
     Reach reach;
     int least_items, most_items; // a list of such values, if most_items > 0
+
+    // For a group whose files may name further files: adds those to it, so that they count as inputs. Binding calls it
+    // once the group is valid, but not for a stored deck, which has them already.
+    bool (*list_files)(struct Setting *group, Arena *arena, Error *error);
 } Key;
 
 // NULL if the group has no such member.

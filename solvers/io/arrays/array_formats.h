@@ -3,6 +3,7 @@
 
 #include "solvers/io/arrays/array_conventions.h"
 #include "solvers/io/arrays/array_file.h"
+#include <stdio.h>
 
 typedef struct StoredArray {
     FileArray array; // not yet unpacked. A format either fills its values, or sets `read`.
@@ -32,6 +33,23 @@ bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, Stored
 bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error);
 bool open_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
 bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error);
+
+// From a file's bytes. The array has no values if there is no such variable.
+bool find_netcdf3_array(const char *file, int64_t size, const char *variable, Arena *arena, StoredArray *stored,
+                        Error *error);
+
+typedef struct {
+    const char *name, *unit; // the unit may be NULL
+    const char *axes[2];     // the names of its dimensions, if any
+    int64_t shape[2];
+    const double *numbers;
+    const char *text; // in their place
+    double scale;     // its scale_factor, or 0
+} NetcdfVariable;
+
+// `attributes` has names and values in turn, and ends with NULL. The caller checks the stream for errors.
+bool write_netcdf3(FILE *out, const char *const attributes[], const NetcdfVariable variables[], int count,
+                   Error *error);
 
 // Takes "file" and "column" from the group, and says in the log what it read.
 bool read_text_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error);

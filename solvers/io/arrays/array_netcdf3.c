@@ -1,10 +1,12 @@
 // Arrays in NetCDF-3 files, through libnetcdf. CMake links array_netcdf3_absent.c where that is missing.
 #include "solvers/io/arrays/array_formats.h"
 
+#include "kernels/runtime/basics.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include <netcdf.h>
 #include <netcdf_mem.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool netcdf_ok(int status, Error *error) {
@@ -155,28 +157,79 @@ static bool has_same_values(const StoredArray *a, const StoredArray *b) {
 
 static int64_t padding_for(int64_t file_bytes) { return file_bytes + 8192; }
 
-static bool read_from_memory(char *bytes, int64_t size, const char *variable, Arena *arena, StoredArray *stored,
-                             Error *error) {
-    int file = 0;
+static bool read_from_memory(char *bytes, int64_t size, const char *variable, bool is_optional, Arena *arena,
+                             StoredArray *stored, Error *error) {
+    int file = 0, id = 0;
     // Under a name of our own, since the library takes some paths for addresses on a network.
     if (!netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)(size + padding_for(size)), bytes, &file), error))
         return false;
-    const bool ok = read_variable(file, size, variable, arena, stored, error);
+    const bool ok = (is_optional && nc_inq_varid(file, variable, &id) == NC_ENOTVAR) ||
+                    read_variable(file, size, variable, arena, stored, error);
     (void)nc_close(file); // read only
     return ok;
 }
 
 // The library reads zeros past the end of a truncated file, and reads ahead past the end of a whole one. So
 // the file is read with two different paddings, and its values must not depend on which.
-bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error) {
-    const int64_t size = file_size(path), padding = padding_for(size);
-    char *bytes = ARENA_NEW(arena, char, size + padding);
+static bool read_padded(char *bytes, int64_t size, const char *variable, bool is_optional, Arena *arena,
+                        StoredArray *stored, Error *error) {
     StoredArray again = *stored;
-    if (!arena_ok(arena, error) || !read_file(path, bytes, size, error) ||
-        !read_from_memory(bytes, size, variable, arena, stored, error)) {
-        return false;
-    }
-    memset(bytes + size, 1, (size_t)padding);
-    return (read_from_memory(bytes, size, variable, arena, &again, error) && has_same_values(stored, &again)) ||
+    if (!read_from_memory(bytes, size, variable, is_optional, arena, stored, error)) return false;
+    if (!stored->array.values) return true;
+    memset(bytes + size, 1, (size_t)padding_for(size));
+    return (read_from_memory(bytes, size, variable, false, arena, &again, error) && has_same_values(stored, &again)) ||
            FAIL(error, "it ends inside %s or its coordinates; it is truncated", variable);
+}
+
+bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error) {
+    const int64_t size = file_size(path);
+    char *bytes = ARENA_NEW(arena, char, size + padding_for(size));
+    return arena_ok(arena, error) && read_file(path, bytes, size, error) &&
+           read_padded(bytes, size, variable, false, arena, stored, error);
+}
+
+bool find_netcdf3_array(const char *file, int64_t size, const char *variable, Arena *arena, StoredArray *stored,
+                        Error *error) {
+    char *bytes = ARENA_NEW(arena, char, size + padding_for(size));
+    *stored = (StoredArray){.conventions = NO_CONVENTIONS};
+    return arena_ok(arena, error) &&
+           read_padded(memcpy(bytes, file, (size_t)size), size, variable, true, arena, stored, error);
+}
+
+static int put_text(int file, int variable, const char *name, const char *text) {
+    return nc_put_att_text(file, variable, name, strlen(text), text);
+}
+
+static int define_variable(int file, const NetcdfVariable *variable) {
+    int dimensions[COUNT_OF(variable->axes)], rank = 0, id = 0, status = NC_NOERR;
+    for (; status == NC_NOERR && rank < COUNT_OF(dimensions) && variable->axes[rank]; rank++) {
+        if (nc_inq_dimid(file, variable->axes[rank], &dimensions[rank]) != NC_NOERR)
+            status = nc_def_dim(file, variable->axes[rank], (size_t)variable->shape[rank], &dimensions[rank]);
+    }
+    if (status == NC_NOERR)
+        status = nc_def_var(file, variable->name, variable->text ? NC_CHAR : NC_DOUBLE, rank, dimensions, &id);
+    if (status == NC_NOERR && variable->unit) status = put_text(file, id, "units", variable->unit);
+    if (status == NC_NOERR && variable->scale != 0)
+        status = nc_put_att_double(file, id, "scale_factor", NC_DOUBLE, 1, &variable->scale);
+    return status;
+}
+
+bool write_netcdf3(FILE *out, const char *const attributes[], const NetcdfVariable variables[], int count,
+                   Error *error) {
+    int file = 0, status = nc_create_mem("output", NC_64BIT_OFFSET, 0, &file);
+    const bool is_open = status == NC_NOERR;
+    for (; status == NC_NOERR && attributes[0]; attributes += 2)
+        status = put_text(file, NC_GLOBAL, attributes[0], attributes[1]);
+    for (int id = 0; status == NC_NOERR && id < count; id++) status = define_variable(file, &variables[id]);
+    if (status == NC_NOERR) status = nc_enddef(file);
+    for (int id = 0; status == NC_NOERR && id < count; id++) {
+        status = variables[id].text ? nc_put_var_text(file, id, variables[id].text)
+                                    : nc_put_var_double(file, id, variables[id].numbers);
+    }
+    NC_memio image = {0};
+    const int closed = is_open ? nc_close_memio(file, &image) : NC_NOERR;
+    if (status == NC_NOERR) status = closed;
+    if (status == NC_NOERR) fwrite(image.memory, 1, image.size, out);
+    free(image.memory);
+    return status == NC_NOERR || FAIL(error, "cannot write it as NetCDF (%s)", nc_strerror(status));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/md/model.h"
+#include "solvers/md/topology/names.h"
 #include "solvers/md/units.h"
 #include "solvers/schema/settings.h"
 
@@ -74,7 +75,14 @@ typedef struct {
     Topology topology; // its lists include the bonds and angles of rigid waters
     FileCoefficients pair_coefficients, bonded_coefficients[STYLED_TERM_COUNT];
     FileForceField force_field;
+
+    const AtomNames *names; // NULL if the source has none
+    int64_t named_count;    // the copies of a replicated start share them
 } Atoms;
+
+static inline const AtomNames *names_of(const Atoms *atoms, int64_t index) {
+    return &atoms->names[index % atoms->named_count];
+}
 
 static inline double mass_of(const Atoms *atoms, int64_t index) {
     return atoms->own_mass ? atoms->own_mass[index] : atoms->mass[atoms->type[index]];

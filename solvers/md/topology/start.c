@@ -2,40 +2,18 @@
 #include "solvers/md/parts.h"
 
 #include "solvers/io/files.h"
-#include "solvers/io/hdf5/h5.h"
-#include "solvers/io/text/line_reader.h"
 #include "solvers/io/text/text.h"
+#include "solvers/md/formats/amber/amber.h"
+#include "solvers/md/formats/gromacs/gromacs.h"
+#include "solvers/md/formats/topology_file.h"
 #include "solvers/md/terms/bonded.h"
 #include "solvers/md/topology/elements.h"
 #include "solvers/md/topology/molecules.h"
 #include <inttypes.h>
 #include <string.h>
 
-// The order of the choices of md.atoms.format.
-enum { FORMAT_AUTO, FORMAT_LAMMPS, FORMAT_XYZ, FORMAT_RESULT };
-
 // An image flag must stay within 32 bits.
 #define FURTHEST_BOXES_AWAY 1e8
-
-static bool is_lattice_line(const char *line) {
-    const char *key = strcasestr(line, "Lattice"), *rest = key ? key + strlen("Lattice") : "";
-    return rest[strspn(rest, "\" \t")] == '=';
-}
-
-// An XYZ file opens with a lone count; a LAMMPS data file opens with a title, which could be one.
-static int64_t detect_format(const char *path) {
-    if (H5Fis_hdf5(path) > 0) return FORMAT_RESULT;
-    static const char *const xyz_endings[] = {".xyz", ".extxyz", ".xyz.gz", ".extxyz.gz"};
-    for (int k = 0; k < COUNT_OF(xyz_endings); k++) {
-        if (text_ends_with(path, xyz_endings[k])) return FORMAT_XYZ;
-    }
-    LineReader reader;
-    Error ignored; // the format's own reader will meet it again
-    const bool has_lattice = line_reader_open(&reader, path, &ignored) && line_reader_next(&reader, &ignored) &&
-                             line_reader_next(&reader, &ignored) && reader.line && is_lattice_line(reader.line);
-    line_reader_close(&reader);
-    return has_lattice ? FORMAT_XYZ : FORMAT_LAMMPS;
-}
 
 bool md_keeps_start_velocities(const Setting *md_group) {
     return !md_start_temperature_group(md_group) && !setting_find(md_first_stage_group(md_group), "minimise");
@@ -44,25 +22,31 @@ bool md_keeps_start_velocities(const Setting *md_group) {
 static bool read_atoms(Setting *group, Arena *arena, MdProblem *md, Error *error) {
     const char *path = setting_text(group, "file");
     if (!path) return atoms_from_lattice(group, arena, &md->atoms, error);
-    int64_t format = setting_integer(group, "format");
+    FileFormat format = (FileFormat)setting_integer(group, "format");
     if (format == FORMAT_AUTO) {
-        format = detect_format(path);
+        if (!detect_start_format(path, &format, error)) return false;
         setting_resolve(arena, group, "format", schema_member(group->key, "format")->choices[format]);
     }
     const bool has_topology = setting_find(group, "topology");
     if (format == FORMAT_LAMMPS && has_topology)
         return FAIL(error, "a LAMMPS data file has its own topology; remove \"topology\"");
+    if (format >= FORMAT_AMBER && !has_topology)
+        return FAIL(error, "this file has only coordinates; name its %s as md.atoms.topology", format == FORMAT_AMBER ? "prmtop" : ".top");
     if (format != FORMAT_LAMMPS && !has_topology && setting_find(group, "style"))
         return FAIL(error, "this is not a LAMMPS data file, so it has no atom style; remove \"style\"");
     if (format == FORMAT_XYZ) return atoms_from_xyz(group, md->units, arena, &md->atoms, error);
     if (setting_find(group, "box") || setting_find(group, "species")) {
         return FAIL(error, "\"box\" and \"species\" do not apply to this kind of file, which has its own; remove them");
     }
-    if (format == FORMAT_LAMMPS && setting_integer(group, "frame") != -1)
-        return FAIL(error, "a LAMMPS data file has no frames; remove \"frame\"");
-    const bool needs_velocities = md_keeps_start_velocities(group->parent);
-    return format == FORMAT_RESULT ? atoms_from_result(group, md->units, needs_velocities, arena, &md->atoms, error)
-                                   : atoms_from_lammps_data(path, group, md->units, arena, &md->atoms, error);
+    if (format == FORMAT_RESULT)
+        return atoms_from_result(group, md->units, md_keeps_start_velocities(group->parent), arena, &md->atoms, error);
+    if (format >= FORMAT_AMBER && strcmp(md->units->name, "real") != 0)
+        return FAIL(error, "AMBER's and GROMACS's coordinates are read in real units; set md.units = \"real\"");
+    if (format == FORMAT_AMBER && is_netcdf3_file(path)) return atoms_from_amber_netcdf(group, arena, &md->atoms, error);
+    if (setting_integer(group, "frame") != -1)
+        return FAIL(error, "%s has no frames; remove \"frame\"", format == FORMAT_LAMMPS ? "a LAMMPS data file" : "this file");
+    if (format == FORMAT_LAMMPS) return atoms_from_lammps_data(path, group, md->units, arena, &md->atoms, error);
+    return (format == FORMAT_AMBER ? atoms_from_amber_restart : atoms_from_gro)(path, arena, &md->atoms, error);
 }
 
 static void report_types(const Setting *group, const Atoms *atoms) {
@@ -140,19 +124,20 @@ static bool check_species_fit(const Atoms *frame, const Atoms *whole, Error *err
     return true;
 }
 
-// Atoms are matched in id order. The frame keeps its box, motion and charges, and a result its masses too.
-static bool add_topology(const Setting *group, Arena *arena, MdProblem *md, Error *error) {
+// Atoms are matched in id order. The frame keeps its box and motion. With a LAMMPS data file it keeps its charges too, and a result its masses.
+static bool add_topology(const Setting *group, FileFormat format, bool has_copies, Arena *arena, MdProblem *md, Error *error) {
     const char *path = setting_text(group, "topology");
     Atoms *frame = &md->atoms, whole = {0};
-    if (!atoms_from_lammps_data(path, group, md->units, arena, &whole, error) || !check_start(&whole, error) ||
-        !replicate(group, arena, &whole, error))
+    if (!(format == FORMAT_LAMMPS ? atoms_from_lammps_data(path, group, md->units, arena, &whole, error)
+                                  : atoms_from_topology_file(group, format, frame, arena, &whole, error)) ||
+        !check_start(&whole, error) || (has_copies && !replicate(group, arena, &whole, error)))
         return false;
     if (whole.count != frame->count) {
         return FAIL(error,
                     "it has %" PRId64 " atoms, but md.atoms.topology%s has %" PRId64 "; they must be the same atoms",
-                    frame->count, setting_find(group, "replicate") ? ", once replicated," : "", whole.count);
+                    frame->count, has_copies && setting_find(group, "replicate") ? ", once replicated," : "", whole.count);
     }
-    if (!check_species_fit(frame, &whole, error)) return false;
+    if ((format == FORMAT_LAMMPS && !check_species_fit(frame, &whole, error)) || !check_names_agree(group, frame, &whole, error)) return false;
     setting_reading(group, "%s gives the types, %s and coefficients", base_name(path),
                     list_bonded_names("s", ", ").text);
     const bool is_result = setting_integer(group, "format") == FORMAT_RESULT;
@@ -163,7 +148,7 @@ static bool add_topology(const Setting *group, Arena *arena, MdProblem *md, Erro
                         " of type %d; they must be the same atoms",
                         frame->id[i], frame->type[i] + 1, whole.id[i], whole.type[i] + 1);
         }
-        if (is_result || whole.mass[whole.type[i]] == 0) whole.mass[whole.type[i]] = frame->mass[frame->type[i]];
+        if (format == FORMAT_LAMMPS && (is_result || whole.mass[whole.type[i]] == 0)) whole.mass[whole.type[i]] = frame->mass[frame->type[i]];
     }
     whole.box = frame->box;
     whole.position = frame->position;
@@ -172,18 +157,25 @@ static bool add_topology(const Setting *group, Arena *arena, MdProblem *md, Erro
     whole.is_own_output = frame->is_own_output;
     whole.motion = frame->motion;
     whole.may_be_cut = frame->may_be_cut;
-    if (frame->charge) whole.charge = frame->charge;
+    if (frame->charge && format == FORMAT_LAMMPS) whole.charge = frame->charge;
     *frame = whole;
     return true;
 }
 
+// An earlier run's output has any copies already, so only its topology is replicated.
 static bool assemble(Setting *group, Arena *arena, MdProblem *md, Error *error) {
     Atoms *atoms = &md->atoms;
-    const bool has_topology = setting_find(group, "topology");
-    return read_atoms(group, arena, md, error) && check_start(atoms, error) &&
-           (!has_topology || add_topology(group, arena, md, error)) &&
+    const char *topology = setting_text(group, "topology");
+    FileFormat format = FORMAT_LAMMPS;
+    if ((topology && !detect_topology_format(topology, &format, error)) ||
+        (format != FORMAT_LAMMPS && !imply_units(group, arena, md, error)) || !read_atoms(group, arena, md, error) ||
+        !check_start(atoms, error))
+        return false;
+    const bool has_copies = topology && setting_integer(group, "format") < FORMAT_AMBER;
+    return (!topology || add_topology(group, format, has_copies, arena, md, error)) &&
            bond_bare_waters(setting_find(group->parent, "rigid_water"), arena, atoms, error) &&
-           (has_topology || replicate(group, arena, atoms, error));
+           (has_copies || replicate(group, arena, atoms, error)) &&
+           (format == FORMAT_LAMMPS || imply_forces(group->parent, atoms, arena, error));
 }
 
 static bool load_charges(const Setting *given, Arena *arena, Atoms *atoms, Faults *faults) {
