@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./run.sh            installs what is missing, builds, and runs the example decks
+# ./run.sh            installs what is missing, builds, and runs examples: large ones on a GPU, otherwise small ones
 # ./run.sh test       the same, but runs the tests; further arguments go to ctest
 # ./run.sh build      only builds, to build/deckhand, for other machines too; further arguments go to cmake
 # ./run.sh ARGUMENTS  builds, then runs: deckhand ARGUMENTS
@@ -154,6 +154,10 @@ find_unit_table
 case ${1:-} in
 "")
   build_program examples
+  # One at a time, so that each has the GPU to itself and its end-to-end time is its own.
+  if grep -q '^gpu [0-9]*: .* multiprocessors' <<<"$("$build/deckhand" devices)"; then
+    exec "$build/deckhand" run "$root/inputs/showcase" -o "$root/outputs" --jobs 1
+  fi
   mapfile -t solvers < <(sed -n 's/^SOLVER(\(.*\))$/\1/p' "$root/solvers/list.h")
   exec "$build/deckhand" run "${solvers[@]/#/"$root/inputs/"}" -o "$root/outputs"
   ;;
