@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 from measure import Bench, DeckRun, PeerRun
-from rows import ROWS, OverDeck, OverPeers, OverVariant, ShareOfCopy, Side, Unit, Yardstick
+from rows import ROWS, OverDeck, OverPeers, OverVariant, RateYardstick, ShareOfCopy, Side, Unit, WholeCommand, Yardstick
 
 FLOAT_BYTES = 4
 
@@ -88,7 +88,17 @@ def share_of_copy(rate: float, run: DeckRun, yardstick: ShareOfCopy) -> Finding:
     return Finding(against=against, ratio=percent(share), notes=notes)
 
 
-def compare(bench: Bench, name: str, yardstick: Yardstick, rate: float) -> Finding:
+def whole_command(bench: Bench, name: str, yardstick: WholeCommand) -> Finding:
+    run, unit = bench.whole_command(name, yardstick.is_timed), ROWS[name].unit
+    if run.fault:
+        return Finding(fault=f"the deck {run.fault}")
+    sites = run.at("sites")
+    finding = over_peers(sites / run.seconds, {yardstick.peer.label: bench.peer(yardstick.peer, name)}, unit, sites)
+    note = "whole processes, " + ("with default settings" if yardstick.is_timed else "with `speedup.enabled = false`")
+    return replace(finding, ours=rate_text(sites / run.seconds, unit, sites), notes=[note, *finding.notes])
+
+
+def compare(bench: Bench, name: str, yardstick: RateYardstick, rate: float) -> Finding:
     run, unit = bench.deck(name), ROWS[name].unit
     sites = run.at("sites")
     match yardstick:
@@ -110,6 +120,8 @@ def find(bench: Bench, name: str, yardstick: Yardstick) -> Finding:
     rate = run.timing(yardstick.side)
     if run.fault or not rate:
         return Finding(fault=f"the deck {run.fault or 'was not timed'}")
+    if isinstance(yardstick, WholeCommand):
+        return whole_command(bench, name, yardstick)
     finding = compare(bench, name, yardstick, rate)
     flags = [flag.partition(":")[0] for flag in run.at("timing_flags") or []]
     flags = [flag for flag in flags if yardstick.side == "gpu" or not flag.endswith("GPU")]

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -16,6 +18,7 @@ from rows import ROWS, Peer, Side, peers_of
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 FAULT_OF_EXIT_STATUS = {1: "failed validation", 2: "was refused"}
+COMMAND_REPEATS = 3
 RATE_OF_SIDE = {"gpu": "gpu", "cpu": "cpu_all_cores"}
 
 
@@ -23,6 +26,7 @@ RATE_OF_SIDE = {"gpu": "gpu", "cpu": "cpu_all_cores"}
 class DeckRun:
     summary: dict[str, Any]  # empty if the run wrote none
     fault: str  # empty if it passed validation
+    seconds: float  # of the whole command
 
     def at(self, *keys: str) -> Any:
         """A field of the summary, or None if that or one around it is null or absent."""
@@ -51,16 +55,18 @@ def text_of(path: Path) -> str:
     return path.read_text(encoding="utf-8") if path.exists() else ""
 
 
-def run_deck(program: str, name: str, output: Path) -> DeckRun:
+def run_deck(program: str, name: str, output: Path, settings: list[str]) -> DeckRun:
     deck, path = ROOT / "inputs" / "benchmarks" / f"{name}.cfg", output / name / "summary.json"
     earlier = text_of(path)
     command = [program, "run", str(deck), "-o", str(output), "--backend", ROWS[name].backend, "--force"]
-    status = subprocess.run(command, stdout=sys.stderr, check=False).returncode
+    start = time.perf_counter()
+    status = subprocess.run([*command, *(f"--set={s}" for s in settings)], stdout=sys.stderr, check=False).returncode
+    seconds = time.perf_counter() - start
     # Each summary holds its time of writing, so an unchanged one is left from an earlier run.
     summary = json.loads(text) if (text := text_of(path)) not in ("", earlier) else {}
     if status != 0 or not summary:
-        return DeckRun(summary, FAULT_OF_EXIT_STATUS.get(status, "did not finish"))
-    return DeckRun(summary, "" if summary["status"] == "passed" else f"is {summary['status']}")
+        return DeckRun(summary, FAULT_OF_EXIT_STATUS.get(status, "did not finish"), seconds)
+    return DeckRun(summary, "" if summary["status"] == "passed" else f"is {summary['status']}", seconds)
 
 
 def run_script(words: list[str], seconds: float) -> tuple[list[Any], str]:
@@ -96,10 +102,34 @@ class Bench:
     decks: dict[str, DeckRun] = field(default_factory=dict)
     peers: dict[tuple[Peer, str], PeerRun] = field(default_factory=dict)
 
+    def inputs(self, name: str) -> Path:
+        return self.output.resolve() / f"{name}.inputs"
+
+    def words(self, command: str, name: str) -> list[str]:
+        places = {"RESULT": self.output / name / "result.h5", "INPUTS": self.inputs(name)}
+        return [str(places.get(word, word)) for word in command.split()]
+
+    def input_settings(self, name: str) -> list[str]:
+        return [f"{key}.file={self.inputs(name) / key.rpartition('.')[2]}.npy" for key in ROWS[name].input_keys]
+
     def deck(self, name: str) -> DeckRun:
         if name not in self.decks:
-            self.decks[name] = run_deck(self.program, name, self.output)
+            if ROWS[name].input_maker:  # if it fails, the deck is refused
+                run_script(self.words(ROWS[name].input_maker, name), self.peer_seconds)
+            settings = ["speedup.thorough=true", *self.input_settings(name)]
+            self.decks[name] = run_deck(self.program, name, self.output, settings)
         return self.decks[name]
+
+    def whole_command(self, name: str, is_timed: bool) -> DeckRun:
+        """The median of a few runs with default settings, each into an empty folder; or else the first that fails."""
+        folder, runs = self.output / f"{name}.whole", []
+        settings = [*([] if is_timed else ["speedup.enabled=false"]), *self.input_settings(name)]
+        for _ in range(COMMAND_REPEATS):
+            runs.append(run_deck(self.program, name, folder, settings))
+            shutil.rmtree(folder, ignore_errors=True)
+            if runs[-1].fault:
+                return runs[-1]
+        return DeckRun(runs[-1].summary, "", statistics.median(run.seconds for run in runs))
 
     def peer(self, peer: Peer, name: str) -> PeerRun:
         if (peer, name) not in self.peers:
@@ -107,7 +137,7 @@ class Bench:
         return self.peers[peer, name]
 
     def run_peer(self, peer: Peer, name: str) -> None:
-        words = [str(self.output / name / "result.h5") if word == "RESULT" else word for word in peer.command.split()]
+        words = self.words(peer.command, name)
         served = [other for other in self.names if peer in peers_of(ROWS[other])] if peer.takes_decks else [name]
         start = time.monotonic()
         figures, fault = run_script(words + served if peer.takes_decks else words, self.peer_seconds)

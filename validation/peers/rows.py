@@ -10,7 +10,7 @@ Unit = Literal["M atom-steps/s", "G cell-steps/s", "GB/s", "ms"]
 @dataclass(frozen=True)
 class Peer:
     label: str
-    command: str  # a script here and its arguments, in which RESULT stands for the deck's result.h5
+    command: str  # a script here and its arguments, in which RESULT is the deck's result.h5 and INPUTS its inputs' folder
     takes_decks: bool = False  # one process serves all its rows, whose names follow the command
 
 
@@ -46,7 +46,17 @@ class ShareOfCopy:
     side: Side = "gpu"
 
 
-Yardstick = OverPeers | OverVariant | OverDeck | ShareOfCopy
+@dataclass(frozen=True)
+class WholeCommand:
+    """The wall time of a peer's process over that of `deckhand run`, from its start to its exit."""
+
+    peer: Peer
+    is_timed: bool  # whether the command also measures its speedup, as it does by default
+    side: Side = "gpu"
+
+
+RateYardstick = OverPeers | OverVariant | OverDeck | ShareOfCopy
+Yardstick = RateYardstick | WholeCommand
 
 
 @dataclass(frozen=True)
@@ -55,10 +65,13 @@ class Row:
     yardsticks: tuple[Yardstick, ...]
     backend: Side = "gpu"  # a run on the GPU times the CPU too
     note: str = ""
+    input_maker: str = ""  # a script here and its arguments, which writes KEY.npy into INPUTS for each of `input_keys`
+    input_keys: tuple[str, ...] = ()
 
 
 GPU_CONVOLVERS = tuple(Peer(name, f"convolution.py {name.lower()}", True) for name in ("PyTorch", "CuPy", "JAX"))
 SCIPY = Peer("SciPy", "convolution.py scipy", True)
+SCIPY_PROCESS = Peer("SciPy", "conv_file.py scipy-process INPUTS")
 CONVOLUTION = Row("ms", (OverPeers(GPU_CONVOLVERS), OverPeers((SCIPY,), "cpu")))
 
 
@@ -110,6 +123,12 @@ ROWS = {
     "conv-2d-127": CONVOLUTION,
     "conv-2d-1025": CONVOLUTION,
     "conv-3d-33": CONVOLUTION,
+    "conv-file": Row(
+        "ms",
+        (WholeCommand(SCIPY_PROCESS, is_timed=False), WholeCommand(SCIPY_PROCESS, is_timed=True)),
+        input_maker="conv_file.py make INPUTS",
+        input_keys=("convolution.input", "convolution.kernel"),
+    ),
 }
 
 
