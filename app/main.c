@@ -6,7 +6,13 @@
 #include <limits.h>
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+// The turns of a loop, some 0.1 ms in all, for which an OpenMP thread waits at a barrier before it sleeps.
+#define SPIN_COUNT "3000"
 
 typedef struct {
     const char *name, *operands;
@@ -68,8 +74,17 @@ static ExitStatus dispatch(int argc, char **argv) {
     return EXIT_REFUSED;
 }
 
+// By default GNU OpenMP spins for milliseconds at each barrier, on a core that another program, or the very thread that
+// it waits for, may need. It reads its settings only as it is loaded, so the program starts itself again with them.
+static void limit_spinning(char **argv) {
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || setenv("GOMP_SPINCOUNT", SPIN_COUNT, 0) != 0) return;
+    const char *program = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    if (program) (void)execv(program, argv);                  // if it fails, threads only spin for longer
+}
+
 int main(int argc, char **argv) {
     Error error;
+    limit_spinning(argv);
     if (!filter_standard_streams(&error)) return (int)refuse_command(&error);
     omp_set_num_threads(host_default_threads(1)); // for the loaders, whose loops name no number
     h5_start();
