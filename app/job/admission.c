@@ -13,7 +13,13 @@ static void open_candidate(Candidate *candidate) {
     const Task *task = candidate->task;
     candidate->faults.count = 0;
     candidate->folder = job_folder_at(candidate->options->output_folder, task->name);
-    job_read(task->deck, task->point, &candidate->job, &candidate->faults);
+    Job *loaded = candidate->machine->loaded_job;
+    if (loaded && loaded->problem) {
+        candidate->job = *loaded;
+        *loaded = (Job){0};
+    } else {
+        job_read(task->deck, task->point, &candidate->job, &candidate->faults);
+    }
 }
 
 void candidate_close(Candidate *candidate) {
@@ -131,17 +137,27 @@ static void load(Candidate *candidate) {
 }
 
 bool admit_job(Candidate *candidate, double patience_seconds) {
+    const Machine *machine = candidate->machine;
+    Report *report = candidate->report;
+    Job *job = &candidate->job;
+    double began = report->began > 0 ? report->began
+                                     : clock_seconds() - report->checking_seconds - machine->device_start_seconds;
+    report->began = report->checking_seconds = 0; // a retry counts from its own start
     open_candidate(candidate);
     if (await_upstreams(&candidate->job, &candidate->folder)) {
         candidate->report->was_busy = is_interrupted(); // so it is left waiting
         if (candidate->report->was_busy) return false;
         candidate_close(candidate);
+        began = clock_seconds() - machine->device_start_seconds;
         open_candidate(candidate);
     }
     check_upstreams(&candidate->job, &candidate->folder, &candidate->faults);
     lock_folder(candidate, patience_seconds);
     if (candidate->report->was_busy) return false;
+    if (machine->known_inputs) recall_hashes(machine->known_inputs, job);
     load(candidate);
+    job->began = began;
+    job->load_seconds = clock_seconds() - began - machine->device_start_seconds;
     // The batch has listed a deferred job's summary as superseded, so that is written anew even if nothing has changed.
     if (!candidate->report->is_deferred && skip_if_finished(candidate)) return false;
     check_room(candidate, true);
@@ -149,10 +165,10 @@ bool admit_job(Candidate *candidate, double patience_seconds) {
     return candidate->faults.count == 0;
 }
 
-static bool skip_without_loading(Candidate *candidate, KnownInputs *inputs) {
+static bool skip_without_loading(Candidate *candidate) {
     const Path path = job_folder_file(&candidate->folder, SUMMARY_NAME);
     Summary summary;
-    const bool can_skip = job_identify(&candidate->job, candidate->machine->backend, inputs, &candidate->faults) &&
+    const bool can_skip = job_identify(&candidate->job, candidate->machine->backend, &candidate->faults) &&
                           strcmp(job_folder_result_summary(&candidate->folder).text, path.text) == 0 &&
                           is_finished(candidate, path.text, &summary);
     if (can_skip) skip(candidate, &summary);
@@ -226,7 +242,9 @@ static void preflight_by_loading(Candidate *candidate, Preflight *preflight) {
 void preflight_job(const Task *task, const Options *options, const Machine *machine, Preflight *preflight,
                    Report *report) {
     Candidate candidate = {task, options, machine, report};
+    const double start = clock_seconds();
     open_candidate(&candidate);
+    recall_hashes(&preflight->inputs, &candidate.job);
     const bool is_deferred = defer(&candidate, preflight);
     const bool is_read = candidate.faults.count == 0, is_new = !is_folder(candidate.folder.path.text);
     const Setting *limits = setting_find(candidate.job.deck, "limits");
@@ -236,11 +254,16 @@ void preflight_job(const Task *task, const Options *options, const Machine *mach
         report->limits = (Limits){60 * setting_real(limits, "minutes"), 60 * setting_real(limits, "stall_minutes"),
                                   (int)setting_integer(limits, "retries")};
     }
-    const bool is_done =
-        is_deferred ||
-        (is_read && ((is_new && preflight->may_leave_loading) || skip_without_loading(&candidate, &preflight->inputs)));
+    // A job that cannot be skipped is hashed as it is loaded, and not before.
+    const bool may_be_skipped = !is_new && !candidate.job.problem && (!options->is_forced || options->is_array_task);
+    const bool is_done = is_deferred || (is_read && ((is_new && preflight->may_leave_loading) ||
+                                                     (may_be_skipped && skip_without_loading(&candidate))));
+    const bool was_preloaded = candidate.job.problem;
     if (!is_done) preflight_by_loading(&candidate, preflight);
+    remember_hashes(&candidate.job, &preflight->inputs);
     report->was_busy = false;
+    report->checking_seconds = clock_seconds() - start;
+    if (was_preloaded && !report->is_settled) *machine->loaded_job = candidate.job, candidate.job = (Job){0};
     candidate_close(&candidate);
 }
 

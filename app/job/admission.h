@@ -1,6 +1,7 @@
 // What comes before a run: skipping a job that is finished, and refusing one that cannot run.
 #pragma once
 
+#include "app/job/input_hashes.h"
 #include "app/job/task.h"
 #include "app/output/job_folder.h"
 

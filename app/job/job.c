@@ -1,6 +1,7 @@
 #include "app/job/job.h"
 
 #include "app/deck/deck.h"
+#include "app/job/input_hashes.h"
 #include "app/output/job_folder.h"
 #include "app/study/published.h"
 #include "solvers/io/arrays/array_excerpt.h"
@@ -31,6 +32,7 @@ static void free_notebook(void *notebook) { arena_free(&((Notebook *)notebook)->
 static bool bind_deck(Job *job, bool is_stored, Faults *faults) {
     if (!job->deck) return false;
     Error error;
+    job->began = clock_seconds();
     job->deck->notebook = job->notebook = ARENA_NEW(&job->arena, Notebook, 1);
     if (job->notebook) (void)arena_adopt(&job->arena, free_notebook, job->notebook, &error); // arena_ok tells
     job->entry = deck_bind(job->deck, is_stored, &job->arena, faults);
@@ -212,31 +214,18 @@ static void estimate_needs(Job *job, Backend backend) {
     job->memory.host += state_bytes; // a copy, from which the timings start
 }
 
-static bool hash_input(Input *input, KnownInputs *known, Error *error) {
-    if (input->setting->excerpt && input->sha256.hex[0]) return true; // both are from a result
-    input->stamp = file_stamp(input->setting->text);
-    const Sha256 path = text_sha256(format_path("%s %s", input->stamp.text, input->setting->text).text);
-    for (int k = 0; k < COUNT_OF(known->files); k++) {
-        if (strcmp(known->files[k].path.hex, path.hex) != 0) continue;
-        input->sha256 = known->files[k].content;
-        return true;
-    }
-    if (!file_sha256(input->setting->text, &input->sha256, error)) return false;
-    known->files[known->next].path = path;
-    known->files[known->next].content = input->sha256;
-    known->next = (known->next + 1) % COUNT_OF(known->files);
-    return true;
-}
-
 bool input_is_unchanged(const Input *input, Error *error) {
     return strcmp(file_stamp(input->setting->text).text, input->stamp.text) == 0 ||
            FAIL(error, "%s changed while the job was reading it; run the job again, and leave the file alone",
                 input->setting->text);
 }
 
-// Where the deck and its inputs are makes no difference.
-static bool take_fingerprint(Job *job, Backend backend, Sha256 *fingerprint, Error *error) {
-    const char *identity = deck_print(job->deck, (PrintStyle){REACH_VERDICT, .is_portable = true}, &job->arena);
+// Where the deck and its inputs are makes no difference. NULL if memory runs out.
+static const char *identity_of(Job *job) {
+    return deck_print(job->deck, (PrintStyle){REACH_VERDICT, .is_portable = true}, &job->arena);
+}
+
+static bool take_fingerprint(Job *job, const char *identity, Backend backend, Sha256 *fingerprint, Error *error) {
     for (const Input *input = job->inputs; identity && input < job->inputs + job->input_count; input++)
         identity = arena_format(&job->arena, "%s%s\n", identity, input->sha256.hex);
     identity = identity ? arena_format(&job->arena, "%s%s\n", identity, backend_names[backend]) : NULL;
@@ -245,11 +234,13 @@ static bool take_fingerprint(Job *job, Backend backend, Sha256 *fingerprint, Err
     return true;
 }
 
-bool job_identify(Job *job, Backend backend, KnownInputs *known, Faults *faults) {
+bool job_identify(Job *job, Backend backend, Faults *faults) {
     Error error;
-    bool ok = true;
-    for (int k = 0; ok && k < job->input_count; k++) ok = hash_input(&job->inputs[k], known, &error);
-    if (ok && take_fingerprint(job, backend, &job->deck_fingerprint, &error)) return true;
+    Hashing hashing;
+    hashing_begin(&hashing, job);
+    if (!job->given_deck) job->given_deck = identity_of(job);
+    if (hashing_end(&hashing, &error) && take_fingerprint(job, job->given_deck, backend, &job->deck_fingerprint, &error))
+        return true;
     setting_fault(faults, job->deck, "%s", error.message);
     return false;
 }
@@ -258,7 +249,7 @@ static bool resolve(Job *job, Backend backend, Error *error) {
     job->resolved_deck = deck_print(job->deck, (PrintStyle){REACH_NONE}, &job->arena);
     job->portable_deck = deck_print(job->deck, (PrintStyle){REACH_END, .is_portable = true}, &job->arena);
     return ((job->resolved_deck && job->portable_deck) || FAIL(error, "out of host memory")) &&
-           take_fingerprint(job, backend, &job->fingerprint, error);
+           take_fingerprint(job, identity_of(job), backend, &job->fingerprint, error);
 }
 
 const char *job_deck_from(const Job *job, const char *folder, Arena *arena) {
@@ -289,20 +280,18 @@ Differences job_differences(const Job *job, const Origins *origins, Reach reach)
     return found;
 }
 
-bool job_appraise(Job *job, Backend backend, Faults *faults) {
+static bool load_problem(Job *job, Backend backend, Faults *faults) {
     const Solver *solver = job->entry ? job->entry->solver : NULL;
     Setting *group = solver ? setting_find(job->deck, solver->schema->name) : NULL,
             *output = setting_find(job->deck, "output");
     if (!group || !group->is_valid) return false;
     for (int k = 0; k < job->input_count; k++) job->inputs[k].bytes = file_size(job->inputs[k].setting->text);
 
-    const double start = clock_seconds();
     const Precision precision = (Precision)setting_integer(job->deck, "precision");
     // The reference has only double precision, and is judged by it.
     job->problem = solver->load(
         group, backend == BACKEND_REFERENCE || !solver->has_precision[precision] ? PRECISION_DOUBLE : precision,
         &job->arena, faults);
-    job->load_seconds = clock_seconds() - start;
     if (job->problem) {
         job->is_in_frames = ARENA_NEW(&job->arena, bool, job->problem->array_count);
         job->checks = ARENA_NEW(&job->arena, Check, most_checks(job->problem));
@@ -313,8 +302,22 @@ bool job_appraise(Job *job, Backend backend, Faults *faults) {
         if (faults->count == 0) setting_fault(faults, group, "%s", error.message);
     }
     if (job->problem && output && output->is_valid) plan_output(job, output, faults);
-    if (!job->problem || faults->count > 0) return false;
+    return job->problem && faults->count == 0;
+}
 
+bool job_read_inputs(Job *job, Backend backend, Faults *faults) {
+    if (!job->entry || faults->count > 0) return load_problem(job, backend, faults);
+    if (!job->given_deck) job->given_deck = identity_of(job);
+    Hashing hashing;
+    Error error;
+    hashing_begin(&hashing, job);
+    const bool is_loaded = load_problem(job, backend, faults), is_hashed = hashing_end(&hashing, &error);
+    if (is_loaded && !is_hashed) setting_fault(faults, job->deck, "%s", error.message);
+    return is_loaded && is_hashed;
+}
+
+static bool plan_run(Job *job, Backend backend, Faults *faults) {
+    Error error;
     if (plan_validation(job->problem, job->entry->reference,
                         (ValidationMode)setting_integer(job->deck, "validate.mode"),
                         setting_integer(job->deck, "validate.windows"), &job->arena, &job->plan, &error)) {
@@ -325,10 +328,15 @@ bool job_appraise(Job *job, Backend backend, Faults *faults) {
     return false;
 }
 
+bool job_appraise(Job *job, Backend backend, Faults *faults) {
+    return load_problem(job, backend, faults) && plan_run(job, backend, faults);
+}
+
 bool job_load(Job *job, Backend backend, Faults *faults) {
-    if (job->entry && faults->count == 0 && !job->deck_fingerprint.hex[0])
-        job_identify(job, backend, &(KnownInputs){0}, faults);
-    if (!job_appraise(job, backend, faults)) return false;
+    const bool is_read = job->problem ? faults->count == 0 : job_read_inputs(job, backend, faults);
+    if (!is_read || (!job->deck_fingerprint.hex[0] && !job_identify(job, backend, faults)) ||
+        !plan_run(job, backend, faults))
+        return false;
     Error error;
     if (resolve(job, backend, &error)) return true;
     setting_fault(faults, job->deck, "%s", error.message);

@@ -8,7 +8,7 @@
 #include "solvers/io/files.h"
 #include "validation/compare/validate.h"
 
-enum { MAX_INPUTS = 16 };
+enum { MAX_INPUTS = 112 }; // a GROMACS topology may include a hundred files
 
 typedef struct {
     Setting *setting; // its text is the file's path
@@ -23,7 +23,7 @@ typedef struct {
     Sha256 inputs[MAX_INPUTS];
 } Origins;
 
-typedef struct {
+typedef struct Job {
     Arena arena;
     Setting *deck;
     const Registered *entry;
@@ -31,12 +31,14 @@ typedef struct {
     int input_count;
     const Problem *problem;
     Notebook *notebook; // NULL until the deck is read
-    double load_seconds;
+    double began;        // on the clock; its wall time counts from here
+    double load_seconds; // from then until it was admitted, less any wait for the device
 
     Cadence frames, series;
     bool *is_in_frames; // for each array
     Check *checks;      // room for those of a verdict, which each validation of the job overwrites
     Plan plan;
+    const char *given_deck; // as it was read, for its fingerprint
     const char *resolved_deck, *portable_deck;
     Sha256 fingerprint;      // of the resolved deck, the inputs and the back end
     Sha256 deck_fingerprint; // the same of the deck as it was read, which is known without loading
@@ -57,22 +59,18 @@ typedef struct {
 // Everything is allocated in `arena`. Fails only for want of memory.
 bool deck_open(const char *path, const Options *options, Arena *arena, Deck *deck, Error *error);
 
-// The checksums of the latest input files, which the jobs of a sweep mostly share. Zeroed for none.
-typedef struct {
-    struct {
-        Sha256 path, content;
-    } files[MAX_INPUTS];
-    int next;
-} KnownInputs;
-
 // The stages of preparing a job. Each returns false after reporting at least one fault; a job is
 // freed with job_free either way, and before its deck.
 //
 // Reading is quick: it checks the deck and finds the input files. Identifying, which may be left out, takes their
 // checksums. Loading reads them. It is worth calling on a deck with faults, to report more of them.
 bool job_read(const Deck *deck, int64_t point, Job *job, Faults *faults);
-bool job_identify(Job *job, Backend backend, KnownInputs *known, Faults *faults);
+bool job_identify(Job *job, Backend backend, Faults *faults);
 bool job_load(Job *job, Backend backend, Faults *faults);
+
+// The slow part of loading, which may be done ahead of job_load. It uses no device, and the back end matters only if
+// it is the reference.
+bool job_read_inputs(Job *job, Backend backend, Faults *faults);
 
 // In place of loading, for a job that will not run. It finds the same faults and needs, but takes no checksums, and
 // leaves no resolved deck or fingerprint.

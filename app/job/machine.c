@@ -23,7 +23,9 @@ static bool open_gpu(Machine *machine, Error *error) {
     if (machine->device_index >= count) {
         return FAIL(error, "there is no device %d; `deckhand devices` lists the %d here", machine->device_index, count);
     }
-    const bool ok = machine_open_device(machine->device_index, &machine->device, error);
+    DeviceRates rates = {0};
+    const bool ok = machine_open_device(machine->device_index, &machine->device, error) && device_rates(&rates, error);
+    machine->double_cost = rates.double_cost;
     machine->device_start_seconds = clock_seconds() - start;
     return ok;
 }

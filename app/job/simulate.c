@@ -82,7 +82,9 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
               BackgroundValidation *background, RunRecord *record, Error *error) {
     const Checkpoint *from = &start->checkpoint;
-    *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds}};
+    *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds},
+                          .origin = job->began};
+    record_charge_rest(record, start->kind == START_AFRESH ? PHASE_START : PHASE_CHECKPOINT);
     record_begin_leg(record, &from->past, from->state.step, from->backend, machine->backend);
     note_past(job, record, &from->past, log);
     Simulation simulation = {.job = job,
@@ -111,6 +113,7 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
     if (ok) *record = tally(&simulation);
     ok = ok && (!job_wants_timings(job) || keep_last_state(job, *run, arena, record, error));
     if (run->instance) run->stepper->destroy(run->instance);
+    if (ok) record_charge_rest(record, PHASE_START);
     return ok;
 }
 

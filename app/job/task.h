@@ -32,6 +32,8 @@ typedef struct {
     Limits limits;
     double host_bytes, device_bytes, disk_bytes;
     double work; // site-steps
+    double checking_seconds; // spent on it ahead of its run
+    double began;            // on the clock, if it is the command's only job and so all that time is its own; else 0
     bool is_timed, is_study;
     bool has_old_summary;
     char old_summary[32]; // its `written`

@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// The disk is set to work on each stretch of this many new bytes, so that the last sync has little left to wait for.
+enum { WRITE_BACK_BYTES = 8 << 20 };
+
 typedef struct {
     Journal *journal;
 } Settings;
@@ -18,6 +21,7 @@ typedef struct {
     int descriptor;
     Journal *journal;
     int64_t allocated_bytes, file_bytes;
+    int64_t written_back_bytes;
 } File;
 
 static herr_t report(const Error *error) {
@@ -41,7 +45,7 @@ static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t
         open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (flags & H5F_ACC_CREAT ? O_CREAT | O_EXCL : 0), 0666);
     struct stat status;
     if (file->descriptor >= 0 && fstat(file->descriptor, &status) == 0) {
-        file->file_bytes = status.st_size;
+        file->file_bytes = file->written_back_bytes = status.st_size;
         return &file->common;
     }
     if (flags & H5F_ACC_CREAT) report_errno(file->journal, "open"); // HDF5 first tries whether the file exists
@@ -102,6 +106,11 @@ static herr_t write_bytes(H5FD_t *common, H5FD_mem_t type, hid_t transfer, haddr
         return report(&error);
     }
     file->file_bytes = max_int64(file->file_bytes, (int64_t)(offset + size));
+    const int64_t fresh = file->file_bytes - file->written_back_bytes;
+    if (fresh < WRITE_BACK_BYTES) return 0;
+    // It only starts the writing. A failure of that is reported by the sync.
+    (void)sync_file_range(file->descriptor, file->written_back_bytes, fresh, SYNC_FILE_RANGE_WRITE);
+    file->written_back_bytes = file->file_bytes;
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "app/output/summary.h"
 
 #include "app/output/json.h"
+#include "app/timing/precision_gain.h"
 #include "app/version.h"
 #include "kernels/runtime/isa.h"
 #include <time.h>
@@ -45,14 +46,15 @@ static json_t *rate_json(const Rate *rate, const Problem *problem) {
     return rate->profile.plan.text[0] ? with_member(entry, "plan", to_json_text(rate->profile.plan.text)) : entry;
 }
 
-static json_t *roofline_json(const Roofline *roofline) {
+static json_t *roofline_json(const Roofline *roofline, const Rate *rate, const Problem *problem) {
     if (!roofline->is_measured) return json_null();
+    const Limit limit = find_limit(roofline->bandwidth_share, roofline->arithmetic_share, step_seconds(rate, problem));
     const Ceilings *ceilings = &roofline->ceilings;
     return json_pack("{so so so so so ss}", "bytes_per_second", to_json_number(ceilings->bytes_per_second),
                      "single_flops", to_json_number(ceilings->single_flops), "double_flops",
                      to_json_number(ceilings->double_flops), "bandwidth_share",
                      to_json_number(roofline->bandwidth_share), "arithmetic_share",
-                     to_json_number(roofline->arithmetic_share), "bound_by", roofline_bound(roofline));
+                     to_json_number(roofline->arithmetic_share), "bound_by", limit_names[limit]);
 }
 
 static json_t *variants_json(const Timings *timings, const Problem *problem) {
@@ -76,10 +78,22 @@ static json_t *variants_json(const Timings *timings, const Problem *problem) {
     return variants;
 }
 
+static json_t *thread_search_json(const ThreadSearch *search) {
+    json_t *trials = json_array();
+    for (int k = 0; k < search->count; k++)
+        trials = with_item(trials, json_pack("{si so}", "threads", search->trials[k].threads, "rate",
+                                             to_json_number(search->trials[k].rate)));
+    return trials;
+}
+
 static json_t *rates_json(const Timings *timings, const Job *job) {
     json_t *rates = json_object();
-    for (RateKind kind = 0; kind <= RATE_GPU; kind++)
-        rates = with_member(rates, rate_names[kind], rate_json(&timings->rates[kind], job->problem));
+    for (RateKind kind = 0; kind <= RATE_GPU; kind++) {
+        json_t *entry = rate_json(&timings->rates[kind], job->problem);
+        if (kind == RATE_CPU_ALL_CORES && timings->rates[kind].is_measured)
+            entry = with_member(entry, "tried", thread_search_json(&timings->thread_search));
+        rates = with_member(rates, rate_names[kind], entry);
+    }
     if (!setting_find(job->deck, "speedup.extra")) return rates;
     return with_member(rates, rate_names[RATE_CPU_EXTRA],
                        with_member(rate_json(&timings->rates[RATE_CPU_EXTRA], job->problem), "variant",
@@ -91,23 +105,38 @@ static json_t *with_timings(json_t *summary, const Timings *timings, const Job *
     for (int k = 0; k < timings->flags.count; k++) flags = with_item(flags, to_json_text(timings->flags.list[k].text));
     summary = with_member(summary, "timing_flags", flags);
     summary = with_member(summary, "rates", rates_json(timings, job));
+    const Rate *rates = timings->rates;
     summary = with_member(summary, "ceilings",
-                          json_pack("{so so}", "cpu", roofline_json(&timings->cpu_roofline), "gpu",
-                                    roofline_json(&timings->gpu_roofline)));
+                          json_pack("{so so}", "cpu", roofline_json(&timings->cpu_roofline, &rates[RATE_CPU_ALL_CORES], job->problem), "gpu",
+                                    roofline_json(&timings->gpu_roofline, &rates[RATE_GPU], job->problem)));
     return timings->variant_count > 0 ? with_member(summary, "variants", variants_json(timings, job->problem))
                                       : summary;
+}
+
+static json_t *break_even_json(const Timings *timings) {
+    const BreakEven *point = &timings->break_even;
+    if (timings->end_to_end.median >= 1) return json_null();
+    return json_pack("{so so so}", "steps", to_json_number(point->steps), "sites", to_json_number(point->sites),
+                     "seconds", to_json_number(point->seconds));
+}
+
+static json_t *faster_precision_json(const Outcome *outcome) {
+    const Precision precision = faster_precision(outcome->job, outcome->machine);
+    if (precision == PRECISION_DOUBLE) return json_null();
+    return json_pack("{ss sf so}", "precision", precision_names[precision], "peak_ratio",
+                     outcome->machine->double_cost, "gain", to_json_number(precision_gain(&outcome->timings)));
 }
 
 static json_t *speedup_json(const Outcome *outcome) {
     const Timings *timings = &outcome->timings;
     if (why_no_speedup(outcome)) return json_null();
     return json_pack(
-        "{so so so so ss so so so sb so}", "compute", to_json_number(timings->compute.median), "compute_interval",
+        "{so so so so ss so so so sb so so}", "compute", to_json_number(timings->compute.median), "compute_interval",
         interval(timings->compute), "end_to_end", to_json_number(timings->end_to_end.median), "end_to_end_interval",
         interval(timings->end_to_end), "baseline", rate_names[RATE_CPU_ALL_CORES], "label",
         to_json_text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]), "gpu_seconds",
         to_json_number(timings->gpu_seconds), "cpu_seconds", to_json_number(timings->cpu_seconds),
-        "cpu_seconds_extrapolated", true, "amdahl_limit", to_json_number(timings->amdahl_limit));
+        "cpu_seconds_extrapolated", true, "amdahl_limit", to_json_number(timings->amdahl_limit), "break_even", break_even_json(timings));
 }
 
 static json_t *with_device_use(json_t *summary, const DeviceUse *use, const Machine *machine) {
@@ -165,6 +194,7 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
         with_member(summary, "resumed_from", record->first_step > 0 ? json_integer(record->first_step) : json_null());
     summary = with_member(summary, "backends", to_json_text(record->backends));
     summary = with_member(summary, "builds", to_json_text(record->builds));
+    summary = with_member(summary, "wall_seconds", to_json_number(wall_seconds(record)));
     summary = with_member(summary, "phases", phases);
     summary = with_member(summary, "step_phases", step_phases);
     if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
@@ -261,6 +291,7 @@ static json_t *summary_json(const Outcome *outcome, const char *output_folder) {
     if (!job->problem) return summary;
     if (job->resolved_deck) summary = with_job(summary, outcome);
     if (outcome->has_run) summary = with_run(summary, outcome);
+    summary = with_member(summary, "faster_precision", faster_precision_json(outcome));
     return outcome->has_timings ? with_timings(summary, &outcome->timings, job) : summary;
 }
 
@@ -301,7 +332,7 @@ bool summary_amend(const JobFolder *folder, json_t *summary, const Outcome *outc
         (!was_validated || take_members(summary, fresh, CHOICES("status", "reason", "validation"))) &&
         (!was_timed ||
          take_members(summary, fresh,
-                      CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings", "variants"))) &&
+                      CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings", "variants", "faster_precision"))) &&
         (!outcome->has_timings || isnan(outcome_rate(outcome)) || take_members(summary, fresh, CHOICES("rate")));
     json_decref(fresh);
     return write_json(job_folder_file(folder, SUMMARY_NAME).text, ok ? json_incref(summary) : NULL, SUMMARY_STYLE,

@@ -1,5 +1,6 @@
 #include "app/output/tables.h"
 
+#include "app/timing/precision_gain.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <string.h>
@@ -127,18 +128,19 @@ static Label rate_interval(const Rate *rate) {
     return label;
 }
 
-static void print_rate(Log *log, const char *name, const Rate *rate, const Roofline *roofline) {
+static void print_rate(Log *log, const char *name, const Rate *rate, const Roofline *roofline, const Problem *problem) {
     if (!rate->is_measured) {
         if (rate->why_not.message[0]) log_line(log, "    %-20s not timed: %s", name, rate->why_not.message);
         return;
     }
-    char note[128] = "";
+    char note[160] = "";
     if (rate->is_on_patch) text_append(note, sizeof note, "extrapolated from a patch");
     if (rate->is_part_of_cycle) text_append(note, sizeof note, "extrapolated from short samples, so it may be high");
     if (roofline && roofline->is_measured) {
-        text_append(note, sizeof note, "%s of bandwidth, %s of arithmetic; %s binds",
+        const Limit limit = find_limit(roofline->bandwidth_share, roofline->arithmetic_share, step_seconds(rate, problem));
+        text_append(note, sizeof note, "%s of bandwidth, %s of arithmetic; %s",
                     format_percent(roofline->bandwidth_share).text, format_percent(roofline->arithmetic_share).text,
-                    roofline_bound(roofline));
+                    describe_limit(limit, rate->options.backend == BACKEND_GPU));
     }
     log_line(log, "    %-20s %8s  %-*s%s", name, format_quantity(rate->rate.median).text, note[0] ? 19 : 0,
              rate_interval(rate).text, note);
@@ -177,7 +179,7 @@ static void print_speedup(Log *log, const Outcome *outcome) {
         log_line(log, "  no speedup: %s", why_no_speedup(outcome));
         return;
     }
-    log_line(log, "  speedup over the cpu on all cores%s",
+    log_line(log, "  speedup over the cpu at its best thread count%s",
              outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)"
              : outcome->status == STATUS_INEXACT   ? " (INEXACT)"
                                                    : "");
@@ -189,6 +191,8 @@ static void print_speedup(Log *log, const Outcome *outcome) {
     log_line(log, "    %-20s %8s  %s against %s (extrapolated); loading and writing cap it at %s", "end to end",
              format_times(timings->end_to_end.median).text, format_duration(timings->gpu_seconds).text,
              format_duration(timings->cpu_seconds).text, format_times(timings->amdahl_limit).text);
+    if (timings->end_to_end.median < 1)
+        log_line(log, "    %s", describe_break_even(timings->break_even, compute.median > 1).text);
 }
 
 static void print_phases(Log *log, const RunRecord *record) {
@@ -208,20 +212,35 @@ static void print_phases(Log *log, const RunRecord *record) {
     log_line(log, "  time: %s", line);
 }
 
+static void print_rates(Log *log, const Outcome *outcome) {
+    const Timings *timings = &outcome->timings;
+    const Problem *problem = outcome->job->problem;
+    const Rate *rates = timings->rates, *best = &rates[RATE_CPU_ALL_CORES], *extra = &rates[RATE_CPU_EXTRA];
+    const ThreadSearch *search = &timings->thread_search;
+    log_line(log, "  %-22s %8s  95%% interval", headline_of(outcome).rate_unit, "median");
+    print_rate(log, "reference, 1 core", &rates[RATE_REFERENCE], NULL, problem);
+    print_rate(log, "cpu, 1 core", &rates[RATE_CPU_ONE_CORE], NULL, problem);
+    print_rate(log, format_path("cpu, %d of %d cores", best->options.threads, host_core_count()).text, best,
+               &timings->cpu_roofline, problem);
+    for (int k = 0; k < search->count; k++)
+        log_detail(log, "      tried on %d: %s", search->trials[k].threads, format_quantity(search->trials[k].rate).text);
+    print_rate(log, format_path("cpu, extra, on %d", extra->options.threads).text, extra, NULL, problem);
+    print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline, problem);
+}
+
+static void print_precision_gain(Log *log, const Outcome *outcome) {
+    const Precision faster = faster_precision(outcome->job, outcome->machine);
+    const char *why_untimed = outcome->timings.narrow_rate.why_not.message;
+    if (faster == PRECISION_DOUBLE) return;
+    log_line(log, "  %s", describe_precision_gain(precision_names[faster], outcome->machine->double_cost, precision_gain(&outcome->timings)).text);
+    if (why_untimed[0]) log_line(log, "    not timed: %s", why_untimed);
+}
+
 void print_timings(Log *log, const Outcome *outcome) {
     const Timings *timings = &outcome->timings;
-    if (outcome->has_timings) {
-        const Rate *rates = timings->rates;
-        log_line(log, "  %-22s %8s  95%% interval", headline_of(outcome).rate_unit, "median");
-        print_rate(log, "reference, 1 core", &rates[RATE_REFERENCE], NULL);
-        print_rate(log, "cpu, 1 core", &rates[RATE_CPU_ONE_CORE], NULL);
-        print_rate(log, format_path("cpu, all %d cores", host_core_count()).text, &rates[RATE_CPU_ALL_CORES],
-                   &timings->cpu_roofline);
-        const Rate *extra = &rates[RATE_CPU_EXTRA];
-        print_rate(log, format_path("cpu, extra, on %d", extra->options.threads).text, extra, NULL);
-        print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline);
-    }
+    if (outcome->has_timings) print_rates(log, outcome);
     print_speedup(log, outcome);
+    print_precision_gain(log, outcome);
     for (int k = 0; k < timings->flags.count; k++) log_line(log, "  timing flagged, %s", timings->flags.list[k].text);
     if (outcome->has_timings) print_variants(log, outcome);
     print_phases(log, &outcome->record);

@@ -2,6 +2,7 @@
 #include "app/report/sections.h"
 
 #include "app/output/json.h"
+#include "app/timing/precision_gain.h"
 #include "app/output/tables.h"
 #include "app/report/figures.h"
 #include "app/report/scale.h"
@@ -79,7 +80,7 @@ static void put_speedup(FILE *out, const ListedJob *job) {
     const char *why_not = text_at(job->summary, "no_speedup_because");
     if (!isnan(job_speedup(job, "compute").median)) {
         const Label caveat = job_caveat(job);
-        markup(out, "<p>Speedup over the CPU on all cores: <b>%s</b> compute, <b>%s</b> end to end",
+        markup(out, "<p>Speedup over the CPU at its best thread count: <b>%s</b> compute, <b>%s</b> end to end",
                estimate_text(job_speedup(job, "compute"), times_text).text,
                estimate_text(job_speedup(job, "end_to_end"), times_text).text);
         if (caveat.text[0]) markup(out, " <span class='doubtful'>%s</span>", caveat.text);
@@ -88,9 +89,15 @@ static void put_speedup(FILE *out, const ListedJob *job) {
                seconds_text(number_at(speedup, "cpu_seconds")).text,
                json_is_true(json_object_get(speedup, "cpu_seconds_extrapolated")) ? " (extrapolated)" : "",
                times_text(number_at(speedup, "amdahl_limit")).text);
+        const Path break_even = job_break_even(job);
+        if (break_even.text[0]) markup(out, "<p>No gain: %s.</p>\n", break_even.text);
     } else if (why_not[0]) {
         markup(out, "<p>No speedup: %s.</p>\n", why_not);
     }
+    const json_t *faster = json_object_get(job->summary, "faster_precision");
+    if (json_is_object(faster))
+        markup(out, "<p>Double is slow here: %s.</p>\n",
+               describe_precision_gain(text_at(faster, "precision"), number_at(faster, "peak_ratio"), number_at(faster, "gain")).text);
     for (size_t k = 0; k < json_array_size(flags); k++) {
         const char *flag = json_string_value(json_array_get(flags, k));
         if (flag) markup(out, "<p class='small'>Timing flagged, %s.</p>\n", flag);
@@ -108,6 +115,23 @@ static void put_rate_cells(FILE *out, const json_t *rate) {
 // Back ends and variants may each reach another number.
 static void put_value(FILE *out, const json_t *holder) {
     if (text_at(holder, "value")[0]) markup(out, "It gives %s. ", text_at(holder, "value"));
+}
+
+static void put_threads(FILE *out, const json_t *baseline) {
+    const json_t *tried = json_object_get(baseline, "tried");
+    const int64_t threads = integer_at(baseline, "threads");
+    if (threads == 0) return;
+    markup(out, "On %" PRId64 " thread%s", threads, threads == 1 ? "" : "s");
+    for (size_t k = 0; json_array_size(tried) > 1 && k < json_array_size(tried); k++)
+        markup(out, "%s%" PRId64, k == 0 ? ", the fastest of " : ", ", integer_at(json_array_get(tried, k), "threads"));
+    fputs(". ", out);
+}
+
+// The limit is worked out again, since an older summary names a ceiling however small its share.
+static void put_shares(FILE *out, const json_t *roof, const json_t *rate, bool is_gpu) {
+    const double bandwidth = number_at(roof, "bandwidth_share"), arithmetic = number_at(roof, "arithmetic_share");
+    markup(out, "%s of bandwidth, %s of arithmetic; %s. ", percent_text(bandwidth).text, percent_text(arithmetic).text,
+           describe_limit(find_limit(bandwidth, arithmetic, number_at(rate, "seconds_per_step")), is_gpu));
 }
 
 #define RATE_HEADINGS "<th class='n'>%s (95%% interval)<th class='n'>a step<th class='n'>bandwidth"
@@ -131,9 +155,8 @@ static void put_rate_table(FILE *out, const ListedJob *job) {
         if (json_is_true(json_object_get(rate, "on_patch"))) fputs("Extrapolated from a patch. ", out);
         if (json_is_true(json_object_get(rate, "part_of_cycle")))
             fputs("Extrapolated from short samples, so it may be high. ", out);
-        if (json_is_object(roof))
-            markup(out, "%s of bandwidth, %s of arithmetic. ", percent_text(number_at(roof, "bandwidth_share")).text,
-                   percent_text(number_at(roof, "arithmetic_share")).text);
+        if (which == TIMED_ALL_CORES) put_threads(out, rate);
+        if (json_is_object(roof)) put_shares(out, roof, rate, which == TIMED_GPU);
         put_value(out, rate);
         markup(out, "%s\n", text_at(rate, "plan"));
     }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 const Timed timed[TIMED_COUNT] = {[TIMED_GPU] = {RATE_GPU, "GPU", 0},
-                                  [TIMED_ALL_CORES] = {RATE_CPU_ALL_CORES, "CPU, all cores", 1},
+                                  [TIMED_ALL_CORES] = {RATE_CPU_ALL_CORES, "CPU, best threads", 1},
                                   [TIMED_EXTRA] = {RATE_CPU_EXTRA, "CPU", 3},
                                   [TIMED_ONE_CORE] = {RATE_CPU_ONE_CORE, "CPU, one core", 2},
                                   [TIMED_REFERENCE] = {RATE_REFERENCE, "reference, one core", 6}};
@@ -96,13 +96,20 @@ Label job_caveat(const ListedJob *job) {
     return caveat;
 }
 
+int64_t job_core_count(const ListedJob *job) {
+    const json_t *baseline = job_timing(job, TIMED_ALL_CORES),
+                 *first = json_array_get(json_object_get(baseline, "tried"), 0);
+    return integer_at(first                                  ? first
+                      : json_object_get(baseline, "threads") ? baseline
+                                                             : json_object_get(job->summary, "hardware"),
+                      "threads");
+}
+
 Path job_hardware(const ListedJob *job) {
     const json_t *hardware = json_object_get(job->summary, "hardware");
     const char *gpu = text_at(hardware, "gpu");
     if (!hardware) return format_path("%s", "");
-    // The baseline takes every core, however many the job itself had.
-    const json_t *baseline = job_timing(job, TIMED_ALL_CORES);
-    const long long threads = integer_at(json_object_get(baseline, "threads") ? baseline : hardware, "threads");
+    const long long threads = job_core_count(job);
     return format_path("%s%s%s (%lld thread%s, %s)", gpu, gpu[0] ? " and " : "", text_at(hardware, "cpu"), threads,
                        threads == 1 ? "" : "s", text_at(hardware, "isa"));
 }
@@ -113,4 +120,13 @@ Label timed_name(const ListedJob *job, int which) {
     text_append(name.text, sizeof name, "%s", timed[which].name);
     if (which == TIMED_EXTRA) text_append(name.text, sizeof name, ", %s", variant[0] ? variant : "further baseline");
     return name;
+}
+
+Path job_break_even(const ListedJob *job) {
+    const json_t *point = json_object_get(json_object_get(job->summary, "speedup"), "break_even");
+    if (!json_is_object(point) || isnan(job_speedup(job, "compute").median)) return (Path){""};
+    return describe_break_even((BreakEven){.steps = number_at(point, "steps"),
+                                           .sites = number_at(point, "sites"),
+                                           .seconds = number_at(point, "seconds")},
+                               job_speedup(job, "compute").median > 1);
 }

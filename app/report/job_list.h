@@ -69,3 +69,9 @@ Estimate job_rate(const ListedJob *job, int which);
 
 // Its name, with the variant that an extra baseline ran.
 Label timed_name(const ListedJob *job, int which);
+
+// The cores that the job's baseline could use, or without one the job's own threads.
+int64_t job_core_count(const ListedJob *job);
+
+// When the GPU would gain, for a job on which it loses end to end. Otherwise empty.
+Path job_break_even(const ListedJob *job);

@@ -75,8 +75,8 @@ static void add_speedups(Chart *chart, const ListedJob *job) {
     const Estimate compute = job_speedup(job, "compute"), end_to_end = job_speedup(job, "end_to_end");
     const double row = add_row(
         chart, job, format_path("%s, %s", times_text(compute.median).text, times_text(end_to_end.median).text).text);
-    add_estimate(chart, (Series){"over CPU, all cores: compute", 0}, row, compute, job, TIMED_ALL_CORES);
-    add_estimate(chart, (Series){"over CPU, all cores: end to end", 1}, row, end_to_end, job, TIMED_ALL_CORES);
+    add_estimate(chart, (Series){"over CPU, best threads: compute", 0}, row, compute, job, TIMED_ALL_CORES);
+    add_estimate(chart, (Series){"over CPU, best threads: end to end", 1}, row, end_to_end, job, TIMED_ALL_CORES);
     for (int which = TIMED_ALL_CORES + 1; which < TIMED_COUNT; which++) {
         const Path name = format_path("over %s", timed_name(job, which).text);
         add_estimate(chart, (Series){name.text, timed[which].style}, row,
@@ -102,18 +102,37 @@ static void put_reasons(Page *page) {
     json_decref(counts);
 }
 
+static void put_break_evens(Page *page, const Rows *rows) {
+    int count = 0;
+    for (int64_t k = 0; k < rows->count; k++) {
+        const ListedJob *job = rows->jobs[k];
+        const Path verdict = job_break_even(job);
+        if (!verdict.text[0]) continue;
+        if (count++ == 0)
+            fputs("<table><caption>Jobs too short or too small to gain</caption><thead><tr><th>job<th class='n'>steps"
+                  "<th class='n'>end to end<th>at the measured rates</thead>\n",
+                  page->out);
+        fputs("<tr><td>", page->out);
+        page_job_link(page, job);
+        markup(page->out, "<td class='n'>%" PRId64 "<td class='n'>%s<td>%s\n", integer_at(job->summary, "steps"),
+               times_text(job_speedup(job, "end_to_end").median).text, verdict.text);
+    }
+    if (count > 0) fputs("</table>\n", page->out);
+}
+
 void put_speedups(Page *page) {
     page_section(page, "speedup", "Speedup");
     Chart chart = {CHART_DOTS, "Speedup of the GPU by baseline", {"job"}, {"speedup (×)", .is_log = true}, .guide = 1};
-    chart_remark(&chart, "The figures are over all cores: compute, then end to end.");
+    chart_remark(&chart, "The figures are over the CPU's best thread count: compute, then end to end.");
     const Rows rows = choose_rows(page->jobs, compute_speedup, "compute speedup", &chart);
     for (int64_t k = 0; k < rows.count; k++) add_speedups(&chart, rows.jobs[k]);
     if (rows.count > 0)
-        fputs("<p>The fair figure is over the tuned CPU code on all cores, with the same work and precision. End to "
+        fputs("<p>The fair figure is over the tuned CPU code on the number of threads that measured fastest, with the same work and precision. End to "
               "end also counts start-up, transfers and output on both sides, and extrapolates the CPU's steps from "
               "its rate. The weaker baselines are compute only.</p>\n",
               page->out);
     gallery_chart(page->gallery, page->out, "speedup", &chart);
+    put_break_evens(page, &rows);
     put_reasons(page);
 }
 

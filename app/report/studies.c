@@ -31,7 +31,7 @@ static void put_chart(Page *page, const json_t *study) {
         chart_point(&chart, (Point){fair, row, number_at(figure, "fair"), .job = job, .caveat = caveat});
         if (doubts.text[0]) chart_remark(&chart, format_path("Hollow marks: %s.", doubts.text).text);
     }
-    chart_remark(&chart, "Fair rules: the tuned CPU on all cores, end to end.");
+    chart_remark(&chart, "Fair rules: the tuned CPU on its best thread count, end to end.");
     chart_remark(&chart,
                  format_path("Theirs: %s. Ours: %s.", text_at(study, "hardware"), text_at(study, "our_hardware")).text);
     if (chart.row_count == 0) {

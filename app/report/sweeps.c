@@ -104,7 +104,7 @@ static void put_view(Page *page, const char *deck, const SweepView *view) {
                rate_label = format_path("rate (%s)", common_unit(view));
     Chart rates = {.title = rate_title.text, .value = {rate_label.text, .has_zero = true}},
           speedups = {.title = speedup_title.text,
-                      .value = {"speedup over all cores (×)", .is_log = true, .has_zero = true},
+                      .value = {"speedup over the CPU (×)", .is_log = true, .has_zero = true},
                       .guide = 1};
     page_begin_figures(page);
     put_sweep_chart(page, view, format_path("sweep.%s.%s.rate", deck, view->key).text, (Quantities){rate_of, 2},

@@ -55,7 +55,7 @@ static double rate_with_transfers(const json_t *summary) {
                                              : number_at(summary, "sites") * number_at(summary, "steps") / seconds;
 }
 
-// From the paper's baseline to the tuned CPU on all cores in the job's own precision, one change at a time.
+// From the paper's baseline to the tuned CPU on its best thread count in the job's own precision, one change at a time.
 static void split_baseline(const Sources *sources, double factors[FACTOR_COUNT]) {
     const json_t *own = sources->own, *base = sources->base;
     const double fair = rate_of(own, RATE_CPU_ALL_CORES), theirs = rate_of(base, sources->baseline);
@@ -71,10 +71,11 @@ static void split_baseline(const Sources *sources, double factors[FACTOR_COUNT])
     factors[FACTOR_DEVICE] = is_gpu ? all_cores / theirs : 1;
 }
 
-// Of the resource that binds the GPU.
+// Of the resource of which the GPU uses the larger share.
 static double ceiling_ratio(const json_t *summary) {
     const json_t *ceilings = json_object_get(summary, "ceilings"), *gpu = json_object_get(ceilings, "gpu");
-    const char *resource = is(gpu, "bound_by", "bandwidth")     ? "bytes_per_second"
+    const bool is_arithmetic = number_at(gpu, "arithmetic_share") > number_at(gpu, "bandwidth_share");
+    const char *resource = !is_arithmetic ? "bytes_per_second"
                            : is(summary, "precision", "double") ? "double_flops"
                                                                 : "single_flops";
     return number_at(gpu, resource) / number_at(json_object_get(ceilings, "cpu"), resource);

@@ -45,14 +45,14 @@ Path figure_remarks(const json_t *figure) {
     add_rate(&remarks, json_is_true(json_object_get(figure, "transfers")) ? "gpu with transfers" : "gpu",
              number_at(figure, "gpu_rate"));
     add_rate(&remarks, baseline.text, number_at(figure, "baseline_rate"));
-    add_rate(&remarks, "all cores", number_at(figure, "all_cores_rate"));
+    add_rate(&remarks, "best CPU", number_at(figure, "all_cores_rate"));
     if (remarks.text[0]) APPEND(remarks, " %s", text_at(figure, "rate_unit"));
     const json_t *interval = json_object_get(figure, "interval");
     if (json_is_array(interval))
         APPEND(remarks, "; 95%% interval %s to %s", format_times(json_number_value(json_array_get(interval, 0))).text,
                format_times(json_number_value(json_array_get(interval, 1))).text);
     if (!isnan(number_at(figure, "fair_compute")))
-        APPEND(remarks, "; %s over all cores for compute alone", format_times(number_at(figure, "fair_compute")).text);
+        APPEND(remarks, "; %s over the best CPU rate for compute alone", format_times(number_at(figure, "fair_compute")).text);
     if (baseline_caveat(figure)[0]) APPEND(remarks, "%s%s", separator(&remarks), baseline_caveat(figure));
     if (text_at(figure, "note")[0])
         APPEND(remarks, "%spublished figure: %s", separator(&remarks), text_at(figure, "note"));

@@ -5,14 +5,13 @@
 #include "app/job/run_record.h"
 
 typedef struct {
-    double deadline;      // on the clock; infinite for a thorough timing
-    double least_seconds; // that measuring a rate may take, even past the deadline
+    double start;       // on the clock
+    double seconds;     // in all; infinite for a thorough timing
+    double box_seconds; // that the samples of one rate aim to fill
 } Budget;
 
 // For a timing that starts now.
 Budget budget_for(const Job *job, const RunRecord *record);
 
-double budget_left(const Budget *budget);
-
-// The seconds allowed for sampling each of the two rates in the speedup.
-double budget_for_headline(const Budget *budget);
+// The seconds until this share of the budget is spent, or 0 if it is already.
+double budget_until(const Budget *budget, double share);

@@ -12,7 +12,9 @@ typedef struct {
     int64_t step;
     double sites;
     int64_t cycle; // steps
-    double box_seconds, most_seconds;
+    double box_seconds;
+    double deadline;     // on the clock
+    double most_seconds; // that were left after the warm-up
     bool is_headline;
     bool needs_no_warm_up; // if a step is long
 } Bench;
@@ -57,12 +59,14 @@ static bool choose_length(Bench *bench, Rate *rate, double *seconds, Error *erro
     for (int warm_up = 0; warm_up < 2; warm_up++) { // the first step also pays for the start
         if (!time_steps(bench, 1, seconds, error)) return false;
         rate->warm_up_seconds += *seconds;
+        bench->most_seconds = fmax(0, bench->deadline - clock_seconds());
         if (bench->needs_no_warm_up && *seconds > fmax(box, LONG_STEP_SECONDS)) return true;
     }
+    if (bench->cycle == 1 && *seconds > bench->most_seconds) return true; // that step is the one sample
     *steps =
         (int64_t)(bench->is_headline ? cycle : fmax(1, fmin(cycle, fmin(8 * box, bench->most_seconds) / *seconds)));
-    // Longer samples may use up only half of the time, since the other rates come after them.
-    const double longest = fmin(box, bench->most_seconds / 2 / (SAMPLES_FOR_INTERVAL + 1));
+    // Longer samples may use up only a third of the time, since the other rates come after them.
+    const double longest = fmin(box, bench->most_seconds / 3 / (SAMPLES_FOR_INTERVAL + 1));
     for (;;) {
         if (!time_steps(bench, *steps, seconds, error)) return false;
         // A sample holds a whole number of the cycle's costly steps. With few of them, the median would
@@ -105,6 +109,7 @@ static bool take_samples(Bench *bench, Rate *rate, Error *error) {
     }
     rate->rate = estimate_median(samples, rate->samples);
     rate->is_part_of_cycle = steps < bench->cycle;
+    rate->least_work_seconds = rate->warm_up_seconds + (double)bench->cycle * bench->sites / rate->rate.median;
     return true;
 }
 
@@ -151,8 +156,8 @@ static bool read_value(const Problem *problem, Run run, Label *text, Error *erro
     return true;
 }
 
-Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline,
-                  double most_seconds) {
+Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, Sampling sampling) {
+    const bool is_headline = sampling.is_headline;
     const Problem *problem = job->problem;
     const bool is_reference = options.backend == BACKEND_REFERENCE;
     const Patch *patch = is_reference ? patch_for_reference(record) : NULL;
@@ -163,8 +168,8 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
                    .step = state->step,
                    .sites = (double)(patch ? patch->count : problem->site_count),
                    .cycle = is_reference ? 1 : problem->steps_per_cycle,
-                   .box_seconds = setting_real(job->deck, "speedup.seconds"),
-                   .most_seconds = most_seconds,
+                   .box_seconds = sampling.box_seconds,
+                   .deadline = clock_seconds() + sampling.most_seconds,
                    .is_headline = is_headline,
                    .needs_no_warm_up = is_reference};
     Run *run = &bench.run;
@@ -181,6 +186,7 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
                        (!is_headline || (options.backend == BACKEND_GPU ? observe_and_discard(problem, *run, error)
                                                                         : time_output(job, *run, &rate, error))) &&
                        (is_reference || read_value(problem, *run, &rate.value, error));
+    rate.least_work_seconds += 2 * rate.observe_seconds + rate.frame_seconds;
     rate.profile = run->stepper->profile(run->instance);
     run->stepper->destroy(run->instance);
     return rate;

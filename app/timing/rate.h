@@ -19,6 +19,7 @@ typedef struct {
 
     double start_seconds;   // creating the instance
     double warm_up_seconds; // its first two steps
+    double least_work_seconds; // of a timing with one sample, after the start
     double observe_seconds; // one observation
     double frame_seconds;   // fetching one frame
     Profile profile;
@@ -29,10 +30,15 @@ static inline double step_seconds(const Rate *rate, const Problem *problem) {
     return (double)problem->site_count / rate->rate.median;
 }
 
-// A headline rate is sampled in whole cycles, and often enough for an interval. The others stop when their time box is
-// up. In both cases `most_seconds` limits the sampling, though one sample is always taken.
-Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, bool is_headline,
-                  double most_seconds);
+typedef struct {
+    // A headline rate is sampled in whole cycles, and often enough for an interval if `most_seconds` allows. The others
+    // stop when their time box is up.
+    bool is_headline;
+    double box_seconds;
+    double most_seconds; // for the start and the samples; one sample is taken in any case
+} Sampling;
+
+Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, Sampling sampling);
 
 // Roughly what the reference's warm-up and one sample take.
 double least_reference_seconds(const Job *job, const RunRecord *record);

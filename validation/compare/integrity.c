@@ -26,11 +26,25 @@ static void name_worst(const Dataset *dataset, Check *check, int64_t index, cons
                      meaning[0] ? " (" : "", meaning, meaning[0] ? ")" : "", complaint);
 }
 
+// A value is NaN or infinite if its exponent is all ones. The compiler makes a vector loop of this.
+static inline bool has_full_exponent(const void *values, int64_t count, size_t size, uint32_t exponent) {
+    int found = 0;
+#pragma omp simd reduction(| : found)
+    for (int64_t k = 0; k < count; k++) {
+        uint32_t top = 0; // the word with the sign, which is a little-endian value's last
+        memcpy(&top, (const char *)values + (size_t)(k + 1) * size - sizeof top, sizeof top);
+        found |= (top & exponent) == exponent;
+    }
+    return found;
+}
+
 static void check_finite(const Dataset *dataset, const void *values, int64_t first, int64_t count) {
     const ElementType type = dataset->shape.type;
     if (dataset->array ? dataset->array->may_lack_values : text_starts_with(dataset->path, PROVENANCE_GROUP "/inputs/"))
         return;
-    for (int64_t k = 0; (type == ELEMENT_FLOAT64 || type == ELEMENT_FLOAT32) && k < count; k++) {
+    const bool has_any = type == ELEMENT_FLOAT32 ? has_full_exponent(values, count, sizeof(float), 0x7f800000)
+                                                 : type == ELEMENT_FLOAT64 && has_full_exponent(values, count, sizeof(double), 0x7ff00000);
+    for (int64_t k = 0; has_any && k < count; k++) {
         const double value = type == ELEMENT_FLOAT64 ? ((const double *)values)[k] : ((const float *)values)[k];
         if (isfinite(value)) continue;
         if (check_element(dataset->finite, 1, 0))

@@ -36,7 +36,7 @@ def last_step(path):
 
 
 def test_a_job_writes_its_files(tmp_path):
-    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "precision": "mixed"})
+    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "speedup.thorough": "true", "precision": "mixed"})
     names = sorted(path.name for path in job.iterdir())
     assert names == [".lock", "deck.cfg", "restart.ckpt", "result.h5", "run.log", "summary.json"]
     summary = summary_of(job)
@@ -45,7 +45,9 @@ def test_a_job_writes_its_files(tmp_path):
     rates = summary["rates"]
     assert rates["gpu"] is None
     assert rates["reference_one_core"]["rate"] > 0
-    assert rates["cpu_all_cores"]["interval"][0] <= summary["rate"] <= rates["cpu_all_cores"]["interval"][1]
+    baseline = rates["cpu_all_cores"]
+    assert baseline["interval"][0] <= baseline["rate"] <= baseline["interval"][1]
+    assert baseline["rate"] == max(trial["rate"] for trial in baseline["tried"]) >= rates["cpu_one_core"]["rate"]
     assert summary["validation"]["mode"] == "full"
     assert all(check["passed"] and check["coverage"] == 1 for check in summary["validation"]["checks"])
     with h5py.File(job / "result.h5") as result:

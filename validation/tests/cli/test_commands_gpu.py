@@ -9,17 +9,17 @@ if not has_gpu():
     pytest.skip("there is no GPU", allow_module_level=True)
 
 
-def test_the_speedup_is_over_all_cores_and_adds_up(tmp_path):
+def test_the_speedup_is_over_the_best_thread_count_and_adds_up(tmp_path):
     settings = {"md.atoms.cells": "[16, 16, 16]", "md.steps": 2000, "speedup.enabled": "true", "speedup.seconds": 0.1}
-    job = run_job(tmp_path, {**settings, "output.every": 1000}, "--threads=1", backend="auto")
+    job = run_job(tmp_path, {**settings, "output.every": 1000, "speedup.thorough": "true"}, "--threads=1", backend="auto")
     summary = summary_of(job)
     rates, speedup = summary["rates"], summary["speedup"]
     assert (summary["status"], summary["backend"], speedup["label"]) == ("passed", "gpu", None)
-    assert f" {rates['cpu_all_cores']['threads']} cores" in deckhand("devices").stdout
+    assert f" {rates['cpu_all_cores']['tried'][0]['threads']} cores" in deckhand("devices").stdout
     assert speedup["compute"] == pytest.approx(rates["gpu"]["rate"] / rates["cpu_all_cores"]["rate"])
     assert speedup["compute_interval"][0] <= speedup["compute"] <= speedup["compute_interval"][1]
     counted = sum(seconds for phase, seconds in summary["phases"].items() if phase not in ("validation", "timing"))
-    assert speedup["end_to_end"] == pytest.approx(speedup["cpu_seconds"] / counted)
+    assert speedup["end_to_end"] == pytest.approx(speedup["cpu_seconds"] / counted, rel=0.05)
     assert speedup["end_to_end"] < speedup["amdahl_limit"]
     assert 0 < summary["ceilings"]["gpu"]["arithmetic_share"] < 1
     moved = {

@@ -78,7 +78,7 @@ def test_the_baseline_has_the_whole_allocation_and_no_more(tmp_path, monkeypatch
     for name, threads in (("OMP_NUM_THREADS", cores), ("SLURM_CPUS_PER_TASK", 1)):
         monkeypatch.setenv(name, "1")
         job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.01}, "--force")
-        assert summary_of(job)["rates"]["cpu_all_cores"]["threads"] == threads
+        assert summary_of(job)["rates"]["cpu_all_cores"]["tried"][0]["threads"] == threads
     assert "part of the CPU" in (job / "summary.json").read_text()
 
 

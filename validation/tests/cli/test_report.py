@@ -69,8 +69,8 @@ def test_speedups_have_their_intervals_and_caveats_and_a_failure_has_none(tmp_pa
     page = report(out)
     rows = chart_rows(out, "speedup")[1:]
     assert {row[0]: float(row[2]) for row in rows if row[1] == "plain"} == {
-        "over CPU, all cores: compute": 20,
-        "over CPU, all cores: end to end": 3,
+        "over CPU, best threads: compute": 20,
+        "over CPU, best threads: end to end": 3,
         "over CPU, naive": 100,
         "over CPU, one core": 200,
         "over reference, one core": 2000,

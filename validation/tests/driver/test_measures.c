@@ -32,6 +32,23 @@ static void a_checksum_finds_any_one_flipped_bit(void **state) {
     assert_int_equal(checksum_locate(stored, checksum_of(values, COUNT), COUNT), CHECKSUM_SEVERAL_CHANGES);
 }
 
+// Stored results hold the sums of this definition.
+static void a_checksum_of_many_elements_is_that_of_one_at_a_time(void **state) {
+    (void)state;
+    enum { BYTES = 200008 };
+    static uint8_t bytes[BYTES];
+    uint64_t random = 5;
+    for (int is_full = 0; is_full < 2; is_full++) {
+        for (int k = 0; k < BYTES; k++) bytes[k] = is_full ? 255 : (uint8_t)(256 * next_uniform(&random));
+        for (size_t size = 4; size <= 8; size += 4) {
+            Checksum together = {{0}}, singly = {{0}};
+            checksum_add(&together, bytes, BYTES / (int64_t)size, size);
+            for (size_t at = 0; at < BYTES; at += size) checksum_add(&singly, bytes + at, 1, size);
+            assert_memory_equal(&together, &singly, sizeof singly);
+        }
+    }
+}
+
 static void nan_never_passes(void **state) {
     (void)state;
     static const double cases[][2] = {{NAN, 1}, {0, NAN}, {INFINITY, INFINITY}, {1e-300, 0}};
@@ -176,7 +193,9 @@ static void end_to_end_counts_both_sides_overheads(void **state) {
                                  [RATE_CPU_ALL_CORES] = {true, .rate = {10, 8, 20}, .start_seconds = 3,
                                                          .observe_seconds = 1, .frame_seconds = 2},
                                  [RATE_GPU] = {true, .rate = {250, 200, 400}}}};
-    derive_speedup(1000, 2, &record, &timings);
+    const Workload workload = {.sites = 10, .steps = 100, .frames = 2};
+    derive_speedup(workload, &record, &timings);
+    assert_true(isnan(timings.break_even.seconds));
     assert_memory_equal(&timings.compute, (&(Estimate){25, 10, 50}), sizeof(Estimate));
     assert_memory_equal(&timings.end_to_end, (&(Estimate){12, 7, 14.5}), sizeof(Estimate));
     require_near(timings.amdahl_limit, 24, 0);
@@ -184,15 +203,15 @@ static void end_to_end_counts_both_sides_overheads(void **state) {
     // An earlier stage that took the GPU half as long a step is taken to be as much cheaper for the CPU.
     RunRecord staged = record;
     staged.earlier_work = 500, staged.earlier_seconds = 1;
-    derive_speedup(1000, 2, &staged, &timings);
+    derive_speedup(workload, &staged, &timings);
     require_near(timings.end_to_end.median, 9.5, 0);
     staged.earlier_seconds = 3;
-    derive_speedup(1000, 2, &staged, &timings);
+    derive_speedup(workload, &staged, &timings);
     require_near(timings.end_to_end.median, 12, 0);
 
     // A slow disk holds both sides back alike, and is not added to the CPU's steps.
     record.seconds[PHASE_WRITE] = 992, record.disk_seconds = 999;
-    derive_speedup(1000, 2, &record, &timings);
+    derive_speedup(workload, &record, &timings);
     require_near(timings.end_to_end.median, 1, 0);
 
     const Machine gpu = {.backend = BACKEND_GPU};
@@ -202,9 +221,46 @@ static void end_to_end_counts_both_sides_overheads(void **state) {
     assert_non_null(why_no_speedup(&outcome));
 }
 
+// A job of that length, at these rates, must then tie.
+static void a_job_that_is_too_short_is_told_where_it_breaks_even(void **state) {
+    (void)state;
+    RunRecord record = {.seconds = {[PHASE_LOAD] = 1, [PHASE_START] = 10, [PHASE_STEPS] = 1}};
+    Timings timings = {.rates = {[RATE_CPU_ALL_CORES] = {true, .rate = {250, 250, 250}},
+                                 [RATE_GPU] = {true, .rate = {1000, 1000, 1000}}}};
+    Workload workload = {.sites = 10, .steps = 100, .frames = 1, .opening_seconds = 9};
+    derive_speedup(workload, &record, &timings);
+    require_near(timings.break_even.steps, 334, 0);
+    require_text(describe_break_even(timings.break_even, true).text, "about 340 steps, a job of 14.3 s");
+    workload.steps = 333, record.seconds[PHASE_STEPS] = 3.33;
+    derive_speedup(workload, &record, &timings);
+    require_near(timings.end_to_end.median, 1, 1e-3);
+
+    // Only the opening of the device stays as it is when a one-shot job grows: 9 + 3 x against 5 x.
+    record.seconds[PHASE_STEPS] = 1;
+    workload.sites = 1000, workload.steps = 1, workload.is_one_shot = true;
+    derive_speedup(workload, &record, &timings);
+    require_near(timings.break_even.sites, 4500, 0);
+    assert_true(isnan(timings.break_even.steps));
+
+    workload.is_one_shot = false;
+    timings.rates[RATE_GPU].rate.median = 200;
+    derive_speedup(workload, &record, &timings);
+    assert_true(isnan(timings.break_even.seconds));
+}
+
+static void a_ceiling_is_the_limit_only_near_it(void **state) {
+    (void)state;
+    assert_int_equal(find_limit(0.8, 0.1, 1e-3), LIMIT_BANDWIDTH);
+    assert_int_equal(find_limit(0.35, 0.6, 1e-3), LIMIT_ARITHMETIC);
+    assert_int_equal(find_limit(0.0014, 0.0002, 1e-5), LIMIT_SIZE);
+    assert_int_equal(find_limit(0.1, 0.05, 1e-2), LIMIT_OTHER);
+    require_text(describe_limit(LIMIT_SIZE, true), "launch latency");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_checksum_finds_any_one_flipped_bit),
+        cmocka_unit_test(a_checksum_of_many_elements_is_that_of_one_at_a_time),
         cmocka_unit_test(nan_never_passes),
         cmocka_unit_test(a_large_array_has_the_same_worst_element_on_any_threads),
         cmocka_unit_test(a_patch_is_read_rightly_with_a_gap_along_any_axis),
@@ -212,6 +268,8 @@ int main(void) {
         cmocka_unit_test(windows_span_a_run_of_any_length_without_touching),
         cmocka_unit_test(intervals_take_the_right_order_statistics),
         cmocka_unit_test(end_to_end_counts_both_sides_overheads),
+        cmocka_unit_test(a_job_that_is_too_short_is_told_where_it_breaks_even),
+        cmocka_unit_test(a_ceiling_is_the_limit_only_near_it),
     };
     return RUN_TESTS(tests) != 0;
 }

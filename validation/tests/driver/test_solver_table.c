@@ -3,18 +3,20 @@
 #include "validation/tests/support/support.h"
 
 #include "app/job/run_job.h"
+#include "app/output/job_folder.h"
 #include "app/output/json.h"
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { ROWS = 5, COLUMNS = 7, CELLS = ROWS * COLUMNS, CYCLE = 20, GPU_SPEEDUP = 50 };
+enum { ROWS = 5, COLUMNS = 7, CELLS = ROWS * COLUMNS, CYCLE = 20, GPU_SPEEDUP = 50, MIXED_GAIN = 7 };
 
 typedef struct {
     Problem problem;
     int64_t wrong_cell;                     // that the tuned back end gets wrong, or -1
     double step_seconds, reference_seconds; // that a step pretends to take on all cores, and in the reference
     bool has_wrong_total;
+    double barrier_seconds; // that each thread adds to a step
 } Halving;
 
 typedef struct {
@@ -30,6 +32,7 @@ static const Key keys[] = {{"steps", KEY_INTEGER, .help = "", .is_required = tru
                            {"step_seconds", KEY_REAL, .help = "", .default_value = "1e-4"},
                            {"reference_seconds", KEY_REAL, .help = "", .default_value = "1e-3"},
                            {"wrong_total", KEY_INTEGER, .help = "", .default_value = "0"},
+                           {"barrier_seconds", KEY_REAL, .help = "", .default_value = "0"},
                            {0}};
 static const Key schema = {"halving", KEY_GROUP, .help = "", .is_required = true, .members = keys};
 
@@ -46,7 +49,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                          setting_integer(group, "wrong_cell"),
                          setting_real(group, "step_seconds"),
                          setting_real(group, "reference_seconds"),
-                         setting_integer(group, "wrong_total")};
+                         setting_integer(group, "wrong_total"), setting_real(group, "barrier_seconds")};
     const ArrayInfo value = {.name = "value",
                              .unit = "m",
                              .type = ELEMENT_FLOAT32,
@@ -70,8 +73,8 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     require(grid, "out of memory");
     const Halving *halving = (const Halving *)problem;
     const double seconds[] = {[BACKEND_REFERENCE] = halving->reference_seconds,
-                              [BACKEND_CPU] = halving->step_seconds * host_core_count() / options.threads,
-                              [BACKEND_GPU] = halving->step_seconds / GPU_SPEEDUP};
+                              [BACKEND_CPU] = halving->step_seconds * host_core_count() / options.threads + halving->barrier_seconds * options.threads,
+                              [BACKEND_GPU] = halving->step_seconds / GPU_SPEEDUP / (problem->precision == PRECISION_MIXED ? MIXED_GAIN : 1)};
     *grid = (Grid){halving, options.backend != BACKEND_REFERENCE, .step_seconds = seconds[options.backend]};
     for (int k = 0; k < CELLS; k++) grid->values[k] = (float)(k + 1);
     return grid;
@@ -155,7 +158,7 @@ static const Reference reference = {{memory_needed, create, set_state, advance, 
                                     .create_on = create_on,
                                     .expect = expect,
                                     .expect_observables = expect_observables};
-static const Solver solver = {&schema, LAYOUT_PLAIN, {true}, .load = load, .tuned = &reference.stepper};
+static const Solver solver = {&schema, LAYOUT_PLAIN, {[PRECISION_DOUBLE] = true, [PRECISION_MIXED] = true}, .load = load, .tuned = &reference.stepper};
 
 const Registered registry[] = {{&solver, &reference}};
 const int registry_count = 1;
@@ -224,20 +227,69 @@ static json_t *summary_of_run(const char *name, const char *text) {
     return summary;
 }
 
-static void validation_and_timing_add_under_15_percent_to_a_minute(void **state) {
+static void timing_takes_a_second_or_an_eighth_of_the_run(void **state) {
     (void)state;
-    static const double step_seconds[] = {1e-4, 1e-3, 0.014, 0.03, 0.125};
-    for (int k = 0; k < COUNT_OF(step_seconds); k++) {
-        const double step = step_seconds[k];
+    static const struct {
+        double run, step;
+    } jobs[] = {{0.01, 1e-5}, {2, 1e-3}, {2, 0.014}, {60, 1e-4}, {60, 0.014}, {60, 0.03}, {60, 0.125}};
+    for (int k = 0; k < COUNT_OF(jobs); k++) {
+        const double run = jobs[k].run, step = jobs[k].step;
         json_t *summary = summary_of_run(
             "minute", format_path("output = { thermo_every = 100000; };"
                                   "halving = { steps = %.0f; step_seconds = %g; reference_seconds = %g; };",
-                                  60 / step, step, 4 * step)
+                                  run / step, step, 4 * step)
                           .text);
         const json_t *phases = json_object_get(summary, "phases");
-        require_near(number_at(phases, "steps"), 60, 0.1);
+        require_near(number_at(phases, "steps"), run, 0.1);
+        require_near(number_at(phases, "timing"), 0, fmax(1, run / 8));
         require_near(number_at(phases, "validation") + number_at(phases, "timing"), 0, 0.15 * 60);
         require_near(number_at(summary, "rate") * step, CELLS, 1e-4);
+        json_decref(summary);
+    }
+}
+
+static void the_baseline_is_the_fastest_thread_count(void **state) {
+    (void)state;
+    for (int has_barrier = 0; has_barrier < 2; has_barrier++) {
+        json_t *summary = summary_of_run(
+            "threads",
+            format_path("halving = { steps = 9; step_seconds = 1e-7; barrier_seconds = %g; };", has_barrier * 1e-5).text);
+        const json_t *baseline = json_object_get(json_object_get(summary, "rates"), "cpu_all_cores"),
+                     *tried = json_object_get(baseline, "tried");
+        assert_int_equal(integer_at(baseline, "threads"), has_barrier ? 1 : host_core_count());
+        assert_int_equal(integer_at(json_array_get(tried, 0), "threads"), host_core_count());
+        assert_int_equal(json_array_size(tried) > 1, host_core_count() > 1);
+        for (size_t k = 0; k < json_array_size(tried); k++)
+            assert_true(number_at(json_array_get(tried, k), "rate") <= number_at(baseline, "rate"));
+        json_decref(summary);
+    }
+}
+
+static void a_job_in_double_on_a_card_that_is_slow_in_it_says_what_mixed_gains(void **state) {
+    (void)state;
+    static const struct {
+        double double_cost;
+        const char *settings, *told;
+    } cases[] = {{64, "", "precision = \"mixed\" was timed at "},
+                 {64, "speedup = { enabled = false; };", "is 64 times that in double, so precision = \"mixed\" may be up to"},
+                 {64, "precision = \"mixed\";"},
+                 {2, ""}};
+    for (int k = 0; k < COUNT_OF(cases); k++) {
+        Machine machine = gpu;
+        machine.double_cost = cases[k].double_cost;
+        Report row;
+        const Path name = format_path("card-%d", k), text = format_path("%s halving = { steps = 9; };", cases[k].settings);
+        assert_int_equal(run_deck_on(machine, name.text, text.text, &row), EXIT_OK);
+        json_t *summary = json_load_file(format_path("out/%s/summary.json", name.text).text, 0, NULL);
+        const json_t *faster = json_object_get(summary, "faster_precision");
+        assert_int_equal(json_is_object(faster), cases[k].told != NULL);
+        if (k == 0) require_near(number_at(faster, "gain"), MIXED_GAIN, 0.02);
+        if (k == 1) assert_true(isnan(number_at(faster, "gain")));
+        const Path path = format_path("out/%s/" LOG_NAME, name.text);
+        char log[8000] = "";
+        require_ok(read_file(path.text, log, min_int64(file_size(path.text), sizeof log - 1), &test_error));
+        if (cases[k].told) require_text(log, cases[k].told);
+        if (!cases[k].told) assert_null(strstr(log, "peak rate"));
         json_decref(summary);
     }
 }
@@ -273,7 +325,7 @@ static void require_every_rate(const Timings *timings) {
 static void a_timing_that_is_cut_short_says_so(void **state) {
     (void)state;
     static Timings timings;
-    require_near(time_gpu_run(SLOW_JOB, 60, 2, &timings), 0, 0.15 * 60 - 2);
+    require_near(time_gpu_run(SLOW_JOB, 60, 2, &timings), 0, 60 / 8.0);
     const Rate *rates = timings.rates;
     assert_int_equal(rates[RATE_CPU_ALL_CORES].steps_per_sample, CYCLE);
     assert_int_equal(rates[RATE_CPU_ALL_CORES].samples, 1);
@@ -344,7 +396,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_new_solver_gets_output_validation_and_timing),
         cmocka_unit_test(a_wrong_back_end_fails_and_is_not_timed),
-        cmocka_unit_test(validation_and_timing_add_under_15_percent_to_a_minute),
+        cmocka_unit_test(timing_takes_a_second_or_an_eighth_of_the_run),
+        cmocka_unit_test(the_baseline_is_the_fastest_thread_count),
+        cmocka_unit_test(a_job_in_double_on_a_card_that_is_slow_in_it_says_what_mixed_gains),
         cmocka_unit_test(a_timing_that_is_cut_short_says_so),
         cmocka_unit_test(a_timing_is_whole_if_that_is_cheap_or_asked_for),
         cmocka_unit_test(totals_too_costly_to_judge_are_listed_as_unjudged),
