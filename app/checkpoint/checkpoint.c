@@ -65,11 +65,26 @@ static json_t *past_json(const RunRecord *past) {
     return object;
 }
 
+// Older checkpoints have none of these.
+static json_t *with_validation(json_t *header, const Checkpoint *checkpoint) {
+    json_t *resumes = json_array();
+    for (int64_t k = 0; k < checkpoint->begun.resume_count; k++)
+        resumes = with_item(resumes, json_integer(checkpoint->begun.resumes[k]));
+    header = with_member(header, "resumes", resumes);
+    if (checkpoint->has_failed) header = with_member(header, "failed_window", json_integer(checkpoint->failed_window));
+    const WindowState *opening = &checkpoint->opening;
+    return !checkpoint->has_opening ? header
+                                    : with_member(header, "opening",
+                                                  json_pack("{si sI}", "extent", (int)opening->window.extent, "sites",
+                                                            (json_int_t)opening->patch.count));
+}
+
 static char *make_header(const Job *job, const Checkpoint *checkpoint) {
     json_t *windows = json_array(), *arrays = json_array(), *inputs = json_array();
     for (const Window *window = checkpoint->begun.windows; window < checkpoint->begun.windows + checkpoint->begun.count;
          window++)
-        windows = with_item(windows, json_pack("[II]", (json_int_t)window->first, (json_int_t)window->last));
+        windows = with_item(
+            windows, json_pack("[IIi]", (json_int_t)window->first, (json_int_t)window->last, (int)window->extent));
     for (int k = 0; k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         if (is_saved(array, checkpoint->backend))
@@ -84,6 +99,7 @@ static char *make_header(const Job *job, const Checkpoint *checkpoint) {
                   "journal_bytes", (json_int_t)checkpoint->mark.log_bytes, "thermo_every",
                   (json_int_t)checkpoint->series_every, "validation", validation_mode_names[checkpoint->begun.mode],
                   "windows", windows, "past", past_json(&checkpoint->past), "arrays", arrays);
+    header = with_validation(header, checkpoint);
     char *text = header ? json_dumps(header, JSON_PRESERVE_ORDER) : NULL;
     json_decref(header);
     return text;
@@ -104,21 +120,41 @@ static bool put_array(Stream *stream, const char *path, Run run, const ArrayInfo
     return ok && (end_section(stream) || FAIL_ERRNO(error, "write", path));
 }
 
+static bool put_section(Stream *stream, const void *elements, int64_t count, size_t size) {
+    return put(stream, elements, count, size) && end_section(stream);
+}
+
+static bool put_opening(Stream *stream, const Problem *problem, const WindowState *opening) {
+    const Patch *patch = patch_of(opening);
+    bool ok = (!patch || (put_section(stream, patch->sites, patch->count, sizeof *patch->sites) &&
+                          put_section(stream, patch->is_core, patch->count, sizeof *patch->is_core))) &&
+              put_section(stream, opening->state.observables, problem->observable_count, sizeof(double));
+    for (int k = 0; ok && k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (is_in_windows(array))
+            ok = put_section(stream, opening->state.arrays[k], elements_in_patch(array, patch),
+                             element_size(array->type));
+    }
+    return ok;
+}
+
 static bool put_all(Stream *stream, const char *path, const Job *job, const Checkpoint *checkpoint, Run run,
                     Error *error) {
     char *header = make_header(job, checkpoint);
     if (!header) return FAIL(error, "out of host memory while writing %s", path);
     Preamble preamble = {.version = CHECKPOINT_FORMAT_VERSION, .header_bytes = (int64_t)strlen(header)};
     memcpy(preamble.magic, MAGIC, sizeof preamble.magic);
-    bool ok = (put(stream, &preamble, sizeof preamble, 1) && end_section(stream) &&
-               put(stream, header, preamble.header_bytes, 1) && end_section(stream)) ||
-              FAIL_ERRNO(error, "write", path);
+    bool ok =
+        (put_section(stream, &preamble, sizeof preamble, 1) && put_section(stream, header, preamble.header_bytes, 1)) ||
+        FAIL_ERRNO(error, "write", path);
     free(header);
     for (int k = 0; ok && k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         if (is_saved(array, checkpoint->backend)) ok = put_array(stream, path, run, array, k, error);
     }
-    return ok && (fsync(stream->descriptor) == 0 || FAIL_ERRNO(error, "write", path));
+    return ok && (((!checkpoint->has_opening || put_opening(stream, job->problem, &checkpoint->opening)) &&
+                   fsync(stream->descriptor) == 0) ||
+                  FAIL_ERRNO(error, "write", path));
 }
 
 bool checkpoint_write(const char *path, const Job *job, const Checkpoint *checkpoint, Run run, Error *error) {
@@ -223,17 +259,67 @@ static void get_past(const json_t *object, RunRecord *past) {
     past->has_changed_backend = json_is_true(json_object_get(object, "has_changed_backend"));
 }
 
-static bool get_windows(Reader *reader, const json_t *header, Plan *plan) {
-    const json_t *windows = json_object_get(header, "windows");
-    *plan = (Plan){(ValidationMode)find_name(validation_mode_names, VALIDATE_OFF + 1, text_at(header, "validation")),
-                   (int64_t)json_array_size(windows)};
+// An older checkpoint gives no extents, since its mode sets them.
+static bool get_plan(Reader *reader, const json_t *header, Checkpoint *checkpoint) {
+    const json_t *windows = json_object_get(header, "windows"), *resumes = json_object_get(header, "resumes");
+    Plan *plan = &checkpoint->begun;
+    *plan = (Plan){
+        .mode = (ValidationMode)find_name(validation_mode_names, VALIDATE_OFF + 1, text_at(header, "validation")),
+        .count = (int64_t)json_array_size(windows),
+        .resume_count = (int64_t)json_array_size(resumes)};
     plan->windows = allocate(reader, plan->count, sizeof(Window));
-    for (size_t k = 0; plan->windows && k < json_array_size(windows); k++) {
-        const json_t *ends = json_array_get(windows, k);
-        plan->windows[k] =
-            (Window){json_integer_value(json_array_get(ends, 0)), json_integer_value(json_array_get(ends, 1))};
+    plan->resumes = allocate(reader, plan->resume_count, sizeof(int64_t));
+    if (!plan->resumes) return false;
+    for (size_t k = 0; k < json_array_size(windows); k++) {
+        const json_t *window = json_array_get(windows, k), *extent = json_array_get(window, 2);
+        plan->windows[k] = (Window){.first = json_integer_value(json_array_get(window, 0)),
+                                    .last = json_integer_value(json_array_get(window, 1)),
+                                    .extent = extent                           ? (Extent)json_integer_value(extent)
+                                              : plan->mode == VALIDATE_PATCHES ? EXTENT_PATCH
+                                                                               : EXTENT_WHOLE};
     }
-    return plan->windows;
+    for (size_t k = 0; k < json_array_size(resumes); k++)
+        plan->resumes[k] = json_integer_value(json_array_get(resumes, k));
+    checkpoint->has_failed = json_object_get(header, "failed_window");
+    checkpoint->failed_window = integer_at(header, "failed_window");
+    return !checkpoint->has_failed ||
+           (checkpoint->failed_window >= FIRST_TOTALS && checkpoint->failed_window < plan->count) ||
+           FAIL(reader->error, "its header names a window that it lacks");
+}
+
+// NULL on failure.
+static void *get_new_section(Reader *reader, int64_t count, size_t size) {
+    void *elements = allocate(reader, count, size);
+    return elements && get_section(reader, elements, count, size) ? elements : NULL;
+}
+
+static bool get_opening(Reader *reader, const json_t *listed, Checkpoint *checkpoint) {
+    const Problem *problem = reader->job->problem;
+    const int64_t step = checkpoint->state.step, sites = integer_at(listed, "sites");
+    WindowState *opening = &checkpoint->opening;
+    checkpoint->has_opening = listed;
+    if (!listed) return true;
+    if (sites < 0 || sites > problem->site_count) return FAIL(reader->error, "its patch is larger than the job");
+    *opening = (WindowState){.window = {.first = step, .extent = (Extent)integer_at(listed, "extent")},
+                             .patch.count = sites,
+                             .state.step = step};
+    if (patch_of(opening)) {
+        opening->patch.sites = get_new_section(reader, sites, sizeof(int64_t));
+        opening->patch.is_core = opening->patch.sites ? get_new_section(reader, sites, sizeof(uint8_t)) : NULL;
+        if (!opening->patch.is_core) return false;
+    }
+    opening->state.observables = get_new_section(reader, problem->observable_count, sizeof(double));
+    opening->state.arrays =
+        opening->state.observables ? (void **)allocate(reader, problem->array_count, sizeof(void *)) : NULL;
+    if (!opening->state.arrays) return false;
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (!is_in_windows(array)) continue;
+        opening->state.arrays[k] =
+            get_new_section(reader, elements_in_patch(array, patch_of(opening)), element_size(array->type));
+        if (!opening->state.arrays[k]) return false;
+    }
+    return true;
 }
 
 static bool get_arrays(Reader *reader, const json_t *listed, Backend backend, State *state) {
@@ -271,8 +357,9 @@ CheckpointFate checkpoint_read(const char *path, const Job *job, Backend backend
                                .state.step = integer_at(header, "step")};
     get_past(json_object_get(header, "past"), &checkpoint->past);
     const bool ok = header && is_of_job(&reader, header, backend, checkpoint->state.step) &&
-                    get_windows(&reader, header, &checkpoint->begun) &&
-                    get_arrays(&reader, json_object_get(header, "arrays"), backend, &checkpoint->state);
+                    get_plan(&reader, header, checkpoint) &&
+                    get_arrays(&reader, json_object_get(header, "arrays"), backend, &checkpoint->state) &&
+                    get_opening(&reader, json_object_get(header, "opening"), checkpoint);
     json_decref(header);
     (void)close(reader.stream.descriptor); // read only
     return ok ? CHECKPOINT_USABLE : reader.has_failed ? CHECKPOINT_FAILED : CHECKPOINT_UNSUITED;

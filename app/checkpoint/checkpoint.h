@@ -1,10 +1,11 @@
 // A checkpoint: all that a run needs to carry on from one step, before anything was recorded at that step.
-// docs/results.md describes the file.
+// docs/checkpoints.md describes the file.
 #pragma once
 
 #include "app/job/job.h"
 #include "app/job/run_record.h"
 #include "app/output/journal.h"
+#include "validation/compare/window_state.h"
 
 enum { CHECKPOINT_FORMAT_VERSION = 1 };
 
@@ -13,9 +14,15 @@ typedef struct {
     JournalMark mark; // of that result; zero if it was not marked
     Backend backend;
     int64_t series_every;
-    Plan begun; // the windows that start before the step
+    Plan begun; // the windows that start before the step, and the resumes so far
     RunRecord past;
     State state;
+    // If no window is open at the step, this leg takes the first state of the one across the resume. The next leg's
+    // steps are then judged from it, and not from what that leg has loaded.
+    bool has_opening;
+    WindowState opening;
+    bool has_failed;       // the run was stopped here by its validation
+    int64_t failed_window; // if so, an index into `begun`, or FIRST_TOTALS
 } Checkpoint;
 
 // The arrays come from `run`, in slabs. The file appears whole or not at all.

@@ -14,6 +14,7 @@ typedef struct {
     CheckpointStore *store;
     Start *start;
     Log *log;
+    bool may_reuse;
 } Search;
 
 static CheckpointFate unsuited(Error *why_not, const char *reason) {
@@ -192,6 +193,8 @@ static CheckpointFate resume_newest(const Search *search, Path *path, Error *err
         if (step == 0) return make_way(search, holds_work, error) ? CHECKPOINT_UNSUITED : CHECKPOINT_FAILED;
         *path = store_path(search->store, step);
         const CheckpointFate fate = try_resuming(search, path->text, error);
+        if (fate == CHECKPOINT_USABLE && search->start->checkpoint.has_failed && !search->may_reuse)
+            return make_way(search, true, error) ? CHECKPOINT_UNSUITED : CHECKPOINT_FAILED;
         if (fate != CHECKPOINT_UNSUITED) return fate;
         if (!error->message[0]) continue;
         log_error(search->log, "%s is passed over: %s", path->text, error->message);
@@ -202,7 +205,7 @@ static CheckpointFate resume_newest(const Search *search, Path *path, Error *err
 bool choose_start(const Job *job, const Machine *machine, const JobFolder *folder, bool may_reuse, Log *log,
                   CheckpointStore *store, Start *start, Error *error) {
     *start = (Start){START_AFRESH};
-    const Search search = {job, machine, folder, store, start, log};
+    const Search search = {job, machine, folder, store, start, log, may_reuse};
     JobFolder shelf;
     const int64_t shelved_step = may_reuse ? find_shelf(&search, &shelf) : 0;
     Path path;

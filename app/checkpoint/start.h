@@ -15,6 +15,7 @@ typedef struct {
 } Start;
 
 // Leaves the partial result ready to be reopened if it resumes, and otherwise deletes it. The log is told of any
-// checkpoint that is passed over. Unless it `may_reuse`, finished and shelved runs are left out of account.
+// checkpoint that is passed over. Unless it `may_reuse`, finished and shelved runs are left out of account, and one
+// that its validation stopped is shelved.
 bool choose_start(const Job *job, const Machine *machine, const JobFolder *folder, bool may_reuse, Log *log,
                   CheckpointStore *store, Start *start, Error *error);

@@ -52,10 +52,10 @@ bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, R
         !checkpoint_write(store_path(store, step).text, job, checkpoint, run, error) ||
         (is_for_resuming &&
          !(sync_path(store->folder.text, error) && sync_path(folder_of(store->folder.text).text, error))) ||
-        !remove_between(store, 0, store->newest_step, error)) {
+        (!checkpoint->has_failed && !remove_between(store, 0, store->newest_step, error))) {
         return false;
     }
-    journal_forget_before(&store->journal, store->newest_mark);
+    if (!checkpoint->has_failed) journal_forget_before(&store->journal, store->newest_mark);
     store->newest_step = step;
     store->newest_mark = checkpoint->mark;
     return true;

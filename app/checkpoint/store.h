@@ -20,6 +20,7 @@ Path store_path(const CheckpointStore *store, int64_t step);
 bool store_find_before(const CheckpointStore *store, int64_t step, int64_t *newest, Error *error);
 
 // Marks the partial result, which must have been flushed, unless the checkpoint is only for a later, longer run.
+// One that follows a failed validation replaces none, since the older ones may be the only sound ones.
 bool store_add(CheckpointStore *store, const Job *job, Checkpoint *checkpoint, Run run, bool is_for_resuming,
                Error *error);
 

@@ -33,8 +33,9 @@ static const Key validate_keys[] = {
      .help = "How much the reference reruns. auto goes by the job's size, and windows turns to patches for a very "
              "large job.",
      .default_value = "auto", .choices = validation_mode_names},
-    {"windows", KEY_INTEGER, .help = "Windows between those at the start and the end.", .default_value = "0",
-     .range = BETWEEN(0, 10000)},
+    {"windows", KEY_INTEGER,
+     .help = "The fewest windows between those at the start and the end. A long run has more by itself.",
+     .default_value = "0", .range = BETWEEN(0, 10000)},
     {"drift_factor", KEY_REAL,
      .help = "Multiplies the drift that invariants such as the energy are allowed. It eases no comparison with the "
              "reference.",

@@ -239,7 +239,8 @@ bool job_identify(Job *job, Backend backend, Faults *faults) {
     Hashing hashing;
     hashing_begin(&hashing, job);
     if (!job->given_deck) job->given_deck = identity_of(job);
-    if (hashing_end(&hashing, &error) && take_fingerprint(job, job->given_deck, backend, &job->deck_fingerprint, &error))
+    if (hashing_end(&hashing, &error) &&
+        take_fingerprint(job, job->given_deck, backend, &job->deck_fingerprint, &error))
         return true;
     setting_fault(faults, job->deck, "%s", error.message);
     return false;
@@ -318,9 +319,9 @@ bool job_read_inputs(Job *job, Backend backend, Faults *faults) {
 
 static bool plan_run(Job *job, Backend backend, Faults *faults) {
     Error error;
-    if (plan_validation(job->problem, job->entry->reference,
-                        (ValidationMode)setting_integer(job->deck, "validate.mode"),
-                        setting_integer(job->deck, "validate.windows"), &job->arena, &job->plan, &error)) {
+    if (plan_validation(
+            job->problem, job->entry->reference, (ValidationMode)setting_integer(job->deck, "validate.mode"),
+            setting_integer(job->deck, "validate.windows"), &job->frames, &job->arena, &job->plan, &error)) {
         estimate_needs(job, backend);
         return true;
     }
@@ -362,6 +363,8 @@ bool job_writes_array(const Job *job, int array) {
 bool job_wants_timings(const Job *job) {
     return job->problem->step_count > 0 && setting_integer(job->deck, "speedup.enabled");
 }
+
+uint64_t job_patch_seed(const Job *job) { return (uint64_t)setting_integer(job->deck, "validate.seed"); }
 
 Subject job_subject(const Job *job, int threads, bool (*should_stop)(void)) {
     return (Subject){job->problem,

@@ -30,7 +30,7 @@ typedef struct Job {
     Input inputs[MAX_INPUTS];
     int input_count;
     const Problem *problem;
-    Notebook *notebook; // NULL until the deck is read
+    Notebook *notebook;  // NULL until the deck is read
     double began;        // on the clock; its wall time counts from here
     double load_seconds; // from then until it was admitted, less any wait for the device
 
@@ -106,6 +106,8 @@ bool job_fits(const Job *job, const char *output_folder, double written_bytes, E
 bool job_writes_array(const Job *job, int array);
 
 bool job_wants_timings(const Job *job);
+
+uint64_t job_patch_seed(const Job *job);
 
 // What validation needs to know of the job.
 Subject job_subject(const Job *job, int threads, bool (*should_stop)(void));

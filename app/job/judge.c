@@ -6,6 +6,7 @@
 #include "app/timing/turns.h"
 #include "kernels/runtime/trace.h"
 #include "validation/compare/result_paths.h"
+#include <inttypes.h>
 
 static bool pause_or_stop(void) {
     if (turns_is_pause_wanted()) turns_pause();
@@ -27,17 +28,15 @@ static bool read_value(hid_t file, Outcome *outcome, Error *error) {
 static void show_validation(void *log, double share) { log_progress(log, "  validating (%.0f%%)", 100 * share); }
 
 // Even with validation off, the file is read back and held to its checksums before it replaces another.
-static bool check_written_file(const char *path, BackgroundValidation *background, Log *log, Outcome *outcome,
-                               Error *error) {
+static bool check_written_file(const char *path, const Findings *findings, Log *log, Outcome *outcome, Error *error) {
     const Job *job = outcome->job;
     Subject subject = job_subject(job, outcome->machine->threads, pause_or_stop);
-    subject.background = background;
+    subject.findings = findings;
     subject.progress.show = show_validation;
     subject.progress.listener = log;
     const double start = clock_seconds();
     trace_phase(phase_names[PHASE_VALIDATION]);
-    if (background)
-        background_validation_wait(background); // so that nothing works on while this job pauses for another
+
     H5Scope scope = {0};
     const hid_t file = h5_keep(&scope, h5_open_result(path, error));
     bool ok = file >= 0;
@@ -69,16 +68,58 @@ static void judge(Outcome *outcome) {
     }
 }
 
-bool judge_result(const char *path, const char *title, BackgroundValidation *background, Log *log, Outcome *outcome,
+bool judge_result(const char *path, const char *title, const Findings *findings, Log *log, Outcome *outcome,
                   Error *error) {
     log_activity(log, "  validating");
-    if (!check_written_file(path, background, log, outcome, error)) return false;
+    if (!check_written_file(path, findings, log, outcome, error)) return false;
     judge(outcome);
     print_checks(log, &outcome->verdict);
     if (outcome->value.text[0]) log_line(log, "  result: %s", outcome->value.text);
     print_verdict(log, &outcome->verdict, title);
     if (outcome->status == STATUS_INEXACT) log_line(log, "  INEXACT by design: %s", outcome->reason.message);
     return true;
+}
+
+static Path describe_failed_window(const Findings *findings) {
+    if (findings->failed_window == FIRST_TOTALS) return format_path("the state at step 0");
+    const Window *window = &findings->plan.windows[findings->failed_window];
+    Path text = format_path("the window of steps %" PRId64 " to %" PRId64, window->first, window->last);
+    for (int64_t k = 0; k < findings->plan.resume_count; k++) {
+        const int64_t resume = findings->plan.resumes[k];
+        if (window->first <= resume + 1 && resume <= window->last)
+            return format_path("%s, at the resume from step %" PRId64 ",", text.text, resume);
+    }
+    return text;
+}
+
+static void advise(const Findings *findings, const CheckpointStore *store, Log *log) {
+    const int64_t sound_step = findings_last_sound_step(findings);
+    int64_t checkpoint = 0;
+    Error ignored; // the advice is then shorter
+    if (sound_step >= 0) log_line(log, "  the latest window before it that passed ends at step %" PRId64, sound_step);
+    log_line(log, "  the steps so far are kept in " PARTIAL_NAME " and " CHECKPOINTS_NAME "/; --force starts afresh");
+    if (sound_step > 0 && store_find_before(store, sound_step + 1, &checkpoint, &ignored) && checkpoint > 0)
+        log_line(log, "  to go back to step %" PRId64 ", delete the checkpoints after %s and run the same command",
+                 checkpoint, store_path(store, checkpoint).text);
+}
+
+void judge_stopped_run(const Findings *findings, const CheckpointStore *store, const char *title, Log *log,
+                       Outcome *outcome) {
+    const Problem *problem = outcome->job->problem;
+    Verdict *verdict = &outcome->verdict;
+    *verdict = findings->verdict;
+    findings_conclude(findings, problem, verdict);
+    verdict->coverage.early_count = verdict->coverage.window_count;
+    verdict->coverage.stopped_at = outcome->record.step;
+    const Path stop = format_path("stopped at step %" PRId64 " of %" PRId64 ", since %s failed validation",
+                                  outcome->record.step, problem->step_count, describe_failed_window(findings).text);
+    judge(outcome);
+    error_prefix(&outcome->reason, "%s", stop.text);
+    outcome->exit_status = exit_of_status[outcome->status];
+    print_checks(log, verdict);
+    log_error(log, "%s: %s", title, stop.text);
+    print_verdict(log, verdict, title);
+    advise(findings, store, log);
 }
 
 void time_back_ends(Log *log, Outcome *outcome) {

@@ -8,6 +8,11 @@
 #define WATCH_SECONDS 1.0
 #define WATCH_COST_RATIO 50
 
+// Judging a window early costs a write of every series. So it is done no more often than this, and a run with only the
+// two windows at its ends has longer to finish first.
+#define OFFER_SECONDS 0.5
+#define SHORT_RUN_SECONDS 2.0
+
 bool observe_checked(Simulation *simulation, double values[], Error *error) {
     const Problem *problem = simulation->job->problem;
     const double start = clock_seconds();
@@ -80,8 +85,7 @@ bool record_due(Simulation *simulation, Error *error) {
     trace_phase(phase_names[PHASE_WRITE]);
     if (!record_step_series(recorder, simulation->run, step, error) ||
         (has_frame && !record_frame(recorder, simulation->run, simulation->now, values, error)) ||
-        (has_row && !record_series_row(recorder, simulation->now, values, error)) ||
-        (has_state && !recorder_catch_up(recorder, error))) {
+        (has_row && !record_series_row(recorder, simulation->now, values, error))) {
         return false;
     }
     if (has_frame) simulation->next_frame = cadence_next(&job->frames, step);
@@ -94,8 +98,37 @@ bool record_due(Simulation *simulation, Error *error) {
     if (ok && has_state) {
         const Window *window = &simulation->plan.windows[simulation->window];
         if (step == window->last) simulation->window++;
-        ok = record_window_state(recorder, simulation->run, step, step == window->first, values, error);
+        ok = record_window_state(recorder, simulation->run, *window, step, values, error);
     }
     lap(simulation, PHASE_VALIDATION);
     return ok;
+}
+
+static bool is_offer_due(const Simulation *simulation) {
+    if (simulation->window == simulation->offered_windows) return false;
+    const int64_t resume = simulation->record->first_step;
+    const Window *newest = &simulation->plan.windows[simulation->window - 1];
+    const double seconds = simulation->record->seconds[PHASE_STEPS];
+    return (resume > 0 && newest->first <= resume + 1 && resume <= newest->last) ||
+           seconds >= fmax(simulation->next_offer, simulation->plan.count > 2 ? OFFER_SECONDS : SHORT_RUN_SECONDS);
+}
+
+bool offer_windows(Simulation *simulation, Error *error) {
+    Recorder *recorder = simulation->recorder;
+    const double seconds = simulation->record->seconds[PHASE_STEPS];
+    if (simulation->now.step == simulation->job->problem->step_count) return true;
+    if (is_offer_due(simulation)) {
+        trace_phase(phase_names[PHASE_VALIDATION]);
+        simulation->offered_windows = simulation->window;
+        simulation->next_offer = seconds + OFFER_SECONDS;
+        if (!record_windows_readable(recorder, simulation->window, error) ||
+            (!simulation->live.is_background && !recorder_catch_up(recorder, error)))
+            return false;
+    }
+    if (simulation->offered_windows == 0) return true;
+    live_validation_advance(&simulation->live, (LiveProgress){.readable_windows = recorder->readable_windows,
+                                                              .seconds_stepped = seconds,
+                                                              .seconds_left = simulation->log->forecast.seconds_left});
+    lap(simulation, PHASE_VALIDATION);
+    return true;
 }

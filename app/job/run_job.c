@@ -17,7 +17,7 @@ typedef struct {
     Log log;
     Arena arena;
     CheckpointStore store;
-    BackgroundValidation background;
+    Findings findings;
     Outcome outcome;
 } Attempt;
 
@@ -53,7 +53,7 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     const Machine *machine = outcome->machine;
     const bool is_on_gpu = machine->backend == BACKEND_GPU;
     if (is_on_gpu) device_use_begin(&machine->device, &outcome->device_use);
-    if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->background,
+    if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->findings,
                   &outcome->record, error))
         return false;
     note_off_device();
@@ -80,7 +80,7 @@ static bool produce_result(Attempt *attempt, Error *error) {
     if (outcome->record.profile.plan.text[0]) log_line(log, "  method: %s", outcome->record.profile.plan.text);
     outcome->has_run = true;
     outcome->result_bytes = file_size(partial.text);
-    if (!judge_result(partial.text, attempt->title, &attempt->background, log, outcome, error)) return false;
+    if (!judge_result(partial.text, attempt->title, &attempt->findings, log, outcome, error)) return false;
     if (outcome->status != STATUS_FAILED) print_averages(log, job->problem, &outcome->record.averages);
     time_back_ends(log, outcome);
     print_timings(log, outcome);
@@ -101,8 +101,7 @@ static bool publish(Attempt *attempt, Error *error) {
            job_folder_publish(folder, error);
 }
 
-static bool record_setback(Attempt *attempt, Manner manner, const Error *cause) {
-    const JobFolder *folder = &attempt->candidate->folder;
+static void explain_setback(Attempt *attempt, Manner manner, const Error *cause) {
     Outcome *outcome = &attempt->outcome;
     // A checkpoint that could not be written on the way out is a failure.
     const bool was_stopped = is_interrupted() && strstr(cause->message, "interrupted");
@@ -115,12 +114,25 @@ static bool record_setback(Attempt *attempt, Manner manner, const Error *cause) 
     if (was_stopped && is_out_of_time()) error_prefix(&outcome->reason, "it reached limits.minutes");
     if (is_stuck)
         text_append(outcome->reason.message, sizeof(Error), "; it came to no new checkpoint, so give it more time");
-    job_folder_make_room(folder);
     log_error(&attempt->log, "%s: %s%s", attempt->title, outcome->reason.message,
               is_stuck                                    ? ""
               : attempt->store.newest_mark.file_bytes > 0 ? "; the same command resumes from the last checkpoint"
               : was_stopped                               ? "; the same command runs the job again"
                                                           : "");
+}
+
+// A failed window is the cause to report, even if the run then blew up before it could be stopped.
+static bool record_setback(Attempt *attempt, Manner manner, const Error *cause) {
+    const JobFolder *folder = &attempt->candidate->folder;
+    Outcome *outcome = &attempt->outcome;
+    job_folder_make_room(folder);
+    if (attempt->findings.has_failed && !outcome->has_run) {
+        if (attempt->store.newest_step < outcome->record.step)
+            log_error(&attempt->log, "%s: %s", attempt->title, cause->message);
+        judge_stopped_run(&attempt->findings, &attempt->store, attempt->title, &attempt->log, outcome);
+    } else {
+        explain_setback(attempt, manner, cause);
+    }
     Error error;
     const bool has_summary = summary_write(job_folder_file(folder, SUMMARY_NAME).text, outcome, &error);
     if (!has_summary || !log_close(&attempt->log, &error))
@@ -146,7 +158,6 @@ static void run_admitted(const Candidate *candidate, Manner manner) {
     report_settle(candidate->report, headline_of(outcome), outcome->exit_status, outcome->reason.message);
     log_close(&attempt.log, &error);
     store_close(&attempt.store);
-    background_validation_drop(&attempt.background);
     arena_free(&attempt.arena);
 }
 

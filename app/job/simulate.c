@@ -1,6 +1,7 @@
-#include "app/job/simulation.h"
+#include "app/job/simulate.h"
 
 #include "app/job/interrupt.h"
+#include "app/job/simulation.h"
 #include "app/output/export.h"
 #include "app/output/tables.h"
 #include "app/timing/turns.h"
@@ -25,11 +26,12 @@ static void note_past(const Job *job, const RunRecord *record, const RunRecord *
 static bool keep_last_state(const Job *job, Run run, Arena *arena, RunRecord *record, Error *error) {
     const Reference *reference = job->entry->reference;
     const double start = clock_seconds();
-    const bool ok = capture_state(run, job->problem, record->step, NULL, arena, &record->last_state, error) &&
-                    (!needs_patches(job->problem, reference) ||
-                     (reference->choose_patch(job->problem, run, 0, arena, &record->last_patch, error) &&
-                      capture_state(run, job->problem, record->step, &record->last_patch, arena,
-                                    &record->last_patch_state, error)));
+    const bool ok =
+        capture_state(run, job->problem, record->step, NULL, arena, &record->last_state, error) &&
+        (!needs_patches(job->problem, reference) ||
+         (reference->choose_patch(job->problem, run, (PatchRequest){0}, arena, &record->last_patch, error) &&
+          capture_state(run, job->problem, record->step, &record->last_patch, arena, &record->last_patch_state,
+                        error)));
     record->seconds[PHASE_TIMING] += clock_seconds() - start;
     return ok;
 }
@@ -40,21 +42,28 @@ static bool attend(Simulation *simulation, Error *error) {
     if (turns_is_pause_wanted()) {
         if (!recorder_catch_up(simulation->recorder, error)) return false;
         lap(simulation, PHASE_WRITE);
-        background_validation_wait(simulation->background);
+        gate_pause(&simulation->live.gate);
         turns_pause();
+        gate_resume(&simulation->live.gate);
         simulation->loop_start += lap(simulation, PHASE_WAITING);
     }
-    const bool is_stopping = is_interrupted();
+    // At the last step, a result that has failed is finished and published like any other.
+    const bool has_failed = simulation->live.has_failed && step < simulation->job->problem->step_count;
+    const bool is_stopping = is_interrupted() || has_failed;
     const CheckpointNeed need = schedule_need(&simulation->schedule, simulation->store, step, is_stopping);
     return (need == NEEDS_NONE || take_checkpoint(simulation, need == NEEDS_RESUMABLE, error)) &&
-           (!is_stopping || FAIL(error, "interrupted at step %" PRId64, step));
+           (!is_stopping || FAIL(error, "%s at step %" PRId64, has_failed ? "stopped" : "interrupted", step));
 }
 
 static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
     simulation->loop_start = clock_seconds();
     bool ok = attend(simulation, error) && record_due(simulation, error);
     while (ok && simulation->now.step < simulation->job->problem->step_count)
-        ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error);
+        ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error) &&
+             offer_windows(simulation, error);
+    trace_phase(phase_names[PHASE_VALIDATION]);
+    live_validation_close(&simulation->live, !ok);
+    lap(simulation, PHASE_VALIDATION);
     trace_phase(phase_names[PHASE_WRITE]);
     ok = ok && record_results(simulation->recorder, simulation->run, is_interrupted, error) &&
          record_averages(simulation->recorder, arena, &simulation->record->averages, error) &&
@@ -71,8 +80,11 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
     bool ok = recorder_open(simulation->recorder, journal, start->kind == START_RESUMING, simulation->job,
                             &simulation->plan, machine, error);
     lap(simulation, PHASE_WRITE);
-    ok = ok && (start->kind == START_AFRESH || carry_on(simulation, start, error)) &&
-         run_steps(simulation, arena, error);
+    ok = ok &&
+         live_validation_open(&simulation->live, job_subject(simulation->job, machine->threads, is_interrupted),
+                              simulation->recorder->writer.file, machine->backend == BACKEND_GPU, simulation->findings,
+                              arena, error) &&
+         (start->kind == START_AFRESH || carry_on(simulation, start, error)) && run_steps(simulation, arena, error);
     ok = recorder_close(simulation->recorder, machine, simulation->record, ok, error) &&
          sync_path(journal->file_path.text, error);
     lap(simulation, PHASE_WRITE);
@@ -80,7 +92,7 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
 }
 
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
-              BackgroundValidation *background, RunRecord *record, Error *error) {
+              Findings *findings, RunRecord *record, Error *error) {
     const Checkpoint *from = &start->checkpoint;
     *record = (RunRecord){.seconds = {[PHASE_LOAD] = job->load_seconds, [PHASE_START] = machine->device_start_seconds},
                           .origin = job->began};
@@ -95,7 +107,7 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
                              .record = record,
                              .past = &from->past,
                              .store = store,
-                             .background = background,
+                             .findings = findings,
                              .schedule = schedule_for(job),
                              .stride = 1,
                              .lap_start = clock_seconds(),
@@ -103,8 +115,9 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
                              .snapshot = {start->state_arena, from->state}};
     start->state_arena = (Arena){0};
     Run *run = &simulation.run;
-    bool ok =
-        plan_rest(&job->plan, &from->begun, from->state.step, job->problem->step_count, arena, &simulation.plan, error);
+    bool ok = plan_rest(&job->plan, &from->begun, from->state.step, job->problem->step_count, arena, &simulation.plan,
+                        error) &&
+              findings_open(findings, job->problem, &simulation.plan, arena, error);
     trace_phase(phase_names[PHASE_START]);
     run->instance = ok ? run->stepper->create(job->problem, simulation.options, error) : NULL;
     lap(&simulation, PHASE_START);

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "app/checkpoint/start.h"
-#include "validation/compare/background.h"
 
-// Writes the file of the store's journal, and takes over the start's arena. Fails also when interrupted, after writing
-// a checkpoint. The record's states are allocated in `arena`. A GPU's run may begin background validation, which the
-// caller must drop.
+// Writes the file of the store's journal, and takes over the start's arena. Fails also, after writing a checkpoint,
+// when it is interrupted or a window fails before the last step. The findings and the record's states are in `arena`.
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
-              BackgroundValidation *background, RunRecord *record, Error *error);
+              Findings *findings, RunRecord *record, Error *error);
 
 // Goes back to the end of a finished run, from its restart state, to write its exports unless `export_stem` is NULL,
 // and to give the record the states from which timings start.

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "app/checkpoint/schedule.h"
+#include "app/checkpoint/start.h"
 #include "app/job/blow_up.h"
-#include "app/job/simulate.h"
 #include "app/output/recorder.h"
+#include "validation/compare/live.h"
 
 typedef struct {
     const Job *job;
@@ -15,13 +16,16 @@ typedef struct {
     RunRecord *record; // of this leg
     const RunRecord *past;
     CheckpointStore *store;
-    BackgroundValidation *background;
+    Findings *findings;
+    LiveValidation live;
     Schedule schedule;
     Plan plan;
     Moment now;
     int64_t next_frame, next_row;
-    int64_t window; // the first that has not ended
-    int64_t stride; // steps
+    int64_t window;          // the first that has not ended
+    int64_t offered_windows; // to the live validation
+    double next_offer;       // in seconds of stepping
+    int64_t stride;          // steps
     double lap_start, loop_start;
     int64_t steady_steps; // since the warm-up, and not idle
     double steady_seconds;
@@ -54,6 +58,9 @@ bool observe_checked(Simulation *simulation, double values[], Error *error);
 int64_t next_recorded_step(const Simulation *simulation);
 
 bool record_due(Simulation *simulation, Error *error);
+
+// Hands the windows that have ended to the live validation, which on the CPU judges them at once.
+bool offer_windows(Simulation *simulation, Error *error);
 
 // legs.c: ending a leg with a checkpoint, and beginning one from it.
 

@@ -6,10 +6,6 @@
 // The solver is asked for about this much work at a time, so that progress and signals are seen to.
 #define STRIDE_SECONDS 0.2
 
-// Background validation holds memory, so it waits for a run's last minute. It would slow a short run's start-up.
-#define BACKGROUND_VALIDATION_SECONDS 60.0
-#define SHORT_RUN_SECONDS 3.0
-
 // The last step of the stage that the next step belongs to.
 static int64_t stage_end(const Simulation *simulation) {
     const StageInfo *stage = stage_at(simulation->job->problem, simulation->now.step + 1);
@@ -52,14 +48,6 @@ static void count_work(Simulation *simulation, int64_t steps, double seconds) {
     }
 }
 
-static void offer_idle_cores(const Simulation *simulation) {
-    const Job *job = simulation->job;
-    if (simulation->options.backend == BACKEND_GPU && simulation->record->seconds[PHASE_STEPS] > SHORT_RUN_SECONDS &&
-        simulation->log->forecast.seconds_left < BACKGROUND_VALIDATION_SECONDS)
-        background_validation_begin(simulation->background, job->problem, job->entry->reference, &simulation->plan,
-                                    simulation->options.threads);
-}
-
 bool take_stride(Simulation *simulation, Error *error) {
     RunRecord *record = simulation->record;
     const int64_t from = simulation->now.step, end = stage_end(simulation);
@@ -78,6 +66,6 @@ bool take_stride(Simulation *simulation, Error *error) {
     if (record->step - from > arrival.idle_steps)
         count_work(simulation, record->step - from - arrival.idle_steps, seconds);
     report_progress(simulation);
-    offer_idle_cores(simulation);
+
     return true;
 }

@@ -12,11 +12,13 @@
 enum { SMALLEST_PINNED_SLAB = 1 << 20 };
 
 typedef struct {
-    alignas(64) enum { FRAME_ROWS, SERIES_ROWS, TIMELINE_ENTRY } kind;
+    alignas(64) enum { FRAME_ROWS, SERIES_ROWS, TIMELINE_ENTRY, WINDOW_STATE, WINDOWS_READABLE } kind;
     int array;
     int64_t first_row, row_count;
     Timeline *timeline;
     Moment now;
+    const WindowState *window_state;
+    int64_t window_count;
 } Message; // an array's rows follow it, or the observables
 
 static bool write_unit(Writer *writer, const char *path, const char *unit, Error *error) {
@@ -116,9 +118,54 @@ static bool save_timeline(Recorder *recorder, Timeline *timeline, Error *error) 
     return ok;
 }
 
+static bool save_row_series(Recorder *recorder, Error *error) {
+    const Problem *problem = recorder->job->problem;
+    for (int k = 0; k < problem->array_count; k++) {
+        if ((problem->arrays[k].roles & (ROLE_SERIES | ROLE_RESULT)) &&
+            !row_series_save(&recorder->writer, &recorder->row_series[k], error))
+            return false;
+    }
+    return true;
+}
+
+static bool save_series(Recorder *recorder, Error *error) {
+    return save_timeline(recorder, &recorder->frames, error) && save_timeline(recorder, &recorder->series, error) &&
+           save_row_series(recorder, error);
+}
+
+static bool write_window_state(Writer *writer, const Problem *problem, const WindowState *taken, Error *error) {
+    const Patch *patch = patch_of(taken);
+    const int64_t step = taken->state.step;
+    bool ok = (!patch || step > taken->window.first ||
+               (writer_list(writer, window_state_path(step, "sites").text, ELEMENT_INT64, patch->count, patch->sites,
+                            error) &&
+                writer_list(writer, window_state_path(step, "is_core").text, ELEMENT_BYTE, patch->count, patch->is_core,
+                            error))) &&
+              (problem->observable_count == 0 ||
+               writer_list(writer, window_state_path(step, "observables").text, ELEMENT_FLOAT64,
+                           problem->observable_count, taken->state.observables, error));
+    for (int k = 0; ok && k < problem->array_count; k++) {
+        const ArrayInfo *array = &problem->arrays[k];
+        if (is_in_windows(array))
+            ok = write_array(writer, window_state_path(step, array->name).text, array, patch, taken->state.arrays[k],
+                             error);
+    }
+    return ok;
+}
+
 static bool write_message(void *opaque, const void *contents, Error *error) {
     Recorder *recorder = opaque;
     const Message *message = contents;
+    if (message->kind == WINDOW_STATE) {
+        if (!write_window_state(&recorder->writer, recorder->job->problem, message->window_state, error)) return false;
+        recorder->states_written++;
+        return true;
+    }
+    if (message->kind == WINDOWS_READABLE) {
+        if (!save_series(recorder, error)) return false;
+        recorder->readable_windows = message->window_count;
+        return true;
+    }
     if (message->kind == TIMELINE_ENTRY)
         return extend_timeline(recorder->job->problem, message->timeline, message->now, (const double *)(message + 1),
                                error);
@@ -158,7 +205,7 @@ static bool start_queue(Recorder *recorder, const Machine *machine, Error *error
 
 bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job *job, const Plan *plan,
                    const Machine *machine, Error *error) {
-    *recorder = (Recorder){job, plan};
+    *recorder = (Recorder){.job = job, .plan = plan, .stored_step = -1};
     Writer *writer = &recorder->writer;
     recorder->is_started =
         writer_open(writer, journal, reopens, (int)setting_integer(job->deck, "output.compression"), error) &&
@@ -169,16 +216,22 @@ bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job
     return recorder->is_started;
 }
 
-bool recorder_carry_on(Recorder *recorder, int64_t step, Error *error) {
+// The opening is of no use if the run's length has changed so that another kind of window is due.
+bool recorder_carry_on(Recorder *recorder, int64_t step, const WindowState *opening, Error *error) {
     recorder->series_rows = step + 1;
     const Plan *plan = recorder->plan;
-    for (int64_t k = 0; plan->mode == VALIDATE_PATCHES && k < plan->count; k++) {
-        if (plan->windows[k].first < step && step <= plan->windows[k].last)
-            return recorder_catch_up(recorder, error) &&
-                   read_window_patch(recorder->writer.file, plan->windows[k].first, &recorder->patch_arena,
-                                     &recorder->patch, error);
+    int64_t k = 0;
+    while (k < plan->count && plan->windows[k].last < step) k++;
+    if (k == plan->count || plan->windows[k].first > step) return true;
+    const Window window = recorder->opening.window = plan->windows[k];
+    if (!recorder_catch_up(recorder, error)) return false;
+    if (window.first == step) {
+        if (!opening || opening->window.extent != window.extent || window.last == step) return true;
+        if (!write_window_state(&recorder->writer, recorder->job->problem, opening, error)) return false;
+        recorder->stored_step = step;
     }
-    return true;
+    return window.extent == EXTENT_WHOLE || read_window_patch(recorder->writer.file, window.first,
+                                                              &recorder->window_arena, &recorder->opening.patch, error);
 }
 
 // Rows `first` to `end - 1` of an array, a slab at a time.
@@ -246,57 +299,54 @@ bool record_results(Recorder *recorder, Run run, bool (*should_stop)(void), Erro
 
 bool recorder_catch_up(Recorder *recorder, Error *error) { return write_queue_drain(&recorder->queue, error); }
 
-static bool choose_patch(Recorder *recorder, Run run, int64_t step, Error *error) {
-    const Job *job = recorder->job;
-    Patch *patch = &recorder->patch;
-    const uint64_t seed = (uint64_t)setting_integer(job->deck, "validate.seed") ^ (uint64_t)step
-                                                                                      << 20; // new places each time
-    arena_free(&recorder->patch_arena);
-    return job->entry->reference->choose_patch(job->problem, run, seed, &recorder->patch_arena, patch, error) &&
-           writer_list(&recorder->writer, window_state_path(step, "sites").text, ELEMENT_INT64, patch->count,
-                       patch->sites, error) &&
-           writer_list(&recorder->writer, window_state_path(step, "is_core").text, ELEMENT_BYTE, patch->count,
-                       patch->is_core, error);
+static bool send_message(Recorder *recorder, const Message *message, Error *error) {
+    Message *place = write_queue_reserve(&recorder->queue, sizeof *message, error);
+    if (!place) return false;
+    *place = *message;
+    write_queue_send(&recorder->queue);
+    return true;
 }
 
-bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_window, const double observables[],
+bool record_window_state(Recorder *recorder, Run run, Window window, int64_t step, const double observables[],
                          Error *error) {
-    const Problem *problem = recorder->job->problem;
-    const Patch *patch = recorder->plan->mode == VALIDATE_PATCHES ? &recorder->patch : NULL;
-    bool ok =
-        (!patch || !opens_window || choose_patch(recorder, run, step, error)) &&
-        (problem->observable_count == 0 || writer_list(&recorder->writer, window_state_path(step, "observables").text,
-                                                       ELEMENT_FLOAT64, problem->observable_count, observables, error));
-    for (int k = 0; ok && k < problem->array_count; k++) {
-        const ArrayInfo *array = &problem->arrays[k];
-        if (!is_in_windows(array)) continue;
-        Arena arena = {0};
-        const void *values = read_patch_of_run(run, problem, k, patch, &arena, error);
-        ok = values &&
-             write_array(&recorder->writer, window_state_path(step, array->name).text, array, patch, values, error);
-        arena_free(&arena);
+    const Job *job = recorder->job;
+    Arena *arena = &recorder->window_arena;
+    if (step == recorder->stored_step) return true;
+    recorder->stored_step = step;
+    // A window that shares its first state with the one before is met only at its last.
+    if (step == window.first || window.first != recorder->opening.window.first) {
+        if (recorder->states_written < recorder->states_sent && !recorder_catch_up(recorder, error)) return false;
+        arena_free(arena);
+        if (!window_begin(run, job->problem, job->entry->reference, window, job_patch_seed(job), arena,
+                          &recorder->opening, error))
+            return false;
     }
-    return ok;
+    WindowState *taken = ARENA_NEW(arena, WindowState, 1);
+    if (!arena_ok(arena, error)) return false;
+    *taken = recorder->opening;
+    recorder->states_sent++;
+    return window_capture(run, job->problem, step, observables, arena, taken, error) &&
+           send_message(recorder, &(Message){.kind = WINDOW_STATE, .window_state = taken}, error);
+}
+
+bool record_windows_readable(Recorder *recorder, int64_t count, Error *error) {
+    return send_message(recorder, &(Message){.kind = WINDOWS_READABLE, .window_count = count}, error);
+}
+
+static bool write_plan(Writer *writer, const Plan *plan, Error *error) {
+    if (plan->count == 0) return true;
+    int64_t *ends = ARENA_NEW(&writer->arena, int64_t, 2 * plan->count);
+    if (!arena_ok(&writer->arena, error)) return false;
+    for (int64_t k = 0; k < plan->count; k++)
+        ends[2 * k] = plan->windows[k].first, ends[2 * k + 1] = plan->windows[k].last;
+    return writer_dataset(writer, WINDOWS_PATH, ELEMENT_INT64, 2, (int64_t[]){plan->count, 2}, ends, error) &&
+           (plan->resume_count == 0 ||
+            writer_list(writer, RESUMES_PATH, ELEMENT_INT64, plan->resume_count, plan->resumes, error));
 }
 
 static bool complete_layout(Writer *writer, const Job *job, Error *error) {
     const Layout layout = job->entry->solver->layout;
     return layout == LAYOUT_PLAIN || (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
-}
-
-static bool save_row_series(Recorder *recorder, Error *error) {
-    const Problem *problem = recorder->job->problem;
-    for (int k = 0; k < problem->array_count; k++) {
-        if ((problem->arrays[k].roles & (ROLE_SERIES | ROLE_RESULT)) &&
-            !row_series_save(&recorder->writer, &recorder->row_series[k], error))
-            return false;
-    }
-    return true;
-}
-
-static bool save_series(Recorder *recorder, Error *error) {
-    return save_timeline(recorder, &recorder->frames, error) && save_timeline(recorder, &recorder->series, error) &&
-           save_row_series(recorder, error);
 }
 
 bool recorder_save(Recorder *recorder, Error *error) {
@@ -313,17 +363,15 @@ bool record_averages(Recorder *recorder, Arena *arena, Averages *averages, Error
 
 bool recorder_close(Recorder *recorder, const Machine *machine, const RunRecord *record, bool ok, Error *error) {
     Writer *writer = &recorder->writer;
-    const Plan *plan = recorder->plan;
     Error later; // after a failure, the first error is the one to report
     if (!write_queue_close(&recorder->queue, ok ? error : &later)) ok = false;
     Error *own = ok ? error : &later;
     // Everything else must reach the file before the mark that says it is there.
     const bool is_finished = recorder->is_started && save_series(recorder, own) &&
                              provenance_complete(writer, recorder->job, machine, record, own) &&
-                             (plan->count == 0 || writer_dataset(writer, WINDOWS_PATH, ELEMENT_INT64, 2,
-                                                                 (int64_t[]){plan->count, 2}, plan->windows, own)) &&
-                             complete_layout(writer, recorder->job, own) && writer_flush(writer, own);
+                             write_plan(writer, recorder->plan, own) && complete_layout(writer, recorder->job, own) &&
+                             writer_flush(writer, own);
     ok = ok && is_finished && write_completion(writer, 1, error);
-    arena_free(&recorder->patch_arena);
+    arena_free(&recorder->window_arena);
     return writer_close(writer, ok, error);
 }

@@ -6,6 +6,7 @@
 #include "app/output/averages.h"
 #include "app/output/write_queue.h"
 #include "app/output/writer.h"
+#include "validation/compare/window_state.h"
 
 // Steps, times and observables, taken together.
 typedef struct {
@@ -25,16 +26,21 @@ typedef struct {
     WriteQueue queue;
     int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched
     double read_seconds; // spent fetching frames from the back end
-    Arena patch_arena;
-    Patch patch; // of the window in progress
+    Arena window_arena;  // of the window in progress: its patch, and its states on their way to the disk
+    WindowState opening; // of that window
+    int64_t stored_step; // of the latest window state, or -1
+    int64_t states_sent;
+    _Atomic int64_t states_written;
+    _Atomic int64_t readable_windows; // see record_windows_readable
 } Recorder;
 
 // Writes the journal's file: a new one, or one as `recorder_save` left it. Call recorder_close afterwards in any case.
 bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job *job, const Plan *plan,
                    const Machine *machine, Error *error);
 
-// Tells a recorder whose file holds all that came before `step` to go on from there.
-bool recorder_carry_on(Recorder *recorder, int64_t step, Error *error);
+// Tells a recorder whose file holds all that came before `step` to go on from there. `opening` is the state
+// that the earlier leg took for the window across the resume, or NULL.
+bool recorder_carry_on(Recorder *recorder, int64_t step, const WindowState *opening, Error *error);
 
 // Puts all that has been recorded in the file, and leaves that consistent.
 bool recorder_save(Recorder *recorder, Error *error);
@@ -54,10 +60,12 @@ bool record_averages(Recorder *recorder, Arena *arena, Averages *averages, Error
 // The calls above may return before the disk has their data. This waits for it.
 bool recorder_catch_up(Recorder *recorder, Error *error);
 
-// Call recorder_catch_up first. For a patched plan, a state that `opens_window` chooses the patch, and the window's
-// last state reuses it.
-bool record_window_state(Recorder *recorder, Run run, int64_t step, bool opens_window, const double observables[],
+// At the window's first step, which chooses its patch, or at its last.
+bool record_window_state(Recorder *recorder, Run run, Window window, int64_t step, const double observables[],
                          Error *error);
+
+// Sets `readable_windows` to `count` once all that has been recorded so far can be read from the file.
+bool record_windows_readable(Recorder *recorder, int64_t count, Error *error);
 
 // Marks the file complete if `ok`; otherwise keeps what it can. Returns `ok` unless closing fails.
 bool recorder_close(Recorder *recorder, const Machine *machine, const RunRecord *record, bool ok, Error *error);

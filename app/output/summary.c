@@ -13,6 +13,19 @@ static json_t *interval(Estimate estimate) {
                                : json_pack("[oo]", to_json_number(estimate.low), to_json_number(estimate.high));
 }
 
+static json_t *coverage_json(const Coverage *coverage) {
+    json_t *stretches = json_array();
+    for (int k = 0; k < coverage->stretch_count; k++) {
+        stretches = with_item(stretches, json_pack("[II]", (json_int_t)coverage->stretches[k].first,
+                                                   (json_int_t)coverage->stretches[k].last));
+    }
+    return json_pack("{so sI sI sI sI so so}", "share", to_json_number(coverage->share), "windows",
+                     (json_int_t)coverage->window_count, "judged_during_run", (json_int_t)coverage->early_count,
+                     "resumes", (json_int_t)coverage->resume_count, "longest_gap", (json_int_t)coverage->longest_gap,
+                     "stopped_at", coverage->stopped_at > 0 ? json_integer(coverage->stopped_at) : json_null(), "steps",
+                     stretches);
+}
+
 static json_t *validation_json(const Outcome *outcome) {
     const Verdict *verdict = &outcome->verdict;
     if (verdict->count == 0) return json_null();
@@ -25,9 +38,10 @@ static json_t *validation_json(const Outcome *outcome) {
                                         "worst", to_json_text(check->worst[0] ? check->worst : NULL), "coverage",
                                         to_json_number(check->coverage)));
     }
-    return json_pack("{ss sf sb so so}", "mode", verdict->mode, "drift_factor",
+    return json_pack("{ss sf sb so so so}", "mode", verdict->mode, "drift_factor",
                      setting_real(outcome->job->deck, "validate.drift_factor"), "passed", verdict_passed(verdict),
-                     "tolerance_used", to_json_number(verdict_worst(verdict)->used), "checks", checks);
+                     "tolerance_used", to_json_number(verdict_worst(verdict)->used), "rerun",
+                     coverage_json(&verdict->coverage), "checks", checks);
 }
 
 static json_t *rate_json(const Rate *rate, const Problem *problem) {
@@ -107,8 +121,9 @@ static json_t *with_timings(json_t *summary, const Timings *timings, const Job *
     summary = with_member(summary, "rates", rates_json(timings, job));
     const Rate *rates = timings->rates;
     summary = with_member(summary, "ceilings",
-                          json_pack("{so so}", "cpu", roofline_json(&timings->cpu_roofline, &rates[RATE_CPU_ALL_CORES], job->problem), "gpu",
-                                    roofline_json(&timings->gpu_roofline, &rates[RATE_GPU], job->problem)));
+                          json_pack("{so so}", "cpu",
+                                    roofline_json(&timings->cpu_roofline, &rates[RATE_CPU_ALL_CORES], job->problem),
+                                    "gpu", roofline_json(&timings->gpu_roofline, &rates[RATE_GPU], job->problem)));
     return timings->variant_count > 0 ? with_member(summary, "variants", variants_json(timings, job->problem))
                                       : summary;
 }
@@ -123,20 +138,21 @@ static json_t *break_even_json(const Timings *timings) {
 static json_t *faster_precision_json(const Outcome *outcome) {
     const Precision precision = faster_precision(outcome->job, outcome->machine);
     if (precision == PRECISION_DOUBLE) return json_null();
-    return json_pack("{ss sf so}", "precision", precision_names[precision], "peak_ratio",
-                     outcome->machine->double_cost, "gain", to_json_number(precision_gain(&outcome->timings)));
+    return json_pack("{ss sf so}", "precision", precision_names[precision], "peak_ratio", outcome->machine->double_cost,
+                     "gain", to_json_number(precision_gain(&outcome->timings)));
 }
 
 static json_t *speedup_json(const Outcome *outcome) {
     const Timings *timings = &outcome->timings;
     if (why_no_speedup(outcome)) return json_null();
-    return json_pack(
-        "{so so so so ss so so so sb so so}", "compute", to_json_number(timings->compute.median), "compute_interval",
-        interval(timings->compute), "end_to_end", to_json_number(timings->end_to_end.median), "end_to_end_interval",
-        interval(timings->end_to_end), "baseline", rate_names[RATE_CPU_ALL_CORES], "label",
-        to_json_text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]), "gpu_seconds",
-        to_json_number(timings->gpu_seconds), "cpu_seconds", to_json_number(timings->cpu_seconds),
-        "cpu_seconds_extrapolated", true, "amdahl_limit", to_json_number(timings->amdahl_limit), "break_even", break_even_json(timings));
+    return json_pack("{so so so so ss so so so sb so so}", "compute", to_json_number(timings->compute.median),
+                     "compute_interval", interval(timings->compute), "end_to_end",
+                     to_json_number(timings->end_to_end.median), "end_to_end_interval", interval(timings->end_to_end),
+                     "baseline", rate_names[RATE_CPU_ALL_CORES], "label",
+                     to_json_text(outcome->status == STATUS_PASSED ? NULL : status_names[outcome->status]),
+                     "gpu_seconds", to_json_number(timings->gpu_seconds), "cpu_seconds",
+                     to_json_number(timings->cpu_seconds), "cpu_seconds_extrapolated", true, "amdahl_limit",
+                     to_json_number(timings->amdahl_limit), "break_even", break_even_json(timings));
 }
 
 static json_t *with_device_use(json_t *summary, const DeviceUse *use, const Machine *machine) {
@@ -330,9 +346,9 @@ bool summary_amend(const JobFolder *folder, json_t *summary, const Outcome *outc
             summary, fresh,
             CHOICES("deck", "notes", "written", "published", "fingerprint", "deck_fingerprint", "exit_status")) &&
         (!was_validated || take_members(summary, fresh, CHOICES("status", "reason", "validation"))) &&
-        (!was_timed ||
-         take_members(summary, fresh,
-                      CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings", "variants", "faster_precision"))) &&
+        (!was_timed || take_members(summary, fresh,
+                                    CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings",
+                                            "variants", "faster_precision"))) &&
         (!outcome->has_timings || isnan(outcome_rate(outcome)) || take_members(summary, fresh, CHOICES("rate")));
     json_decref(fresh);
     return write_json(job_folder_file(folder, SUMMARY_NAME).text, ok ? json_incref(summary) : NULL, SUMMARY_STYLE,

@@ -26,6 +26,17 @@ void print_checks(Log *log, const Verdict *verdict) {
     }
 }
 
+static void print_coverage(Log *log, const Coverage *coverage) {
+    if (coverage->longest_gap == 0 || coverage->stopped_at > 0) return;
+    Path text = format_path("  %" PRId64 " windows over %" PRId64 " steps, at most %" PRId64 " steps apart",
+                            coverage->window_count, coverage->step_count, coverage->longest_gap);
+    if (coverage->resume_count > 0)
+        text_append(text.text, sizeof text, "; %" PRId64 " across a resume", coverage->resume_count);
+    if (coverage->early_count > 0)
+        text_append(text.text, sizeof text, "; %" PRId64 " judged during the run", coverage->early_count);
+    log_line(log, "%s", text.text);
+}
+
 void print_verdict(Log *log, const Verdict *verdict, const char *subject) {
     const Check *worst = verdict_worst(verdict);
     double rerun_share = 1;
@@ -50,6 +61,7 @@ void print_verdict(Log *log, const Verdict *verdict, const char *subject) {
         log_line(log, "  validation passed: %d checks, %s of the run rerun (%s); closest is %s, at %s of its tolerance",
                  made, format_percent(rerun_share).text, verdict->mode, worst->name, format_percent(worst->used).text);
     }
+    print_coverage(log, &verdict->coverage);
     if (unjudged[0]) log_line(log, "  not judged by the reference: %s", unjudged);
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
         if (!check->has_failed) continue;
@@ -137,7 +149,8 @@ static void print_rate(Log *log, const char *name, const Rate *rate, const Roofl
     if (rate->is_on_patch) text_append(note, sizeof note, "extrapolated from a patch");
     if (rate->is_part_of_cycle) text_append(note, sizeof note, "extrapolated from short samples, so it may be high");
     if (roofline && roofline->is_measured) {
-        const Limit limit = find_limit(roofline->bandwidth_share, roofline->arithmetic_share, step_seconds(rate, problem));
+        const Limit limit =
+            find_limit(roofline->bandwidth_share, roofline->arithmetic_share, step_seconds(rate, problem));
         text_append(note, sizeof note, "%s of bandwidth, %s of arithmetic; %s",
                     format_percent(roofline->bandwidth_share).text, format_percent(roofline->arithmetic_share).text,
                     describe_limit(limit, rate->options.backend == BACKEND_GPU));
@@ -223,7 +236,8 @@ static void print_rates(Log *log, const Outcome *outcome) {
     print_rate(log, format_path("cpu, %d of %d cores", best->options.threads, host_core_count()).text, best,
                &timings->cpu_roofline, problem);
     for (int k = 0; k < search->count; k++)
-        log_detail(log, "      tried on %d: %s", search->trials[k].threads, format_quantity(search->trials[k].rate).text);
+        log_detail(log, "      tried on %d: %s", search->trials[k].threads,
+                   format_quantity(search->trials[k].rate).text);
     print_rate(log, format_path("cpu, extra, on %d", extra->options.threads).text, extra, NULL, problem);
     print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline, problem);
 }
@@ -232,7 +246,10 @@ static void print_precision_gain(Log *log, const Outcome *outcome) {
     const Precision faster = faster_precision(outcome->job, outcome->machine);
     const char *why_untimed = outcome->timings.narrow_rate.why_not.message;
     if (faster == PRECISION_DOUBLE) return;
-    log_line(log, "  %s", describe_precision_gain(precision_names[faster], outcome->machine->double_cost, precision_gain(&outcome->timings)).text);
+    log_line(log, "  %s",
+             describe_precision_gain(precision_names[faster], outcome->machine->double_cost,
+                                     precision_gain(&outcome->timings))
+                 .text);
     if (why_untimed[0]) log_line(log, "    not timed: %s", why_untimed);
 }
 

@@ -2,10 +2,10 @@
 #include "app/report/sections.h"
 
 #include "app/output/json.h"
-#include "app/timing/precision_gain.h"
 #include "app/output/tables.h"
 #include "app/report/figures.h"
 #include "app/report/scale.h"
+#include "app/timing/precision_gain.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <string.h>
@@ -30,6 +30,31 @@ static void put_check(FILE *out, const json_t *check) {
     const Label margin = !has_passed ? (Label){"none"} : used == 0 ? (Label){"exact"} : times_text(1 / used);
     markup(out, "<td class='n'>%s<td class='n'>%s<td class='small'>%s\n", margin.text,
            percent_text(number_at(check, "coverage")).text, text_at(check, "worst"));
+}
+
+// A bar for the run's steps, with a mark for each stretch that the reference reran.
+static void put_coverage(FILE *out, const json_t *rerun, int64_t step_count) {
+    const json_t *stretches = json_object_get(rerun, "steps");
+    const int64_t stopped_at = integer_at(rerun, "stopped_at"), count = integer_at(rerun, "windows");
+    if (count == 0 || step_count < 2) return;
+    markup(out, "<p>The reference reran %s of the work, in %" PRId64 " window%s",
+           format_percent(number_at(rerun, "share")).text, count, count == 1 ? "" : "s");
+    if (integer_at(rerun, "longest_gap") > 0)
+        markup(out, " at most %" PRId64 " steps apart", integer_at(rerun, "longest_gap"));
+    if (integer_at(rerun, "resumes") > 0)
+        markup(out, ", with %" PRId64 " across a resume", integer_at(rerun, "resumes"));
+    if (stopped_at > 0) markup(out, ". A failure stopped the run at step %" PRId64, stopped_at);
+    fputs(".</p>\n<p class='small steps'>step 0<span>", out);
+    if (stopped_at > 0) markup(out, "<b style='left:%.2f%%'></b>", 100 * (double)stopped_at / (double)step_count);
+    for (size_t k = 0; k < json_array_size(stretches); k++) {
+        const json_t *ends = json_array_get(stretches, k);
+        const int64_t first = json_integer_value(json_array_get(ends, 0)),
+                      last = json_integer_value(json_array_get(ends, 1));
+        markup(out, "<i style='left:%.2f%%;width:%.2f%%' title='steps %" PRId64 " to %" PRId64 "'></i>",
+               100 * (double)first / (double)step_count, 100 * (double)(last - first) / (double)step_count, first,
+               last);
+    }
+    markup(out, "</span>%" PRId64 "</p>\n", step_count);
 }
 
 static void put_validation(FILE *out, const json_t *validation) {
@@ -97,7 +122,9 @@ static void put_speedup(FILE *out, const ListedJob *job) {
     const json_t *faster = json_object_get(job->summary, "faster_precision");
     if (json_is_object(faster))
         markup(out, "<p>Double is slow here: %s.</p>\n",
-               describe_precision_gain(text_at(faster, "precision"), number_at(faster, "peak_ratio"), number_at(faster, "gain")).text);
+               describe_precision_gain(text_at(faster, "precision"), number_at(faster, "peak_ratio"),
+                                       number_at(faster, "gain"))
+                   .text);
     for (size_t k = 0; k < json_array_size(flags); k++) {
         const char *flag = json_string_value(json_array_get(flags, k));
         if (flag) markup(out, "<p class='small'>Timing flagged, %s.</p>\n", flag);
@@ -278,6 +305,8 @@ static void put_details(Page *page, const ListedJob *job) {
     figures_put(out, page->jobs, job, page->gallery);
     if (has_succeeded(job)) put_averages(out, json_object_get(job->summary, "stages"));
     put_validation(out, json_object_get(job->summary, "validation"));
+    put_coverage(out, json_object_get(json_object_get(job->summary, "validation"), "rerun"),
+                 integer_at(job->summary, "steps"));
     if (has_succeeded(job)) put_rate_table(out, job), put_variant_table(out, job);
     fputs("<div class='tables'>\n", out);
     put_facts(out, job);

@@ -19,12 +19,14 @@ bool job_list_open(JobList *list, const char *folder, json_t *manifest, Error *e
         Standing standing;
         survey_now(folder, entry, &standing);
         const JobStatus status = standing.summary.headline.status;
-        list->all[list->count++] = (ListedJob){entry,
-                                               arena_format(arena, "%s", manifest_name(entry).text),
-                                               arena_format(arena, "%s", standing.folder.path.text),
-                                               arena_format(arena, "%s", standing.summary.reason.message),
-                                               status,
-                                               standing.has_outcome && !json_object_get(entry, "refusal")};
+        list->all[list->count++] =
+            (ListedJob){entry,
+                        arena_format(arena, "%s", manifest_name(entry).text),
+                        arena_format(arena, "%s", standing.folder.path.text),
+                        arena_format(arena, "%s", standing.summary.reason.message),
+                        status,
+                        standing.has_outcome && !json_object_get(entry, "refusal"),
+                        .was_stopped = status == STATUS_FAILED && standing.summary.result_bytes <= 0};
         list->counts[status]++;
     }
     return arena_ok(arena, error);

@@ -13,8 +13,9 @@ typedef struct {
     const char *name, *folder, *reason;
     JobStatus status;
     bool has_outcome;
-    json_t *summary; // NULL until it is loaded, or if there is none; Jansson's getters take that for an empty one
-    int64_t number;  // its anchor in the page is #job-NUMBER; 0 if it is not shown
+    bool was_stopped; // by its validation, so that it has failed and has no result
+    json_t *summary;  // NULL until it is loaded, or if there is none; Jansson's getters take that for an empty one
+    int64_t number;   // its anchor in the page is #job-NUMBER; 0 if it is not shown
 } ListedJob;
 
 typedef struct {
@@ -39,7 +40,8 @@ json_t *load_summary(const ListedJob *job);
 const char *load_deck(const ListedJob *job, int64_t most_bytes, Arena *arena);
 
 static inline bool has_succeeded(const ListedJob *job) { return job->status < STATUS_FAILED; }
-static inline bool has_result(const ListedJob *job) { return job->status <= STATUS_FAILED; }
+
+static inline bool has_result(const ListedJob *job) { return job->status <= STATUS_FAILED && !job->was_stopped; }
 static inline bool has_failed(const ListedJob *job) { return !has_succeeded(job) && job->status < STATUS_WAITING; }
 
 // NaN for a job that has not succeeded. `kind` is compute or end_to_end.

@@ -1,12 +1,13 @@
 // The kinds of check, each in a file of its own. They return false if the file cannot be read as expected.
 #pragma once
 
+#include "validation/compare/gate.h"
 #include "validation/compare/result_paths.h"
 #include "validation/compare/validate.h"
 
 // The steps at which the frames, or the rows of the finer series, were taken.
 typedef struct {
-    int64_t count;
+    int64_t first_row, count; // of those that have been read
     const int64_t *steps;
 } Steps;
 
@@ -14,6 +15,7 @@ typedef struct {
     hid_t file;
     const Subject *subject;
     Verdict *verdict;
+    Gate *gate; // NULL unless the file is still being written
     Steps frames, series;
     double **series_values; // of each observable
 } Inspection;

@@ -17,6 +17,7 @@
 #define BACKEND_PATH PROVENANCE_GROUP "/backend"
 #define VALIDATION_GROUP "/validation"
 #define WINDOWS_PATH VALIDATION_GROUP "/windows"
+#define RESUMES_PATH VALIDATION_GROUP "/resumes" // absent if there are none
 
 // The dataset of an array: [frame, ...], or just its values if it is constant.
 Path array_path(Layout layout, const ArrayInfo *array);

@@ -6,6 +6,7 @@ static void fail_structure(Verdict *verdict, const Error *error) {
 }
 
 static bool read_steps(const Inspection *inspection, const char *path, Arena *arena, Steps *steps, Error *error) {
+    *steps = (Steps){0};
     steps->steps = h5_read_all(inspection->file, path, ELEMENT_INT64, arena, &steps->count, error);
     return steps->steps;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "solvers/io/hdf5/h5.h"
-#include "validation/compare/background.h"
+
 #include "validation/compare/cadence.h"
-#include "validation/compare/verdict.h"
+#include "validation/compare/findings.h"
 
 // The subject of a validation: the job that a result is checked against, and the settings of the checks.
 typedef struct {
@@ -13,8 +13,8 @@ typedef struct {
     const Reference *reference;
     double drift_factor; // multiplies the invariants' allowances
     int threads;
-    bool (*should_stop)(void);        // polled between steps; may be NULL
-    BackgroundValidation *background; // may be NULL
+    bool (*should_stop)(void); // polled between steps; may be NULL
+    const Findings *findings;  // of the run that has just written the file; may be NULL
     Cadence frames, series;
     const bool *is_in_frames; // for each array
     Check *checks;            // room for most_checks(problem), which the verdict will use

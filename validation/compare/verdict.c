@@ -49,6 +49,13 @@ bool check_merge(Check *check, const Check *part) {
     return part->has_judged && admit(check, part->error, part->tolerance, part->used, !part->has_failed);
 }
 
+void verdict_merge(Verdict *verdict, const Verdict *other) {
+    for (const Check *part = other->checks; part < other->checks + other->count; part++) {
+        Check *check = verdict_check(verdict, part->name, part->coverage);
+        if (check_merge(check, part)) check_name_worst(check, "%s", part->worst);
+    }
+}
+
 void check_name_worst(Check *check, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -15,8 +15,25 @@ typedef struct {
     double coverage;         // the share of the run that was looked at
 } Check;
 
+enum { MAX_LISTED_STRETCHES = 100 };
+
+// How much of a run the reference has rerun, and where.
+typedef struct {
+    double share; // of its site-steps
+    int64_t step_count, window_count;
+    int64_t early_count;  // of the windows, those judged while the run went on
+    int64_t resume_count; // that have a window across them
+    int64_t longest_gap;  // steps between two windows
+    int64_t stopped_at;   // the step at which a failure ended the run early, or 0
+    int stretch_count;
+    struct {
+        int64_t first, last;
+    } stretches[MAX_LISTED_STRETCHES]; // of steps; an even selection if there are more
+} Coverage;
+
 typedef struct {
     const char *mode;
+    Coverage coverage;
     int count;
     Check *checks; // they never move
 } Verdict;
@@ -28,6 +45,9 @@ static inline int most_checks(const Problem *problem) {
 
 // The check of this name, added if it is new.
 Check *verdict_check(Verdict *verdict, const char *name, double coverage);
+
+// Adds all that `other` has found.
+void verdict_merge(Verdict *verdict, const Verdict *other);
 
 // A verdict with no checks has not passed.
 bool verdict_passed(const Verdict *verdict);

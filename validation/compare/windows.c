@@ -1,345 +1,84 @@
-// Rerunning windows (ranges of steps whose end states the run stored) with the CPU reference.
-//
-// The reference starts from the deck's own input for a window at step 0, and otherwise from the stored
-// state. Every frame, series row and state that it passes is compared with it. It then restarts from the
-// window's last state, which tests what is derived from that state (forces, say) with no drift to excuse.
-#include "validation/compare/parts.h"
-
-#include "solvers/io/text/text.h"
-#include "validation/compare/elements.h"
-#include "validation/compare/sites.h"
-#include <inttypes.h>
-#include <string.h>
-
-typedef struct {
-    const Inspection *inspection;
-    const Problem *problem;
-    const Reference *reference;
-    const Patch *patch; // NULL for all sites
-    void *judge;
-    double *expected_observables, *observable_tolerances; // scratch
-    Moment now;
-    int64_t last_judged, last_unjudged; // the steps at which a value last had a finite tolerance, and an infinite one
-    Error *error;
-} Rerun;
-
-// Special frame indices: a window's state, which holds just the patch, and an array that is written once.
-enum { IN_WINDOW = -1, UNFRAMED = -2 };
-
-typedef struct {
-    hid_t file;
-    const char *path;
-    int64_t frame, row_elements;
-} FrameSource;
-
-static bool read_frame_rows(const void *opaque, int64_t first_row, int64_t row_count, void *values, Error *error) {
-    const FrameSource *source = opaque;
-    const H5Block block = source->frame == UNFRAMED ? (H5Block){1, {first_row}, {row_count}}
-                                                    : (H5Block){2, {source->frame, first_row}, {1, row_count}};
-    return h5_read(source->file, source->path, block, ELEMENT_FLOAT64, row_count * source->row_elements, values, error);
-}
-
-// Coverage is filled in once all windows have been rerun.
-static Check *rerun_check(const Rerun *rerun, const char *name) {
-    return verdict_check(rerun->inspection->verdict, name, NAN);
-}
-
-static bool can_judge(Rerun *rerun, double tolerance) {
-    *(tolerance == INFINITY ? &rerun->last_unjudged : &rerun->last_judged) = rerun->now.step;
-    return tolerance != INFINITY;
-}
-
-static bool compare_array(Rerun *rerun, int index, const char *path, int64_t frame, Arena *arena) {
-    const ArrayInfo *array = &rerun->problem->arrays[index];
-    const Patch *patch = rerun->patch;
-    const int64_t count = elements_in_patch(array, patch);
-    double *stored = ARENA_NEW(arena, double, count), *expected = ARENA_NEW(arena, double, count);
-    double *tolerance = ARENA_NEW(arena, double, count);
-    const FrameSource source = {rerun->inspection->file, path, frame, array_row_elements(array)};
-    if (!arena_ok(arena, rerun->error)) return false;
-    map_pages(stored, count * (int64_t)sizeof *stored);
-    if (!(frame == IN_WINDOW
-              ? h5_read(source.file, path, H5_WHOLE, ELEMENT_FLOAT64, count, stored, rerun->error)
-              : read_patch(array, patch, sizeof(double), (RowSource){read_frame_rows, &source, source.row_elements},
-                           stored, rerun->error)) ||
-        !rerun->reference->expect(rerun->judge, index, stored, expected, tolerance, rerun->error)) {
-        return false;
-    }
-    Check *check = rerun_check(rerun, array->name);
-    const Judgement judgement = judge_elements(check, &(Elements){array, patch, stored, expected, tolerance},
-                                               rerun->inspection->subject->threads);
-    if (judgement.has_judged) rerun->last_judged = rerun->now.step;
-    if (judgement.has_unjudged) rerun->last_unjudged = rerun->now.step;
-    const int64_t worst = judgement.worst;
-    if (worst < 0) return true;
-    char element[128];
-    name_element(array, element_of_patch(array, patch, worst), element, sizeof element);
-    check_name_worst(check, "%s at step %" PRId64 ", %s, is %.17g, and the reference has %.17g", path, rerun->now.step,
-                     element, stored[worst], expected[worst]);
-    if (check->has_failed && array->cure) text_append(check->worst, sizeof check->worst, "; %s", array->cure);
-    return true;
-}
-
-static bool compare_arrays(Rerun *rerun, int64_t frame, bool has_state) {
-    bool ok = true;
-    for (int k = 0; ok && k < rerun->problem->array_count; k++) {
-        const ArrayInfo *array = &rerun->problem->arrays[k];
-        const Path path = array_path(rerun->inspection->subject->layout, array);
-        Arena arena = {0};
-        if ((array->roles & ROLE_RESULT) && rerun->now.step == rerun->problem->step_count)
-            ok = compare_array(rerun, k, path.text, UNFRAMED, &arena);
-        if (frame >= 0 && !array->constant && !(array->roles & (ROLE_SERIES | ROLE_RESULT)) &&
-            h5_exists(rerun->inspection->file, path.text))
-            ok = compare_array(rerun, k, path.text, frame, &arena);
-        arena_free(&arena);
-        if (ok && has_state && is_in_windows(array)) {
-            ok = compare_array(rerun, k, window_state_path(rerun->now.step, array->name).text, IN_WINDOW, &arena);
-        }
-        arena_free(&arena);
-    }
-    return ok;
-}
-
-// Compares the present step's row of an array that has one for every step.
-static bool compare_series_row(const Rerun *rerun, int index) {
-    const ArrayInfo *array = &rerun->problem->arrays[index];
-    const Path path = array_path(rerun->inspection->subject->layout, array);
-    const int64_t count = array_row_elements(array), step = rerun->now.step;
-    Arena arena = {0};
-    double *stored = ARENA_NEW(&arena, double, 3 * count);
-    const bool ok =
-        arena_ok(&arena, rerun->error) &&
-        h5_read(rerun->inspection->file, path.text, H5_FRAME(step), ELEMENT_FLOAT64, count, stored, rerun->error) &&
-        rerun->reference->expect(rerun->judge, index, stored, stored + count, stored + 2 * count, rerun->error);
-    for (int64_t k = 0; ok && k < count; k++) {
-        const double expected = stored[count + k], tolerance = stored[2 * count + k];
-        if (tolerance == INFINITY ||
-            !check_element(rerun_check(rerun, array->name), fabs(stored[k] - expected), tolerance))
-            continue;
-        check_name_worst(rerun_check(rerun, array->name),
-                         "%s at step %" PRId64 ", %s %" PRId64 ", is %.17g, and the reference has %.17g", path.text,
-                         step, array->axes[1].name, k, stored[k], expected);
-    }
-    arena_free(&arena);
-    return ok;
-}
-
-// Compares one entry of a dataset of scalars, unless `row` is negative.
-static bool compare_scalar(const Rerun *rerun, const char *name, const char *path, int64_t row, double expected,
-                           double tolerance) {
-    double stored = 0;
-    if (row < 0) return true;
-    if (!h5_read(rerun->inspection->file, path, H5_FRAME(row), ELEMENT_FLOAT64, 1, &stored, rerun->error)) return false;
-    Check *check = rerun_check(rerun, name);
-    if (check_element(check, fabs(stored - expected), tolerance)) {
-        check_name_worst(check, "%s[%" PRId64 "] (step %" PRId64 ") is %.17g, and the reference has %.17g", path, row,
-                         rerun->now.step, stored, expected);
-    }
-    return true;
-}
-
-static bool compare_observables(Rerun *rerun, int64_t frame, int64_t row, bool has_state) {
-    double *expected = rerun->expected_observables, *tolerance = rerun->observable_tolerances;
-    const double time = rerun->now.time, time_tolerance = 1e-12 * fabs(time);
-    bool ok = compare_scalar(rerun, "time", FRAME_TIME_PATH, frame, time, time_tolerance) &&
-              compare_scalar(rerun, "time", SERIES_TIME_PATH, row, time, time_tolerance) &&
-              (rerun->problem->observable_count == 0 ||
-               rerun->reference->expect_observables(rerun->judge, expected, tolerance, rerun->error));
-    for (int k = 0; ok && k < rerun->problem->observable_count; k++) {
-        const Observable *observable = &rerun->problem->observables[k];
-        const char *name = observable->name;
-        if (!can_judge(rerun, tolerance[k])) continue;
-        ok = compare_scalar(rerun, name, frame_observable_path(rerun->inspection->subject->layout, observable).text,
-                            observable->is_in_frames ? frame : -1, expected[k], tolerance[k]) &&
-             compare_scalar(rerun, name, series_path(observable).text, row, expected[k], tolerance[k]) &&
-             compare_scalar(rerun, name, window_state_path(rerun->now.step, "observables").text, has_state ? k : -1,
-                            expected[k], tolerance[k]);
-    }
-    return ok;
-}
-
-// -1 if nothing was stored at this step.
-static int64_t index_of_step(const Steps *steps, int64_t step) {
-    int64_t low = 0, high = steps->count - 1;
-    while (low < high) {
-        const int64_t middle = low + (high - low) / 2;
-        if (steps->steps[middle] < step) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return steps->steps[low] == step ? low : -1;
-}
-
-static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
-    const Subject *subject = rerun->inspection->subject;
-    if (subject->should_stop && subject->should_stop()) return FAIL(rerun->error, "interrupted");
-    Arrival arrival;
-    if (!rerun->reference->stepper.advance(rerun->judge, (Moment){step, INFINITY}, &arrival, rerun->error)) {
-        return FAIL_WITHIN(rerun->error, "the reference cannot repeat this run");
-    }
-    rerun->now = arrival.moment;
-    for (int k = 0; k < rerun->problem->array_count; k++) {
-        if ((rerun->problem->arrays[k].roles & ROLE_SERIES) && !compare_series_row(rerun, k)) return false;
-    }
-    const int64_t frame = index_of_step(&rerun->inspection->frames, step),
-                  row = index_of_step(&rerun->inspection->series, step);
-    if (frame < 0 && row < 0 && !has_state) return true;
-    return compare_arrays(rerun, frame, has_state) && compare_observables(rerun, frame, row, has_state);
-}
-
-// Arrays indexed by site come from the frame, unless that is negative; the rest from the window's state.
-static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
-    const Problem *problem = rerun->problem;
-    const hid_t file = rerun->inspection->file;
-    Arena arena = {0};
-    State state;
-    bool ok = state_create(problem, step, &arena, &state, rerun->error) &&
-              (problem->observable_count == 0 ||
-               h5_read(file, window_state_path(step, "observables").text, H5_WHOLE, ELEMENT_FLOAT64,
-                       problem->observable_count, state.observables, rerun->error));
-    for (int k = 0; ok && k < problem->array_count; k++) {
-        const ArrayInfo *array = &problem->arrays[k];
-        if (!(array->roles & ROLE_STATE)) continue;
-        const int64_t count = elements_in_patch(array, rerun->patch);
-        state.arrays[k] = arena_alloc(&arena, count, element_size(array->type));
-        const bool is_from_frame = frame >= 0 && array->per_site;
-        const Path path = is_from_frame ? array_path(rerun->inspection->subject->layout, array)
-                                        : window_state_path(step, array->name);
-        ok = arena_ok(&arena, rerun->error) &&
-             h5_read(file, path.text, is_from_frame && !(array->roles & ROLE_RESULT) ? H5_FRAME(frame) : H5_WHOLE,
-                     array->type, count, state.arrays[k], rerun->error);
-    }
-    ok = ok && rerun->reference->stepper.set_state(rerun->judge, &state, rerun->error);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool read_stored_patch(const Rerun *rerun, int64_t step, Arena *arena, Patch *patch, int64_t *core_count) {
-    const Path path = window_state_path(step, "sites");
-    if (!read_window_patch(rerun->inspection->file, step, arena, patch, rerun->error)) return false;
-    bool is_valid = true;
-    *core_count = 0;
-    for (int64_t k = 0; k < patch->count; k++) {
-        is_valid &=
-            patch->sites[k] > (k > 0 ? patch->sites[k - 1] : -1) && patch->sites[k] < rerun->problem->site_count;
-        *core_count += patch->is_core[k] != 0;
-    }
-    return (is_valid && *core_count > 0) ||
-           FAIL(rerun->error, "%s is not a rising list of sites with a core", path.text);
-}
-
-typedef struct {
-    double rerun, lost; // site-steps
-    int64_t steps, planned_steps;
-} Coverage;
-
-static bool rerun_window(Rerun rerun, Window window, bool is_followed_at_once, Coverage *covered) {
-    rerun.last_judged = rerun.last_unjudged = window.first;
-    Arena arena = {0};
-    Patch patch = {0};
-    int64_t sites = rerun.problem->site_count;
-    if (h5_exists(rerun.inspection->file, window_state_path(window.first, "sites").text)) rerun.patch = &patch;
-    bool ok = !rerun.patch || read_stored_patch(&rerun, window.first, &arena, &patch, &sites);
-    rerun.judge = ok ? rerun.reference->create_on(rerun.problem, rerun.patch, true, rerun.inspection->subject->threads,
-                                                  rerun.error)
-                     : NULL;
-    ok = rerun.judge && (window.first == 0 || restart_from(&rerun, window.first, -1));
-    ok = ok && advance_and_compare(&rerun, window.first, true);
-    if (ok && window.first == 0 && rerun.patch && rerun.reference->limits(rerun.problem).patch_needs_totals)
-        ok = restart_from(&rerun, 0, -1);
-    const Subject *subject = rerun.inspection->subject;
-    for (int64_t step = window.first + 1; ok && step <= window.last; step++) {
-        ok = advance_and_compare(&rerun, step, step == window.last);
-        if (subject->progress.show)
-            subject->progress.show(subject->progress.listener,
-                                   (double)++covered->steps / (double)covered->planned_steps);
-    }
-    // If the tolerances became infinite, the window counts as covered only up to the last step with a finite one.
-    covered->lost +=
-        (double)sites * (double)(rerun.last_unjudged > rerun.last_judged ? window.last - rerun.last_judged : 0);
-    if (ok && !is_followed_at_once && !rerun.problem->is_one_shot && window.last > window.first) {
-        ok = restart_from(&rerun, window.last, -1) && advance_and_compare(&rerun, window.last, true);
-    }
-    covered->rerun += (double)sites * (double)(rerun.problem->step_count == 0 ? 1 : window.last - window.first);
-    rerun.reference->stepper.destroy(rerun.judge);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool frames_hold_state(const Rerun *rerun) {
-    const Inspection *inspection = rerun->inspection;
-    bool holds = true;
-    for (const ArrayInfo *array = rerun->problem->arrays; array < rerun->problem->arrays + rerun->problem->array_count;
-         array++) {
-        if (array->per_site && (array->roles & ROLE_STATE))
-            holds &= h5_exists(inspection->file, array_path(inspection->subject->layout, array).text);
-    }
-    return holds;
-}
-
-// Patches say nothing of totals. So the whole first state is evaluated too, and the last if frames hold it.
-static bool judge_whole_ends(Rerun rerun) {
-    const int64_t last = rerun.problem->step_count;
-    const Subject *subject = rerun.inspection->subject;
-    rerun.judge = subject->background ? background_validation_take(subject->background) : NULL;
-    if (!rerun.judge && !can_judge_whole_state(rerun.problem, rerun.reference)) {
-        // Listed with no coverage, so that the verdict says what it lacks.
-        for (int k = 0; k < rerun.problem->observable_count; k++)
-            rerun_check(&rerun, rerun.problem->observables[k].name);
-        return true;
-    }
-    if (!rerun.judge)
-        rerun.judge = rerun.reference->create_on(rerun.problem, NULL, true, subject->threads, rerun.error);
-    bool ok = rerun.judge && advance_and_compare(&rerun, 0, false);
-    if (ok && last > 0 && frames_hold_state(&rerun)) {
-        ok = restart_from(&rerun, last, rerun.inspection->frames.count - 1) && advance_and_compare(&rerun, last, false);
-    }
-    rerun.reference->stepper.destroy(rerun.judge);
-    return ok;
-}
+// Judging all the windows of a finished result, as the file itself lists them.
+#include "validation/compare/rerun.h"
 
 // They must start at the first step, end at the last, and be in order.
-static bool are_windows_valid(const Window *windows, int64_t count, int64_t step_count) {
-    bool is_valid = count > 0 && windows[0].first == 0 && windows[count - 1].last == step_count;
-    for (int64_t k = 0; k < count; k++)
+static bool spans_run(const Plan *plan, int64_t step_count) {
+    const Window *windows = plan->windows;
+    bool is_valid = plan->count > 0 && windows[0].first == 0 && windows[plan->count - 1].last == step_count;
+    for (int64_t k = 0; k < plan->count; k++)
         is_valid &= windows[k].first <= windows[k].last && (k == 0 || windows[k - 1].last <= windows[k].first);
     return is_valid;
+}
+
+static bool read_plan(hid_t file, int64_t step_count, Arena *arena, Plan *plan, Error *error) {
+    int64_t words = 0;
+    const int64_t *ends = h5_read_all(file, WINDOWS_PATH, ELEMENT_INT64, arena, &words, error);
+    if (!ends) return false;
+    *plan = (Plan){.count = words / 2, .windows = ARENA_NEW(arena, Window, words / 2)};
+    if (!arena_ok(arena, error)) return false;
+    for (int64_t k = 0; k < plan->count; k++) {
+        const bool has_patch = h5_exists(file, window_state_path(ends[2 * k], "sites").text);
+        plan->windows[k] =
+            (Window){.first = ends[2 * k], .last = ends[2 * k + 1], .extent = has_patch ? EXTENT_PATCH : EXTENT_WHOLE};
+    }
+    if (!spans_run(plan, step_count)) return FAIL(error, WINDOWS_PATH " does not span the run");
+    plan->mode = plan->windows[0].extent == EXTENT_WHOLE ? VALIDATE_WINDOWS : VALIDATE_PATCHES;
+    if (!h5_exists(file, RESUMES_PATH)) return true;
+    plan->resumes = h5_read_all(file, RESUMES_PATH, ELEMENT_INT64, arena, &plan->resume_count, error);
+    return plan->resumes;
+}
+
+// Returns the number of windows that need not be judged again.
+static int64_t take_over(Findings *findings, const Findings *early, Verdict *verdict) {
+    if (!early || early->plan.count != findings->plan.count) return 0;
+    int64_t count = 0;
+    for (int64_t k = 0; k < findings->plan.count; k++) {
+        const Window *stored = &findings->plan.windows[k], *judged = &early->plan.windows[k];
+        if (stored->first == judged->first && stored->last == judged->last) findings->windows[k] = early->windows[k];
+        count += findings->windows[k].is_judged;
+    }
+    findings->has_first_totals = early->has_first_totals;
+    verdict_merge(verdict, &early->verdict);
+    return count;
+}
+
+static bool rerun_the_rest(const Inspection *inspection, Findings *findings, Error *error) {
+    const Plan *plan = &findings->plan;
+    RerunProgress progress = {0};
+    for (int64_t k = 0; k < plan->count; k++)
+        progress.planned_steps += findings->windows[k].is_judged ? 0 : plan->windows[k].last - plan->windows[k].first;
+    for (int64_t k = 0; k < plan->count; k++) {
+        if (!findings->windows[k].is_judged &&
+            !rerun_window(inspection, plan, k, &progress, &findings->windows[k], error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_totals(const Inspection *inspection, const Findings *findings, Error *error) {
+    const Problem *problem = inspection->subject->problem;
+    if (!has_totals_to_judge(problem, &findings->plan)) return true;
+    if (can_judge_whole_state(problem, inspection->subject->reference))
+        return rerun_totals(inspection, !findings->has_first_totals, true, error);
+    // They are listed with no coverage, so that the verdict says what it lacks.
+    for (int k = 0; k < problem->observable_count; k++)
+        verdict_check(inspection->verdict, problem->observables[k].name, NAN);
+    return true;
 }
 
 bool check_windows(const Inspection *inspection, Error *error) {
     const Problem *problem = inspection->subject->problem;
     Arena arena = {0};
-    const Rerun rerun = {.inspection = inspection,
-                         .problem = problem,
-                         .reference = inspection->subject->reference,
-                         .expected_observables = ARENA_NEW(&arena, double, problem->observable_count),
-                         .observable_tolerances = ARENA_NEW(&arena, double, problem->observable_count),
-                         .error = error};
-    int64_t words = 0;
-    const Window *windows = h5_read_all(inspection->file, WINDOWS_PATH, ELEMENT_INT64, &arena, &words, error);
-    const int64_t count = words / 2;
-    bool ok = windows && (are_windows_valid(windows, count, problem->step_count) ||
-                          FAIL(error, WINDOWS_PATH " does not span the run"));
-    Coverage covered = {0};
-    for (int64_t k = 0; ok && k < count; k++) covered.planned_steps += windows[k].last - windows[k].first;
-    for (int64_t k = 0; ok && k < count; k++) {
-        ok = rerun_window(rerun, windows[k], k + 1 < count && windows[k + 1].first == windows[k].last, &covered);
+    Plan plan;
+    Findings findings;
+    bool ok = read_plan(inspection->file, problem->step_count, &arena, &plan, error) &&
+              findings_open(&findings, problem, &plan, &arena, error);
+    if (ok) {
+        const int64_t early_count = take_over(&findings, inspection->subject->findings, inspection->verdict);
+        ok = rerun_the_rest(inspection, &findings, error) && check_totals(inspection, &findings, error);
+        findings_conclude(&findings, problem, inspection->verdict);
+        inspection->verdict->coverage.early_count = early_count;
     }
-    const bool is_patched = h5_exists(inspection->file, window_state_path(0, "sites").text);
-    if (ok && is_patched && problem->observable_count > 0) ok = judge_whole_ends(rerun);
     arena_free(&arena);
-
-    Verdict *verdict = inspection->verdict;
-    const double whole = (double)problem->site_count * (double)max_int64(1, problem->step_count);
-    verdict->mode = validation_mode_names[is_patched               ? VALIDATE_PATCHES
-                                          : covered.rerun == whole ? VALIDATE_FULL
-                                                                   : VALIDATE_WINDOWS];
-    for (Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
-        if (!isnan(check->coverage)) continue;
-        check->coverage = check->has_judged ? (covered.rerun - covered.lost) / whole : 0;
-        if (!check->has_judged) check_name_worst(check, "no window could judge it");
-    }
     return ok;
 }

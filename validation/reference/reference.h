@@ -26,7 +26,14 @@ typedef struct {
     double seconds_per_site_step; // roughly, on one core; it decides how much is rerun, never a verdict
     bool patch_needs_totals;      // a patch needs the whole system's totals, so it starts from a stored state
     bool patch_holds_all_sites;   // a patch then saves time, but not storage
+    bool patch_reads_all_sites;   // choosing or gathering one fetches whole arrays from the run
+    int64_t small_patch_sites;    // roughly, that the reference works on in a small patch; 0 if it is not known
 } ReferenceLimits;
+
+typedef struct {
+    uint64_t seed;
+    bool is_small; // just a few places, since a long run stores hundreds of such patches
+} PatchRequest;
 
 // A stepper with one of its instances.
 typedef struct {
@@ -39,7 +46,8 @@ typedef struct {
     ReferenceLimits (*limits)(const Problem *problem);
 
     // Picks seeded patches from the run's present state. NULL if every result depends on all sites.
-    bool (*choose_patch)(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error);
+    bool (*choose_patch)(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,
+                         Error *error);
 
     // An instance that holds only the patch (or everything, for NULL), and whose states are indexed by
     // place in the patch. A judge also follows how far rounding at the problem's precision can move a

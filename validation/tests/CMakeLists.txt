@@ -8,6 +8,10 @@ foreach(path IN LISTS programs)
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
 
+add_executable(faulty_deckhand support/faulty.c ${PROJECT_SOURCE_DIR}/app/main.c)
+target_link_libraries(faulty_deckhand PRIVATE driver)
+target_link_options(faulty_deckhand PRIVATE LINKER:--wrap=stepper_for LINKER:--wrap=live_validation_open)
+
 add_library(killer MODULE support/killer.c)
 add_library(no_locks MODULE support/no_locks.c)
 if(DECKHAND_HAS_CUDA)

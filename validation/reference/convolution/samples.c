@@ -110,7 +110,7 @@ static void add_box(Sampler *sampler, Place centre) {
 }
 
 // The first box is at the brightest point, which sets the size of the rounding errors everywhere.
-static bool add_boxes(Sampler *sampler, Run run, Error *error) {
+static bool add_boxes(Sampler *sampler, Run run, int most_boxes, Error *error) {
     const ConvolutionProblem *convolution = sampler->convolution;
     const ArrayInfo *array = convolution->problem.arrays;
     const int64_t rows = array->axes[0].length, width = array_row_elements(array),
@@ -129,7 +129,7 @@ static bool add_boxes(Sampler *sampler, Run run, Error *error) {
     }
     arena_free(&arena);
     add_box(sampler, place_of_site(&convolution->shape, brightest));
-    for (int box = 0; box < fmin(MAX_BOXES, BOXES_SECONDS / box_seconds(convolution, BOX_SIDE)); box++) {
+    for (int box = 0; box < fmin(most_boxes, BOXES_SECONDS / box_seconds(convolution, BOX_SIDE)); box++) {
         const int64_t kind = (AT_BLOCK_SEAM + box) % KIND_COUNT;
         Place centre = {draw_item(sampler, kind)};
         for (int axis = 0; axis < RANK; axis++) centre.at[axis] = draw_index(sampler, axis, kind);
@@ -138,13 +138,13 @@ static bool add_boxes(Sampler *sampler, Run run, Error *error) {
     return ok;
 }
 
-bool choose_samples(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
+bool choose_samples(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch, Error *error) {
     const ConvolutionProblem *convolution = (const ConvolutionProblem *)problem;
     const Extent *axes = convolution->shape.axes;
     const Seams none = {axes[first_axis(convolution)].output, {axes[0].output, axes[1].output, axes[2].output}};
-    Sampler sampler = {convolution, run.stepper == &convolution_stepper ? seams_of(run.instance) : none, seed,
+    Sampler sampler = {convolution, run.stepper == &convolution_stepper ? seams_of(run.instance) : none, request.seed,
                        .arena = arena};
     if (!convolution->shape.deconvolves) add_samples(&sampler);
-    return (!convolution->shape.deconvolves || add_boxes(&sampler, run, error)) && arena_ok(arena, error) &&
-           patch_from_keys(sampler.keys, sampler.count, arena, patch, error);
+    return (!convolution->shape.deconvolves || add_boxes(&sampler, run, request.is_small ? 1 : MAX_BOXES, error)) &&
+           arena_ok(arena, error) && patch_from_keys(sampler.keys, sampler.count, arena, patch, error);
 }

@@ -51,4 +51,4 @@ double box_seconds(const ConvolutionProblem *convolution, int64_t side);
 bool reference_convolve(ConvolutionState *state, Error *error);
 bool reference_deconvolve(ConvolutionState *state, Error *error); // one iteration
 
-bool choose_samples(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error);
+bool choose_samples(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch, Error *error);

@@ -17,7 +17,8 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
 static ReferenceLimits limits(const Problem *problem) {
     const ConvolutionShape *shape = &((const ConvolutionProblem *)problem)->shape;
     return (ReferenceLimits){
-        1, 1, 1, 5e-7 + 4e-9 * (double)kernel_samples(shape) * (shape->deconvolves ? 3 : 1 + shape->is_complex)};
+        1, 1, 1, 5e-7 + 4e-9 * (double)kernel_samples(shape) * (shape->deconvolves ? 3 : 1 + shape->is_complex),
+        .patch_reads_all_sites = true};
 }
 
 static void destroy(void *state) {

@@ -17,12 +17,13 @@ static ReferenceLimits limits(const Problem *problem) {
 }
 
 // Diffusion reaches two cells a step within a level; advection needs whole columns and nothing else.
-static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
+static bool choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,
+                         Error *error) {
     const CosmoProblem *cosmo = (const CosmoProblem *)problem;
     const bool is_diffusion = cosmo->constants.operation == COSMO_DIFFUSION;
     const int64_t reach = is_diffusion ? 2 * WINDOW_STEPS : 0;
     const PatchShape shape = {{40, is_diffusion ? 20 : 1, is_diffusion ? 2 : cosmo->grid.nz}, {reach, reach, 0}, 32};
-    return choose_grid_patch(&cosmo->grid, shape, run, seed, arena, patch, error);
+    return choose_grid_patch(&cosmo->grid, shape, run, request, arena, patch, error);
 }
 
 static void destroy(void *state) {

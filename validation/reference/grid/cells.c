@@ -3,7 +3,10 @@
 #include "kernels/runtime/philox.h"
 
 // Rows of an array that are searched for lively cells, and roughly the most values that this reads.
-enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25 };
+enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25, SMALL_SEARCHED_VALUES = 1 << 20 };
+
+// A small patch has the corner's box and a lively one, and one of the landmarks.
+enum { SMALL_BOXES = 2 };
 
 static int64_t site_at(const GridProblem *grid, int64_t x, int64_t y, int64_t z) {
     const int64_t nx = grid->nx, ny = grid->ny, nz = grid->nz;
@@ -51,11 +54,13 @@ static void add_box(const GridProblem *grid, const PatchShape *shape, GridPoint 
 
 // Moves boxes to cells that are drawn in proportion to an array's magnitude, so that they do not all see still air.
 // One pass serves them all: each box takes a row's own draw with that row's share of the weight so far.
-static bool seek_lively_cells(const GridProblem *grid, int array, Run run, uint64_t seed, GridPoint *centres, int count,
-                              Error *error) {
+static bool seek_lively_cells(const GridProblem *grid, int array, Run run, PatchRequest request, GridPoint *centres,
+                              int count, Error *error) {
+    const uint64_t seed = request.seed;
+    const int64_t most_values = request.is_small ? SMALL_SEARCHED_VALUES : SEARCHED_VALUES;
     const ArrayInfo *info = &grid->problem.arrays[array];
     const int64_t rows = info->axes[0].length, width = array_row_elements(info);
-    const int64_t searched = min_int64(rows, max_int64(4, min_int64(SEARCHED_ROWS, SEARCHED_VALUES / width)));
+    const int64_t searched = min_int64(rows, max_int64(4, min_int64(SEARCHED_ROWS, most_values / width)));
     const int64_t shift = random_bits(seed, 0, 0, 1).word[0] % (rows / searched);
     Arena arena = {0};
     void *values = arena_alloc(&arena, width, element_size(info->type));
@@ -79,18 +84,35 @@ static bool seek_lively_cells(const GridProblem *grid, int array, Run run, uint6
     return ok;
 }
 
-bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint64_t seed, Arena *arena, Patch *patch,
-                       Error *error) {
+static int64_t cells_of_shape(PatchShape shape) {
     int64_t count = shape.box_count + shape.landmark_count;
     for (int axis = 0; axis < AXIS_COUNT; axis++) count *= shape.core[axis] + 2 * shape.halo[axis];
+    return count;
+}
+
+static PatchShape small_shape(PatchShape shape, uint64_t seed) {
+    shape.box_count = SMALL_BOXES;
+    if (shape.landmark_count == 0) return shape;
+    shape.landmarks += random_bits(seed, 0, 0, 3).word[0] % (uint32_t)shape.landmark_count;
+    shape.landmark_count = 1;
+    return shape;
+}
+
+int64_t small_patch_cells(PatchShape shape) { return cells_of_shape(small_shape(shape, 0)); }
+
+bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, PatchRequest request, Arena *arena,
+                       Patch *patch, Error *error) {
+    if (request.is_small) shape = small_shape(shape, request.seed);
+    const int64_t count = cells_of_shape(shape);
     int64_t *keys = ARENA_NEW(arena, int64_t, count), *next = keys;
     GridPoint *centres = ARENA_NEW(arena, GridPoint, shape.box_count);
     if (!arena_ok(arena, error)) return false;
     for (int box = 1; box < shape.box_count; box++) {
-        const RandomBits bits = random_bits(seed, (uint32_t)box, 0, 0);
+        const RandomBits bits = random_bits(request.seed, (uint32_t)box, 0, 0);
         centres[box] = (GridPoint){{bits.word[0], bits.word[1], bits.word[2]}};
     }
-    if (!seek_lively_cells(grid, shape.lively_array, run, seed, centres + 1, shape.box_count / 2, error)) return false;
+    if (!seek_lively_cells(grid, shape.lively_array, run, request, centres + 1, shape.box_count / 2, error))
+        return false;
     for (int box = 0; box < shape.box_count; box++) add_box(grid, &shape, centres[box], &next);
     for (int k = 0; k < shape.landmark_count; k++) add_box(grid, &shape, shape.landmarks[k], &next);
     return patch_from_keys(keys, count, arena, patch, error);

@@ -38,5 +38,8 @@ typedef struct {
 } PatchShape;
 
 // The first box straddles the grid's corner, where its edges or periodic seams meet. The others are seeded.
-bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, uint64_t seed, Arena *arena, Patch *patch,
-                       Error *error);
+bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, PatchRequest request, Arena *arena,
+                       Patch *patch, Error *error);
+
+// At most, the cells of a small patch of this shape.
+int64_t small_patch_cells(PatchShape shape);

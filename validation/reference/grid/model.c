@@ -4,6 +4,15 @@
 
 static bool is_state(const GridProblem *grid, int array) { return grid->problem.arrays[array].roles & ROLE_STATE; }
 
+ReferenceLimits model_limits(const GridModel *model, const Problem *problem) {
+    const GridProblem *grid = (const GridProblem *)problem;
+    ReferenceLimits limits = model->limits(grid);
+    Arena arena = {0};
+    limits.small_patch_sites = small_patch_cells(model->patch_shape(grid, &arena));
+    arena_free(&arena);
+    return limits;
+}
+
 MemoryNeed model_memory(const GridModel *model, const Problem *problem) {
     double lists = model->scratch_count;
     for (int array = 0; array < problem->array_count; array++) lists += is_state((const GridProblem *)problem, array);

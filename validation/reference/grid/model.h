@@ -55,6 +55,7 @@ static inline void swap_values(double **a, double **b) {
 
 void *model_create(const GridModel *model, const Problem *problem, const Patch *patch, bool is_judge, int threads,
                    Error *error);
+ReferenceLimits model_limits(const GridModel *model, const Problem *problem);
 MemoryNeed model_memory(const GridModel *model, const Problem *problem);
 bool model_set_state(void *state, const State *stored, Error *error);
 bool model_advance(void *state, Moment goal, Arrival *arrival, Error *error);
@@ -76,11 +77,11 @@ bool model_expect_observables(void *state, double expected[], double tolerance[]
     static void *create(const Problem *problem, InstanceOptions options, Error *error) {                               \
         return create_on(problem, NULL, false, options.threads, error);                                                \
     }                                                                                                                  \
-    static ReferenceLimits limits_of(const Problem *problem) { return (model).limits((const GridProblem *)problem); }  \
-    static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch,               \
+    static ReferenceLimits limits_of(const Problem *problem) { return model_limits(&(model), problem); }               \
+    static bool choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,        \
                              Error *error) {                                                                           \
         const GridProblem *grid = (const GridProblem *)problem;                                                        \
-        return choose_grid_patch(grid, (model).patch_shape(grid, arena), run, seed, arena, patch, error);              \
+        return choose_grid_patch(grid, (model).patch_shape(grid, arena), run, request, arena, patch, error);           \
     }                                                                                                                  \
     const Reference name = {{memory_needed, create, model_set_state, model_advance, model_observe, model_read,         \
                              model_profile, model_destroy},                                                            \

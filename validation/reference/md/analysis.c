@@ -407,8 +407,9 @@ static Profile profile(void *opaque) {
     return own;
 }
 
-static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
-    return md_dynamics_reference.choose_patch(problem, run, seed, arena, patch, error);
+static bool choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,
+                         Error *error) {
+    return md_dynamics_reference.choose_patch(problem, run, request, arena, patch, error);
 }
 
 static bool expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error) {

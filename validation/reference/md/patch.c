@@ -10,6 +10,9 @@
 #include <string.h>
 
 enum { MAX_BALLS = 32, WANTED_ATOMS = 60000, SAMPLED_BODIES = 600 };
+// A small patch has few balls, with wider cores so that less of what it stores is halo.
+enum { SMALL_BALLS = 2, SMALL_CORE_CUTOFFS = 2, SMALL_SAMPLED_BODIES = 200 };
+
 enum { OUTSIDE, IN_HALO, IN_CORE };
 
 typedef struct {
@@ -86,18 +89,22 @@ static int64_t seeded_atom(const MdModel *model, uint64_t seed, int draw) {
 }
 
 // The first ball sits on the box's corner, where all the periodic seams meet. The others sit on atoms.
-static Balls place_balls(const MdModel *model, const double *positions, double move, uint64_t seed) {
+static Balls place_balls(const MdModel *model, const double *positions, double move, PatchRequest request) {
+    const double core_radius = (request.is_small ? SMALL_CORE_CUTOFFS : 1) * model->cutoff;
     Balls balls = {.box = &model->box,
-                   .core_radius = model->cutoff,
-                   .halo_radius = model->cutoff + 2 * (reach_of_forces(model, positions) + move)};
+                   .core_radius = core_radius,
+                   .halo_radius = core_radius + 2 * (reach_of_forces(model, positions) + move)};
     for (int axis = 0; axis < 3; axis++) balls.reach[axis] = balls.halo_radius / box_width(&model->box, axis);
-    balls.count = (int)fmin(fmax(WANTED_ATOMS / md_mean_neighbours(model, balls.halo_radius), 2), MAX_BALLS);
+    balls.count = request.is_small
+                      ? SMALL_BALLS
+                      : (int)fmin(fmax(WANTED_ATOMS / md_mean_neighbours(model, balls.halo_radius), 2), MAX_BALLS);
     for (int ball = 1; ball < balls.count; ball++)
-        fractions_in_box(&model->box, positions + 3 * seeded_atom(model, seed, ball), balls.centres[ball]);
+        fractions_in_box(&model->box, positions + 3 * seeded_atom(model, request.seed, ball), balls.centres[ball]);
     return balls;
 }
 
-static bool mark_balls(const MdProblem *md, Run run, uint64_t seed, Arena *scratch, uint8_t *places, Error *error) {
+static bool mark_balls(const MdProblem *md, Run run, PatchRequest request, Arena *scratch, uint8_t *places,
+                       Error *error) {
     const int64_t count = md->atoms.count;
     double *vectors = ARENA_NEW(scratch, double, 3 * count), e[9], top_speed = 0;
     if (!arena_ok(scratch, error) || !run.stepper->read(run.instance, MD_BOX_EDGES, 0, 3, e, error) ||
@@ -106,16 +113,17 @@ static bool mark_balls(const MdProblem *md, Run run, uint64_t seed, Arena *scrat
     for (int64_t i = 0; i < count; i++) top_speed = fmax(top_speed, length_of(vectors + 3 * i));
     if (!run.stepper->read(run.instance, MD_POSITION, 0, count, vectors, error)) return false;
     const MdModel model = md_model_of_stage(md, 0, (double[]){e[0], e[4], e[8], e[3], e[6], e[7]});
-    const Balls balls = place_balls(&model, vectors, longest_move(md, top_speed), seed);
+    const Balls balls = place_balls(&model, vectors, longest_move(md, top_speed), request);
 #pragma omp parallel for schedule(static)
     for (int64_t i = 0; i < count; i++) places[i] = classify(&balls, vectors + 3 * i);
     return true;
 }
 
-static void mark_sample(const MdModel *model, uint64_t seed, uint8_t *places) {
+static void mark_sample(const MdModel *model, PatchRequest request, uint8_t *places) {
     memset(places, IN_HALO, (size_t)model->atom_count);
-    for (int draw = 0; draw < min_int64(SAMPLED_BODIES, 1 + model->atom_count / 8); draw++)
-        places[seeded_atom(model, seed, draw)] = IN_CORE;
+    for (int draw = 0;
+         draw < min_int64(request.is_small ? SMALL_SAMPLED_BODIES : SAMPLED_BODIES, 1 + model->atom_count / 8); draw++)
+        places[seeded_atom(model, request.seed, draw)] = IN_CORE;
 }
 
 // A water goes as far in as any of its atoms.
@@ -140,15 +148,22 @@ static bool list_sites(const uint8_t *places, int64_t atom_count, Arena *arena, 
     return true;
 }
 
-bool md_choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
+// A sample of charges still needs the sum over k-space of them all, which is about a tenth of the whole work.
+int64_t md_small_patch_atoms(const MdModel *model) {
+    if (model->coulomb.charge) return 3 * (int64_t)SMALL_SAMPLED_BODIES + model->atom_count / 10;
+    const double halo_radius = (SMALL_CORE_CUTOFFS + 2.2 * model->pair_reach) * model->cutoff;
+    return (int64_t)(1 + SMALL_BALLS * md_mean_neighbours(model, halo_radius));
+}
+
+bool md_choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch, Error *error) {
     const MdProblem *md = (const MdProblem *)problem;
     Arena scratch = {0};
     uint8_t *places = ARENA_NEW(&scratch, uint8_t, md->atoms.count);
     bool ok = arena_ok(&scratch, error);
     if (ok && md->model.coulomb.charge) {
-        mark_sample(&md->model, seed, places);
+        mark_sample(&md->model, request, places);
     } else {
-        ok = ok && mark_balls(md, run, seed, &scratch, places, error);
+        ok = ok && mark_balls(md, run, request, &scratch, places, error);
     }
     if (ok) keep_waters_whole(&md->model.topology, places);
     ok = ok && list_sites(places, md->atoms.count, arena, patch, error);

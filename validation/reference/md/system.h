@@ -293,4 +293,6 @@ bool system_load_state(System *system, const State *state, Error *error);
 bool system_read(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error);
 bool system_expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error);
 bool system_expect_observables(void *opaque, double expected[], double tolerance[], Error *error);
-bool md_choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error);
+// Roughly, the atoms whose forces the reference finds in a small patch.
+int64_t md_small_patch_atoms(const MdModel *model);
+bool md_choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch, Error *error);

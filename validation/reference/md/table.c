@@ -35,7 +35,9 @@ static ReferenceLimits limits(const Problem *problem) {
                              .patch_steps = 1,
                              .seconds_per_site_step = 5e-8 * pairs + 2e-9 * kspace_vector_count(model),
                              .patch_needs_totals = true,
-                             .patch_holds_all_sites = model->coulomb.charge};
+                             .patch_holds_all_sites = model->coulomb.charge,
+                             .patch_reads_all_sites = true,
+                             .small_patch_sites = md_small_patch_atoms(model)};
 }
 
 static void destroy(void *opaque) {

@@ -135,16 +135,66 @@ static void plans_follow_the_size_of_the_job(void **state) {
         int cells, steps;
         ValidationMode mode;
         int count;
-    } cases[] = {{"double", 20, 100, VALIDATE_FULL, 5},
-                 {"mixed", 20, 100, VALIDATE_FULL, 10},
-                 {"double", 5, 0, VALIDATE_FULL, 1},
-                 {"double", 5, 1000000, VALIDATE_WINDOWS, 2},
-                 {"mixed", 50, 1000, VALIDATE_PATCHES, 2}};
+    } cases[] = {{"double", 20, 100, VALIDATE_FULL, 5},       {"mixed", 20, 100, VALIDATE_FULL, 10},
+                 {"double", 5, 0, VALIDATE_FULL, 1},          {"mixed", 10, 20000, VALIDATE_WINDOWS, 2},
+                 {"double", 5, 1000000, VALIDATE_WINDOWS, 8}, {"mixed", 50, 1000, VALIDATE_PATCHES, 2}};
     for (int k = 0; k < COUNT_OF(cases); k++) {
         Job job;
         const Plan plan = plan_for(&job, cases[k].precision, cases[k].cells, cases[k].steps, "");
         assert_int_equal(plan.mode, cases[k].mode);
         assert_int_equal(plan.count, cases[k].count);
+        job_free(&job);
+    }
+}
+
+// A million atoms take about 3,500 steps a second on the fastest GPU, and their whole state is 88 MB.
+static void a_night_has_a_window_every_few_minutes_in_bounded_storage(void **state) {
+    (void)state;
+    Job job;
+    const Plan plan = plan_for(&job, "mixed", 64, 100000000, "");
+    for (int64_t k = 1; k < plan.count; k++) {
+        assert_in_range(plan.windows[k].first - plan.windows[k - 1].last, 3500 * 30, 3500 * 120);
+        assert_int_equal(plan.windows[k].extent, k + 1 < plan.count ? EXTENT_SMALL_PATCH : EXTENT_PATCH);
+    }
+    assert_true(plan.bytes < 6e8);
+    job_free(&job);
+}
+
+static void require_sound_plan(const Plan *plan, int64_t steps) {
+    assert_int_equal(plan->windows[0].first, 0);
+    assert_int_equal(plan->windows[plan->count - 1].last, steps);
+    for (const Window *window = plan->windows; window < plan->windows + plan->count; window++) {
+        assert_in_range(window->last - window->first, 0, window->extent == EXTENT_WHOLE ? 20 : 1);
+        if (window == plan->windows) continue;
+        const bool may_share = window->extent == EXTENT_WHOLE && window[-1].extent == EXTENT_WHOLE;
+        assert_true(window->first >= window[-1].last + !may_share && window->last > window[-1].last);
+    }
+    for (const int64_t *resume = plan->resumes; resume < plan->resumes + plan->resume_count; resume++) {
+        bool is_crossed = false;
+        for (const Window *window = plan->windows; window < plan->windows + plan->count; window++)
+            is_crossed |= window->first <= *resume && *resume <= window->last;
+        assert_true(is_crossed);
+    }
+}
+
+static void every_resume_gets_a_window(void **state) {
+    (void)state;
+    enum { STEPS = 60 };
+    static const char *const keys[] = {"mode = \"full\";", "mode = \"windows\"; windows = 1;",
+                                       "mode = \"patches\"; windows = 3;"};
+    for (int k = 0; k < COUNT_OF(keys); k++) {
+        Job job;
+        const Plan fresh = plan_for(&job, "double", 4, STEPS, keys[k]);
+        for (int64_t stride = 1; stride <= STEPS; stride++) {
+            Plan plan = fresh;
+            for (int64_t step = stride; step <= STEPS; step += stride) {
+                Plan begun = plan;
+                while (begun.windows[begun.count - 1].first >= step) begun.count--;
+                require_ok(plan_rest(&fresh, &begun, step, STEPS, &job.arena, &plan, &test_error));
+                assert_int_equal(plan.resume_count, step / stride);
+                require_sound_plan(&plan, STEPS);
+            }
+        }
         job_free(&job);
     }
 }
@@ -265,6 +315,8 @@ int main(void) {
         cmocka_unit_test(a_large_array_has_the_same_worst_element_on_any_threads),
         cmocka_unit_test(a_patch_is_read_rightly_with_a_gap_along_any_axis),
         cmocka_unit_test(plans_follow_the_size_of_the_job),
+        cmocka_unit_test(a_night_has_a_window_every_few_minutes_in_bounded_storage),
+        cmocka_unit_test(every_resume_gets_a_window),
         cmocka_unit_test(windows_span_a_run_of_any_length_without_touching),
         cmocka_unit_test(intervals_take_the_right_order_statistics),
         cmocka_unit_test(end_to_end_counts_both_sides_overheads),

@@ -2,10 +2,12 @@
 // every step. This file's list of solvers takes the place of the program's.
 #include "validation/tests/support/support.h"
 
+#include "app/job/interrupt.h"
 #include "app/job/run_job.h"
 #include "app/output/job_folder.h"
 #include "app/output/json.h"
 #include <omp.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -40,6 +42,9 @@ static const Key schema = {"halving", KEY_GROUP, .help = "", .is_required = true
 static _Atomic int64_t nanoseconds;
 double omp_get_wtime(void) { return 1e-9 * (double)nanoseconds; }
 
+static _Atomic int whole_judges[2]; // made in the main thread, and in another
+static bool awaits_judge;           // the steps then leave real time for the second
+
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     (void)faults;
     Halving *halving = ARENA_NEW(arena, Halving, 1);
@@ -49,7 +54,8 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                          setting_integer(group, "wrong_cell"),
                          setting_real(group, "step_seconds"),
                          setting_real(group, "reference_seconds"),
-                         setting_integer(group, "wrong_total"), setting_real(group, "barrier_seconds")};
+                         setting_integer(group, "wrong_total"),
+                         setting_real(group, "barrier_seconds")};
     const ArrayInfo value = {.name = "value",
                              .unit = "m",
                              .type = ELEMENT_FLOAT32,
@@ -72,9 +78,11 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     Grid *grid = malloc(sizeof *grid);
     require(grid, "out of memory");
     const Halving *halving = (const Halving *)problem;
-    const double seconds[] = {[BACKEND_REFERENCE] = halving->reference_seconds,
-                              [BACKEND_CPU] = halving->step_seconds * host_core_count() / options.threads + halving->barrier_seconds * options.threads,
-                              [BACKEND_GPU] = halving->step_seconds / GPU_SPEEDUP / (problem->precision == PRECISION_MIXED ? MIXED_GAIN : 1)};
+    const double seconds[] = {
+        [BACKEND_REFERENCE] = halving->reference_seconds,
+        [BACKEND_CPU] =
+            halving->step_seconds * host_core_count() / options.threads + halving->barrier_seconds * options.threads,
+        [BACKEND_GPU] = halving->step_seconds / GPU_SPEEDUP / (problem->precision == PRECISION_MIXED ? MIXED_GAIN : 1)};
     *grid = (Grid){halving, options.backend != BACKEND_REFERENCE, .step_seconds = seconds[options.backend]};
     for (int k = 0; k < CELLS; k++) grid->values[k] = (float)(k + 1);
     return grid;
@@ -95,6 +103,7 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
         for (int k = 0; k < CELLS; k++) grid->values[k] /= grid->is_tuned && k == grid->halving->wrong_cell ? 3 : 2;
         nanoseconds += llround(1e9 * grid->step_seconds);
     }
+    if (awaits_judge && grid->is_tuned && whole_judges[1] == 0) sleep_seconds(0.05);
     *arrival = arrival_at(&grid->halving->problem, grid->step, 0.5);
     return true;
 }
@@ -123,8 +132,9 @@ static ReferenceLimits limits(const Problem *problem) {
 }
 
 // It has every cell, so that a patch's states are laid out as the grid's.
-static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *arena, Patch *patch, Error *error) {
-    (void)problem, (void)run, (void)seed;
+static bool choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,
+                         Error *error) {
+    (void)problem, (void)run, (void)request;
     int64_t *keys_of_cells = ARENA_NEW(arena, int64_t, CELLS);
     require(keys_of_cells, "out of memory");
     for (int64_t k = 0; k < CELLS; k++) keys_of_cells[k] = 2 * k;
@@ -132,7 +142,6 @@ static bool choose_patch(const Problem *problem, Run run, uint64_t seed, Arena *
 }
 
 static pthread_t main_thread;
-static int whole_judges[2]; // made in the main thread, and in another
 
 static void *create_on(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error) {
     if (is_judge && !patch) whole_judges[!pthread_equal(pthread_self(), main_thread)]++;
@@ -158,7 +167,11 @@ static const Reference reference = {{memory_needed, create, set_state, advance, 
                                     .create_on = create_on,
                                     .expect = expect,
                                     .expect_observables = expect_observables};
-static const Solver solver = {&schema, LAYOUT_PLAIN, {[PRECISION_DOUBLE] = true, [PRECISION_MIXED] = true}, .load = load, .tuned = &reference.stepper};
+static const Solver solver = {&schema,
+                              LAYOUT_PLAIN,
+                              {[PRECISION_DOUBLE] = true, [PRECISION_MIXED] = true},
+                              .load = load,
+                              .tuned = &reference.stepper};
 
 const Registered registry[] = {{&solver, &reference}};
 const int registry_count = 1;
@@ -253,7 +266,8 @@ static void the_baseline_is_the_fastest_thread_count(void **state) {
     for (int has_barrier = 0; has_barrier < 2; has_barrier++) {
         json_t *summary = summary_of_run(
             "threads",
-            format_path("halving = { steps = 9; step_seconds = 1e-7; barrier_seconds = %g; };", has_barrier * 1e-5).text);
+            format_path("halving = { steps = 9; step_seconds = 1e-7; barrier_seconds = %g; };", has_barrier * 1e-5)
+                .text);
         const json_t *baseline = json_object_get(json_object_get(summary, "rates"), "cpu_all_cores"),
                      *tried = json_object_get(baseline, "tried");
         assert_int_equal(integer_at(baseline, "threads"), has_barrier ? 1 : host_core_count());
@@ -270,15 +284,17 @@ static void a_job_in_double_on_a_card_that_is_slow_in_it_says_what_mixed_gains(v
     static const struct {
         double double_cost;
         const char *settings, *told;
-    } cases[] = {{64, "", "precision = \"mixed\" was timed at "},
-                 {64, "speedup = { enabled = false; };", "is 64 times that in double, so precision = \"mixed\" may be up to"},
-                 {64, "precision = \"mixed\";"},
-                 {2, ""}};
+    } cases[] = {
+        {64, "", "precision = \"mixed\" was timed at "},
+        {64, "speedup = { enabled = false; };", "is 64 times that in double, so precision = \"mixed\" may be up to"},
+        {64, "precision = \"mixed\";"},
+        {2, ""}};
     for (int k = 0; k < COUNT_OF(cases); k++) {
         Machine machine = gpu;
         machine.double_cost = cases[k].double_cost;
         Report row;
-        const Path name = format_path("card-%d", k), text = format_path("%s halving = { steps = 9; };", cases[k].settings);
+        const Path name = format_path("card-%d", k),
+                   text = format_path("%s halving = { steps = 9; };", cases[k].settings);
         assert_int_equal(run_deck_on(machine, name.text, text.text, &row), EXIT_OK);
         json_t *summary = json_load_file(format_path("out/%s/summary.json", name.text).text, 0, NULL);
         const json_t *faster = json_object_get(summary, "faster_precision");
@@ -379,6 +395,7 @@ static void a_long_run_on_a_gpu_has_its_first_totals_evaluated_meanwhile(void **
                 {BACKEND_CPU, 4, 100, 0, false}};
     for (int k = 0; k < COUNT_OF(runs); k++) {
         whole_judges[0] = whole_judges[1] = 0;
+        awaits_judge = runs[k].is_meanwhile;
         Report row;
         const Path text = format_path("speedup = { enabled = false; }; halving = { steps = %d; wrong_total = %d;"
                                       "step_seconds = 10; reference_seconds = 20; };",
@@ -386,8 +403,7 @@ static void a_long_run_on_a_gpu_has_its_first_totals_evaluated_meanwhile(void **
         assert_int_equal(
             run_deck_on((Machine){runs[k].backend, runs[k].threads}, format_path("long-%d", k).text, text.text, &row),
             runs[k].wrong_total ? EXIT_MISMATCH : EXIT_OK);
-        assert_int_equal(whole_judges[runs[k].is_meanwhile], 1);
-        assert_int_equal(whole_judges[!runs[k].is_meanwhile], 0);
+        assert_int_equal(whole_judges[1], runs[k].is_meanwhile);
     }
 }
 

@@ -222,7 +222,8 @@ static void halos_hold_all_that_a_step_depends_on(void **state) {
                       strstr(material->protocol, "minimise") ? "minimise = { }; steps = 4;" : "steps = 4;");
         const Run run = start_run(&job, test_machine.threads);
         Patch patch;
-        require_ok(job.entry->reference->choose_patch(job.problem, run, 1, &job.arena, &patch, &test_error));
+        require_ok(job.entry->reference->choose_patch(job.problem, run, (PatchRequest){.seed = 1}, &job.arena, &patch,
+                                                      &test_error));
         require(patch.count < 9 * job.problem->site_count / 10, "the patch of %s has too many atoms", material->name);
         run.stepper->destroy(run.instance);
         require_valid(&job, material->name);
@@ -239,7 +240,8 @@ static void a_wide_sample_of_charges_passes(void **state) {
             "atoms = { file = \"start.data\"; replicate = [2, 2, 2]; temperature = 300; }; " BRINE "coulomb = { };"
             "thermostat = { temperature = 300; }; barostat = { pressure = [1.0]; }; steps = 3;");
     Patch patch;
-    require_ok(md_dynamics_reference.choose_patch(job.problem, (Run){0}, 1, &job.arena, &patch, &test_error));
+    require_ok(md_dynamics_reference.choose_patch(job.problem, (Run){0}, (PatchRequest){.seed = 1}, &job.arena, &patch,
+                                                  &test_error));
     System *judge = md_dynamics_reference.create_on(job.problem, &patch, true, test_machine.threads, &test_error);
     require_ok(judge && system_find_forces(judge, &test_error));
     require(judge->kspace.correction_radius > judge->model.cutoff, "the judge kept the splitting of the run");

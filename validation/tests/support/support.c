@@ -239,22 +239,20 @@ Verdict run_and_validate(const Job *job) {
     Log quiet = {.last_progress = INFINITY};
     CheckpointStore store = {{"checkpoints"}, {{"result.h5"}, {"checkpoints/journal"}}};
     require_ok(store_clear(&store, &test_error));
-    static unsigned calls; // every other job has background validation, which its run would be too short to begin
-    BackgroundValidation background = {0};
-    if (calls++ % 2 == 0) background_validation_begin(&background, job->problem, job->entry->reference, &job->plan, 4);
-    require_ok(simulate(job, &test_machine, &store, &(Start){START_AFRESH}, &quiet, &arena, &background, &record,
-                        &test_error));
+    Findings findings;
+    require_ok(
+        simulate(job, &test_machine, &store, &(Start){START_AFRESH}, &quiet, &arena, &findings, &record, &test_error));
     store_close(&store);
     const hid_t file = h5_open_result("result.h5", &test_error);
     require_ok(file >= 0);
     static Arena verdicts; // which may outlive their jobs
     Verdict verdict;
     Subject subject = job_subject(job, test_machine.threads, NULL);
-    subject.background = &background;
+    subject.findings = &findings;
     subject.checks = ARENA_NEW(&verdicts, Check, most_checks(job->problem));
     require_ok(arena_ok(&verdicts, &test_error));
     validate_result(file, &subject, &verdict);
-    background_validation_drop(&background);
+
     assert_true(H5Fclose(file) >= 0);
     arena_free(&arena);
     return verdict;

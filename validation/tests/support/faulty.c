@@ -1,0 +1,82 @@
+// Linked with the program's own main, this makes a Deckhand whose back ends go wrong on demand. The environment says
+// how:
+//   FAULT_ARRAY           the state array that is scaled by 0.999
+//   FAULT_FROM, FAULT_TO  after every stride that ends between these steps
+//   FAULT_ON_LOAD         or whenever a state is loaded
+//   STEP_SECONDS          slows the steps, so that a tiny run lasts long enough to be judged as it goes
+//   JUDGE_IN_BACKGROUND   judges a run on the CPU as one on a GPU is judged
+#include "app/job/interrupt.h"
+#include "app/registry.h"
+#include "validation/compare/live.h"
+#include "validation/compare/sites.h"
+#include <stdlib.h>
+#include <string.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming): the linker's
+__typeof__(stepper_for) __real_stepper_for, __wrap_stepper_for;
+__typeof__(live_validation_open) __real_live_validation_open, __wrap_live_validation_open;
+
+// It runs one job.
+static const Stepper *sound;
+static const Problem *problem;
+static int64_t reached;
+
+static double number_in(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : 0;
+}
+
+static bool spoil(void *instance, Error *error) {
+    const char *name = getenv("FAULT_ARRAY");
+    int index = 0;
+    while (index < problem->array_count && (!name || strcmp(problem->arrays[index].name, name) != 0)) index++;
+    if (index == problem->array_count) return FAIL(error, "FAULT_ARRAY names no array");
+    const ArrayInfo *array = &problem->arrays[index];
+    Arena arena = {0};
+    State state;
+    bool ok = capture_state((Run){sound, instance}, problem, reached, NULL, &arena, &state, error);
+    for (int64_t k = 0; ok && k < array_elements(array); k++) {
+        if (array->type == ELEMENT_FLOAT32) ((float *)state.arrays[index])[k] *= 0.999F;
+        if (array->type == ELEMENT_FLOAT64) ((double *)state.arrays[index])[k] *= 0.999;
+    }
+    ok = ok && sound->set_state(instance, &state, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static void *create(const Problem *given, InstanceOptions options, Error *error) {
+    problem = given;
+    reached = 0;
+    return sound->create(given, options, error);
+}
+
+static bool set_state(void *instance, const State *state, Error *error) {
+    reached = state->step;
+    return sound->set_state(instance, state, error) && (!getenv("FAULT_ON_LOAD") || spoil(instance, error));
+}
+
+static bool advance(void *instance, Moment goal, Arrival *arrival, Error *error) {
+    if (!sound->advance(instance, goal, arrival, error)) return false;
+    const int64_t steps = arrival->moment.step - reached;
+    reached = arrival->moment.step;
+    sleep_seconds((double)steps * number_in("STEP_SECONDS"));
+    return steps == 0 || (double)reached < number_in("FAULT_FROM") || (double)reached > number_in("FAULT_TO") ||
+           spoil(instance, error);
+}
+
+const Stepper *__wrap_stepper_for(const Registered *entry, Backend backend) {
+    static Stepper faulty;
+    sound = __real_stepper_for(entry, backend);
+    faulty = *sound;
+    faulty.create = create;
+    faulty.set_state = set_state;
+    faulty.advance = advance;
+    return &faulty;
+}
+
+bool __wrap_live_validation_open(LiveValidation *live, Subject subject, hid_t file, bool is_background,
+                                 Findings *findings, Arena *arena, Error *error) {
+    return __real_live_validation_open(live, subject, file, is_background || getenv("JUDGE_IN_BACKGROUND"), findings,
+                                       arena, error);
+}
+// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming)
