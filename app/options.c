@@ -29,7 +29,7 @@ const char usage_text[] =
     "  --backend NAME     auto (default), gpu, cpu or reference\n"
     "  --threads N        CPU threads (default: OMP_NUM_THREADS, or all cores); also for validate\n"
     "  --device N         the one GPU to use (default: all that are visible)\n"
-    "  --jobs N           jobs at once (default: one for each GPU, or one)\n"
+    "  --jobs N           jobs at once at most (default: as many as fill the GPUs, or one)\n"
     "  --strict           run nothing if any job is refused\n"
     "  --force            run a finished job again\n"
     "Other options:\n"

@@ -40,24 +40,29 @@ static sigset_t child_signal(void) {
     return set;
 }
 
+void child_watch(Child *child, pid_t pid) {
+    Pulse *pulse = child->pulse;
+    pulse->beats = 0;
+    pulse->is_waiting = pulse->shares_device = pulse->is_off_device = false;
+    pulse->request = REQUEST_NONE;
+    *child = (Child){.pulse = pulse, .pid = pid, .last_look = clock_seconds()};
+}
+
 bool child_start(Child *child, void (*work)(void *context), void *context, Error *error) {
     const sigset_t blocked = child_signal();
     const pid_t parent = getpid();
-    Pulse *pulse = child->pulse;
-    pulse->beats = 0;
-    pulse->is_waiting = false;
-    pulse->request = REQUEST_NONE;
+    child_watch(child, 0);
     fflush(stdout);
     // An ignored SIGCHLD can be inherited, and would discard the child's status.
     const bool is_ready = signal(SIGCHLD, SIG_DFL) != SIG_ERR && sigprocmask(SIG_BLOCK, &blocked, NULL) == 0;
     const pid_t pid = is_ready ? fork() : -1;
     if (pid < 0) return FAIL_ERRNO(error, "start", "a process");
     if (pid > 0) {
-        *child = (Child){pulse, pid, .last_look = clock_seconds()};
+        child->pid = pid;
         return true;
     }
     const bool is_tied = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
-    use_pulse(pulse);
+    use_pulse(child->pulse);
     if (is_tied) work(context);
     fflush(stdout);
     _exit(!is_tied); // the rest of `main` is the parent's
@@ -84,7 +89,7 @@ static void describe_end(const Child *child, int status, Error *how) {
     }
 }
 
-static void enforce(Child *child, Limits limits) {
+void child_enforce(Child *child, Limits limits) {
     Pulse *pulse = child->pulse;
     const double now = clock_seconds(), seconds = fmin(now - child->last_look, LONGEST_LOOK_SECONDS);
     const uint64_t beats = pulse->beats;
@@ -107,7 +112,7 @@ bool child_has_ended(Child *child, Limits limits, Error *how) {
     int status = 0;
     const pid_t ended = waitpid(child->pid, &status, WNOHANG);
     if (ended == 0) {
-        enforce(child, limits);
+        child_enforce(child, limits);
         return false;
     }
     if (ended < 0) error_from_errno(&child->why_killed, "wait for", "its process");

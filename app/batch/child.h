@@ -21,10 +21,16 @@ void *new_shared(Arena *arena, int64_t count, size_t size, Error *error);
 // The child dies with its parent.
 bool child_start(Child *child, void (*work)(void *context), void *context, Error *error);
 
-// Until any child ends or a signal comes, and a tenth of a second at most.
+// Begins to watch `child->pulse` for work that goes on in a process which is running already.
+void child_watch(Child *child, pid_t pid);
+
+// Until any child ends or calls wake_driver, or a signal comes, and a tenth of a second at most.
 void await_children(void);
 
-// Passes on a request to stop, and enforces the limits. Returns true once the child has ended, and says how.
+// Passes on a request to stop, and kills the process if the work has stalled.
+void child_enforce(Child *child, Limits limits);
+
+// Does the same while the child runs. Returns true once it has ended, and says how.
 bool child_has_ended(Child *child, Limits limits, Error *how);
 
 // Starts a child and waits for it. Whether it did its work is for the caller to tell; `how` says how it ended.

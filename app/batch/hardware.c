@@ -1,18 +1,32 @@
 #include "app/batch/hardware.h"
 
+#include "solvers/io/hdf5/h5.h"
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+// A job's memory stands for its size, whatever its solver. With this much for each multiprocessor, its kernels fill the
+// device and outlast their launches. A job that takes more than half of that is not small.
+#define FILLING_BYTES 2e6
+
+// Jobs that have left the device may add up to as much again as those that are on it.
+enum { MAX_LOAD_IN_ALL = 2 };
 
 static bool try_device(int index, BatchHardware *hardware, Error *error) {
     DeviceInfo info;
     UsableDevice *device = &hardware->devices[hardware->device_count];
     *device = (UsableDevice){index};
     const bool ok = machine_open_device(index, &info, error) && device_free_bytes(&device->free_bytes, error);
+    if (ok) device->multiprocessors = info.multiprocessors;
     hardware->device_count += ok;
     return ok;
 }
 
 bool hardware_probe(const Options *options, BatchHardware *hardware, Machine *largest, Error *error) {
     *hardware = (BatchHardware){BACKEND_GPU, .host_bytes = host_free_bytes()};
+    const double start = clock_seconds();
+    hbool_t is_thread_safe = false;
+    hardware->can_overlap_jobs = H5is_library_threadsafe(&is_thread_safe) >= 0 && is_thread_safe;
     const bool wants_gpu = !options->has_backend || options->backend == BACKEND_GPU;
     const int visible = wants_gpu ? (int)min_int64(device_count(error), MAX_DEVICES) : 0;
     const UsableDevice *best = hardware->devices;
@@ -25,18 +39,25 @@ bool hardware_probe(const Options *options, BatchHardware *hardware, Machine *la
             best = &hardware->devices[hardware->device_count - 1];
         }
     }
-    if (hardware->device_count > 0) return hardware_open(hardware, (int)(best - hardware->devices), 0, largest, error);
+    // The variable is for testing shared workers on a machine without a GPU.
+    hardware->has_shared_workers = hardware->device_count > 0 || getenv("DECKHAND_SHARED_WORKER");
+    if (hardware->device_count > 0) {
+        const bool ok = hardware_open(hardware, (int)(best - hardware->devices), 0, largest, error);
+        largest->device_start_seconds = clock_seconds() - start;
+        return ok;
+    }
     if (!machine_open(options, largest, error)) return false;
     if (largest->backend == BACKEND_GPU)
         return FAIL(error, "the GPU could be opened only at the second try; try again");
     hardware->backend = largest->backend;
     hardware->is_fallback = largest->is_fallback;
     hardware->why_no_gpu = largest->why_no_gpu;
+    largest->cpu_ceilings = &hardware->cpu_ceilings;
     return true;
 }
 
-int hardware_width(const BatchHardware *hardware, const Options *options) {
-    return options->jobs > 0 ? options->jobs : (int)max_int64(1, hardware->device_count);
+int most_jobs_at_once(const Options *options) {
+    return options->jobs > 0 ? options->jobs : MAX_DEVICES * MAX_SMALL_JOBS * MAX_LOAD_IN_ALL;
 }
 
 bool hardware_open(BatchHardware *hardware, int device, int threads, Machine *machine, Error *error) {
@@ -52,23 +73,45 @@ bool hardware_open(BatchHardware *hardware, int device, int threads, Machine *ma
     return ok;
 }
 
-// Each process on a GPU also holds a context of about this size.
-#define CONTEXT_BYTES 6e8
+double hardware_load(const BatchHardware *hardware, int device, double device_bytes) {
+    if (!hardware->has_shared_workers) return 1;
+    const double share = device_bytes / (FILLING_BYTES * fmax(1, hardware->devices[device].multiprocessors));
+    return share > 0.5 ? 1 : fmax(share, 1.0 / MAX_SMALL_JOBS);
+}
 
-int hardware_place(const BatchHardware *hardware, int width, const Occupant running[], int running_count,
-                   Occupant job) {
+typedef struct {
+    int jobs, most_together;
+    double device_bytes, load, load_on_device;
+} Usage;
+
+static void add_usage(const BatchHardware *hardware, int device, Occupant job, Usage *usage) {
+    const double load = hardware_load(hardware, device, job.device_bytes);
+    usage->jobs++;
+    if (job.most_together > 0) usage->most_together = (int)min_int64(usage->most_together, job.most_together);
+    usage->device_bytes += job.device_bytes; // a timing needs them again
+    usage->load += load;
+    usage->load_on_device += job.is_off_device ? 0 : load;
+}
+
+int hardware_place(const BatchHardware *hardware, int jobs, const Occupant running[], int running_count, Occupant job) {
     double host_bytes = job.host_bytes;
     for (int k = 0; k < running_count; k++) host_bytes += running[k].host_bytes;
-    if (running_count >= width || (running_count > 0 && host_bytes > hardware->host_bytes)) return -1;
-    if (hardware->device_count == 0) return 0;
-    int best = -1, fewest = (int)divide_up(width, hardware->device_count), largest = 0;
-    for (int device = 0; device < hardware->device_count; device++) {
-        double bytes = job.device_bytes;
-        int jobs = 0;
+    if ((jobs > 0 && running_count >= jobs) || (running_count > 0 && host_bytes > hardware->host_bytes)) return -1;
+    const int devices = (int)max_int64(1, hardware->device_count);
+    const bool is_one_at_a_time = hardware->has_shared_workers ? !hardware->can_overlap_jobs : jobs == 0;
+    int best = -1, largest = 0;
+    double least = INFINITY;
+    for (int device = 0; device < devices; device++) {
+        Usage usage = {.most_together = is_one_at_a_time ? 1 : jobs > 0 ? (int)divide_up(jobs, devices) : INT_MAX};
         for (int k = 0; k < running_count; k++) {
-            if (running[k].device == device) jobs++, bytes += running[k].device_bytes + CONTEXT_BYTES;
+            if (running[k].device == device) add_usage(hardware, device, running[k], &usage);
         }
-        if (jobs < fewest && bytes <= hardware->devices[device].free_bytes) best = device, fewest = jobs;
+        const double busy = jobs > 0 ? usage.jobs : usage.load;
+        add_usage(hardware, device, job, &usage);
+        const bool has_room = usage.jobs <= usage.most_together &&
+                              usage.device_bytes <= hardware->devices[device].free_bytes &&
+                              (jobs > 0 || (usage.load_on_device <= 1 + 1e-9 && usage.load <= MAX_LOAD_IN_ALL + 1e-9));
+        if (has_room && busy < least) best = device, least = busy;
         if (hardware->devices[device].free_bytes > hardware->devices[largest].free_bytes) largest = device;
     }
     return best >= 0 || running_count > 0 ? best : largest;

@@ -1,6 +1,6 @@
 #include "app/batch/preflight.h"
 
-#include "app/batch/child.h"
+#include "app/batch/shared_worker.h"
 #include <inttypes.h>
 
 // Until a deck has told its own.
@@ -9,6 +9,7 @@
 typedef struct {
     Pulse pulse;
     bool has_hardware;
+    _Atomic bool is_staying; // as a shared worker
     Error failure;
     int64_t next; // job
 } Progress;
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct {
     Batch *batch;
     Preflight preflight;
-    BatchHardware *hardware;
+    Workers *workers;
     Progress *progress; // shared
 } Checker;
 
@@ -24,9 +25,10 @@ static void preflight_the_rest(void *context) {
     Checker *checker = context;
     const Batch *batch = checker->batch;
     Progress *progress = checker->progress;
-    Machine machine = {checker->hardware->backend, 1};
+    BatchHardware *hardware = checker->workers->hardware;
+    Machine machine = {hardware->backend, 1};
     Error error;
-    if (!checker->preflight.runs_elsewhere && !hardware_probe(batch->options, checker->hardware, &machine, &error)) {
+    if (!checker->preflight.runs_elsewhere && !hardware_probe(batch->options, hardware, &machine, &error)) {
         progress->failure = error;
         return;
     }
@@ -35,17 +37,23 @@ static void preflight_the_rest(void *context) {
     for (; progress->next < batch->count && !is_interrupted(); progress->next++)
         preflight_job(&batch->tasks[progress->next], batch->options, &machine, &checker->preflight,
                       &batch->reports[progress->next]);
+    if (!hardware->has_shared_workers || hardware->device_count > 1 || is_interrupted()) return;
+    fflush(stdout);
+    progress->is_staying = true;
+    wake_driver();
+    serve_orders(checker->workers, 0, &machine);
 }
 
-static Limits present_limits(void *context) {
-    const Checker *checker = context;
+static Limits present_limits(const Checker *checker) {
     const Limits own = checker->batch->reports[min_int64(checker->progress->next, checker->batch->count - 1)].limits;
     return (Limits){.stall_seconds = own.stall_seconds > 0 ? fmax(own.stall_seconds, USUAL_STALL_SECONDS) : 0};
 }
 
 // If loading one job kills the checker, another takes over at the next.
-bool preflight_batch(Batch *batch, const Preflight *preflight, BatchHardware *hardware, Error *error) {
-    Checker checker = {batch, *preflight, hardware, new_shared(&batch->arena, 1, sizeof(Progress), error)};
+bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error) {
+    Batch *batch = workers->batch;
+    const BatchHardware *hardware = workers->hardware;
+    Checker checker = {batch, *preflight, workers, new_shared(&batch->arena, 1, sizeof(Progress), error)};
     Progress *progress = checker.progress;
     if (!progress) return false;
     checker.preflight.tasks = batch->tasks;
@@ -54,7 +62,9 @@ bool preflight_batch(Batch *batch, const Preflight *preflight, BatchHardware *ha
     Child child = {&progress->pulse};
     while (progress->next < batch->count) {
         progress->has_hardware = false;
-        if (!child_run(&child, preflight_the_rest, &checker, present_limits, error)) return false;
+        if (!child_start(&child, preflight_the_rest, &checker, error)) return false;
+        while (!progress->is_staying && !child_has_ended(&child, present_limits(&checker), error)) await_children();
+        workers->shared_workers[0] = child;
         if (is_interrupted()) return FAIL(error, "interrupted while the jobs were checked");
         if (progress->failure.message[0]) return FAIL(error, "%s", progress->failure.message);
         if (!progress->has_hardware)

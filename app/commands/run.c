@@ -1,9 +1,8 @@
 #include "app/commands/commands.h"
 
-#include "app/batch/child.h"
 #include "app/batch/enlist.h"
 #include "app/batch/preflight.h"
-#include "app/batch/workers.h"
+#include "app/batch/scheduler.h"
 #include "app/output/job_table.h"
 #include "solvers/io/text/text.h"
 
@@ -34,7 +33,8 @@ static bool has_waiting_job(const Batch *batch) {
 }
 
 // Returns false after reporting an error of the batch itself.
-static bool run_and_list(Batch *batch, BatchHardware *hardware, bool may_run) {
+static bool run_and_list(Workers *workers, bool may_run) {
+    Batch *batch = workers->batch;
     const Options *options = batch->options;
     if (!has_waiting_job(batch) && !is_folder(options->output_folder)) return true; // none was a deck
     SummaryCsv csv = {options->output_folder};
@@ -43,31 +43,42 @@ static bool run_and_list(Batch *batch, BatchHardware *hardware, bool may_run) {
     bool ok = options->is_array_task || enlist_batch(batch, may_run, &error);
     if (!ok) refuse_command(&error);
     summary_csv_touch(&csv);
-    if (may_run && !run_workers(batch, hardware, &csv, &error)) ok = false, refuse_command(&error);
+    if (may_run && !run_jobs(workers, &csv, &error)) ok = false, refuse_command(&error);
+    workers_dismiss(workers); // they exit while the report is written
     if (!summary_csv_write(&csv, &error)) ok = false, refuse_command(&error);
     summary_csv_close(&csv);
     return ok;
 }
 
-ExitStatus run_batch(Batch *batch, json_t **studies) {
+static ExitStatus run_on(Workers *workers, json_t **studies) {
+    Batch *batch = workers->batch;
     const Options *options = batch->options;
     Error error;
-    BatchHardware *hardware = new_shared(&batch->arena, 1, sizeof *hardware, &error);
     const Preflight preflight = {.may_leave_loading = batch->count == 1};
-    if (!hardware || !preflight_batch(batch, &preflight, hardware, &error)) {
+    if (!preflight_batch(workers, &preflight, &error)) {
         refuse_command(&error);
         return is_interrupted() ? EXIT_INTERRUPTED : EXIT_REFUSED;
     }
     const Prospect prospect = announce_batch(batch);
     const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
     if (is_barred) log_error(&(Log){0}, "deckhand: no job was run, because of --strict");
-    const bool is_listed = run_and_list(batch, hardware, !is_barred);
+    const bool is_listed = run_and_list(workers, !is_barred);
     print_outcomes(batch);
     report_after_batch(options, studies);
     if (is_barred) return EXIT_REFUSED;
     if (is_interrupted() && has_waiting_job(batch)) return EXIT_INTERRUPTED;
     const ExitStatus status = batch_exit_status(batch);
     return status >= EXIT_REFUSED || (is_listed || prospect.waiting == 0) ? status : EXIT_RUN_FAILED;
+}
+
+ExitStatus run_batch(Batch *batch, json_t **studies) {
+    Workers workers;
+    Error error;
+    if (!workers_open(batch, &workers, &error)) return refuse_command(&error);
+    const ExitStatus status = run_on(&workers, studies);
+    workers_dismiss(&workers);
+    workers_wait(&workers);
+    return status;
 }
 
 ExitStatus command_run(const Options *options) {

@@ -56,14 +56,15 @@ static bool list_jobs(const Batch *batch, bool will_run, Error *error) {
 
 static bool submit_batch(Batch *batch, const Places *places, ExitStatus *status, Error *error) {
     const Options *options = batch->options;
-    BatchHardware *hardware = new_shared(&batch->arena, 1, sizeof *hardware, error);
-    if (!hardware) return false;
+    Workers workers; // of which none is started
+    if (!workers_open(batch, &workers, error)) return false;
+    BatchHardware *hardware = workers.hardware;
     hardware->backend = slurm_backend(options);
     if (!options->has_backend && hardware->backend == BACKEND_CPU)
         printf("Using the cpu back end: no GPU is asked for; --backend gpu asks for one for each task.\n");
     const Preflight preflight = {true, options->is_dry_run,
                                  .deck_folder = options->is_dry_run ? NULL : places->folder.text};
-    if (!preflight_batch(batch, &preflight, hardware, error)) return false;
+    if (!preflight_batch(&workers, &preflight, error)) return false;
     const Prospect prospect = announce_batch(batch);
     const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
     Submission submission = {.options = options,

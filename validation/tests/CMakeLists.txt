@@ -15,6 +15,7 @@ target_link_options(faulty_deckhand PRIVATE LINKER:--wrap=stepper_for LINKER:--w
 add_library(killer MODULE support/killer.c)
 add_library(no_locks MODULE support/no_locks.c)
 if(DECKHAND_HAS_CUDA)
+  add_library(device_fault MODULE support/device_fault.c)
   add_library(nvtx_listener MODULE support/nvtx_listener.c)
   target_include_directories(nvtx_listener SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 endif()

@@ -139,7 +139,11 @@ def test_a_real_run_on_the_cpu(tree):
 
 
 def test_every_deck_has_a_row(tree, on_gpu):
-    decks = {deck.stem for deck in (ROOT / "inputs" / "benchmarks").glob("*.cfg")} - {"lj-drift"}
+    decks = {deck.stem for deck in (ROOT / "inputs" / "benchmarks").glob("*.cfg")} - {
+        "lj-drift",
+        "sweep-16",
+        "sweep-64",
+    }
     plan = {deck: on_gpu(2e11, 1e10, variants={"cub": {"rate": 1e9}}) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy"], dict.fromkeys(decks, 1e9)))

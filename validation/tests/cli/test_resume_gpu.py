@@ -40,7 +40,8 @@ def batch(folder, out, backend, steps=LONG):
 
 def stop_each(folder, out, backend):
     running = {folder / out / name for name in NAMES}
-    with started(*batch(folder, out, backend), EVERY_PAUSE) as driver:
+    # A signal to a GPU's worker stops all of its jobs.
+    with started(*batch(folder, out, backend), EVERY_PAUSE, *["--jobs=1"] * (backend == "gpu")) as driver:
         while running:
             job = wait_until(lambda: next((job for job in running if max(checkpoint_steps(job), default=0) > 12), None))
             os.kill(worker_in(job, driver), signal.SIGUSR1)

@@ -6,37 +6,72 @@
 #include "app/timing/flags.h"
 #include "validation/tests/support/mock_nvml.h"
 
-static const BatchHardware workstation = {BACKEND_GPU, .host_bytes = 64e9, .device_count = 3,
-                                          .devices = {{0, 8e9}, {1, 48e9}, {3, 24e9}}};
+static const BatchHardware workstation = {.backend = BACKEND_GPU,
+                                          .has_shared_workers = true,
+                                          .can_overlap_jobs = true,
+                                          .host_bytes = 64e9,
+                                          .device_count = 3,
+                                          .devices = {{0, 8e9, 32}, {1, 48e9, 128}, {3, 24e9, 64}}};
+
+static Occupant needing(double host_bytes, double device_bytes) {
+    return (Occupant){.host_bytes = host_bytes, .device_bytes = device_bytes};
+}
 
 // Starts jobs of one size until one has to wait, and returns their devices as digits.
-static Label fill(int width, Occupant job) {
-    Occupant running[16];
-    Label devices = {""};
+static Path fill_on(const BatchHardware *hardware, int jobs, Occupant job) {
+    Occupant running[128];
+    Path devices = {""};
     for (int count = 0; count < COUNT_OF(running); count++) {
-        job.device = hardware_place(&workstation, width, running, count, job);
-        if (job.device < 0) break;
         running[count] = job;
-        devices.text[count] = (char)('0' + job.device);
+        running[count].device =
+            hardware_place(hardware, jobs, running, count, needing(job.host_bytes, job.device_bytes));
+        if (running[count].device < 0) break;
+        devices.text[count] = (char)('0' + running[count].device);
     }
     return devices;
 }
 
-static void each_device_gets_one_job_unless_more_are_asked_for(void **state) {
+static Path fill(int jobs, Occupant job) { return fill_on(&workstation, jobs, job); }
+
+static void each_device_gets_one_large_job_unless_more_are_asked_for(void **state) {
     (void)state;
-    assert_int_equal(hardware_width(&workstation, &(Options){0}), 3);
-    assert_string_equal(fill(3, (Occupant){0, 1e9, 1e9}).text, "012");
-    assert_string_equal(fill(7, (Occupant){0, 1e9, 1e9}).text, "0120120");
-    assert_string_equal(fill(2, (Occupant){0, 1e9, 1e9}).text, "01");
+    assert_string_equal(fill(0, needing(1e9, 1e9)).text, "012");
+    assert_string_equal(fill(7, needing(1e9, 1e9)).text, "0120120");
+    assert_string_equal(fill(2, needing(1e9, 1e9)).text, "01");
     assert_int_equal(hardware_place(&workstation, 3, (Occupant[]){{0}, {2}}, 2, (Occupant){0}), 1);
 }
 
 static void a_job_waits_for_room(void **state) {
     (void)state;
-    assert_string_equal(fill(3, (Occupant){0, 1e9, 10e9}).text, "12");
-    assert_string_equal(fill(9, (Occupant){0, 1e9, 20e9}).text, "121");
-    assert_string_equal(fill(3, (Occupant){0, 30e9, 1e9}).text, "01");
-    assert_string_equal(fill(3, (Occupant){0, 99e9, 99e9}).text, "1");
+    assert_string_equal(fill(0, needing(1e9, 10e9)).text, "12");
+    assert_string_equal(fill(9, needing(1e9, 20e9)).text, "121");
+    assert_string_equal(fill(0, needing(30e9, 1e9)).text, "01");
+    assert_string_equal(fill(0, needing(30e9, 1e6)).text, "01");
+    assert_string_equal(fill(0, needing(99e9, 99e9)).text, "1");
+}
+
+static void small_jobs_share_a_device_by_their_size(void **state) {
+    (void)state;
+    assert_int_equal(strlen(fill(0, needing(0, 1e5)).text), 3 * MAX_SMALL_JOBS);
+    assert_string_equal(fill(0, needing(0, 64e6)).text, "0121121");
+    assert_string_equal(fill(4, needing(0, 1e5)).text, "0120");
+    const Occupant small[] = {{.device = 0}, {.device = 1}, {.device = 2}};
+    assert_int_equal(hardware_place(&workstation, 0, small, 3, needing(0, 1e9)), -1);
+
+    BatchHardware other = workstation;
+    other.can_overlap_jobs = false;
+    assert_string_equal(fill_on(&other, 9, needing(0, 1e5)).text, "012");
+    other = (BatchHardware){.backend = BACKEND_CPU, .host_bytes = 64e9};
+    assert_string_equal(fill_on(&other, 0, (Occupant){.is_off_device = true}).text, "0");
+    assert_string_equal(fill_on(&other, 3, (Occupant){0}).text, "000");
+}
+
+static void a_job_that_is_off_the_device_makes_way_unless_it_is_kept_apart(void **state) {
+    (void)state;
+    assert_string_equal(fill(0, (Occupant){.device_bytes = 1e9, .is_off_device = true}).text, "012012");
+    assert_string_equal(fill(0, (Occupant){.device_bytes = 1e9, .is_off_device = true, .most_together = 1}).text,
+                        "012");
+    assert_int_equal(strlen(fill(99, (Occupant){.device_bytes = 1e5, .most_together = 4}).text), 3 * 4);
 }
 
 static struct {
@@ -144,7 +179,9 @@ static void energy_is_counted_only_over_a_run_that_is_long_enough(void **state) 
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_device_gets_one_job_unless_more_are_asked_for),
+        cmocka_unit_test(each_device_gets_one_large_job_unless_more_are_asked_for),
+        cmocka_unit_test(small_jobs_share_a_device_by_their_size),
+        cmocka_unit_test(a_job_that_is_off_the_device_makes_way_unless_it_is_kept_apart),
         cmocka_unit_test(a_job_waits_for_room),
         cmocka_unit_test(an_old_card_is_left_out),
         cmocka_unit_test(only_an_absent_gpu_skips_a_test),
