@@ -40,15 +40,25 @@ static bool move_companions(const JobFolder *folder, const char *from, const cha
     return true;
 }
 
-// Those of any solver, since a folder's job may have changed. With `to` NULL, they are removed.
-static bool move_exports(const JobFolder *folder, const char *from, const char *to, Error *error) {
+// The exports of all solvers in turn, since a folder's job may have changed. False past the last.
+static bool name_export(int number, Path *name) {
     for (const Registered *entry = registry; entry < registry + registry_count; entry++) {
-        for (int k = 0; k < entry->solver->export_count; k++) {
-            const Path name = format_path(EXPORT_STEM "%s", entry->solver->exports[k].ending);
-            if (!(to ? move(folder, from, to, name.text, error)
-                     : remove_file(format_path("%s/%s%s", folder->path.text, from, name.text).text, error)))
-                return false;
+        if (number < entry->solver->export_count) {
+            *name = format_path(EXPORT_STEM "%s", entry->solver->exports[number].ending);
+            return true;
         }
+        number -= entry->solver->export_count;
+    }
+    return false;
+}
+
+// With `to` NULL, they are removed.
+static bool move_exports(const JobFolder *folder, const char *from, const char *to, Error *error) {
+    Path name;
+    for (int k = 0; name_export(k, &name); k++) {
+        if (!(to ? move(folder, from, to, name.text, error)
+                 : remove_file(format_path("%s/%s%s", folder->path.text, from, name.text).text, error)))
+            return false;
     }
     return true;
 }
@@ -174,11 +184,9 @@ static bool link_from(const JobFolder *place, const char *name, const JobFolder 
 }
 
 static bool link_exports(const JobFolder *place, const JobFolder *folder, Error *error) {
-    for (const Registered *entry = registry; entry < registry + registry_count; entry++) {
-        for (int k = 0; k < entry->solver->export_count; k++) {
-            const Path name = format_path(EXPORT_STEM "%s", entry->solver->exports[k].ending);
-            if (!link_from(place, name.text, folder, format_path(STAGED "%s", name.text).text, error)) return false;
-        }
+    Path name;
+    for (int k = 0; name_export(k, &name); k++) {
+        if (!link_from(place, name.text, folder, format_path(STAGED "%s", name.text).text, error)) return false;
     }
     return true;
 }
