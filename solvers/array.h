@@ -15,12 +15,12 @@ enum {
     ROLE_GEOMETRY = 2,   // in every frame, whatever the fields
     ROLE_STATE = 4,      // physical state: with the step, enough for any back end to carry on
     ROLE_RESTART = 8,    // needed only to carry on bit for bit; the reference has none, nor has step 0
-    ROLE_EXTRA = 16,     // a field that frames hold only if `output.fields` names it
+    ROLE_EXTRA = 16,     // a field that frames hold only if `output.fields` names it, even with ROLE_OUTPUT
     ROLE_SERIES = 32,    // has a row for every step from 0, and is always written; see Problem.series_depth
     ROLE_RESULT = 64,    // written once, after the last step
     ROLE_ANALYSIS = 128, // with ROLE_RESULT: measured along the way, and not what the job is for
     ROLE_VIEW = 256,     // a copy for other programs, whose name starts with its own group of an H5MD file's particles
-    ROLE_LAST = 512,     // with ROLE_STATE: if frames leave it out, its last values are written once
+    ROLE_LAST = 512,     // with ROLE_RESULT: "last/NAME" has the last values of the state array NAME
 };
 
 typedef struct {

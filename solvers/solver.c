@@ -2,6 +2,7 @@
 
 #include "solvers/io/text/text.h"
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 #define DEFINE_ADD(Type, name)                                                                                         \
@@ -79,4 +80,23 @@ const Export *find_export(const Solver *solver, const char *name) {
         if (strcasecmp(name, solver->exports[k].name) == 0) return &solver->exports[k];
     }
     return NULL;
+}
+
+int last_copy_of(const Problem *problem, int array) {
+    for (int k = 0; k < problem->array_count; k++) {
+        const ArrayInfo *copy = &problem->arrays[k];
+        if ((copy->roles & ROLE_LAST) && strcmp(copy->name + strlen("last/"), problem->arrays[array].name) == 0) return k;
+    }
+    return -1;
+}
+
+double nanoseconds_per_day(const Problem *problem, int64_t step, double rate) {
+    const char *unit = problem->time_unit ? problem->time_unit : "";
+    const double nanoseconds = strcmp(unit, "fs") == 0 ? 1e-6 : strcmp(unit, "ps") == 0 ? 1e-3 : NAN;
+    const StageInfo *stage = stage_at(problem, step);
+    if (stage && stage->target.cure) return NAN;
+    const bool is_last = !stage || stage == &problem->stages[problem->stage_count - 1];
+    const double dt =
+        is_last ? problem->dt : (stage[1].first_time - stage->first_time) / (double)(stage->last_step - stage->first_step);
+    return rate / (double)problem->site_count * dt * nanoseconds * 86400;
 }

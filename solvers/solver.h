@@ -215,11 +215,21 @@ typedef struct {
     bool (*read)(const Problem *problem, int64_t first, int64_t count, double *values, Error *error);
 } InputArray;
 
-// A format in which other programs can read a state.
+// The frames of a stored result.
+typedef struct StoredFrames {
+    int64_t count;
+    const int64_t *steps;
+    const bool *holds; // each of the problem's arrays
+    bool (*read)(const struct StoredFrames *frames, int64_t frame, int array, double *values, Error *error);
+} StoredFrames;
+
+// A format in which other programs can read a state, or all frames.
 typedef struct {
     const char *name, *ending; // as "xyz" and ".xyz"
     // Fails if the state lacks an array that it needs. The caller checks the stream for errors.
     bool (*write)(const Problem *problem, const State *state, FILE *out, Error *error);
+    bool (*write_frames)(const Problem *problem, const StoredFrames *frames, FILE *out, Error *error); // in its place
+    bool (*check)(const Problem *problem, Error *error); // fails if the format does not suit the problem; may be NULL
 } Export;
 
 typedef struct {
@@ -272,6 +282,13 @@ const Export *find_export(const Solver *solver, const char *name);
 
 // The `observe` of a solver that has no observables.
 bool observe_nothing(void *instance, double values[], Error *error);
+
+// The ROLE_LAST array that has the last values of this one, or -1.
+int last_copy_of(const Problem *problem, int array);
+
+// Simulated nanoseconds in a day, from a rate in site-steps a second at this step. NaN unless the problem's time is in
+// femtoseconds or picoseconds, and in a stage that only seeks a target.
+double nanoseconds_per_day(const Problem *problem, int64_t step, double rate);
 
 // The index of the result, if that is one number; otherwise -1.
 int lone_result(const Problem *problem);

@@ -27,7 +27,7 @@ static void put_header(FILE *out, json_t *columns) {
     }
     fputs(
         "solver,backend,precision,sites,steps,seconds,rate,rate_unit,tolerance_used,speedup_compute,speedup_end_to_end,"
-        "timing_flags,reason,notes\n",
+        "timing_flags,reason,notes,ns_per_day\n",
         out);
 }
 
@@ -61,7 +61,9 @@ static void put_row(FILE *out, const SummaryCsv *csv, const json_t *entry) {
     put_number(out, headline->end_to_end);
     csv_put_text(out, summary->flags.message, ',');
     csv_put_text(out, summary->reason.message, ',');
-    csv_put_text(out, summary->notes.message, '\n');
+    csv_put_text(out, summary->notes.message, ',');
+    if (!isnan(headline->ns_per_day)) fprintf(out, "%.8g", headline->ns_per_day);
+    fputc('\n', out);
 }
 
 static bool refresh_row(const SummaryCsv *csv, const json_t *entry, CsvRow *row) {

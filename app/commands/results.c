@@ -165,8 +165,12 @@ static bool export_to_operands(hid_t file, Job *job, const Options *options, Err
     ok = ok && read_last_state(file, job, &job->arena, &state, error);
     for (int k = 1; ok && k < options->operand_count; k++) {
         const char *path = options->operands[k];
-        ok = export_state(export_for_path(job, path, error), job->problem, &state, path, error);
-        if (ok) printf("%s: step %" PRId64 "\n", path, state.step);
+        const Export *format = export_for_path(job, path, error);
+        int64_t frame_count = 0;
+        ok = format->write_frames ? export_frames(format, file, job, path, &frame_count, error)
+                                  : export_state(format, job->problem, &state, path, error);
+        if (ok && format->write_frames) printf("%s: %" PRId64 " frames\n", path, frame_count);
+        if (ok && !format->write_frames) printf("%s: step %" PRId64 "\n", path, state.step);
     }
     return ok;
 }

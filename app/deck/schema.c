@@ -23,7 +23,7 @@ static const Key output_keys[] = {
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
      .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1), .reach = REACH_END},
     {"export", KEY_TEXT,
-     .help = "Formats in which to write the last state beside the result. md has \"lammps\" and \"xyz\".",
+     .help = "Formats in which to write the last state beside the result. md has lammps, xyz, rst7, ncrst, gro and pdb.",
      .reach = REACH_VERDICT, .most_items = 8},
     {0},
 };

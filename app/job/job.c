@@ -160,17 +160,28 @@ static void check_interval(const Cadence *frames, const Setting *interval, Fault
     }
 }
 
+static void check_export(const Job *job, const Setting *name, Faults *faults) {
+    const Export *format = find_export(job->entry->solver, name->text);
+    Error error;
+    if (format && format->write_frames) {
+        setting_fault(faults, name, "this format is of all frames; remove it, and afterwards run: deckhand export RESULT NAME%s", format->ending);
+    } else if (format && format->check && !format->check(job->problem, &error)) {
+        setting_fault(faults, name, "%s", error.message);
+    }
+}
+
 static void plan_output(Job *job, Setting *output, Faults *faults) {
     const Problem *problem = job->problem;
     Setting *fields = setting_find(output, "fields");
     if (!fields) {
         fields = setting_resolve(&job->arena, output, "fields", NULL);
         for (int k = 0; k < problem->array_count; k++) {
-            if (problem->arrays[k].roles & ROLE_OUTPUT)
+            if ((problem->arrays[k].roles & (ROLE_OUTPUT | ROLE_EXTRA)) == ROLE_OUTPUT)
                 setting_resolve(&job->arena, fields, NULL, problem->arrays[k].name);
         }
     }
     FOR_EACH_CHILD(item, fields) choose_field(job, item, faults);
+    FOR_EACH_CHILD(name, setting_find(output, "export")) check_export(job, name, faults);
     for (int k = 0; k < problem->array_count; k++)
         job->is_in_frames[k] |= (problem->arrays[k].roles & ROLE_GEOMETRY) != 0;
     const Setting *interval = setting_find(output, "interval");

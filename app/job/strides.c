@@ -1,5 +1,6 @@
 #include "app/job/simulation.h"
 
+#include "app/output/tables.h"
 #include "kernels/runtime/trace.h"
 #include <inttypes.h>
 
@@ -21,9 +22,10 @@ static void report_progress(const Simulation *simulation) {
                  left = (double)(problem->step_count - (simulation->is_idle ? stage_end(simulation) : step));
     const double pace = (clock_seconds() - simulation->loop_start) / (double)worked;
     simulation->log->forecast = (Forecast){pace * left, pace * (done + left)};
-    log_progress(simulation->log, "  step %" PRId64 " of %" PRId64 " (%.0f%%), %s %s, %s left", step,
+    const Label daily = format_ns_per_day(nanoseconds_per_day(problem, step, record->rate));
+    log_progress(simulation->log, "  step %" PRId64 " of %" PRId64 " (%.0f%%), %s %s%s%s, %s left", step,
                  problem->step_count, 100 * (double)step / (double)problem->step_count,
-                 format_quantity(record->rate).text, rate_unit(problem).text,
+                 format_quantity(record->rate).text, rate_unit(problem).text, daily.text[0] ? ", " : "", daily.text,
                  format_duration(simulation->log->forecast.seconds_left).text);
 }
 

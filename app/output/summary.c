@@ -53,6 +53,7 @@ static json_t *rate_json(const Rate *rate, const Problem *problem) {
                   "samples", rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads",
                   rate->options.threads, "on_patch", rate->is_on_patch);
     const double seconds = step_seconds(rate, problem), bytes = rate->profile.bytes_per_step;
+    entry = with_member(entry, "ns_per_day", to_json_number(nanoseconds_per_day(problem, problem->step_count, rate->rate.median)));
     entry = with_member(entry, "part_of_cycle", json_boolean(rate->is_part_of_cycle));
     entry = with_member(entry, "seconds_per_step", to_json_number(seconds));
     entry = with_member(entry, "bytes_per_second", to_json_number(bytes > 0 ? bytes / seconds : NAN));
@@ -247,6 +248,7 @@ static json_t *notes_json(const Outcome *outcome, const char *output_folder) {
 static json_t *with_job(json_t *summary, const Outcome *outcome) {
     const Job *job = outcome->job;
     summary = with_member(summary, "rate_unit", to_json_text(headline_of(outcome).rate_unit));
+    summary = with_member(summary, "ns_per_day", to_json_number(headline_of(outcome).ns_per_day));
     summary = with_member(summary, "sites", json_integer(job->problem->site_count));
     summary = with_member(summary, "steps", json_integer(job->problem->step_count));
     summary = with_member(summary, "deck_fingerprint", to_json_text(job->deck_fingerprint.hex));
@@ -346,10 +348,10 @@ bool summary_amend(const JobFolder *folder, json_t *summary, const Outcome *outc
             summary, fresh,
             CHOICES("deck", "notes", "written", "published", "fingerprint", "deck_fingerprint", "exit_status")) &&
         (!was_validated || take_members(summary, fresh, CHOICES("status", "reason", "validation"))) &&
-        (!was_timed || take_members(summary, fresh,
-                                    CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings",
-                                            "variants", "faster_precision"))) &&
-        (!outcome->has_timings || isnan(outcome_rate(outcome)) || take_members(summary, fresh, CHOICES("rate")));
+        (!was_timed ||
+         take_members(summary, fresh,
+                      CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings", "variants", "faster_precision"))) &&
+        (!outcome->has_timings || isnan(outcome_rate(outcome)) || take_members(summary, fresh, CHOICES("rate", "ns_per_day")));
     json_decref(fresh);
     return write_json(job_folder_file(folder, SUMMARY_NAME).text, ok ? json_incref(summary) : NULL, SUMMARY_STYLE,
                       error);
@@ -364,9 +366,10 @@ Headline headline_of(const Outcome *outcome) {
                          outcome->verdict.count > 0 ? verdict_worst(&outcome->verdict)->used : NAN,
                          .is_flagged = outcome->timings.flags.count > 0,
                          .note_count = notes_of(outcome->job).count};
-    if (outcome->job->problem)
-        snprintf(headline.rate_unit, sizeof headline.rate_unit, "%.30s", rate_unit(outcome->job->problem).text);
+    const Problem *problem = outcome->job->problem;
+    if (problem) snprintf(headline.rate_unit, sizeof headline.rate_unit, "%.30s", rate_unit(problem).text);
+    headline.ns_per_day = problem ? nanoseconds_per_day(problem, problem->step_count, headline.rate) : NAN;
     return headline;
 }
 
-Headline bare_headline(JobStatus status) { return (Headline){status, NAN, NAN, NAN, NAN}; }
+Headline bare_headline(JobStatus status) { return (Headline){status, NAN, NAN, NAN, NAN, .ns_per_day = NAN}; }

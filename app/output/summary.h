@@ -18,6 +18,7 @@ typedef struct {
     char rate_unit[32];
     bool is_flagged; // its timing
     int64_t note_count;
+    double ns_per_day;
 } Headline;
 
 Headline headline_of(const Outcome *outcome);

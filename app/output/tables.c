@@ -129,6 +129,12 @@ void print_averages(Log *log, const Problem *problem, const Averages *averages) 
     }
 }
 
+Label format_ns_per_day(double value) {
+    Label label = {""};
+    if (!isnan(value)) text_append(label.text, sizeof label.text, value < 100 ? "%.3g ns/day" : "%.0f ns/day", value);
+    return label;
+}
+
 static Label rate_interval(const Rate *rate) {
     Label label = {""};
     if (isnan(rate->rate.low)) {
@@ -145,7 +151,8 @@ static void print_rate(Log *log, const char *name, const Rate *rate, const Roofl
         if (rate->why_not.message[0]) log_line(log, "    %-20s not timed: %s", name, rate->why_not.message);
         return;
     }
-    char note[160] = "";
+    const Label pace = format_ns_per_day(nanoseconds_per_day(problem, problem->step_count, rate->rate.median));
+    char note[200] = "";
     if (rate->is_on_patch) text_append(note, sizeof note, "extrapolated from a patch");
     if (rate->is_part_of_cycle) text_append(note, sizeof note, "extrapolated from short samples, so it may be high");
     if (roofline && roofline->is_measured) {
@@ -155,8 +162,8 @@ static void print_rate(Log *log, const char *name, const Rate *rate, const Roofl
                     format_percent(roofline->bandwidth_share).text, format_percent(roofline->arithmetic_share).text,
                     describe_limit(limit, rate->options.backend == BACKEND_GPU));
     }
-    log_line(log, "    %-20s %8s  %-*s%s", name, format_quantity(rate->rate.median).text, note[0] ? 19 : 0,
-             rate_interval(rate).text, note);
+    log_line(log, "    %-20s %8s  %-*s%s%s%s", name, format_quantity(rate->rate.median).text, note[0] || pace.text[0] ? 19 : 0,
+             rate_interval(rate).text, pace.text, pace.text[0] && note[0] ? "; " : "", note);
 }
 
 static void print_variants(Log *log, const Outcome *outcome) {

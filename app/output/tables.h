@@ -4,6 +4,9 @@
 #include "app/output/summary.h"
 
 // One line for each check, as details of the log.
+// As "412 ns/day", or "" for NaN.
+Label format_ns_per_day(double value);
+
 void print_checks(Log *log, const Verdict *verdict);
 
 // The verdict in a line. Failed checks follow on standard error, each starting with `subject`.

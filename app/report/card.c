@@ -179,6 +179,8 @@ static void put_rate_table(FILE *out, const ListedJob *job) {
         put_rate_cells(out, rate);
         markup(out, "<td class='n'>%" PRId64 "<td class='small'>%s", integer_at(rate, "samples"),
                text_at(rate, "reason"));
+        const Label pace = format_ns_per_day(number_at(rate, "ns_per_day"));
+        if (pace.text[0]) markup(out, "<b>%s</b>. ", pace.text);
         if (json_is_true(json_object_get(rate, "on_patch"))) fputs("Extrapolated from a patch. ", out);
         if (json_is_true(json_object_get(rate, "part_of_cycle")))
             fputs("Extrapolated from short samples, so it may be high. ", out);

@@ -45,7 +45,7 @@ typedef struct {
 static bool is_energy(const char *observable) { return text_ends_with(observable, "energy"); }
 
 static bool is_energy_term(const char *observable) {
-    static const char *const terms[] = {"pair_", "tail_", "bond_", "angle_", "coulomb_"};
+    static const char *const terms[] = {"pair_", "tail_", "bond_", "angle_", "coulomb", "dihedral_", "improper_", "urey_bradley_", "cmap_", "lj14_", "restraint_"};
     bool is_term = false;
     for (int k = 0; k < COUNT_OF(terms); k++) is_term |= text_starts_with(observable, terms[k]);
     return is_term && is_energy(observable);
@@ -54,6 +54,8 @@ static bool is_energy_term(const char *observable) {
 static bool is_whole_energy(const char *observable) { return is_energy(observable) && !is_energy_term(observable); }
 static bool is_displacement(const char *observable) { return text_starts_with(observable, "msd"); }
 static bool is_pressure_component(const char *observable) { return text_starts_with(observable, "pressure_"); }
+static bool is_rmsd(const char *observable) { return strcmp(observable, "rmsd") == 0; }
+static bool is_gyration(const char *observable) { return strcmp(observable, "radius_of_gyration") == 0; }
 static bool is_residual(const char *observable) { return strcmp(observable, "force_rms") == 0; }
 
 // Energies can differ far more in size than they change, so their changes are drawn.
@@ -62,6 +64,8 @@ static const Family energies = {"energy", "Energy against time", "change since t
 
 // In the order in which they get room.
 static const Family families[] = {
+    {"rmsd", "RMSD from the start, after fitting", "RMSD", is_rmsd},
+    {"gyration", "Radius of gyration", "radius of gyration", is_gyration},
     {"msd", "Mean-square displacement", "mean-square displacement", is_displacement},
     {"pressure_tensor", "Pressure tensor against time", "pressure", is_pressure_component},
     {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term,

@@ -2,6 +2,7 @@
 #include "app/report/sections.h"
 
 #include "app/output/json.h"
+#include "app/output/tables.h"
 #include "app/version.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -90,6 +91,8 @@ static void put_job_row(Page *page, const ListedJob *job) {
     put_sortable(out, used, percent_text(used));
     put_sortable(out, rate, quantity_text(rate));
     markup(out, "<td class='w'>%s", isnan(rate) ? "" : text_at(summary, "rate_unit"));
+    const Label pace = format_ns_per_day(isnan(rate) ? NAN : number_at(summary, "ns_per_day"));
+    if (pace.text[0]) markup(out, " (%s)", pace.text);
     put_sortable(out, compute, times_text(compute));
     put_sortable(out, end_to_end, times_text(end_to_end));
     const Label caveat = job_caveat(job);

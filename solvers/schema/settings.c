@@ -134,6 +134,14 @@ Setting *setting_or(Arena *arena, Setting *group, const char *name, const char *
     return setting ? setting : setting_resolve(arena, group, name, default_value);
 }
 
+Setting *setting_group_or(Arena *arena, Setting *group, const char *name) {
+    if (setting_find(group, name)) return setting_find(group, name);
+    Setting *added = setting_resolve(arena, group, name, NULL);
+    Faults unused = {.count = MAX_LISTED_FAULTS};
+    if (added) setting_bind(arena, added, added->key, false, &unused);
+    return added;
+}
+
 Setting *setting_list_or(Arena *arena, Setting *group, const char *name, int count, const double default_value[]) {
     if (setting_find(group, name)) return setting_find(group, name);
     Setting *list = setting_resolve(arena, group, name, NULL);

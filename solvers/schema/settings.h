@@ -93,6 +93,9 @@ double setting_real_or(Arena *arena, Setting *group, const char *name, double de
 // Likewise for any key, as text.
 Setting *setting_or(Arena *arena, Setting *group, const char *name, const char *default_value);
 
+// Likewise for an optional group, which gets its members' defaults.
+Setting *setting_group_or(Arena *arena, Setting *group, const char *name);
+
 // Likewise for a list of numbers.
 Setting *setting_list_or(Arena *arena, Setting *group, const char *name, int count, const double default_value[]);
 

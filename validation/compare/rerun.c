@@ -202,7 +202,12 @@ static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
     return compare_arrays(rerun, frame, has_state) && compare_observables(rerun, frame, row, has_state);
 }
 
-// Arrays indexed by site come from the frame, unless that is negative; the rest from the window's state.
+static const ArrayInfo *holder_of_last(const Problem *problem, int array) {
+    const int copy = last_copy_of(problem, array);
+    return &problem->arrays[copy >= 0 ? copy : array];
+}
+
+// Arrays indexed by site come from the last frame or their last copy, unless `frame` is negative; the rest from the window's state.
 static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
     const Problem *problem = rerun->problem;
 
@@ -218,11 +223,12 @@ static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
         const int64_t count = elements_in_patch(array, rerun->patch);
         state.arrays[k] = arena_alloc(&arena, count, element_size(array->type));
         const bool is_from_frame = frame >= 0 && array->per_site;
-        const Path path = is_from_frame ? array_path(rerun->inspection->subject->layout, array)
+        const ArrayInfo *stored = is_from_frame ? holder_of_last(problem, k) : array;
+        const Path path = is_from_frame ? array_path(rerun->inspection->subject->layout, stored)
                                         : window_state_path(step, array->name);
         ok = arena_ok(&arena, rerun->error) &&
              read_stored(rerun->inspection, path.text,
-                         is_from_frame && !(array->roles & ROLE_RESULT) ? H5_FRAME(frame) : H5_WHOLE, array->type,
+                         is_from_frame && !(stored->roles & ROLE_RESULT) ? H5_FRAME(frame) : H5_WHOLE, array->type,
                          count, state.arrays[k], rerun->error);
     }
     ok = ok && rerun->reference->stepper.set_state(rerun->judge, &state, rerun->error);
@@ -310,10 +316,10 @@ bool rerun_window(const Inspection *inspection, const Plan *plan, int64_t index,
 static bool frames_hold_state(const Rerun *rerun) {
     const Inspection *inspection = rerun->inspection;
     bool holds = true;
-    for (const ArrayInfo *array = rerun->problem->arrays; array < rerun->problem->arrays + rerun->problem->array_count;
-         array++) {
+    for (int k = 0; k < rerun->problem->array_count; k++) {
+        const ArrayInfo *array = &rerun->problem->arrays[k];
         if (array->per_site && (array->roles & ROLE_STATE))
-            holds &= is_stored(inspection, array_path(inspection->subject->layout, array).text);
+            holds &= is_stored(inspection, array_path(inspection->subject->layout, holder_of_last(rerun->problem, k)).text);
     }
     return holds;
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 Path array_path(Layout layout, const ArrayInfo *array) {
+    if (array->roles & ROLE_LAST) return format_path("/%s", array->name);
+    if (array->roles & ROLE_VIEW) return format_path("/particles/%s%s", array->name, array->constant ? "" : "/value");
     if (array->roles & ROLE_ANALYSIS) return format_path(ANALYSIS_GROUP "/%s", array->name);
     if (layout == LAYOUT_H5MD)
         return format_path(H5MD_PARTICLES_GROUP "/%s%s", array->name, array->constant ? "" : "/value");

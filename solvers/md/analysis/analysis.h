@@ -3,6 +3,7 @@
 
 #include "kernels/md/analysis/analyser.h"
 #include "solvers/md/md.h"
+#include "solvers/md/topology/whole.h"
 
 // Indices into the problem's arrays, after those of md.h. A group is a type, or all atoms if there is one group.
 enum {
@@ -14,6 +15,11 @@ enum {
     MD_RDF_NEWEST_COUNTS, // of the last sample alone, which the reference can check from the atoms
     MD_RDF_SUMS,          // RdfSums
     MD_MSD_ORIGIN,
+    MD_WHOLE_POSITION, // of md.trajectory
+    MD_WHOLE_ID,
+    MD_LAST_POSITION, // what that leaves out of the last frame
+    MD_LAST_VELOCITY,
+    MD_LAST_IMAGE,
     MD_ANALYSIS_ARRAY_END
 };
 
@@ -30,7 +36,19 @@ typedef struct MdAnalysis {
     int64_t origin_step;                // of the MSD
     int msd_place;                      // among the observables; with several groups, theirs follow it
     const int64_t *type_sizes;          // atoms of each type
+
+    WholeSelection trajectory, fitted, gyrating; // each has no atoms if it is not wanted
+    const double *fitted_start;                  // [count][3], about their centre
+    const double *mass_shares;                   // of the gyrating atoms
+    int rmsd_place, gyration_place;              // among the observables
 } MdAnalysis;
+
+static inline bool has_trajectory(const MdProblem *md) { return md->analysis && md->analysis->trajectory.count > 0; }
+
+// The engines' array that this one is a last copy of, or else itself.
+static inline int original_array(int array) {
+    return array == MD_LAST_POSITION ? MD_POSITION : array == MD_LAST_VELOCITY ? MD_VELOCITY : array == MD_LAST_IMAGE ? MD_IMAGE : array;
+}
 
 static inline bool is_rdf_sampled(const MdAnalysis *analysis, int64_t step) {
     return analysis->plan.pair_groups > 0 && step >= analysis->first_sample &&
@@ -62,6 +80,19 @@ void draw_rdf_curve(const MdAnalysis *analysis, int array, const int64_t *counts
 
 // From an analyser's sums, to the observables from `msd_place` on.
 void find_msd(const MdAnalysis *analysis, const double *sums, double *values);
+
+// molecules.c: the first adds the defaults for a topology with names, and the last follows md_describe_analysis.
+extern const Key md_trajectory_keys[];
+void md_imply_molecule_outputs(Setting *md_group, Arena *arena, const MdProblem *md);
+bool md_wants_molecules(const Setting *md_group);
+bool md_load_molecules(const Setting *md_group, Arena *arena, MdProblem *md, MdAnalysis *analysis, Faults *faults);
+
+// Rows of MD_WHOLE_POSITION in its own type, from all of it in double.
+void copy_trajectory_rows(const MdProblem *md, const double *whole, int64_t first_row, int64_t row_count, void *values);
+
+// shape.c. Positions are [count][3]. `start` has its centre at the origin, and `shares` add up to 1.
+double fitted_rmsd(int64_t count, const double *positions, const double *start);
+double radius_of_gyration(int64_t count, const double *positions, const double *shares);
 
 // stepper.c: md_stepper, and an analyser if the problem has a use for one.
 extern const Stepper md_analysis_stepper;

@@ -54,6 +54,10 @@ const Key md_analysis_keys[] = {
     {"msd", KEY_GROUP,
      .help = "The mean-square displacement, and from it the diffusion coefficient, unless the thermostat is Langevin.",
      .is_optional = true, .members = msd_keys},
+    {"rmsd", KEY_TEXT, .help = "The atoms whose RMSD from the start, after fitting, is a series; or \"none\".",
+     .derived = "a protein's backbone, or a nucleic acid's heavy atoms"},
+    {"gyration", KEY_TEXT, .help = "The atoms whose radius of gyration is a series; or \"none\".",
+     .derived = "a protein, or a nucleic acid"},
     {"averages", KEY_GROUP, .help = "Block averages of the series, for each stage that does not minimise.",
      .members = average_keys, .reach = REACH_END},
     {0},
@@ -144,9 +148,10 @@ static void load_rdf(Setting *group, Arena *arena, const MdProblem *md, MdAnalys
 }
 
 bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
+    md_imply_molecule_outputs(md_group, arena, md);
     Setting *rdf = setting_find(md_group, "analysis.rdf"), *msd = setting_find(md_group, "analysis.msd");
     load_stages(setting_find(md_group, "analysis.averages"), md);
-    if (!rdf && !msd) return true;
+    if (!rdf && !msd && !md_wants_molecules(md_group)) return true;
 
     const MdModel *model = &md->model;
     MdAnalysis *analysis = ARENA_NEW(arena, MdAnalysis, 1);
@@ -171,5 +176,5 @@ bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *fa
     }
     md_describe_analysis(md, analysis, arena);
     md->analysis = analysis;
-    return true;
+    return md_load_molecules(md_group, arena, md, analysis, faults);
 }

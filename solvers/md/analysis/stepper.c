@@ -17,14 +17,20 @@ typedef struct {
     int64_t *counts, *newest_counts;
     RdfSums sums;
     double *curve;
+    double *positions, *images, *whole; // for making molecules whole
     double seconds; // of sampling
 } Instance;
+
+static bool has_selections(const MdAnalysis *analysis) {
+    return analysis->trajectory.count + analysis->fitted.count + analysis->gyrating.count > 0;
+}
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const MdAnalysis *analysis = ((const MdProblem *)problem)->analysis;
     MemoryNeed need = md_stepper.memory_needed(problem, backend);
     if (!analysis) return need;
     *(backend == BACKEND_GPU ? &need.device : &need.host) += analysis_bytes_needed(&analysis->plan);
+    if (has_selections(analysis)) need.host += (double)problem->site_count * 9 * sizeof(double);
     need.host += (double)rdf_count_size(analysis) * 4 * sizeof(int64_t);
     return need;
 }
@@ -85,7 +91,13 @@ static bool start_analyser(Instance *instance, InstanceOptions options, Error *e
         instance->newest_counts = ARENA_NEW(&instance->arena, int64_t, rdf_count_size(analysis));
         instance->curve = ARENA_NEW(&instance->arena, double, rdf_count_size(analysis));
     }
+    if (has_selections(analysis)) {
+        instance->positions = ARENA_NEW(&instance->arena, double, 3 * analysis->plan.atom_count);
+        instance->images = ARENA_NEW(&instance->arena, double, 3 * analysis->plan.atom_count);
+        instance->whole = ARENA_NEW(&instance->arena, double, 3 * analysis->plan.atom_count);
+    }
     if (!arena_ok(&instance->arena, error)) return false;
+    if (analysis->plan.pair_groups == 0 && analysis->plan.move_groups == 0) return true;
     instance->table = options.backend == BACKEND_GPU ? md_gpu_analyser() : md_cpu_analyser();
     instance->analyser = instance->table->create(&analysis->plan, options.threads, error);
     return instance->analyser && sample(instance, error);
@@ -118,7 +130,7 @@ static bool set_state(void *opaque, const State *state, Error *error) {
 
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     Instance *instance = opaque;
-    if (!instance->analysis) return md_stepper.advance(instance->dynamics, goal, arrival, error);
+    if (!instance->analyser) return md_stepper.advance(instance->dynamics, goal, arrival, error);
     const int64_t last = md_step_of_goal(instance->md, goal);
     int64_t idle_steps = 0;
     do {
@@ -133,10 +145,35 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     return true;
 }
 
+// Fetches only the range of atoms that the selection's molecules are in.
+static bool gather_whole(const Instance *instance, const WholeSelection *selection, Error *error) {
+    const int64_t first = selection->first_atom;
+    double vectors[9];
+    if (!md_stepper.read(instance->dynamics, MD_BOX_EDGES, 0, 3, vectors, error) ||
+        !md_stepper.read(instance->dynamics, MD_POSITION, first, selection->end_atom - first, instance->positions + 3 * first, error))
+        return false;
+    const Box box = box_with_vectors(&instance->md->model.box, vectors);
+    make_whole(selection, &box, instance->positions, instance->images, instance->whole);
+    return true;
+}
+
+static bool observe_shape(const Instance *instance, double values[], Error *error) {
+    const MdAnalysis *analysis = instance->analysis;
+    if (analysis->fitted.count > 0) {
+        if (!gather_whole(instance, &analysis->fitted, error)) return false;
+        values[analysis->rmsd_place] = fitted_rmsd(analysis->fitted.count, instance->whole, analysis->fitted_start);
+    }
+    if (analysis->gyrating.count > 0) {
+        if (!gather_whole(instance, &analysis->gyrating, error)) return false;
+        values[analysis->gyration_place] = radius_of_gyration(analysis->gyrating.count, instance->whole, analysis->mass_shares);
+    }
+    return true;
+}
+
 static bool observe(void *opaque, double values[], Error *error) {
     const Instance *instance = opaque;
     const MdAnalysis *analysis = instance->analysis;
-    if (!md_stepper.observe(instance->dynamics, values, error)) return false;
+    if (!md_stepper.observe(instance->dynamics, values, error) || (analysis && !observe_shape(instance, values, error))) return false;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     double sums[MAX_GROUPS * MOVE_SUM_COUNT] = {0};
     MdView view;
@@ -151,7 +188,12 @@ static bool observe(void *opaque, double values[], Error *error) {
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const Instance *instance = opaque;
-    if (array < MD_ARRAY_COUNT) return md_stepper.read(instance->dynamics, array, first_row, row_count, values, error);
+    if (original_array(array) < MD_ARRAY_COUNT) return md_stepper.read(instance->dynamics, original_array(array), first_row, row_count, values, error);
+    if (array == MD_WHOLE_POSITION) {
+        if (!gather_whole(instance, &instance->analysis->trajectory, error)) return false;
+        copy_trajectory_rows(instance->md, instance->whole, first_row, row_count, values);
+        return true;
+    }
     if (array == MD_MSD_ORIGIN)
         return instance->table->read_origin(instance->analyser, first_row, row_count, values, error);
     const void *whole = array == MD_RDF_COUNTS          ? (const void *)instance->counts
@@ -167,7 +209,7 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
 static Profile profile(void *opaque) {
     const Instance *instance = opaque;
     Profile own = md_stepper.profile(instance->dynamics);
-    if (!instance->analysis) return own;
+    if (!instance->analyser) return own;
     own.bytes_held += analysis_bytes_needed(&instance->analysis->plan);
     if (own.phase_count < MAX_PHASES) {
         own.phases[own.phase_count].name = "analysis";

@@ -14,7 +14,8 @@ static bool read_box(hid_t file, int64_t frame, Box *box, Error *error) {
     return h5_read_verified(file, PARAMETER_GROUP "/box_origin", -1, ELEMENT_FLOAT64, 3, box->origin, error);
 }
 
-static bool read_identities(hid_t file, Atoms *atoms, Error *error) {
+// A topology may have virtual sites, which have no mass.
+static bool read_identities(hid_t file, bool has_topology, Atoms *atoms, Error *error) {
     double *masses = atoms->position; // not yet in use
     double type_count = 0;
     if (!h5_read_verified(file, H5MD_PARTICLES_GROUP "/id", -1, ELEMENT_INT64, atoms->count, atoms->id, error) ||
@@ -25,7 +26,7 @@ static bool read_identities(hid_t file, Atoms *atoms, Error *error) {
     }
     atoms->type_count = (int)fmin(fmax(type_count, 0), MD_MAX_TYPES);
     for (int64_t i = 0; i < atoms->count; i++) {
-        if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count || !(masses[i] > 0 && isfinite(masses[i]))) {
+        if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count || !((masses[i] > 0 || (has_topology && masses[i] == 0)) && isfinite(masses[i]))) {
             return FAIL(error, "atom %" PRId64 " has an impossible species or mass", atoms->id[i]);
         }
         atoms->mass[--atoms->type[i]] = masses[i];
@@ -49,9 +50,11 @@ static bool check_bonds_are_kept(hid_t file, const Setting *group, Arena *arena,
     if (setting_find(group, "topology")) return true;
     const char *deck = h5_read_text(file, "/provenance/deck", arena, error);
     if (!deck) return false;
+    if (strstr(deck, "\n  trajectory = {") && strstr(deck, "\n    topology = "))
+        return FAIL(error, "a result holds no force field; name the topology that it was run with as md.atoms.topology");
     bool loses_bonds = strstr(deck, "\n  rigid_water = {") && !setting_find(group->parent, "rigid_water");
 #define HAS_SERIES(NAME, name, ...) loses_bonds |= h5_exists(file, "/thermo/" #name "_energy");
-    MD_BONDED_TERMS(HAS_SERIES)
+    MD_STYLED_TERMS(HAS_SERIES)
 #undef HAS_SERIES
     return !loses_bonds ||
            FAIL(error, "its atoms were bonded, and a result holds no bonds; name the data file that has them as "
@@ -60,9 +63,11 @@ static bool check_bonds_are_kept(hid_t file, const Setting *group, Arena *arena,
 
 static bool read_frame(hid_t file, const Setting *group, const Units *units, bool needs_velocities, Arena *arena,
                        Atoms *atoms, Error *error) {
-    static const char positions[] = H5MD_PARTICLES_GROUP "/position/value",
-                      velocities[] = H5MD_PARTICLES_GROUP "/velocity/value",
-                      images[] = H5MD_PARTICLES_GROUP "/image/value";
+    // With md.trajectory the frames may lack the state, and its last values are kept apart.
+    const bool is_last = setting_integer(group, "frame") == -1 && h5_exists(file, "/last/position");
+    const char *positions = is_last ? "/last/position" : H5MD_PARTICLES_GROUP "/position/value",
+               *velocities = is_last ? "/last/velocity" : H5MD_PARTICLES_GROUP "/velocity/value",
+               *images = is_last ? "/last/image" : H5MD_PARTICLES_GROUP "/image/value";
     if (!h5_exists(file, positions))
         return FAIL(error, "it holds no positions; run it again with \"position\" in output.fields");
     const char *stored_units = h5_read_text(file, PARAMETER_GROUP "/unit_system", arena, error);
@@ -74,23 +79,24 @@ static bool read_frame(hid_t file, const Setting *group, const Units *units, boo
     if (needs_velocities && !h5_exists(file, velocities))
         return FAIL(error, "it holds no velocities; set md.atoms.temperature");
 
-    H5Shape shape;
+    H5Shape shape, boxes;
     int64_t frame = 0;
-    if (!h5_shape(file, positions, &shape, error) || !choose_frame(group, shape.length[0], &frame, error) ||
-        (shape.length[1] < 1 && !FAIL(error, "it holds no atoms")) ||
-        !atoms_allocate(atoms, (double)shape.length[1], arena, error)) {
+    if (!h5_shape(file, positions, &shape, error) || !h5_shape(file, H5MD_PARTICLES_GROUP "/box/edges/value", &boxes, error) ||
+        !choose_frame(group, boxes.length[0], &frame, error) ||
+        (shape.length[!is_last] < 1 && !FAIL(error, "it holds no atoms")) ||
+        !atoms_allocate(atoms, (double)shape.length[!is_last], arena, error)) {
         return false;
     }
     setting_reading(group, "%s: read as a result, frame %" PRId64, base_name(setting_text(group, "file")), frame);
     if (h5_exists(file, velocities)) atoms->motion = MOTION_IN_DECK_UNITS;
-    const int64_t elements = 3 * atoms->count;
-    return read_identities(file, atoms, error) && read_charges_and_molecules(file, arena, atoms, error) &&
+    const int64_t elements = 3 * atoms->count, row = is_last ? -1 : frame;
+    return read_identities(file, setting_find(group, "topology"), atoms, error) && read_charges_and_molecules(file, arena, atoms, error) &&
            read_box(file, frame, &atoms->box, error) &&
-           h5_read_verified(file, positions, frame, ELEMENT_FLOAT64, elements, atoms->position, error) &&
+           h5_read_verified(file, positions, row, ELEMENT_FLOAT64, elements, atoms->position, error) &&
            (!needs_velocities ||
-            h5_read_verified(file, velocities, frame, ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&
+            h5_read_verified(file, velocities, row, ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&
            (!h5_exists(file, images) ||
-            h5_read_verified(file, images, frame, ELEMENT_INT32, elements, atoms->image, error));
+            h5_read_verified(file, images, row, ELEMENT_INT32, elements, atoms->image, error));
 }
 
 bool atoms_from_result(const Setting *group, const Units *units, bool needs_velocities, Arena *arena, Atoms *atoms,

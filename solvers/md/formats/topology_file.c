@@ -93,9 +93,6 @@ bool imply_forces(Setting *md_group, const Atoms *atoms, Arena *arena, Error *er
     setting_reading(pair, "Lennard-Jones is cut off at %g angstroms, with %s switch and %s dispersion correction%s", cutoff,
                     is_switched ? "a" : "no", setting_integer(pair, "tail") ? "a" : "no",
                     is_charmm ? "; the force field has CHARMM's terms" : "");
-    if (!setting_find(md_group, "coulomb") && has_charges(atoms)) {
-        Setting *coulomb = setting_resolve(arena, md_group, "coulomb", NULL);
-        if (coulomb) setting_bind(arena, coulomb, coulomb->key, false, &(Faults){.count = 0}); // for its defaults
-    }
+    if (has_charges(atoms)) setting_group_or(arena, md_group, "coulomb");
     return arena_ok(arena, error);
 }

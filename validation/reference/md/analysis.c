@@ -1,4 +1,4 @@
-// The radial distribution function and the mean-square displacement, beside the MD reference's steps.
+// The radial distribution function, the mean-square displacement and the shape of molecules, beside the MD reference's steps.
 //
 // A judge that is restarted at the step of a sample takes that sample again, so that it is checked and not just
 // believed. Samples of the RDF wait until they are needed, since a judge may never ask for them.
@@ -24,11 +24,12 @@ typedef struct {
     const MdProblem *md;
     const MdAnalysis *analysis; // NULL if there is nothing to measure
     void *dynamics;             // an instance of md_dynamics_reference
-    bool is_patch, is_judge, counts_pairs;
+    const Patch *patch; // NULL for all atoms
+    bool is_judge, counts_pairs;
     int threads;
     int64_t step;
     Snapshot atoms;
-    double *positions, *expected, *tolerances; // room for [count][3] each
+    double *expected, *tolerances; // room for [count][3] each
 
     bool owes_sample;
     Bounded counts, newest;
@@ -62,15 +63,15 @@ static bool look_at_box(Observer *observer, Error *error) {
 static bool look_at_atoms(Observer *observer, Error *error) {
     Snapshot *atoms = &observer->atoms;
     if (!look_at_box(observer, error) ||
-        !dynamics->read(observer->dynamics, MD_POSITION, 0, atoms->count, observer->positions, error) ||
+        !dynamics->read(observer->dynamics, MD_POSITION, 0, atoms->count, atoms->positions, error) ||
         !dynamics->read(observer->dynamics, MD_IMAGE, 0, atoms->count, atoms->images, error) ||
-        (observer->is_judge && !md_dynamics_reference.expect(observer->dynamics, MD_POSITION, observer->positions,
+        (observer->is_judge && !md_dynamics_reference.expect(observer->dynamics, MD_POSITION, atoms->positions,
                                                              observer->expected, observer->tolerances, error))) {
         return false;
     }
     const double *e = atoms->box.edges, *corner = atoms->box.origin;
     for (int64_t i = 0; i < atoms->count; i++) {
-        const double *x = observer->positions + 3 * i;
+        const double *x = atoms->positions + 3 * i;
         double *s = atoms->fractions + 3 * i;
         s[2] = (x[2] - corner[2]) / e[BOX_LZ];
         s[1] = (x[1] - corner[1] - s[2] * e[BOX_YZ]) / e[BOX_LY];
@@ -185,13 +186,33 @@ static bool observe_moves(Observer *observer, double values[], double tolerance[
     const MdAnalysis *analysis = observer->analysis;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     if (!look_at_atoms(observer, error)) return false;
-    const int first = analysis->msd_place, end = observer->md->problem.observable_count;
+    const int first = analysis->msd_place, end = first + 1 + (analysis->plan.move_groups > 1 ? analysis->plan.move_groups : 0);
     const bool has_begun = observer->step > analysis->origin_step,
-               is_blind = (has_begun && observer->is_patch) || has_lost_run(observer);
+               is_blind = (has_begun && observer->patch) || has_lost_run(observer);
     for (int k = first; k < end; k++) values[k] = tolerance[k] = 0;
     if (has_begun && !is_blind) average_moves(observer, values + first, tolerance + first);
     for (int k = first; k < end; k++) {
         if (is_blind || isnan(tolerance[k])) tolerance[k] = INFINITY; // NaN is of an infinite bound times 0
+    }
+    return true;
+}
+
+// A patch may cut the molecules, so it cannot tell.
+static bool observe_shape(Observer *observer, double values[], double tolerance[], Error *error) {
+    const MdAnalysis *analysis = observer->analysis;
+    if (!analysis || analysis->fitted.count + analysis->gyrating.count == 0) return true;
+    if (!look_at_atoms(observer, error)) return false;
+    const struct {
+        bool is_wanted;
+        int place;
+        bool (*measure)(const MdAnalysis *, const Snapshot *, double *, double *, Error *);
+    } shapes[] = {{.is_wanted = analysis->fitted.count > 0, .place = analysis->rmsd_place, .measure = measure_rmsd},
+                  {.is_wanted = analysis->gyrating.count > 0, .place = analysis->gyration_place, .measure = measure_gyration}};
+    for (int k = 0; k < COUNT_OF(shapes); k++) {
+        if (!shapes[k].is_wanted) continue;
+        double *value = &values[shapes[k].place], *bound = &tolerance[shapes[k].place];
+        *value = 0, *bound = INFINITY;
+        if (!observer->patch && !shapes[k].measure(analysis, &observer->atoms, value, bound, error)) return false;
     }
     return true;
 }
@@ -290,12 +311,12 @@ static bool start_observing(Observer *observer, int64_t count, Error *error) {
     observer->atoms =
         (Snapshot){count, .fractions = ARENA_NEW(arena, double, 3 * count),
                    .images = ARENA_NEW(arena, int32_t, 3 * count), .errors = ARENA_NEW(arena, double, count)};
-    observer->positions = ARENA_NEW(arena, double, 3 * count);
+    observer->atoms.positions = ARENA_NEW(arena, double, 3 * count);
     observer->expected = ARENA_NEW(arena, double, 3 * count);
     observer->unused_tolerances = ARENA_NEW(arena, double, observer->md->problem.observable_count);
     observer->tolerances = ARENA_NEW(arena, double, 3 * count);
     if (analysis->plan.pair_groups > 0) {
-        observer->counts_pairs = !observer->is_patch && (!observer->is_judge || can_count_pairs(observer->md));
+        observer->counts_pairs = !observer->patch && (!observer->is_judge || can_count_pairs(observer->md));
         observer->counts = new_bounded(arena, rdf_count_size(analysis));
         observer->newest = new_bounded(arena, rdf_count_size(analysis));
     }
@@ -309,7 +330,7 @@ static void *create_on(const Problem *problem, const Patch *patch, bool is_judge
     *observer = (Observer){.md = (const MdProblem *)problem,
                            .analysis = analysis_of(problem),
                            .dynamics = md_dynamics_reference.create_on(problem, patch, is_judge, threads, error),
-                           .is_patch = patch,
+                           .patch = patch,
                            .is_judge = is_judge,
                            .threads = threads};
     if (observer->dynamics &&
@@ -380,12 +401,24 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 static bool observe(void *opaque, double values[], Error *error) {
     Observer *observer = opaque;
     return dynamics->observe(observer->dynamics, values, error) &&
-           observe_moves(observer, values, observer->unused_tolerances, error);
+           observe_moves(observer, values, observer->unused_tolerances, error) && observe_shape(observer, values, observer->unused_tolerances, error);
+}
+
+static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_count, void *values, Error *error) {
+    if (observer->patch) return FAIL(error, "a patch has no whole molecules");
+    if (!look_at_atoms(observer, error)) return false;
+    Arena arena = {0};
+    const Snapshot *atoms = &observer->atoms;
+    const double *whole = new_whole_positions(&observer->analysis->trajectory, &atoms->box, atoms->positions, &arena, error);
+    if (whole) copy_trajectory_rows(observer->md, whole, first_row, row_count, values);
+    arena_free(&arena);
+    return whole;
 }
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     Observer *observer = opaque;
-    if (array < MD_ARRAY_COUNT) return dynamics->read(observer->dynamics, array, first_row, row_count, values, error);
+    if (original_array(array) < MD_ARRAY_COUNT) return dynamics->read(observer->dynamics, original_array(array), first_row, row_count, values, error);
+    if (array == MD_WHOLE_POSITION) return read_trajectory(observer, first_row, row_count, values, error);
     if (!pay_sample(observer, error)) return false;
     const ArrayInfo *info = &observer->md->problem.arrays[array];
     const int64_t width = array_row_elements(info);
@@ -414,8 +447,11 @@ static bool choose_patch(const Problem *problem, Run run, PatchRequest request, 
 
 static bool expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error) {
     Observer *observer = opaque;
-    if (array < MD_ARRAY_COUNT)
-        return md_dynamics_reference.expect(observer->dynamics, array, stored, expected, tolerance, error);
+    if (original_array(array) < MD_ARRAY_COUNT)
+        return md_dynamics_reference.expect(observer->dynamics, original_array(array), stored, expected, tolerance, error);
+    if (array == MD_WHOLE_POSITION)
+        return look_at_atoms(observer, error) &&
+               expect_trajectory(observer->md, &observer->atoms, observer->patch, stored, expected, tolerance, error);
     if (!pay_sample(observer, error) || !look_at_atoms(observer, error)) return false;
     const bool is_lost = has_lost_run(observer);
     const int64_t count =
@@ -430,7 +466,7 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
 static bool expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     Observer *observer = opaque;
     return md_dynamics_reference.expect_observables(observer->dynamics, expected, tolerance, error) &&
-           observe_moves(observer, expected, tolerance, error);
+           observe_moves(observer, expected, tolerance, error) && observe_shape(observer, expected, tolerance, error);
 }
 
 const Reference md_reference = {

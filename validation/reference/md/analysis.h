@@ -12,6 +12,7 @@ typedef struct {
     int64_t count;
     Box box;
     double volume;
+    double *positions; // [count][3]
     double *fractions; // [count][3], of the edges, within the box up to rounding
     int32_t *images;
     double *errors;   // of each position
@@ -22,6 +23,14 @@ typedef struct {
 // into or out of the bin to `errors`.
 bool count_neighbours(const MdAnalysis *analysis, const Snapshot *atoms, int threads, double *counts, double *errors,
                       Error *error);
+
+// analysis_shape.c. The two measures need all the atoms.
+bool measure_rmsd(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error);
+bool measure_gyration(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error);
+
+// As Reference.expect, for MD_WHOLE_POSITION. The snapshot is of the patch, unless that is NULL.
+bool expect_trajectory(const MdProblem *md, const Snapshot *atoms, const Patch *patch, const double *stored,
+                       double *expected, double *tolerance, Error *error);
 
 // Roughly, on one core.
 double seconds_to_count_neighbours(const MdProblem *md);
