@@ -52,6 +52,7 @@ bool hardware_probe(const Options *options, BatchHardware *hardware, Machine *la
     hardware->backend = largest->backend;
     hardware->is_fallback = largest->is_fallback;
     hardware->why_no_gpu = largest->why_no_gpu;
+    largest->known_inputs = &hardware->known_inputs;
     largest->cpu_ceilings = &hardware->cpu_ceilings;
     return true;
 }
@@ -68,6 +69,7 @@ bool hardware_open(BatchHardware *hardware, int device, int threads, Machine *ma
     const bool ok = machine_open(&options, machine, error);
     machine->is_fallback = hardware->is_fallback;
     machine->why_no_gpu = hardware->why_no_gpu;
+    machine->known_inputs = &hardware->known_inputs;
     machine->cpu_ceilings = &hardware->cpu_ceilings;
     machine->gpu_ceilings = &hardware->devices[device].ceilings;
     return ok;

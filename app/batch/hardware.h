@@ -1,7 +1,7 @@
 // The back end and the GPUs of a batch, and which job may start where.
 #pragma once
 
-#include "app/job/machine.h"
+#include "app/job/input_hashes.h"
 
 enum { MAX_DEVICES = 64, MAX_SMALL_JOBS = 16 }; // the second: that step at once on one device
 
@@ -21,6 +21,7 @@ typedef struct {
     bool can_overlap_jobs;   // in such a worker, which needs a thread-safe HDF5
     double host_bytes;       // free
     KnownCeilings cpu_ceilings;
+    KnownInputs known_inputs; // constant once the jobs are checked
     int device_count; // 0 unless the back end is gpu
     UsableDevice devices[MAX_DEVICES];
 } BatchHardware;

@@ -1,6 +1,7 @@
 #include "app/batch/preflight.h"
 
 #include "app/batch/shared_worker.h"
+#include "app/job/preload.h"
 #include <inttypes.h>
 
 // Until a deck has told its own.
@@ -19,6 +20,7 @@ typedef struct {
     Preflight preflight;
     Workers *workers;
     Progress *progress; // shared
+    bool preloads;
 } Checker;
 
 static void preflight_the_rest(void *context) {
@@ -28,7 +30,11 @@ static void preflight_the_rest(void *context) {
     BatchHardware *hardware = checker->workers->hardware;
     Machine machine = {hardware->backend, 1};
     Error error;
-    if (!checker->preflight.runs_elsewhere && !hardware_probe(batch->options, hardware, &machine, &error)) {
+    Preload preload = {0};
+    if (checker->preloads) preload_begin(&preload, batch->tasks, batch->options);
+    const bool is_open = checker->preflight.runs_elsewhere || hardware_probe(batch->options, hardware, &machine, &error);
+    preload_end(&preload, &machine);
+    if (!is_open) {
         progress->failure = error;
         return;
     }
@@ -37,6 +43,7 @@ static void preflight_the_rest(void *context) {
     for (; progress->next < batch->count && !is_interrupted(); progress->next++)
         preflight_job(&batch->tasks[progress->next], batch->options, &machine, &checker->preflight,
                       &batch->reports[progress->next]);
+    hardware->known_inputs = checker->preflight.inputs;
     if (!hardware->has_shared_workers || hardware->device_count > 1 || is_interrupted()) return;
     fflush(stdout);
     progress->is_staying = true;
@@ -45,6 +52,7 @@ static void preflight_the_rest(void *context) {
 }
 
 static Limits present_limits(const Checker *checker) {
+    if (checker->preloads && !checker->progress->has_hardware) return (Limits){.stall_seconds = USUAL_STALL_SECONDS};
     const Limits own = checker->batch->reports[min_int64(checker->progress->next, checker->batch->count - 1)].limits;
     return (Limits){.stall_seconds = own.stall_seconds > 0 ? fmax(own.stall_seconds, USUAL_STALL_SECONDS) : 0};
 }
@@ -53,7 +61,7 @@ static Limits present_limits(const Checker *checker) {
 bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error) {
     Batch *batch = workers->batch;
     const BatchHardware *hardware = workers->hardware;
-    Checker checker = {batch, *preflight, workers, new_shared(&batch->arena, 1, sizeof(Progress), error)};
+    Checker checker = {batch, *preflight, workers, new_shared(&batch->arena, 1, sizeof(Progress), error), .preloads = preflight->may_leave_loading};
     Progress *progress = checker.progress;
     if (!progress) return false;
     checker.preflight.tasks = batch->tasks;
@@ -67,6 +75,10 @@ bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error)
         workers->shared_workers[0] = child;
         if (is_interrupted()) return FAIL(error, "interrupted while the jobs were checked");
         if (progress->failure.message[0]) return FAIL(error, "%s", progress->failure.message);
+        if (!progress->has_hardware && checker.preloads) { // a try without that tells which of the two killed it
+            checker.preloads = false;
+            continue;
+        }
         if (!progress->has_hardware)
             return FAIL_WITHIN(error, "the search for a GPU failed; --backend cpu runs without one");
         if (progress->next == batch->count) break;

@@ -54,6 +54,7 @@ static ExitStatus run_on(Workers *workers, json_t **studies) {
     Batch *batch = workers->batch;
     const Options *options = batch->options;
     Error error;
+    if (batch->count == 1) batch->reports[0].began = clock_seconds();
     const Preflight preflight = {.may_leave_loading = batch->count == 1};
     if (!preflight_batch(workers, &preflight, &error)) {
         refuse_command(&error);

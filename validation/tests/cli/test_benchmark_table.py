@@ -14,7 +14,7 @@ import pytest
 from harness import PROGRAM, ROOT, SMALL_MELT, run_job, summary_of, wait_until
 
 BEGIN, END = "<!-- benchmarks: begin -->", "<!-- benchmarks: end -->"
-TIMED_MELT = SMALL_MELT.replace("enabled = false", "seconds = 0.01")
+TIMED_MELT = SMALL_MELT.replace("enabled = false", "seconds = 0.01; thorough = true")
 
 # It ends as plan.json says for the deck.
 FAKE_PROGRAM = """
@@ -50,7 +50,7 @@ class Tree:
     def __init__(self, root):
         self.root, self.page, program = root, root / "docs" / "performance.md", root / "fake"
         peers = shutil.copytree(ROOT / "validation" / "peers", root / "validation" / "peers")
-        for script in ("md_lj", "md_water", "stencils", "convolution"):
+        for script in ("md_lj", "md_water", "stencils", "convolution", "conv_file"):
             (peers / f"{script}.py").write_text(FAKE_PEER)
         program.write_text(f"#!{sys.executable}{FAKE_PROGRAM}")
         program.chmod(0o755)
@@ -146,10 +146,15 @@ def test_every_deck_has_a_row(tree, on_gpu):
     }
     plan = {deck: on_gpu(2e11, 1e10, variants={"cub": {"rate": 1e9}}) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
+    plan |= {"make": 1, "scipy-process": 1}
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy"], dict.fromkeys(decks, 1e9)))
     assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
     assert "No peer that was run is faster" in tree.text()
-    assert len(tree.calls()) == len(set(tree.calls()))
+    assert {call for call in tree.calls() if tree.calls().count(call) > 1} == {"conv-file gpu"}
+    assert [line["notes"].partition(", ")[2] for line in tree.lines("conv-file")] == [
+        "with `speedup.enabled = false",
+        "with default settings",
+    ]
     assert f"gromacs-gpu {tree.root}/outputs/water-100k/result.h5 3000" in tree.calls()
     assert {"lj-1m gpu", "lj-256k cpu"} <= set(tree.calls())
 

@@ -15,6 +15,7 @@ from reports import (
     CLOSING_TAGS,
     HOSTILE,
     TINY,
+    ceiling,
     chart_names,
     chart_rows,
     chart_words,
@@ -124,6 +125,28 @@ def test_keys_that_move_together_share_a_chart(tmp_path):
     out = run_batch(tmp_path, {"pair": TINY + entry})
     assert {name for name in chart_names(out) if name.startswith("sweep")} == {"sweep.pair.md.steps.rate"}
     assert "With it changes precision" in chart_words(out, "sweep.pair.md.steps.rate")
+
+
+def test_a_short_job_is_told_what_limits_it_and_what_would_gain(tmp_path):
+    out = run_batch(tmp_path, dict.fromkeys(["short", "small", "long"], TINY))
+    idle = ceiling(4e12, 3e13) | {"bandwidth_share": 0.0014, "arithmetic_share": 0.0002, "bound_by": "bandwidth"}
+    faster = {"precision": "mixed", "peak_ratio": 64, "gain": 11.5}
+    pretend_gpu(out / "long", 20, 15, faster_precision=faster)
+    for name, compute, point in (("short", 5, {"steps": 12345, "seconds": 0.6}), ("small", 0.5, {})):
+        pretend_gpu(out / name, compute, 0.1)
+        summary = summary_of(out / name)
+        summary["rates"]["gpu"]["seconds_per_step"] = 1e-5
+        summary["speedup"]["break_even"] = point
+        edit_summary(out / name, **summary | {"ceilings": {"gpu": idle}})
+    page = report(out)
+    table = words(section(page, "speedup").partition("too small to gain")[2])
+    assert re.search(r"short .* break even at about 13000 steps, a job of 600 ms", table)
+    assert re.search(r"small .* no length of run would gain", table)
+    assert "long" not in table
+    details = words(section(page, "details"))
+    assert details.count("of arithmetic; launch latency or the job's small size is the limit") == 2
+    assert details.count("bandwidth is the limit") == 2  # both sides of the long job
+    assert 'precision = "mixed" was timed at 11.5x' in details
 
 
 def test_variants_roofline_and_phases_follow_from_the_summary(tmp_path):
