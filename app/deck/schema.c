@@ -53,10 +53,10 @@ static const Key extra_keys[] = {
 
 static const Key speedup_keys[] = {
     {"enabled", KEY_BOOL, .help = "Time every back end after the run.", .default_value = "true"},
-    {"seconds", KEY_REAL, .help = "The time box for each back end's samples.", .default_value = "0.5",
+    {"seconds", KEY_REAL, .help = "The most time that each rate's samples aim to fill. Above 0.5 it stretches the timing's budget too.", .default_value = "0.5",
      .range = {true, 0, 3600, true}},
     {"thorough", KEY_BOOL,
-     .help = "Take every rate in full, even if validation and timing then add over an eighth to the run.",
+     .help = "Take every rate in full, even if the timing then takes over a second and over an eighth of the run.",
      .derived = "true for a study, otherwise false"},
     {"variants", KEY_BOOL, .help = "Also compare the solver's GPU variants in time, error and run-to-run spread.",
      .default_value = "false"},

@@ -1,8 +1,7 @@
-// The SHA-256 of a job's input files, each taken once for a command, on a thread beside the one that loads them.
+// The hashes that the check of a batch has taken, so that no job of the command takes them again.
 #pragma once
 
 #include "app/job/job.h"
-#include <pthread.h>
 
 enum { MAX_KNOWN_INPUTS = 256 };
 
@@ -18,16 +17,3 @@ typedef struct KnownInputs {
 // Gives the inputs of a job that has been read the hashes that are known, if their files are unchanged.
 void recall_hashes(const KnownInputs *known, Job *job);
 void remember_hashes(const Job *job, KnownInputs *known);
-
-typedef struct {
-    Input *inputs[MAX_INPUTS];
-    int count;
-    pthread_t thread;
-    bool has_thread, ok;
-    Error error;
-} Hashing;
-
-// Starts on the inputs that have no hash yet. Their stamps are taken first, so that input_is_unchanged covers both the
-// hashing and any reading that follows this call. The hashing must not move until it has ended.
-void hashing_begin(Hashing *hashing, Job *job);
-bool hashing_end(Hashing *hashing, Error *error);

@@ -1,7 +1,6 @@
 #include "app/job/job.h"
 
 #include "app/deck/deck.h"
-#include "app/job/input_hashes.h"
 #include "app/output/job_folder.h"
 #include "app/study/published.h"
 #include "solvers/io/arrays/array_excerpt.h"
@@ -225,12 +224,6 @@ static void estimate_needs(Job *job, Backend backend) {
     job->memory.host += state_bytes; // a copy, from which the timings start
 }
 
-bool input_is_unchanged(const Input *input, Error *error) {
-    return strcmp(file_stamp(input->setting->text).text, input->stamp.text) == 0 ||
-           FAIL(error, "%s changed while the job was reading it; run the job again, and leave the file alone",
-                input->setting->text);
-}
-
 // Where the deck and its inputs are makes no difference. NULL if memory runs out.
 static const char *identity_of(Job *job) {
     return deck_print(job->deck, (PrintStyle){REACH_VERDICT, .is_portable = true}, &job->arena);
@@ -248,7 +241,7 @@ static bool take_fingerprint(Job *job, const char *identity, Backend backend, Sh
 bool job_identify(Job *job, Backend backend, Faults *faults) {
     Error error;
     Hashing hashing;
-    hashing_begin(&hashing, job);
+    hashing_begin(&hashing, job->inputs, job->input_count);
     if (!job->given_deck) job->given_deck = identity_of(job);
     if (hashing_end(&hashing, &error) &&
         take_fingerprint(job, job->given_deck, backend, &job->deck_fingerprint, &error))
@@ -322,7 +315,7 @@ bool job_read_inputs(Job *job, Backend backend, Faults *faults) {
     if (!job->given_deck) job->given_deck = identity_of(job);
     Hashing hashing;
     Error error;
-    hashing_begin(&hashing, job);
+    hashing_begin(&hashing, job->inputs, job->input_count);
     const bool is_loaded = load_problem(job, backend, faults), is_hashed = hashing_end(&hashing, &error);
     if (is_loaded && !is_hashed) setting_fault(faults, job->deck, "%s", error.message);
     return is_loaded && is_hashed;

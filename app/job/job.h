@@ -3,19 +3,11 @@
 
 #include "app/deck/differences.h"
 #include "app/deck/sweep.h"
+#include "app/job/inputs.h"
 #include "app/job/machine.h"
 #include "app/registry.h"
 #include "solvers/io/files.h"
 #include "validation/compare/validate.h"
-
-enum { MAX_INPUTS = 112 }; // a GROMACS topology may include a hundred files
-
-typedef struct {
-    Setting *setting; // its text is the file's path
-    int64_t bytes;
-    Sha256 sha256;
-    Label stamp; // from before the checksum was taken
-} Input;
 
 // What a checkpoint or a result says of the job that wrote it.
 typedef struct {
@@ -92,9 +84,6 @@ bool job_write_deck(const Job *job, const char *path, Error *error);
 
 // What the result of a loaded job stores: the values used of an array, any other file whole, or nothing if too large.
 int64_t stored_input_bytes(const Input *input);
-
-// Fails if an input is no longer the file whose checksum was taken.
-bool input_is_unchanged(const Input *input, Error *error);
 
 // In the keys that reach at least as far as `reach`, and in the content of the inputs.
 Differences job_differences(const Job *job, const Origins *origins, Reach reach);

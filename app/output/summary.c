@@ -198,11 +198,19 @@ static json_t *stages_json(const Problem *problem, const Averages *averages) {
     return stages;
 }
 
+// The time since the last phase went into closing the log and putting the job's files in place.
+static json_t *with_phases(json_t *summary, RunRecord record) {
+    record_charge_rest(&record, PHASE_WRITE);
+    summary = with_member(summary, "wall_seconds", to_json_number(wall_seconds(&record)));
+    json_t *phases = json_object();
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        phases = with_member(phases, phase_names[phase], to_json_number(record.seconds[phase]));
+    return with_member(summary, "phases", phases);
+}
+
 static json_t *with_run(json_t *summary, const Outcome *outcome) {
     const RunRecord *record = &outcome->record;
-    json_t *phases = json_object(), *step_phases = json_object();
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        phases = with_member(phases, phase_names[phase], to_json_number(record->seconds[phase]));
+    json_t *step_phases = json_object();
     for (int k = 0; k < record->profile.phase_count; k++) {
         step_phases =
             with_member(step_phases, record->profile.phases[k].name, to_json_number(record->profile.phases[k].seconds));
@@ -211,8 +219,7 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
         with_member(summary, "resumed_from", record->first_step > 0 ? json_integer(record->first_step) : json_null());
     summary = with_member(summary, "backends", to_json_text(record->backends));
     summary = with_member(summary, "builds", to_json_text(record->builds));
-    summary = with_member(summary, "wall_seconds", to_json_number(wall_seconds(record)));
-    summary = with_member(summary, "phases", phases);
+    summary = with_phases(summary, *record);
     summary = with_member(summary, "step_phases", step_phases);
     if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
     summary = with_member(summary, "memory_bytes", to_json_number(record->profile.bytes_held));

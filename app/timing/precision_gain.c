@@ -1,7 +1,5 @@
 #include "app/timing/precision_gain.h"
 
-#include "app/output/tables.h"
-
 // Data-centre cards take 2 times as long for a multiply-add in double as for one in single, and others 32 or 64.
 #define SLOW_DOUBLE_COST 8
 
@@ -67,6 +65,6 @@ Path describe_precision_gain(const char *precision, double double_cost, double g
                            "\"%s\" may be up to that much faster",
                            double_cost, precision);
     return format_path("this GPU's peak rate in single precision is %.0f times that in double, and precision = \"%s\" "
-                       "was timed at %s this job's rate",
-                       double_cost, precision, format_times(gain).text);
+                       "was timed at %.3gx this job's rate",
+                       double_cost, precision, gain);
 }

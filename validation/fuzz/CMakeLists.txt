@@ -20,7 +20,7 @@ add_link_options(-fsanitize=fuzzer,${sanitizers} -no-pie LINKER:--unresolved-sym
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/solvers/*.c ${root}/app/deck/*.c)
 list(FILTER sources EXCLUDE REGEX "/(array_netcdf3|array_fits|stepper)\\.c$")
-foreach(name app/checkpoint/checkpoint app/job/input_hashes app/job/interrupt app/job/job
+foreach(name app/checkpoint/checkpoint app/job/inputs app/job/interrupt app/job/job
              app/output/json app/registry app/job/run_record app/solver_list
              app/study/published app/timing/rate_kind
              kernels/runtime/arena kernels/runtime/cgroup kernels/runtime/error kernels/runtime/host
