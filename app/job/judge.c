@@ -83,6 +83,7 @@ bool judge_result(const char *path, const char *title, const Findings *findings,
 static Path describe_failed_window(const Findings *findings) {
     if (findings->failed_window == FIRST_TOTALS) return format_path("the state at step 0");
     const Window *window = &findings->plan.windows[findings->failed_window];
+    if (findings->drift.has_failed) return format_path("the series up to step %" PRId64, window->last);
     Path text = format_path("the window of steps %" PRId64 " to %" PRId64, window->first, window->last);
     for (int64_t k = 0; k < findings->plan.resume_count; k++) {
         const int64_t resume = findings->plan.resumes[k];
@@ -93,11 +94,12 @@ static Path describe_failed_window(const Findings *findings) {
 }
 
 static void advise(const Findings *findings, const CheckpointStore *store, Log *log) {
-    const int64_t sound_step = findings_last_sound_step(findings);
+    const int64_t sound_step = findings->drift.has_failed ? -1 : findings_last_sound_step(findings);
     int64_t checkpoint = 0;
     Error ignored; // the advice is then shorter
     if (sound_step >= 0) log_line(log, "  the latest window before it that passed ends at step %" PRId64, sound_step);
     log_line(log, "  the steps so far are kept in " PARTIAL_NAME " and " CHECKPOINTS_NAME "/; --force starts afresh");
+    if (findings->drift.has_failed) log_line(log, "  to accept the drift and carry on, raise validate.drift_factor");
     if (sound_step > 0 && store_find_before(store, sound_step + 1, &checkpoint, &ignored) && checkpoint > 0)
         log_line(log, "  to go back to step %" PRId64 ", delete the checkpoints after %s and run the same command",
                  checkpoint, store_path(store, checkpoint).text);
@@ -108,6 +110,7 @@ void judge_stopped_run(const Findings *findings, const CheckpointStore *store, c
     const Problem *problem = outcome->job->problem;
     Verdict *verdict = &outcome->verdict;
     *verdict = findings->verdict;
+    if (findings->drift.has_failed) *verdict_check(verdict, findings->drift.name, 1) = findings->drift;
     findings_conclude(findings, problem, verdict);
     verdict->coverage.early_count = verdict->coverage.window_count;
     verdict->coverage.stopped_at = outcome->record.step;

@@ -39,7 +39,7 @@ static void put_coverage(FILE *out, const json_t *rerun, int64_t step_count) {
     if (count == 0 || step_count < 2) return;
     markup(out, "<p>The reference reran %s of the work, in %" PRId64 " window%s",
            format_percent(number_at(rerun, "share")).text, count, count == 1 ? "" : "s");
-    if (integer_at(rerun, "longest_gap") > 0)
+    if (count > 1 && integer_at(rerun, "longest_gap") > 0)
         markup(out, " at most %" PRId64 " steps apart", integer_at(rerun, "longest_gap"));
     if (integer_at(rerun, "resumes") > 0)
         markup(out, ", with %" PRId64 " across a resume", integer_at(rerun, "resumes"));

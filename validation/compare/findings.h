@@ -21,6 +21,9 @@ typedef struct {
     bool has_failed;
     int64_t failed_window; // or FIRST_TOTALS
     Verdict verdict;       // whose checks have no coverage yet
+    // If this has failed, that window passed, but an invariant had drifted far by its end. It is kept apart because the
+    // allowances of a finished run follow from all its rows.
+    Check drift;
 } Findings;
 
 // With nothing judged. The plan's arrays must outlive it.

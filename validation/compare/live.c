@@ -16,6 +16,13 @@ enum { NOTHING_TO_DO = FIRST_TOTALS - 1, LOWEST_PRIORITY = 19 };
 // A run that does its own judging gives this share of its time to windows that are not the newest.
 #define BACKLOG_SHARE 0.1
 
+// An invariant's allowance grows with the run's largest scale, which may be yet to come. So a drift stops the run only
+// at this many times the allowance so far.
+#define HOPELESS_DRIFT 4.0
+
+// Checking the drift reads whole series, so it waits this many times its last cost.
+#define DRIFT_COST_RATIO 100
+
 bool live_validation_open(LiveValidation *live, Subject subject, hid_t file, bool is_background, Findings *findings,
                           Arena *arena, Error *error) {
     if (is_background) {
@@ -48,6 +55,52 @@ static bool read_steps(Inspection *inspection, Window window, Arena *arena, Erro
                                                                                ELEMENT_INT64, count, steps, error));
 }
 
+static void *read_first_rows(const Inspection *inspection, const char *path, ElementType type, Arena *arena) {
+    const int64_t count = inspection->series.count;
+    void *values = arena_alloc(arena, count, element_size(type));
+    Error ignored; // as in `judge`
+    gate_begin_read(inspection->gate);
+    const bool ok =
+        values && h5_read(inspection->file, path, (H5Block){1, {0}, {count}}, type, count, values, &ignored);
+    return gate_end_read(inspection->gate, ok) ? values : NULL;
+}
+
+// Only those that the invariants need.
+static bool read_series(Inspection *inspection, int64_t last_step, Arena *arena) {
+    const Problem *problem = inspection->subject->problem;
+    inspection->series = (Steps){.count = last_step / inspection->subject->series.every + 1};
+    inspection->series.steps = read_first_rows(inspection, SERIES_STEP_PATH, ELEMENT_INT64, arena);
+    double **columns = inspection->series_values = ARENA_NEW(arena, double *, problem->observable_count);
+    bool ok = inspection->series.steps && columns;
+    for (int k = 0; ok && k < 2 * problem->invariant_count; k++) {
+        const Invariant *invariant = &problem->invariants[k / 2];
+        const int index = k % 2 ? invariant->scale_observable : invariant->observable;
+        if (!columns[index])
+            columns[index] =
+                read_first_rows(inspection, series_path(&problem->observables[index]).text, ELEMENT_FLOAT64, arena);
+        ok = columns[index];
+    }
+    return ok;
+}
+
+static void judge_drift(LiveValidation *live, int64_t last_step) {
+    const Problem *problem = live->subject.problem;
+    const double start = clock_seconds();
+    if (problem->invariant_count == 0 || start < live->next_drift_check ||
+        last_step < max_int64(live->drift_step, live->subject.series.every))
+        return;
+    live->drift_step = last_step;
+    Arena arena = {0};
+    Verdict verdict = {.checks = ARENA_NEW(&arena, Check, problem->invariant_count)};
+    Inspection inspection = {.file = live->file, .subject = &live->subject, .verdict = &verdict, .gate = &live->gate};
+    if (verdict.checks && read_series(&inspection, last_step, &arena)) check_invariants(&inspection);
+    for (int k = verdict.count - 1; k >= 0; k--) {
+        if (verdict.checks[k].used > HOPELESS_DRIFT) live->findings->drift = verdict.checks[k];
+    }
+    arena_free(&arena);
+    live->next_drift_check = start + DRIFT_COST_RATIO * (clock_seconds() - start);
+}
+
 // Trouble such as a lack of memory is no verdict on the run. The final validation meets it again, or does the work.
 static void judge(LiveValidation *live, int64_t index) {
     Findings *findings = live->findings;
@@ -63,7 +116,9 @@ static void judge(LiveValidation *live, int64_t index) {
         (void)rerun_window(&inspection, &findings->plan, index, NULL, &findings->windows[index], &ignored);
     }
     arena_free(&arena);
-    if (findings->verdict.count == 0 || verdict_passed(&findings->verdict)) return;
+    const bool agrees = findings->verdict.count == 0 || verdict_passed(&findings->verdict);
+    if (agrees && index != FIRST_TOTALS) judge_drift(live, findings->plan.windows[index].last);
+    if (agrees && !findings->drift.has_failed) return;
     findings->failed_window = index;
     live->has_failed = findings->has_failed = true;
 }

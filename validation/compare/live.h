@@ -1,4 +1,5 @@
-// Judging a run's windows while it goes on, from the file that it is writing, so that a wrong run stops early.
+// Judging a run's windows and invariants while it goes on, from the file that it is writing, so that a wrong run stops
+// early.
 //
 // Beside a GPU the judge is a thread of the lowest priority, on the cores that are idle. A run on the CPU has none to
 // spare, so it does the judging itself, between its steps. The newest window goes first, since it tells most about the
@@ -15,6 +16,8 @@ typedef struct {
     bool is_background, has_thread;
     pthread_t thread;
     double backlog_seconds;  // that the run has spent on work which could have waited
+    int64_t drift_step;      // up to which the invariants have been checked
+    double next_drift_check; // on the clock
     _Atomic bool has_failed; // the judge then does no more
 
     Gate gate;        // whose lock guards what follows

@@ -121,6 +121,20 @@ def test_force_shelves_a_stopped_run(tmp_path):
     assert (job / "shelved/1/partial.h5").exists()
 
 
+def test_a_fault_that_no_window_meets_is_stopped_by_its_drift(tmp_path):
+    settings = {**SPREAD, "output.thermo_every": 1, "validate.drift_factor": 0.5}
+    arguments, job = run_arguments(tmp_path, settings, deck_for("nve"), BACKEND), tmp_path / "out/job"
+    faulty(arguments, 1, FAULT_ARRAY="velocity", FAULT_FROM=230, FAULT_TO=330, STEP_SECONDS=1e-3)
+    summary = summary_of(job)
+    assert re.search(
+        r'the series up to step \d+ failed validation: check "drift of conserved_energy"', summary["reason"]
+    )
+    step = summary["validation"]["rerun"]["stopped_at"]
+    deckhand(*arguments, status=1)
+    assert checkpoint_steps(job)[-1] == step < STEPS
+    assert f"resuming from step {step}\n" in deckhand(*arguments, "--set=validate.drift_factor=50").stdout
+
+
 def interrupted(folder, name, mode):
     settings = {"validate.mode": mode, "output.every": 0, "output.thermo_every": 5}
     arguments, job = run_arguments(folder, settings, deck_for(name), BACKEND), folder / "out/job"
