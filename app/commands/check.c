@@ -26,17 +26,14 @@ static void print_needs(const Job *job, const char *title, Backend backend) {
     print_notes(&(Log){0}, job->notebook, title);
 }
 
-// Whether all that it lacks is what other jobs of the batch will write.
+// Whether all that it lacks is what other jobs will write.
 static bool awaits_others(const Checker *checker, const Task *task, const Job *job, int64_t fault_count) {
     const char *output_folder = checker->options->output_folder;
     const JobFolder own = job_folder_at(output_folder, task->name);
-    Upstream upstreams[MAX_INPUTS];
-    int missing = 0;
-    for (int k = find_upstreams(job, &own, upstreams) - 1; k >= 0; k--) {
-        missing += !upstreams[k].setting->is_valid && find_task(checker->batch->tasks, checker->batch->count,
-                                                                output_folder, upstreams[k].folder.path.text) >= 0;
-    }
-    return missing > 0 && missing == fault_count;
+    const Batch *batch = checker->batch;
+    return fault_count > 0 &&
+           find_awaited(job, &own, fault_count, output_folder, batch->tasks, batch->reports, batch->count)
+               .lacks_only_theirs;
 }
 
 static bool check_job(Checker *checker, const Task *task) {

@@ -25,6 +25,8 @@ static void open_candidate(Candidate *candidate) {
 void candidate_close(Candidate *candidate) {
     job_folder_close(&candidate->folder);
     job_free(&candidate->job);
+    arena_free(&candidate->earlier.arena);
+    candidate->earlier = (EarlierResults){0};
 }
 
 // Slurm repeats a task's command when it requeues the task, which must not redo what it has finished since.
@@ -132,16 +134,16 @@ static void load(Candidate *candidate) {
     const Backend backend = candidate->machine->backend;
     const Task *task = candidate->task;
     if (job_load(&candidate->job, backend, &candidate->faults))
-        keep_earlier_defaults(task->deck, task->point, &candidate->folder, candidate->options->is_forced, backend,
-                              &candidate->job);
+        keep_earlier_defaults(task->deck, task->point, &candidate->folder, &candidate->earlier,
+                              candidate->options->is_forced, backend, &candidate->job);
 }
 
 bool admit_job(Candidate *candidate, double patience_seconds) {
     const Machine *machine = candidate->machine;
     Report *report = candidate->report;
     Job *job = &candidate->job;
-    double began = report->began > 0 ? report->began
-                                     : clock_seconds() - report->checking_seconds - machine->device_start_seconds;
+    double began =
+        report->began > 0 ? report->began : clock_seconds() - report->checking_seconds - machine->device_start_seconds;
     report->began = report->checking_seconds = 0; // a retry counts from its own start
     open_candidate(candidate);
     if (await_upstreams(&candidate->job, &candidate->folder)) {
@@ -185,26 +187,18 @@ static void note_old_summary(const Candidate *candidate) {
 // A job is put off if it reads from one that is yet to run, and the missing file is all that is wrong with it.
 static bool defer(Candidate *candidate, const Preflight *preflight) {
     Report *report = candidate->report;
-    Upstream upstreams[MAX_INPUTS];
-    const int count = find_upstreams(&candidate->job, &candidate->folder, upstreams);
-    const Upstream *awaited = NULL;
-    int missing = 0;
-    for (const Upstream *upstream = upstreams; upstream < upstreams + count; upstream++) {
-        const int64_t task = find_task(preflight->tasks, preflight->task_count, candidate->options->output_folder,
-                                       upstream->folder.path.text);
-        const bool is_to_run = task >= 0 && !preflight->reports[task].was_skipped;
-        if (!is_to_run && !upstream_is_busy(upstream)) continue;
-        if (is_to_run) report->upstreams[report->upstream_count++] = (int32_t)task;
-        awaited = upstream;
-        missing += !upstream->setting->is_valid;
-    }
-    if (awaited && preflight->runs_elsewhere)
-        setting_fault(&candidate->faults, awaited->setting,
+    const Awaited awaited =
+        find_awaited(&candidate->job, &candidate->folder, candidate->faults.count, candidate->options->output_folder,
+                     preflight->tasks, preflight->reports, preflight->task_count);
+    report->upstream_count = awaited.task_count;
+    memcpy(report->upstreams, awaited.tasks, sizeof awaited.tasks);
+    if (awaited.last.setting && preflight->runs_elsewhere)
+        setting_fault(&candidate->faults, awaited.last.setting,
                       "it comes from the job %s; submit this deck once that has finished",
-                      base_name(awaited->folder.path.text));
-    report->is_deferred = awaited && candidate->faults.count == missing;
+                      base_name(awaited.last.folder.path.text));
+    report->is_deferred = awaited.lacks_only_theirs && !preflight->runs_elsewhere;
     if (report->is_deferred) note_old_summary(candidate);
-    if (!awaited) check_upstreams(&candidate->job, &candidate->folder, &candidate->faults);
+    if (!awaited.last.setting) check_upstreams(&candidate->job, &candidate->folder, &candidate->faults);
     return report->is_deferred;
 }
 
@@ -256,8 +250,9 @@ void preflight_job(const Task *task, const Options *options, const Machine *mach
     }
     // A job that cannot be skipped is hashed as it is loaded, and not before.
     const bool may_be_skipped = !is_new && !candidate.job.problem && (!options->is_forced || options->is_array_task);
-    const bool is_done = is_deferred || (is_read && ((is_new && preflight->may_leave_loading) ||
-                                                     (may_be_skipped && skip_without_loading(&candidate))));
+    const bool is_done =
+        is_deferred ||
+        (is_read && ((is_new && preflight->may_leave_loading) || (may_be_skipped && skip_without_loading(&candidate))));
     const bool was_preloaded = candidate.job.problem;
     if (!is_done) preflight_by_loading(&candidate, preflight);
     remember_hashes(&candidate.job, &preflight->inputs);

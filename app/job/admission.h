@@ -1,6 +1,7 @@
 // What comes before a run: skipping a job that is finished, and refusing one that cannot run.
 #pragma once
 
+#include "app/job/earlier_run.h"
 #include "app/job/input_hashes.h"
 #include "app/job/task.h"
 #include "app/output/job_folder.h"
@@ -13,6 +14,7 @@ typedef struct {
     Job job;
     Faults faults;
     JobFolder folder;
+    EarlierResults earlier;
 } Candidate;
 
 // Returns whether the job is to run, and then it is loaded and its folder is locked. Otherwise the report is settled,

@@ -2,11 +2,32 @@
 
 #include "app/checkpoint/store.h"
 #include "app/output/provenance.h"
+#include <string.h>
 
-bool earlier_run_read(const char *result_path, Arena *arena, Origins *origins, Error *error) {
+struct EarlierResult {
+    struct EarlierResult *older;
+    Label stamp; // which follows the file when it is moved or linked to another place
+    bool is_readable;
+    Origins origins;
+};
+
+const Origins *earlier_origins(EarlierResults *results, const JobFolder *place) {
+    if (!job_folder_has(place, RESULT_NAME)) return NULL;
+    const Path path = job_folder_file(place, RESULT_NAME);
+    const Label stamp = file_stamp(path.text);
+    struct EarlierResult *result = results->newest;
+    while (result && strcmp(result->stamp.text, stamp.text) != 0) result = result->older;
+    if (result) return result->is_readable ? &result->origins : NULL;
+    result = ARENA_NEW(&results->arena, struct EarlierResult, 1);
+    if (!result) return NULL;
+    *result = (struct EarlierResult){.older = results->newest, .stamp = stamp};
+    results->newest = result;
     H5Scope scope = {0};
-    const hid_t file = h5_keep(&scope, h5_open_result(result_path, error));
-    return h5_leave(&scope, file >= 0 && provenance_read_origins(file, arena, origins, error), error);
+    Error ignored; // a result that cannot be read is replaced
+    const hid_t file = h5_keep(&scope, h5_open_result(path.text, &ignored));
+    result->is_readable = h5_leave(
+        &scope, file >= 0 && provenance_read_origins(file, &results->arena, &result->origins, &ignored), &ignored);
+    return result->is_readable ? &result->origins : NULL;
 }
 
 // Failures are left to the search for a start, which reports them.
@@ -47,21 +68,19 @@ static bool follow(const Origins *origins, const Deck *deck, int64_t point, Back
 }
 
 // The newest run that is of this deck decides.
-void keep_earlier_defaults(const Deck *deck, int64_t point, const JobFolder *folder, bool is_forced, Backend backend,
-                           Job *job) {
+void keep_earlier_defaults(const Deck *deck, int64_t point, const JobFolder *folder, EarlierResults *results,
+                           bool is_forced, Backend backend, Job *job) {
     static const char after_checkpoints[] =
         "to use the new ones, delete the job's " CHECKPOINTS_NAME "/ and add --force",
                       after_result[] = "--force runs it again with the new ones";
     Arena arena = {0};
     Origins origins = {0};
-    Error ignored; // a result that cannot be read is replaced
     bool is_found =
         read_unfinished(folder, &arena, &origins) && follow(&origins, deck, point, backend, after_checkpoints, job);
     JobFolder place;
     for (int k = 0; !is_found && !is_forced && job_folder_find_result(folder, k, &place); k++) {
-        is_found = job_folder_has(&place, RESULT_NAME) &&
-                   earlier_run_read(job_folder_file(&place, RESULT_NAME).text, &arena, &origins, &ignored) &&
-                   follow(&origins, deck, point, backend, after_result, job);
+        const Origins *finished = earlier_origins(results, &place);
+        is_found = finished && follow(finished, deck, point, backend, after_result, job);
     }
     CheckpointStore store;
     store_open(&store, folder);

@@ -27,23 +27,18 @@ static Path file_of(const Refresh *refresh, const char *name) {
     return job_folder_file(&refresh->candidate->folder, name);
 }
 
-static bool has_result_of_job(const Candidate *candidate, const JobFolder *place, Summary *summary) {
-    const Path result = job_folder_file(place, RESULT_NAME);
-    Arena arena = {0};
-    Origins origins;
-    Error ignored; // the job then runs
-    const bool has = summary_read(job_folder_result_summary(place).text, summary) &&
-                     summary->headline.status <= STATUS_FAILED && summary->result_bytes == file_size(result.text) &&
-                     strcmp(summary->backend.text, backend_names[candidate->machine->backend]) == 0 &&
-                     earlier_run_read(result.text, &arena, &origins, &ignored) &&
-                     job_differences(&candidate->job, &origins, REACH_END).count == 0;
-    arena_free(&arena);
-    return has;
+static bool has_result_of_job(Candidate *candidate, const JobFolder *place, Summary *summary) {
+    if (!summary_read(job_folder_result_summary(place).text, summary) || summary->headline.status > STATUS_FAILED ||
+        summary->result_bytes != file_size(job_folder_file(place, RESULT_NAME).text) ||
+        strcmp(summary->backend.text, backend_names[candidate->machine->backend]) != 0)
+        return false;
+    const Origins *origins = earlier_origins(&candidate->earlier, place);
+    return origins && job_differences(&candidate->job, origins, REACH_END).count == 0;
 }
 
 // A result in previous/ comes back as it is, so that the jobs which read it find it unchanged. An unfinished run in the
 // way is left to the search for a start, which can shelve it.
-static bool find_result(const Candidate *candidate, Log *log, Summary *summary) {
+static bool find_result(Candidate *candidate, Log *log, Summary *summary) {
     const JobFolder *folder = &candidate->folder;
     if (has_result_of_job(candidate, folder, summary)) return true;
     JobFolder place;
@@ -166,7 +161,7 @@ static void settle(Refresh *refresh, const char *title, bool ok, const Error *er
     report_settle(report, bare_headline(status), exit_of_status[status], error->message);
 }
 
-bool refresh_job(const Candidate *candidate, bool is_quiet) {
+bool refresh_job(Candidate *candidate, bool is_quiet) {
     Refresh refresh = {candidate, .outcome = {candidate->task->deck->path, &candidate->job, candidate->machine},
                        .log = {.is_quiet = is_quiet, .board = candidate->folder.lock}};
     Summary summary;

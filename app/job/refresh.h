@@ -5,4 +5,4 @@
 #include "app/output/log.h"
 
 // Returns false if the job has to run after all, and then nothing has been changed. Otherwise its report is settled.
-bool refresh_job(const Candidate *candidate, bool is_quiet);
+bool refresh_job(Candidate *candidate, bool is_quiet);

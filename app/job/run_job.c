@@ -33,16 +33,11 @@ static void introduce(Attempt *attempt) {
     if (machine->is_fallback) log_detail(&attempt->log, "  no GPU: %s", machine->why_no_gpu.message);
 }
 
-static void tell_of_earlier_result(Attempt *attempt) {
-    const Candidate *candidate = attempt->candidate;
+static void tell_of_earlier_result(Attempt *attempt, Candidate *candidate) {
     const JobFolder *folder = &candidate->folder;
     if (!job_folder_has(folder, RESULT_NAME)) return;
-    Origins origins;
-    Error unreadable;
-    const Differences changes =
-        earlier_run_read(job_folder_file(folder, RESULT_NAME).text, &attempt->arena, &origins, &unreadable)
-            ? job_differences(&candidate->job, &origins, REACH_END)
-            : (Differences){0};
+    const Origins *origins = earlier_origins(&candidate->earlier, folder);
+    const Differences changes = origins ? job_differences(&candidate->job, origins, REACH_END) : (Differences){0};
     log_line(&attempt->log, "  %s%s%sthe earlier result will move to %s/", changes.count > 0 ? "changed: " : "",
              changes.text.message, changes.count > 0 ? "; " : "", job_folder_file(folder, PREVIOUS_NAME).text);
 }
@@ -140,7 +135,7 @@ static bool record_setback(Attempt *attempt, Manner manner, const Error *cause) 
     return has_summary;
 }
 
-static void run_admitted(const Candidate *candidate, Manner manner) {
+static void run_admitted(Candidate *candidate, Manner manner) {
     const JobFolder *folder = &candidate->folder;
     const Path title = task_title(candidate->task);
     Attempt attempt = {candidate,
@@ -151,7 +146,7 @@ static void run_admitted(const Candidate *candidate, Manner manner) {
     store_open(&attempt.store, folder);
     const bool is_begun = job_folder_begin(folder, true, &error) &&
                           log_open(&attempt.log, job_folder_file(folder, LOG_NAME).text, &error);
-    if (is_begun) introduce(&attempt), tell_of_earlier_result(&attempt);
+    if (is_begun) introduce(&attempt), tell_of_earlier_result(&attempt, candidate);
     const bool is_published = is_begun && produce_result(&attempt, &error) && publish(&attempt, &error);
     candidate->report->has_summary = is_published || record_setback(&attempt, manner, &error);
     const Outcome *outcome = &attempt.outcome;

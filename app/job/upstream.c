@@ -24,9 +24,28 @@ int find_upstreams(const Job *job, const JobFolder *own, Upstream upstreams[MAX_
     return count;
 }
 
-bool upstream_is_busy(const Upstream *upstream) {
+// Whether a command is running it now.
+static bool upstream_is_busy(const Upstream *upstream) {
     char posted[1];
     return job_folder_is_busy(&upstream->folder, posted, sizeof posted);
+}
+
+Awaited find_awaited(const Job *job, const JobFolder *own, int64_t fault_count, const char *output_folder,
+                     const Task *tasks, const Report *reports, int64_t task_count) {
+    Upstream upstreams[MAX_INPUTS];
+    const int count = find_upstreams(job, own, upstreams);
+    Awaited awaited = {0};
+    int missing = 0;
+    for (const Upstream *upstream = upstreams; upstream < upstreams + count; upstream++) {
+        const int64_t task = find_task(tasks, task_count, output_folder, upstream->folder.path.text);
+        const bool is_to_run = task >= 0 && !reports[task].was_skipped;
+        if (!is_to_run && !upstream_is_busy(upstream)) continue;
+        if (is_to_run) awaited.tasks[awaited.task_count++] = (int32_t)task;
+        awaited.last = *upstream;
+        missing += !upstream->setting->is_valid;
+    }
+    awaited.lacks_only_theirs = awaited.last.setting && missing == fault_count;
+    return awaited;
 }
 
 bool await_upstreams(const Job *job, const JobFolder *own) {
