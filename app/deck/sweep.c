@@ -292,3 +292,8 @@ void sweep_apply(const Sweep *sweep, int64_t point, Setting *deck, Arena *arena,
             setting_fault(faults, value, "cannot be put at %s: %s", key->path, error.message);
     }
 }
+
+bool is_seed_key(const char *key) {
+    const char *dot = strrchr(key, '.'), *name = dot ? dot + 1 : key;
+    return strcmp(name, "seed") == 0 || strcmp(name, "stream") == 0;
+}

@@ -34,3 +34,6 @@ Path sweep_value(const SweptKey *key, int64_t point);
 
 // What a point adds to its folder's name, as "_dt=0.002_reduction=tree". It depends on no other point.
 Path sweep_suffix(const Sweep *sweep, int64_t point);
+
+// Whether a key, by its name or its path, only chooses random numbers. Jobs that differ in no other are replicas.
+bool is_seed_key(const char *key);

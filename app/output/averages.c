@@ -100,6 +100,19 @@ bool find_averages(hid_t file, const Problem *problem, Arena *arena, Averages *a
     return ok;
 }
 
+bool find_last_values(hid_t file, const Problem *problem, Arena *arena, Averages *averages, Error *error) {
+    H5Shape steps;
+    double *values = ARENA_NEW(arena, double, problem->observable_count);
+    if (!arena_ok(arena, error) || !h5_shape(file, SERIES_STEP_PATH, &steps, error)) return false;
+    const H5Block last_row = {1, {steps.elements - 1}, {1}};
+    for (int k = 0; k < problem->observable_count; k++) {
+        if (!h5_read(file, series_path(&problem->observables[k]).text, last_row, ELEMENT_FLOAT64, 1, &values[k], error))
+            return false;
+    }
+    averages->last_values = values;
+    return true;
+}
+
 static bool write_average(Writer *writer, const char *group, const Average *average, Error *error) {
     const Path path = format_path("%s/%s", group, average->name);
     const double numbers[] = {average->mean, average->error, average->deviation, average->correlation_time};

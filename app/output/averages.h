@@ -19,9 +19,11 @@ typedef struct {
 
 typedef struct {
     StageAverages stages[MAX_STAGES];
+    double *last_values; // of each observable, in the last row; NULL if there is no series
 } Averages;
 
 bool find_averages(hid_t file, const Problem *problem, Arena *arena, Averages *averages, Error *error);
+bool find_last_values(hid_t file, const Problem *problem, Arena *arena, Averages *averages, Error *error);
 bool write_averages(Writer *writer, const Problem *problem, const Averages *averages, Error *error);
 
 // Of `blocks` blocks of `length` values, which are `interval` apart in time.

@@ -355,10 +355,11 @@ bool recorder_save(Recorder *recorder, Error *error) {
 
 bool record_averages(Recorder *recorder, Arena *arena, Averages *averages, Error *error) {
     const Problem *problem = recorder->job->problem;
-    return problem->block_count == 0 ||
-           (recorder_catch_up(recorder, error) && save_timeline(recorder, &recorder->series, error) &&
-            find_averages(recorder->writer.file, problem, arena, averages, error) &&
-            write_averages(&recorder->writer, problem, averages, error));
+    if (problem->observable_count == 0) return true;
+    return recorder_catch_up(recorder, error) && save_timeline(recorder, &recorder->series, error) &&
+           find_last_values(recorder->writer.file, problem, arena, averages, error) &&
+           (problem->block_count == 0 || (find_averages(recorder->writer.file, problem, arena, averages, error) &&
+                                          write_averages(&recorder->writer, problem, averages, error)));
 }
 
 bool recorder_close(Recorder *recorder, const Machine *machine, const RunRecord *record, bool ok, Error *error) {

@@ -53,7 +53,8 @@ static json_t *rate_json(const Rate *rate, const Problem *problem) {
                   "samples", rate->samples, "steps_per_sample", (json_int_t)rate->steps_per_sample, "threads",
                   rate->options.threads, "on_patch", rate->is_on_patch);
     const double seconds = step_seconds(rate, problem), bytes = rate->profile.bytes_per_step;
-    entry = with_member(entry, "ns_per_day", to_json_number(nanoseconds_per_day(problem, problem->step_count, rate->rate.median)));
+    entry = with_member(entry, "ns_per_day",
+                        to_json_number(nanoseconds_per_day(problem, problem->step_count, rate->rate.median)));
     entry = with_member(entry, "part_of_cycle", json_boolean(rate->is_part_of_cycle));
     entry = with_member(entry, "seconds_per_step", to_json_number(seconds));
     entry = with_member(entry, "bytes_per_second", to_json_number(bytes > 0 ? bytes / seconds : NAN));
@@ -208,6 +209,17 @@ static json_t *with_phases(json_t *summary, RunRecord record) {
     return with_member(summary, "phases", phases);
 }
 
+static json_t *last_values_json(const Problem *problem, const double values[]) {
+    json_t *series = json_object();
+    for (int k = 0; k < problem->observable_count; k++) {
+        const Observable *observable = &problem->observables[k];
+        series = with_member(
+            series, observable->name,
+            json_pack("{so so}", "value", to_json_number(values[k]), "unit", to_json_text(observable->unit)));
+    }
+    return series;
+}
+
 static json_t *with_run(json_t *summary, const Outcome *outcome) {
     const RunRecord *record = &outcome->record;
     json_t *step_phases = json_object();
@@ -228,6 +240,8 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
     if (record->idle_steps > 0) summary = with_member(summary, "idle_steps", json_integer(record->idle_steps));
     if (problem->stage_count > 1 || problem->block_count > 0)
         summary = with_member(summary, "stages", stages_json(problem, &record->averages));
+    if (record->averages.last_values)
+        summary = with_member(summary, "last_values", last_values_json(problem, record->averages.last_values));
     if (outcome->device_use.is_taken) summary = with_device_use(summary, &outcome->device_use, outcome->machine);
     return with_member(summary, "result_bytes", json_integer(outcome->result_bytes));
 }
@@ -349,16 +363,16 @@ static bool keep_old_notes(const json_t *summary, json_t *fresh) {
 bool summary_amend(const JobFolder *folder, json_t *summary, const Outcome *outcome, bool was_validated, bool was_timed,
                    Error *error) {
     json_t *fresh = summary_json(outcome, folder_of(folder->path.text).text);
-    const bool ok =
-        fresh && keep_old_notes(summary, fresh) &&
-        take_members(
-            summary, fresh,
-            CHOICES("deck", "notes", "written", "published", "fingerprint", "deck_fingerprint", "exit_status")) &&
-        (!was_validated || take_members(summary, fresh, CHOICES("status", "reason", "validation"))) &&
-        (!was_timed ||
-         take_members(summary, fresh,
-                      CHOICES("speedup", "no_speedup_because", "rates", "timing_flags", "ceilings", "variants", "faster_precision"))) &&
-        (!outcome->has_timings || isnan(outcome_rate(outcome)) || take_members(summary, fresh, CHOICES("rate", "ns_per_day")));
+    const bool ok = fresh && keep_old_notes(summary, fresh) &&
+                    take_members(summary, fresh,
+                                 CHOICES("deck", "notes", "written", "published", "fingerprint", "deck_fingerprint",
+                                         "exit_status")) &&
+                    (!was_validated || take_members(summary, fresh, CHOICES("status", "reason", "validation"))) &&
+                    (!was_timed || take_members(summary, fresh,
+                                                CHOICES("speedup", "no_speedup_because", "rates", "timing_flags",
+                                                        "ceilings", "variants", "faster_precision"))) &&
+                    (!outcome->has_timings || isnan(outcome_rate(outcome)) ||
+                     take_members(summary, fresh, CHOICES("rate", "ns_per_day")));
     json_decref(fresh);
     return write_json(job_folder_file(folder, SUMMARY_NAME).text, ok ? json_incref(summary) : NULL, SUMMARY_STYLE,
                       error);

@@ -1,5 +1,6 @@
 #include "app/report/sweep_view.h"
 
+#include "app/deck/sweep.h"
 #include "app/output/json.h"
 #include "solvers/io/text/text.h"
 #include <stdlib.h>
@@ -120,7 +121,7 @@ static Label site_name(const SweepView *view) {
 
 static void choose_axis(SweepView *view, Arena *arena) {
     view->axis_label = view->key;
-    view->axis = text_ends_with(view->key, "seed") ? ALONG_LABELS : ALONG_NUMBERS;
+    view->axis = is_seed_key(view->key) ? ALONG_LABELS : ALONG_NUMBERS;
     if (place_points(view, true)) {
         view->axis_label = arena_format(arena, "size (%ss)", site_name(view).text);
     } else if (!place_points(view, false)) {

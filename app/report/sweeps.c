@@ -2,6 +2,7 @@
 #include "app/report/sections.h"
 
 #include "app/output/json.h"
+#include "app/report/replicas.h"
 #include "app/report/sweep_chart.h"
 #include <string.h>
 
@@ -32,30 +33,26 @@ static Quantity speedup_of(const ListedJob *job, int which, const char *subject)
                           job_speedup(job, which ? "end_to_end" : "compute"));
 }
 
-// Those of the last stage, by name. NULL if there are none.
-static json_t *averages_of(const ListedJob *job) {
-    const json_t *stages = has_succeeded(job) ? json_object_get(job->summary, "stages") : NULL;
-    return json_object_get(json_object_get(json_array_get(stages, json_array_size(stages) - 1), "averages"), "values");
-}
-
 static Quantity average_of(const ListedJob *job, int which, const char *subject) {
     (void)which;
     const json_t *average = json_object_get(averages_of(job), subject);
     const double mean = number_at(average, "mean"), error = number_at(average, "error");
     Quantity quantity = {{"mean"},
                          {mean, mean - error, mean + error},
-                         .remark = "Bars are one standard error.",
+                         .remark = json_object_get(average, "replicas")
+                                       ? "Marks are means over seeds, and bars their standard errors."
+                                       : "Bars are one standard error.",
                          .caveat_remark = "A hollow mark's average has a warning."};
     snprintf(quantity.caveat.text, sizeof quantity.caveat, "%s", text_at(average, "warning"));
     return quantity;
 }
 
 // They are many, so they start folded away.
-static void put_averages(Page *page, const char *deck, const SweepView *view) {
+static void put_averages(Page *page, const char *deck, const char *subject, const SweepView *view) {
     json_t *averages = NULL;
     for (int64_t k = 0; !averages && k < view->count; k++) averages = averages_of(view->points[k].job);
     if (!averages) return;
-    markup(page->out, "<details><summary>Averages against %s: %s</summary>\n", view->key, deck);
+    markup(page->out, "<details><summary>%s against %s: %s</summary>\n", subject, view->key, deck);
     page_begin_figures(page);
     for (void *at = json_object_iter(averages); at; at = json_object_iter_next(averages, at)) {
         const char *name = json_object_iter_key(at), *unit = text_at(json_object_iter_value(at), "unit");
@@ -113,7 +110,31 @@ static void put_view(Page *page, const char *deck, const SweepView *view) {
                     &speedups);
     page_end_figures(page);
     put_crossovers(page, view);
-    put_averages(page, deck, view);
+}
+
+// Against any other key than a seed, the averages are those of the pooled replicas, if there are any.
+static void put_sweep(Page *page, const char *deck, ListedJob *const *jobs, int64_t count, int *view_total) {
+    Error *failure = &page->gallery->failure;
+    Replicas replicas;
+    SweepView *views = NULL, *pooled_views = NULL;
+    const bool is_pooled = pool_replicas(jobs, count, &replicas, failure) && replicas.count > 0;
+    Arena *arena = &replicas.arena;
+    const int view_count = view_sweep(jobs, count, arena, &views),
+              pooled_count = is_pooled ? view_sweep(replicas.pooled, replicas.count, arena, &pooled_views) : 0;
+    for (int k = 0; arena_ok(arena, failure) && k < view_count; k++) {
+        if (*view_total == 0) page_section(page, "sweeps", "Sweeps");
+        if ((*view_total)++ >= MAX_VIEWS) continue;
+        if (k == 0) put_replicas(page, deck, &replicas);
+        put_view(page, deck, &views[k]);
+        const SweepView *averaged = &views[k];
+        for (int other = 0; other < pooled_count; other++) {
+            if (strcmp(pooled_views[other].key, views[k].key) == 0) averaged = &pooled_views[other];
+        }
+        put_averages(page, deck,
+                     averaged == &views[k] ? "Averages" : format_path("Means over seeds of %s", replicas.subject).text,
+                     averaged);
+    }
+    replicas_free(&replicas);
 }
 
 static bool are_of_one_sweep(const ListedJob *a, const ListedJob *b) {
@@ -133,14 +154,7 @@ void put_sweeps(Page *page) {
         Path deck = format_path("%s", base_name(path));
         char *ending = strrchr(deck.text, '.');
         if (ending && ending > deck.text) *ending = '\0';
-        Arena arena = {0};
-        SweepView *views = NULL;
-        const int count = has_success ? view_sweep(jobs + first, end - first, &arena, &views) : 0;
-        for (int k = 0; arena_ok(&arena, &page->gallery->failure) && k < count; k++) {
-            if (total == 0) page_section(page, "sweeps", "Sweeps");
-            if (total++ < MAX_VIEWS) put_view(page, deck.text, &views[k]);
-        }
-        arena_free(&arena);
+        if (has_success && end - first > 1) put_sweep(page, deck.text, jobs + first, end - first, &total);
     }
     if (total > MAX_VIEWS)
         markup(page->out, "<p>These are the first %d of %d swept keys. " CSV_NAME " has the rest.</p>\n", MAX_VIEWS,
