@@ -22,7 +22,7 @@ typedef struct {
 
 // One for the process, since the handler of a device's fault takes no argument.
 static struct {
-    const Batch *batch;
+    const Workers *workers;
     Mailbox *mailbox;
     _Atomic int running;
 } worker;
@@ -31,8 +31,11 @@ static _Thread_local Slot *own_slot;
 
 void wake_worker(Mailbox *mailbox) { (void)sem_post(&mailbox->wake); } // fails only if it is far past awake
 
-void run_order(const Batch *batch, Slot *slot, const Machine *machine) {
+void run_order(const Workers *workers, Slot *slot, Machine *machine) {
+    const Batch *batch = workers->batch;
     const Order *order = &slot->order;
+    machine->known_baselines = workers->baselines;
+    machine->job_name = batch->tasks[order->task].name;
     Error error;
     if (!order->manner.is_quiet && batch->count > 1) putchar('\n');
     if (turns_join(batch->options->output_folder, &error)) {
@@ -54,14 +57,14 @@ static void name_thread(const char *name) {
 static void *run_thread(void *opaque) {
     JobThread *thread = opaque;
     Slot *slot = own_slot = thread->slot;
-    const Machine *machine = &thread->machine;
-    name_thread(worker.batch->tasks[slot->order.task].name);
+    Machine *machine = &thread->machine;
+    name_thread(worker.workers->batch->tasks[slot->order.task].name);
     use_pulse_in_thread(&slot->pulse);
     omp_set_num_threads(machine->threads); // for the loaders, whose loops name no number
     h5_start();
     Error error;
     if (machine->backend != BACKEND_GPU || device_open(machine->device_index, &error)) {
-        run_order(worker.batch, slot, machine);
+        run_order(worker.workers, slot, machine);
     } else {
         slot->failure = error;
     }
@@ -130,7 +133,7 @@ void serve_orders(const Workers *workers, int device, const Machine *opened) {
     const bool is_open = opened || hardware_open(workers->hardware, device, 1, &machine, &error);
     JobThread *threads = new_zeroed((size_t)workers->slot_count * sizeof *threads, &error);
     if (!threads) return;
-    worker.batch = workers->batch;
+    worker.workers = workers;
     worker.mailbox = mailbox;
     device_on_fault(handle_device_fault);
     catch_crashes();

@@ -2,12 +2,19 @@
 
 #include "app/batch/shared_worker.h"
 
+// Whose baselines are kept. A job of any further shape times its own.
+enum { MAX_SHAPES = 1024 };
+
 bool workers_open(Batch *batch, Workers *workers, Error *error) {
     Arena *arena = &batch->arena;
     const int count = (int)min_int64(max_int64(1, batch->count), most_jobs_at_once(batch->options));
     *workers = (Workers){.batch = batch, .slot_count = count, .watches = ARENA_NEW(arena, Child, count)};
     workers->hardware = new_shared(arena, 1, sizeof(BatchHardware), error);
-    workers->slots = workers->hardware ? new_shared(arena, count, sizeof(Slot), error) : NULL;
+    const int shapes = (int)min_int64(batch->count, MAX_SHAPES);
+    const size_t baseline_bytes = sizeof(KnownBaselines) + (size_t)shapes * sizeof(KnownBaseline);
+    workers->baselines = workers->hardware ? new_shared(arena, 1, baseline_bytes, error) : NULL;
+    if (workers->baselines) workers->baselines->capacity = shapes;
+    workers->slots = workers->baselines ? new_shared(arena, count, sizeof(Slot), error) : NULL;
     workers->mailboxes = workers->slots ? new_shared(arena, MAX_DEVICES, sizeof(Mailbox), error) : NULL;
     for (int k = 0; workers->mailboxes && k < MAX_DEVICES; k++) {
         if (sem_init(&workers->mailboxes[k].wake, true, 0) != 0) return FAIL_ERRNO(error, "make", "a semaphore");
@@ -30,7 +37,7 @@ static void run_in_own_process(void *context) {
     Machine machine;
     Error error;
     if (hardware_open(launch->workers->hardware, slot->order.device, slot->order.threads, &machine, &error)) {
-        run_order(launch->workers->batch, slot, &machine);
+        run_order(launch->workers, slot, &machine);
     } else {
         slot->failure = error;
     }

@@ -17,10 +17,12 @@ typedef struct {
     Error why_no_gpu;  // if so
     DeviceInfo device; // on the gpu back end
     int device_index;
-    double double_cost; // of a multiply-add on that device, over one in single precision
-    double device_start_seconds; // that the job waited for the device to open
+    double double_cost;                         // of a multiply-add on that device, over one in single precision
+    double device_start_seconds;                // that the job waited for the device to open
     KnownCeilings *cpu_ceilings, *gpu_ceilings; // that the jobs of a batch share; may be NULL
-    const struct KnownInputs *known_inputs; // hashed while the batch was checked; may be NULL
+    struct KnownBaselines *known_baselines;     // likewise
+    const char *job_name;                       // under which this job adds to those
+    const struct KnownInputs *known_inputs;     // hashed while the batch was checked; may be NULL
     // May be NULL. If it has a problem, it is the command's only job, with its inputs read, for admission to take over.
     struct Job *loaded_job;
 } Machine;

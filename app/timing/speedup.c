@@ -1,5 +1,6 @@
 #include "app/timing/speedup.h"
 
+#include "app/timing/known_baselines.h"
 #include "app/timing/precision_gain.h"
 #include "app/timing/turns.h"
 
@@ -102,6 +103,18 @@ static Rate time_extra(const Timer *timer, const Setting *extra, int variant) {
     return time_back_end(timer, options, false, INFINITY);
 }
 
+// Completes `cpu`. Timing one core may still change the baseline.
+static void time_weaker_baselines(const Timer *timer, int variant, Baseline *baseline, CpuRates *cpu) {
+    const Job *job = timer->job;
+    cpu->rates[RATE_CPU_ONE_CORE] = time_one_core(timer, baseline);
+    cpu->rates[RATE_CPU_ALL_CORES] = baseline->best;
+    cpu->search = baseline->search;
+    const InstanceOptions reference = {.backend = BACKEND_REFERENCE, .threads = 1, .variant = job->problem->variant};
+    cpu->rates[RATE_REFERENCE] = time_if_affordable(timer, reference, least_reference_seconds(job, timer->record));
+    const Setting *extra = setting_find(job->deck, "speedup.extra");
+    if (extra) cpu->rates[RATE_CPU_EXTRA] = time_extra(timer, extra, variant);
+}
+
 static void flag_run(const Machine *machine, const RunRecord *record, Flags *flags) {
     const bool has_gpu = machine->backend == BACKEND_GPU;
     if (has_gpu && turns_had_company()) add_flag(flags, "shared run: the end-to-end time was taken beside other jobs");
@@ -132,32 +145,40 @@ static Workload workload_of(const Job *job, const Machine *machine, const RunRec
 void measure_timings(const Job *job, const Machine *machine, const RunRecord *record, Log *log, Timings *timings) {
     const Problem *problem = job->problem;
     const Solver *solver = job->entry->solver;
-    const Timer timer = {.job = job, .machine = machine, .record = record, .log = log, .budget = budget_for(job, record)};
+    const Timer timer = {
+        .job = job, .machine = machine, .record = record, .log = log, .budget = budget_for(job, record)};
     const int variant = solver->has_one_baseline ? 0 : problem->variant;
     const bool has_gpu = machine->backend == BACKEND_GPU;
     *timings = (Timings){0};
     Rate *rates = timings->rates;
     Flags *flags = &timings->flags;
     flag_run(machine, record, flags);
-    log_activity(log, "  timing the cpu back end");
-    Baseline baseline = time_baseline(job, record, variant, &timer.budget, flags);
+    // On the CPU the baseline is the job's own rate, and a thorough timing borrows nothing.
+    KnownBaselines *known = has_gpu && isfinite(timer.budget.seconds) ? machine->known_baselines : NULL;
+    CpuRates cpu = {0};
+    Baseline baseline = {0};
+    const bool is_borrowed = known && recall_baseline(known, job, &record->profile, &cpu);
+    if (!is_borrowed) {
+        log_activity(log, "  timing the cpu back end");
+        baseline = time_baseline(job, record, variant, &timer.budget, &cpu.flags);
+    }
+    for (int k = 0; k < cpu.flags.count; k++) add_flag(flags, "%s", cpu.flags.list[k].text);
     if (has_gpu) time_gpu(&timer, timings);
     if (rates[RATE_GPU].is_measured)
         timings->gpu_roofline = place_on_roofline(&rates[RATE_GPU], problem, find_ceilings(&timer, BACKEND_GPU, flags));
     const KnownCeilings cpu_ceilings =
-        baseline.best.is_measured ? find_ceilings(&timer, BACKEND_CPU, flags) : (KnownCeilings){0};
-    rates[RATE_CPU_ONE_CORE] = time_one_core(&timer, &baseline);
-    rates[RATE_CPU_ALL_CORES] = baseline.best;
-    timings->thread_search = baseline.search;
-    timings->cpu_roofline = place_on_roofline(&baseline.best, problem, cpu_ceilings);
-    flag_few_samples(&baseline.best, flags);
+        is_borrowed || baseline.best.is_measured ? find_ceilings(&timer, BACKEND_CPU, flags) : (KnownCeilings){0};
+    if (!is_borrowed) time_weaker_baselines(&timer, variant, &baseline, &cpu);
+    if (!is_borrowed && known) remember_baseline(known, job, &record->profile, machine->job_name, &cpu);
+    for (RateKind kind = 0; kind < RATE_COUNT; kind++) {
+        if (kind != RATE_GPU) rates[kind] = cpu.rates[kind];
+    }
+    timings->thread_search = cpu.search;
+    timings->cpu_roofline = place_on_roofline(&rates[RATE_CPU_ALL_CORES], problem, cpu_ceilings);
+    flag_few_samples(&rates[RATE_CPU_ALL_CORES], flags);
     flag_few_samples(&rates[RATE_GPU], flags);
     derive_speedup(workload_of(job, machine, record), record, timings);
 
-    const InstanceOptions reference = {.backend = BACKEND_REFERENCE, .threads = 1, .variant = problem->variant};
-    rates[RATE_REFERENCE] = time_if_affordable(&timer, reference, least_reference_seconds(job, record));
-    const Setting *extra = setting_find(job->deck, "speedup.extra");
-    if (extra) rates[RATE_CPU_EXTRA] = time_extra(&timer, extra, variant);
     if (has_gpu && setting_integer(job->deck, "speedup.variants")) timings->variant_count = solver->variant_count;
     for (int k = 0; k < timings->variant_count; k++) {
         log_activity(log, "  comparing the variant %s", solver->variants[k].name);

@@ -2,26 +2,29 @@
 """What batches and checkpoints cost, on the cpu back end. It exits with 1 if a target is missed.
 
 usage: batch_costs.py [--long]    with --long, the checkpoints are timed at their default interval, for half an hour
+       batch_costs.py --gpu       in place of those, the wall time of the two sweeps of inputs/benchmarks/
 """
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-PROGRAM = os.environ.get("DECKHAND", str(Path(__file__).resolve().parents[2] / "build" / "deckhand"))
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("DECKHAND", str(ROOT / "build" / "deckhand"))
 QUIET = "speedup = { enabled = false; };"
 LIQUID = QUIET + 'solver = "md"; md = { atoms = { lattice = "fcc"; density = 0.8442; temperature = 1.44; }; };'
 DEFAULT_INTERVAL_SECONDS = 600
 
 
-def run(folder: Path, name: str, deck: str, *settings: str) -> tuple[float, int]:
+def run(folder: Path, name: str, deck: str, *settings: str, backend: str = "cpu") -> tuple[float, int]:
     """Returns the seconds, and the most bytes that any of its processes held."""
     (folder / f"{name}.cfg").write_text(deck)
-    command = [PROGRAM, "run", f"{name}.cfg", "-o", name, "--backend=cpu", *(f"--set={one}" for one in settings)]
+    command = [PROGRAM, "run", f"{name}.cfg", "-o", name, f"--backend={backend}", *(f"--set={one}" for one in settings)]
     start = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -80,10 +83,33 @@ def memory(folder: Path) -> list[bool]:
     return [meets(f"MB more at 1,000,000 steps than the {short / 1e6:.1f} at 100,000", (long - short) / 1e6, 4)]
 
 
+def sweep_on_gpu(folder: Path, name: str, repeat: int) -> tuple[float, float]:
+    """Returns the whole command's seconds, and its atom-steps. Every job must pass validation."""
+    deck = (ROOT / "inputs" / "benchmarks" / f"{name}.cfg").read_text()
+    seconds = run(folder, f"{name}-{repeat}", deck, backend="gpu")[0]
+    summaries = [json.loads(path.read_text()) for path in (folder / f"{name}-{repeat}").glob("*/summary.json")]
+    if {summary["status"] for summary in summaries} != {"passed"}:
+        raise RuntimeError(f"not every job of {name} passed")
+    return seconds, sum(summary["sites"] * summary["steps"] for summary in summaries)
+
+
+def sweeps(folder: Path) -> list[bool]:
+    short = statistics.median(sweep_on_gpu(folder, "sweep-16", repeat)[0] for repeat in range(3))
+    seconds, work = sweep_on_gpu(folder, "sweep-64", 0)
+    return [
+        meets("seconds for sweep-16, the median of three", short, 2.5),
+        meets(
+            f"seconds for sweep-64, which is {work / seconds / 1e6:,.0f} M atom-steps a second", seconds, work / 1.5e9
+        ),
+    ]
+
+
 def main() -> int:
     # In the working folder, so that it measures the disk that results go to.
     with tempfile.TemporaryDirectory(dir=".") as name:
         folder = Path(name).resolve()
+        if "--gpu" in sys.argv:
+            return 0 if all(sweeps(folder)) else 1
         return 0 if all([*many_jobs(folder), *checkpoints(folder, "--long" in sys.argv), *memory(folder)]) else 1
 
 

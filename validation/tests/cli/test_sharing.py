@@ -148,4 +148,4 @@ def test_jobs_that_read_one_result_wait_for_it_and_then_run_together(tmp_path, b
     deck = REPLICAS.replace(start, 'file = "out/first/result.h5";').replace("1500", "20")
     said = deckhand(*replicas(tmp_path, backend, tmp_path / "first.cfg", deck=deck)).stdout
     assert [row["status"] for row in csv_rows(tmp_path / "out")] == ["passed"] * 4
-    assert "first.cfg: md" in said and "melt_a): md" not in said and "[4/4] melt_" in said
+    assert ["first.cfg: md" in said, "melt_a): md" in said, "[4/4] melt_" in said] == [True, False, True]

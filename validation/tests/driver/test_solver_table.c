@@ -6,6 +6,7 @@
 #include "app/job/run_job.h"
 #include "app/output/job_folder.h"
 #include "app/output/json.h"
+#include "app/timing/known_baselines.h"
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -42,6 +43,16 @@ static const Key schema = {"halving", KEY_GROUP, .help = "", .is_required = true
 static _Atomic int64_t nanoseconds;
 double omp_get_wtime(void) { return 1e-9 * (double)nanoseconds; }
 
+static _Atomic int64_t cpu_instances;
+static double others_cores; // that other programs pretend to keep busy
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap gives this name
+HostUse __wrap_host_use(void);
+HostUse __wrap_host_use(void) {
+    return (HostUse){.clock = clock_seconds(), .busy_seconds = others_cores * clock_seconds()};
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static _Atomic int whole_judges[2]; // made in the main thread, and in another
 static bool awaits_judge;           // the steps then leave real time for the second
 
@@ -77,6 +88,7 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     (void)error;
     Grid *grid = malloc(sizeof *grid);
     require(grid, "out of memory");
+    cpu_instances += options.backend == BACKEND_CPU;
     const Halving *halving = (const Halving *)problem;
     const double seconds[] = {
         [BACKEND_REFERENCE] = halving->reference_seconds,
@@ -330,6 +342,48 @@ static bool has_flag(const Timings *timings, const char *name) {
     return has;
 }
 
+static void a_sweep_times_its_baseline_once_for_each_shape(void **state) {
+    (void)state;
+    static const struct {
+        const char *keys, *rest;
+        double operations;
+        const char *lender; // NULL if it times its own
+        bool is_busy;
+    } jobs[] = {{"steps = 9;", "", 100, .is_busy = true},
+                {"steps = 9;", "", 100},
+                {"steps = 9; reference_seconds = 2e-3;", "", 102, "job-1"},
+                {"steps = 9;", "", 104},
+                {"steps = 9; wrong_cell = 99;", "", 100},
+                {"steps = 9;", "precision = \"mixed\";", 100},
+                {"steps = 9;", "speedup = { thorough = true; };", 100},
+                {"steps = 9;", "speedup = { thorough = true; };", 100},
+                {"steps = 9;", "limits = { retries = 3; };", 105, "job-3"}};
+    Machine machine = gpu;
+    machine.known_baselines = calloc(1, sizeof(KnownBaselines) + COUNT_OF(jobs) * sizeof(KnownBaseline));
+    require(machine.known_baselines, "out of memory");
+    machine.known_baselines->capacity = COUNT_OF(jobs);
+    for (int k = 0; k < COUNT_OF(jobs); k++) {
+        Job job;
+        Timings timings;
+        float values[CELLS] = {0};
+        const Path name = format_path("job-%d", k);
+        machine.job_name = name.text;
+        assert_string_equal(try_job(&job, "solver = \"halving\"; halving = { %s }; %s", jobs[k].keys, jobs[k].rest),
+                            "");
+        const RunRecord record = {.profile.operations_per_step = jobs[k].operations,
+                                  .last_state.arrays = (void *[]){values}};
+        const int64_t before = cpu_instances;
+        others_cores = jobs[k].is_busy ? host_core_count() : 0;
+        measure_timings(&job, &machine, &record, &(Log){.is_quiet = true}, &timings);
+        job_free(&job);
+        assert_int_equal(cpu_instances == before, jobs[k].lender != NULL);
+        assert_int_equal(has_flag(&timings, "borrowed baseline"), jobs[k].lender != NULL);
+        assert_true(!jobs[k].lender || has_flag(&timings, jobs[k].lender));
+        assert_true(timings.has_speedup && timings.rates[RATE_REFERENCE].is_measured);
+    }
+    free(machine.known_baselines);
+}
+
 static void require_every_rate(const Timings *timings) {
     for (RateKind kind = 0; kind <= RATE_GPU; kind++) assert_true(timings->rates[kind].is_measured);
     assert_true(timings->compute.low > 0);
@@ -415,6 +469,7 @@ int main(void) {
         cmocka_unit_test(timing_takes_a_second_or_an_eighth_of_the_run),
         cmocka_unit_test(the_baseline_is_the_fastest_thread_count),
         cmocka_unit_test(a_job_in_double_on_a_card_that_is_slow_in_it_says_what_mixed_gains),
+        cmocka_unit_test(a_sweep_times_its_baseline_once_for_each_shape),
         cmocka_unit_test(a_timing_that_is_cut_short_says_so),
         cmocka_unit_test(a_timing_is_whole_if_that_is_cheap_or_asked_for),
         cmocka_unit_test(totals_too_costly_to_judge_are_listed_as_unjudged),
