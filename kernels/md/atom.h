@@ -85,9 +85,9 @@ POINTWISE uint64_t position_of(const Positions *positions, int64_t place, int ax
 }
 
 // The least memory traffic of a step, without any mesh: the neighbour lists, each atom's state and site read and
-// written, its anchor, and its bonded entries.
+// written, its anchor, and the tiles of bonded terms.
 static inline double bytes_of_step(const MdModel *model, double list_bytes) {
     const double atom_bytes = 2 * (3 * sizeof(uint64_t) + 3 * sizeof(Real) + sizeof(Site)) + sizeof(Anchor);
     return (model->pair_form == PAIR_EMBEDDED ? 2 : 1) * list_bytes + (double)model->atom_count * atom_bytes +
-           (double)md_bonded_entry_count(&model->topology) * sizeof(BondedEntry);
+           tile_bytes(model);
 }

@@ -1,4 +1,5 @@
-target_sources(kernels PRIVATE md/box.c md/cells.c md/terms/mesh_plan.c md/terms/screening.c md/cpu/engines.c
+target_sources(kernels PRIVATE md/box.c md/cells.c md/terms/mesh_plan.c md/terms/screening.c md/terms/packing.c
+               md/terms/tiles.c md/cpu/engines.c
                md/analysis/layout.c md/analysis/cpu.c)
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE md/gpu/engines.c md/analysis/gpu.cu)
@@ -12,11 +13,11 @@ file(GLOB bonded_forces CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} md/term
 list(TRANSFORM bonded_forces REPLACE "(.+)" "#include \"\\1\"\n")
 string(CONCAT bonded_includes ${bonded_forces})
 file(CONFIGURE OUTPUT generated/md_bonded_includes.h CONTENT "${bonded_includes}")
-set_source_files_properties(md/cpu/forces.c md/gpu/engine.cu PROPERTIES
+set_source_files_properties(md/cpu/bonded.c md/gpu/engine.cu PROPERTIES
                             INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_per_isa(kernels md_neighbours SOURCES md/cpu/neighbours.c)
 add_per_precision(kernels md PRECISIONS double mixed single
                   SOURCES md/constants.c md/tables.c md/cpu/engine.c md/cpu/lists.c md/cpu/mesh.c md/cpu/step.c
-                          ${md_gpu_engine}
-                  ISA_SOURCES md/cpu/forces.c)
+                          md/cpu/tiles.c ${md_gpu_engine}
+                  ISA_SOURCES md/cpu/bonded.c md/cpu/forces.c)

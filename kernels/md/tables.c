@@ -1,5 +1,6 @@
 #include "kernels/md/tables.h"
 
+#include "kernels/md/terms/packing.h"
 #include "kernels/runtime/basics.h"
 #include <math.h>
 #include <stdlib.h>
@@ -123,71 +124,23 @@ static void add_special_partners(const MdModel *model, Arena *arena, MdTables *t
         partners[--start[pairs[k / 2].atoms[k % 2]]] = pairs[k / 2].atoms[1 - k % 2];
 }
 
-// The two passes of a counting sort by atom. The first has no `entries`, and counts those of atom i in next[i + 1].
-typedef struct {
-    int64_t *next;
-    BondedEntry *entries;
-} EntrySort;
-
-static void add_entry(EntrySort sort, uint32_t atom, BondedEntry entry) {
-    if (sort.entries) {
-        sort.entries[sort.next[atom]++] = entry;
-    } else {
-        sort.next[(int64_t)atom + 1]++;
-    }
-}
-
-// Spare places name the atom itself.
-static void add_member(EntrySort sort, int term, const Interaction *interaction, int slot) {
-    for (int k = 0; k < md_entries_per_atom(term); k++) {
-        BondedEntry entry = {.type = interaction->type & 0xffffff,
-                             .term = (uint32_t)(k == 0 ? term : ENTRY_CONTINUED) & 31,
-                             .slot = (uint32_t)slot & 7};
-        for (int n = 0; n < ATOMS_IN_ENTRY; n++) {
-            const int place = k * ATOMS_IN_ENTRY + n, other = place < slot ? slot - 1 - place : place + 1;
-            entry.others[n] = interaction->atoms[other < bonded_atom_count(term) ? other : slot];
-        }
-        add_entry(sort, interaction->atoms[slot], entry);
-    }
-}
-
-static void list_entries(const Topology *topology, EntrySort sort) {
-    for (int64_t k = 0; k < 2 * topology->special_count; k++) {
-        const SpecialPair *pair = &topology->specials[k / 2];
-        add_entry(sort, pair->atoms[k % 2],
-                  (BondedEntry){
-                      .others = {pair->atoms[1 - k % 2]}, .type = (pair->bonds_apart - 1) & 3, .term = ENTRY_SPECIAL});
-    }
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
-        FOR_EACH_INTERACTION(interaction, topology, term) {
-            for (int slot = 0; slot < bonded_atom_count(term); slot++) add_member(sort, term, interaction, slot);
-        }
-    }
-}
-
-static void add_bonded_entries(const MdModel *model, Arena *arena, Arena *scratch, MdTables *tables) {
-    int64_t *start = NEW_TABLE(tables, bonded_start, model->atom_count + 1, arena),
-            *next = ARENA_NEW(scratch, int64_t, model->atom_count);
-    BondedEntry *entries = NEW_TABLE(tables, bonded, md_bonded_entry_count(&model->topology), arena);
-    if (!start || !next || !entries) return;
-    list_entries(&model->topology, (EntrySort){.next = start});
-    for (int64_t i = 0; i < model->atom_count; i++) next[i] = start[i], start[i + 1] += start[i];
-    list_entries(&model->topology, (EntrySort){.next = next, .entries = entries});
-}
-
-static void add_bonded_parameters(const Topology *topology, Arena *arena, MdTables *tables) {
-    int64_t first[BONDED_TERM_COUNT + 1] = {0};
-    for (int term = 0; term < BONDED_TERM_COUNT; term++) {
-        const InteractionList *list = &topology->bonded[term];
-        first[term + 1] = first[term] + (list->count > 0 ? list->type_count * bonded_parameter_count(term) : 0);
-        tables->terms[term].style = list->style;
-        tables->terms[term].first_parameter = first[term];
-    }
-    FastReal *parameters = NEW_TABLE(tables, parameters, first[BONDED_TERM_COUNT], arena);
-    for (int term = 0; parameters && term < BONDED_TERM_COUNT; term++) {
-        for (int64_t k = first[term]; k < first[term + 1]; k++)
-            parameters[k] = (FastReal)topology->bonded[term].parameters[k - first[term]];
-    }
+static bool add_bonded(const MdModel *model, int tile_slots, Arena *arena, Arena *scratch, MdTables *tables,
+                       Error *error) {
+    Packing packing;
+    Tiling tiling;
+    if (count_interactions(&model->topology) + model->topology.special_count == 0) return true;
+    if (!pack_interactions(model, scratch, &packing, error) ||
+        !make_tiles(packing.evaluations, packing.evaluation_count, model->atom_count, tile_slots, arena, &tiling,
+                    error))
+        return false;
+    tables->bonded = tiling.tiles, tables->bonded_count = tiling.tile_count;
+    tables->batches = tiling.batches, tables->batches_count = tiling.batch_count;
+    tables->batch_words = tiling.words, tables->batch_words_count = tiling.word_count;
+    tables->slot_ends = tiling.slot_ends, tables->slot_ends_count = model->atom_count;
+    FastReal *parameters = NEW_TABLE(tables, parameters, packing.parameter_count, arena);
+    for (int64_t k = 0; parameters && k < packing.parameter_count; k++) parameters[k] = (FastReal)packing.parameters[k];
+    for (int term = 0; term < BONDED_TERM_COUNT; term++) tables->styles[term] = model->topology.bonded[term].style;
+    return true;
 }
 
 static void add_bodies(const MdModel *model, Arena *arena, Arena *scratch, MdTables *tables) {
@@ -204,7 +157,7 @@ static void add_bodies(const MdModel *model, Arena *arena, Arena *scratch, MdTab
     }
 }
 
-bool md_tables_for(const MdModel *model, Arena *arena, MdTables *tables, Error *error) {
+bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables *tables, Error *error) {
     const int64_t waters = model->topology.water_count;
     *tables = (MdTables){.water_count = waters, .body_count = model->atom_count - 2 * waters};
     Arena scratch = {0};
@@ -212,16 +165,15 @@ bool md_tables_for(const MdModel *model, Arena *arena, MdTables *tables, Error *
     add_kinds(model, arena, &scratch, tables);
     if (model->pair_form != PAIR_LJ) add_curves(model, arena, tables);
     if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
-    if (md_bonded_entry_count(&model->topology) > 0) add_bonded_entries(model, arena, &scratch, tables);
-    if (count_interactions(&model->topology) > 0) add_bonded_parameters(&model->topology, arena, tables);
     if (waters > 0) add_bodies(model, arena, &scratch, tables);
-    const bool ok = arena_ok(arena, error) && arena_ok(&scratch, error);
+    const bool ok = add_bonded(model, tile_slots, arena, &scratch, tables, error) && arena_ok(arena, error) &&
+                    arena_ok(&scratch, error);
     arena_free(&scratch);
     return ok;
 }
 
 double md_table_bytes(const MdModel *model) {
-    const int64_t entries = md_bonded_entry_count(&model->topology);
-    return (double)entries * sizeof(BondedEntry) +
-           (double)model->atom_count * (double)(sizeof(uint32_t) + (entries > 0 ? 2 * sizeof(int64_t) : 0));
+    const double specials = (double)model->topology.special_count;
+    return tile_bytes(model) + 2 * specials * sizeof(uint32_t) +
+           (double)model->atom_count * (double)(2 * sizeof(uint32_t) + (specials > 0 ? sizeof(int64_t) : 0));
 }

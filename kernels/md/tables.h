@@ -2,8 +2,7 @@
 #pragma once
 
 #include "kernels/md/constants.h"
-#include "kernels/runtime/arena.h"
-#include <assert.h>
+#include "kernels/md/terms/tiles.h"
 
 C_LINKAGE_BEGIN
 
@@ -27,31 +26,8 @@ typedef struct {
     FastWord first_piece;
 } CurveTerms;
 
-// Besides the bonded terms, an entry may be of these.
-enum { ENTRY_SPECIAL = BONDED_TERM_COUNT, ENTRY_CONTINUED };
-enum { ATOMS_IN_ENTRY = 3 };
-
-// One atom's part in an interaction or a special pair, in one 16-byte load. An atom's special pairs come first. An
-// interaction of over four atoms goes on in the next entries, which are ENTRY_CONTINUED.
-typedef struct {
-    alignas(16) uint32_t others[ATOMS_IN_ENTRY]; // the atoms in earlier slots, last first, and then those in later ones
-    uint32_t type : 24;                          // of a special pair, its bonds apart less 1
-    uint32_t term : 5, slot : 3;
-} BondedEntry;
-static_assert(ENTRY_CONTINUED < 1 << 5 && MAX_BONDED_ATOMS <= 1 << 3, "widen the bit fields of BondedEntry");
-
-// That each atom of an interaction has.
-static inline int md_entries_per_atom(int term) {
-    const int others = bonded_atom_count(term) - 1;
-    return others <= ATOMS_IN_ENTRY ? 1 : (others + ATOMS_IN_ENTRY - 1) / ATOMS_IN_ENTRY;
-}
-
-static inline int64_t md_bonded_entry_count(const Topology *topology) {
-    int64_t count = 2 * topology->special_count;
-    for (int term = 0; term < BONDED_TERM_COUNT; term++)
-        count += topology->bonded[term].count * bonded_atom_count(term) * md_entries_per_atom(term);
-    return count;
-}
+// The slots of a tile that a block of GPU threads has room for. See terms/tiles.h.
+enum { GPU_TILE_SLOTS = 1024 };
 
 // Each is NULL if the model has no use for it.
 // clang-format off
@@ -66,9 +42,11 @@ static inline int64_t md_bonded_entry_count(const Topology *topology) {
     X(FastReal, charges)      /* by the index in a kind */ \
     X(int64_t, special_start) /* by atom index, and one more */ \
     X(uint32_t, special_partners) /* the atoms that stay off each one's neighbour list */ \
-    X(int64_t, bonded_start)  /* by atom index, and one more */ \
-    X(BondedEntry, bonded) \
-    X(FastReal, parameters)   /* of each bonded term in turn, by type */ \
+    X(Tile, bonded)           /* see terms/tiles.h */ \
+    X(Batch, batches) \
+    X(uint32_t, batch_words) \
+    X(uint32_t, slot_ends) \
+    X(FastReal, parameters)   /* see terms/packing.h */ \
     X(uint32_t, bodies)       /* indices: three for each rigid water, then those of all other atoms */
 // clang-format on
 
@@ -78,10 +56,7 @@ typedef struct {
     int64_t name##_count;
     MD_TABLES(DECLARE_TABLE)
 #undef DECLARE_TABLE
-    struct {
-        int style;
-        int64_t first_parameter;
-    } terms[BONDED_TERM_COUNT];
+    int styles[BONDED_TERM_COUNT];
     int64_t water_count, body_count;
     CurveTerms first_curve, first_density; // copies, which a loop for one type can keep in registers
     int64_t density_piece_count;           // all densities lie within this many of the first pieces
@@ -91,7 +66,7 @@ typedef struct {
 #define md_tables_for PRECISION_NAME(md_tables_for)
 #define md_table_bytes PRECISION_NAME(md_table_bytes)
 
-bool md_tables_for(const MdModel *model, Arena *arena, MdTables *tables, Error *error);
+bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables *tables, Error *error);
 
 // Of those that grow with the atoms.
 double md_table_bytes(const MdModel *model);

@@ -14,12 +14,15 @@ typedef struct {
     uint32_t type; // from 0
 } Interaction;
 
+enum { MAX_STYLE_VALUES = 8 };
+
 // All the interactions of one bonded term. The term's own header names its styles and parameters.
 typedef struct {
     int64_t count;
     Interaction *items;
     int style, type_count;
-    double *parameters; // [type_count][bonded_parameter_count(term)], in the deck's units and radians
+    double *parameters;   // [type_count][bonded_parameter_count(term)], in the deck's units and radians
+    double *style_values; // [type_count][MAX_STYLE_VALUES], if the parameters were converted from those of a style
 } InteractionList;
 
 // Two atoms whose shortest path has `bonds_apart` bonds, 1 to 3.

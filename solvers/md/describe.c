@@ -160,7 +160,7 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
                               .first_step = first,
                               .last_step = last};
     problem_add_invariant(problem, energy, arena);
-    if (thermostat->kind != THERMOSTAT_NONE) return;
+    if (thermostat->kind != THERMOSTAT_NONE || stage->restraints.count > 0) return;
 
     const double rounding = pair_rounding + 0x1p-53 * box_extent(&model->box) / model->length_scale;
     const double force_error =

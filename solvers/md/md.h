@@ -77,9 +77,13 @@ typedef struct {
 #define PAIR_STYLE_INDEX(NAME, name) STYLE_##NAME,
 typedef enum { MD_PAIR_STYLES(PAIR_STYLE_INDEX) } PairStyleName;
 
+// The coefficients that a style's curves were drawn from, for its reference and for exports.
 typedef struct {
-    double depth, alpha, r0, cutoff;
-} MorseCoefficients;
+    const double *values; // [type_count][type_count][value_count], as on a line of Pair Coeffs; the cutoff is last
+    int value_count;
+    const char *file_style; // LAMMPS's name for it
+    double least_cutoff;    // that the style accepts
+} PairFormulaValues;
 
 enum { MD_MAX_STAGES = 16 };
 
@@ -97,6 +101,7 @@ typedef struct {
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
+    InteractionList restraints; // empty, or the problem's `restrained` with this stage's parameters
 } MdStage;
 
 typedef struct {
@@ -105,17 +110,23 @@ typedef struct {
     Atoms atoms;   // the start
     MdModel model; // of the first stage, in the start's box
     PairStyleName pair_style;
-    const MorseCoefficients *morse; // [type_count][type_count], for STYLE_MORSE; its curves are drawn from these
+    PairFormulaValues formula;     // with no values, unless the style has a formula that the engines lack
+    const LjCoefficients *pairs14; // [type_count][type_count], for CHARMM's dihedrals; NULL if they are the model's own
     bool shifts_energy, has_tail;
     double tail_energy, tail_virial;       // in the start's box
     double self_energy, background_energy; // of the charges; likewise
     double total_mass;
     int stage_count;
     MdStage stages[MD_MAX_STAGES];
+    InteractionList restrained; // the atoms that any stage restrains, without parameters
 
     int place_of_observable[MD_OBSERVABLE_COUNT]; // among the problem's, or -1
     const struct MdAnalysis *analysis;            // may be NULL
 } MdProblem;
+
+static inline const double *formula_values(const MdProblem *md, int pair) {
+    return md->formula.values + (int64_t)pair * md->formula.value_count;
+}
 
 // The stage that the state at `step` belongs to. The last stage goes on past the end, for timing.
 int md_stage_at(const MdProblem *md, int64_t step);

@@ -3,25 +3,30 @@
 #include "solvers/md/analysis/analysis.h"
 #include "solvers/md/formats/gromacs/preprocessor.h"
 #include "solvers/md/formats/topology_file.h"
+#include "solvers/md/protocol/restraints.h"
 #include "solvers/md/terms/bonded.h"
 #include <inttypes.h>
 
 static const Key atoms_keys[] = {
     {"file", KEY_FILE,
-     .help = "An AMBER restart, a .gro, a LAMMPS data file or an extended XYZ file (any may be gzipped), or an earlier result.h5."},
+     .help = "An AMBER restart, a .gro, a LAMMPS data file or an extended XYZ file (any may be gzipped), or an earlier "
+             "result.h5."},
     {"format", KEY_CHOICE, .help = "The file's format. auto goes by its content and name.", .default_value = "auto",
      .choices = CHOICES("auto", "lammps", "xyz", "result", "amber", "gromacs")},
     {"style", KEY_CHOICE, .help = "The atom style of a LAMMPS data file.",
      .derived = "what the file says, or its lines show",
      .choices = CHOICES("atomic", "charge", "bond", "angle", "molecular", "full")},
     {"topology", KEY_FILE,
-     .help = "An AMBER prmtop, a GROMACS .top or a LAMMPS data file of the same atoms. It gives their types, charges, bonds and coefficients."},
-    {"include_path", KEY_TEXT, .help = "Folders in which a .top's includes are looked for, after its own and before $GMXLIB.",
+     .help = "An AMBER prmtop, a GROMACS .top or a LAMMPS data file of the same atoms. It gives their types, charges, "
+             "bonds and coefficients."},
+    {"include_path", KEY_TEXT,
+     .help = "Folders in which a .top's includes are looked for, after its own and before $GMXLIB.",
      .reach = REACH_NONE, .most_items = MAX_INCLUDES},
     {"defines", KEY_TEXT, .help = "Macros for a .top, each as NAME or NAME=VALUE.", .most_items = MAX_INCLUDES},
     {"includes", KEY_FILE, .help = "A resolved deck lists here the files that a .top included.",
      .derived = "those that are found", .most_items = MAX_INCLUDES},
-    {"frame", KEY_INTEGER, .help = "The frame of an XYZ file, a NetCDF trajectory or a result, from 0; negative counts from the end.",
+    {"frame", KEY_INTEGER,
+     .help = "The frame of an XYZ file, a NetCDF trajectory or a result, from 0; negative counts from the end.",
      .default_value = "-1"},
     {"species", KEY_TEXT,
      .help = "The XYZ species names in the order of their types. Otherwise they are numbered as they first appear.",
@@ -42,7 +47,8 @@ static const Key atoms_keys[] = {
      .help = "lx, ly, lz and optionally the tilts xy, xz, yz. Replaces the box of a lattice or an XYZ file.",
      .least_items = 3, .most_items = 6},
     {"replicate", KEY_INTEGER,
-     .help = "Copies of the start along each edge of its box. A result or an XYZ file with a topology must have the copies already.",
+     .help = "Copies of the start along each edge of its box. A result or an XYZ file with a topology must have the "
+             "copies already.",
      .range = BETWEEN(1, MD_MAX_ATOMS), .least_items = 3, .most_items = 3},
     {"temperature", KEY_REAL, .help = "Draw velocities at this temperature. Otherwise adjust_velocities decides.",
      .default_edition = 2, .range = AT_LEAST(0)},
@@ -61,9 +67,10 @@ static const Key atoms_keys[] = {
     {#name, KEY_GROUP, .help = md_##name##_help, .is_optional = true, .members = md_##name##_keys},
 
 static const Key md_keys[] = {
-    {"units", KEY_CHOICE, .help = "The unit system, as LAMMPS defines it. An AMBER or GROMACS topology implies real.", .default_value = "lj",
-     .choices = CHOICES("lj", "metal", "real")},
-    {"atoms", KEY_GROUP, .help = "The start: a file or a lattice.", .is_required = true, .members = atoms_keys, .list_files = md_list_includes},
+    {"units", KEY_CHOICE, .help = "The unit system, as LAMMPS defines it. An AMBER or GROMACS topology implies real.",
+     .default_value = "lj", .choices = CHOICES("lj", "metal", "real")},
+    {"atoms", KEY_GROUP, .help = "The start: a file or a lattice.", .is_required = true, .members = atoms_keys,
+     .list_files = md_list_includes},
     {"masses", KEY_REAL, .help = "The mass of each type. They override a file's.",
      .derived = "the file's, or 1 in lj units", .range = POSITIVE, .least_items = 1, .most_items = MD_MAX_TYPES},
     {"charges", KEY_REAL, .help = "The charge of each type. They override a file's.", .least_items = 1,
@@ -73,6 +80,7 @@ static const Key md_keys[] = {
     {"rigid_water", KEY_GROUP, .help = "Holds three-site waters rigid, by SETTLE.", .is_optional = true,
      .members = md_water_keys},
     MD_PROTOCOL_KEYS,
+    MD_RESTRAINTS_KEY,
     {"coulomb", KEY_GROUP, .help = "Electrostatics, by smooth particle-mesh Ewald.", .is_optional = true,
      .members = md_coulomb_keys},
     {"analysis", KEY_GROUP, .help = "What to measure as the run goes.", .is_optional = true,

@@ -18,6 +18,7 @@ MdModel md_model_of_stage(const MdProblem *md, int stage, const double edges[TRI
     model.thermostat = own->thermostat;
     model.barostat = own->barostat;
     model.minimiser = own->minimiser;
+    model.topology.bonded[BONDED_RESTRAINT] = own->restraints;
     return model;
 }
 

@@ -41,6 +41,7 @@ static void allocate_arrays(Engine *engine) {
     engine->chunks = ARENA_NEW(arena, Chunk, engine->chunk_count);
     if (engine->tables.bonded || engine->tables.bodies) engine->place_of_atom = ARENA_NEW(arena, uint32_t, atom_count);
     if (engine->constants.loop >= LOOP_EMBEDDED) engine->embedding_slopes = ARENA_NEW(arena, FastReal, atom_count);
+    engine->tile_totals = arena_alloc(arena, engine->tables.bonded_count, sizeof *engine->tile_totals);
     engine->stores = ARENA_NEW(arena, ListStore, engine->threads);
 }
 
@@ -59,13 +60,14 @@ static void *create(const MdModel *model, MdOptions options, Error *error) {
         .threads = (int)min_int64(options.threads, chunk_count),
         .chunk_forces = ISA_SELECT(PRECISION_NAME(md_chunk_forces)),
         .chunk_embedding = ISA_SELECT(PRECISION_NAME(md_chunk_embedding)),
+        .tile_forces = ISA_SELECT(PRECISION_NAME(md_tile_forces)),
         .build_chunk_list = ISA_SELECT(md_build_chunk_list),
         .anchors = {.grid = cell_grid_for(model),
                     .list_multiple = vector_bytes[isa_in_use()] / (int)sizeof(FastReal),
                     .entry_scale = SITE_ENTRY_SCALE},
         .chunk_count = chunk_count,
     };
-    bool ok = md_tables_for(model, &engine->arena, &engine->tables, error);
+    bool ok = md_tables_for(model, CPU_TILE_SLOTS, &engine->arena, &engine->tables, error);
     allocate_arrays(engine);
     ok = ok && arena_ok(&engine->arena, error);
     if (ok && model->coulomb.charge) {

@@ -2,7 +2,7 @@
 
 #include "kernels/md/cpu/lanes.h"
 
-#include "kernels/md/terms/bonded_forces.h"
+#include "kernels/md/terms/pair.h"
 
 // The lists are too large to stay in cache, so they are fetched this many entries ahead.
 enum { PREFETCH_ENTRIES = 512 };
@@ -76,12 +76,6 @@ void ISA_NAME(PRECISION_NAME(md_chunk_forces))(const ForceInputs *inputs, const 
         sum_pairs_of_loop(inputs, true, list, forces, totals);
     } else {
         sum_pairs_of_loop(inputs, false, list, forces, NULL);
-    }
-    for (int k = 0; inputs->tables->bonded && k < list->atom_count; k++) {
-        const BondedSums sums = sum_bonded(inputs->constants, inputs->tables, inputs->metric, &inputs->positions,
-                                           &inputs->atoms[list->first_atom + k]);
-        for (int axis = 0; axis < 3; axis++) forces[k][axis] += sums.force[axis];
-        for (int t = 0; totals && t < BONDED_TOTAL_COUNT; t++) totals[t] += (double)sums.totals[t];
     }
 }
 

@@ -1,4 +1,4 @@
-// The CPU's loops over pairs and bonded terms.
+// The CPU's loops over pairs.
 #pragma once
 
 #include "kernels/md/atom.h"
@@ -17,7 +17,7 @@ typedef struct {
     FastReal *embedding_slopes;
 } ForceInputs;
 
-// Writes the force on each atom of the chunk, all but the mesh's. `totals`, unless NULL, gains the chunk's.
+// Writes the force of the pairs on each atom of the chunk. `totals`, unless NULL, gains the chunk's.
 typedef void ChunkForces(const ForceInputs *inputs, const ChunkList *list, FastReal (*forces)[3], double *totals);
 ISA_DECLARE(ChunkForces, PRECISION_NAME(md_chunk_forces));
 

@@ -50,6 +50,7 @@ static void store_forces(Engine *engine, double *totals) {
             mesh_add_forces(engine->mesh, engine->atoms + first, chunk->list.atom_count, inputs.metric,
                             engine->forces + first);
     }
+    add_bonded_forces(engine, &inputs, totals);
 }
 
 POINTWISE void gather_body(const Engine *engine, int64_t index, int size, int64_t places[], Body *body) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/md/constraints/body.h"
-#include "kernels/md/cpu/forces.h"
+#include "kernels/md/cpu/bonded.h"
 #include "kernels/md/cpu/mesh.h"
 
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     int threads;
     ChunkForces *chunk_forces;
     ChunkEmbedding *chunk_embedding;
+    TileForces *tile_forces;
     BuildChunkList *build_chunk_list;
 
     Atom *atoms, *spare_atoms;
@@ -32,6 +33,7 @@ typedef struct {
     uint32_t *arrival, *arrived_indices; // the sort's scratch
     Chunk *chunks;                       // of atoms, and also of as many bodies
     int64_t chunk_count;
+    double (*tile_totals)[BONDED_TOTAL_COUNT];
     ListStore *stores; // one for each thread
 
     Drive drive;
@@ -40,6 +42,7 @@ typedef struct {
 } Engine;
 
 #define refresh_lists PRECISION_NAME(md_refresh_lists)
+#define add_bonded_forces PRECISION_NAME(md_add_bonded_forces)
 #define start_drive PRECISION_NAME(md_start_drive)
 #define find_totals PRECISION_NAME(md_find_totals)
 #define take_step PRECISION_NAME(md_take_step)
@@ -47,6 +50,9 @@ typedef struct {
 
 // lists.c
 bool refresh_lists(Engine *engine, Error *error);
+
+// tiles.c: adds to the stored forces, and to `totals` unless that is NULL.
+void add_bonded_forces(Engine *engine, const ForceInputs *inputs, double *totals);
 
 // step.c: all but the first need fresh lists.
 void start_drive(Engine *engine, const MdState *state);

@@ -104,7 +104,7 @@ bool allocate_totals(Engine &engine, Error *error) {
     System &system = engine.system;
     const int64_t blocks[SOURCE_COUNT] = {
         divide_up(engine.pair_threads(), BLOCK_SIZE),
-        system.other_forces || system.densities ? divide_up(engine.atom_threads(), BLOCK_SIZE) : 0,
+        max_int64(system.tables.bonded_count, system.densities ? divide_up(engine.atom_threads(), BLOCK_SIZE) : 0),
         engine.model->coulomb.charge ? KSPACE_BLOCKS : 0,
         divide_up(engine.atom_threads(), BLOCK_SIZE) + 2}; // atomics need three places
     for (int source = 0; source < SOURCE_COUNT; source++)
@@ -190,7 +190,7 @@ bool create_density_texture(MdTables &tables, Error *error) {
 bool upload_tables(Engine &engine, Error *error) {
     MdTables &tables = engine.system.tables;
     Arena host = {};
-    bool ok = md_tables_for(engine.model, &host, &tables, error);
+    bool ok = md_tables_for(engine.model, GPU_TILE_SLOTS, &host, &tables, error);
 #define UPLOAD_TABLE(type, name) ok = ok && upload_table(engine, tables.name, tables.name##_count, error);
     MD_TABLES(UPLOAD_TABLE)
 #undef UPLOAD_TABLE

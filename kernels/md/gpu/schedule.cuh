@@ -61,8 +61,7 @@ bool enqueue_other_forces(const Engine &engine, int slot, bool wants_totals, Err
     const System &system = engine.system;
     return CUDA_OK(cudaEventRecord(engine.forked, engine.stream), error) &&
            CUDA_OK(cudaStreamWaitEvent(engine.side_stream, engine.forked), error) &&
-           (!system.tables.bonded || launch(find_bonded_forces, engine.atom_threads(), BLOCK_SIZE, engine.side_stream,
-                                            error, system, slot, wants_totals)) &&
+           enqueue_bonded_forces(system, slot, wants_totals, engine.side_stream, error) &&
            (!system.constants.screening.is_on || engine.mesh.enqueue(system, slot, wants_totals, error)) &&
            CUDA_OK(cudaEventRecord(engine.joined, engine.side_stream), error);
 }

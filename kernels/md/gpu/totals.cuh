@@ -36,10 +36,8 @@ __device__ __forceinline__ double *partial_row(const System &system, int total) 
     return system.partial_totals + int64_t{system.source_start[SOURCE_COUNT]} * total;
 }
 
-// Every thread of the block must call this.
-__device__ __forceinline__ void contribute(const System &system, Source source, int total, double value) {
-    const double sum = block_sum(value);
-    if (threadIdx.x != 0) return;
+// For the one thread of a block that has the block's sum.
+__device__ __forceinline__ void deposit(const System &system, Source source, int total, double sum) {
     double *row = partial_row(system, total);
     if (system.totals_reduction == REDUCTION_TREE) {
         row[system.source_start[source] + blockIdx.x] = sum;
@@ -53,6 +51,12 @@ __device__ __forceinline__ void contribute(const System &system, Source source, 
     } else {
         row[2] = NAN; // integers cannot say so themselves
     }
+}
+
+// Every thread of the block must call this.
+__device__ __forceinline__ void contribute(const System &system, Source source, int total, double value) {
+    const double sum = block_sum(value);
+    if (threadIdx.x == 0) deposit(system, source, total, sum);
 }
 
 // Totals FIRST to END - 1, but for the tensors if nothing wants them.

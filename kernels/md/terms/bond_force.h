@@ -1,29 +1,20 @@
-// One atom's part in a bond. Each end has half of the energy and of the virial.
 #pragma once
 
 #include "kernels/md/terms/bond.h"
-#include "kernels/md/terms/bonded_member.h"
+#include "kernels/md/terms/chain.h"
 
 // A FENE bond at or past its limit gives NaN, which stops the run.
-POINTWISE void add_bond(const Member *member, BondedSums *sums) {
-    const Arm *arm = &member->arm;
-    const FastReal k = member->parameters[BOND_K], r0 = member->parameters[BOND_R0];
-    FastReal energy = 0, force_over_r = 0;
-    if (member->style == BOND_HARMONIC) {
-        const FastReal r = FAST_MATH(sqrt)(arm->squared), stretch = r - r0;
-        energy = k * stretch * stretch;
-        force_over_r = r > 0 ? -2 * k * stretch / r : 0;
-    } else {
-        const FastReal epsilon = member->parameters[BOND_EPSILON], sigma = member->parameters[BOND_SIGMA];
-        const FastReal limit = r0 * r0, used = arm->squared < limit ? arm->squared / limit : (FastReal)NAN;
-        const FastReal s2 = sigma * sigma / arm->squared, s6 = s2 * s2 * s2;
-        energy = -k * limit / 2 * FAST_MATH(log1p)(-used);
-        force_over_r = -k / (1 - used);
-        if (s6 > (FastReal)0.5) {
-            energy += epsilon * (2 * s6 - 1) * (2 * s6 - 1);
-            force_over_r += 24 * epsilon * s6 * (2 * s6 - 1) / arm->squared;
-        }
+POINTWISE ChainForces bond_forces(const Chain *chain) {
+    const FastReal k = chain->parameters[BOND_K], r0 = chain->parameters[BOND_R0];
+    if (chain->style == BOND_HARMONIC) return spring_forces(chain, k, r0);
+    const FastReal epsilon = chain->parameters[BOND_EPSILON], sigma = chain->parameters[BOND_SIGMA];
+    const FastReal r2 = dot_product(chain->arms[0], chain->arms[0]);
+    const FastReal limit = r0 * r0, used = r2 < limit ? r2 / limit : (FastReal)NAN;
+    const FastReal s2 = sigma * sigma / r2, s6 = s2 * s2 * s2;
+    FastReal energy = -k * limit / 2 * FAST_MATH(log1p)(-used), force_over_r = -k / (1 - used);
+    if (s6 > (FastReal)0.5) {
+        energy += epsilon * (2 * s6 - 1) * (2 * s6 - 1);
+        force_over_r += 24 * epsilon * s6 * (2 * s6 - 1) / r2;
     }
-    sums->totals[TOTAL_BONDED_ENERGY + BONDED_BOND] += energy / 2;
-    add_central_force(arm, force_over_r, sums);
+    return central_forces(chain, energy, force_over_r);
 }

@@ -14,13 +14,13 @@
 // These have LAMMPS's styles, a group in the deck and sections in a data file.
 #define MD_STYLED_TERMS(X) \
     X(BOND, bond, 2, 4) \
-    X(ANGLE, angle, 3, 2)
+    X(ANGLE, angle, 3, 2) \
+    X(DIHEDRAL, dihedral, 4, 7) \
+    X(IMPROPER, improper, 4, 7)
 
 // The others come from a topology file, or follow from a style or a stage.
 #define MD_BONDED_TERMS(X) \
     MD_STYLED_TERMS(X) \
-    X(DIHEDRAL, dihedral, 4, 7) \
-    X(IMPROPER, improper, 4, 7) \
     X(UREY_BRADLEY, urey_bradley, 2, 2) \
     X(CMAP, cmap, 5, 2) \
     X(LJ14, lj14, 2, 2) \

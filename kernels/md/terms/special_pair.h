@@ -1,54 +1,88 @@
-// Pairs that are one to three bonds apart. They are left off the neighbour lists, and get weighted pair and Coulomb
-// forces here. Include a back end's lanes.h first.
+// Special pairs: those that are excluded or weighted. They are left off the neighbour lists, and get any pair and
+// Coulomb forces here. Include a back end's lanes.h first.
 #pragma once
 
-#include "kernels/md/terms/bonded_member.h"
+#include "kernels/md/terms/chain.h"
 #include "kernels/md/terms/pair.h"
 
-// The pair potential alone, since the centre has no charge.
-POINTWISE FastReal weighted_pair(const MdConstants *constants, const MdTables *tables, const Arm *arm,
-                                 uint32_t own_kind, uint32_t other_kind, FastReal weight, BondedSums *sums) {
-    const Centre own = {own_kind & TYPE_MASK, 0, 0};
+// The pair potential alone, since the centre has no charge. Returns the force over r.
+POINTWISE FastReal weighted_pair(const MdConstants *constants, const MdTables *tables, FastReal r2,
+                                 const uint32_t kinds[2], FastReal weight, FastReal *totals) {
+    const Centre own = {kinds[0] & TYPE_MASK, 0, 0};
     const Lanes zero = lanes_of(0);
-    const Separation apart = {{zero, zero, zero}, lanes_of(arm->squared)};
-    const Neighbours other = neighbours_at(LOOP_CURVES, apart, lanes_of_word(other_kind));
-    Lanes totals[PAIR_TOTAL_COUNT];
-    for (int t = 0; t < PAIR_TOTAL_COUNT; t++) totals[t] = zero;
+    const Separation apart = {{zero, zero, zero}, lanes_of(r2)};
+    const Neighbours other = neighbours_at(LOOP_CURVES, apart, lanes_of_word(kinds[1]));
+    Lanes parts[PAIR_TOTAL_COUNT];
+    for (int t = 0; t < PAIR_TOTAL_COUNT; t++) parts[t] = zero;
     const PairForce pair =
-        constants->loop == LOOP_CURVES        ? pair_force(constants, tables, LOOP_CURVES, &own, &other, totals)
-        : constants->loop == LOOP_SWITCHED_LJ ? pair_force(constants, tables, LOOP_SWITCHED_LJ, &own, &other, totals)
-                                              : pair_force(constants, tables, LOOP_LJ, &own, &other, totals);
-    for (int t = TOTAL_PAIR_ENERGY; t <= TOTAL_ENERGY_SHIFT; t++)
-        sums->totals[t] += weight / 2 * lanes_first(totals[t]);
+        constants->loop == LOOP_CURVES        ? pair_force(constants, tables, LOOP_CURVES, &own, &other, parts)
+        : constants->loop == LOOP_SWITCHED_LJ ? pair_force(constants, tables, LOOP_SWITCHED_LJ, &own, &other, parts)
+                                              : pair_force(constants, tables, LOOP_LJ, &own, &other, parts);
+    if (totals) {
+        totals[TOTAL_PAIR_ENERGY] += weight * lanes_first(parts[TOTAL_PAIR_ENERGY]);
+        totals[TOTAL_ENERGY_SHIFT] += weight * lanes_first(parts[TOTAL_ENERGY_SHIFT]);
+    }
     return weight * lanes_first(pair.force_over_r);
 }
 
-// The mesh has counted erf(alpha r) / r for this pair in full.
-POINTWISE FastReal weighted_charges(const Screening *screening, FastReal product, FastReal r2, FastReal weight,
-                                    BondedSums *sums) {
-    const FastReal r = FAST_MATH(sqrt)(r2), z = screening->splitting * r, inverse_r = 1 / r;
-    const FastReal smooth = FAST_MATH(erf)(z) * inverse_r;
-    const FastReal smooth_force = smooth - (FastReal)M_2_SQRTPI * screening->splitting * FAST_MATH(exp)(-z * z);
-    const FastReal screened = r2 < screening->cutoff_squared ? weight * product : 0, excluded = (1 - weight) * product;
-    sums->totals[TOTAL_SCREENED_ENERGY] += screened / 2 * (inverse_r - smooth);
-    sums->totals[TOTAL_SCREENED_SHIFT] += screened / 2 * screening->shift;
-    sums->totals[TOTAL_EXCLUDED_ENERGY] -= excluded / 2 * smooth;
-    return (screened * (inverse_r - smooth_force) - excluded * smooth_force) * inverse_r * inverse_r;
-}
+// erf(alpha r) / r, which the mesh counts for every pair, and its force over r.
+typedef struct {
+    FastReal energy, force_over_r;
+} SmearedPair;
 
-POINTWISE FastReal of_bonds_apart(const FastReal weights[3], uint32_t index) {
-    return index == 0 ? weights[0] : index == 1 ? weights[1] : weights[2];
-}
-
-POINTWISE void add_special_pair(const MdConstants *constants, const MdTables *tables, const Arm *arm, uint32_t own_kind,
-                                const BondedEntry *entry, BondedSums *sums) {
-    const uint32_t other_kind = tables->kinds[entry->others[0]];
-    const FastReal weight = of_bonds_apart(constants->pair_weight, entry->type);
-    FastReal force_over_r = weight != 0 ? weighted_pair(constants, tables, arm, own_kind, other_kind, weight, sums) : 0;
-    if (constants->screening.is_on) {
-        const FastReal product = tables->charges[own_kind >> TYPE_BITS] * tables->charges[other_kind >> TYPE_BITS];
-        force_over_r += weighted_charges(&constants->screening, product, arm->squared,
-                                         of_bonds_apart(constants->coulomb_weight, entry->type), sums);
+// Most special pairs have alpha r < 1. There the two parts of the force cancel, and Taylor's series is both cheaper and
+// more exact.
+POINTWISE SmearedPair smeared_pair(FastReal alpha, FastReal r2) {
+    enum { TAYLOR_TERMS = FAST_REAL_BITS == 64 ? 19 : 11 };
+    const FastReal z2 = alpha * alpha * r2, at_zero = (FastReal)M_2_SQRTPI * alpha;
+    SmearedPair pair = {0, 0};
+    if (z2 < 1) {
+        UNROLLED for (int n = TAYLOR_TERMS - 1; n >= 0; n--) {
+            const FastReal factor = z2 * (-1 / (FastReal)(n + 1));
+            pair.energy = 1 / (FastReal)(2 * n + 1) + factor * pair.energy;
+            pair.force_over_r = 1 / (FastReal)(2 * n + 3) + factor * pair.force_over_r;
+        }
+        pair.energy *= at_zero;
+        pair.force_over_r *= 2 * alpha * alpha * at_zero;
+    } else {
+        const FastReal per_r2 = 1 / r2, per_r = FAST_MATH(sqrt)(per_r2);
+        pair.energy = FAST_MATH(erf)(alpha * r2 * per_r) * per_r;
+        pair.force_over_r = (pair.energy - at_zero * FAST_MATH(exp)(-z2)) * per_r2;
     }
-    add_central_force(arm, force_over_r, sums);
+    return pair;
+}
+
+// Returns the force over r.
+POINTWISE FastReal weighted_charges(const Screening *screening, FastReal product, FastReal r2, FastReal weight,
+                                    FastReal *totals) {
+    const SmearedPair smeared = smeared_pair(screening->splitting, r2);
+    const FastReal excluded = (1 - weight) * product;
+    if (totals) totals[TOTAL_EXCLUDED_ENERGY] -= excluded * smeared.energy;
+    if (weight == 0 || r2 >= screening->cutoff_squared) return -excluded * smeared.force_over_r;
+    const FastReal per_r = 1 / FAST_MATH(sqrt)(r2), screened = weight * product;
+    if (totals) {
+        totals[TOTAL_SCREENED_ENERGY] += screened * (per_r - smeared.energy);
+        totals[TOTAL_SCREENED_SHIFT] += screened * screening->shift;
+    }
+    return screened * per_r * per_r * per_r - product * smeared.force_over_r;
+}
+
+// Without an index that varies, the constants can stay out of a GPU's local memory.
+POINTWISE FastReal of_bonds_apart(const FastReal weights[3], uint32_t bonds_apart) {
+    return bonds_apart == 1 ? weights[0] : bonds_apart == 2 ? weights[1] : weights[2];
+}
+
+// A special pair has several energies, so they go straight to `totals`, unless that is NULL.
+POINTWISE ChainForces special_pair_forces(const MdConstants *constants, const MdTables *tables, const Chain *chain,
+                                          const uint32_t atoms[2], uint32_t bonds_apart, FastReal *totals) {
+    const uint32_t kinds[2] = {tables->kinds[atoms[0]], tables->kinds[atoms[1]]};
+    const FastReal r2 = dot_product(chain->arms[0], chain->arms[0]);
+    const FastReal weight = of_bonds_apart(constants->pair_weight, bonds_apart);
+    FastReal force_over_r = weight != 0 ? weighted_pair(constants, tables, r2, kinds, weight, totals) : 0;
+    if (constants->screening.is_on) {
+        const FastReal product = tables->charges[kinds[0] >> TYPE_BITS] * tables->charges[kinds[1] >> TYPE_BITS];
+        force_over_r += weighted_charges(&constants->screening, product, r2,
+                                         of_bonds_apart(constants->coulomb_weight, bonds_apart), totals);
+    }
+    return central_forces(chain, 0, force_over_r);
 }

@@ -108,44 +108,57 @@ static void put_lammps_header(FILE *out, const Frame *frame, const Box *box, int
     for (int type = 0; type < atoms->type_count; type++) fprintf(out, "%d %.17g\n", type + 1, atoms->mass[type]);
 }
 
-static double pair_cutoff(const MdProblem *md, int pair) {
-    return md->pair_style == STYLE_MORSE ? md->morse[pair].cutoff : md->model.pairs[pair].cutoff;
+// The values of a line of PairIJ Coeffs, with the cutoff last. Returns their number.
+static int pair_values(const MdProblem *md, int pair, double values[MAX_STYLE_VALUES]) {
+    if (md->formula.values) {
+        memcpy(values, formula_values(md, pair), (size_t)md->formula.value_count * sizeof *values);
+        return md->formula.value_count;
+    }
+    const LjCoefficients *own = &md->model.pairs[pair];
+    int count = 0;
+    values[count++] = own->epsilon, values[count++] = own->sigma;
+    if (md->pairs14) values[count++] = md->pairs14[pair].epsilon, values[count++] = md->pairs14[pair].sigma;
+    values[count++] = own->cutoff;
+    return count;
 }
 
-// For every pair of types, so that no rule of mixing is needed.
+// For every pair of types, so that no rule of mixing is needed. CHARMM's pairs have no cutoffs of their own.
 static void put_pair_coefficients(FILE *out, const MdProblem *md) {
     const FileCoefficients *source = &md->atoms.pair_coefficients;
-    const bool is_morse = md->pair_style == STYLE_MORSE;
     const int types = md->model.type_count;
-    if (source->count == 0 || (!is_morse && md->pair_style != STYLE_LJ)) return;
+    if (source->count == 0 || (!md->formula.values && !md->model.pairs)) return;
+    double first[MAX_STYLE_VALUES], values[MAX_STYLE_VALUES];
+    const int last = pair_values(md, 0, first) - 1;
     bool has_cutoffs = false;
-    for (int64_t k = 0; k < source->count; k++) has_cutoffs |= source->rows[k].value_count > 2 + is_morse;
-    for (int pair = 0; pair < types * types; pair++) has_cutoffs |= pair_cutoff(md, pair) != pair_cutoff(md, 0);
+    for (int64_t k = 0; k < source->count; k++) has_cutoffs |= source->rows[k].value_count > last;
+    for (int pair = 0; pair < types * types; pair++)
+        has_cutoffs |= values[pair_values(md, pair, values) - 1] != first[last];
     fprintf(out, "\nPairIJ Coeffs # %s\n\n",
-            is_morse                   ? "morse"
+            md->formula.values         ? md->formula.file_style
+            : md->pairs14              ? "lj/charmm/coul/long"
             : md->model.coulomb.charge ? "lj/cut/coul/long"
                                        : "lj/cut");
     for (int pair = 0; pair < types * types; pair++) {
         if (pair / types > pair % types) continue;
+        pair_values(md, pair, values);
         fprintf(out, "%d %d", pair / types + 1, pair % types + 1);
-        if (is_morse) put_vector(out, (double[]){md->morse[pair].depth, md->morse[pair].alpha, md->morse[pair].r0});
-        if (!is_morse) fprintf(out, " %.17g %.17g", md->model.pairs[pair].epsilon, md->model.pairs[pair].sigma);
-        if (has_cutoffs) fprintf(out, " %.17g", pair_cutoff(md, pair));
+        for (int k = 0; k < last + (has_cutoffs && !md->pairs14); k++) fprintf(out, " %.17g", values[k]);
         fputc('\n', out);
     }
 }
 
-static void put_bonded_coefficients(FILE *out, const Topology *topology, int term) {
-    const BondedStyle *style = &md_bonded_terms[term]->styles[topology->bonded[term].style];
+static void put_bonded_coefficients(FILE *out, const Atoms *atoms, int term) {
+    const InteractionList *list = &atoms->topology.bonded[term];
+    const BondedStyle *style = &md_bonded_terms[term]->styles[list->style];
     fprintf(out, "\n%s Coeffs # %s\n\n", md_bonded_terms[term]->title, style->name);
-    for (int type = 0; type < topology->bonded[term].type_count; type++) {
-        const double *parameters = parameters_of(topology, term, (uint32_t)type);
+    for (int type = 0; type < list->type_count; type++) {
+        const double *values = style_values_of(atoms, term, (uint32_t)type);
         fprintf(out, "%d", type + 1);
         for (int k = 0; k < count_parameters(style); k++) {
             if (is_in_degrees(style, k)) {
-                fprintf(out, " %.15g", parameters[k] * 180 / M_PI); // fewer digits hide the conversion's rounding
+                fprintf(out, " %.15g", values[k] * 180 / M_PI); // fewer digits hide the conversion's rounding
             } else {
-                fprintf(out, " %.17g", parameters[k]);
+                fprintf(out, " %.17g", values[k]);
             }
         }
         fputc('\n', out);
@@ -158,7 +171,7 @@ static void put_coefficients(FILE *out, const MdProblem *md) {
     put_pair_coefficients(out, md);
     for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         if (atoms->topology.bonded[term].count > 0 && atoms->bonded_coefficients[term].count > 0)
-            put_bonded_coefficients(out, &atoms->topology, term);
+            put_bonded_coefficients(out, atoms, term);
     }
 }
 

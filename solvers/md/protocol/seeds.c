@@ -34,9 +34,10 @@ static void add_forces(Checksum *history, const MdProblem *md) {
     const Topology *topology = &model->topology;
     const int pair_count = model->type_count * model->type_count;
     add_reals(history, model->pairs, pair_count, sizeof *model->pairs);
-    add_reals(history, md->morse, pair_count, sizeof *md->morse);
-    // Morse's curves follow the precision.
-    for (int k = 0; model->curves && !md->morse && k < pair_count; k++) add_curve(history, &model->curves[k].curve);
+    add_reals(history, md->formula.values, (int64_t)pair_count * md->formula.value_count, sizeof(double));
+    // Curves that are drawn from a formula follow the precision.
+    for (int k = 0; model->curves && !md->formula.values && k < pair_count; k++)
+        add_curve(history, &model->curves[k].curve);
     for (int k = 0; model->embeddings && k < model->type_count; k++) {
         add_curve(history, &model->embeddings[k].energy);
         add_curve(history, &model->embeddings[k].density);
@@ -84,6 +85,8 @@ static void add_protocol(Checksum *history, const MdStage *stage) {
     add_reals(history, barostat->pressure, 3, sizeof(double));
     checksum_add(history, barostat->moves, 3, sizeof(bool));
     add_integer(history, stage->first_step);
+    add_reals(history, stage->restraints.parameters, stage->restraints.count * bonded_parameter_count(BONDED_RESTRAINT),
+              sizeof(double));
 }
 
 // Odd, and exact as a double.

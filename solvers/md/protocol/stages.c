@@ -1,6 +1,7 @@
 // The protocol of a run: the deck's md.stages, or the md group itself as the only stage.
 #include "solvers/md/parts.h"
 
+#include "solvers/md/protocol/restraints.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -64,6 +65,7 @@ const Key md_stage_keys[] = {
      .derived = "md.atoms.seed in the first stage; later, a checksum of the run so far", .default_edition = 2,
      .range = AT_LEAST(0)},
     MD_PROTOCOL_KEYS,
+    MD_RESTRAINTS_KEY,
     {0},
 };
 
@@ -272,6 +274,7 @@ bool md_load_stages(Setting *md_group, Arena *arena, MdProblem *md, Faults *faul
         md->stages[md->stage_count++].dt = dt;
         load_protocol(&loader, md_group, md->stages);
     }
+    if (faults->count == faults_before) md_load_restraints(md_group, arena, md, faults);
     md->problem.step_count = md->stages[md->stage_count - 1].last_step;
     md->model = md_model_of_stage(md, 0, md->atoms.box.edges);
     return faults->count == faults_before;

@@ -23,3 +23,18 @@ Label list_bonded_titles(const char *ending, const char *last_joint) { return li
 bool is_in_degrees(const BondedStyle *style, int parameter) {
     return style->in_degrees && strcmp(style->keys[parameter + 1], style->in_degrees) == 0;
 }
+
+bool reserve_implied(Topology *topology, int term, int64_t count, Arena *arena, Error *error) {
+    topology->bonded[term] =
+        (InteractionList){.items = ARENA_NEW(arena, Interaction, count),
+                          .parameters = ARENA_NEW(arena, double, count *bonded_parameter_count(term))};
+    return arena_ok(arena, error);
+}
+
+double *add_implied(Topology *topology, int term, const uint32_t *atoms) {
+    InteractionList *list = &topology->bonded[term];
+    Interaction *interaction = &list->items[list->count++];
+    memcpy(interaction->atoms, atoms, (size_t)bonded_atom_count(term) * sizeof *atoms);
+    interaction->type = (uint32_t)list->type_count++;
+    return parameters_of(topology, term, interaction->type);
+}

@@ -6,8 +6,16 @@
 
 typedef struct {
     const char *name;        // as LAMMPS has it
-    const char *const *keys; // of an entry of `coefficients`: "type", and then the parameters in their order
+    const char *const *keys; // of an entry of `coefficients`: "type", and then the values in a data file's order
     const char *in_degrees;  // the key, if any, that decks and files give in degrees
+
+    // These may be NULL.
+
+    // Turns a type's values, in radians, into the term's parameters. Returns what is wrong with them, or NULL. Without
+    // it the values are the parameters.
+    const char *(*convert)(const double values[], double parameters[]);
+    // Gives the model the interactions of other terms that its own of this term imply.
+    bool (*add_implied_terms)(MdProblem *md, Arena *arena, Error *error);
 } BondedStyle;
 
 typedef struct {
@@ -47,6 +55,19 @@ static inline int count_parameters(const BondedStyle *style) {
 }
 
 bool is_in_degrees(const BondedStyle *style, int parameter);
+
+// What the deck or the data file gave for a type, in the order of its style's keys.
+static inline const double *style_values_of(const Atoms *atoms, int term, uint32_t type) {
+    const double *values = atoms->topology.bonded[term].style_values;
+    return values ? values + (int64_t)type * MAX_STYLE_VALUES : parameters_of(&atoms->topology, term, type);
+}
+
+// For add_implied_terms: room for so many interactions, and one more of them, whose own parameters are returned.
+bool reserve_implied(Topology *topology, int term, int64_t count, Arena *arena, Error *error);
+double *add_implied(Topology *topology, int term, const uint32_t *atoms);
+
+// dihedral.c: k (1 + sign cos(n phi)), from the values k, sign and n.
+const char *convert_signed_cosine(const double values[], double parameters[]);
 
 // coefficients.c: gives each list of the start's topology its style and parameters, from the deck and the start's file.
 // The first parameter of a type that neither gives is NaN.

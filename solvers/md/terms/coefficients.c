@@ -4,19 +4,20 @@
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
+#include <string.h>
 #include <strings.h>
 
 // One term, as it is being loaded.
 typedef struct {
     const BondedTerm *term;
     const FileCoefficients *file;
-    int type_count, stride;
-    double *values; // [type_count][stride], as they were written
+    int type_count;
+    double *values; // [type_count][MAX_STYLE_VALUES], as they were written
     Setting *group;
     const BondedStyle *style;
 } Loader;
 
-static double *values_of(const Loader *loader, int64_t type) { return loader->values + type * loader->stride; }
+static double *values_of(const Loader *loader, int64_t type) { return loader->values + type * MAX_STYLE_VALUES; }
 
 // The parameters' names, each with `ending`.
 static Label list_parameters(const BondedStyle *style, const char *ending) {
@@ -39,13 +40,20 @@ static const BondedStyle *style_of_file(const Loader *loader) {
     return file->style ? NULL : styles;
 }
 
+static const Key *key_of_value(const Loader *loader, int k) {
+    return schema_member(&(Key){.members = loader->term->type_keys}, loader->style->keys[k + 1]);
+}
+
 static bool read_row(const Loader *loader, const CoefficientRow *row, Error *error) {
     const BondedStyle *style = loader->style;
     const int count = count_parameters(style);
     if (!check_row_layout(row, count, count, list_parameters(style, "").text, error)) return false;
     for (int k = 0; k < count; k++) {
-        const Key *key = schema_member(&(Key){.members = loader->term->type_keys}, style->keys[k + 1]);
+        const Key *key = key_of_value(loader, k);
         const double value = values_of(loader, row->types[0])[k] = row->values[k];
+        if (key->type == KEY_INTEGER && value != floor(value))
+            return FAIL(error, "%s:%" PRId64 ": %s must be a whole number, not %g; is this line for another style?",
+                        row->path, row->line, key->name, value);
         if (!key->range.is_set || (value >= key->range.least && value <= key->range.most)) continue;
         if (value < 0 && key->range.least == 0)
             return FAIL(error, "%s:%" PRId64 ": coefficients cannot be negative", row->path, row->line);
@@ -69,11 +77,14 @@ static bool read_rows(Loader *loader, Arena *arena, Error *error) {
     }
     const bool is_guess = !file->style && !setting_find(loader->group, "style");
     if (is_guess && own != loader->term->styles) {
-        return FAIL(error,
-                    "%s:%" PRId64 ": this section names no %s style, and several have %d coefficients; if they are %s, "
-                    "set md.%s.style = \"%s\"",
-                    file->path, file->line, name, count_parameters(own), list_parameters(own, "").text, name,
-                    own->name);
+        char cures[400] = "";
+        for (const BondedStyle *style = own; style < loader->term->styles + loader->term->style_count; style++) {
+            if (count_parameters(style) != count_parameters(own)) continue;
+            text_append(cures, sizeof cures, "; if they are %s, set md.%s.style = \"%s\"",
+                        list_parameters(style, "").text, name, style->name);
+        }
+        return FAIL(error, "%s:%" PRId64 ": this section names no %s style, and several have %d coefficients%s",
+                    file->path, file->line, name, count_parameters(own), cures);
     }
     const Setting *choice = setting_or(arena, loader->group, "style", own->name);
     if (!choice) return FAIL_ARENA(arena, error);
@@ -138,6 +149,33 @@ static void convert_to_radians(const Loader *loader) {
     }
 }
 
+// No force uses a type that nothing gives, but an export writes it. It gets no energy, and whole numbers that are
+// allowed.
+static void fill_spare_values(const Loader *loader, double *values) {
+    for (int k = 0; k < count_parameters(loader->style); k++) values[k] = key_of_value(loader, k)->type == KEY_INTEGER;
+}
+
+static bool convert_to_parameters(const Loader *loader, Topology *topology, int term, Faults *faults) {
+    const BondedStyle *style = loader->style;
+    if (style->convert) topology->bonded[term].style_values = loader->values;
+    for (int type = 0; type < loader->type_count; type++) {
+        double *values = values_of(loader, type), *parameters = parameters_of(topology, term, (uint32_t)type);
+        const char *fault = NULL;
+        if (isnan(values[0])) {
+            parameters[0] = NAN;
+            fill_spare_values(loader, values);
+        } else if (style->convert) {
+            fault = style->convert(values, parameters);
+        } else {
+            memcpy(parameters, values, (size_t)count_parameters(style) * sizeof *values);
+        }
+        if (!fault) continue;
+        setting_fault(faults, loader->group, "%s type %d: %s", loader->term->name, type + 1, fault);
+        return false;
+    }
+    return true;
+}
+
 static bool load_term(Setting *md_group, int term, Arena *arena, Atoms *atoms, Faults *faults) {
     const int64_t faults_before = faults->count;
     const char *name = md_bonded_terms[term]->name;
@@ -153,8 +191,7 @@ static bool load_term(Setting *md_group, int term, Arena *arena, Atoms *atoms, F
     Loader loader = {.term = md_bonded_terms[term],
                      .file = &atoms->bonded_coefficients[term],
                      .type_count = list->type_count,
-                     .stride = bonded_parameter_count(term),
-                     .values = list->parameters,
+                     .values = ARENA_NEW(arena, double, (int64_t)list->type_count *MAX_STYLE_VALUES),
                      .group = setting_find(md_group, name)};
     if (list->count == 0) {
         if (loader.group)
@@ -176,7 +213,7 @@ static bool load_term(Setting *md_group, int term, Arena *arena, Atoms *atoms, F
     record_types(&loader, is_listed, arena);
     convert_to_radians(&loader);
     list->style = (int)(loader.style - loader.term->styles);
-    return true;
+    return convert_to_parameters(&loader, &atoms->topology, term, faults);
 }
 
 bool load_bonded_parameters(Setting *md_group, Arena *arena, Atoms *atoms, Faults *faults) {

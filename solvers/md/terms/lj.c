@@ -2,6 +2,7 @@
 #include "solvers/md/terms/potential.h"
 
 #include "solvers/md/parts.h"
+#include <strings.h>
 
 // In cutoffs. See lj_core.
 #define SIGMA_OF_PURE_REPULSION 10
@@ -39,6 +40,26 @@ static bool is_listed(const PairInput *input, int index) {
     return entry ? !(is_unlike && setting_integer(entry, "mixed")) : input->rows[index] != NULL;
 }
 
+static bool names_charmm(const FileCoefficients *file) {
+    return file->style && strcasecmp(file->style, "lj/charmm/coul/long") == 0;
+}
+
+// Whether a line of the data file is: epsilon sigma [epsilon14 sigma14].
+static bool is_charmm_row(const PairInput *input, const CoefficientRow *row) {
+    const FileCoefficients *file = &input->md->atoms.pair_coefficients;
+    return names_charmm(file) || (!file->style && row->value_count == 4 && setting_find(input->group, "switch"));
+}
+
+// LAMMPS's lj/charmm styles have a switch, and mix arithmetically.
+static void take_charmm_defaults(const PairInput *input) {
+    const FileCoefficients *file = &input->md->atoms.pair_coefficients;
+    if (names_charmm(file)) setting_or(input->arena, input->group, "switch", "charmm");
+    const bool is_charmm = setting_integer(input->group, "switch") == SWITCH_CHARMM ||
+                           (file->count > 0 && is_charmm_row(input, file->rows));
+    if (is_charmm && !setting_is_given(input->group, "mix"))
+        setting_resolve(input->arena, input->group, "mix", "arithmetic");
+}
+
 // Leaves the cutoff 0 if nothing gives it.
 static bool read_pair(const PairInput *input, int a, int b, double cutoff, LjCoefficients *pair) {
     const int index = a * input->type_count + b;
@@ -53,11 +74,15 @@ static bool read_pair(const PairInput *input, int a, int b, double cutoff, LjCoe
         return pair->sigma > 0 || pair->epsilon == 0 || may_be_mixed ||
                REFUSE(input, setting_find(entry, "sigma"), "must be above 0, unless epsilon is 0");
     }
-    if (!check_coefficient_row(row, 2, 3, "epsilon sigma [cutoff]", &error))
+    const bool is_charmm = is_charmm_row(input, row);
+    const int most = !is_charmm ? 3 : row->value_count == 3 ? 2 : 4;
+    if (!check_coefficient_row(row, 2, most, is_charmm ? "epsilon sigma [epsilon14 sigma14]" : "epsilon sigma [cutoff]",
+                               &error))
         return REFUSE(input, input->group, "%s", error.message);
+    const double own_cutoff = is_charmm ? 0 : row->values[2];
     *pair = (LjCoefficients){
-        .epsilon = row->values[0], .sigma = row->values[1], .cutoff = row->values[2] > 0 ? row->values[2] : cutoff};
-    if (pair->sigma > 0) note_file_cutoff(input, row->values[2]);
+        .epsilon = row->values[0], .sigma = row->values[1], .cutoff = own_cutoff > 0 ? own_cutoff : cutoff};
+    if (pair->sigma > 0) note_file_cutoff(input, own_cutoff);
     if (pair->sigma == 0 && (a != b || input->type_count == 1)) pair->epsilon = 0;
     return true;
 }
@@ -119,7 +144,7 @@ static bool mix_pairs(const PairInput *input, LjCoefficients *pairs) {
             if (input->entries[index] && !check_mixed_entry(input, input->entries[index], pairs[index])) return false;
         }
     }
-    if (does_rule_matter && !setting_is_given(input->group, "mix")) {
+    if (does_rule_matter && rule == MIX_GEOMETRIC && !setting_is_given(input->group, "mix")) {
         setting_note(input->group, "unlike pairs were mixed by the geometric rule, as in LAMMPS by default; AMBER, "
                                    "CHARMM and most models of ions need md.pair.mix = \"arithmetic\"");
     }
@@ -130,6 +155,41 @@ static bool mix_pairs(const PairInput *input, LjCoefficients *pairs) {
     return true;
 }
 
+// The coefficients of a listed pair for CHARMM's dihedrals. Returns whether it gives any of its own.
+static bool read_pair14(const PairInput *input, int index, LjCoefficients *pair) {
+    const Setting *entry = input->entries[index];
+    const CoefficientRow *row = input->rows[index];
+    if (entry) {
+        if (setting_find(entry, "epsilon14")) pair->epsilon = setting_real(entry, "epsilon14");
+        if (setting_find(entry, "sigma14")) pair->sigma = setting_real(entry, "sigma14");
+        return setting_find(entry, "epsilon14") || setting_find(entry, "sigma14");
+    }
+    if (row->value_count == 4) pair->epsilon = row->values[2], pair->sigma = row->values[3];
+    return is_charmm_row(input, row);
+}
+
+// They are listed and mixed as the ordinary pairs are.
+static bool load_pairs14(const PairInput *input, const LjCoefficients *pairs) {
+    const int count = input->type_count;
+    bool has_own = false;
+    for (int k = 0; k < count * count; k++)
+        has_own |= is_listed(input, k) && read_pair14(input, k, &(LjCoefficients){0});
+    LjCoefficients *table = has_own ? ARENA_NEW(input->arena, LjCoefficients, (int64_t)count * count) : NULL;
+    for (int gap = 0; table && gap < count; gap++) { // like pairs first
+        for (int a = 0, b = gap; b < count; a++, b++) {
+            LjCoefficients pair = pairs[a * count + b];
+            if (is_listed(input, a * count + b)) {
+                read_pair14(input, a * count + b, &pair);
+            } else {
+                pair = mix(setting_integer(input->group, "mix"), table[a * count + a], table[b * count + b]);
+            }
+            table[a * count + b] = table[b * count + a] = pair;
+        }
+    }
+    input->md->pairs14 = table;
+    return table || !has_own;
+}
+
 // A sigma of 0 counts in the mixing, as in LAMMPS. Only then does it come to mean that a pair does not interact.
 static void finish_table(const PairInput *input, LjCoefficients *pairs) {
     const int count = input->type_count;
@@ -137,9 +197,11 @@ static void finish_table(const PairInput *input, LjCoefficients *pairs) {
         for (int b = a; b < count; b++) {
             LjCoefficients *pair = &pairs[a * count + b];
             const bool is_mixed = !is_listed(input, a * count + b);
-            Setting *entry = record_pair(input, a, b, CHOICES("epsilon", "sigma", "cutoff"),
-                                         (double[]){pair->epsilon, pair->sigma, pair->cutoff},
-                                         is_mixed ? "mixed" : source_of_pair(input, a * count + b));
+            const LjCoefficients *pair14 = input->md->pairs14 && !is_mixed ? &input->md->pairs14[a * count + b] : pair;
+            Setting *entry = record_pair(
+                input, a, b, CHOICES("epsilon", "sigma", "cutoff", pair14 != pair ? "epsilon14" : NULL, "sigma14"),
+                (double[]){pair->epsilon, pair->sigma, pair->cutoff, pair14->epsilon, pair14->sigma},
+                is_mixed ? "mixed" : source_of_pair(input, a * count + b));
             if (is_mixed) setting_resolve(input->arena, entry, "mixed", "true");
             if (pair->sigma == 0) *pair = (LjCoefficients){.epsilon = 0, .sigma = 1, .cutoff = pair->cutoff};
             pairs[b * count + a] = *pair;
@@ -237,7 +299,8 @@ static bool take_listed_pairs(const PairInput *input, double cutoff, LjCoefficie
     if (input->md->units->is_reduced && input->type_count == 1 && !input->rows[0] &&
         !setting_find(input->group, "coefficients"))
         input->entries[0] = add_unit_coefficients(input->group, input->arena);
-    if (!read_pairs(input, cutoff, pairs) || !mix_pairs(input, pairs)) return false;
+    take_charmm_defaults(input);
+    if (!read_pairs(input, cutoff, pairs) || !mix_pairs(input, pairs) || !load_pairs14(input, pairs)) return false;
     finish_table(input, pairs);
     return check_cutoffs(input->group, input->type_count, pairs, input->faults);
 }
@@ -285,8 +348,8 @@ static bool load(const PairInput *input) {
 const PairStyle lj_style = {
     .options = CHOICES("cutoff", "shift", "force_shift", "switch", "switch_from", "tail", "mix", "coefficients"),
     .needed = CHOICES("epsilon", "sigma"),
-    .allowed = CHOICES("cutoff", "mixed"),
-    .file_styles = CHOICES("lj/cut", "lj/cut/coul/long", "lj/cut/coul/cut"),
+    .allowed = CHOICES("epsilon14", "sigma14", "cutoff", "mixed"),
+    .file_styles = CHOICES("lj/cut", "lj/cut/coul/long", "lj/cut/coul/cut", "lj/charmm/coul/long"),
     .most_types = MD_MAX_TYPES,
     .reach = 1,
     .skin = 0.4,

@@ -5,6 +5,7 @@
 #include "solvers/io/text/text.h"
 #include "solvers/md/terms/potential.h"
 #include <inttypes.h>
+#include <md_pair_key_includes.h> // written by the build: it includes every *_keys.h of this folder
 #include <strings.h>
 
 #define ADDRESS_OF_STYLE(NAME, name) &name##_style,
@@ -12,21 +13,17 @@
 static const PairStyle *const styles[] = {MD_PAIR_STYLES(ADDRESS_OF_STYLE)};
 static const char *const style_names[] = {MD_PAIR_STYLES(NAME_OF_STYLE) NULL};
 
+#define ENTRY_KEYS_OF_STYLE(NAME, name) NAME##_ENTRY_KEYS
+#define PAIR_KEYS_OF_STYLE(NAME, name) NAME##_PAIR_KEYS
+
 static const Key coefficient_keys[] = {
     {"types", KEY_INTEGER, .help = "The two atom types, from 1.", .is_required = true,
      .range = BETWEEN(1, MD_MAX_TYPES), .least_items = 2, .most_items = 2},
-    {"epsilon", KEY_REAL, .help = "lj: the depth of the well.", .range = AT_LEAST(0)},
-    {"sigma", KEY_REAL, .help = "lj: the distance at which the energy is zero.", .range = AT_LEAST(0)},
-    {"depth", KEY_REAL, .help = "morse: the depth of the well.", .range = AT_LEAST(0)},
-    {"alpha", KEY_REAL, .help = "morse: its stiffness, an inverse length.", .range = AT_LEAST(0)},
-    {"r0", KEY_REAL, .help = "morse: the distance of its minimum.", .range = AT_LEAST(0)},
+    MD_PAIR_STYLES(ENTRY_KEYS_OF_STYLE) // epsilon, sigma and the like
     {"file", KEY_FILE, .help = "table: this pair's file. eam: the funcfl file of a like pair's type.",
      .derived = "md.pair.file"},
-    {"keyword", KEY_TEXT, .help = "table: the name of a table in the file, or none for a pair that does not interact."},
     {"cutoff", KEY_REAL, .help = "This pair's cutoff.", .derived = "md.pair.cutoff, or the end of a table",
      .range = POSITIVE},
-    {"mixed", KEY_BOOL,
-     .help = "lj: marks values that md.pair.mix gave, in a resolved deck. They must still follow it."},
     {0},
 };
 
@@ -36,23 +33,10 @@ const Key md_pair_keys[] = {
      .default_value = "lj", .choices = style_names},
     {"file", KEY_FILE,
      .help = "eam: a funcfl or setfl file. table: a file in LAMMPS's format, for pairs that name none."},
-    {"elements", KEY_TEXT, .help = "eam: the setfl file's element for each atom type.",
-     .derived = "the start's species or type labels, or the only element", .least_items = 1,
-     .most_items = MD_MAX_CURVE_TYPES},
     {"cutoff", KEY_REAL, .help = "For pairs that give none of their own. eam has its file's.",
      .derived = "2.5 for lj and morse in lj units", .range = POSITIVE},
     {"shift", KEY_BOOL, .help = "Shift the energy to zero at the cutoff. Not for eam.", .default_value = "false"},
-    {"force_shift", KEY_BOOL, .help = "lj: shift both force and energy to zero at the cutoff.",
-     .default_value = "false"},
-    {"switch", KEY_CHOICE,
-     .help = "lj: take the energy smoothly to zero at the cutoff, by GROMACS's force switch or CHARMM's energy switch.",
-     .derived = "none, or charmm for a data file's lj/charmm coefficients",
-     .choices = CHOICES("none", "force", "charmm")},
-    {"switch_from", KEY_REAL, .help = "lj: the distance at which the switch begins.", .range = AT_LEAST(0)},
-    {"tail", KEY_BOOL, .help = "lj: add the long-range corrections to the energy and the pressure.",
-     .default_value = "false"},
-    {"mix", KEY_CHOICE, .help = "lj: the rule for unlike pairs that are not listed. arithmetic is Lorentz-Berthelot.",
-     .default_value = "geometric", .choices = CHOICES("geometric", "arithmetic", "sixthpower")},
+    MD_PAIR_STYLES(PAIR_KEYS_OF_STYLE) // tail, mix and the like
     {"coefficients", KEY_GROUP, .help = "Coefficients by pair of types. They override a data file's.",
      .derived = "the data file's; for one type in lj units, epsilon = sigma = 1", .members = coefficient_keys,
      .most_items = MD_MAX_TYPES * (MD_MAX_TYPES + 1) / 2},
@@ -103,13 +87,14 @@ void md_check_pairs(const Setting *group, Faults *faults) {
 static bool check_unnamed_rows(const PairInput *input) {
     const FileCoefficients *file = &input->md->atoms.pair_coefficients;
     if (file->style || file->count == 0 || setting_is_given(input->group, "style") ||
-        setting_find(input->group, "coefficients"))
+        setting_find(input->group, "coefficients") || setting_find(input->group, "switch"))
         return true;
     for (const CoefficientRow *row = file->rows; row < file->rows + file->count; row++) {
         if (row->value_count != 3 && row->value_count != 4) continue;
         return REFUSE(input, input->group,
                       "%s:%" PRId64 ": this section names no pair style, and %d coefficients do not tell it; set "
-                      "md.pair.style to \"lj\" (epsilon sigma cutoff) or \"morse\" (depth alpha r0 [cutoff])",
+                      "md.pair.style to \"lj\" (epsilon sigma cutoff) or \"morse\" (depth alpha r0 [cutoff]), or for "
+                      "CHARMM's (epsilon sigma epsilon14 sigma14) give md.pair.switch",
                       file->path, file->line, row->value_count);
     }
     setting_note(input->group,
@@ -206,10 +191,9 @@ bool md_load_pairs(Setting *pair_group, Arena *arena, MdProblem *md, Faults *fau
 // No cutoff may be shorter. An embedded-atom file's cannot be changed at all.
 static double shortest_cutoff(const MdProblem *md) {
     const MdModel *model = &md->model;
-    double shortest = md->pair_style == STYLE_EAM ? INFINITY : 0;
+    double shortest = md->pair_style == STYLE_EAM ? INFINITY : md->formula.least_cutoff;
     for (int k = 0; k < model->type_count * model->type_count; k++) {
         if (model->pairs && model->pairs[k].epsilon > 0) shortest = fmax(shortest, lj_core(&model->pairs[k]));
-        if (md->morse && md->morse[k].depth > 0) shortest = fmax(shortest, md->morse[k].r0);
         if (model->curves) shortest = fmax(shortest, model->curves[k].curve.start);
     }
     return shortest;

@@ -1,5 +1,10 @@
-// The interface of a pair potential. To add one, write its file here, give it a line in MD_PAIR_STYLES, and add any new
-// keys to pairs.c. A function of distance alone needs nothing from the engines: see morse.c.
+// The interface of a pair style. One called `name` is a line in MD_PAIR_STYLES and these files:
+//
+//   solvers/md/terms/name_keys.h          NAME_PAIR_KEYS and NAME_ENTRY_KEYS, the keys that no other style has
+//   solvers/md/terms/name.c               name_style: the keys that apply, its reach, and its loader
+//   validation/reference/md/terms/name.c  name_pairs
+//
+// A function of distance alone needs nothing from the engines: see morse.c.
 #pragma once
 
 #include "solvers/md/md.h"

@@ -4,7 +4,7 @@ static bool has_charges(const MdProblem *md) { return md->model.coulomb.charge; 
 
 // With pairs alone, their energy is the potential energy.
 static bool has_more_than_pairs(const MdProblem *md) {
-    return has_charges(md) || count_interactions(&md->model.topology) > 0;
+    return has_charges(md) || count_interactions(&md->model.topology) > 0 || md->restrained.count > 0;
 }
 
 static bool reports_tail(const MdProblem *md) { return md->has_tail && has_more_than_pairs(md); }
@@ -24,8 +24,13 @@ static double self_energy(const MdProblem *md, const double totals[TOTAL_COUNT],
     return md->self_energy + md->background_energy * dilution;
 }
 
+// The model has only the first stage's restraints.
+static bool has_term(const MdProblem *md, int term) {
+    return (term == BONDED_RESTRAINT ? md->restrained : md->model.topology.bonded[term]).count > 0;
+}
+
 #define DEFINE_REPORTS(NAME, name, ...)                                                                                \
-    static bool reports_##name(const MdProblem *md) { return md->model.topology.bonded[BONDED_##NAME].count > 0; }
+    static bool reports_##name(const MdProblem *md) { return has_term(md, BONDED_##NAME); }
 MD_BONDED_TERMS(DEFINE_REPORTS)
 
 #define BONDED_ROW(NAME, name, ...)                                                                                    \

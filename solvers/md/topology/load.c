@@ -28,6 +28,13 @@ static bool load_waters(Setting *group, const BondGraph *graph, Arena *arena, Md
 static void load_weights(Setting *group, Arena *arena, Topology *topology) {
     // A FENE bond holds the repulsion of its own two beads, and only theirs. Without the others a chain folds up.
     if (topology->bonded[BONDED_BOND].style == BOND_FENE) topology->pair_weight[1] = topology->pair_weight[2] = 1;
+    const InteractionList *dihedrals = &topology->bonded[BONDED_DIHEDRAL];
+    if (dihedrals->count > 0 && !md_dihedral_term.styles[dihedrals->style].add_implied_terms &&
+        !setting_find(group, "special")) {
+        setting_note(
+            group, "1-4 pairs are left out, as in LAMMPS by default, but most force fields with dihedrals need "
+                   "them; copy special_bonds from the input script to md.bond.special, which is [0, 0, 0.5] for OPLS");
+    }
     setting_numbers(setting_list_or(arena, group, "special", 3, topology->pair_weight), 3, topology->pair_weight);
     setting_numbers(setting_list_or(arena, group, "special_coulomb", 3, topology->pair_weight), 3,
                     topology->coulomb_weight);
@@ -70,6 +77,19 @@ static void fill_spare_types(const Topology *topology) {
     }
 }
 
+// It follows the pairs, whose coefficients a style may need.
+static bool add_implied_terms(const Setting *md_group, Arena *arena, MdProblem *md, const Setting **blamed,
+                              Error *error) {
+    for (int term = 0; md->model.cutoff > 0 && term < STYLED_TERM_COUNT; term++) {
+        const InteractionList *list = &md->model.topology.bonded[term];
+        const BondedStyle *style = &md_bonded_terms[term]->styles[list->style];
+        if (list->count == 0 || !style->add_implied_terms) continue;
+        *blamed = setting_find(md_group, bonded_name(term));
+        if (!style->add_implied_terms(md, arena, error)) return false;
+    }
+    return true;
+}
+
 // `blamed` is left at the setting that a failure concerns.
 static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md, const Setting **blamed,
                   Error *error) {
@@ -96,7 +116,7 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
         if (topology->bonded[term].count > 0 && !keep_flexible(term, is_rigid, arena, md, error)) return false;
     }
     fill_spare_types(topology);
-    return true;
+    return add_implied_terms(md_group, arena, md, blamed, error);
 }
 
 bool md_load_topology(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {

@@ -45,12 +45,21 @@ bool is_between_stages(const System *system) {
     return md_stage_at(system->md, system->step + 1) != md_stage_at(system->md, system->step);
 }
 
+// The forces are then out of date, and so are the stored totals that a patch steers by.
+static void change_restraints(System *system, const MdStage *stage) {
+    if (stage->restraints.count + stage[-1].restraints.count == 0) return;
+    system->has_forces = false;
+    if (system->judge && system->is_patch && (stage->barostat.is_on || stage->minimiser.is_on))
+        system->judge->is_lost = true;
+}
+
 bool begin_stage(System *system, Error *error) {
     const int stage = md_stage_at(system->md, system->step + 1);
     system->model = md_model_of_stage(system->md, stage, system->model.box.edges);
     system->thermostat = (ThermostatState){{0}};
     system->barostat = (BarostatState){{0}};
     system->minimiser = (MinimiserState){0};
+    change_restraints(system, &system->md->stages[stage]);
     if (system->md->stages[stage].removes_drift) remove_net_momentum(system);
     return !system->md->stages[stage].sets_velocities || set_stage_velocities(system, stage, error);
 }

@@ -16,20 +16,22 @@ void add_embedding(System *system, RadialTerm *embedding, Term term, int64_t i, 
 // What one atom takes from a bonded interaction.
 typedef struct {
     double energy, force[3], virial[TENSOR_SIZE];
-    double force_size, virial_size; // of the terms that they are sums of
+    double energy_size, force_size, virial_size; // of the terms that they are sums of
 } Share;
 
 static Share share_of(const System *system, ChainTerm *bonded, const LocalInteraction *interaction, int own,
                       double arms[][3]) {
     const Bonded whole = bonded(system, interaction, arms);
     const double part = 1.0 / bonded_atom_count(interaction->term);
-    Share share = {.energy = part * whole.energy};
+    Share share = {.energy = part * whole.energy,
+                   .energy_size = part * fmax(fabs(whole.energy), whole.energy_size),
+                   .force_size = whole.force_size};
     double place[3] = {0}; // from the first atom
     for (int k = 1; k < interaction->count; k++) {
         for (int axis = 0; axis < 3; axis++) place[axis] += arms[k - 1][axis];
         add_outer(share.virial, part, place, whole.force[k]);
         share.force_size += length_of(whole.force[k]);
-        share.virial_size += part * length_of(place) * length_of(whole.force[k]);
+        share.virial_size += part * length_of(place) * (length_of(whole.force[k]) + whole.force_size);
     }
     for (int axis = 0; axis < 3; axis++) share.force[axis] = whole.force[own][axis];
     return share;
@@ -58,7 +60,7 @@ static void add_bonded_errors(const System *system, ChainTerm *bonded, Term term
     error->sums.virial += (rounding->term + rounding->sum) * share->virial_size;
     for (int k = 0; k < TENSOR_SIZE; k++) error->sums.virial += spread_bound(virial[k]);
     // Twice its share, as for a pair.
-    const double energy_error = 2 * (spread_bound(energy) + (rounding->term + rounding->sum) * fabs(share->energy));
+    const double energy_error = 2 * (spread_bound(energy) + (rounding->term + rounding->sum) * share->energy_size);
     error->sums.energy[term] += energy_error;
     error->sums.shifted_energy[term] += energy_error;
 }

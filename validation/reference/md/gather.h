@@ -26,6 +26,7 @@ typedef Radial RadialTerm(const System *system, const Pair *pair);
 // The energy of a whole interaction, and its force on each of its atoms.
 typedef struct {
     double energy, force[MAX_BONDED_ATOMS][3];
+    double energy_size, force_size; // if those are sums of parts that may cancel, the sums of their sizes
 } Bonded;
 
 // A term of three or more atoms. Arm k leads from the interaction's atom k to its atom k + 1.

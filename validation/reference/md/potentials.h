@@ -32,11 +32,6 @@ static inline Point lj_at(double epsilon, double sigma, double r) {
     return (Point){4 * epsilon * (s6 * s6 - s6), -4 * epsilon * (12 * s6 * s6 - 6 * s6) / r};
 }
 
-static inline Point morse_at(const MorseCoefficients *pair, double r) {
-    const double decay = exp(-pair->alpha * (r - pair->r0));
-    return (Point){pair->depth * (decay * decay - 2 * decay), -2 * pair->alpha * pair->depth * (decay * decay - decay)};
-}
-
 // erfc(alpha r) / r
 static inline Point screened_at(double alpha, double r) {
     return over_distance((Point){erfc(alpha * r), -M_2_SQRTPI * alpha * exp(-square(alpha * r))}, r);

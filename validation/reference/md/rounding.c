@@ -1,8 +1,9 @@
 // What the engines of kernels/md round, which is the jitter of a judge's reruns.
 #include "validation/reference/md/judge.h"
 
-// The engines draw Morse as a curve, to about 1e-10 of the repulsion and the attraction, which partly cancel.
-#define MORSE_CURVE_ERROR 1e-9
+// The engines draw a formula such as Morse's as a curve, to about 1e-10 of the repulsion and the attraction, which
+// partly cancel.
+#define DRAWN_CURVE_ERROR 1e-9
 
 static Rounding rounding_of(const System *system, double largest_coordinate) {
     const MdModel *model = &system->model;
@@ -16,7 +17,7 @@ static Rounding rounding_of(const System *system, double largest_coordinate) {
         .term = skew * relative_jitter(is_double),
         .velocity = skew * relative_jitter(problem->precision != PRECISION_SINGLE),
         .sum = DOUBLE_ROUNDOFF * (256 + (double)model->atom_count / 16),
-        .curve = system->md->pair_style == STYLE_MORSE ? MORSE_CURVE_ERROR : 0,
+        .curve = system->md->formula.values ? DRAWN_CURVE_ERROR : 0,
         .coordinate =
             skew * DOUBLE_ROUNDOFF * fmax(largest_coordinate, length_of(model->box.origin) + box_extent(&model->box)),
         // Separations come from coordinates of 52 or 32 bits, modulo at most four list radii.

@@ -26,8 +26,7 @@ static void note_interaction(System *system, const Patch *patch, int term, uint3
 }
 
 // Special pairs are noted last, so they come first among a particle's interactions.
-static void note_interactions(System *system, const Patch *patch) {
-    const Topology *all = &system->model.topology;
+static void note_interactions(System *system, const Patch *patch, const Topology *all) {
     for (int term = BONDED_TERM_COUNT - 1; term >= 0; term--) {
         FOR_EACH_INTERACTION(interaction, all, term)
             note_interaction(system, patch, term, interaction->type, interaction->atoms);
@@ -37,14 +36,15 @@ static void note_interactions(System *system, const Patch *patch) {
 }
 
 static void list_interactions(System *system, const Patch *patch) {
-    const Topology *all = &system->model.topology;
-    if (count_interactions(all) + all->special_count == 0) return;
+    Topology all = system->model.topology;
+    all.bonded[BONDED_RESTRAINT] = system->md->restrained; // of any stage
+    if (count_interactions(&all) + all.special_count == 0) return;
     system->first_interaction = ARENA_NEW(&system->arena, int64_t, system->count + 1);
     if (!system->first_interaction) return;
-    note_interactions(system, patch);
+    note_interactions(system, patch, &all);
     for (int64_t i = 0; i < system->count; i++) system->first_interaction[i + 1] += system->first_interaction[i];
     system->interactions = ARENA_NEW(&system->arena, LocalInteraction, system->first_interaction[system->count] + 1);
-    if (system->interactions) note_interactions(system, patch);
+    if (system->interactions) note_interactions(system, patch, &all);
 }
 
 static void list_bodies(System *system, const Patch *patch) {

@@ -207,7 +207,7 @@ static bool is_minimiser_undecided(const System *system) {
 
 static bool begin_stages(System *system, Error *error) {
     Judge *judge = system->judge;
-    if (!begin_stage(system, error)) return false;
+    if (!begin_stage(system, error) || !system_find_forces(system, error)) return false;
     judge->work = judge->strain_rate = 0;
     memset(judge->friction, 0, sizeof judge->friction);
     for (int t = 0; t < TWIN_COUNT; t++) {

@@ -109,7 +109,7 @@ static void bad_data_files_name_the_line_and_cause(void **state) {
         {HEADER "\nPair Coeffs # lj/cut/coul/cut\n\n1 1 1\n2 1 1\n\nAtoms # charge\n\n1 1 -1 0 0 0\n2 1 0 2 0 0\n3 1 1 "
                 "4 0 0\n",
          "bad.data:8: these coefficients are for charges that are cut off"},
-        {HEADER "2 dihedrals\n", "bad.data:7: \"2 dihedrals\" is not supported"},
+        {HEADER "2 ellipsoids\n", "bad.data:7: \"2 ellipsoids\" is not supported"},
         {HEADER ATOMS "\nEllipsoids\n\n1 1\n", "bad.data:14: the section \"Ellipsoids\" is not supported"},
         {HEADER "\nPair Coeffs # lj/cut\n\n1 1 1\n2 1\n" ATOMS,
          "bad.data:11: this line has 1 coefficient, but should have: epsilon sigma [cutoff]"},

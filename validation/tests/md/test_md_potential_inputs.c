@@ -73,7 +73,7 @@ static void morse_curves_follow_the_formula(void **state) {
     }
     require_near(curves[0].curve.start, 0, 0);
     require_near(curves[1].cutoff, 2.5, 0);
-    require(curves[2].curve.value[0] < 1e13 && md->morse[2].alpha == 40,
+    require(curves[2].curve.value[0] < 1e13 && formula_values(md, 2)[1] == 40,
             "a steep wall must stay within single precision");
     require_near(curves[3].cutoff, 0, 0);
     require_near(md->model.cutoff, 4, 0);
@@ -87,7 +87,7 @@ static void a_data_file_may_choose_morse(void **state) {
     write_text("start.data", TWO_ATOMS("2", "\nPair Coeffs # morse\n\n1 2 3 1.5\n"));
     Job job;
     const MdProblem *md = loaded(&job, "atoms = { file = \"start.data\"; };");
-    assert_memory_equal(md->morse, (&(MorseCoefficients){2, 3, 1.5, 2.5}), sizeof *md->morse);
+    assert_memory_equal(md->formula.values, ((double[]){2, 3, 1.5, 2.5}), sizeof(double[4]));
     require_text(job.resolved_deck, "style = \"morse\"");
     job_free(&job);
     loaded(&job, "atoms = { file = \"start.data\"; }; pair = { style = \"lj\"; };");

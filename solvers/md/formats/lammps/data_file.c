@@ -14,11 +14,6 @@ static bool read_mass(Parser *parser, int64_t row) {
     return data_real_at(parser, 1, "the mass", mass) && (*mass > 0 || REJECT(parser, "the mass must be above 0"));
 }
 
-static bool skip_row(Parser *parser, int64_t row) {
-    (void)parser, (void)row;
-    return true;
-}
-
 static bool add_coefficients(Parser *parser, TypeKind kind, int type_fields, FileCoefficients *file) {
     CoefficientRow row = {
         .path = file->path, .line = parser->reader.line_number, .value_count = parser->field_count - type_fields};
@@ -90,15 +85,9 @@ static bool read_section(Parser *parser) {
         {"Masses", types, read_mass},
         {"Pair Coeffs", types, read_like_pair, &atoms->pair_coefficients},
         {"PairIJ Coeffs", types * (types + 1) / 2, read_any_pair, &atoms->pair_coefficients},
-        // Types without any dihedrals or impropers change nothing.
-        {"Dihedral Coeffs", parser->dihedral_type_count, skip_row},
-        {"Improper Coeffs", parser->improper_type_count, skip_row},
-        {"Dihedral Type Labels", parser->dihedral_type_count, skip_row},
-        {"Improper Type Labels", parser->improper_type_count, skip_row},
     };
     for (int k = 0; k < COUNT_OF(sections); k++) {
         if (strcasecmp(title.text, sections[k].title) != 0) continue;
-        if (sections[k].read_row == skip_row && sections[k].row_count == 0) break;
         return (!sections[k].coefficients || start_coefficients(parser, sections[k].coefficients)) &&
                data_read_rows(parser, sections[k].title, sections[k].row_count, sections[k].read_row);
     }

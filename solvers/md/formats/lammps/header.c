@@ -41,11 +41,7 @@ static bool read_count(Parser *parser, const char *keyword) {
             return read_type_count(parser, data_join("the number of ", types.text, "").text, 0, MD_MAX_BOND_TYPES,
                                    &list->type_count);
     }
-    if (strcasecmp(keyword, "dihedral types") == 0)
-        return read_type_count(parser, "the number of dihedral types", 0, INT32_MAX, &parser->dihedral_type_count);
-    if (strcasecmp(keyword, "improper types") == 0)
-        return read_type_count(parser, "the number of improper types", 0, INT32_MAX, &parser->improper_type_count);
-    // Types and spare room for dihedrals and the like change nothing as long as there are none of them.
+    // Types and spare room for other things change nothing as long as there are none of them.
     if (text_ends_with(keyword, " types") || strncasecmp(keyword, "extra ", strlen("extra ")) == 0) return true;
     int64_t count = 0;
     return (parse_integer(parser->fields[0], &count) && count == 0) ||

@@ -49,7 +49,6 @@ typedef struct {
     TypeLabel *labels[TYPE_KIND_COUNT]; // one for each type, sorted by name; NULL if the file has given none yet
     TypeKind section_kind;              // of the section that is being read
     TypeLabel *new_labels;              // likewise; otherwise NULL
-    int dihedral_type_count, improper_type_count;
 } Parser;
 
 #define REJECT(parser, ...) FAIL_AT_LINE(&(parser)->reader, (parser)->error, __VA_ARGS__)

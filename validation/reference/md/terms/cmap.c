@@ -40,6 +40,7 @@ static Bonded cmap(const System *system, const LocalInteraction *interaction, do
     for (int i = 0; i < size; i++) {
         for (int j = 0; j < size; j++) {
             result.energy += grid[size * i + j] * by_phi[i].value * by_psi[j].value;
+            result.energy_size += fabs(grid[size * i + j] * by_phi[i].value * by_psi[j].value);
             phi_slope += grid[size * i + j] * by_phi[i].slope * by_psi[j].value;
             psi_slope += grid[size * i + j] * by_phi[i].value * by_psi[j].slope;
         }

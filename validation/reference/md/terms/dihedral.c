@@ -57,10 +57,23 @@ static Point torsion_at(const double *type, double phi) {
     return (Point){k * square(twist), 2 * k * twist};
 }
 
+// Of the cosines that the energy and its slope are sums of. A spring has none, but its angle rounds as its phase does.
+static Point size_of_parts(const double *type) {
+    const int form = (int)type[TORSION_FORM];
+    const double k = fabs(type[TORSION_K]);
+    if (form == TORSION_PERIODIC)
+        return (Point){k * (1 + fabs(type[TORSION_MULTIPLICITY])), k * fabs(type[TORSION_MULTIPLICITY])};
+    if (form == TORSION_HARMONIC || form == TORSION_UNSIGNED_HARMONIC) return (Point){0, k * fabs(type[TORSION_PHASE])};
+    double sum = 0;
+    for (int n = 0; n < (form == TORSION_OPLS ? 4 : 6); n++) sum += fabs(type[TORSION_SERIES + n]);
+    return (Point){sum, sum};
+}
+
 Bonded torsion_term(const System *system, const LocalInteraction *interaction, double arms[][3]) {
     const Torsion phi = torsion_of(arms);
-    const Point u = torsion_at(parameters_of(&system->model.topology, interaction->term, interaction->type), phi.angle);
-    Bonded result = {.energy = u.value};
+    const double *type = parameters_of(&system->model.topology, interaction->term, interaction->type);
+    const Point u = torsion_at(type, phi.angle), size = size_of_parts(type);
+    Bonded result = {.energy = u.value, .energy_size = size.value, .force_size = size.slope * gradient_size(&phi)};
     for (int k = 0; k < 4 * 3; k++) result.force[k / 3][k % 3] = -u.slope * phi.gradient[k / 3][k % 3];
     return result;
 }

@@ -16,6 +16,7 @@ static Bonded restraint(const System *system, const LocalInteraction *interactio
 }
 
 void reference_restraint(const System *system, int64_t i, const LocalInteraction *interaction, Tally *tally) {
+    if (system->model.topology.bonded[BONDED_RESTRAINT].count == 0) return; // it is of another stage
     const double *type = parameters_of(&system->model.topology, BONDED_RESTRAINT, interaction->type);
     const Box *box = &system->model.box;
     double home[3], arm[3];

@@ -11,5 +11,9 @@ typedef struct {
 // Of the three arms from `arms`.
 Torsion torsion_of(double arms[][3]);
 
+static inline double gradient_size(const Torsion *torsion) {
+    return length_of(torsion->gradient[0]) + length_of(torsion->gradient[3]);
+}
+
 // A dihedral or an improper.
 ChainTerm torsion_term;

@@ -1,9 +1,10 @@
-// The k-space sum of docs/md-forces.md, one wave vector at a time.
+// The k-space sum of docs/md-forces.md, one wave vector at a time, and the corrections to it.
 //
 // It costs atoms times wave vectors, and both grow with the volume. So the judge of a sample sums the fewer vectors of
 // a smaller splitting, and makes up the difference pair by pair for each sampled atom.
+#include "validation/reference/md/terms/ewald.h"
+
 #include "validation/reference/md/kspace_sums.h"
-#include "validation/reference/md/potentials.h"
 
 // What the wave vectors that are left out may cost, as a share of the mesh's own error.
 #define SHARE_OF_MESH_ERROR 0.03
@@ -206,4 +207,17 @@ double background_energy(const System *system) {
     if (!coulomb->charge) return 0;
     return -coulomb->constant * M_PI * square(system->net_charge / coulomb->splitting) /
            (2 * box_volume(&system->model.box));
+}
+
+static Radial excluded_pair(const System *system, const Pair *pair) {
+    const double strength = (1 - pair->weight) * charge_product(system, pair);
+    return unshifted(scaled(-strength, smeared_at(system->model.coulomb.splitting, pair->r)));
+}
+
+void add_excluded_pair(const System *system, int64_t i, const LocalInteraction *special, Tally *tally) {
+    if (!system->model.coulomb.charge) return;
+    double apart[3];
+    Pair pair = listed_pair(system, i, special, apart);
+    pair.weight = system->model.topology.coulomb_weight[special->type];
+    add_radial(system, excluded_pair, TERM_EXCLUDED, &pair, tally);
 }
