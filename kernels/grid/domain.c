@@ -158,9 +158,7 @@ Domain *domain_create(DomainOptions options, Error *error) {
               cut_into_slabs(plan, options.comm.subdomain_count, domain->slabs, error) &&
               create_subdomains(domain, options, error) && allocate_buffers(domain, error) &&
               (!options.kernels->run_blocked_steps || prepare_blocking(domain, error)) && plan_exchanges(domain, error);
-    for (int k = 0; ok && k < plan->field_count; k++)
-        ok = !plan->fields[k].start || domain_load(domain, k, plan->fields[k].start, error);
-    if (ok) return domain;
+    if (ok && load_starts(domain, error)) return domain;
     domain_destroy(domain);
     return NULL;
 }

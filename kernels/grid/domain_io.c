@@ -27,20 +27,42 @@ static bool download_rows(const Domain *domain, const Field *field, int64_t firs
     return domain->table->copy_and_wait(domain->space, copy, error);
 }
 
+// Copies rows of a whole field from `row` on into a subdomain's, from `local_row` on.
+static bool load_rows(const Domain *domain, const Field *field, int64_t local_row, FieldStart start, int64_t row,
+                      int64_t count, Error *error) {
+    enum { BUFFER_BYTES = 16 << 20 };
+    const int64_t row_bytes = packed_row_bytes(field);
+    if (!start.fill)
+        return upload_rows(domain, field, local_row, count, (const char *)start.source + row * row_bytes, error);
+    const int64_t at_once = min_int64(count, divide_up(BUFFER_BYTES, row_bytes));
+    Arena arena = {0};
+    char *buffer = ARENA_NEW(&arena, char, at_once *row_bytes);
+    bool ok = arena_ok(&arena, error);
+    for (int64_t done = 0; ok && done < count; done += at_once) {
+        const int64_t rows = min_int64(at_once, count - done);
+        ok = start.fill(start.source, (row + done) * field->nx, rows * field->nx, buffer, error) &&
+             upload_rows(domain, field, local_row + done, rows, buffer, error);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
 // The ghosts are loaded too, so a field that no pass writes never needs an exchange.
-static bool load_subdomain(const Domain *domain, const StepContext *context, int index, const char *values,
+static bool load_subdomain(const Domain *domain, const StepContext *context, int index, FieldStart start,
                            Error *error) {
     const Field *field = &context->fields[index];
     const Slab slab = slab_of_field(domain->plan, index, context->slab);
     const bool is_along_y = domain->plan->split.axis == AXIS_Y;
     const int64_t length = slab.grid_length, in_plane = is_along_y ? 1 : field->ny;
     const bool skips_first = domain->plan->fields[index].has_wall_plane && slab.held.first > 0;
+    if (slab.held.first == 0 && slab.held.end == length)
+        return load_rows(domain, field, 0, start, 0, field->ny * field->nz, error);
     for (int64_t level = 0; level < (is_along_y ? field->nz : 1); level++) {
         for (int64_t plane = slab.held.first + skips_first, count = 0; plane < slab.held.end; plane += count) {
             const int64_t wrapped = (plane + length) % length;
             count = min_int64(slab.held.end - plane, length - wrapped);
-            if (!upload_rows(domain, field, level * field->ny + (plane - slab.held.first) * in_plane, count * in_plane,
-                             values + (level * length + wrapped * in_plane) * packed_row_bytes(field), error))
+            if (!load_rows(domain, field, level * field->ny + (plane - slab.held.first) * in_plane, start,
+                           level * length + wrapped * in_plane, count * in_plane, error))
                 return false;
         }
     }
@@ -49,7 +71,35 @@ static bool load_subdomain(const Domain *domain, const StepContext *context, int
 
 bool domain_load(Domain *domain, int field, const void *values, Error *error) {
     FOR_EACH_CONTEXT(context, domain) {
-        if (!load_subdomain(domain, context, field, values, error)) return false;
+        if (!load_subdomain(domain, context, field, (FieldStart){.source = values}, error)) return false;
+    }
+    return true;
+}
+
+static bool copy_field(const Domain *domain, const Field *to, const Field *from, Error *error) {
+    const int64_t pitch = to->pitch * to->element_bytes;
+    const StridedCopy copy = {.to = to->values,
+                              .to_pitch = pitch,
+                              .from = from->values,
+                              .from_pitch = pitch,
+                              .run_bytes = packed_row_bytes(to),
+                              .runs = to->ny * to->nz};
+    return domain->table->enqueue_copy(domain->space, copy, error);
+}
+
+// A field with the same function as an earlier one is copied from that, which saves evaluating it again.
+bool load_starts(const Domain *domain, Error *error) {
+    const FieldPlan *fields = domain->plan->fields;
+    for (int k = 0; k < domain->plan->field_count; k++) {
+        const FieldStart start = fields[k].start;
+        if (!start.source) continue;
+        int first = start.fill ? 0 : k;
+        while (fields[first].start.source != start.source) first++;
+        FOR_EACH_CONTEXT(context, domain) {
+            if (!(first < k ? copy_field(domain, &context->fields[k], &context->fields[first], error)
+                            : load_subdomain(domain, context, k, start, error)))
+                return false;
+        }
     }
     return true;
 }

@@ -45,6 +45,9 @@ static inline int64_t staged_rows(const Field *grid) {
     return max_int64(1, min_int64(grid->ny * grid->nz / 4, (8 << 20) / (grid->nx * grid->element_bytes)));
 }
 
+// Gives every field its starting values.
+bool load_starts(const Domain *domain, Error *error);
+
 // Lists the messages of every pass, once the fields are allocated.
 bool plan_exchanges(Domain *domain, Error *error);
 

@@ -11,9 +11,16 @@ typedef enum {
     FIELD_MERGED,     // replicated, but each element is written by one subdomain and stays zero in the others
 } FieldPlacement;
 
+// Where a field's starting values come from. Without `fill`, the source is an array of them, or NULL for zeros.
 typedef struct {
-    Field shape;       // in the whole grid
-    const void *start; // packed values; NULL for a field that starts at zero
+    // Writes elements of the whole field, which are numbered in row-major order without padding.
+    bool (*fill)(const void *source, int64_t first, int64_t count, void *values, Error *error);
+    const void *source;
+} FieldStart;
+
+typedef struct {
+    Field shape; // in the whole grid
+    FieldStart start;
     FieldPlacement placement;
     // Its plane 0 is zero, and the kernels wrap round to it for the far wall. Every subdomain then keeps its plane 0
     // so.
@@ -36,7 +43,6 @@ typedef struct {
     bool is_periodic;
     int64_t uncut_ends[2]; // planes that the first and the last subdomain must own
     int origin_multiple;   // for kernels whose rounding may depend on a plane's index modulo this; 0 if none does
-    const char *refusal;   // the case and the reason, if it cannot be cut; otherwise NULL
 } Split;
 
 // The first field has the grid's shape.

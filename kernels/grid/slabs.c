@@ -76,7 +76,6 @@ bool cut_into_slabs(const GridPlan *plan, int count, Slab *slabs, Error *error) 
     const int64_t length = grid_length(plan);
     slabs[0] = whole_slab(plan);
     if (count == 1) return true;
-    if (split->refusal) return FAIL(error, "%s, so it cannot be split into subdomains; run it as one", split->refusal);
     const int64_t most = length + 2 - max_int64(1, split->uncut_ends[0]) - max_int64(1, split->uncut_ends[1]);
     if (count > most)
         return FAIL(error, "the grid has room for %" PRId64 " subdomains along %c, not %d; use fewer",

@@ -12,7 +12,7 @@ constexpr int64_t SMALL_GRID_CELLS = 4 << 20;
 constexpr int STEPS_PER_GRAPH = 16;
 constexpr int FIRST_RECORDED_STEP = 2; // even, and not the special step 0
 
-// One arena holds only so many blocks, and a grid may have any number of fields.
+// A device arena has a fixed number of blocks and a grid may have any number of fields, so each allocation has its own.
 struct Allocation {
     DeviceArena arena;
     Allocation *older = nullptr;

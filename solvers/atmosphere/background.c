@@ -3,7 +3,7 @@
 
 static double exner_of(double pressure) { return pow(pressure / REFERENCE_PRESSURE, AIR_R / AIR_CP); }
 
-// The air at a height, from the row below it, between which and the row above everything is linear.
+// The air at a height, interpolated linearly between the sounding's rows below and above it.
 static SoundingRow between_rows(const SoundingRow *below, const SoundingRow *above, double gravity, double height) {
     const double rise = height - below->height, share = above == below ? 0 : rise / (above->height - below->height);
     const double warming = share * (above->theta - below->theta) / below->theta;

@@ -1,8 +1,9 @@
 // The standard cases, as defaults for the deck's keys. docs/atmosphere.md names their sources.
 #include "solvers/atmosphere/parts.h"
 
-// Where miniWeather's scheme is sound. Its lids feed a disturbance that grows by e every eight hours (s), and in its
-// stable case thicker layers can feed a faster one (m).
+// The limits within which miniWeather's scheme is reliable: a run's length (s), since its leaky lids feed a disturbance
+// that grows by e every eight hours, and a layer's thickness (m), since in its stable case thicker ones can feed a
+// faster disturbance.
 #define MINIWEATHER_LONGEST_RUN 3600.0
 #define MINIWEATHER_THICKEST_STABLE_LAYER 500.0
 

@@ -7,7 +7,7 @@
 // The flow may gain this many times the energy that the start can release.
 #define ENERGY_MARGIN 4.0
 
-// Left to rounding: of theta as a share of itself, and of speeds in m/s.
+// Allowances for rounding: relative for theta, and in m/s for speeds.
 #define THETA_NOISE 1e-5
 #define SPEED_NOISE 1e-3
 

@@ -151,8 +151,8 @@ static void shape_scratch(StepContext *context, bool is_on_gpu) {
             field_shaped(atmosphere_scratch_elements(grid), context->threads, 1, grid->element_bytes);
 }
 
-// A step is one pass. Its horizontal sweeps keep ghost levels as good as they were, and each vertical one spoils
-// SWEEP_REACH of them. A step with a sliver has two vertical sweeps, and in 3-D it may have a third.
+// A step is one pass. Horizontal sweeps leave the ghost levels valid, and each vertical sweep invalidates SWEEP_REACH
+// of them. A step with a sliver has two vertical sweeps, and in 3-D it may have a third.
 static void declare_reads(AtmosphereProblem *atmosphere, Arena *arena) {
     GridProblem *grid = &atmosphere->grid;
     const AtmosphereConstants *constants = &atmosphere->constants;
@@ -186,7 +186,8 @@ static bool load(AtmosphereLoader *loader) {
     if (!resolve_case(loader) || !load_column(loader) || !shape_grid(loader) || !load_levels(loader) ||
         !load_start(loader))
         return false;
-    const StartSummary start = summarise_air(atmosphere);
+    StartSummary start;
+    if (!summarise_air(loader, &start)) return false;
     if (start.bad_cell != INT64_MAX) {
         setting_fault(loader->faults, loader->group,
                       "the air at %s would start with no positive density or temperature; check the bubbles and the "
@@ -221,7 +222,7 @@ Problem *atmosphere_load(Setting *group, Precision precision, Arena *arena, Faul
     Arena scratch = {0};
     AtmosphereLoader loader = {group, (AtmosphereCase)setting_integer(group, "case"), atmosphere, arena, &scratch,
                                faults};
-    const bool is_loaded = load(&loader);
+    Problem *problem = load(&loader) ? grid_finish(&atmosphere->grid, group, faults) : NULL;
     arena_free(&scratch);
-    return is_loaded ? &atmosphere->grid.problem : NULL;
+    return problem;
 }

@@ -60,7 +60,7 @@ AtmosphereBackground background_at(const AirColumn *column, double height, Sound
 // The starting fields, and any forcing.
 bool load_start(AtmosphereLoader *loader);
 
-StartSummary summarise_air(const AtmosphereProblem *atmosphere);
+bool summarise_air(const AtmosphereLoader *loader, StartSummary *result);
 
 double miniweather_dt(double spacing);
 bool load_air_clock(AtmosphereLoader *loader, const StartSummary *start);

@@ -1,7 +1,7 @@
 // One pass over the starting state, for the time step and the guards.
 #include "solvers/atmosphere/parts.h"
 
-// What the background alone decides.
+// Properties of the background column, which are the same for every cell.
 typedef struct {
     double mass, mean_wind[2];              // the first is the sum of the densities of a column's cells
     double least_stability, most_stability; // N^2
@@ -45,11 +45,19 @@ static StartSummary empty_summary(void) {
     return (StartSummary){.bad_cell = INT64_MAX, .least_theta = INFINITY, .most_theta = -INFINITY};
 }
 
-// fmax and fmin are calls, which would be most of the cost of a cell.
+// fmax and fmin compile to library calls, which would be most of the cost of a cell.
 static inline double larger(double a, double b) { return a > b ? a : b; }
 static inline double smaller(double a, double b) { return a < b ? a : b; }
 
-static StartSummary summarise_row(const AtmosphereProblem *atmosphere, const ColumnSummary *column, int64_t row) {
+// Carries the summary of a row on over one of its pieces.
+static bool summarise_piece(const AtmosphereProblem *atmosphere, const ColumnSummary *column, RowPiece piece,
+                            StartSummary *of_row, Error *error) {
+    const int64_t row = piece.row, first = row * atmosphere->grid.nx + piece.first_x;
+    double values[MAX_VARIABLES][LONGEST_PIECE];
+    for (int k = 0; k < MAX_VARIABLES; k++) {
+        if (!grid_read_start(&atmosphere->grid, ATMOSPHERE_FIRST_SET + k, first, piece.count, values[k], error))
+            return false;
+    }
     static const int momenta[AXIS_COUNT] = {MOMENTUM_X, MOMENTUM_Y, MOMENTUM_Z};
     const GridProblem *grid = &atmosphere->grid;
     const AtmosphereLevel *level = &atmosphere->levels[row / grid->ny];
@@ -58,20 +66,19 @@ static StartSummary summarise_row(const AtmosphereProblem *atmosphere, const Col
                  mean[AXIS_COUNT] = {column->mean_wind[0], column->mean_wind[1]};
     // A sponge, viscosity or the Coriolis force can give any flow the background's wind.
     const double shear = pow(background_wind(level, 0) - mean[0], 2) + pow(background_wind(level, 1) - mean[1], 2);
-    StartSummary summary = empty_summary();
-    for (int64_t cell = row * grid->nx; cell < (row + 1) * grid->nx; cell++) {
-        const double excess = grid_start_value(grid, DENSITY, cell),
-                     rho_theta = grid_start_value(grid, RHO_THETA, cell);
+    StartSummary summary = *of_row;
+    for (int64_t cell = 0; cell < piece.count; cell++) {
+        const double excess = values[DENSITY][cell], rho_theta = values[RHO_THETA][cell];
         const double density = level->centre.density + excess, volume = 1 / density,
                      compression = rho_theta * level->centre.inverse_rho_theta;
         const double sound = sqrt(HEAT_RATIO * level->centre.pressure *
                                   (rho_theta == 0 ? 1 : pow(1 + compression, HEAT_RATIO)) * volume);
         if (!(density > 0 && compression > -1 && isfinite(density * sound)))
-            summary.bad_cell = min_int64(summary.bad_cell, cell);
+            summary.bad_cell = min_int64(summary.bad_cell, first + cell);
         summary.momentum = larger(summary.momentum, sound * (fabs(excess) + fabs(rho_theta) / level->theta));
         double squares = shear + sound * sound * (compression * compression + excess * excess * volume * volume);
         for (int axis = 0; axis < AXIS_COUNT; axis++) {
-            const double speed = grid_start_value(grid, momenta[axis], cell) * volume + drift[axis];
+            const double speed = values[momenta[axis]][cell] * volume + drift[axis];
             summary.signal_speed[axis] = larger(summary.signal_speed[axis], sound * stiffening[axis] + fabs(speed));
             summary.momentum = larger(summary.momentum, density * fabs(speed));
             squares += (speed - mean[axis]) * (speed - mean[axis]);
@@ -85,7 +92,8 @@ static StartSummary summarise_row(const AtmosphereProblem *atmosphere, const Col
                                 sqrt(column->most_stability * squares);
         summary.free_energy += density * (squares / 2 + potential_energy(atmosphere, column, buoyancy));
     }
-    return summary;
+    *of_row = summary;
+    return true;
 }
 
 static StartSummary merged(StartSummary a, StartSummary b) {
@@ -99,22 +107,39 @@ static StartSummary merged(StartSummary a, StartSummary b) {
     return a;
 }
 
-StartSummary summarise_air(const AtmosphereProblem *atmosphere) {
+static bool add_row(const AtmosphereProblem *atmosphere, const ColumnSummary *column, int64_t row,
+                    StartSummary *summary, Error *error) {
+    StartSummary own = empty_summary();
+    for (int64_t x = 0; x < atmosphere->grid.nx; x += LONGEST_PIECE) {
+        if (!summarise_piece(atmosphere, column, piece_from(row, x, atmosphere->grid.nx), &own, error)) return false;
+    }
+    *summary = merged(*summary, own);
+    return true;
+}
+
+bool summarise_air(const AtmosphereLoader *loader, StartSummary *result) {
+    const AtmosphereProblem *atmosphere = loader->atmosphere;
     enum { PARTS = 256 }; // merged in order, so that the sums do not depend on the threads
     const GridProblem *grid = &atmosphere->grid;
     const ColumnSummary column = summarise_column(atmosphere);
     const int64_t rows = grid->ny * grid->nz;
     StartSummary parts[PARTS], summary = empty_summary();
+    bool ok = true;
+    Error error;
 #pragma omp parallel for schedule(dynamic) if (grid->problem.site_count > 20000)
     for (int part = 0; part < PARTS; part++) {
         parts[part] = empty_summary();
-        for (int64_t row = rows * part / PARTS; row < rows * (part + 1) / PARTS; row++)
-            parts[part] = merged(parts[part], summarise_row(atmosphere, &column, row));
+        for (int64_t row = rows * part / PARTS; row < rows * (part + 1) / PARTS; row++) {
+            Error own;
+            if (!add_row(atmosphere, &column, row, &parts[part], &own)) note_failure(&ok, &own, &error);
+        }
     }
     for (int part = 0; part < PARTS; part++) summary = merged(summary, parts[part]);
     summary.free_energy *= cell_volume(&atmosphere->constants);
     summary.mass = column.mass * cell_volume(&atmosphere->constants) * (double)(grid->nx * grid->ny);
     summary.mean_wind = hypot(column.mean_wind[0], column.mean_wind[1]);
     summary.most_buoyancy_frequency = sqrt(column.most_stability);
-    return summary;
+    *result = summary;
+    if (!ok) setting_fault(loader->faults, loader->group, "%s", error.message);
+    return ok;
 }

@@ -85,7 +85,7 @@ bool load_air_clock(AtmosphereLoader *loader, const StartSummary *start) {
     }
     if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
 
-    // On miniWeather's clock every step takes a full dose, even a sliver.
+    // On miniWeather's clock every step applies the full hyperviscosity, however short it is.
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         if (loader->scheme == SCHEME_LEGACY) constants->full_dose_dt[axis] = grid->clock.dt;
         if (rule.ending != ENDS_SHORTENED) constants->full_dose_dt[axis] = 0;

@@ -12,7 +12,8 @@ enum { RIM = 2, MAX_INPUTS = 5 };
 
 #define DEFAULT_STRENGTH 0.01
 
-// Elimination loses the digits by which a pivot is smaller than its row. This many roundings leave three.
+// Elimination loses the digits by which a pivot is smaller than its row. A pivot of this many roundings keeps three
+// digits.
 #define SMALLEST_PIVOT 1000
 
 typedef struct {
@@ -36,7 +37,7 @@ static const InputSpec input_specs[][MAX_INPUTS + 1] = {
 typedef struct {
     Setting *group;
     const InputSpec *specs;
-    FileArray files[MAX_INPUTS]; // empty for an array that the deck does not name
+    GridInput *files[MAX_INPUTS]; // NULL for an array that the deck does not name
     Arena *arena;
     Faults *faults;
     CosmoProblem *cosmo;
@@ -44,66 +45,103 @@ typedef struct {
 
 DEFINE_KERNEL_FAMILY(cosmo)
 
-static void fill_at_random(const GridProblem *grid, void *values, int64_t count, const InputSpec *spec, uint64_t seed) {
-#pragma omp parallel for schedule(static) if (count > 100000)
-    for (int64_t first = 0; first < count; first += 4) {
-        const RandomBits bits = random_bits(seed, 0, first / 4, (uint32_t)spec->field);
-        for (int k = 0; k < 4 && first + k < count; k++)
-            grid_store(grid, values, first + k, spec->least + (spec->most - spec->least) * 0x1p-32 * bits.word[k]);
-    }
-}
+// What a field starts from.
+typedef struct {
+    const InputSpec *spec;
+    int64_t nx, ny; // of the field
+    const GridInput *file;
+    int64_t rim; // that the file lacks
+    double constant;
+    uint64_t seed;
+} Start;
 
-// A coefficient without the rim leaves it at zero, so that the rim never changes.
-static bool fill_from_file(const GridProblem *grid, const Field *shape, void *values, const FileArray *file,
-                           bool may_lack_rim, Error *error) {
-    const int64_t rim = may_lack_rim && file->shape[2] < shape->nx ? RIM : 0;
-    const int64_t wanted[3] = {shape->nz, shape->ny, shape->nx}, nx = shape->nx - 2 * rim, ny = shape->ny - 2 * rim;
-    if (file->shape[0] != shape->nz || file->shape[1] != ny || file->shape[2] != nx) {
-        return FAIL(error, "its shape is %s as [z, y, x], and the grid needs %s; \"axes\" tells another order",
-                    format_shape(file->shape, 3).text, format_shape(wanted, 3).text);
-    }
-    for (int64_t k = 0; k < file->count; k++) {
-        const int64_t x = k % nx, y = k / nx % ny, z = k / nx / ny,
-                      cell = (z * shape->ny + y + rim) * shape->nx + x + rim;
-        grid_store(grid, values, cell, file->values[k]);
-        if (isfinite(element_value(grid->type, values, cell))) continue;
-        return FAIL(error,
-                    "the value at z %" PRId64 ", y %" PRId64 ", x %" PRId64
-                    " is missing, or not finite in this precision",
-                    z, y, x);
+static bool start_at_random(const void *context, int field, RowPiece piece, double *values, Error *error) {
+    (void)error;
+    const Start *start = context;
+    const int64_t first = piece.row * start->nx + piece.first_x;
+    const double least = start->spec->least, step = (start->spec->most - least) * 0x1p-32;
+    for (int64_t k = 0; k < piece.count;) {
+        const RandomBits bits = random_bits(start->seed, 0, (first + k) / 4, (uint32_t)field);
+        for (int64_t word = (first + k) % 4; word < 4 && k < piece.count; word++)
+            values[k++] = least + step * bits.word[word];
     }
     return true;
 }
 
-static bool load_input(Loader *loader, int index) {
+static bool start_constant(const void *context, int field, RowPiece piece, double *values, Error *error) {
+    (void)field, (void)error;
+    for (int64_t k = 0; k < piece.count; k++) values[k] = ((const Start *)context)->constant;
+    return true;
+}
+
+// A coefficient without the rim leaves it at zero, so that the rim never changes.
+static bool start_from_file(const void *context, int field, RowPiece piece, double *values, Error *error) {
+    (void)field;
+    const Start *start = context;
+    const int64_t rim = start->rim, nx = start->nx - 2 * rim, ny = start->ny - 2 * rim, y = piece.row % start->ny - rim;
+    const int64_t first = max_int64(rim, piece.first_x), end = min_int64(rim + nx, piece.first_x + piece.count);
+    const RowPiece in_file = {.row = piece.row / start->ny * ny + y, .first_x = first - rim, .count = end - first};
+    memset(values, 0, (size_t)piece.count * sizeof *values);
+    return y < 0 || y >= ny || end <= first ||
+           read_piece(start->file, nx, in_file, values + (first - piece.first_x), error);
+}
+
+static bool check_file(const Loader *loader, const Field *shape, GridInput *file, int64_t rim) {
+    const int64_t *found = file->stream.array.shape,
+                  cells[AXIS_COUNT] = {shape->nx - 2 * rim, shape->ny - 2 * rim, shape->nz};
+    if (found[0] == cells[AXIS_Z] && found[1] == cells[AXIS_Y] && found[2] == cells[AXIS_X])
+        return check_input_values(&loader->cosmo->grid, cells, file, loader->faults);
+    setting_fault(loader->faults, file->stream.group,
+                  "its shape is %s as [z, y, x], and the grid needs %s; \"axes\" tells another order",
+                  format_shape(found, 3).text, format_shape((int64_t[]){shape->nz, shape->ny, shape->nx}, 3).text);
+    return false;
+}
+
+static bool load_input(const Loader *loader, int index) {
     const InputSpec *spec = &loader->specs[index];
     GridProblem *grid = &loader->cosmo->grid;
+    GridInput *file = loader->files[index];
     grid_add_shaped_field(grid, spec->field, grid->nx + spec->extra_columns, grid->ny, grid->nz, FIELD_SPLIT);
     const Field *shape = &grid->plan.fields[spec->field].shape;
-    const int64_t count = field_cells(shape);
-    void *values = arena_alloc(loader->arena, count, element_size(grid->type));
-    grid->plan.fields[spec->field].start = values;
     const bool is_coefficient = strcmp(spec->key, "coefficient") == 0;
     const Setting *strength = is_coefficient ? setting_find(loader->group, "strength") : NULL;
+    Start *start = ARENA_NEW(loader->arena, Start, 1);
+    if (!start) return false;
+    *start = (Start){.spec = spec,
+                     .nx = shape->nx,
+                     .ny = shape->ny,
+                     .file = file,
+                     .rim = file && is_coefficient && file->stream.array.shape[2] < shape->nx ? RIM : 0,
+                     .constant = strength ? strength->real : 0,
+                     .seed = (uint64_t)setting_integer(loader->group, "seed")};
+    grid_set_start(grid, spec->field, file ? start_from_file : strength ? start_constant : start_at_random, start);
+    return !file || check_file(loader, shape, file, start->rim);
+}
+
+// Of a field's starting values. With `stops_if_varied` it may cover only the first that differ.
+static bool find_range(const Loader *loader, int field, bool stops_if_varied, double *least, double *most) {
+    const GridProblem *grid = &loader->cosmo->grid;
+    double values[LONGEST_PIECE], low = INFINITY, high = -INFINITY;
     Error error;
-    bool ok = arena_ok(loader->arena, &error);
-    if (ok && loader->files[index].count > 0) {
-        ok = fill_from_file(grid, shape, values, &loader->files[index], is_coefficient, &error);
-    } else if (ok && strength) {
-        for (int64_t k = 0; k < count; k++) grid_store(grid, values, k, strength->real);
-    } else if (ok) {
-        fill_at_random(grid, values, count, spec, (uint64_t)setting_integer(loader->group, "seed"));
+    for (int64_t first = 0; first < grid->problem.site_count && !(stops_if_varied && low < high);
+         first += LONGEST_PIECE) {
+        const int64_t count = min_int64(LONGEST_PIECE, grid->problem.site_count - first);
+        if (!grid_read_start(grid, field, first, count, values, &error)) {
+            setting_fault(loader->faults, loader->group, "%s", error.message);
+            return false;
+        }
+        for (int64_t k = 0; k < count; k++)
+            low = values[k] < low ? values[k] : low, high = values[k] > high ? values[k] : high;
     }
-    const Setting *source = setting_find(loader->group, spec->key);
-    if (!ok) setting_fault(loader->faults, source ? source : loader->group, "%s", error.message);
-    return ok;
+    *least = low, *most = high;
+    return true;
 }
 
 // Without `cells`, the first array that is read gives the size.
 static bool find_cells(Loader *loader, int64_t cells[3]) {
     for (int k = 0; !setting_find(loader->group, "cells") && loader->specs[k].key; k++) {
-        const int64_t *shape = loader->files[k].shape;
-        if (!loader->files[k].values) continue;
+        if (!loader->files[k]) continue;
+        const int64_t *shape = loader->files[k]->stream.array.shape;
         Setting *list = setting_resolve(loader->arena, loader->group, "cells", NULL);
         for (int axis = 0; axis < 3; axis++) {
             const int64_t length = max_int64(1, shape[2 - axis] - (axis == 0 ? loader->specs[k].extra_columns : 0));
@@ -131,15 +169,15 @@ static bool describe_diffusion(Loader *loader) {
     grid->bytes_per_cell = 3.0 * (double)element_size(grid->type);
     grid->operations_per_cell = 16; // one Laplacian, two limited fluxes and the update
 
-    double least = INFINITY, most = 0, largest_value = 0;
-    for (int64_t k = 0; k < grid->problem.site_count; k++) {
-        const double coefficient = element_value(grid->type, grid->plan.fields[DIFFUSION_COEFFICIENT].start, k);
-        const double value = fabs(element_value(grid->type, grid->plan.fields[DIFFUSION_EVEN].start, k));
-        least = coefficient < least ? coefficient : least;
-        most = coefficient > most ? coefficient : most;
-        largest_value = value > largest_value ? value : largest_value;
-    }
+    // A random coefficient is always stable, so it matters only that it varies.
+    const bool is_generated = !setting_find(loader->group, "coefficient");
+    double least = 0, most = 0;
+    if (!find_range(loader, DIFFUSION_COEFFICIENT, is_generated, &least, &most)) return false;
+    most = fmax(0, most);
     if (least == most) { // what leaves a cell then enters its neighbour
+        double lowest = 0, highest = 0;
+        if (!find_range(loader, DIFFUSION_EVEN, false, &lowest, &highest)) return false;
+        const double largest_value = fmax(-lowest, highest);
         const double rounding = 8 * grid_rounding(grid) * largest_value * (1 + 64 * most) + grid_underflow(grid);
         const double summation = grid_summation_error(grid) * largest_value;
         grid_add_invariant(grid, (Invariant){.observable = COSMO_MEAN,
@@ -166,37 +204,49 @@ static void shape_advection_scratch(StepContext *context, bool is_on_gpu) {
 static void describe_advection(GridProblem *grid) {
     grid->plan.fields[ADVECTION_RESULT] = grid->plan.fields[ADVECTION_TENDENCY];
     grid->plan.shape_scratch = shape_advection_scratch;
-    // A cut along y would do, but it adds the rows in another order, which changes the last bits of the mean.
-    grid->plan.split.refusal = "cosmo's advection solves whole columns, and the grid is cut between levels";
+    // Columns are independent, so a step needs no ghosts.
+    grid->plan.split = (Split){.axis = AXIS_Y};
+    grid_add_read(grid, PASS_QUANTITIES, ADVECTION_RESULT, ADVECTION_RESULT, 0, grid->arena);
     grid_add_array(grid, "tendency", "1", ROLE_OUTPUT | ROLE_STATE, held_in(ADVECTION_RESULT, ADVECTION_RESULT));
     grid->bytes_per_cell = 6.0 * (double)element_size(grid->type);
     grid->operations_per_cell = 22;
+}
+
+// Eliminates in the columns of a piece of the lowest level.
+static bool check_pivots_above(const GridProblem *grid, RowPiece piece, Error *error) {
+    double below[LONGEST_PIECE] = {0}, upper[LONGEST_PIECE] = {0}, wind[LONGEST_PIECE + 1];
+    for (int64_t z = 0; z < grid->nz; z++) {
+        const bool is_top = z + 1 == grid->nz;
+        const int64_t row = z * grid->ny + piece.row, first_face = (row + grid->ny) * (grid->nx + 1) + piece.first_x;
+        if (!is_top && !grid_read_start(grid, ADVECTION_WIND, first_face, piece.count + 1, wind, error)) return false;
+        for (int64_t k = 0; k < piece.count; k++) {
+            const double above = is_top ? 0 : (wind[k] + wind[k + 1]) / 8;
+            const double pivot = ADVECTION_INVERSE_DT + below[k] - above + below[k] * upper[k];
+            if (!(fabs(pivot) >
+                  SMALLEST_PIVOT * grid_rounding(grid) * (ADVECTION_INVERSE_DT + fabs(below[k]) + fabs(above))))
+                return FAIL(
+                    error,
+                    "leaves a pivot of %.3g at %s, and the solution would be lost in rounding; any wind within "
+                    "0.15 is safe",
+                    pivot,
+                    name_cell(grid, (int64_t[]){grid->nx, grid->ny, grid->nz}, row * grid->nx + piece.first_x + k)
+                        .text);
+            upper[k] = above / pivot, below[k] = above;
+        }
+    }
+    return true;
 }
 
 // The kernels do not pivot, which is safe only while the pivots stay large. A random wind keeps them so.
 static bool check_pivots(const Loader *loader) {
     const GridProblem *grid = &loader->cosmo->grid;
     const Setting *source = setting_find(loader->group, "wcon");
-    const int64_t columns = grid->nx * grid->ny, level_faces = (grid->nx + 1) * grid->ny;
-    for (int64_t column = 0; source && column < columns; column++) {
-        double below = 0, upper = 0;
-        for (int64_t z = 0; z < grid->nz; z++) {
-            const int64_t face = (z + 1) * level_faces + column + column / grid->nx;
-            const double above = z + 1 == grid->nz ? 0
-                                                   : (grid_start_value(grid, ADVECTION_WIND, face) +
-                                                      grid_start_value(grid, ADVECTION_WIND, face + 1)) /
-                                                         8;
-            const double pivot = ADVECTION_INVERSE_DT + below - above + below * upper;
-            if (!(fabs(pivot) >
-                  SMALLEST_PIVOT * grid_rounding(grid) * (ADVECTION_INVERSE_DT + fabs(below) + fabs(above)))) {
-                setting_fault(
-                    loader->faults, source,
-                    "leaves a pivot of %.3g at %s, and the solution would be lost in rounding; any wind within "
-                    "0.15 is safe",
-                    pivot, name_cell(grid, (int64_t[]){grid->nx, grid->ny, grid->nz}, z * columns + column).text);
-                return false;
-            }
-            upper = above / pivot, below = above;
+    Error error;
+    for (int64_t y = 0; source && y < grid->ny; y++) {
+        for (int64_t x = 0; x < grid->nx; x += LONGEST_PIECE) {
+            if (check_pivots_above(grid, piece_from(y, x, grid->nx), &error)) continue;
+            setting_fault(loader->faults, source, "%s", error.message);
+            return false;
         }
     }
     return true;
@@ -228,13 +278,13 @@ static bool load(Loader *loader, Arena *scratch) {
     for (; loader->specs[count].key; count++) {
         const Setting *source = setting_find(loader->group, loader->specs[count].key);
         const ArrayForm form = {"zyx", .most_values = 2 * cells_known}; // an array may have one more column
-        if (source && !read_array_as(source, form, scratch, &loader->files[count], &error))
-            setting_fault(loader->faults, source, "%s", error.message);
-        if (cells_known == 0 && strcmp(loader->specs[count].key, "coefficient") != 0)
-            cells_known = (double)loader->files[count].count;
+        if (source) loader->files[count] = open_grid_input(grid, source, form, scratch, loader->faults);
+        if (cells_known == 0 && loader->files[count] && strcmp(loader->specs[count].key, "coefficient") != 0)
+            cells_known = (double)loader->files[count]->stream.array.count;
     }
     int64_t cells[3] = {0};
-    if (loader->faults->count > faults_before || !settle_missing_arrays(loader) || !find_cells(loader, cells))
+    if (loader->faults->count > faults_before || loader->arena->failed_bytes != 0 || !settle_missing_arrays(loader) ||
+        !find_cells(loader, cells))
         return false;
     if (!grid_set_size(grid, cells, count, &error)) {
         setting_fault(loader->faults, loader->group, "%s", error.message);
@@ -271,7 +321,7 @@ Problem *cosmo_load(Setting *group, Precision precision, Arena *arena, Faults *f
     if (!grid_begin(&cosmo->grid, COSMO_FIELD_COUNT, arena)) return NULL;
     Loader loader = {group, input_specs[cosmo->constants.operation], .arena = arena, .faults = faults, .cosmo = cosmo};
     Arena scratch = {0};
-    const bool is_loaded = load(&loader, &scratch);
+    Problem *problem = load(&loader, &scratch) ? grid_finish(&cosmo->grid, group, faults) : NULL;
     arena_free(&scratch);
-    return is_loaded ? &cosmo->grid.problem : NULL;
+    return problem;
 }

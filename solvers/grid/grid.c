@@ -35,23 +35,16 @@ void grid_add_field(GridProblem *grid, int field) {
     grid_add_shaped_field(grid, field, grid->nx, grid->ny, grid->nz, FIELD_SPLIT);
 }
 
-void *grid_add_filled_field(GridProblem *grid, int field, Arena *arena) {
-    void *values = arena_alloc(arena, grid->problem.site_count, element_size(grid->type));
-    grid_add_field(grid, field);
-    grid->plan.fields[field].start = values;
-    return values;
-}
-
 void grid_add_table(GridProblem *grid, int field, const double *values, int64_t count, Arena *arena) {
     void *table = arena_alloc(arena, count, element_size(grid->type));
     for (int64_t k = 0; table && k < count; k++) grid_store(grid, table, k, values[k]);
     grid_add_shaped_field(grid, field, count, 1, 1, FIELD_REPLICATED);
-    grid->plan.fields[field].start = table;
+    grid->plan.fields[field].start.source = table;
 }
 
 void grid_add_bytes(GridProblem *grid, int field, const void *bytes, int64_t count) {
     grid->plan.fields[field].shape = field_shaped(count, 1, 1, 1);
-    grid->plan.fields[field].start = count > 0 ? bytes : NULL;
+    grid->plan.fields[field].start.source = count > 0 ? bytes : NULL;
 }
 
 void grid_add_read(GridProblem *grid, int pass, int even_field, int odd_field, int reach, Arena *arena) {

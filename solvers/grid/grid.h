@@ -35,6 +35,8 @@ typedef struct GridProblem {
     KernelFamily kernels;
     double bytes_per_cell, operations_per_cell; // of one step
 
+    bool has_transient_starts; // a start depends on memory that is freed after loading; see grid_finish
+
     Arena *arena;     // of the problem, while it loads
     ArrayInfo unused; // what grid_add_array returns once the arena has failed
 } GridProblem;
@@ -45,7 +47,8 @@ extern const Stepper grid_stepper;
 // z. Returns false if the arena has failed.
 bool grid_begin(GridProblem *grid, int field_count, Arena *arena);
 
-// Sets the size and the element type. Fails if `field_count` such fields cannot fit the host.
+// Sets the size and the element type. Fails if `field_count` such fields cannot fit the host, where validation and
+// timing take whole states.
 bool grid_set_size(GridProblem *grid, const int64_t cells[AXIS_COUNT], int field_count, Error *error);
 
 // Gives a field the grid's shape. It is split among the subdomains.
@@ -53,9 +56,6 @@ void grid_add_field(GridProblem *grid, int field);
 
 // A field with a shape of its own, and the problem's precision.
 void grid_add_shaped_field(GridProblem *grid, int field, int64_t nx, int64_t ny, int64_t nz, FieldPlacement placement);
-
-// The same, and returns its starting values to be filled in with grid_store. NULL if the arena has failed.
-void *grid_add_filled_field(GridProblem *grid, int field, Arena *arena);
 
 // A field that is a constant list: of reals in the problem's precision, or of any bytes, which are not copied.
 void grid_add_table(GridProblem *grid, int field, const double *values, int64_t count, Arena *arena);
@@ -67,13 +67,6 @@ static inline void grid_store(const GridProblem *grid, void *values, int64_t ind
     } else {
         ((double *)values)[index] = value;
     }
-}
-
-static inline double grid_start_value(const GridProblem *grid, int field, int64_t index) {
-    const void *values = grid->plan.fields[field].start;
-    return !values                         ? 0
-           : grid->type == ELEMENT_FLOAT32 ? ((const float *)values)[index]
-                                           : ((const double *)values)[index];
 }
 
 static inline ArraySource held_in(int even_field, int odd_field) {

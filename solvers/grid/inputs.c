@@ -71,8 +71,55 @@ static bool check_spacings(const GridProblem *grid, const char *letters, const S
     return true;
 }
 
-bool check_grid_values(const GridProblem *grid, const int64_t cells[AXIS_COUNT], const Setting *source,
-                       const FileArray *array, Faults *faults) {
+static void free_arena(void *arena) { arena_free(arena); }
+
+GridInput *open_grid_input(GridProblem *grid, const Setting *source, ArrayForm form, Arena *scratch, Faults *faults) {
+    GridInput *input = ARENA_NEW(grid->arena, GridInput, 1);
+    Arena *own = ARENA_NEW(grid->arena, Arena, 1);
+    if (!own) return NULL;
+    Error error;
+    bool ok = open_field_stream(source, form, own, &input->stream, &error);
+    if (!ok || input->stream.excerpt) {
+        arena_free(own);
+        input->stream.array.values = NULL;
+    } else {
+        const bool is_whole = input->stream.array.values;
+        grid->has_transient_starts |= is_whole;
+        ok = arena_adopt(is_whole ? scratch : grid->arena, free_arena, own, &error);
+    }
+    if (!ok) setting_fault(faults, source, "%s", error.message);
+    return ok ? input : NULL;
+}
+
+bool check_input_values(const GridProblem *grid, const int64_t cells[AXIS_COUNT], GridInput *input, Faults *faults) {
+    enum { AT_ONCE = 8192 };
+    const ArrayStream *stream = &input->stream;
+    const double largest = grid->problem.precision == PRECISION_DOUBLE ? DBL_MAX : FLT_MAX;
+    double least = INFINITY, most = -INFINITY, values[AT_ONCE];
+    int64_t first_bad = -1;
+    Error error;
+    // It reads on past a bad value, so that the log can count the missing ones.
+    for (int64_t first = 0; first < stream->array.count; first += AT_ONCE) {
+        const int64_t count = min_int64(AT_ONCE, stream->array.count - first);
+        if (!read_array_stream(stream, first, count, values, &error)) {
+            setting_fault(faults, stream->group, "%s", error.message);
+            return false;
+        }
+        for (int64_t k = 0; k < count; k++) {
+            least = values[k] < least ? values[k] : least, most = values[k] > most ? values[k] : most;
+            if (!(fabs(values[k]) <= largest) && first_bad < 0) first_bad = first + k;
+        }
+    }
+    input->least = least, input->most = most;
+    if (first_bad >= 0)
+        setting_fault(faults, stream->group, "the value at %s is missing, or not finite in this precision",
+                      name_cell(grid, cells, first_bad).text);
+    return first_bad < 0;
+}
+
+bool check_grid_input(const GridProblem *grid, const int64_t cells[AXIS_COUNT], GridInput *input, Faults *faults) {
+    const FileArray *array = &input->stream.array;
+    const Setting *source = input->stream.group;
     char letters[AXIS_COUNT + 1];
     int64_t shape[AXIS_COUNT];
     const int rank = list_axes(grid, cells, letters, shape);
@@ -82,28 +129,19 @@ bool check_grid_values(const GridProblem *grid, const int64_t cells[AXIS_COUNT],
                       format_shape(array->shape, rank).text, letters, format_shape(shape, rank).text);
         return false;
     }
-    if (!check_spacings(grid, letters, source, array, faults)) return false;
-    const double largest = grid->problem.precision == PRECISION_DOUBLE ? DBL_MAX : FLT_MAX;
-    for (int64_t k = 0; k < array->count; k++) {
-        if (fabs(array->values[k]) <= largest) continue;
-        setting_fault(faults, source, "the value at %s is missing, or not finite in this precision",
-                      name_cell(grid, cells, k).text);
-        return false;
-    }
-    return true;
+    return check_spacings(grid, letters, source, array, faults) && check_input_values(grid, cells, input, faults);
 }
 
-const double *read_grid_field(const GridProblem *grid, const int64_t cells[AXIS_COUNT], const Setting *source,
-                              ArrayQuantity quantity, Arena *arena, Faults *faults) {
+const GridInput *open_grid_field(GridProblem *grid, const Setting *source, ArrayQuantity quantity, Arena *scratch,
+                                 Faults *faults) {
+    const int64_t cells[AXIS_COUNT] = {grid->nx, grid->ny, grid->nz};
     char letters[AXIS_COUNT + 1];
     int64_t shape[AXIS_COUNT];
     list_axes(grid, cells, letters, shape);
-    FileArray array;
-    Error error;
-    const ArrayForm form = {letters, .most_values = (double)(cells[AXIS_X] * cells[AXIS_Y] * cells[AXIS_Z]),
-                            .quantity = quantity, .is_depth = grid->axes[AXIS_Z].is_depth};
-    if (read_array_as(source, form, arena, &array, &error))
-        return check_grid_values(grid, cells, source, &array, faults) ? array.values : NULL;
-    setting_fault(faults, source, "%s", error.message);
-    return NULL;
+    const ArrayForm form = {.axes = letters,
+                            .most_values = (double)grid->problem.site_count,
+                            .quantity = quantity,
+                            .is_depth = grid->axes[AXIS_Z].is_depth};
+    GridInput *input = open_grid_input(grid, source, form, scratch, faults);
+    return input && check_grid_input(grid, cells, input, faults) ? input : NULL;
 }

@@ -26,7 +26,7 @@ static void destroy(void *opaque) {
     free(instance);
 }
 
-// A run of no steps, which brings the series up to the state.
+// Running zero steps records the present state in any series.
 static bool finish_loading(const Instance *instance, Error *error) {
     return domain_run(instance->domain, instance->step, 0, instance->grid->clock.dt, error);
 }
@@ -68,7 +68,7 @@ static bool set_state(void *opaque, const State *state, Error *error) {
     return finish_loading(instance, error);
 }
 
-// The job's last step goes by itself if its length differs.
+// If the job's last step has a different dt, it is run by a call of its own.
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     Instance *instance = opaque;
     const GridClock *clock = &instance->grid->clock;

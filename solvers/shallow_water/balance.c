@@ -5,38 +5,42 @@
 #include <complex.h>
 
 // Indices wrap. The first row of v stands for both poles, and is zero.
-static double wind(const WaterLoader *loader, int variable, int64_t x, int64_t y) {
-    const GridProblem *grid = &loader->water->grid;
-    return loader->start[variable][(y + grid->ny) % grid->ny * grid->nx + (x + grid->nx) % grid->nx];
+typedef struct {
+    const WaterProblem *water;
+    double *const *variables;
+} Flow;
+
+static double wind(const Flow *flow, int variable, int64_t x, int64_t y) {
+    const GridProblem *grid = &flow->water->grid;
+    return flow->variables[variable][(y + grid->ny) % grid->ny * grid->nx + (x + grid->nx) % grid->nx];
 }
 
 // At a cell's south-west corner. At a pole it is f alone, which matters only to the next row's small share.
-static double absolute_vorticity(const WaterLoader *loader, int64_t x, int64_t y) {
-    const WaterMetric *edge = &loader->water->metrics[y];
-    return edge->coriolis + (wind(loader, WATER_V, x, y) - wind(loader, WATER_V, x - 1, y)) * edge->edge_inverse_dx -
-           (wind(loader, WATER_U, x, y) * edge->above_share - wind(loader, WATER_U, x, y - 1) * edge->below_share) /
-               loader->water->constants.dy;
+static double absolute_vorticity(const Flow *flow, int64_t x, int64_t y) {
+    const WaterMetric *edge = &flow->water->metrics[y];
+    return edge->coriolis + (wind(flow, WATER_V, x, y) - wind(flow, WATER_V, x - 1, y)) * edge->edge_inverse_dx -
+           (wind(flow, WATER_U, x, y) * edge->above_share - wind(flow, WATER_U, x, y - 1) * edge->below_share) /
+               flow->water->constants.dy;
 }
 
-static double eastward_force(const WaterLoader *loader, int64_t x, int64_t y) {
-    const WaterMetric *metric = &loader->water->metrics[y];
-    return (absolute_vorticity(loader, x, y) + absolute_vorticity(loader, x, y + 1)) / 8 *
-           (metric->south_share * (wind(loader, WATER_V, x, y) + wind(loader, WATER_V, x - 1, y)) +
-            metric->north_share * (wind(loader, WATER_V, x, y + 1) + wind(loader, WATER_V, x - 1, y + 1)));
+static double eastward_force(const Flow *flow, int64_t x, int64_t y) {
+    const WaterMetric *metric = &flow->water->metrics[y];
+    return (absolute_vorticity(flow, x, y) + absolute_vorticity(flow, x, y + 1)) / 8 *
+           (metric->south_share * (wind(flow, WATER_V, x, y) + wind(flow, WATER_V, x - 1, y)) +
+            metric->north_share * (wind(flow, WATER_V, x, y + 1) + wind(flow, WATER_V, x - 1, y + 1)));
 }
 
-static double northward_force(const WaterLoader *loader, int64_t x, int64_t y) {
-    return -(absolute_vorticity(loader, x, y) + absolute_vorticity(loader, x + 1, y)) / 8 *
-           (wind(loader, WATER_U, x, y) + wind(loader, WATER_U, x + 1, y) + wind(loader, WATER_U, x, y - 1) +
-            wind(loader, WATER_U, x + 1, y - 1));
+static double northward_force(const Flow *flow, int64_t x, int64_t y) {
+    return -(absolute_vorticity(flow, x, y) + absolute_vorticity(flow, x + 1, y)) / 8 *
+           (wind(flow, WATER_U, x, y) + wind(flow, WATER_U, x + 1, y) + wind(flow, WATER_U, x, y - 1) +
+            wind(flow, WATER_U, x + 1, y - 1));
 }
 
-static double force_divergence(const WaterLoader *loader, int64_t x, int64_t y) {
-    const WaterMetric *metric = &loader->water->metrics[y];
-    return (eastward_force(loader, x + 1, y) - eastward_force(loader, x, y)) * metric->inverse_dx +
-           (northward_force(loader, x, y + 1) * metric->north_share -
-            northward_force(loader, x, y) * metric->south_share) /
-               loader->water->constants.dy;
+static double force_divergence(const Flow *flow, int64_t x, int64_t y) {
+    const WaterMetric *metric = &flow->water->metrics[y];
+    return (eastward_force(flow, x + 1, y) - eastward_force(flow, x, y)) * metric->inverse_dx +
+           (northward_force(flow, x, y + 1) * metric->north_share - northward_force(flow, x, y) * metric->south_share) /
+               flow->water->constants.dy;
 }
 
 // In place, by elimination. The zonal mean is known only up to a constant, so its last row is taken as zero.
@@ -54,11 +58,11 @@ static void solve_wave(const WaterProblem *water, int64_t wave, double complex *
     for (int64_t y = ny - 2; y >= 0; y--) values[y] -= upper[y] * values[y + 1];
 }
 
-static double kinetic_energy(const WaterLoader *loader, int64_t x, int64_t y) {
-    const WaterMetric *metric = &loader->water->metrics[y];
-    return (pow(wind(loader, WATER_U, x, y), 2) + pow(wind(loader, WATER_U, x + 1, y), 2) +
-            metric->south_share * pow(wind(loader, WATER_V, x, y), 2) +
-            metric->north_share * pow(wind(loader, WATER_V, x, y + 1), 2)) /
+static double kinetic_energy(const Flow *flow, int64_t x, int64_t y) {
+    const WaterMetric *metric = &flow->water->metrics[y];
+    return (pow(wind(flow, WATER_U, x, y), 2) + pow(wind(flow, WATER_U, x + 1, y), 2) +
+            metric->south_share * pow(wind(flow, WATER_V, x, y), 2) +
+            metric->north_share * pow(wind(flow, WATER_V, x, y + 1), 2)) /
            4;
 }
 
@@ -71,18 +75,19 @@ static void remove_mean(const WaterProblem *water, double *values) {
     for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++) values[cell] -= sum / area;
 }
 
-bool balance_with_winds(const WaterLoader *loader, int64_t most_waves) {
-    const WaterProblem *water = loader->water;
+bool balance_with_winds(const WaterProblem *water, double *const variables[WATER_VARIABLES], Arena *scratch,
+                        int64_t most_waves) {
+    const Flow *flow = &(Flow){.water = water, .variables = variables};
     const int64_t nx = water->grid.nx, ny = water->grid.ny, waves = 1 + min_int64(most_waves, (nx - 1) / 2);
-    double complex *spectra = ARENA_NEW(loader->scratch, double complex, waves *ny),
-                   *turns = ARENA_NEW(loader->scratch, double complex, nx);
-    double *upper = ARENA_NEW(loader->scratch, double, ny);
+    double complex *spectra = ARENA_NEW(scratch, double complex, waves *ny),
+                   *turns = ARENA_NEW(scratch, double complex, nx);
+    double *upper = ARENA_NEW(scratch, double, ny);
     if (!upper) return false;
     for (int64_t x = 0; x < nx; x++) turns[x] = cexp(2 * M_PI * I * (double)x / (double)nx);
 #pragma omp parallel for
     for (int64_t y = 0; y < ny; y++) {
         for (int64_t x = 0; x < nx; x++) {
-            const double share = force_divergence(loader, x, y) / (double)nx;
+            const double share = force_divergence(flow, x, y) / (double)nx;
             for (int64_t wave = 0; wave < waves; wave++) spectra[wave * ny + y] += share * conj(turns[wave * x % nx]);
         }
     }
@@ -93,9 +98,9 @@ bool balance_with_winds(const WaterLoader *loader, int64_t most_waves) {
             double sum = creal(spectra[y]);
             for (int64_t wave = 1; wave < waves; wave++)
                 sum += 2 * creal(spectra[wave * ny + y] * turns[wave * x % nx]);
-            loader->start[WATER_P][y * nx + x] = sum - kinetic_energy(loader, x, y);
+            variables[WATER_P][y * nx + x] = sum - kinetic_energy(flow, x, y);
         }
     }
-    remove_mean(water, loader->start[WATER_P]);
+    remove_mean(water, variables[WATER_P]);
     return true;
 }

@@ -73,7 +73,7 @@ static double swm_value(const WaterProblem *water, double amplitude, int variabl
     return pow(amplitude * k / 2, 2) * (cos(2 * k * (x - dx)) + cos(2 * l * (y - dy)));
 }
 
-// The grid's own plane wave, with its own dispersion.
+// A plane Poincare wave that obeys the grid's discrete dispersion relation.
 static double poincare_value(const WaterProblem *water, double amplitude, double k, int variable, Position at) {
     const double base = water->constants.base_geopotential;
     const double wavenumber = 2 / water->dx * sin(k * water->dx / 2), f = water->coriolis * cos(k * water->dx / 2);
@@ -83,7 +83,7 @@ static double poincare_value(const WaterProblem *water, double amplitude, double
                                      (variable == WATER_U ? frequency * cos(k * at.x) : f * sin(k * at.x));
 }
 
-// It leans on the southern wall, and runs with that on its right if f is positive.
+// A Kelvin wave along the southern wall, which it keeps on its right if f is positive.
 static double kelvin_value(const WaterProblem *water, double amplitude, double k, int variable, Position at) {
     const double speed = sqrt(water->constants.base_geopotential);
     const double excess = amplitude * exp(-fabs(water->coriolis) * at.y / speed) * cos(k * at.x);
@@ -101,12 +101,12 @@ double galewsky_bump(Position at) {
     return cos(at.y) * exp(-pow(3 * remainder(at.x, 2 * M_PI), 2) - pow(15 * (M_PI / 4 - at.y), 2));
 }
 
-double case_value(const WaterLoader *loader, double amplitude, double waves, int variable, Position at) {
-    const WaterProblem *water = loader->water;
+double case_value(const WaterProblem *water, WaterCase which, double amplitude, double waves, int variable,
+                  Position at) {
     const double k = 2 * M_PI * waves / ((double)water->grid.nx * water->dx),
                  l = 2 * M_PI * waves / ((double)water->grid.ny * water->constants.dy);
     const bool is_u = variable == WATER_U, is_p = variable == WATER_P;
-    switch (loader->which) {
+    switch (which) {
     case WATER_SWM: return swm_value(water, amplitude, variable, at);
     case WATER_GEOSTROPHIC:
         return is_u ? amplitude * cos(l * at.y) : is_p ? -water->coriolis * amplitude / l * sin(l * at.y) : 0;

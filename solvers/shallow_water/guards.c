@@ -4,8 +4,8 @@
 // A front whose depth changes by this share in one cell is a bore, however the run began.
 #define STEEPEST_FRONT 0.1
 
-// A weaker front is one once it is this many times steeper than anything at the start, and has all of the start's
-// height within this many cells. Reflection and focusing do less than the first.
+// A weaker front counts as a bore once it is this many times steeper than anything at the start, and spans the start's
+// whole height within this many cells. Reflection and focusing steepen a wave by less than that.
 #define STEEPENING 3.0
 #define NARROWEST_FRONT 10.0
 

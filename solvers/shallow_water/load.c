@@ -8,41 +8,6 @@
 
 DEFINE_KERNEL_FAMILY(shallow_water)
 
-typedef struct {
-    double frequency, signal_speed, rotation; // the largest
-    double largest_departure;                 // of P and the ground, with a gravity wave as fast as the flow
-    int64_t dry_cell;                         // the first, or INT64_MAX
-} Extremes;
-
-static Extremes find_extremes(const WaterLoader *loader) {
-    const WaterProblem *water = loader->water;
-    const int64_t nx = water->grid.nx;
-    const double inverse_dy = 1 / water->constants.dy;
-    double frequency = 0, signal = 0, most_rotation = 0, departure = 0;
-    int64_t dry_cell = INT64_MAX;
-#pragma omp parallel for reduction(max : frequency, signal, most_rotation, departure)                                  \
-    reduction(min : dry_cell) if (nx > 1000)
-    for (int64_t y = 0; y < water->grid.ny; y++) {
-        const WaterMetric *metric = &water->metrics[y];
-        const double gain = filtered_gain(metric->filter_width, nx),
-                     wavenumber = 2 * hypot(gain * metric->inverse_dx, inverse_dy);
-        const double rotation = fmax(fabs(metric[0].coriolis), fabs(metric[1].coriolis));
-        most_rotation = fmax(most_rotation, rotation);
-        for (int64_t cell = y * nx; cell < (y + 1) * nx; cell++) {
-            const double u = fabs(loader->start[WATER_U][cell]), v = fabs(loader->start[WATER_V][cell]),
-                         excess = loader->start[WATER_P][cell];
-            const double speed = sqrt(water->constants.base_geopotential + excess);
-            if (!(speed > 0 && isfinite(speed + u + v))) dry_cell = min_int64(dry_cell, cell);
-            frequency = fmax(frequency, fmax(rotation, speed * wavenumber) +
-                                            u * fmin(1, 2 * gain) * metric->inverse_dx + v * inverse_dy);
-            signal = fmax(signal, speed + u + v);
-            departure =
-                fmax(departure, fabs(excess) + (loader->ground ? fabs(loader->ground[cell]) : 0) + speed * (u + v));
-        }
-    }
-    return (Extremes){frequency, signal, most_rotation, departure, dry_cell};
-}
-
 // Leapfrog needs (omega dt)^2 + 4 viscosity dt / spacing^2 < 1. Where bores are captured, the flow also speeds up as
 // its surface falls, by about as much as its waves slow down.
 static double stability_limit(const WaterProblem *water, Extremes extremes, const StartMeasures *start,
@@ -79,12 +44,25 @@ static void add_arrays(const WaterLoader *loader) {
     stagger(water, grid_add_array(grid, "vorticity", "s-1", ROLE_OUTPUT, derived_as(WATER_VORTICITY)), true, true);
     grid_add_array(grid, "p", "m2 s-2", ROLE_EXTRA, derived_as(WATER_GEOPOTENTIAL));
     if (water->bores == BORES_STOP) grid_add_array(grid, "compression", "1", ROLE_EXTRA, derived_as(WATER_COMPRESSION));
-    void *heights =
-        loader->ground ? arena_alloc(loader->arena, grid->problem.site_count, element_size(grid->type)) : NULL;
-    if (!heights) return;
-    for (int64_t cell = 0; cell < grid->problem.site_count; cell++)
-        grid_store(grid, heights, cell, loader->ground[cell] / water->constants.gravity);
+}
+
+// A result stores it as a constant, which must be whole.
+static bool add_orography(const WaterLoader *loader) {
+    GridProblem *grid = &loader->water->grid;
+    void *heights = arena_alloc(loader->arena, grid->problem.site_count, element_size(grid->type));
+    double *row = ARENA_NEW(loader->arena, double, grid->nx);
+    if (!row) return false;
+    Error error;
+    for (int64_t y = 0; y < grid->ny; y++) {
+        if (!read_start_row(loader, START_GROUND, y, row, &error)) {
+            setting_fault(loader->faults, loader->group, "%s", error.message);
+            return false;
+        }
+        for (int64_t x = 0; x < grid->nx; x++)
+            grid_store(grid, heights, y * grid->nx + x, row[x] / loader->water->constants.gravity);
+    }
     grid_add_array(grid, "orography", "m", 0, held_in(0, 0))->constant = heights;
+    return true;
 }
 
 // All are for a fluid of unit density.
@@ -92,13 +70,8 @@ static void add_totals(WaterProblem *water, Extremes extremes, const StartMeasur
     GridProblem *grid = &water->grid;
     const double base = water->constants.base_geopotential, gravity = water->constants.gravity,
                  factor = water->unit_area / gravity;
-    double area = 0, ground = 0;
-    for (int64_t y = 0; y < grid->ny; y++) {
-        double row = 0;
-        for (int64_t x = 0; grid->plan.fields[WATER_GROUND].start && x < grid->nx; x++)
-            row += grid_start_value(grid, WATER_GROUND, y * grid->nx + x);
-        area += water->metrics[y].area * (double)grid->nx, ground += water->metrics[y].area * row;
-    }
+    double area = 0;
+    for (int64_t y = 0; y < grid->ny; y++) area += water->metrics[y].area * (double)grid->nx;
     grid_add_total(
         grid, "mass", "m3",
         (Total){.quantity = WATER_MASS, .statistic = STATISTIC_SUM, .factor = factor, .offset = factor * base * area});
@@ -106,7 +79,7 @@ static void add_totals(WaterProblem *water, Extremes extremes, const StartMeasur
                    (Total){.quantity = WATER_ENERGY,
                            .statistic = STATISTIC_SUM,
                            .factor = factor,
-                           .offset = factor * base * (base * area / 2 + ground)});
+                           .offset = factor * base * (base * area / 2 + extremes.ground_sum)});
     grid_add_total(grid, "kinetic_energy", "m5 s-2",
                    (Total){.quantity = WATER_KINETIC_ENERGY, .statistic = STATISTIC_SUM, .factor = factor});
     grid_add_total(
@@ -126,7 +99,7 @@ static void add_totals(WaterProblem *water, Extremes extremes, const StartMeasur
 static void count_work(const WaterLoader *loader) {
     GridProblem *grid = &loader->water->grid;
     const bool captures_bores = loader->water->constants.captures_bores;
-    const double values = 4.0 * WATER_VARIABLES + (loader->ground != NULL) + (captures_bores ? 11 : 0);
+    const double values = 4.0 * WATER_VARIABLES + loader->has_ground + (captures_bores ? 11 : 0);
     grid->problem.steps_per_cycle = BLOCKED_STEPS;
     grid->bytes_per_cell = values * (double)element_size(grid->type);
     grid->operations_per_cell = 65 + (captures_bores ? 80 : 0); // the first as SWM counts them
@@ -162,17 +135,10 @@ static bool load(WaterLoader *loader) {
     water->constants.gravity = setting_real(loader->group, "gravity");
     water->constants.time_filter = setting_real(loader->group, "time_filter");
     if (!load_geometry(loader) || !load_water_start(loader)) return false;
-    const Extremes extremes = find_extremes(loader);
-    if (extremes.dry_cell != INT64_MAX) {
-        setting_fault(loader->faults, loader->group,
-                      "the cell at %s would start with a depth of %g m, and the scheme cannot run dry; raise \"depth\"",
-                      name_cell(grid, (int64_t[]){grid->nx, grid->ny, 1}, extremes.dry_cell).text,
-                      (water->constants.base_geopotential + loader->start[WATER_P][extremes.dry_cell]) /
-                          water->constants.gravity);
-        return false;
-    }
+    Extremes extremes;
     StartMeasures start;
-    if (!measure_start(loader, &start) || !choose_bores(loader, &start, stability_limit(water, extremes, &start, true)))
+    if (!measure_start(loader, &start, &extremes) ||
+        !choose_bores(loader, &start, stability_limit(water, extremes, &start, true)))
         return false;
     const double accurate_dt = extremes.rotation > 0 ? LARGEST_TURN / extremes.rotation : INFINITY;
     const ClockRule rule = {.limit = stability_limit(water, extremes, &start, water->constants.captures_bores),
@@ -182,6 +148,7 @@ static bool load(WaterLoader *loader) {
     if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock)) return false;
     water->signal_speed = extremes.signal_speed;
     add_arrays(loader);
+    if (loader->has_ground && !add_orography(loader)) return false;
     add_totals(water, extremes, &start);
     grid_add_parameter(grid, (Parameter){.name = "base_geopotential",
                                          .text = NULL,
@@ -206,10 +173,10 @@ Problem *shallow_water_load(Setting *group, Precision precision, Arena *arena, F
     Arena scratch = {0};
     WaterLoader loader = {group, (WaterCase)setting_integer(group, "case"), water, arena, &scratch, faults};
     const int64_t faults_before = faults->count;
-    const bool is_loaded = load(&loader);
+    Problem *problem = load(&loader) ? grid_finish(&water->grid, group, faults) : NULL;
     Error error;
     if (!arena_ok(&scratch, &error) && faults->count == faults_before)
         setting_fault(faults, group, "%s", error.message);
     arena_free(&scratch);
-    return is_loaded ? &water->grid.problem : NULL;
+    return problem;
 }

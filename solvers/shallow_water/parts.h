@@ -17,13 +17,17 @@ typedef enum {
 
 #define DEGREE (M_PI / 180)
 
+// The ground, as a geopotential, is numbered after the variables.
+enum { START_GROUND = WATER_VARIABLES, START_COUNT };
+
 typedef struct {
     Setting *group;
     WaterCase which;
     WaterProblem *water;
     Arena *arena, *scratch; // the second is freed after loading
     Faults *faults;
-    double *start[WATER_VARIABLES], *ground; // in the scratch arena; `ground` may be NULL
+    struct WaterStart *start;
+    bool has_ground;
 } WaterLoader;
 
 // Where a variable stands: in metres on a plane, and as longitude and latitude in radians on a sphere.
@@ -45,7 +49,8 @@ bool resolve_water_case(WaterLoader *loader);
 double usual_water_dt(const WaterLoader *loader);
 
 // What the case gives a variable at a position, with P as its departure from the constant.
-double case_value(const WaterLoader *loader, double amplitude, double waves, int variable, Position at);
+double case_value(const WaterProblem *water, WaterCase which, double amplitude, double waves, int variable,
+                  Position at);
 double galewsky_bump(Position at);
 
 bool load_geometry(WaterLoader *loader);
@@ -55,13 +60,17 @@ double filtered_gain(double width, int64_t nx);
 
 bool load_water_start(WaterLoader *loader);
 
+// A whole row of a variable or of the ground, before it is rounded to the problem's precision.
+bool read_start_row(const WaterLoader *loader, int variable, int64_t y, double *values, Error *error);
+
 // Interpolates a global field from the latitudes and longitudes of its file to where the variable stands.
 bool regrid_to_sphere(const WaterLoader *loader, const Setting *source, ArrayQuantity quantity, int variable,
                       double *values);
 
-// Sets P, with a mean of zero, so that the winds' divergence does not change at first. Zonal wavenumbers above
-// `most_waves` are left out.
-bool balance_with_winds(const WaterLoader *loader, int64_t most_waves);
+// Sets P in whole arrays of the variables, with a mean of zero, so that the winds' divergence does not change at first.
+// Zonal wavenumbers above `most_waves` are left out.
+bool balance_with_winds(const WaterProblem *water, double *const variables[WATER_VARIABLES], Arena *scratch,
+                        int64_t most_waves);
 
 // Heights are shares of the least depth. A velocity counts as the gravity wave that has it.
 typedef struct {
@@ -72,8 +81,14 @@ typedef struct {
     double roughness;        // the mean of (wavenumber times cell size)^2 over that energy
 } StartMeasures;
 
-// The depth must be positive everywhere.
-bool measure_start(const WaterLoader *loader, StartMeasures *measures);
+typedef struct {
+    double frequency, signal_speed, rotation; // the largest
+    double largest_departure;                 // of P and the ground, with a gravity wave as fast as the flow
+    double ground_sum;                        // as the back ends hold it, weighted by Metric.area
+} Extremes;
+
+// Reports a cell that would start dry.
+bool measure_start(const WaterLoader *loader, StartMeasures *measures, Extremes *extremes);
 
 // Resolves the key `bores`. The limit is the longest stable step while they are captured.
 bool choose_bores(const WaterLoader *loader, const StartMeasures *start, double capturing_limit);

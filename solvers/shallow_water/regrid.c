@@ -96,8 +96,8 @@ bool regrid_to_sphere(const WaterLoader *loader, const Setting *source, ArrayQua
         setting_fault(loader->faults, source, "%s", error.message);
         return false;
     }
-    if (!check_grid_values(grid, (int64_t[]){array.shape[1], array.shape[0], 1}, source, &array, loader->faults))
-        return false;
+    GridInput input = {.stream = {.array = array, .group = source}};
+    if (!check_grid_input(grid, (int64_t[]){array.shape[1], array.shape[0], 1}, &input, loader->faults)) return false;
     if (variable == WATER_V) mend_polar_row(&latitudes, &array);
     if (array.coordinates[0] && setting_find(loader->group, "latitudes"))
         setting_note(loader->group, "a file's own coordinates are taken over \"latitudes\" and \"longitudes\"");

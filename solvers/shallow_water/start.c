@@ -1,27 +1,34 @@
 // The ground, and the state at the start.
 #include "solvers/shallow_water/parts.h"
 
-// The sums cost this many operations a cell, and finer winds hardly show in the depth.
-enum { MAX_BALANCED_WAVES = 128 };
-
-static const char *const initial_keys[WATER_VARIABLES] = {"initial.u", "initial.v", "initial.h"};
 #include <string.h>
 
-// On a plane, the file has the grid's shape and its values stand where the variable does.
-static bool read_field(const WaterLoader *loader, const Setting *source, int variable, double *values) {
-    const GridProblem *grid = &loader->water->grid;
-    const ArrayQuantity quantity = variable == WATER_P
-                                       ? (ArrayQuantity){"m", .gravity = loader->water->constants.gravity,
-                                                         .is_elevation = strcmp(source->name, "orography") == 0}
-                                       : (ArrayQuantity){"m/s"};
-    if (loader->water->is_sphere) return regrid_to_sphere(loader, source, quantity, variable, values);
-    Arena arena = {0};
-    const double *read =
-        read_grid_field(grid, (int64_t[]){grid->nx, grid->ny, 1}, source, quantity, &arena, loader->faults);
-    for (int64_t cell = 0; read && cell < grid->problem.site_count; cell++) values[cell] = read[cell];
-    arena_free(&arena);
-    return read != NULL;
-}
+// Balancing costs this many operations a cell, and shorter waves in the winds hardly show in the depth.
+enum { MAX_BALANCED_WAVES = 128 };
+
+static const char *const file_keys[START_COUNT] = {"initial.u", "initial.v", "initial.h", "orography"};
+
+typedef struct {
+    Position centre;
+    double radius, peak; // in metres, and as a geopotential
+} Hill;
+
+// A variable starts from the first of these that it has, or else from the case. Its hills are then added.
+typedef struct {
+    double *whole; // in the scratch arena: what was interpolated to the sphere, or balanced
+    const GridInput *file;
+    bool is_given; // the deck names a file, so the values of P and the ground are heights in metres
+    Hill *hills;
+    int64_t hill_count;
+} Ingredients;
+
+typedef struct WaterStart {
+    const WaterProblem *water;
+    WaterCase which;
+    double amplitude, waves;
+    bool has_ground;
+    Ingredients of[START_COUNT];
+} WaterStart;
 
 // Along a great circle, or to the nearest periodic image.
 static double distance_between(const WaterProblem *water, Position a, Position b) {
@@ -34,115 +41,195 @@ static double distance_between(const WaterProblem *water, Position a, Position b
                  has_walls[AXIS_Y] ? a.y - b.y : remainder(a.y - b.y, (double)water->grid.ny * water->constants.dy));
 }
 
-// Adds g times their height.
-static bool add_hills(const WaterLoader *loader, const char *key, double *values) {
+static Position position_in(const WaterProblem *water, int variable, RowPiece piece, int64_t k) {
+    return position_of(water, variable, piece.row * water->grid.nx + piece.first_x + k);
+}
+
+static bool read_base(const WaterStart *start, int variable, RowPiece piece, double *values, Error *error) {
+    const WaterProblem *water = start->water;
+    const Ingredients *own = &start->of[variable];
+    if (own->whole) {
+        memmove(values, own->whole + piece.row * water->grid.nx + piece.first_x, (size_t)piece.count * sizeof *values);
+        return true;
+    }
+    if (own->file) return read_piece(own->file, water->grid.nx, piece, values, error);
+    for (int64_t k = 0; k < piece.count; k++)
+        values[k] = variable == START_GROUND ? 0
+                                             : case_value(water, start->which, start->amplitude, start->waves, variable,
+                                                          position_in(water, variable, piece, k));
+    return true;
+}
+
+static bool evaluate(const WaterStart *start, int variable, RowPiece piece, double *values, Error *error);
+
+// Without a depth from a file, the case or the winds set the surface, and the ground takes its share from below.
+static bool turn_into_departure(const WaterStart *start, RowPiece piece, double *values, Error *error) {
+    const WaterConstants *constants = &start->water->constants;
+    const bool is_given = start->of[WATER_P].is_given, subtracts_ground = start->has_ground && !is_given;
+    double ground[LONGEST_PIECE];
+    if (subtracts_ground && !evaluate(start, START_GROUND, piece, ground, error)) return false;
+    for (int64_t k = 0; k < piece.count; k++) {
+        if (is_given) values[k] = constants->gravity * values[k] - constants->base_geopotential;
+        if (start->which == WATER_GALEWSKY)
+            values[k] +=
+                constants->gravity * start->amplitude * galewsky_bump(position_in(start->water, WATER_P, piece, k));
+        if (subtracts_ground) values[k] -= ground[k];
+    }
+    return true;
+}
+
+static bool evaluate(const WaterStart *start, int variable, RowPiece piece, double *values, Error *error) {
+    const WaterProblem *water = start->water;
+    if (!read_base(start, variable, piece, values, error) ||
+        (variable == WATER_P && !turn_into_departure(start, piece, values, error)))
+        return false;
+    for (int64_t k = 0; variable == START_GROUND && k < piece.count; k++) values[k] *= water->constants.gravity;
+    if (variable == WATER_U && water->constants.has_walls[AXIS_X] && piece.first_x == 0) values[0] = 0;
+    if (variable == WATER_V && water->constants.has_walls[AXIS_Y] && piece.row == 0)
+        memset(values, 0, (size_t)piece.count * sizeof *values);
+    for (int64_t index = 0; index < start->of[variable].hill_count; index++) {
+        const Hill *hill = &start->of[variable].hills[index];
+        for (int64_t k = 0; k < piece.count; k++)
+            values[k] +=
+                hill->peak *
+                exp(-pow(distance_between(water, position_in(water, WATER_P, piece, k), hill->centre) / hill->radius,
+                         2));
+    }
+    return true;
+}
+
+static bool start_field(const void *context, int field, RowPiece piece, double *values, Error *error) {
+    return evaluate(context, field == WATER_GROUND ? START_GROUND : field - WATER_EVEN_SET, piece, values, error);
+}
+
+bool read_start_row(const WaterLoader *loader, int variable, int64_t y, double *values, Error *error) {
+    const int64_t nx = loader->water->grid.nx;
+    for (int64_t x = 0; x < nx; x += LONGEST_PIECE) {
+        if (!evaluate(loader->start, variable, piece_from(y, x, nx), values + x, error)) return false;
+    }
+    return true;
+}
+
+static double *new_whole_array(const WaterLoader *loader) {
+    loader->water->grid.has_transient_starts = true;
+    return ARENA_NEW(loader->scratch, double, loader->water->grid.problem.site_count);
+}
+
+// On a plane, the file has the grid's shape and its values stand where the variable does.
+static bool open_file(const WaterLoader *loader, int variable) {
+    const Setting *source = setting_find(loader->group, file_keys[variable]);
+    if (!source) return true;
+    Ingredients *own = &loader->start->of[variable];
+    const bool is_wind = variable == WATER_U || variable == WATER_V;
+    const ArrayQuantity quantity = is_wind ? (ArrayQuantity){.unit = "m/s"}
+                                           : (ArrayQuantity){.unit = "m",
+                                                             .gravity = loader->water->constants.gravity,
+                                                             .is_elevation = variable == START_GROUND};
+    own->is_given = true;
+    if (loader->water->is_sphere) {
+        own->whole = new_whole_array(loader);
+        return own->whole && regrid_to_sphere(loader, source, quantity, is_wind ? variable : WATER_P, own->whole);
+    }
+    own->file = open_grid_field(&loader->water->grid, source, quantity, loader->scratch, loader->faults);
+    return own->file != NULL;
+}
+
+static bool misses_every_cell(const WaterProblem *water, const Hill *hill) {
+    double nearest = INFINITY;
+#pragma omp parallel for reduction(min : nearest) if (water->grid.problem.site_count > 100000)
+    for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++)
+        nearest = fmin(nearest, distance_between(water, position_of(water, WATER_P, cell), hill->centre));
+    return exp(-pow(nearest / hill->radius, 2)) < 0.01;
+}
+
+static bool load_hills(const WaterLoader *loader, const char *key, int variable) {
     const WaterProblem *water = loader->water;
-    FOR_EACH_CHILD(hill, setting_find(loader->group, key)) {
-        const Setting *place = setting_find(hill, "centre");
-        const double unit = water->is_sphere ? DEGREE : 1, radius = setting_real(hill, "radius");
-        const double peak = water->constants.gravity * setting_real(hill, "height");
-        const Position centre = {place->first->real * unit, place->last->real * unit};
+    const Setting *list = setting_find(loader->group, key);
+    Ingredients *own = &loader->start->of[variable];
+    own->hills = ARENA_NEW(loader->arena, Hill, list ? list->child_count : 0);
+    if (!own->hills) return false;
+    FOR_EACH_CHILD(item, list) {
+        const Setting *place = setting_find(item, "centre");
         if (water->is_sphere && fabs(place->last->real) > 90) {
             setting_fault(loader->faults, place, "has the latitude %g; write [longitude, latitude] in degrees",
                           place->last->real);
             return false;
         }
-        double largest = 0;
-#pragma omp parallel for reduction(max : largest) if (water->grid.problem.site_count > 100000)
-        for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++) {
-            const double share =
-                exp(-pow(distance_between(water, position_of(water, WATER_P, cell), centre) / radius, 2));
-            values[cell] += peak * share;
-            largest = fmax(largest, share);
-        }
-        if (largest < 0.01)
+        const double unit = water->is_sphere ? DEGREE : 1;
+        const Hill hill = {.centre = {place->first->real * unit, place->last->real * unit},
+                           .radius = setting_real(item, "radius"),
+                           .peak = water->constants.gravity * setting_real(item, "height")};
+        own->hills[own->hill_count++] = hill;
+        if (misses_every_cell(water, &hill))
             setting_note(loader->group, "a bump or mountain misses every cell; its radius is in metres");
     }
     return true;
 }
 
-static bool load_ground(WaterLoader *loader) {
-    const Setting *orography = setting_find(loader->group, "orography"),
-                  *mountains = setting_find(loader->group, "mountains");
-    const int64_t count = loader->water->grid.problem.site_count;
-    if (!orography && !(mountains && mountains->first)) return true;
-    loader->ground = ARENA_NEW(loader->scratch, double, count);
-    if (!loader->ground || (orography && !read_field(loader, orography, WATER_P, loader->ground))) return false;
-    for (int64_t cell = 0; cell < count; cell++) loader->ground[cell] *= loader->water->constants.gravity;
-    return add_hills(loader, "mountains", loader->ground);
-}
-
-static bool read_initial_fields(WaterLoader *loader) {
+// P is held as its departure from the mean of a depth from a file, or else from the deck's depth.
+static bool set_base_geopotential(const WaterLoader *loader) {
+    const GridProblem *grid = &loader->water->grid;
     WaterConstants *constants = &loader->water->constants;
-    const int64_t count = loader->water->grid.problem.site_count;
-    bool ok = true;
-    for (int k = 0; k < WATER_VARIABLES; k++) {
-        const Setting *source = setting_find(loader->group, initial_keys[k]);
-        loader->start[k] = ARENA_NEW(loader->scratch, double, count);
-        ok &= loader->start[k] && (!source || read_field(loader, source, k, loader->start[k]));
-    }
-    double *depths = ok && setting_find(loader->group, "initial.h") ? loader->start[WATER_P] : NULL, sum = 0;
-    for (int64_t cell = 0; depths && cell < count; cell++) sum += depths[cell];
-    constants->base_geopotential =
-        constants->gravity * (depths ? sum / (double)count : setting_real(loader->group, "depth"));
-    for (int64_t cell = 0; depths && cell < count; cell++)
-        depths[cell] = constants->gravity * depths[cell] - constants->base_geopotential;
-    return ok;
-}
-
-static void fill_from_case(const WaterLoader *loader) {
-    const WaterProblem *water = loader->water;
-    const double amplitude = setting_real(loader->group, "amplitude"), waves = setting_real(loader->group, "waves");
-    for (int k = 0; k < WATER_VARIABLES; k++) {
-        const bool is_given = setting_find(loader->group, initial_keys[k]);
-#pragma omp parallel for if (water->grid.problem.site_count > 100000)
-        for (int64_t cell = 0; cell < water->grid.problem.site_count; cell++) {
-            if (!is_given)
-                loader->start[k][cell] = case_value(loader, amplitude, waves, k, position_of(water, k, cell));
-            const bool is_on_wall = k != WATER_P && water->constants.has_walls[k] &&
-                                    (k == WATER_U ? cell % water->grid.nx == 0 : cell < water->grid.nx);
-            if (is_on_wall) loader->start[k][cell] = 0;
+    const bool is_given = loader->start->of[WATER_P].is_given;
+    double sum = 0, depths[LONGEST_PIECE];
+    Error error;
+    for (int64_t y = 0; is_given && y < grid->ny; y++) {
+        for (int64_t x = 0; x < grid->nx; x += LONGEST_PIECE) {
+            const RowPiece piece = piece_from(y, x, grid->nx);
+            if (!read_base(loader->start, WATER_P, piece, depths, &error)) {
+                setting_fault(loader->faults, loader->group, "%s", error.message);
+                return false;
+            }
+            for (int64_t k = 0; k < piece.count; k++) sum += depths[k];
         }
     }
-}
-
-// Without a depth from a file, the case or the winds set the surface, and the ground takes its share from below.
-static bool set_surface(const WaterLoader *loader) {
-    WaterProblem *water = loader->water;
-    const bool has_winds =
-        water->is_sphere && (setting_find(loader->group, "initial.u") || setting_find(loader->group, "initial.v"));
-    const bool is_galewsky = loader->which == WATER_GALEWSKY;
-    const bool is_given = setting_find(loader->group, "initial.h");
-    if (!is_given && (has_winds || is_galewsky) && !balance_with_winds(loader, has_winds ? MAX_BALANCED_WAVES : 0))
-        return false;
-    const double bump = water->constants.gravity * setting_real(loader->group, "amplitude");
-    for (int64_t cell = 0; (is_galewsky || loader->ground) && cell < water->grid.problem.site_count; cell++) {
-        if (is_galewsky) loader->start[WATER_P][cell] += bump * galewsky_bump(position_of(water, WATER_P, cell));
-        if (loader->ground && !is_given) loader->start[WATER_P][cell] -= loader->ground[cell];
-    }
+    constants->base_geopotential =
+        constants->gravity * (is_given ? sum / (double)grid->problem.site_count : setting_real(loader->group, "depth"));
     return true;
 }
 
-static void keep_field(const WaterLoader *loader, int field, const double *values) {
-    GridProblem *grid = &loader->water->grid;
-    void *kept = grid_add_filled_field(grid, field, loader->arena);
+// This solves over the whole sphere, so it needs whole arrays.
+static bool balance_surface(const WaterLoader *loader) {
+    const GridProblem *grid = &loader->water->grid;
+    Ingredients *of = loader->start->of;
+    const bool has_winds = loader->water->is_sphere && (of[WATER_U].is_given || of[WATER_V].is_given);
+    if (of[WATER_P].is_given || !(has_winds || loader->which == WATER_GALEWSKY)) return true;
+    double *variables[WATER_VARIABLES];
+    for (int k = 0; k < WATER_VARIABLES; k++) variables[k] = of[k].whole ? of[k].whole : new_whole_array(loader);
+    if (loader->scratch->failed_bytes != 0) return false;
 #pragma omp parallel for if (grid->problem.site_count > 100000)
-    for (int64_t cell = 0; cell < (kept ? grid->problem.site_count : 0); cell++)
-        grid_store(grid, kept, cell, values[cell]);
+    for (int64_t y = 0; y < grid->ny; y++) {
+        Error impossible; // on a sphere, files have been read whole
+        for (int k = WATER_U; k <= WATER_V; k++)
+            (void)read_start_row(loader, k, y, variables[k] + y * grid->nx, &impossible);
+    }
+    for (int k = 0; k < WATER_VARIABLES; k++) of[k].whole = variables[k];
+    return balance_with_winds(loader->water, variables, loader->scratch, has_winds ? MAX_BALANCED_WAVES : 0);
 }
 
 bool load_water_start(WaterLoader *loader) {
     GridProblem *grid = &loader->water->grid;
-    const bool has_ground = load_ground(loader);
-    if (!read_initial_fields(loader) || !has_ground) return false;
-    fill_from_case(loader);
-    if (!set_surface(loader) || !add_hills(loader, "bumps", loader->start[WATER_P])) return false;
+    WaterStart *start = loader->start = ARENA_NEW(loader->arena, WaterStart, 1);
+    if (!start) return false;
+    *start = (WaterStart){.water = loader->water,
+                          .which = loader->which,
+                          .amplitude = setting_real(loader->group, "amplitude"),
+                          .waves = setting_real(loader->group, "waves")};
+    bool ok = open_file(loader, START_GROUND) && load_hills(loader, "mountains", START_GROUND);
+    loader->has_ground = start->has_ground = start->of[START_GROUND].is_given || start->of[START_GROUND].hill_count > 0;
+    for (int k = 0; k < WATER_VARIABLES; k++) ok &= open_file(loader, k);
+    if (!ok || !set_base_geopotential(loader) || !balance_surface(loader) || !load_hills(loader, "bumps", WATER_P))
+        return false;
     for (int k = 0; k < WATER_VARIABLES; k++) {
-        keep_field(loader, WATER_EVEN_SET + k, loader->start[k]);
+        grid_add_field(grid, WATER_EVEN_SET + k);
         grid_add_field(grid, WATER_ODD_SET + k);
         grid_add_field(grid, WATER_OLD_SET + k);
-        grid->plan.fields[WATER_OLD_SET + k].start = grid->plan.fields[WATER_EVEN_SET + k].start;
+        grid_set_start(grid, WATER_EVEN_SET + k, start_field, start);
+        grid_share_start(grid, WATER_OLD_SET + k, WATER_EVEN_SET + k);
     }
-    if (loader->ground) keep_field(loader, WATER_GROUND, loader->ground);
+    if (start->has_ground) {
+        grid_add_field(grid, WATER_GROUND);
+        grid_set_start(grid, WATER_GROUND, start_field, start);
+    }
     return loader->arena->failed_bytes == 0;
 }

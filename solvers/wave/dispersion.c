@@ -40,7 +40,7 @@ static double longest_stay(const WaveLoader *loader) {
     return diagonal / loader->least_speed;
 }
 
-// Of the first wave, in a run that ends then. It is at least a period, which any wave takes to form.
+// How long the first wave travels before the run ends. It is at least a period, which any wave takes to form.
 static double travel_time(const WaveLoader *loader, double end_time) {
     const WaveProblem *wave = loader->wave;
     double start = loader->initial_frequency > 0 ? 0 : INFINITY;
@@ -66,15 +66,19 @@ double accurate_wave_dt(const WaveLoader *loader) {
 }
 
 // The speed at which a wave gathers the model's mean error, which goes with the eighth power of the slowness.
-static double dispersive_speed(const WaveLoader *loader) {
+static bool find_dispersive_speed(const WaveLoader *loader, double *speed) {
     const GridProblem *grid = &loader->wave->grid;
-    double sum = 0;
-    for (int64_t node = 0; node < grid->problem.site_count; node++) {
-        const double slowness = loader->least_speed / grid_start_value(grid, WAVE_SPEED, node),
-                     squared = slowness * slowness;
-        sum += squared * squared * squared * squared;
+    double sum = 0, speeds[LONGEST_PIECE];
+    for (int64_t first = 0; first < grid->problem.site_count; first += LONGEST_PIECE) {
+        const int64_t count = min_int64(LONGEST_PIECE, grid->problem.site_count - first);
+        if (!read_wave_start(loader, WAVE_SPEED, first, count, speeds)) return false;
+        for (int64_t k = 0; k < count; k++) {
+            const double slowness = loader->least_speed / speeds[k], squared = slowness * slowness;
+            sum += squared * squared * squared * squared;
+        }
     }
-    return loader->least_speed / pow(sum / (double)grid->problem.site_count, 1.0 / 8);
+    *speed = loader->least_speed / pow(sum / (double)grid->problem.site_count, 1.0 / 8);
+    return true;
 }
 
 // Of a wave along an axis, whose phase changes by `angle` from node to node: its speed over the true one.
@@ -102,8 +106,9 @@ static bool check_grid(const WaveLoader *loader, double travel) {
     const WaveProblem *wave = loader->wave;
     const double *spacing = wave->constants.spacing, frequency = highest_frequency(wave);
     const double coarsest = fmax(fmax(spacing[AXIS_X], spacing[AXIS_Z]), wave->constants.is_3d ? spacing[AXIS_Y] : 0);
-    const double wavelength = dispersive_speed(loader) / frequency,
-                 error = grid_error(wave, wavelength / coarsest, travel * frequency),
+    double speed = 0;
+    if (!find_dispersive_speed(loader, &speed)) return false;
+    const double wavelength = speed / frequency, error = grid_error(wave, wavelength / coarsest, travel * frequency),
                  limit = setting_real(loader->group, "dispersion_limit");
     if (error <= fmin(limit, NOTED_ERROR)) return true;
     double enough = coarsest;
@@ -131,7 +136,7 @@ bool check_dispersion(const WaveLoader *loader) {
     const double travel = travel_time(loader, wave->grid.clock.end_time), dt = wave->grid.clock.dt;
     if (wave->constants.source_count > 0 && !check_grid(loader, travel)) return false;
     const double error = pow(dt / step_within(loader, 1, travel), 2);
-    // The first edition's default step was only stable.
+    // Under defaults edition 1, the default step was chosen for stability and not for accuracy.
     if (setting_integer(loader->group->parent, DEFAULTS_KEY) == 1 &&
         error > setting_real(loader->group, "dispersion_limit"))
         loader->wave->grid.problem.wrong_because = arena_format(

@@ -1,8 +1,8 @@
 // The profiles and the memory of the perfectly matched layers.
 #include "solvers/wave/parts.h"
 
-// The fastest wave that crosses a layer squarely loses e to this power. What it loses at a grazing angle goes with the
-// angle's cosine, which is why this is so far above what a 1% echo would need.
+// The fastest wave is damped by e to this power in crossing a layer at normal incidence. At a grazing angle the power
+// is multiplied by the angle's cosine, which is why this is so far above what a 1% echo would need.
 #define ATTENUATION 12.0
 
 // Waves much slower than the frequency shift are not absorbed, and without one a constant pressure would never fade.
@@ -50,7 +50,7 @@ bool load_layers(WaveLoader *loader) {
     if (width == 0) return true;
     void *table = arena_alloc(loader->arena, width * 2 * AXIS_COUNT, element_size(grid->type));
     grid_add_shaped_field(grid, WAVE_LAYER_PROFILES, width, 2 * AXIS_COUNT, 1, FIELD_REPLICATED);
-    grid->plan.fields[WAVE_LAYER_PROFILES].start = table;
+    grid->plan.fields[WAVE_LAYER_PROFILES].start.source = table;
     for (int axis = 0; axis < AXIS_COUNT; axis += wave->constants.is_3d ? 1 : 2) {
         const int64_t length = grid->axes[axis].length, low = wave->constants.low_layer[axis],
                       gap = loader->model_nodes[axis];

@@ -7,7 +7,7 @@
 
 DEFINE_KERNEL_FAMILY(wave)
 
-// A wavelet that no window saw would go unchecked.
+// Marks the sources' peaks as events, so that validation windows cover them.
 static void mark_shots(WaveProblem *wave) {
     Problem *problem = &wave->grid.problem;
     const int64_t count = wave->constants.source_count;
@@ -27,7 +27,8 @@ static void count_work(WaveProblem *wave) {
     grid->operations_per_cell = (wave->constants.is_3d ? 34 : 26) + 32 * in_layers;
 }
 
-// The layers' memories need no ghosts: those of x and y are read within a level, and the layers along z are not cut.
+// The PML memory variables need no ghosts: those of x and y are read within a level, and the layers along z are not
+// cut.
 static void declare_reads(WaveProblem *wave, Arena *arena) {
     GridProblem *grid = &wave->grid;
     const int receiver_reach = wave->constants.receiver_count > 0 ? FOOTPRINT_WIDTH - 1 : 0;
@@ -80,7 +81,7 @@ Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *fa
     if (!grid_begin(&wave->grid, WAVE_FIELD_COUNT, arena)) return NULL;
     Arena scratch = {0};
     WaveLoader loader = {group, wave, arena, &scratch, faults};
-    const bool is_loaded = load(&loader);
+    Problem *problem = load(&loader) ? grid_finish(&wave->grid, group, faults) : NULL;
     arena_free(&scratch);
-    return is_loaded ? &wave->grid.problem : NULL;
+    return problem;
 }

@@ -22,6 +22,9 @@ typedef struct {
 // The grid, the speed of sound and the starting pressure.
 bool load_medium(WaveLoader *loader);
 
+// As grid_read_start.
+bool read_wave_start(const WaveLoader *loader, int field, int64_t first, int64_t count, double *values);
+
 bool load_sources(WaveLoader *loader);
 
 bool measure_initial_pressure(WaveLoader *loader);

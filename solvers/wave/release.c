@@ -30,9 +30,6 @@ bool measure_initial_pressure(WaveLoader *loader) {
     const GridProblem *grid = &wave->grid;
     const int64_t count = grid->problem.site_count;
     if (!setting_find(loader->group, "initial.p")) return true;
-    double largest = 0;
-    for (int64_t node = 0; node < count; node++) largest = fmax(largest, fabs(grid_start_value(grid, WAVE_EVEN, node)));
-    if (largest == 0) return true;
     double *pressures = ARENA_NEW(loader->scratch, double, count),
            *accelerations = ARENA_NEW(loader->scratch, double, count);
     Error error;
@@ -40,13 +37,20 @@ bool measure_initial_pressure(WaveLoader *loader) {
         setting_fault(loader->faults, setting_find(loader->group, "initial.p"), "%s", error.message);
         return false;
     }
-    for (int64_t node = 0; node < count; node++) pressures[node] = grid_start_value(grid, WAVE_EVEN, node) / largest;
+    if (!read_wave_start(loader, WAVE_EVEN, 0, count, pressures)) return false;
+    double largest = 0;
+    for (int64_t node = 0; node < count; node++) largest = fmax(largest, fabs(pressures[node]));
+    if (largest == 0) return true;
+    const double *speeds = accelerations; // until each is replaced
+    if (!read_wave_start(loader, WAVE_SPEED, 0, count, accelerations)) return false;
+    double power = 0, moment = 0; // summed in one order, since the default step follows from them
+    for (int64_t node = 0; node < count; node++) {
+        pressures[node] /= largest;
+        power += pow(pressures[node] / speeds[node], 2);
+    }
 #pragma omp parallel for if (count > 100000)
     for (int64_t node = 0; node < count; node++)
-        accelerations[node] = pow(grid_start_value(grid, WAVE_SPEED, node), 2) * laplacian_at(wave, pressures, node);
-    double power = 0, moment = 0; // summed in one order, since the default step follows from them
-    for (int64_t node = 0; node < count; node++)
-        power += pow(pressures[node] / grid_start_value(grid, WAVE_SPEED, node), 2);
+        accelerations[node] = pow(speeds[node], 2) * laplacian_at(wave, pressures, node);
     double *terms = pressures;
 #pragma omp parallel for if (count > 100000)
     for (int64_t node = 0; node < count; node++)
@@ -58,15 +62,23 @@ bool measure_initial_pressure(WaveLoader *loader) {
 }
 
 // The pressure is then even in time, so a step back is half of what the scheme adds.
+static bool start_a_step_back(const void *context, int field, RowPiece piece, double *values, Error *error) {
+    (void)field;
+    const WaveLoader *loader = context;
+    const GridProblem *grid = &loader->wave->grid;
+    const int64_t first = piece.row * grid->nx + piece.first_x;
+    const double half_square = grid->clock.dt * grid->clock.dt / 2;
+    if (!grid_read_start(grid, WAVE_EVEN, first, piece.count, values, error)) return false;
+    for (int64_t k = 0; k < piece.count; k++) values[k] += half_square * loader->initial_accelerations[first + k];
+    return true;
+}
+
 bool release_from_rest(const WaveLoader *loader) {
     GridProblem *grid = &loader->wave->grid;
     if (!loader->initial_accelerations || setting_find(loader->group, "initial.p_old") ||
         setting_integer(loader->group, "initial.at_rest") != AT_REST_AT_START)
         return true;
-    void *older = grid_add_filled_field(grid, WAVE_ODD, loader->arena);
-    const double half_square = grid->clock.dt * grid->clock.dt / 2;
-    for (int64_t node = 0; older && node < grid->problem.site_count; node++)
-        grid_store(grid, older, node,
-                   grid_start_value(grid, WAVE_EVEN, node) + half_square * loader->initial_accelerations[node]);
-    return older != NULL;
+    grid_set_start(grid, WAVE_ODD, start_a_step_back, loader);
+    grid->has_transient_starts = true;
+    return true;
 }

@@ -98,7 +98,7 @@ bool open_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArra
     stored->is_complex = layout.kind == 'c';
     if (stored->is_complex) layout.kind = 'f', layout.size /= 2;
     *file = (RawFile){open(path, O_RDONLY | O_CLOEXEC), layout};
-    stored->read = read_elements, stored->handle = file;
+    stored->read = read_elements, stored->handle = file, stored->array.is_flat = true;
     return file->descriptor < 0 ? FAIL_ERRNO(error, "read", "it") : arena_adopt(arena, close_file, file, error);
 }
 

@@ -124,43 +124,37 @@ static bool choose_axes(ArrayForm *form, int rank, bool is_complex, Error *error
            FAIL(error, "its complex type is not supported here; save it as float32, float64 or integers");
 }
 
-static bool take_excerpt(const ArrayExcerpt *excerpt, ArrayForm form, Arena *arena, FileArray *array, Error *error) {
-    if (!choose_axes(&form, excerpt->array.rank, excerpt->is_complex, error)) return false;
-    if ((int)strlen(form.axes) != excerpt->array.rank)
-        return FAIL(error, "its stored values have %d axes, which do not suit the deck", excerpt->array.rank);
-    *array = excerpt->array;
-    array->values = ARENA_NEW(arena, double, array->count);
-    if (array->values) read_excerpt(excerpt, 0, array->count, array->values);
-    return arena_ok(arena, error);
+bool excerpt_suits(const ArrayExcerpt *excerpt, ArrayForm form, Error *error) {
+    return choose_axes(&form, excerpt->array.rank, excerpt->is_complex, error) &&
+           ((int)strlen(form.axes) == excerpt->array.rank ||
+            FAIL(error, "its stored values have %d axes, which do not suit the deck", excerpt->array.rank));
 }
 
-static bool read_whole(ArrayReading *reading, Arena *arena, FileArray *array, Error *error) {
-    ArrayForm *form = &reading->form;
-    const StoredArray *stored = reading->stored;
-    if (!choose_axes(form, stored->array.rank - picked_count(reading->group), stored->is_complex, error)) return false;
+bool start_field_stream(ArrayStream *stream, ArrayForm form, Arena *arena, Error *error) {
+    StoredArray *stored = stream->stored;
+    FileArray *array = &stream->array;
+    if (!choose_axes(&form, stored->array.rank - picked_count(stream->group), stored->is_complex, error)) return false;
+    ArrayReading reading = {.group = stream->group, .form = form, .stored = stored};
     View view = {0};
-    double scale = 1;
-    if (!find_view(reading, true, array, &view, error)) return false;
-    if (form->most_values != 0 && (double)array->count > form->most_values) return true;
-    if (!read_coordinates(reading, arena, array, error) || !find_scale(reading, &scale, error)) return false;
-    log_account(reading);
-    reverse_axes(reading, array, &view);
-    const char *path = setting_text(reading->group, "file");
-    return read_view(reading, &view, scale, arena, array, error) &&
-           attach_excerpt(&(ArrayStream){.array = *array, .path = path, .group = reading->group}, error);
+    if (!find_view(&reading, true, array, &view, error)) return false;
+    if (exceeds_form(array, form)) return true;
+    stream->scale = 1;
+    if (!read_coordinates(&reading, arena, array, error) || !find_scale(&reading, &stream->scale, error)) return false;
+    log_account(&reading);
+    reverse_axes(&reading, array, &view);
+    stream->first = view.first;
+    return (stored->array.is_flat && is_in_order(array, &view)) ||
+           read_view(&reading, &view, stream->scale, arena, array, error);
 }
 
 bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray *array, Error *error) {
-    Arena scratch = {0};
-    StoredArray stored;
-    ArrayReading reading = {.group = group, .form = form, .stored = &stored};
+    ArrayStream stream;
     *array = (FileArray){0};
-    const ArrayExcerpt *excerpt = kept_excerpt(group);
-    const bool ok =
-        excerpt ? take_excerpt(excerpt, form, arena, array, error)
-                : open_stored_array(group, &scratch, &stored, error) && read_whole(&reading, arena, array, error);
-    arena_free(&scratch);
-    return ok || FAIL_WITHIN(error, "%s", setting_text(group, "file"));
+    if (!open_field_stream(group, form, arena, &stream, error)) return false;
+    *array = stream.array;
+    if (array->values || exceeds_form(array, form)) return true;
+    array->values = ARENA_NEW(arena, double, array->count);
+    return arena_ok(arena, error) && read_array_stream(&stream, 0, array->count, array->values, error);
 }
 
 // A stream has no place in space, so its axes stay in the file's order, as they do in NumPy.

@@ -26,6 +26,7 @@ typedef struct {
     double *values; // row-major, with scale_factor and add_offset applied; NaN where the file has a fill value
     const double *coordinates[MAX_FILE_AXES]; // in degrees and rising, if they were asked for and the file has them
     AxisSpacing spacings[MAX_FILE_AXES];      // of a field in space whose coordinates were not asked for
+    bool is_flat; // its file is raw or .npy, so any stretch of it is cheap to read, from any thread
 } FileArray;
 
 typedef struct {
@@ -39,6 +40,10 @@ typedef struct {
     ArrayQuantity quantity;
     bool is_depth; // z grows downward
 } ArrayForm;
+
+static inline bool exceeds_form(const FileArray *array, ArrayForm form) {
+    return form.most_values != 0 && (double)array->count > form.most_values;
+}
 
 bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray *array, Error *error);
 
@@ -62,6 +67,10 @@ typedef struct {
 
 // The file stays open until the arena is freed, so it may be renamed or removed. If it is overwritten, reads fail.
 bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, Error *error);
+
+// The array that read_array_as would give, as a stream. It has values, too, unless its file is flat and in order. Once
+// it has been read from end to end, several threads may read it at once.
+bool open_field_stream(const Setting *group, ArrayForm form, Arena *arena, ArrayStream *stream, Error *error);
 
 // Elements in row-major order; a complex one is two doubles. One thread at a time may call it.
 // Missing values are counted in the log once the array has been read from end to end.

@@ -18,6 +18,12 @@ typedef struct {
 // Finds where an opened stream lies in its file, and reads it whole if it is out of order there.
 bool start_stream(ArrayStream *stream, Arena *arena, Error *error);
 
+// The same for open_field_stream. An array of more than `form.most_values` gets only its shape.
+bool start_field_stream(ArrayStream *stream, ArrayForm form, Arena *arena, Error *error);
+
+// Fails unless the values that a result stored have the form's axes.
+bool excerpt_suits(const struct ArrayExcerpt *excerpt, ArrayForm form, Error *error);
+
 // array_account.c
 
 // Adds a clause to the account.

@@ -51,6 +51,33 @@ bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, 
     return true;
 }
 
+static void free_arena(void *arena) { arena_free(arena); }
+
+// The file, and whatever its format has unpacked, is kept only if reads will go to it.
+static bool open_field_file(ArrayStream *stream, ArrayForm form, Arena *arena, Error *error) {
+    Arena *of_file = ARENA_NEW(arena, Arena, 1);
+    stream->stored = ARENA_NEW(arena, StoredArray, 1);
+    if (!arena_ok(arena, error) || !arena_adopt(arena, free_arena, of_file, error)) return false;
+    const bool ok = start_watch(stream, of_file, error) &&
+                    open_stored_array(stream->group, of_file, stream->stored, error) &&
+                    start_field_stream(stream, form, arena, error);
+    if (!ok || stream->array.values) arena_free(of_file);
+    return ok;
+}
+
+bool open_field_stream(const Setting *group, ArrayForm form, Arena *arena, ArrayStream *stream, Error *error) {
+    *stream = (ArrayStream){.path = setting_text(group, "file"), .group = group, .excerpt = kept_excerpt(group)};
+    if (stream->excerpt) {
+        stream->array = stream->excerpt->array;
+        return excerpt_suits(stream->excerpt, form, error) || FAIL_WITHIN(error, "%s", stream->path);
+    }
+    if (!open_field_file(stream, form, arena, error)) return FAIL_WITHIN(error, "%s", stream->path);
+    if (exceeds_form(&stream->array, form)) return true;
+    if (!attach_excerpt(stream, error)) return false;
+    stream->excerpt = kept_excerpt(group);
+    return true;
+}
+
 // Counts each element once, as the reads first reach it.
 static void count_stretch(const ArrayStream *stream, int64_t first, int64_t count, const double *values) {
     StoredArray *stored = stream->stored;

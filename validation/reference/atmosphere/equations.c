@@ -101,8 +101,7 @@ static Air source_in(const Stage *stage, int64_t k) {
     const AtmosphereConstants *constants = &stage->problem->constants;
     const Cell *cell = &stage->state->cells[k];
     Air source = stage->axis == AXIS_Z && constants->is_balanced ? balanced_tendency(stage, k) : (Air){{0}};
-    if (stage->axis != AXIS_Y)
-        source.of[MOMENTUM_Z] += grid_start_value(&stage->problem->grid, ATMOSPHERE_FORCING, cell->site);
+    if (stage->axis != AXIS_Y) source.of[MOMENTUM_Z] += fixed_value(stage->state, ATMOSPHERE_FORCING, k);
     if (stage->axis != AXIS_Z) return source;
 
     const AtmosphereLevel *level = &stage->problem->levels[cell->at[AXIS_Z]];

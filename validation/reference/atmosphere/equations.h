@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solvers/atmosphere/atmosphere.h"
-#include "validation/reference/grid/model.h"
+#include "validation/reference/grid/twins.h"
 
 enum { ATMOSPHERE_SCRATCH_COUNT = 3 * MAX_VARIABLES };
 

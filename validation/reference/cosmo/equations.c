@@ -35,8 +35,8 @@ static BoundedValue over(BoundedValue a, BoundedValue b, Rounding u) {
                           (a.bound + fabs(quotient) * b.bound) / fabs(b.value) + u.floor + u.share * fabs(quotient)};
 }
 
-static BoundedValue input(const CosmoState *state, int field, int64_t index) {
-    return exactly(element_value(state->cosmo->grid.type, state->cosmo->grid.plan.fields[field].start, index));
+static BoundedValue input(const CosmoState *state, int field, int64_t cell) {
+    return exactly(state->inputs[field][cell]);
 }
 
 // From cell `low` to the next one, `high`. If their values differ by less than their error bounds, the limiter may go
@@ -67,18 +67,16 @@ void reference_diffuse(CosmoState *state) {
             minus(limited_flux(state, k, near[EAST], u), limited_flux(state, near[WEST], k, u), u);
         const BoundedValue along_y =
             minus(limited_flux(state, k, near[NORTH], u), limited_flux(state, near[SOUTH], k, u), u);
-        next[k] =
-            minus(field[k],
-                  times(input(state, DIFFUSION_COEFFICIENT, state->cells[k].site), plus(along_x, along_y, u), u), u);
+        next[k] = minus(field[k], times(input(state, DIFFUSION_COEFFICIENT, k), plus(along_x, along_y, u), u), u);
     }
     state->field = next;
     state->scratch[1] = field;
 }
 
 // W, at a cell's lower face.
-static BoundedValue wind_at(const CosmoState *state, int64_t site, Rounding u) {
-    const int64_t face = site + site / state->cosmo->grid.nx; // each row has one more
-    return over(plus(input(state, ADVECTION_WIND, face), input(state, ADVECTION_WIND, face + 1), u), exactly(8), exact);
+static BoundedValue wind_at(const CosmoState *state, int64_t cell, Rounding u) {
+    return over(plus(input(state, ADVECTION_WIND, cell), input(state, ADVECTION_WIND, state->count + cell), u),
+                exactly(8), exact);
 }
 
 // Thomas's algorithm, from the column's lowest cell.
@@ -87,16 +85,14 @@ static void advect_column(const CosmoState *state, int64_t k, Rounding u) {
     const BoundedValue r = {3.0 / 20, u.share * 3 / 20}, zero = {0, 0};
     BoundedValue *upper = state->scratch[0], *right = state->scratch[1];
     for (int64_t z = 0; z < grid->nz; z++, k = state->cells[k].neighbour[UP]) {
-        const int64_t below = state->cells[k].neighbour[DOWN], site = state->cells[k].site;
-        const int64_t site_below = state->cells[below].site,
-                      site_above = state->cells[state->cells[k].neighbour[UP]].site;
-        const BoundedValue a = z == 0 ? zero : minus(zero, wind_at(state, site, u), exact);
-        const BoundedValue c = z == grid->nz - 1 ? zero : wind_at(state, site_above, u);
-        const BoundedValue b = minus(minus(r, a, u), c, u), s = input(state, ADVECTION_STAGE, site);
-        BoundedValue d = times(r, input(state, ADVECTION_POSITION, site), u);
-        d = plus(plus(d, input(state, ADVECTION_SLOW_TENDENCY, site), u), input(state, ADVECTION_TENDENCY, site), u);
-        d = minus(d, times(a, minus(input(state, ADVECTION_STAGE, site_below), s, u), u), u);
-        d = minus(d, times(c, minus(input(state, ADVECTION_STAGE, site_above), s, u), u), u);
+        const int64_t below = state->cells[k].neighbour[DOWN], above = state->cells[k].neighbour[UP];
+        const BoundedValue a = z == 0 ? zero : minus(zero, wind_at(state, k, u), exact);
+        const BoundedValue c = z == grid->nz - 1 ? zero : wind_at(state, above, u);
+        const BoundedValue b = minus(minus(r, a, u), c, u), s = input(state, ADVECTION_STAGE, k);
+        BoundedValue d = times(r, input(state, ADVECTION_POSITION, k), u);
+        d = plus(plus(d, input(state, ADVECTION_SLOW_TENDENCY, k), u), input(state, ADVECTION_TENDENCY, k), u);
+        d = minus(d, times(a, minus(input(state, ADVECTION_STAGE, below), s, u), u), u);
+        d = minus(d, times(c, minus(input(state, ADVECTION_STAGE, above), s, u), u), u);
         const BoundedValue pivot = z == 0 ? b : minus(b, times(a, upper[below], u), u);
         right[k] = over(z == 0 ? d : minus(d, times(a, right[below], u), u), pivot, u);
         upper[k] = over(c, pivot, u);
@@ -105,7 +101,7 @@ static void advect_column(const CosmoState *state, int64_t k, Rounding u) {
     for (int64_t z = grid->nz - 1; z >= 0; z--) {
         k = state->cells[k].neighbour[DOWN];
         x = minus(right[k], times(upper[k], x, u), u);
-        state->field[k] = times(r, minus(x, input(state, ADVECTION_POSITION, state->cells[k].site), u), u);
+        state->field[k] = times(r, minus(x, input(state, ADVECTION_POSITION, k), u), u);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solvers/cosmo/cosmo.h"
-#include "validation/reference/grid/cells.h"
+#include "validation/reference/grid/gather.h"
 
 // A value, and how far a correct run at the problem's precision may be from it.
 typedef struct {
@@ -17,6 +17,7 @@ typedef struct {
     int64_t count, step;
     const Cell *cells;
     BoundedValue *field, *scratch[2];
+    double **inputs; // from gather_fixed_fields, once a step needs them
 } CosmoState;
 
 void reference_diffuse(CosmoState *state);

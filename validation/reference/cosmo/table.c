@@ -8,7 +8,9 @@ enum { WINDOW_STEPS = 2 };
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     (void)backend;
-    return (MemoryNeed){.host = (double)problem->site_count * (sizeof(Cell) + 3 * sizeof(BoundedValue))};
+    const double inputs = fixed_values_in_cell((const GridProblem *)problem);
+    return (MemoryNeed){.host = (double)problem->site_count *
+                                (sizeof(Cell) + 3 * sizeof(BoundedValue) + inputs * sizeof(double))};
 }
 
 static ReferenceLimits limits(const Problem *problem) {
@@ -31,6 +33,11 @@ static void destroy(void *state) {
     free(state);
 }
 
+static CellList cells_of(const CosmoState *state) {
+    return (CellList){
+        .grid = &state->cosmo->grid, .cells = state->cells, .count = state->count, .threads = state->threads};
+}
+
 static void *create_on(const Problem *problem, const Patch *patch, bool is_judge, int threads, Error *error) {
     (void)is_judge; // the arithmetic always carries its error bounds
     CosmoState *state = new_zeroed(sizeof *state, error);
@@ -43,15 +50,13 @@ static void *create_on(const Problem *problem, const Patch *patch, bool is_judge
     state->cells = list_cells(grid, patch, threads, &state->arena);
     state->field = ARENA_NEW(&state->arena, BoundedValue, state->count);
     for (int k = 0; k < 2; k++) state->scratch[k] = ARENA_NEW(&state->arena, BoundedValue, state->count);
-    if (!arena_ok(&state->arena, error)) {
+    double *start = (double *)state->scratch[0];
+    if (!arena_ok(&state->arena, error) || !gather_start(cells_of(state), grid->sources[0].field[0], start, error)) {
         destroy(state);
         return NULL;
     }
 #pragma omp parallel for num_threads(threads) if (state->count > 2048)
-    for (int64_t k = 0; k < state->count; k++) {
-        state->field[k].value =
-            element_value(grid->type, grid->plan.fields[grid->sources[0].field[0]].start, state->cells[k].site);
-    }
+    for (int64_t k = 0; k < state->count; k++) state->field[k].value = start[k];
     return state;
 }
 
@@ -69,10 +74,11 @@ static bool set_state(void *opaque, const State *stored, Error *error) {
 }
 
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
-    (void)error;
     CosmoState *state = opaque;
     const GridProblem *grid = &state->cosmo->grid;
     for (; state->step < step_of_goal(goal, grid->clock.dt); state->step++) {
+        if (!state->inputs) state->inputs = gather_fixed_fields(cells_of(state), &state->arena, error);
+        if (!state->inputs) return false;
         (state->cosmo->constants.operation == COSMO_DIFFUSION ? reference_diffuse : reference_advect)(state);
     }
     *arrival = clock_arrival(&grid->clock, state->step);

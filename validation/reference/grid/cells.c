@@ -2,10 +2,10 @@
 
 #include "kernels/runtime/philox.h"
 
-// Rows of an array that are searched for lively cells, and roughly the most values that this reads.
+// Rows of an array that are searched for active cells, and roughly the most values that this reads.
 enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25, SMALL_SEARCHED_VALUES = 1 << 20 };
 
-// A small patch has the corner's box and a lively one, and one of the landmarks.
+// A small patch has the corner's box and an active one, and one of the landmarks.
 enum { SMALL_BOXES = 2 };
 
 static int64_t site_at(const GridProblem *grid, int64_t x, int64_t y, int64_t z) {
@@ -54,7 +54,7 @@ static void add_box(const GridProblem *grid, const PatchShape *shape, GridPoint 
 
 // Moves boxes to cells that are drawn in proportion to an array's magnitude, so that they do not all see still air.
 // One pass serves them all: each box takes a row's own draw with that row's share of the weight so far.
-static bool seek_lively_cells(const GridProblem *grid, int array, Run run, PatchRequest request, GridPoint *centres,
+static bool seek_active_cells(const GridProblem *grid, int array, Run run, PatchRequest request, GridPoint *centres,
                               int count, Error *error) {
     const uint64_t seed = request.seed;
     const int64_t most_values = request.is_small ? SMALL_SEARCHED_VALUES : SEARCHED_VALUES;
@@ -111,7 +111,7 @@ bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, Patch
         const RandomBits bits = random_bits(request.seed, (uint32_t)box, 0, 0);
         centres[box] = (GridPoint){{bits.word[0], bits.word[1], bits.word[2]}};
     }
-    if (!seek_lively_cells(grid, shape.lively_array, run, request, centres + 1, shape.box_count / 2, error))
+    if (!seek_active_cells(grid, shape.active_array, run, request, centres + 1, shape.box_count / 2, error))
         return false;
     for (int box = 0; box < shape.box_count; box++) add_box(grid, &shape, centres[box], &next);
     for (int k = 0; k < shape.landmark_count; k++) add_box(grid, &shape, shape.landmarks[k], &next);

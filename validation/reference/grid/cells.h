@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     int64_t core[AXIS_COUNT], halo[AXIS_COUNT];
     int box_count;
-    int lively_array;           // half of the boxes go where this array is large
+    int active_array;           // half of the boxes go where this array is large
     const GridPoint *landmarks; // places that must have boxes besides
     int landmark_count;
 } PatchShape;

@@ -1,5 +1,6 @@
-#include "validation/reference/grid/model.h"
+#include "validation/reference/grid/twins.h"
 
+#include "validation/reference/grid/gather.h"
 #include <stdlib.h>
 
 static bool is_state(const GridProblem *grid, int array) { return grid->problem.arrays[array].roles & ROLE_STATE; }
@@ -15,7 +16,9 @@ ReferenceLimits model_limits(const GridModel *model, const Problem *problem) {
 
 MemoryNeed model_memory(const GridModel *model, const Problem *problem) {
     double lists = model->scratch_count;
-    for (int array = 0; array < problem->array_count; array++) lists += is_state((const GridProblem *)problem, array);
+    const GridProblem *grid = (const GridProblem *)problem;
+    for (int array = 0; array < problem->array_count; array++) lists += is_state(grid, array);
+    lists += fixed_values_in_cell(grid);
     return (MemoryNeed){.host = (double)problem->site_count * (sizeof(Cell) + lists * sizeof(double))};
 }
 
@@ -40,16 +43,17 @@ static int64_t place_of_cell(const GridState *state, const ArrayInfo *array, int
     return state->patch ? k : element_of_site(array, k);
 }
 
-// Keeps the scale and any series up with the state.
-static void take_stock(GridState *state) {
+// Updates the scale, the tolerance and any series after the state has changed.
+static void note_new_state(GridState *state) {
     const Problem *problem = &state->grid->problem;
     double scale = state->scale;
 #pragma omp parallel for num_threads(state->threads) reduction(max : scale) if (state->count > 2048)
-    for (int64_t k = 0; k < (state->is_judge ? state->count : 0); k++)
+    for (int64_t k = 0; k < (state->is_judge && state->model->size_of_cell ? state->count : 0); k++)
         scale = fmax(scale, state->model->size_of_cell(state, k));
     state->scale = scale;
     state->has_totals = false;
-    state->tolerance = state->model->measure_tolerance(state);
+    if (state->twins && state->steps_taken == 0) reset_twins(state);
+    if (state->model->measure_tolerance) state->tolerance = state->model->measure_tolerance(state);
     for (int array = 0; !state->is_judge && array < problem->array_count; array++) {
         const int64_t width =
             problem->arrays[array].roles & ROLE_SERIES ? array_row_elements(&problem->arrays[array]) : 0;
@@ -77,16 +81,17 @@ void *model_create(const GridModel *model, const Problem *problem, const Patch *
             state->values[array] = ARENA_NEW(&state->arena, double, problem->series_depth *array_row_elements(info));
         if (is_state(grid, array)) state->values[array] = ARENA_NEW(&state->arena, double, state->count);
     }
-    if (!arena_ok(&state->arena, error)) {
+    const CellList list = {.grid = grid, .cells = state->cells, .count = state->count, .threads = threads};
+    state->fixed = arena_ok(&state->arena, error) ? gather_fixed_fields(list, &state->arena, error) : NULL;
+    if (state->fixed && is_judge && model->has_twins) create_twins(state);
+    bool ok = state->fixed && arena_ok(&state->arena, error);
+    for (int array = 0; ok && array < problem->array_count; array++)
+        ok = !is_state(grid, array) || gather_start(list, grid->sources[array].field[0], state->values[array], error);
+    if (!ok) {
         model_destroy(state);
         return NULL;
     }
-    for (int array = 0; array < problem->array_count; array++) {
-        if (!is_state(grid, array)) continue;
-        FOR_EACH_CELL(k, state)
-        state->values[array][k] = grid_start_value(grid, grid->sources[array].field[0], state->cells[k].site);
-    }
-    take_stock(state);
+    note_new_state(state);
     return state;
 }
 
@@ -104,7 +109,7 @@ bool model_set_state(void *opaque, const State *stored, Error *error) {
     }
     state->step = stored->step;
     state->steps_taken = state->scale = 0;
-    take_stock(state);
+    note_new_state(state);
     return true;
 }
 
@@ -113,9 +118,10 @@ bool model_advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     GridState *state = opaque;
     const GridClock *clock = &state->grid->clock;
     while (state->step < step_of_goal(goal, clock->dt)) {
+        if (state->twins) step_twins(state, clock_dt(clock, state->step));
         state->model->step(state, clock_dt(clock, state->step));
         state->step++, state->steps_taken++;
-        take_stock(state);
+        note_new_state(state);
     }
     *arrival = clock_arrival(clock, state->step);
     return true;

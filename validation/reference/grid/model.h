@@ -1,5 +1,5 @@
-// The Reference table for a grid solver whose tolerances follow the size of its fields. The solver's reference
-// supplies the equations, as a GridModel.
+// The Reference table for a grid solver. The solver's reference supplies the equations, as a GridModel. Its tolerances
+// come from twins (twins.h), or from formulas of its own where that would cost too much.
 #pragma once
 
 #include "validation/reference/grid/cells.h"
@@ -9,7 +9,7 @@ typedef struct {
     double value, tolerance;
 } Bounded;
 
-typedef struct {
+typedef struct GridState {
     Arena arena;
     const GridProblem *grid;
     const struct GridModel *model;
@@ -20,6 +20,11 @@ typedef struct {
     const Cell *cells;
     double **values; // for each cell, of the arrays that are state; the ring of a series
     double **scratch;
+    double **fixed; // for each cell, of the plan's fields that no step changes; see fixed_value
+
+    struct GridState *twins; // of a judge whose model has them
+    double jitter;           // relative; 0 except in a twin
+    int rerun;               // which twin this is
 
     // Since the state was last set:
     double steps_taken;
@@ -35,11 +40,13 @@ typedef struct GridModel {
     PatchShape (*patch_shape)(const GridProblem *grid, Arena *arena);
     int scratch_count;
     void (*step)(GridState *state, double dt);
+    // For one tolerance in all cells, which follows the largest. Both are NULL in a model with twins.
     double (*size_of_cell)(const GridState *state, int64_t cell); // to which its rounding errors are proportional
     double (*measure_tolerance)(const GridState *state);
     Bounded (*element)(const GridState *state, int array, int64_t cell);
     Bounded (*term)(const GridState *state, int observable, int64_t cell); // what is summed, or compared
     Bounded (*sample)(const GridState *state, int64_t index);              // of a series' present row; may be NULL
+    bool has_twins;
 } GridModel;
 
 #define PRAGMA(text) _Pragma(#text)

@@ -18,8 +18,7 @@ static double value_near(const GridState *state, int variable, int64_t k, int i,
         if (is_beyond && variable == (axis == AXIS_X ? WATER_U : WATER_V)) return 0;
         if (!is_beyond) cell = cell_along(state->cells, cell, axis, offsets[axis]);
     }
-    return variable == WATER_GROUND ? grid_start_value(state->grid, WATER_GROUND, state->cells[cell].site)
-                                    : state->values[variable][cell];
+    return variable == WATER_GROUND ? fixed_value(state, WATER_GROUND, cell) : state->values[variable][cell];
 }
 
 static double u_near(const GridState *state, int64_t k, int i, int j) { return value_near(state, WATER_U, k, i, j); }

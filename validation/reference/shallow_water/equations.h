@@ -3,7 +3,7 @@
 #pragma once
 
 #include "solvers/shallow_water/shallow_water.h"
-#include "validation/reference/grid/model.h"
+#include "validation/reference/grid/twins.h"
 
 enum { WATER_SCRATCH_COUNT = WATER_VARIABLES };
 

@@ -22,9 +22,7 @@ static PatchShape patch_shape(const GridProblem *grid, Arena *arena) {
                : (PatchShape){{72, 24, 1}, {PATCH_HALO, PATCH_HALO, 0}, 32, WATER_V};
 }
 
-static double ground_of(const GridState *state, int64_t k) {
-    return grid_start_value(state->grid, WATER_GROUND, state->cells[k].site);
-}
+static double ground_of(const GridState *state, int64_t k) { return fixed_value(state, WATER_GROUND, k); }
 
 // As a velocity.
 static double size_of_cell(const GridState *state, int64_t k) {

@@ -88,7 +88,7 @@ void reference_wave_step(GridState *state, double dt) {
                       &(Injection){forcing, ricker / (spacing[AXIS_X] * spacing[AXIS_Y] * spacing[AXIS_Z])});
     }
     FOR_EACH_CELL(k, state) {
-        const double speed = grid_start_value(state->grid, WAVE_SPEED, state->cells[k].site);
+        const double speed = fixed_value(state, WAVE_SPEED, k);
         const bool is_on_surface = wave->constants.has_free_surface && state->cells[k].at[AXIS_Z] == 0;
         older[k] = is_on_surface ? 0 : 2 * p[k] - older[k] + speed * speed * dt * dt * forcing[k];
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "solvers/wave/wave.h"
-#include "validation/reference/grid/model.h"
+#include "validation/reference/grid/twins.h"
 
 static inline const WaveProblem *wave_of(const GridState *state) { return (const WaveProblem *)state->grid; }
 

@@ -7,7 +7,7 @@ enum { HORIZON = 40, WINDOW_STEPS = 10, PATCH_HALO = 2 * REACH, MAX_LANDMARKS = 
 // pressure for each step, and one more for each pair of steps.
 enum { ROUNDINGS_PER_STEP = 24 };
 
-// In a layer a step reaches twice as far.
+// In an absorbing layer a step reads twice as far, so a patch's halo lasts half as many steps.
 static ReferenceLimits limits(const GridProblem *grid) {
     const WaveConstants *constants = &((const WaveProblem *)grid)->constants;
     return (ReferenceLimits){HORIZON, WINDOW_STEPS, constants->high_layer[AXIS_X] ? 1 : 2,
@@ -60,7 +60,7 @@ static double measure_tolerance(const GridState *state) {
 }
 
 static Bounded element(const GridState *state, int array, int64_t k) {
-    if (!state->values[array]) return (Bounded){grid_start_value(state->grid, WAVE_SPEED, state->cells[k].site), 0};
+    if (!state->values[array]) return (Bounded){fixed_value(state, WAVE_SPEED, k), 0};
     return (Bounded){state->values[array][k], state->tolerance};
 }
 

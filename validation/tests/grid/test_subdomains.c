@@ -4,6 +4,7 @@
 #include "kernels/grid/domain.h"
 #include "kernels/grid/slabs.h"
 #include "validation/compare/sites.h"
+#include <unistd.h>
 
 static const int subdomain_counts[] = {2, 3, 7};
 
@@ -143,27 +144,21 @@ static void wave_keeps_its_bits(Form form) {
 
 static void cosmo_keeps_its_bits(Form form) {
     require_splittable(form, "operation = \"diffusion\"; cells = [67, 41, 11];");
+    require_splittable(form, "operation = \"advection\"; cells = [67, 61, 5];");
 }
 
-// No solver cuts a 3-D grid along y yet, so this declares such a cut for both of cosmo's stencils.
+// No solver exchanges halos along y in a 3-D grid yet, so this declares such a cut for cosmo's diffusion.
 static void a_cut_along_y_keeps_its_bits(Form form) {
     enum { REACH = 2 };
-    for (int is_diffusion = 0; is_diffusion < 2; is_diffusion++) {
-        Job job;
-        const char *body = is_diffusion ? "operation = \"diffusion\"; cells = [67, 61, 5];"
-                                        : "operation = \"advection\"; cells = [67, 61, 5];";
-        load_grid(&job, form, "", "steps = 31; %s", body);
-        GridProblem *grid = (GridProblem *)job.problem;
-        const int *field = grid->sources[0].field;
-        grid->plan.split = (Split){.axis = AXIS_Y, .is_periodic = is_diffusion};
-        if (is_diffusion) {
-            grid_add_read(grid, 0, field[0], field[1], REACH, &job.arena);
-            grid_add_read(grid, PASS_BLOCKED_STEPS, field[0], field[1], BLOCKED_STEPS * REACH, &job.arena);
-        } else {
-            grid_add_read(grid, PASS_QUANTITIES, field[0], field[1], 0, &job.arena);
-        }
-        require_splits(&job, form, body);
-    }
+    Job job;
+    const char *body = "operation = \"diffusion\"; cells = [67, 61, 5];";
+    load_grid(&job, form, "", "steps = 31; %s", body);
+    GridProblem *grid = (GridProblem *)job.problem;
+    const int *field = grid->sources[0].field;
+    grid->plan.split = (Split){.axis = AXIS_Y, .is_periodic = true};
+    grid_add_read(grid, 0, field[0], field[1], REACH, &job.arena);
+    grid_add_read(grid, PASS_BLOCKED_STEPS, field[0], field[1], BLOCKED_STEPS * REACH, &job.arena);
+    require_splits(&job, form, body);
 }
 
 typedef struct {
@@ -195,11 +190,56 @@ static void require_refusal(const char *solver, const char *body, int subdomains
 
 static void a_case_that_cannot_be_split_is_refused(void **state) {
     (void)state;
-    require_refusal("cosmo", "operation = \"advection\"; cells = [9, 9, 9];", 2, "cosmo's advection");
     require_refusal("cosmo", "operation = \"diffusion\"; cells = [9, 9, 3];", 4, "room for 3 subdomains along z");
     require_refusal("wave", "cells = [9, 3]; spacing = 1; speed = 1; initial = { noise = 1; };", 6,
                     "room for 5 subdomains along z");
     require_refusal("shallow_water", "case = \"swm\"; cells = [9, 9];", 2, "longer than the grid's 9 cells along y");
+}
+
+static void loading_holds_no_whole_field(void **state) {
+    (void)state;
+    static const char *const decks[][2] = {
+        {"atmosphere", "case = \"thermal\"; cells = [1024, 256];"},
+        {"shallow_water", "case = \"swm\"; cells = [1024, 256];"},
+        {"wave", "cells = [1024, 256]; spacing = 1; speed = 1; initial = { noise = 1; };"},
+        {"cosmo", "operation = \"advection\"; cells = [256, 256, 4];"}};
+    for (int k = 0; k < COUNT_OF(decks); k++) {
+        Job job;
+        tested_solver = decks[k][0];
+        load_grid(&job, (Form){.precision = "double"}, "", "steps = 1; %s", decks[k][1]);
+        require(job.arena.bytes < 2 * job.problem->site_count, "%s holds %g bytes", tested_solver,
+                (double)job.arena.bytes);
+        job_free(&job);
+    }
+}
+
+// The file is too large to be kept for the result, so each subdomain reads its own planes from it.
+static void a_large_input_is_read_by_range(void **state) {
+    (void)state;
+    enum { NX = 2111, NZ = 2003 };
+    Arena arena = {0};
+    double *speeds = ARENA_NEW(&arena, double, NX *NZ), *found = ARENA_NEW(&arena, double, NX *NZ);
+    require_ok(arena_ok(&arena, &test_error));
+    for (int k = 0; k < NX * NZ; k++) speeds[k] = 1500 + 1e-5 * k;
+    require_ok(write_file("speeds.raw", speeds, sizeof *speeds * NX * NZ, &test_error));
+    Job job;
+    tested_solver = "wave";
+    load_grid(&job, (Form){.precision = "double"}, "",
+              "steps = 1; spacing = 1; absorbing = 0; initial = { noise = 1; };"
+              "velocity = { file = \"speeds.raw\"; shape = [%d, %d]; type = \"float64\"; };",
+              NZ, NX);
+    assert_true(job.arena.bytes < job.problem->site_count);
+    const Run run = start_split_run(&job, 3);
+    const int velocity = job.problem->array_count - 1;
+    assert_string_equal(job.problem->arrays[velocity].name, "velocity");
+    require_ok(run.stepper->read(run.instance, velocity, 0, NZ, found, &test_error));
+    assert_memory_equal(found, speeds, sizeof *speeds * NX * NZ);
+    grid_stepper.destroy(run.instance);
+    assert_int_equal(truncate("speeds.raw", NX), 0);
+    assert_null(try_run(&job, 1).instance);
+    require_text(test_error.message, "overwritten");
+    job_free(&job);
+    arena_free(&arena);
 }
 
 static void slabs_cover_the_grid_once_and_keep_its_ends_whole(void **state) {
@@ -261,7 +301,7 @@ static void a_grid_may_have_any_number_of_fields_passes_and_quantities(void **st
     assert_true(grid_begin(&grid, CHAIN_FIELDS, &arena));
     grid.plan.pass_count = CHAIN_FIELDS - 1;
     grid.plan.split = (Split){.axis = AXIS_Y, .is_periodic = true};
-    grid.plan.fields[0].start = start;
+    grid.plan.fields[0].start.source = start;
     for (int k = 0; k < CHAIN_FIELDS; k++) {
         grid_add_field(&grid, k);
         if (k < grid.plan.pass_count) grid_add_read(&grid, k, k, k, 1, &arena);
@@ -292,6 +332,8 @@ int main(int argc, char **argv) {
         SOLVER_TEST("cosmo", cosmo_keeps_its_bits),
         SOLVER_TEST("cosmo", a_cut_along_y_keeps_its_bits),
         cmocka_unit_test(a_case_that_cannot_be_split_is_refused),
+        cmocka_unit_test(loading_holds_no_whole_field),
+        cmocka_unit_test(a_large_input_is_read_by_range),
         cmocka_unit_test(slabs_cover_the_grid_once_and_keep_its_ends_whole),
         cmocka_unit_test(a_grid_may_have_any_number_of_fields_passes_and_quantities),
     };
