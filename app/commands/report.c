@@ -19,7 +19,7 @@ static void complain(Error *error) {
     refuse_command(error);
 }
 
-// The later jobs are the likelier to be waiting.
+// Later jobs are more likely to be still waiting.
 static bool have_all_ended(const char *folder) {
     Error ignored; // building reports it
     json_t *manifest = manifest_read(folder, &ignored);

@@ -1,4 +1,4 @@
-// What tells one deck from another.
+// The identity of a deck, by which two decks of the same name are told apart.
 #include "app/deck/deck.h"
 
 #include "solvers/io/text/text.h"

@@ -47,7 +47,7 @@ Sha256 report_sources(const char *folder, const json_t *manifest) {
     return hash;
 }
 
-// The folder of charts has a new stamp once any file in it is removed.
+// The modification time of the charts' folder changes when any file in it is removed.
 static Sha256 seal_of(const char *folder, Sha256 sources) {
     return text_sha256(format_path("%s\n%s\n%s", sources.hex, file_stamp(page_path(folder).text).text,
                                    file_stamp(format_path("%s/" CHARTS_NAME, folder).text).text)
@@ -96,7 +96,7 @@ static bool fill_gallery(const ReportOrder *order, Gallery *gallery, Error *erro
 
 bool report_build(const ReportOrder *order, Error *error) {
     const char *folder = order->jobs->folder;
-    // It takes turns like a job, or it would slow the baseline of one that is being timed.
+    // Building waits for its turn as a job does, or it would slow a CPU baseline that is being timed.
     if (!turns_join(folder, error) || !job_list_choose(order->jobs, error) ||
         (order->comparison && !comparison_make(order->comparison, error)))
         return false;

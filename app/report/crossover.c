@@ -6,7 +6,8 @@ typedef struct {
     double place, speedup;
 } Measured;
 
-// Straight on logarithmic axes, where a fixed cost against a growing one nearly is.
+// Interpolates linearly on logarithmic axes, where the ratio of a growing cost to a fixed one is nearly a straight
+// line.
 static double place_of_parity(Measured before, Measured after) {
     const double share = log(before.speedup) / (log(before.speedup) - log(after.speedup));
     return before.place > 0 ? before.place * pow(after.place / before.place, share)

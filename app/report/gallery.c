@@ -11,7 +11,7 @@
 
 enum { LONGEST_NAME = 160 };
 
-// They mean nothing special in an address, or to a shell.
+// Characters that need no escaping in a URL or a shell.
 static const char name_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+=@~";
 static const char *const endings[] = {"svg", "csv"};
 

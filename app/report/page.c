@@ -25,7 +25,7 @@ void page_status(Page *page, JobStatus status) {
     markup(page->out, "<span class='%s'>%s</span>", kind, status_names[status]);
 }
 
-// Three digits, of which trailing zeros count.
+// Three significant digits, with any trailing zeros.
 static Label rounded(double value, const char *unit) {
     Label label = {""};
     const double size = fabs(value);

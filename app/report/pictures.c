@@ -89,7 +89,7 @@ static void choose_picks(View *view, Detail detail) {
         const Coordinate *coordinate = &view->axes[axis];
         Pick *pick = &view->picks[axis];
         if (axis == last && view->upright < 0) {
-            // Every nth sample of a signal would be another signal.
+            // Keeping only every nth sample would alias a signal.
             *pick = (Pick){max_int64(0, length - detail.points) / 2, 1, min_int64(length, detail.points)};
             if (pick->count < length)
                 text_append(view->footnote.text, sizeof(Path), "The middle %" PRId64 " of %" PRId64 " samples.",

@@ -27,7 +27,7 @@ static const char *lowered(uint32_t code) {
     return NULL;
 }
 
-// Near Helvetica's, at 12 pixels.
+// A character's width, roughly as in Helvetica at 12 pixels.
 static double character_width(uint32_t code) {
     if (code > 0x7F) return lowered(code) ? 5 : code >= 0x2E80 ? 13 : 7.5;
     return strchr(" .,:;'!|()[]/-fijlrtI", (int)code) ? 3.6

@@ -6,7 +6,7 @@
 
 enum { WIDTH = 120 };
 
-// Later lines hang under the text's start.
+// Continuation lines are indented to where the text starts.
 static void print_wrapped(int indent, const char *start, const char *text) {
     const int margin = indent + (int)strlen(start);
     int column = margin;

@@ -35,7 +35,7 @@ POINTWISE void write_air(SweepForm form, Rows rows, int64_t x, Air air, bool byp
     FOR_EACH_VARIABLE(k, form) write_lanes(rows.of[k] + x, air.of[k], bypasses_cache);
 }
 
-// Spread through a stage's arithmetic, this hides the wait for the rows that come next.
+// Prefetches are spread through a stage's arithmetic, which hides the latency of the rows that come next.
 POINTWISE void prefetch_air(SweepForm form, Rows rows, int64_t x) {
     FOR_EACH_VARIABLE(k, form) __builtin_prefetch(rows.of[k] + x, 0, 2);
 }
@@ -114,7 +114,8 @@ POINTWISE Rows scratch_rows(SweepForm form, const Strip *strip, int row) {
     return rows_apart(form, strip->scratch + (int64_t)row * MAX_VARIABLES * STRIP_PITCH, STRIP_PITCH);
 }
 
-// What a stage reads at an index. Rings at constant distances spare the loops dozens of pointers.
+// What a stage reads at an index. The ring buffers lie at constant offsets, so the loops need one pointer and not
+// dozens.
 POINTWISE Rows input_of_stage(SweepForm form, const Strip *strip, int stage, int index) {
     return scratch_rows(form, strip,
                         STAGES + stage * CPU_RING_ROWS +
@@ -219,8 +220,8 @@ POINTWISE void sweep_in_form(const Sweep *sweep, int axis, bool is_balanced, Rea
     finish_rows();
 }
 
-// Called by every thread. The sweep is a copy, which no store can change. There is a function for each axis and scheme,
-// since the compiler allocates registers less well in a larger one.
+// Called by every thread. `sweep` is passed by value, so the compiler knows that no store aliases it. There is a
+// function for each axis and scheme, since the compiler allocates registers less well in a larger one.
 #define SHARE_SWEEP(name, axis, is_balanced)                                                                           \
     __attribute__((noinline)) static void name(const Sweep sweep, Real *scratch) {                                     \
         sweep_in_form(&sweep, axis, is_balanced, scratch);                                                             \

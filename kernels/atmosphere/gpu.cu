@@ -45,7 +45,7 @@ struct Line {
     int64_t start, stride; // in a field
     int first;             // the index of the segment's first cell, which may be outside the grid
     int z;                 // of a horizontal line
-    bool exists;           // otherwise it stands for the last one that does
+    bool exists;           // otherwise it repeats the last line that does
 };
 
 template <int LINES> __device__ __forceinline__ Line line_of_block(const Sweep &sweep, Blocks blocks, int line) {
@@ -156,7 +156,7 @@ template <int VARIABLES, bool IS_VERTICAL, bool HAS_EXTRAS, bool IS_BALANCED,
 __global__ void __launch_bounds__(LINES *WARP_SIZE, HAS_EXTRAS || HAS_LAYERS ? 1 : 2)
     sweep_segments(const __grid_constant__ Sweep sweep, const Blocks blocks) {
     __shared__ Shared<VARIABLES, HAS_LAYERS> shared;
-    // To load and store, threads side by side take cells side by side in memory.
+    // For loads and stores, consecutive threads take consecutive cells, so that they coalesce.
     const int thread = static_cast<int>(threadIdx.x);
     const int row = sweep.axis == AXIS_X ? thread / WARP_SIZE : thread % LINES;
     const int start = sweep.axis == AXIS_X ? thread % WARP_SIZE : thread / LINES;

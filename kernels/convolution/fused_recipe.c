@@ -91,7 +91,8 @@ static bool plan_passes(const ConvolutionShape *shape, Hardware hardware, Recipe
            (size[0] == 1 || add_pass(shape, size[0], size[1] * size[LAST], bytes, hardware, recipe));
 }
 
-// Of one point in one pass, which is there and back if it `filters`. Memory and arithmetic overlap only in part.
+// The cost of one point in one pass, which has a forward and an inverse transform if it `filters`. Memory and
+// arithmetic overlap only in part.
 static double pass_seconds(const ConvolutionShape *shape, PassShape pass, bool filters, double extra_bytes,
                            Hardware hardware) {
     const double bytes = (double)point_bytes(shape), run = pass.stride > 1 ? pass.lines * bytes : pass.length * bytes;

@@ -7,10 +7,10 @@
 // Of one core, in single precision.
 #define CPU_BYTE_SECONDS (1 / 7e9)
 #define CPU_MULTIPLY_ADD_SECONDS (1 / 22e9)
-#define CPU_BUTTERFLY_SECONDS 0.2e-9 // for a real sample and a factor of two, there and back
+#define CPU_BUTTERFLY_SECONDS 0.2e-9 // per real sample and radix-2 stage, forward and inverse
 #define CPU_CACHE_BYTES 5e5
 
-// Where the methods are about level, the direct sum is taken for its smaller error.
+// Where the methods cost about the same, the direct sum is taken for its smaller error.
 #define GPU_DIRECT_FAVOUR 0.88
 
 // A transform's operation takes as long as so many multiply-adds, since moving its data takes instructions too.

@@ -44,7 +44,7 @@ static void stream_copy(char *to, const char *from, size_t bytes) {
 #endif
 }
 
-// The better of two ways, since a ceiling that is too low would flatter every share of it.
+// The faster of two copy loops, since a ceiling that is too low would overstate every share of it.
 static double best_bandwidth(char *to, char *from, int threads) {
     const size_t lines_in_stream =
         (COPY_BYTES / STREAMS / CACHE_LINE_BYTES / (size_t)threads - 1) | 1; // odd, against aliasing

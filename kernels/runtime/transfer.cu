@@ -7,10 +7,12 @@
 
 namespace {
 
-// A piece stays in cache between its two copies. A lane must move its share to repay its thread and pinned buffer.
+// A large copy goes through pinned buffers, in lanes: host threads that each stage one piece at a time. A piece is
+// small enough to stay in cache. A lane is worth its thread and buffer only if it moves SHARE_BYTES.
 constexpr int64_t PIECE_BYTES = 2 << 20, SHARE_BYTES = 32 << 20;
 
-// A lane copies and waits by turns, so three fetch no faster than the driver. More than eight gain nothing.
+// A lane alternates between memcpy and waiting for the GPU, so three are no faster than the driver's own pageable copy.
+// More than eight gain nothing.
 constexpr int FEWEST_LANES = 4, MAX_LANES = 8;
 
 enum class Route { DIRECT, RELAY_TO_DEVICE, RELAY_TO_HOST };

@@ -40,7 +40,7 @@ POINTWISE void leap_lanes(const View *view, int variable, int64_t cell, Lanes te
 
 POINTWISE void leap_row(const View *view, bool has_ground, int64_t y, bool bypasses_cache) {
     const Around rows = indices_around(y, view->grid.ny, view->has_walls[AXIS_Y], view->grid.pitch);
-    const Metric metrics[2] = {view->metrics[y], view->metrics[y + 1]}; // a copy, which no store can change
+    const Metric metrics[2] = {view->metrics[y], view->metrics[y + 1]}; // by value, so that no store can alias it
     for (int64_t x = 0; x < view->grid.nx; x += LANE_COUNT) {
         const Tendency tendency = tendency_at(view, has_ground, rows, metrics, (Pole){0}, x, y);
         UNROLLED for (int k = 0; k < WATER_VARIABLES; k++)
@@ -48,8 +48,8 @@ POINTWISE void leap_row(const View *view, bool has_ground, int64_t y, bool bypas
     }
 }
 
-// The view is a copy, which no store can change. Single and blocked steps share this one body, so that they round
-// alike.
+// The view is passed by value, so that no store can alias it. Single and blocked steps share this one body, so that
+// they round alike.
 __attribute__((noinline)) static void leap_any_row(const View view, int64_t y, bool bypasses_cache) {
     if (view.ground) {
         leap_row(&view, true, y, bypasses_cache);

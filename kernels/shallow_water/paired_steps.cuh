@@ -24,7 +24,8 @@ struct Patch {
     Real now[WATER_VARIABLES][PATCH_HEIGHT][PATCH_WIDTH], old[WATER_VARIABLES][PATCH_HEIGHT][PATCH_WIDTH];
 };
 
-// Patches reach round the grid even where it has walls. Nothing from beyond one is used but its own zero.
+// Patches wrap round the grid even where it has walls. The only wrapped value that is then used is the wall's zero
+// velocity.
 __device__ __forceinline__ int wrapped(int index, int length) {
     return static_cast<unsigned>(index) < static_cast<unsigned>(length) ? index : (index % length + length) % length;
 }

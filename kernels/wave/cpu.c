@@ -44,7 +44,7 @@ POINTWISE void step_row(const View *view, bool is_3d, int64_t y, int64_t z) {
                along_z = rows_around(view, now, level, z, grid->nz);
     for (int64_t x = 0; x < grid->nx; x += LANE_COUNT) {
         Lanes line[SPAN];
-        // Rows are too short for the processor to find these streams by itself.
+        // Rows are too short for the hardware prefetcher to detect these streams.
         __builtin_prefetch(along_z.of[SPAN - 1] + x + grid->pitch, 0, 2);
         __builtin_prefetch(next + x + grid->pitch, 1, 2);
         __builtin_prefetch(speed + x + grid->pitch, 0, 2);
@@ -131,7 +131,7 @@ POINTWISE LayerRow layer_row(const View *view, const Layers *layers, int64_t y, 
     const int64_t index = is_y ? y : z, length = is_y ? shape->ny : shape->nz, own = (z * shape->ny + y) * shape->pitch;
     const int64_t stride = is_y ? grid->pitch : grid->ny * grid->pitch;
     const int64_t start = (z * grid->ny + y) * grid->pitch + (index_in_grid(layers, index) - index) * stride;
-    // Only a node that damps needs the pressure, and all of its neighbours are in its own layer.
+    // Only a node with nonzero damping needs the pressure, and all of its neighbours are in its own layer.
     return (LayerRow){own,
                       start,
                       all_lanes(layers->decay[index]),

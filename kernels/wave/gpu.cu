@@ -1,5 +1,5 @@
-// A step moves every node as if there were no layers, adds the layers' terms one axis after another, and then serves
-// the sources and receivers.
+// A step updates every node as if there were no absorbing layers, adds the layers' terms one axis after another, and
+// then injects the sources and samples the receivers.
 #include "kernels/wave/interior.cuh"
 #include "kernels/wave/layers.cuh"
 #include "kernels/wave/points.h"

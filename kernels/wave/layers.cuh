@@ -64,7 +64,7 @@ __device__ __forceinline__ void read_lines(const Pack *own, int stride, int dept
     }
 }
 
-// The memories of a node that does not damp stay zero, so they are neither read nor written.
+// The PML memory variables of a node without damping stay zero, so they are neither read nor written.
 template <bool IS_ALONG_X>
 __global__ void __launch_bounds__(MAX_LAYER_THREADS, 1)
     absorb(const __grid_constant__ View view, const __grid_constant__ Layers layers,

@@ -3,7 +3,7 @@
 
 #define FIRST_ZERO_OF_J1 3.8317059702075125
 
-// Of a kernel that finds its own shape.
+// For a kernel whose shape the deck leaves out.
 #define GAUSSIAN_REACH 4.0 // standard deviations
 #define AIRY_REACH 4.0     // radii
 #define HAMMING_WIDTH 3.3  // of the transition band, times the number of taps

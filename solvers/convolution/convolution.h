@@ -24,7 +24,7 @@ typedef struct {
     int64_t first_non_finite; // the first sample that is not finite, or -1
     int64_t nans, infinities, negatives, zeros;
     const int64_t *binades; // finite samples by their biased exponent as doubles; NULL for a random input
-} Survey;
+} InputSummary;
 
 typedef struct {
     double weight;    // the sum of its parts' magnitudes
@@ -44,7 +44,7 @@ typedef struct {
     uint64_t seed;
     bool clips_input;    // negative samples are read as 0
     const void *samples; // the whole input in the problem's precision; NULL if it is too large to keep
-    Survey survey;
+    InputSummary summary;
 
     // Samples of this magnitude or more are outliers, which stay out of the transforms. The others are under
     // `bulk_limit`. Both are infinite if there is no outlier.
@@ -66,12 +66,12 @@ typedef struct {
 
 // The largest magnitude that the transforms of one input of the stack meet.
 static inline double bulk_peak(const ConvolutionProblem *convolution, int64_t input) {
-    return fmin(convolution->survey.peaks[input], convolution->bulk_limit);
+    return fmin(convolution->summary.peaks[input], convolution->bulk_limit);
 }
 
 // A guard beyond this share of the blurred peak changes Richardson-Lucy's answer.
 static inline double most_guard(const ConvolutionProblem *convolution) {
-    return 1e-6 * convolution->survey.peak * convolution->kernel_sizes[0].weight;
+    return 1e-6 * convolution->summary.peak * convolution->kernel_sizes[0].weight;
 }
 
 static inline int first_axis(const ConvolutionProblem *convolution) {

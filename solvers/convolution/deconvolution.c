@@ -5,7 +5,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-// Of the kernel, that must lie inside each corner of the image if transforms are to be used.
+// The share of the kernel that must lie inside each corner of the image if transforms are to be used.
 #define LEAST_CORNER_SHARE 1e-3
 
 #define SCIKIT_IMAGE_START 0.5
@@ -59,22 +59,22 @@ bool make_psf(ConvolutionProblem *convolution, const Setting *group, double *giv
 
 bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *faults) {
     const ConvolutionShape *shape = &convolution->shape;
-    const Survey *survey = &convolution->survey;
-    convolution->clips_input = survey->negatives > 0 && is_scaled(group);
+    const InputSummary *summary = &convolution->summary;
+    convolution->clips_input = summary->negatives > 0 && is_scaled(group);
     if (convolution->clips_input)
         setting_note(group,
                      "%" PRId64 " of the input's %" PRId64 " samples are negative, and richardson_lucy takes them as "
                      "0; if a background was subtracted, add it back",
-                     survey->negatives, shape->inputs * input_samples(shape));
-    if (survey->first_non_finite < 0) return true;
+                     summary->negatives, shape->inputs * input_samples(shape));
+    if (summary->first_non_finite < 0) return true;
     Label place = {""};
     int64_t stride = input_samples(shape);
     if (setting_integer(group, "input.stack"))
-        text_append(place.text, sizeof place, "%" PRId64, survey->first_non_finite / stride);
+        text_append(place.text, sizeof place, "%" PRId64, summary->first_non_finite / stride);
     for (int axis = first_axis(convolution); axis < RANK; axis++) {
         stride /= shape->axes[axis].input;
         text_append(place.text, sizeof place, "%s%" PRId64, place.text[0] ? ", " : "",
-                    survey->first_non_finite / stride % shape->axes[axis].input);
+                    summary->first_non_finite / stride % shape->axes[axis].input);
     }
     setting_fault(faults, setting_find(group, "input"),
                   "its sample [%s] is missing or not finite, which richardson_lucy would spread everywhere; fill it in "
@@ -107,31 +107,32 @@ static bool leaves_a_corner_dark(const ConvolutionProblem *convolution) {
 // The guard lies at a transform's rounding of the peak, unless that would dim the faintest region. The ratio of the
 // peak to it must still be far from overflowing.
 static Safeguards scaled_safeguards(const ConvolutionProblem *convolution) {
-    const Survey *survey = &convolution->survey;
+    const InputSummary *summary = &convolution->summary;
     const bool is_double = convolution->problem.precision == PRECISION_DOUBLE;
     const double level = convolution->is_local || convolution->outliers > 0
-                             ? fmin(0x1p-50 * survey->peak, 0x1p-30 * survey->faintest)
-                             : 0x1p-40 * survey->peak;
+                             ? fmin(0x1p-50 * summary->peak, 0x1p-30 * summary->faintest)
+                             : 0x1p-40 * summary->peak;
     const double guard =
-        fmax(level, (is_double ? 0x1p-330 : 0x1p-80) * survey->peak) * convolution->kernel_sizes[0].weight;
+        fmax(level, (is_double ? 0x1p-330 : 0x1p-80) * summary->peak) * convolution->kernel_sizes[0].weight;
     return (Safeguards){.guard = fmax(guard, is_double ? DBL_MIN : FLT_MIN), .least = 0};
 }
 
 void prepare_deconvolution(ConvolutionProblem *convolution, const Setting *group) {
-    const Survey *survey = &convolution->survey;
+    const InputSummary *summary = &convolution->summary;
     Problem *problem = &convolution->problem;
-    // The first iteration forgets the start's level. A power of two is the same number in either precision.
-    const double level = survey->peak > 0 ? exp2(logb(survey->peak)) : 0;
+    // The first iteration's result does not depend on the level of a uniform start. A power of two is exact in either
+    // precision.
+    const double level = summary->peak > 0 ? exp2(logb(summary->peak)) : 0;
     convolution->first_estimate = is_scaled(group) ? level : SCIKIT_IMAGE_START;
     convolution->safeguards = is_scaled(group) ? scaled_safeguards(convolution)
                                                : (Safeguards){.guard = SCIKIT_IMAGE_GUARD, .least = -INFINITY};
     const bool has_great_contrast = convolution->is_local
-                                        ? survey->peak > most_image_contrast(problem->precision) * survey->faintest
+                                        ? summary->peak > most_image_contrast(problem->precision) * summary->faintest
                                         : convolution->outliers > 0;
     if (has_great_contrast && problem->variant != METHOD_DIRECT) {
         (problem->variant == METHOD_AUTO ? setting_reading : setting_note)(
             group, "the input spans %.3g to %.3g, which is too much for transforms, so the method is direct",
-            survey->faintest, survey->peak);
+            summary->faintest, summary->peak);
         problem->variant = METHOD_DIRECT;
     }
     const bool is_off_centre = leaves_a_corner_dark(convolution);
@@ -146,7 +147,7 @@ void prepare_deconvolution(ConvolutionProblem *convolution, const Setting *group
 }
 
 const char *cure_of_deconvolution(const ConvolutionProblem *convolution) {
-    bool has_negatives = convolution->survey.negatives > 0;
+    bool has_negatives = convolution->summary.negatives > 0;
     for (int64_t k = 0; k < kernel_samples(&convolution->shape); k++) has_negatives |= convolution->kernels[k] < 0;
     if (has_negatives)
         return "negative values in the input or the kernel make richardson_lucy negative or unstable; run it with "

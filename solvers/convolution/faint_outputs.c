@@ -107,8 +107,8 @@ static double faint_limit(const TileData *data, int64_t item) {
 
 bool has_many_zeros(const ConvolutionProblem *convolution) {
     const ConvolutionShape *shape = &convolution->shape;
-    const Survey *survey = &convolution->survey;
-    return (double)(survey->zeros + survey->nans + convolution->outliers) * (double)kernel_samples(shape) >
+    const InputSummary *summary = &convolution->summary;
+    return (double)(summary->zeros + summary->nans + convolution->outliers) * (double)kernel_samples(shape) >
            MARKING_COST * (double)(shape->inputs * input_samples(shape));
 }
 

@@ -61,7 +61,7 @@ bool read_rounded_input(const ConvolutionProblem *convolution, int64_t first, in
 
 // Of `count` samples, the first of which is the `first` of the stack.
 static void note_peaks(const ConvolutionShape *shape, const double *values, int64_t first, int64_t count, double *peaks,
-                       Survey *survey) {
+                       InputSummary *summary) {
     const int64_t parts = 1 + shape->is_complex, each = input_samples(shape);
     for (int64_t from = 0; from < count;) {
         const int64_t item = (first + from) / each, end = min_int64(count, (item + 1) * each - first);
@@ -71,8 +71,8 @@ static void note_peaks(const ConvolutionShape *shape, const double *values, int6
             const double size = fabs(values[k]);
             if (size <= DBL_MAX && size > peak) peak = size;
         }
-        for (int64_t k = from * parts; peak > survey->peak; k++) {
-            if (fabs(values[k]) == peak) survey->peak = peak, survey->brightest = first + k / parts;
+        for (int64_t k = from * parts; peak > summary->peak; k++) {
+            if (fabs(values[k]) == peak) summary->peak = peak, summary->brightest = first + k / parts;
         }
         peaks[item] = peak;
         from = end;
@@ -80,7 +80,7 @@ static void note_peaks(const ConvolutionShape *shape, const double *values, int6
 }
 
 static void count_kinds(const ConvolutionShape *shape, const double *values, int64_t first, int64_t count,
-                        int64_t *binades, Survey *survey) {
+                        int64_t *binades, InputSummary *summary) {
     const int64_t parts = 1 + shape->is_complex;
     int64_t nans = 0, infinities = 0, negatives = 0, non_finite = INT64_MAX;
 #pragma omp parallel for schedule(static) reduction(+ : nans, infinities, negatives, binades[ : BINADES])              \
@@ -99,21 +99,22 @@ static void count_kinds(const ConvolutionShape *shape, const double *values, int
             non_finite = min_int64(non_finite, first + k);
         }
     }
-    survey->nans += nans, survey->infinities += infinities, survey->negatives += negatives, survey->zeros = binades[0];
-    if (survey->first_non_finite < 0 && non_finite != INT64_MAX) survey->first_non_finite = non_finite;
+    summary->nans += nans, summary->infinities += infinities, summary->negatives += negatives,
+        summary->zeros = binades[0];
+    if (summary->first_non_finite < 0 && non_finite != INT64_MAX) summary->first_non_finite = non_finite;
 }
 
 // A lone faint sample among bright ones does a transform no harm, since its blurred value is bright too.
-static void note_faintest(const double *values, int64_t count, Survey *survey) {
+static void note_faintest(const double *values, int64_t count, InputSummary *summary) {
     for (int64_t from = 0; from < count; from += RUN_LENGTH) {
         const int64_t end = min_int64(count, from + RUN_LENGTH);
         double peak = 0;
         for (int64_t k = max_int64(0, end - RUN_LENGTH); k < end; k++) peak = values[k] > peak ? values[k] : peak;
-        if (peak > 0 && (survey->faintest == 0 || peak < survey->faintest)) survey->faintest = peak;
+        if (peak > 0 && (summary->faintest == 0 || peak < summary->faintest)) summary->faintest = peak;
     }
 }
 
-bool survey_input(ConvolutionProblem *convolution, Arena *arena, Error *error) {
+bool scan_input(ConvolutionProblem *convolution, Arena *arena, Error *error) {
     const ConvolutionShape *shape = &convolution->shape;
     const int64_t total = shape->inputs * input_samples(shape), parts = 1 + shape->is_complex;
     const bool is_random = !convolution->stream.path;
@@ -125,18 +126,18 @@ bool survey_input(ConvolutionProblem *convolution, Arena *arena, Error *error) {
     Arena scratch = {0};
     double *wide = ARENA_NEW(&scratch, double, min_int64(total, SAMPLES_AT_ONCE) * parts);
     bool ok = arena_ok(arena, error) && arena_ok(&scratch, error);
-    Survey survey = {
+    InputSummary summary = {
         .peaks = peaks, .peak = is_random, .faintest = is_random, .first_non_finite = -1, .binades = binades};
     for (int64_t k = 0; ok && is_random && !is_kept && k < shape->inputs; k++) peaks[k] = 1;
     for (int64_t first = 0; ok && (is_kept || !is_random) && first < total; first += SAMPLES_AT_ONCE) {
         const int64_t count = min_int64(SAMPLES_AT_ONCE, total - first);
         ok = read_input(convolution, first, count, wide, error);
-        if (ok) note_peaks(shape, wide, first, count, peaks, &survey);
-        if (ok && binades) count_kinds(shape, wide, first, count, binades, &survey);
-        if (ok && binades && shape->deconvolves) note_faintest(wide, count, &survey);
+        if (ok) note_peaks(shape, wide, first, count, peaks, &summary);
+        if (ok && binades) count_kinds(shape, wide, first, count, binades, &summary);
+        if (ok && binades && shape->deconvolves) note_faintest(wide, count, &summary);
         if (ok && samples) round_values(wide, count * parts, shape->real_bytes, samples + first * sample_bytes(shape));
     }
     arena_free(&scratch);
-    convolution->samples = samples, convolution->survey = survey;
+    convolution->samples = samples, convolution->summary = summary;
     return ok;
 }

@@ -231,7 +231,7 @@ static void describe_result(const Loader *loader) {
                          .roles = ROLE_RESULT | (shape->deconvolves ? ROLE_STATE : 0),
                          .per_site = 1 + shape->is_complex,
                          .is_complex = shape->is_complex,
-                         .may_lack_values = convolution->survey.first_non_finite >= 0,
+                         .may_lack_values = convolution->summary.first_non_finite >= 0,
                          .cure = cure_of(loader)};
     if (loader->is_stack || loader->is_bank)
         array->axes[array->rank++] = (Axis){loader->is_stack ? "input" : "kernel", shape->inputs * shape->kernels};
@@ -253,22 +253,22 @@ static void describe_result(const Loader *loader) {
                                         : setting_text(loader->group, "mode"));
 }
 
-static bool survey(const Loader *loader) {
+static bool scan(const Loader *loader) {
     Error error;
-    return survey_input(loader->convolution, loader->arena, &error) ||
+    return scan_input(loader->convolution, loader->arena, &error) ||
            REFUSE(loader, loader->input_group, "%s", error.message);
 }
 
-// What the values turn out to be can change how they are read, and then they are read again.
+// The scan may turn on clipping or raise the precision. Each changes how the input is read, so it is then scanned
+// again.
 static bool load_samples(const Loader *loader) {
     ConvolutionProblem *convolution = loader->convolution;
     const Precision asked = convolution->problem.precision;
     Error error;
-    return survey(loader) &&
+    return scan(loader) &&
            (!convolution->shape.deconvolves || admit_image(convolution, loader->group, loader->faults)) &&
-           (!convolution->clips_input || survey(loader)) &&
-           suit_magnitudes(convolution, loader->group, loader->faults) &&
-           (convolution->problem.precision == asked || survey(loader)) &&
+           (!convolution->clips_input || scan(loader)) && suit_magnitudes(convolution, loader->group, loader->faults) &&
+           (convolution->problem.precision == asked || scan(loader)) &&
            (report_non_finite(convolution, loader->group, &error) ||
             REFUSE(loader, loader->input_group, "%s", error.message));
 }

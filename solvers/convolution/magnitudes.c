@@ -37,10 +37,11 @@ static int quantile(const int64_t *binades, int first, double share) {
     return binade;
 }
 
-// As many as are cheap to add apart. With overall accuracy, only a few that tower over a background.
+// Takes as many outliers as the host can cheaply add separately. With overall accuracy, it takes only a few that are
+// far above the background.
 static void find_outliers(ConvolutionProblem *convolution) {
     const ConvolutionShape *shape = &convolution->shape;
-    const int64_t *binades = convolution->survey.binades;
+    const int64_t *binades = convolution->summary.binades;
     convolution->outlier_limit = convolution->bulk_limit = INFINITY;
     if (!binades) return;
     const double samples = (double)(shape->inputs * input_samples(shape));
@@ -52,7 +53,7 @@ static void find_outliers(ConvolutionProblem *convolution) {
     while (first > lowest && (double)(count + binades[first - 1]) <= most) count += binades[--first];
     const bool towers =
         median > 0 && first == lowest &&
-        convolution->survey.peak > most_contrast(convolution->problem.precision) * start_of_binade(first);
+        convolution->summary.peak > most_contrast(convolution->problem.precision) * start_of_binade(first);
     if (count == 0 || !(convolution->is_local || towers)) return;
     int end = first;
     while (end > 1 && binades[end - 1] == 0) end--;
@@ -76,19 +77,19 @@ typedef struct {
 } Magnitudes;
 
 static Magnitudes magnitudes_of(const ConvolutionProblem *convolution) {
-    const Survey *survey = &convolution->survey;
+    const InputSummary *summary = &convolution->summary;
     Magnitudes all = {{INFINITY, 0}, {INFINITY, 0}};
-    for (int64_t k = 0; k < convolution->shape.inputs; k++) all.peaks = widen(all.peaks, survey->peaks[k]);
+    for (int64_t k = 0; k < convolution->shape.inputs; k++) all.peaks = widen(all.peaks, summary->peaks[k]);
     for (int64_t k = 0; k < convolution->shape.kernels; k++)
         all.weights = widen(all.weights, convolution->kernel_sizes[k].weight);
-    all.faint = survey->peak == 0                ? INFINITY
-                : convolution->shape.deconvolves ? survey->faintest
-                : survey->binades                ? start_of_binade(quantile(survey->binades, 1, 0.1))
-                                                 : survey->peak;
+    all.faint = summary->peak == 0               ? INFINITY
+                : convolution->shape.deconvolves ? summary->faintest
+                : summary->binades               ? start_of_binade(quantile(summary->binades, 1, 0.1))
+                                                 : summary->peak;
     return all;
 }
 
-// Outliers meet no transform, so they need no headroom.
+// Outliers are kept out of the transforms, so they need no headroom.
 static bool could_overflow(const ConvolutionProblem *convolution, Magnitudes all, double largest) {
     const double bulk = convolution->shape.deconvolves ? all.peaks.most : fmin(all.peaks.most, convolution->bulk_limit);
     return !(fmax(fmax(bulk, 1) * HEADROOM, 4 * all.peaks.most) * fmax(all.weights.most, 1) < largest);

@@ -125,7 +125,7 @@ bool extract_terms(const ConvolutionProblem *convolution, const Tiling *tiling, 
                   size = sample_bytes(shape), term_bytes = shape->kernels * output_samples(shape) * size;
     const double limit = convolution->outlier_limit;
     memset(terms, 0, (size_t)(tiling->inputs * term_bytes));
-    for (int64_t item = 0; convolution->survey.infinities + convolution->outliers > 0 && item < tile.inputs; item++)
+    for (int64_t item = 0; convolution->summary.infinities + convolution->outliers > 0 && item < tile.inputs; item++)
         add_outliers(shape, convolution->kernels + tile.kernel * kernel_samples(shape) * parts,
                      (const char *)input + item * each * size, limit, (char *)terms + item * term_bytes);
 
@@ -139,7 +139,7 @@ bool extract_terms(const ConvolutionProblem *convolution, const Tiling *tiling, 
             memset((char *)input + sample * size, 0, (size_t)size);
         if (has_masks(convolution)) set_real(input, shape->real_bytes, samples + sample, marks[sample]);
     }
-    const bool ok = convolution->interpolates || convolution->survey.nans == 0 ||
+    const bool ok = convolution->interpolates || convolution->summary.nans == 0 ||
                     spoil_windows(shape, tiling->inputs, marks, &arena, terms, error);
     arena_free(&arena);
     return ok;
@@ -162,7 +162,7 @@ static bool count_spoiled(const ConvolutionProblem *convolution, int64_t *count,
 
 bool report_non_finite(const ConvolutionProblem *convolution, const Setting *group, Error *error) {
     const ConvolutionShape *shape = &convolution->shape;
-    const int64_t nans = convolution->survey.nans, infinities = convolution->survey.infinities,
+    const int64_t nans = convolution->summary.nans, infinities = convolution->summary.infinities,
                   outputs = shape->inputs * shape->kernels * output_samples(shape);
     if (infinities > 0)
         setting_note(group, "the input has %" PRId64 " infinite sample%s; no output whose window holds one is finite",

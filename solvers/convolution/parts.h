@@ -19,17 +19,17 @@ bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArr
 
 enum { BINADES = 2047, EXPONENT_BIAS = 1023 };
 
-// Reads the whole input once, for its Survey, and keeps it if it is small enough.
-bool survey_input(ConvolutionProblem *convolution, Arena *arena, Error *error);
+// Reads the whole input once, for its InputSummary, and keeps it if it is small enough.
+bool scan_input(ConvolutionProblem *convolution, Arena *arena, Error *error);
 
-// After the survey: finds the outliers, and moves a job that single precision cannot carry to double, which calls for
-// another survey. Returns false after reporting values that the precision cannot hold.
+// After the scan: finds the outliers, and moves a job that single precision cannot carry to double, which calls for
+// another summary. Returns false after reporting values that the precision cannot hold.
 bool suit_magnitudes(ConvolutionProblem *convolution, const Setting *group, Faults *faults);
 
 // Richardson-Lucy's two kernels, from the one that was given. It may lengthen the shape's kernel by one on each axis.
 bool make_psf(ConvolutionProblem *convolution, const Setting *group, double *given, double *kernels, Faults *faults);
 
-// After the survey: refuses values that are not finite, and sets `clips_input`, which calls for another survey.
+// After the scan: refuses values that are not finite, and sets `clips_input`, which calls for another summary.
 bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *faults);
 
 // Once the precision is settled: its start, its safeguards, and whether it may use transforms.
@@ -86,11 +86,11 @@ int64_t tile_of_sample(const ConvolutionProblem *convolution, const Tiling *tili
 bool read_tile(const ConvolutionProblem *convolution, const Tiling *tiling, Tile tile, void *input, Error *error);
 
 static inline bool has_terms(const ConvolutionProblem *convolution) {
-    return convolution->survey.first_non_finite >= 0 || (convolution->outliers > 0 && !convolution->shape.deconvolves);
+    return convolution->summary.first_non_finite >= 0 || (convolution->outliers > 0 && !convolution->shape.deconvolves);
 }
 
 static inline bool has_masks(const ConvolutionProblem *convolution) {
-    return convolution->interpolates && convolution->survey.first_non_finite >= 0;
+    return convolution->interpolates && convolution->summary.first_non_finite >= 0;
 }
 
 // Takes NaN, infinity and outliers out of a tile's input, and writes any masks. `terms` gets what they add to each real

@@ -13,7 +13,7 @@ int64_t find_site(const Patch *patch, int64_t site) {
     return found ? found - patch->sites : -1;
 }
 
-// Sorting puts a site's claim to be core first.
+// A site's core key sorts before its halo key, so a site that is in both counts as core.
 bool patch_from_keys(int64_t *keys, int64_t count, Arena *arena, Patch *patch, Error *error) {
     *patch = (Patch){0, keys, ARENA_NEW(arena, uint8_t, count)};
     if (!arena_ok(arena, error)) return false;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t CACHES_IN_ROTATION = 4, MAX_COPIES = 1024, COPY_ALIGNMENT = 256;
 constexpr int64_t MAX_ROTATED_BYTES = 1 << 30;
-constexpr int64_t GRAPH_BYTES = 1 << 28; // a graph reads about this much, to be worth its own launch
+constexpr int64_t GRAPH_BYTES = 1 << 28; // bytes that a graph reads, so that its launch cost is negligible
 
 struct Engine {
     const ReductionTask *task;
@@ -74,7 +74,7 @@ bool prepare_rotation(Engine &engine, Error *error) {
         !CUDA_OK(cudaDeviceGetAttribute(&cache_bytes, cudaDevAttrL2CacheSize, device), error)) {
         return false;
     }
-    // A cache holds sectors of 32 bytes, and a wide stride leaves most of them alone.
+    // A cache holds sectors of 32 bytes, and a wide stride touches few of them.
     const int64_t bytes = copy_bytes(engine), touched = min_int64(bytes, 32 * operand_count(task) * task->count);
     const int64_t round =
         max_int64(1, min_int64(MAX_COPIES, min_int64(divide_up(CACHES_IN_ROTATION * cache_bytes, touched),

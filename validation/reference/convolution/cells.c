@@ -37,11 +37,12 @@ static double direct_seconds(const ConvolutionProblem *convolution, double sites
     return sites * (double)kernel_samples(&convolution->shape) * PRODUCT_SECONDS;
 }
 
-// There and back. An image that is too much for the back ends' transforms is too much for this one.
+// The cost of a forward and an inverse transform. An image that the back ends must not transform is not transformed
+// here either.
 static double transform_seconds(const ConvolutionProblem *convolution, const Cells *cells) {
     const double volume = (double)cells->volume;
     const bool has_great_contrast =
-        convolution->survey.peak > most_image_contrast(PRECISION_DOUBLE) * convolution->survey.faintest;
+        convolution->summary.peak > most_image_contrast(PRECISION_DOUBLE) * convolution->summary.faintest;
     return has_great_contrast || convolution->needs_direct_sum ? INFINITY : volume * log2(volume) * BUTTERFLY_SECONDS;
 }
 
@@ -73,8 +74,8 @@ typedef struct {
     double complex *spectrum; // the kernel's; NULL if no cell takes a transform
 } Task;
 
-// The way there is by decimation in frequency, and leaves each axis in bit-reversed order. The way back undoes it stage
-// by stage, but for a factor of the volume.
+// The forward transform is by decimation in frequency, and leaves each axis in bit-reversed order. The inverse undoes
+// it stage by stage, except for a factor of the volume.
 static void transform(const Task *task, bool is_inverse, double complex *box) {
     int64_t stride = 1;
     for (int axis = LAST; axis >= 0; stride *= task->cells.size[axis--]) {

@@ -50,7 +50,7 @@ static void cap_tolerances(ConvolutionState *state, const double *blurs) {
     const ConvolutionProblem *convolution = state->convolution;
     const bool is_double = convolution->problem.precision == PRECISION_DOUBLE;
     const double peak = largest_of(state->values, state->count), weight = convolution->kernel_sizes[0].weight;
-    const double faintest = convolution->is_local ? convolution->survey.faintest : convolution->outlier_limit;
+    const double faintest = convolution->is_local ? convolution->summary.faintest : convolution->outlier_limit;
     for (int64_t k = 0; k < state->count; k++) {
         const double level = fmax(fmax(fabs(state->values[k]), fabs(blurs[k]) / weight), faintest);
         const double most = fmin((is_double ? 1e-10 : 1e-4) * peak, (is_double ? 1e-5 : 1e-2) * level);

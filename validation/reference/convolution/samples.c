@@ -26,8 +26,8 @@ static int64_t draw(Sampler *sampler, int64_t below) {
 enum { AT_START, AT_END, AT_TILE_SEAM, AT_BLOCK_SEAM, AT_NON_FINITE, ANYWHERE, NEAR_EDGE, KIND_COUNT };
 
 static int64_t landmark(const ConvolutionProblem *convolution) {
-    return convolution->survey.first_non_finite >= 0 ? convolution->survey.first_non_finite
-                                                     : convolution->survey.brightest;
+    return convolution->summary.first_non_finite >= 0 ? convolution->summary.first_non_finite
+                                                      : convolution->summary.brightest;
 }
 
 static int64_t draw_index(Sampler *sampler, int axis, int64_t kind) {

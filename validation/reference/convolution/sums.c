@@ -150,7 +150,7 @@ static void store_sum(const ConvolutionState *state, int64_t k, Sum sum, double 
     }
     const double valid = (double)(1 - sum.missing), least = least_weight(convolution->problem.precision),
                  value = (double)sum.re / valid;
-    const double valid_error = convolution->interpolates && convolution->survey.first_non_finite >= 0
+    const double valid_error = convolution->interpolates && convolution->summary.first_non_finite >= 0
                                    ? (transform_rounding(convolution) + summing_rounding(convolution)) * weight
                                    : 0;
     state->values[k] = fabs(valid) < least ? NAN : value;
