@@ -85,7 +85,8 @@ const Export *find_export(const Solver *solver, const char *name) {
 int last_copy_of(const Problem *problem, int array) {
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *copy = &problem->arrays[k];
-        if ((copy->roles & ROLE_LAST) && strcmp(copy->name + strlen("last/"), problem->arrays[array].name) == 0) return k;
+        if ((copy->roles & ROLE_LAST) && strcmp(copy->name + strlen("last/"), problem->arrays[array].name) == 0)
+            return k;
     }
     return -1;
 }
@@ -96,7 +97,8 @@ double nanoseconds_per_day(const Problem *problem, int64_t step, double rate) {
     const StageInfo *stage = stage_at(problem, step);
     if (stage && stage->target.cure) return NAN;
     const bool is_last = !stage || stage == &problem->stages[problem->stage_count - 1];
-    const double dt =
-        is_last ? problem->dt : (stage[1].first_time - stage->first_time) / (double)(stage->last_step - stage->first_step);
+    const double dt = is_last
+                          ? problem->dt
+                          : (stage[1].first_time - stage->first_time) / (double)(stage->last_step - stage->first_step);
     return rate / (double)problem->site_count * dt * nanoseconds * 86400;
 }

@@ -23,7 +23,8 @@ static const Key output_keys[] = {
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
      .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1), .reach = REACH_END},
     {"export", KEY_TEXT,
-     .help = "Formats in which to write the last state beside the result. md has lammps, xyz, rst7, ncrst, gro and pdb.",
+     .help =
+         "Formats in which to write the last state beside the result. md has lammps, xyz, rst7, ncrst, gro and pdb.",
      .reach = REACH_VERDICT, .most_items = 8},
     {0},
 };
@@ -53,8 +54,9 @@ static const Key extra_keys[] = {
 
 static const Key speedup_keys[] = {
     {"enabled", KEY_BOOL, .help = "Time every back end after the run.", .default_value = "true"},
-    {"seconds", KEY_REAL, .help = "The most time that each rate's samples aim to fill. Above 0.5 it stretches the timing's budget too.", .default_value = "0.5",
-     .range = {true, 0, 3600, true}},
+    {"seconds", KEY_REAL,
+     .help = "The most time that each rate's samples aim to fill. Above 0.5 it stretches the timing's budget too.",
+     .default_value = "0.5", .range = {true, 0, 3600, true}},
     {"thorough", KEY_BOOL,
      .help = "Take every rate in full, even if the timing then takes over a second and over an eighth of the run.",
      .derived = "true for a study, otherwise false"},

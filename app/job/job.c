@@ -163,7 +163,9 @@ static void check_export(const Job *job, const Setting *name, Faults *faults) {
     const Export *format = find_export(job->entry->solver, name->text);
     Error error;
     if (format && format->write_frames) {
-        setting_fault(faults, name, "this format is of all frames; remove it, and afterwards run: deckhand export RESULT NAME%s", format->ending);
+        setting_fault(faults, name,
+                      "this format is of all frames; remove it, and afterwards run: deckhand export RESULT NAME%s",
+                      format->ending);
     } else if (format && format->check && !format->check(job->problem, &error)) {
         setting_fault(faults, name, "%s", error.message);
     }

@@ -37,8 +37,9 @@ bool export_frames(const Export *format, hid_t file, const Job *job, const char 
     source.frames.steps = h5_read_all(file, FRAME_STEP_PATH, ELEMENT_INT64, &arena, count, error);
     source.frames.count = *count;
     Draft draft;
-    const bool ok = source.frames.steps && (*count > 0 || FAIL(error, "it has no frames")) && draft_open(&draft, path, error) &&
-                    draft_close(&draft, format->write_frames(job->problem, &source.frames, draft.out, error), true, error);
+    const bool ok =
+        source.frames.steps && (*count > 0 || FAIL(error, "it has no frames")) && draft_open(&draft, path, error) &&
+        draft_close(&draft, format->write_frames(job->problem, &source.frames, draft.out, error), true, error);
     arena_free(&arena);
     return ok;
 }
@@ -67,7 +68,8 @@ const Export *export_for_path(const Job *job, const char *path, Error *error) {
     char endings[300] = "";
     for (const Export *format = solver->exports; format < solver->exports + solver->export_count; format++) {
         if (text_ends_with(path, format->ending))
-            return !format->check || format->check(job->problem, error) || FAIL_WITHIN(error, "%s", path) ? format : NULL;
+            return !format->check || format->check(job->problem, error) || FAIL_WITHIN(error, "%s", path) ? format
+                                                                                                          : NULL;
         text_append(endings, sizeof endings, "%s%s (%s)", endings[0] ? " or " : "", format->ending, format->name);
     }
     if (endings[0]) error_set(error, "cannot tell the format of %s; end its name with %s", path, endings);

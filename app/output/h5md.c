@@ -71,7 +71,8 @@ static bool write_metadata(Writer *writer, Error *error) {
 
 // H5MD wants a box in each group of particles.
 static bool complete_view(Writer *writer, const ArrayInfo *array, Error *error) {
-    return add_alias(writer, H5MD_PARTICLES_GROUP "/box", format_path("/particles/%s/box", folder_of(array->name).text).text, error);
+    return add_alias(writer, H5MD_PARTICLES_GROUP "/box",
+                     format_path("/particles/%s/box", folder_of(array->name).text).text, error);
 }
 
 static bool has_view(const Problem *problem) {
@@ -88,7 +89,8 @@ bool h5md_complete(Writer *writer, const Job *job, Error *error) {
         if (!job->is_in_frames[k]) continue;
         ok = complete_series(writer, array_path(LAYOUT_H5MD, array).text, array->unit, error) &&
              (!(array->roles & ROLE_VIEW) || complete_view(writer, array, error)) &&
-             (strcmp(array->name, "force") != 0 || known_unit(array->unit) || has_view(problem) || set_forces_aside(writer, error));
+             (strcmp(array->name, "force") != 0 || known_unit(array->unit) || has_view(problem) ||
+              set_forces_aside(writer, error));
     }
     for (int k = 0; ok && k < problem->observable_count; k++) {
         const Observable *observable = &problem->observables[k];

@@ -26,7 +26,8 @@ void job_table_row(JobTable *table, const char *name, Headline headline, const c
     const Label pace = format_ns_per_day(headline.ns_per_day);
     printf("%-*s  %-11s  %9s  %-22s %8s %11s%s%s%s%s%.*s\n", table->name_width, name, status_names[headline.status],
            format_percent(headline.tolerance_used).text, rate.text, format_times(headline.compute).text,
-           format_times(headline.end_to_end).text, pace.text[0] ? "  " : "", pace.text, mark.text, note[0] ? "  " : "", (int)strcspn(note, "\n"), note);
+           format_times(headline.end_to_end).text, pace.text[0] ? "  " : "", pace.text, mark.text, note[0] ? "  " : "",
+           (int)strcspn(note, "\n"), note);
 }
 
 void job_table_end(const JobTable *table) {

@@ -21,7 +21,7 @@ static Headline read_headline(const json_t *object) {
                          number_at(json_object_get(object, "validation"), "tolerance_used"),
                          .is_flagged = json_array_size(json_object_get(object, "timing_flags")) > 0,
                          .note_count = (int64_t)json_array_size(json_object_get(object, "notes")),
-.ns_per_day = number_at(object, "ns_per_day")};
+                         .ns_per_day = number_at(object, "ns_per_day")};
     COPY_TEXT(headline.rate_unit, object, "rate_unit");
     return headline;
 }

@@ -162,8 +162,9 @@ static void print_rate(Log *log, const char *name, const Rate *rate, const Roofl
                     format_percent(roofline->bandwidth_share).text, format_percent(roofline->arithmetic_share).text,
                     describe_limit(limit, rate->options.backend == BACKEND_GPU));
     }
-    log_line(log, "    %-20s %8s  %-*s%s%s%s", name, format_quantity(rate->rate.median).text, note[0] || pace.text[0] ? 19 : 0,
-             rate_interval(rate).text, pace.text, pace.text[0] && note[0] ? "; " : "", note);
+    log_line(log, "    %-20s %8s  %-*s%s%s%s", name, format_quantity(rate->rate.median).text,
+             note[0] || pace.text[0] ? 19 : 0, rate_interval(rate).text, pace.text, pace.text[0] && note[0] ? "; " : "",
+             note);
 }
 
 static void print_variants(Log *log, const Outcome *outcome) {

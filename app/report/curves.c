@@ -45,7 +45,8 @@ typedef struct {
 static bool is_energy(const char *observable) { return text_ends_with(observable, "energy"); }
 
 static bool is_energy_term(const char *observable) {
-    static const char *const terms[] = {"pair_", "tail_", "bond_", "angle_", "coulomb", "dihedral_", "improper_", "urey_bradley_", "cmap_", "lj14_", "restraint_"};
+    static const char *const terms[] = {"pair_",     "tail_",         "bond_", "angle_", "coulomb",   "dihedral_",
+                                        "improper_", "urey_bradley_", "cmap_", "lj14_",  "restraint_"};
     bool is_term = false;
     for (int k = 0; k < COUNT_OF(terms); k++) is_term |= text_starts_with(observable, terms[k]);
     return is_term && is_energy(observable);

@@ -86,7 +86,8 @@ static const Key md_keys[] = {
     {"analysis", KEY_GROUP, .help = "What to measure as the run goes.", .is_optional = true,
      .members = md_analysis_keys},
     {"trajectory", KEY_GROUP,
-     .help = "Frames hold the positions of these atoms, with molecules whole, in place of the default output.fields. An AMBER or GROMACS topology implies it.",
+     .help = "Frames hold the positions of these atoms, with molecules whole, in place of the default output.fields. "
+             "An AMBER or GROMACS topology implies it.",
      .is_optional = true, .members = md_trajectory_keys},
     {"dt", KEY_REAL, .help = "The time step.",
      .derived = "0.005 in lj units, 0.001 in metal and 1 in real, or less for stiff bonds or fast collisions",

@@ -207,7 +207,8 @@ static const ArrayInfo *holder_of_last(const Problem *problem, int array) {
     return &problem->arrays[copy >= 0 ? copy : array];
 }
 
-// Arrays indexed by site come from the last frame or their last copy, unless `frame` is negative; the rest from the window's state.
+// Arrays indexed by site come from the last frame or their last copy, unless `frame` is negative; the rest from the
+// window's state.
 static bool restart_from(Rerun *rerun, int64_t step, int64_t frame) {
     const Problem *problem = rerun->problem;
 
@@ -319,7 +320,8 @@ static bool frames_hold_state(const Rerun *rerun) {
     for (int k = 0; k < rerun->problem->array_count; k++) {
         const ArrayInfo *array = &rerun->problem->arrays[k];
         if (array->per_site && (array->roles & ROLE_STATE))
-            holds &= is_stored(inspection, array_path(inspection->subject->layout, holder_of_last(rerun->problem, k)).text);
+            holds &=
+                is_stored(inspection, array_path(inspection->subject->layout, holder_of_last(rerun->problem, k)).text);
     }
     return holds;
 }

@@ -47,7 +47,10 @@ static inline bool has_trajectory(const MdProblem *md) { return md->analysis && 
 
 // The engines' array that this one is a last copy of, or else itself.
 static inline int original_array(int array) {
-    return array == MD_LAST_POSITION ? MD_POSITION : array == MD_LAST_VELOCITY ? MD_VELOCITY : array == MD_LAST_IMAGE ? MD_IMAGE : array;
+    return array == MD_LAST_POSITION   ? MD_POSITION
+           : array == MD_LAST_VELOCITY ? MD_VELOCITY
+           : array == MD_LAST_IMAGE    ? MD_IMAGE
+                                       : array;
 }
 
 static inline bool is_rdf_sampled(const MdAnalysis *analysis, int64_t step) {

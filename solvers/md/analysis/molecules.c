@@ -8,7 +8,8 @@
 #define NO_ATOMS "none"
 
 const Key md_trajectory_keys[] = {
-    {"atoms", KEY_TEXT, .help = "A selection, such as \"protein\" or \"not water\"; \"none\" for no trajectory.", .default_value = "all"},
+    {"atoms", KEY_TEXT, .help = "A selection, such as \"protein\" or \"not water\"; \"none\" for no trajectory.",
+     .default_value = "all"},
     {"precision", KEY_CHOICE, .help = "Of the positions that are stored.", .default_value = "single",
      .choices = CHOICES("single", "double")},
     {0},
@@ -39,8 +40,8 @@ void md_imply_molecule_outputs(Setting *md_group, Arena *arena, const MdProblem 
 static bool is_wanted(const Setting *text) { return text && strcmp(text->text, NO_ATOMS) != 0; }
 
 bool md_wants_molecules(const Setting *md_group) {
-    return is_wanted(setting_find(md_group, "trajectory.atoms")) || is_wanted(setting_find(md_group, "analysis.rmsd")) ||
-           is_wanted(setting_find(md_group, "analysis.gyration"));
+    return is_wanted(setting_find(md_group, "trajectory.atoms")) ||
+           is_wanted(setting_find(md_group, "analysis.rmsd")) || is_wanted(setting_find(md_group, "analysis.gyration"));
 }
 
 static bool load_selection(const Setting *text, ComplexRule rule, Arena *arena, const MdProblem *md,
@@ -85,11 +86,13 @@ static bool load_gyration(const Setting *text, Arena *arena, MdProblem *md, MdAn
     for (int64_t k = 0; k < selection->count; k++) shares[k] = mass_of(&md->atoms, selection->selected[k]) / total;
     analysis->mass_shares = shares;
     analysis->gyration_place = problem_add_observable(
-        &md->problem, (Observable){.name = "radius_of_gyration", .unit = md->units->length, .is_averaged = true}, arena);
+        &md->problem, (Observable){.name = "radius_of_gyration", .unit = md->units->length, .is_averaged = true},
+        arena);
     return true;
 }
 
-// It takes the place of the full arrays in the frames, unless output.fields names those too. The last state is kept whole.
+// It takes the place of the full arrays in the frames, unless output.fields names those too. The last state is kept
+// whole.
 static bool load_trajectory(const Setting *group, Arena *arena, MdProblem *md, MdAnalysis *analysis, Faults *faults) {
     const WholeSelection *selection = &analysis->trajectory;
     if (!load_selection(setting_find(group, "atoms"), COMPLEX_OF_BIOPOLYMERS, arena, md, &analysis->trajectory, faults))
@@ -122,12 +125,15 @@ static bool load_trajectory(const Setting *group, Arena *arena, MdProblem *md, M
 bool md_load_molecules(const Setting *md_group, Arena *arena, MdProblem *md, MdAnalysis *analysis, Faults *faults) {
     const Setting *trajectory = setting_find(md_group, "trajectory"), *rmsd = setting_find(md_group, "analysis.rmsd"),
                   *gyration = setting_find(md_group, "analysis.gyration");
-    return arena->failed_bytes == 0 && (!is_wanted(setting_find(trajectory, "atoms")) || load_trajectory(trajectory, arena, md, analysis, faults)) &&
+    return arena->failed_bytes == 0 &&
+           (!is_wanted(setting_find(trajectory, "atoms")) ||
+            load_trajectory(trajectory, arena, md, analysis, faults)) &&
            (!is_wanted(rmsd) || load_rmsd(rmsd, arena, md, analysis, faults)) &&
            (!is_wanted(gyration) || load_gyration(gyration, arena, md, analysis, faults));
 }
 
-void copy_trajectory_rows(const MdProblem *md, const double *whole, int64_t first_row, int64_t row_count, void *values) {
+void copy_trajectory_rows(const MdProblem *md, const double *whole, int64_t first_row, int64_t row_count,
+                          void *values) {
     const ArrayInfo *array = &md->problem.arrays[MD_WHOLE_POSITION];
     if (array->type == ELEMENT_FLOAT64) copy_rows(array, whole, first_row, row_count, values);
     for (int64_t k = 0; array->type == ELEMENT_FLOAT32 && k < 3 * row_count; k++)

@@ -54,7 +54,8 @@ double fitted_rmsd(int64_t count, const double *positions, const double *start) 
         const double *from = start + 3 * i;
         for (int a = 0; a < 3; a++) {
             const double *row = rotation[a];
-            const double gap = positions[3 * i + a] - centre[a] - (row[0] * from[0] + row[1] * from[1] + row[2] * from[2]);
+            const double gap =
+                positions[3 * i + a] - centre[a] - (row[0] * from[0] + row[1] * from[1] + row[2] * from[2]);
             sum += gap * gap;
         }
     }

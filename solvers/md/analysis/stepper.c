@@ -18,7 +18,7 @@ typedef struct {
     RdfSums sums;
     double *curve;
     double *positions, *images, *whole; // for making molecules whole
-    double seconds; // of sampling
+    double seconds;                     // of sampling
 } Instance;
 
 static bool has_selections(const MdAnalysis *analysis) {
@@ -150,7 +150,8 @@ static bool gather_whole(const Instance *instance, const WholeSelection *selecti
     const int64_t first = selection->first_atom;
     double vectors[9];
     if (!md_stepper.read(instance->dynamics, MD_BOX_EDGES, 0, 3, vectors, error) ||
-        !md_stepper.read(instance->dynamics, MD_POSITION, first, selection->end_atom - first, instance->positions + 3 * first, error))
+        !md_stepper.read(instance->dynamics, MD_POSITION, first, selection->end_atom - first,
+                         instance->positions + 3 * first, error))
         return false;
     const Box box = box_with_vectors(&instance->md->model.box, vectors);
     make_whole(selection, &box, instance->positions, instance->images, instance->whole);
@@ -165,7 +166,8 @@ static bool observe_shape(const Instance *instance, double values[], Error *erro
     }
     if (analysis->gyrating.count > 0) {
         if (!gather_whole(instance, &analysis->gyrating, error)) return false;
-        values[analysis->gyration_place] = radius_of_gyration(analysis->gyrating.count, instance->whole, analysis->mass_shares);
+        values[analysis->gyration_place] =
+            radius_of_gyration(analysis->gyrating.count, instance->whole, analysis->mass_shares);
     }
     return true;
 }
@@ -173,7 +175,8 @@ static bool observe_shape(const Instance *instance, double values[], Error *erro
 static bool observe(void *opaque, double values[], Error *error) {
     const Instance *instance = opaque;
     const MdAnalysis *analysis = instance->analysis;
-    if (!md_stepper.observe(instance->dynamics, values, error) || (analysis && !observe_shape(instance, values, error))) return false;
+    if (!md_stepper.observe(instance->dynamics, values, error) || (analysis && !observe_shape(instance, values, error)))
+        return false;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     double sums[MAX_GROUPS * MOVE_SUM_COUNT] = {0};
     MdView view;
@@ -188,7 +191,8 @@ static bool observe(void *opaque, double values[], Error *error) {
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const Instance *instance = opaque;
-    if (original_array(array) < MD_ARRAY_COUNT) return md_stepper.read(instance->dynamics, original_array(array), first_row, row_count, values, error);
+    if (original_array(array) < MD_ARRAY_COUNT)
+        return md_stepper.read(instance->dynamics, original_array(array), first_row, row_count, values, error);
     if (array == MD_WHOLE_POSITION) {
         if (!gather_whole(instance, &instance->analysis->trajectory, error)) return false;
         copy_trajectory_rows(instance->md, instance->whole, first_row, row_count, values);

@@ -29,8 +29,8 @@ static bool refuse_field(const LineReader *reader, size_t start, int width, cons
                             reader->length, what, start + 1, end);
     }
     const Label field = column_text(reader, start, width);
-    return FAIL_AT_LINE(reader, error, "%s, in columns %zu to %zu, must be %s, not \"%s\"%s", what, start + 1, end, kind,
-                        field.text,
+    return FAIL_AT_LINE(reader, error, "%s, in columns %zu to %zu, must be %s, not \"%s\"%s", what, start + 1, end,
+                        kind, field.text,
                         strchr(field.text, '*')      ? "; the program that wrote it had a value too large for the field"
                         : strpbrk(field.text, " \t") ? "; the fields of this format have fixed widths"
                                                      : "");

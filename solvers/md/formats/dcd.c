@@ -23,7 +23,8 @@ static void put_record(FILE *out, const void *bytes, size_t size) {
 static void put_header(FILE *out, const MdProblem *md, const StoredFrames *frames, int64_t atom_count) {
     const int64_t last = frames->count > 2 ? frames->count - 2 : frames->count - 1;
     const int64_t between = last > 0 ? frames->steps[last] - frames->steps[last - 1] : 1;
-    const double in_akma = md->units->is_reduced ? 1 : (strcmp(md->units->time, "ps") == 0 ? 1000 : 1) / FS_PER_AKMA_TIME;
+    const double in_akma =
+        md->units->is_reduced ? 1 : (strcmp(md->units->time, "ps") == 0 ? 1000 : 1) / FS_PER_AKMA_TIME;
     const float dt = (float)(md->problem.dt * in_akma);
     struct {
         char kind[4];
@@ -66,7 +67,8 @@ static bool write_frames(const MdProblem *md, const StoredFrames *frames, Arena 
         return false;
     if (selection.count > INT32_MAX / (int64_t)sizeof(float) || frames->count > INT32_MAX)
         return FAIL(error, "it has more atoms or frames than a DCD file can count");
-    double *stored = ARENA_NEW(arena, double, 3 * md->atoms.count), *whole = ARENA_NEW(arena, double, 3 * selection.count),
+    double *stored = ARENA_NEW(arena, double, 3 * md->atoms.count),
+           *whole = ARENA_NEW(arena, double, 3 * selection.count),
            *images = ARENA_NEW(arena, double, 3 * selection.member_count);
     float *column = ARENA_NEW(arena, float, selection.count);
     if (!arena_ok(arena, error)) return false;

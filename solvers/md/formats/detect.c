@@ -61,7 +61,8 @@ static FileFormat format_of_topology(const char *path) {
         const size_t digits = strspn(line, "0123456789");
         if (text_starts_with(line, "%VERSION") || text_starts_with(line, "%FLAG")) format = FORMAT_AMBER;
         if (text_starts_with(line, "#include") || (line[0] == '[' && reader.line_number > 1)) format = FORMAT_GROMACS;
-        if (digits > 0 && text_starts_with(line + digits + strspn(line + digits, " \t"), "atoms")) format = FORMAT_LAMMPS;
+        if (digits > 0 && text_starts_with(line + digits + strspn(line + digits, " \t"), "atoms"))
+            format = FORMAT_LAMMPS;
     }
     line_reader_close(&reader);
     if (format != FORMAT_AUTO) return format;
@@ -92,12 +93,15 @@ bool detect_start_format(const char *path, FileFormat *format, Error *error) {
     if (line_reader_open(&reader, path, &ignored)) *format = format_of_opening(&reader);
     line_reader_close(&reader);
     if (*format == FORMAT_AUTO && has_ending(path, CHOICES(".gro"))) *format = FORMAT_GROMACS;
-    if (*format == FORMAT_AUTO && has_ending(path, CHOICES(".rst7", ".inpcrd", ".ncrst", ".restrt"))) *format = FORMAT_AMBER;
+    if (*format == FORMAT_AUTO && has_ending(path, CHOICES(".rst7", ".inpcrd", ".ncrst", ".restrt")))
+        *format = FORMAT_AMBER;
     if (*format != FORMAT_AUTO) return true;
     *format = FORMAT_LAMMPS;
     if (has_ending(path, CHOICES(".pdb", ".g96", ".cif", ".cpt", ".xtc", ".trr", ".dcd", ".tpr")))
-        return FAIL(error, "the format of %s is not supported; convert it to a .gro with gmx editconf or trjconv, or to an "
-                    "rst7 with cpptraj", base_name(path));
+        return FAIL(error,
+                    "the format of %s is not supported; convert it to a .gro with gmx editconf or trjconv, or to an "
+                    "rst7 with cpptraj",
+                    base_name(path));
     return format_of_topology(path) == FORMAT_LAMMPS ||
            FAIL(error, "%s is a topology; name it as md.atoms.topology, and the coordinates as md.atoms.file",
                 base_name(path));

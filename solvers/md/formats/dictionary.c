@@ -31,7 +31,8 @@ Dictionary *dictionary_new(Arena *arena) {
 }
 
 static Entry *find_entry(const Dictionary *dictionary, const void *key, size_t size) {
-    Entry *const *node = dictionary ? tfind(&(Entry){.key = key, .size = size}, &dictionary->root, compare_entries) : NULL;
+    Entry *const *node =
+        dictionary ? tfind(&(Entry){.key = key, .size = size}, &dictionary->root, compare_entries) : NULL;
     return node ? *node : NULL;
 }
 

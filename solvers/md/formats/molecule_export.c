@@ -21,7 +21,8 @@ typedef struct {
 
 bool md_check_lammps_can_hold(const Problem *problem, Error *error) {
     const char *format = ((const MdProblem *)problem)->atoms.force_field.format;
-    return !format || FAIL(error, "a LAMMPS data file cannot hold this %s force field; export to rst7, ncrst or gro", format);
+    return !format ||
+           FAIL(error, "a LAMMPS data file cannot hold this %s force field; export to rst7, ncrst or gro", format);
 }
 
 bool md_check_has_names(const Problem *problem, Error *error) {
@@ -40,8 +41,8 @@ static bool take_snapshot(const MdProblem *md, const State *state, bool is_of_tr
     cell_of_box(&snapshot->box, snapshot->cell);
     if (is_of_trajectory && has_trajectory(md)) {
         snapshot->selection = md->analysis->trajectory;
-    } else if (!plan_whole_selection(&md->atoms, NULL, 0, COMPLEX_OF_BIOPOLYMERS, &snapshot->arena, &snapshot->selection,
-                                     error)) {
+    } else if (!plan_whole_selection(&md->atoms, NULL, 0, COMPLEX_OF_BIOPOLYMERS, &snapshot->arena,
+                                     &snapshot->selection, error)) {
         return false;
     }
     const WholeSelection *selection = &snapshot->selection;
@@ -66,7 +67,8 @@ static bool put_fixed(FILE *out, const double values[], int64_t count, double fa
                       Error *error) {
     for (int64_t k = 0; k < count; k++) {
         if (fprintf(out, "%*.*f", width, decimals, factor * values[k]) > width)
-            return FAIL(error, "%g does not fit in this format's %d columns; export to .ncrst", factor * values[k], width);
+            return FAIL(error, "%g does not fit in this format's %d columns; export to .ncrst", factor * values[k],
+                        width);
     }
     return true;
 }
@@ -93,12 +95,25 @@ static bool write_ncrst(const Snapshot *snapshot, FILE *out, Error *error) {
     const NetcdfVariable variables[] = {
         {.name = "time", .unit = "picosecond", .numbers = &snapshot->time},
         {.name = "spatial", .axes = {"spatial"}, .shape = {3}, .text = "xyz"},
-        {.name = "coordinates", .unit = "angstrom", .axes = {"atom", "spatial"}, .shape = {count, 3}, .numbers = snapshot->position},
-        {.name = "velocities", .unit = "angstrom/picosecond", .axes = {"atom", "spatial"}, .shape = {count, 3}, .numbers = snapshot->velocity, .scale = AMBER_VELOCITY_FACTOR},
+        {.name = "coordinates",
+         .unit = "angstrom",
+         .axes = {"atom", "spatial"},
+         .shape = {count, 3},
+         .numbers = snapshot->position},
+        {.name = "velocities",
+         .unit = "angstrom/picosecond",
+         .axes = {"atom", "spatial"},
+         .shape = {count, 3},
+         .numbers = snapshot->velocity,
+         .scale = AMBER_VELOCITY_FACTOR},
         {.name = "cell_spatial", .axes = {"cell_spatial"}, .shape = {3}, .text = "abc"},
         {.name = "cell_angular", .axes = {"cell_angular", "label"}, .shape = {3, 5}, .text = "alphabeta gamma"},
         {.name = "cell_lengths", .unit = "angstrom", .axes = {"cell_spatial"}, .shape = {3}, .numbers = snapshot->cell},
-        {.name = "cell_angles", .unit = "degree", .axes = {"cell_angular"}, .shape = {3}, .numbers = snapshot->cell + 3},
+        {.name = "cell_angles",
+         .unit = "degree",
+         .axes = {"cell_angular"},
+         .shape = {3},
+         .numbers = snapshot->cell + 3},
     };
     return write_netcdf3(out,
                          CHOICES("title", TITLE, "application", "AMBER", "program", "deckhand", "programVersion", "1",

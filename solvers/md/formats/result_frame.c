@@ -26,7 +26,8 @@ static bool read_identities(hid_t file, bool has_topology, Atoms *atoms, Error *
     }
     atoms->type_count = (int)fmin(fmax(type_count, 0), MD_MAX_TYPES);
     for (int64_t i = 0; i < atoms->count; i++) {
-        if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count || !((masses[i] > 0 || (has_topology && masses[i] == 0)) && isfinite(masses[i]))) {
+        if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count ||
+            !((masses[i] > 0 || (has_topology && masses[i] == 0)) && isfinite(masses[i]))) {
             return FAIL(error, "atom %" PRId64 " has an impossible species or mass", atoms->id[i]);
         }
         atoms->mass[--atoms->type[i]] = masses[i];
@@ -51,7 +52,8 @@ static bool check_bonds_are_kept(hid_t file, const Setting *group, Arena *arena,
     const char *deck = h5_read_text(file, "/provenance/deck", arena, error);
     if (!deck) return false;
     if (strstr(deck, "\n  trajectory = {") && strstr(deck, "\n    topology = "))
-        return FAIL(error, "a result holds no force field; name the topology that it was run with as md.atoms.topology");
+        return FAIL(error,
+                    "a result holds no force field; name the topology that it was run with as md.atoms.topology");
     bool loses_bonds = strstr(deck, "\n  rigid_water = {") && !setting_find(group->parent, "rigid_water");
 #define HAS_SERIES(NAME, name, ...) loses_bonds |= h5_exists(file, "/thermo/" #name "_energy");
     MD_STYLED_TERMS(HAS_SERIES)
@@ -81,7 +83,8 @@ static bool read_frame(hid_t file, const Setting *group, const Units *units, boo
 
     H5Shape shape, boxes;
     int64_t frame = 0;
-    if (!h5_shape(file, positions, &shape, error) || !h5_shape(file, H5MD_PARTICLES_GROUP "/box/edges/value", &boxes, error) ||
+    if (!h5_shape(file, positions, &shape, error) ||
+        !h5_shape(file, H5MD_PARTICLES_GROUP "/box/edges/value", &boxes, error) ||
         !choose_frame(group, boxes.length[0], &frame, error) ||
         (shape.length[!is_last] < 1 && !FAIL(error, "it holds no atoms")) ||
         !atoms_allocate(atoms, (double)shape.length[!is_last], arena, error)) {
@@ -90,8 +93,8 @@ static bool read_frame(hid_t file, const Setting *group, const Units *units, boo
     setting_reading(group, "%s: read as a result, frame %" PRId64, base_name(setting_text(group, "file")), frame);
     if (h5_exists(file, velocities)) atoms->motion = MOTION_IN_DECK_UNITS;
     const int64_t elements = 3 * atoms->count, row = is_last ? -1 : frame;
-    return read_identities(file, setting_find(group, "topology"), atoms, error) && read_charges_and_molecules(file, arena, atoms, error) &&
-           read_box(file, frame, &atoms->box, error) &&
+    return read_identities(file, setting_find(group, "topology"), atoms, error) &&
+           read_charges_and_molecules(file, arena, atoms, error) && read_box(file, frame, &atoms->box, error) &&
            h5_read_verified(file, positions, row, ELEMENT_FLOAT64, elements, atoms->position, error) &&
            (!needs_velocities ||
             h5_read_verified(file, velocities, row, ELEMENT_FLOAT64, elements, atoms->velocity, error)) &&

@@ -64,7 +64,8 @@ bool check_names_agree(const Setting *group, const Atoms *frame, const Atoms *wh
     }
     if (count > 0) {
         setting_note(group,
-                     "%" PRId64 " atoms have other names in %s than in the topology, whose names are used; the first is "
+                     "%" PRId64
+                     " atoms have other names in %s than in the topology, whose names are used; the first is "
                      "atom %" PRId64 ", %s and %s, so check that both files have the same order",
                      count, base_name(setting_text(group, "file")), first + 1, names_of(frame, first)->atom.text,
                      names_of(whole, first)->atom.text);
@@ -83,15 +84,17 @@ bool imply_forces(Setting *md_group, const Atoms *atoms, Arena *arena, Error *er
     Setting *pair = setting_find(md_group, "pair");
     const bool is_charmm = atoms->topology.bonded[BONDED_UREY_BRADLEY].count > 0;
     const bool is_shifted = setting_integer(pair, "shift") || setting_integer(pair, "force_shift");
-    const double usual = is_charmm ? CHARMM_CUTOFF : atoms->force_field.tail == TAIL_AMBER ? AMBER_CUTOFF : GROMACS_CUTOFF;
+    const double usual = is_charmm                               ? CHARMM_CUTOFF
+                         : atoms->force_field.tail == TAIL_AMBER ? AMBER_CUTOFF
+                                                                 : GROMACS_CUTOFF;
     const double cutoff = setting_real_or(arena, pair, "cutoff", usual);
     if (is_charmm && !is_shifted && !setting_integer(pair, "tail")) setting_or(arena, pair, "switch", "force");
     const bool is_switched = setting_integer(pair, "switch") != SWITCH_NONE;
     if (is_switched) setting_real_or(arena, pair, "switch_from", fmax(cutoff - SWITCH_WIDTH, cutoff / 2));
     if (!is_charmm && !is_shifted && !is_switched && !setting_is_given(pair, "tail"))
         setting_resolve(arena, pair, "tail", "true");
-    setting_reading(pair, "Lennard-Jones is cut off at %g angstroms, with %s switch and %s dispersion correction%s", cutoff,
-                    is_switched ? "a" : "no", setting_integer(pair, "tail") ? "a" : "no",
+    setting_reading(pair, "Lennard-Jones is cut off at %g angstroms, with %s switch and %s dispersion correction%s",
+                    cutoff, is_switched ? "a" : "no", setting_integer(pair, "tail") ? "a" : "no",
                     is_charmm ? "; the force field has CHARMM's terms" : "");
     if (has_charges(atoms)) setting_group_or(arena, md_group, "coulomb");
     return arena_ok(arena, error);

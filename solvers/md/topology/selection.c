@@ -179,7 +179,8 @@ static bool read_one(Scanner *scanner, bool *chosen) {
     }
     for (const Property *property = properties; property < properties + COUNT_OF(properties); property++) {
         if (take(scanner, property->word))
-            return check_names(scanner, property->word, property->needs_names) && read_values(scanner, property, chosen);
+            return check_names(scanner, property->word, property->needs_names) &&
+                   read_values(scanner, property, chosen);
     }
     return refuse_token(scanner);
 }

@@ -31,7 +31,8 @@ static bool read_atoms(Setting *group, Arena *arena, MdProblem *md, Error *error
     if (format == FORMAT_LAMMPS && has_topology)
         return FAIL(error, "a LAMMPS data file has its own topology; remove \"topology\"");
     if (format >= FORMAT_AMBER && !has_topology)
-        return FAIL(error, "this file has only coordinates; name its %s as md.atoms.topology", format == FORMAT_AMBER ? "prmtop" : ".top");
+        return FAIL(error, "this file has only coordinates; name its %s as md.atoms.topology",
+                    format == FORMAT_AMBER ? "prmtop" : ".top");
     if (format != FORMAT_LAMMPS && !has_topology && setting_find(group, "style"))
         return FAIL(error, "this is not a LAMMPS data file, so it has no atom style; remove \"style\"");
     if (format == FORMAT_XYZ) return atoms_from_xyz(group, md->units, arena, &md->atoms, error);
@@ -42,9 +43,11 @@ static bool read_atoms(Setting *group, Arena *arena, MdProblem *md, Error *error
         return atoms_from_result(group, md->units, md_keeps_start_velocities(group->parent), arena, &md->atoms, error);
     if (format >= FORMAT_AMBER && strcmp(md->units->name, "real") != 0)
         return FAIL(error, "AMBER's and GROMACS's coordinates are read in real units; set md.units = \"real\"");
-    if (format == FORMAT_AMBER && is_netcdf3_file(path)) return atoms_from_amber_netcdf(group, arena, &md->atoms, error);
+    if (format == FORMAT_AMBER && is_netcdf3_file(path))
+        return atoms_from_amber_netcdf(group, arena, &md->atoms, error);
     if (setting_integer(group, "frame") != -1)
-        return FAIL(error, "%s has no frames; remove \"frame\"", format == FORMAT_LAMMPS ? "a LAMMPS data file" : "this file");
+        return FAIL(error, "%s has no frames; remove \"frame\"",
+                    format == FORMAT_LAMMPS ? "a LAMMPS data file" : "this file");
     if (format == FORMAT_LAMMPS) return atoms_from_lammps_data(path, group, md->units, arena, &md->atoms, error);
     return (format == FORMAT_AMBER ? atoms_from_amber_restart : atoms_from_gro)(path, arena, &md->atoms, error);
 }
@@ -124,8 +127,10 @@ static bool check_species_fit(const Atoms *frame, const Atoms *whole, Error *err
     return true;
 }
 
-// Atoms are matched in id order. The frame keeps its box and motion. With a LAMMPS data file it keeps its charges too, and a result its masses.
-static bool add_topology(const Setting *group, FileFormat format, bool has_copies, Arena *arena, MdProblem *md, Error *error) {
+// Atoms are matched in id order. The frame keeps its box and motion. With a LAMMPS data file it keeps its charges too,
+// and a result its masses.
+static bool add_topology(const Setting *group, FileFormat format, bool has_copies, Arena *arena, MdProblem *md,
+                         Error *error) {
     const char *path = setting_text(group, "topology");
     Atoms *frame = &md->atoms, whole = {0};
     if (!(format == FORMAT_LAMMPS ? atoms_from_lammps_data(path, group, md->units, arena, &whole, error)
@@ -133,11 +138,13 @@ static bool add_topology(const Setting *group, FileFormat format, bool has_copie
         !check_start(&whole, error) || (has_copies && !replicate(group, arena, &whole, error)))
         return false;
     if (whole.count != frame->count) {
-        return FAIL(error,
-                    "it has %" PRId64 " atoms, but md.atoms.topology%s has %" PRId64 "; they must be the same atoms",
-                    frame->count, has_copies && setting_find(group, "replicate") ? ", once replicated," : "", whole.count);
+        return FAIL(
+            error, "it has %" PRId64 " atoms, but md.atoms.topology%s has %" PRId64 "; they must be the same atoms",
+            frame->count, has_copies && setting_find(group, "replicate") ? ", once replicated," : "", whole.count);
     }
-    if ((format == FORMAT_LAMMPS && !check_species_fit(frame, &whole, error)) || !check_names_agree(group, frame, &whole, error)) return false;
+    if ((format == FORMAT_LAMMPS && !check_species_fit(frame, &whole, error)) ||
+        !check_names_agree(group, frame, &whole, error))
+        return false;
     setting_reading(group, "%s gives the types, %s and coefficients", base_name(path),
                     list_bonded_names("s", ", ").text);
     const bool is_result = setting_integer(group, "format") == FORMAT_RESULT;
@@ -148,7 +155,8 @@ static bool add_topology(const Setting *group, FileFormat format, bool has_copie
                         " of type %d; they must be the same atoms",
                         frame->id[i], frame->type[i] + 1, whole.id[i], whole.type[i] + 1);
         }
-        if (format == FORMAT_LAMMPS && (is_result || whole.mass[whole.type[i]] == 0)) whole.mass[whole.type[i]] = frame->mass[frame->type[i]];
+        if (format == FORMAT_LAMMPS && (is_result || whole.mass[whole.type[i]] == 0))
+            whole.mass[whole.type[i]] = frame->mass[frame->type[i]];
     }
     whole.box = frame->box;
     whole.position = frame->position;

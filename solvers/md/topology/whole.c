@@ -103,7 +103,8 @@ static void find_shift(const Box *box, const double fraction[3], double shift[3]
     }
 }
 
-// Sets the images of the molecule that starts at member `first`, and adds up its fractions of the edges. Returns its end.
+// Sets the images of the molecule that starts at member `first`, and adds up its fractions of the edges. Returns its
+// end.
 static int64_t join_molecule(const WholeSelection *selection, const Box *box, const double inverse[TRIANGLE_SIZE],
                              const double *positions, int64_t first, double *images, double sum[3]) {
     int64_t member = first;
@@ -125,7 +126,8 @@ static int64_t join_molecule(const WholeSelection *selection, const Box *box, co
     return member;
 }
 
-void make_whole(const WholeSelection *selection, const Box *box, const double *positions, double *images, double *whole) {
+void make_whole(const WholeSelection *selection, const Box *box, const double *positions, double *images,
+                double *whole) {
     double inverse[TRIANGLE_SIZE], complex_sum[3] = {0};
     box_inverse(box, inverse);
     for (int64_t first = 0, end = 0; first < selection->member_count; first = end) {

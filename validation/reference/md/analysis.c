@@ -1,4 +1,5 @@
-// The radial distribution function, the mean-square displacement and the shape of molecules, beside the MD reference's steps.
+// The radial distribution function, the mean-square displacement and the shape of molecules, beside the MD reference's
+// steps.
 //
 // A judge that is restarted at the step of a sample takes that sample again, so that it is checked and not just
 // believed. Samples of the RDF wait until they are needed, since a judge may never ask for them.
@@ -24,7 +25,7 @@ typedef struct {
     const MdProblem *md;
     const MdAnalysis *analysis; // NULL if there is nothing to measure
     void *dynamics;             // an instance of md_dynamics_reference
-    const Patch *patch; // NULL for all atoms
+    const Patch *patch;         // NULL for all atoms
     bool is_judge, counts_pairs;
     int threads;
     int64_t step;
@@ -186,7 +187,8 @@ static bool observe_moves(Observer *observer, double values[], double tolerance[
     const MdAnalysis *analysis = observer->analysis;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     if (!look_at_atoms(observer, error)) return false;
-    const int first = analysis->msd_place, end = first + 1 + (analysis->plan.move_groups > 1 ? analysis->plan.move_groups : 0);
+    const int first = analysis->msd_place,
+              end = first + 1 + (analysis->plan.move_groups > 1 ? analysis->plan.move_groups : 0);
     const bool has_begun = observer->step > analysis->origin_step,
                is_blind = (has_begun && observer->patch) || has_lost_run(observer);
     for (int k = first; k < end; k++) values[k] = tolerance[k] = 0;
@@ -206,8 +208,9 @@ static bool observe_shape(Observer *observer, double values[], double tolerance[
         bool is_wanted;
         int place;
         bool (*measure)(const MdAnalysis *, const Snapshot *, double *, double *, Error *);
-    } shapes[] = {{.is_wanted = analysis->fitted.count > 0, .place = analysis->rmsd_place, .measure = measure_rmsd},
-                  {.is_wanted = analysis->gyrating.count > 0, .place = analysis->gyration_place, .measure = measure_gyration}};
+    } shapes[] = {
+        {.is_wanted = analysis->fitted.count > 0, .place = analysis->rmsd_place, .measure = measure_rmsd},
+        {.is_wanted = analysis->gyrating.count > 0, .place = analysis->gyration_place, .measure = measure_gyration}};
     for (int k = 0; k < COUNT_OF(shapes); k++) {
         if (!shapes[k].is_wanted) continue;
         double *value = &values[shapes[k].place], *bound = &tolerance[shapes[k].place];
@@ -401,7 +404,8 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 static bool observe(void *opaque, double values[], Error *error) {
     Observer *observer = opaque;
     return dynamics->observe(observer->dynamics, values, error) &&
-           observe_moves(observer, values, observer->unused_tolerances, error) && observe_shape(observer, values, observer->unused_tolerances, error);
+           observe_moves(observer, values, observer->unused_tolerances, error) &&
+           observe_shape(observer, values, observer->unused_tolerances, error);
 }
 
 static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_count, void *values, Error *error) {
@@ -409,7 +413,8 @@ static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_c
     if (!look_at_atoms(observer, error)) return false;
     Arena arena = {0};
     const Snapshot *atoms = &observer->atoms;
-    const double *whole = new_whole_positions(&observer->analysis->trajectory, &atoms->box, atoms->positions, &arena, error);
+    const double *whole =
+        new_whole_positions(&observer->analysis->trajectory, &atoms->box, atoms->positions, &arena, error);
     if (whole) copy_trajectory_rows(observer->md, whole, first_row, row_count, values);
     arena_free(&arena);
     return whole;
@@ -417,7 +422,8 @@ static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_c
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     Observer *observer = opaque;
-    if (original_array(array) < MD_ARRAY_COUNT) return dynamics->read(observer->dynamics, original_array(array), first_row, row_count, values, error);
+    if (original_array(array) < MD_ARRAY_COUNT)
+        return dynamics->read(observer->dynamics, original_array(array), first_row, row_count, values, error);
     if (array == MD_WHOLE_POSITION) return read_trajectory(observer, first_row, row_count, values, error);
     if (!pay_sample(observer, error)) return false;
     const ArrayInfo *info = &observer->md->problem.arrays[array];
@@ -448,7 +454,8 @@ static bool choose_patch(const Problem *problem, Run run, PatchRequest request, 
 static bool expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error) {
     Observer *observer = opaque;
     if (original_array(array) < MD_ARRAY_COUNT)
-        return md_dynamics_reference.expect(observer->dynamics, original_array(array), stored, expected, tolerance, error);
+        return md_dynamics_reference.expect(observer->dynamics, original_array(array), stored, expected, tolerance,
+                                            error);
     if (array == MD_WHOLE_POSITION)
         return look_at_atoms(observer, error) &&
                expect_trajectory(observer->md, &observer->atoms, observer->patch, stored, expected, tolerance, error);

@@ -26,7 +26,8 @@ bool count_neighbours(const MdAnalysis *analysis, const Snapshot *atoms, int thr
 
 // analysis_shape.c. The two measures need all the atoms.
 bool measure_rmsd(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error);
-bool measure_gyration(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error);
+bool measure_gyration(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance,
+                      Error *error);
 
 // As Reference.expect, for MD_WHOLE_POSITION. The snapshot is of the patch, unless that is NULL.
 bool expect_trajectory(const MdProblem *md, const Snapshot *atoms, const Patch *patch, const double *stored,

@@ -55,7 +55,8 @@ bool measure_rmsd(const MdAnalysis *analysis, const Snapshot *atoms, double *val
     return whole;
 }
 
-bool measure_gyration(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error) {
+bool measure_gyration(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance,
+                      Error *error) {
     const WholeSelection *selection = &analysis->gyrating;
     const double *shares = analysis->mass_shares;
     Arena arena = {0};
@@ -103,12 +104,14 @@ static bool expect_whole(const WholeSelection *selection, const Snapshot *atoms,
     const bool ok = whole && arena_ok(&arena, error);
     for (int64_t i = 0; ok && i < selection->count; i++) {
         const int64_t place = selection->places[i];
-        if (selection->parents[place] == place) find_move(&atoms->box, whole + 3 * i, stored + 3 * i, moves + 3 * place);
+        if (selection->parents[place] == place)
+            find_move(&atoms->box, whole + 3 * i, stored + 3 * i, moves + 3 * place);
     }
     for (int64_t k = 0; ok && k < 3 * selection->member_count; k++)
         moves[k] = moves[3 * (int64_t)selection->parents[k / 3] + k % 3];
     for (int64_t i = 0; ok && i < selection->count; i++) {
-        expect_atom(atoms, selection->selected[i], whole + 3 * i, moves + 3 * (int64_t)selection->places[i], rounding, stored + 3 * i, expected + 3 * i, tolerance + 3 * i);
+        expect_atom(atoms, selection->selected[i], whole + 3 * i, moves + 3 * (int64_t)selection->places[i], rounding,
+                    stored + 3 * i, expected + 3 * i, tolerance + 3 * i);
     }
     arena_free(&arena);
     return ok;
@@ -126,7 +129,8 @@ bool expect_trajectory(const MdProblem *md, const Snapshot *atoms, const Patch *
         if (own == patch->count || patch->sites[own] != selection->selected[i] || !patch->is_core[own]) continue;
         double move[3];
         find_move(&atoms->box, atoms->positions + 3 * own, stored + 3 * i, move);
-        expect_atom(atoms, own, atoms->positions + 3 * own, move, rounding, stored + 3 * i, expected + 3 * i, tolerance + 3 * i);
+        expect_atom(atoms, own, atoms->positions + 3 * own, move, rounding, stored + 3 * i, expected + 3 * i,
+                    tolerance + 3 * i);
     }
     return true;
 }

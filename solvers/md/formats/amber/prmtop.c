@@ -28,6 +28,7 @@ enum {
     NPTRA,
     NPHB = 19,
     IFPERT,
+    IFBOX = 27,
     IFCAP = 29,
     POINTER_COUNT
 };
@@ -101,8 +102,8 @@ static bool read_residues(Reading *reading) {
         return false;
     for (int64_t residue = count - 1, end = atom_count; residue >= 0; residue--) {
         int64_t first = 0;
-        if (!section_integer(starts, residue, "a residue's first atom", 1, residue == 0 ? min_int64(1, end) : end, &first,
-                             reading->error))
+        if (!section_integer(starts, residue, "a residue's first atom", 1, residue == 0 ? min_int64(1, end) : end,
+                             &first, reading->error))
             return false;
         for (; end >= first; end--) {
             reading->builder.names[end - 1].residue = labels->words[residue];
@@ -161,7 +162,8 @@ static bool read_pair_table(Reading *reading, Arena *arena) {
         int64_t index = 0;
         if (!section_integer(indices, k, "a pair's index", -old, distinct, &index, error)) return false;
         if (index == 0 || indices->numbers[k % types * types + k / types] != (double)index)
-            return FAIL_IN_SECTION(indices, k, error, "an index must not be 0, nor depend on the order of its two types");
+            return FAIL_IN_SECTION(indices, k, error,
+                                   "an index must not be 0, nor depend on the order of its two types");
         repulsion[k] = index > 0 ? a->numbers[index - 1] : 0;
         dispersion[k] = index > 0 ? b->numbers[index - 1] : 0;
     }
@@ -189,9 +191,9 @@ static bool read_exclusions(Reading *reading) {
             if (partner > 0) add_exclusion(&reading->builder, (uint32_t)i, (uint32_t)partner - 1);
         }
     }
-    return next == total || FAIL_IN_SECTION(lengths, -1, reading->error,
-                                            "it adds up to %" PRId64 ", but EXCLUDED_ATOMS_LIST has %" PRId64 " entries",
-                                            next, total);
+    return next == total ||
+           FAIL_IN_SECTION(lengths, -1, reading->error,
+                           "it adds up to %" PRId64 ", but EXCLUDED_ATOMS_LIST has %" PRId64 " entries", next, total);
 }
 
 // A row of a list of bonds, angles or dihedrals.
@@ -338,8 +340,8 @@ static bool add_dihedral(Reading *reading, const Row *row, const Section *const 
         return false;
     const Atoms *atoms = reading->atoms;
     const int pair = atoms->type[row->atoms[0]] * atoms->type_count + atoms->type[row->atoms[3]];
-    add_pair_14(&reading->builder, (uint32_t[]){row->atoms[0], row->atoms[3]}, atoms->force_field.repulsion[pair] / scnb,
-                atoms->force_field.dispersion[pair] / scnb, 1 / scee);
+    add_pair_14(&reading->builder, (uint32_t[]){row->atoms[0], row->atoms[3]},
+                atoms->force_field.repulsion[pair] / scnb, atoms->force_field.dispersion[pair] / scnb, 1 / scee);
     return true;
 }
 
@@ -408,11 +410,11 @@ static bool read_cmaps(Reading *reading) {
 // The site lies on the bisector, at its bond's length from the oxygen. A rigid water has an H-H bond and no angle.
 static bool add_extra_point(Reading *reading, uint32_t oxygen) {
     const Bonding *own = &reading->bonding[oxygen];
-    const bool is_water = own->site_count == 1 && own->hydrogen_count == 2 && own->heavy_count == 0 &&
-                          own->lengths[0] == own->lengths[1];
+    const bool is_water =
+        own->site_count == 1 && own->hydrogen_count == 2 && own->heavy_count == 0 && own->lengths[0] == own->lengths[1];
     const Bonding *hydrogen = &reading->bonding[own->hydrogens[0]];
-    const double length = own->lengths[0], half_gap = hydrogen->hydrogen_count == 1 ? hydrogen->lengths[0] / 2
-                                                                                    : length * sin(own->angle / 2);
+    const double length = own->lengths[0],
+                 half_gap = hydrogen->hydrogen_count == 1 ? hydrogen->lengths[0] / 2 : length * sin(own->angle / 2);
     if (!is_water || !(half_gap > 0 && half_gap < length)) {
         const AtomNames *names = names_of(reading->atoms, own->site);
         return FAIL_IN_SECTION(find_section(&reading->file, "MASS"), own->site, reading->error,
@@ -427,12 +429,23 @@ static bool add_extra_point(Reading *reading, uint32_t oxygen) {
     return true;
 }
 
+// These sections have no use here, not even the box, which is stale. But CMAP follows them, and would be lost unnoticed
+// if the file were cut among them.
+static bool check_is_whole(Reading *reading) {
+    const Section *section;
+    const int64_t count = reading->atoms->count;
+    return (reading->counts[IFBOX] == 0 || need(reading, "BOX_DIMENSIONS", SECTION_REALS, 4, &section)) &&
+           optional_section(&reading->file, "RADII", SECTION_REALS, count, &section, reading->error) &&
+           optional_section(&reading->file, "SCREEN", SECTION_REALS, count, &section, reading->error);
+}
+
 static bool read_topology(Reading *reading, Arena *arena, Arena *scratch) {
-    if (!read_pointers(reading) || !read_atoms(reading, arena, scratch) || !read_pair_table(reading, arena)) return false;
+    if (!read_pointers(reading) || !read_atoms(reading, arena, scratch) || !read_pair_table(reading, arena))
+        return false;
     for (int k = 0; k < COUNT_OF(term_layouts); k++) {
         if (!read_terms(reading, &term_layouts[k])) return false;
     }
-    if (!read_exclusions(reading) || !read_cmaps(reading)) return false;
+    if (!read_exclusions(reading) || !check_is_whole(reading) || !read_cmaps(reading)) return false;
     Atoms *atoms = reading->atoms;
     int64_t molecule_count = 0;
     for (uint32_t i = 0; i < atoms->count; i++) {
@@ -446,7 +459,8 @@ static bool read_topology(Reading *reading, Arena *arena, Arena *scratch) {
 bool atoms_from_prmtop(const char *path, Arena *arena, Atoms *atoms, Error *error) {
     Arena scratch = {0};
     Reading reading = {.atoms = atoms, .error = error};
-    const bool ok = read_prmtop_sections(path, &scratch, &reading.file, error) && read_topology(&reading, arena, &scratch);
+    const bool ok =
+        read_prmtop_sections(path, &scratch, &reading.file, error) && read_topology(&reading, arena, &scratch);
     arena_free(&scratch);
     return ok;
 }

@@ -89,9 +89,8 @@ static bool read_rest(LineReader *reader, Arena *scratch, Atoms *atoms, Error *e
                             found == 0 || found == count
                                 ? "the file ends without a box, and Deckhand needs a periodic one; solvate the system "
                                   "or use tleap's setBox, or copy the file again if it is truncated"
-                            : found == 3 || found == count + 3
-                                ? "the box needs three lengths and three angles"
-                                : "the file ends among the velocities; it is truncated");
+                            : found == 3 || found == count + 3 ? "the box needs three lengths and three angles"
+                                                               : "the file ends among the velocities; it is truncated");
     }
     if (!box_from_cell(rest + found - 6, &atoms->box, error))
         return FAIL_WITHIN(error, "%s:%" PRId64, reader->path, reader->line_number);

@@ -14,19 +14,22 @@
 enum { MAX_FIELDS_OF_A_LINE = 1000 };
 
 // The names below are shell patterns.
+// clang-format off
 static const char *const used_sections[] = {
     "POINTERS", "ATOM_NAME", "CHARGE", "ATOMIC_NUMBER", "MASS", "ATOM_TYPE_INDEX", "RESIDUE_LABEL",
     "RESIDUE_POINTER", "NUMBER_EXCLUDED_ATOMS", "EXCLUDED_ATOMS_LIST", "NONBONDED_PARM_INDEX", "LENNARD_JONES_[AB]COEF",
     "HBOND_[AB]COEF", "BOND_FORCE_CONSTANT", "BOND_EQUIL_VALUE", "BONDS_*_HYDROGEN", "ANGLE_FORCE_CONSTANT",
     "ANGLE_EQUIL_VALUE", "ANGLES_*_HYDROGEN", "DIHEDRAL_FORCE_CONSTANT", "DIHEDRAL_PERIODICITY", "DIHEDRAL_PHASE",
     "DIHEDRALS_*_HYDROGEN", "SCEE_SCALE_FACTOR", "SCNB_SCALE_FACTOR", "CMAP_COUNT", "CMAP_RESOLUTION",
-    "CMAP_PARAMETER_*", "CMAP_INDEX", "IPOL", "POLARIZABILITY", NULL};
+    "CMAP_PARAMETER_*", "CMAP_INDEX", "IPOL", "POLARIZABILITY",
+    "BOX_DIMENSIONS", "RADII", "SCREEN", NULL};
 
-// These have no bearing on the forces in explicit solvent. The box is the coordinate file's.
+// These have no bearing on the forces in explicit solvent.
 static const char *const inert_sections[] = {
     "TITLE", "AMBER_ATOM_TYPE", "SOLTY", "HBCUT", "TREE_CHAIN_CLASSIFICATION", "JOIN_ARRAY", "IROTAT", "SOLVENT_POINTERS",
-    "ATOMS_PER_MOLECULE", "BOX_DIMENSIONS", "RADIUS_SET", "RADII", "SCREEN", "RESIDUE_NUMBER", "RESIDUE_CHAINID",
+    "ATOMS_PER_MOLECULE", "RADIUS_SET", "RESIDUE_NUMBER", "RESIDUE_CHAINID",
     "RESIDUE_ICODE", "ATOM_NUMBER", "ATOM_BFACTOR", "ATOM_OCCUPANCY", "ATOM_ELEMENT", "ATOM_ALTLOC", NULL};
+// clang-format on
 
 #define CHAMBER "a CHARMM force field from CHAMBER, which is not supported; use the GROMACS files of the same system"
 
@@ -180,7 +183,8 @@ bool optional_section(const Prmtop *prmtop, const char *name, SectionKind kind, 
     if (!found) return true;
     if (found->count != count) {
         const bool is_cut = found->count < count && found == &prmtop->sections[prmtop->section_count - 1];
-        return FAIL_IN_SECTION(found, -1, error, "it has %" PRId64 " values, but the file's counts call for %" PRId64 "; %s",
+        return FAIL_IN_SECTION(found, -1, error,
+                               "it has %" PRId64 " values, but the file's counts call for %" PRId64 "; %s",
                                found->count, count, is_cut ? "the file is truncated" : "was it edited by hand?");
     }
     return count == 0 || found->kind == kind || (kind == SECTION_REALS && found->kind == SECTION_INTEGERS) ||
@@ -202,8 +206,8 @@ bool section_integer(const Section *section, int64_t index, const char *what, in
                      int64_t *value, Error *error) {
     *value = (int64_t)section->numbers[index];
     return (*value >= least && *value <= most) ||
-           FAIL_IN_SECTION(section, index, error, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, what, least,
-                           most, *value);
+           FAIL_IN_SECTION(section, index, error, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, what,
+                           least, most, *value);
 }
 
 void section_error(const Section *section, int64_t index, Error *error, const char *format, ...) {

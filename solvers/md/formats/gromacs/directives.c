@@ -60,14 +60,29 @@ static const Directive directives[] = {
     {.name = "molecules", .action = READ_BLOCK},
 };
 
-static const char *const unsupported_directives[] = {
-    "constraints", "pairs_nb", "virtual_sites1", "virtual_sites2", "virtual_sites4", "virtual_sitesn", "dummies1",
-    "dummies2", "dummies4", "dummiesn", "polarization", "water_polarization", "thole_polarization",
-    "distance_restraints", "dihedral_restraints", "orientation_restraints", "angle_restraints", "angle_restraints_z"};
+static const char *const unsupported_directives[] = {"constraints",
+                                                     "pairs_nb",
+                                                     "virtual_sites1",
+                                                     "virtual_sites2",
+                                                     "virtual_sites4",
+                                                     "virtual_sitesn",
+                                                     "dummies1",
+                                                     "dummies2",
+                                                     "dummies4",
+                                                     "dummiesn",
+                                                     "polarization",
+                                                     "water_polarization",
+                                                     "thole_polarization",
+                                                     "distance_restraints",
+                                                     "dihedral_restraints",
+                                                     "orientation_restraints",
+                                                     "angle_restraints",
+                                                     "angle_restraints_z"};
 
 int top_atom_count(TopKind kind) {
-    static const int counts[] = {[TOP_BOND] = 2,   [TOP_PAIR] = 2, [TOP_ANGLE] = 3,     [TOP_DIHEDRAL] = 4,  [TOP_CMAP] = 5,
-                                 [TOP_SETTLE] = 1, [TOP_SITE] = 4, [TOP_RESTRAINT] = 1, [TOP_EXCLUSION] = 2, [TOP_NONBONDED] = 2};
+    static const int counts[] = {[TOP_BOND] = 2,      [TOP_PAIR] = 2,     [TOP_ANGLE] = 3, [TOP_DIHEDRAL] = 4,
+                                 [TOP_CMAP] = 5,      [TOP_SETTLE] = 1,   [TOP_SITE] = 4,  [TOP_RESTRAINT] = 1,
+                                 [TOP_EXCLUSION] = 2, [TOP_NONBONDED] = 2};
     return counts[kind];
 }
 
@@ -130,8 +145,8 @@ static bool check_atom(Top *top, const TopAtom *atom) {
         mass != atom->mass)
         return REFUSE_LINE(top, "this atom has a state B, and free-energy topologies are not supported");
     return strchr("AVD", atom->type->particle) ||
-           REFUSE_LINE(top, "the type %.60s has ptype %c; shells and Drude particles are not supported", atom->type->name,
-                       atom->type->particle);
+           REFUSE_LINE(top, "the type %.60s has ptype %c; shells and Drude particles are not supported",
+                       atom->type->name, atom->type->particle);
 }
 
 static bool read_atom(Top *top) {
@@ -192,6 +207,7 @@ static bool read_term(Top *top, TopKind kind) {
         !top_values(top, count + 1, &line.parameters))
         return false;
     line.function = (int)function;
+    order_as_leap(top, &line);
     return add_line(top, &line);
 }
 
@@ -221,10 +237,12 @@ static bool read_block(Top *top) {
     if (!top_expect(top, 2, "name count") || !top_integer(top, 1, "the count", 0, MD_MAX_ATOMS, &block.count))
         return false;
     if (!block.molecule)
-        return REFUSE_LINE(top, "there is no molecule type %.60s; is the #include of its .itp missing?", top->fields[0]);
+        return REFUSE_LINE(top, "there is no molecule type %.60s; is the #include of its .itp missing?",
+                           top->fields[0]);
     if (block.count == 0) return true;
     if (block.molecule->refusal) return FAIL(top->error, "%s", block.molecule->refusal);
-    if (block.molecule->atom_count == 0) return REFUSE_LINE(top, "the molecule type %.60s has no atoms", top->fields[0]);
+    if (block.molecule->atom_count == 0)
+        return REFUSE_LINE(top, "the molecule type %.60s has no atoms", top->fields[0]);
     top->blocks = arena_extend(top->scratch, top->blocks, top->block_count, sizeof block);
     if (!arena_ok(top->scratch, top->error)) return false;
     top->blocks[top->block_count++] = block;
@@ -275,10 +293,11 @@ static bool read_line(Top *top, const Directive *section) {
     case READ_ATOM: return read_atom(top);
     case READ_TERM: return read_term(top, section->kind);
     default:
-        (void)REFUSE_LINE(top, "[ %s ] is not supported%s", section->name,
-                          strcmp(section->name, "constraints") == 0
-                              ? "; give bonds in their place, or [ settles ] for water, since md.constraints holds those to hydrogen"
-                              : "");
+        (void)REFUSE_LINE(
+            top, "[ %s ] is not supported%s", section->name,
+            strcmp(section->name, "constraints") == 0
+                ? "; give bonds in their place, or [ settles ] for water, since md.constraints holds those to hydrogen"
+                : "");
         return defer_refusal(top);
     }
 }
@@ -288,6 +307,7 @@ bool read_top(Top *top) {
     top->atom_types = dictionary_new(top->scratch);
     top->types = dictionary_new(top->scratch);
     top->molecules = dictionary_new(top->scratch);
+    top->impropers = dictionary_new(top->scratch);
     Directive section = {.action = READ_NOTHING}; // force fields open with a banner
     while (arena_ok(top->scratch, top->error) && preprocessor_next(&top->input, top->error)) {
         if (!top->input.line) {
@@ -296,7 +316,8 @@ bool read_top(Top *top) {
                         setting_text(top->group, "topology"));
         }
         char *start = top->input.line + strspn(top->input.line, " \t");
-        if (!(*start == '[' ? start_section(top, start + 1 + strspn(start + 1, " \t"), &section) : read_line(top, &section)))
+        if (!(*start == '[' ? start_section(top, start + 1 + strspn(start + 1, " \t"), &section)
+                            : read_line(top, &section)))
             return false;
     }
     return false;

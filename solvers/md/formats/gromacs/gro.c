@@ -68,10 +68,15 @@ static bool read_box(LineReader *reader, Atoms *atoms, Error *error) {
         return FAIL_AT_LINE(reader, error, "the file ends inside the box's last number; it is truncated");
     atoms->may_be_cut = reader->is_unterminated;
     if (!(v[AX] > 0 && v[BY] > 0 && v[CZ] > 0))
-        return FAIL_AT_LINE(reader, error, "Deckhand needs a periodic box with edges above 0; set one with gmx editconf");
+        return FAIL_AT_LINE(reader, error,
+                            "Deckhand needs a periodic box with edges above 0; set one with gmx editconf");
     if (v[AY] != 0 || v[AZ] != 0 || v[BZ] != 0)
         return FAIL_AT_LINE(reader, error, "the box's first edge must lie along x, and its second in the xy plane");
-    atoms->box = (Box){.edges = {[BOX_LX] = v[AX], [BOX_LY] = v[BY], [BOX_LZ] = v[CZ], [BOX_XY] = v[BX], [BOX_XZ] = v[CX],
+    atoms->box = (Box){.edges = {[BOX_LX] = v[AX],
+                                 [BOX_LY] = v[BY],
+                                 [BOX_LZ] = v[CZ],
+                                 [BOX_XY] = v[BX],
+                                 [BOX_XZ] = v[CX],
                                  [BOX_YZ] = v[CY]}};
     return true;
 }
@@ -100,8 +105,8 @@ static bool read_gro(LineReader *reader, Arena *arena, Atoms *atoms, Error *erro
         if (next_line(reader, "its last atom", error) && (i > 0 || find_width(reader, &width, error)) &&
             read_atom(reader, width, i, &names[i], atoms, error))
             continue;
-        text_append(error->message, sizeof error->message, " (atom %" PRId64 " of the %" PRId64 " that line 2 promises)",
-                    i + 1, count);
+        text_append(error->message, sizeof error->message,
+                    " (atom %" PRId64 " of the %" PRId64 " that line 2 promises)", i + 1, count);
         return false;
     }
     if (!next_line(reader, "its box", error) || !read_box(reader, atoms, error)) return false;
@@ -109,7 +114,8 @@ static bool read_gro(LineReader *reader, Arena *arena, Atoms *atoms, Error *erro
         if (!reader->line) return true;
         trim_line(reader);
         if (reader->length > 0)
-            return FAIL_AT_LINE(reader, error, "the file goes on after its box; write one frame with gmx trjconv -dump");
+            return FAIL_AT_LINE(reader, error,
+                                "the file goes on after its box; write one frame with gmx trjconv -dump");
     }
     return false;
 }

@@ -94,7 +94,8 @@ static bool add_series(const Term *term) {
 
 static bool add_cmap(const Term *term) {
     TopType *type = term->type;
-    if (type->grid_first < 0) type->grid_first = add_cmap_grid(term->builder, type->grid_size, type->grid, 1 / KJ_PER_KCAL);
+    if (type->grid_first < 0)
+        type->grid_first = add_cmap_grid(term->builder, type->grid_size, type->grid, 1 / KJ_PER_KCAL);
     add_interaction(term->builder, BONDED_CMAP, term->atoms,
                     PARAMETERS([CMAP_SIZE] = type->grid_size, [CMAP_FIRST] = type->grid_first));
     return true;
@@ -106,11 +107,13 @@ static bool add_settle(const Term *term) {
     Topology *topology = &atoms->topology;
     const uint32_t oxygen = term->atoms[0];
     const double bond = term->values[0] * ANGSTROM_PER_NM, angle = 2 * asin(term->values[1] / term->values[0] / 2);
-    if (term->line->atoms[0] + 2 >= term->molecule->atom_count || atoms->own_mass[oxygen + 1] != atoms->own_mass[oxygen + 2])
+    if (term->line->atoms[0] + 2 >= term->molecule->atom_count ||
+        atoms->own_mass[oxygen + 1] != atoms->own_mass[oxygen + 2])
         return REFUSE_TERM(term, "two hydrogens of one mass must follow this oxygen");
     if (!(bond > 0 && angle > 0 && angle < M_PI)) return REFUSE_TERM(term, "these distances make no triangle");
     if (topology->water_count > 0 && (bond != topology->water_bond || angle != topology->water_angle))
-        return REFUSE_TERM(term, "an earlier [ settles ] has other distances, and only one shape of water is supported");
+        return REFUSE_TERM(term,
+                           "an earlier [ settles ] has other distances, and only one shape of water is supported");
     topology->water_bond = bond;
     topology->water_angle = angle;
     add_rigid_water(term->builder, (RigidWater){.atoms = {oxygen, oxygen + 1, oxygen + 2}});
@@ -119,8 +122,9 @@ static bool add_settle(const Term *term) {
 
 static bool add_site(const Term *term) {
     const uint32_t *atoms = term->atoms;
-    add_virtual_site(term->builder,
-                     (VirtualSite){.atom = atoms[0], .parents = {atoms[1], atoms[2], atoms[3]}, .weight = term->values[0]});
+    add_virtual_site(
+        term->builder,
+        (VirtualSite){.atom = atoms[0], .parents = {atoms[1], atoms[2], atoms[3]}, .weight = term->values[0]});
     return (term->values[0] == term->values[1] && term->molecule->atom_count == 4) ||
            REFUSE_TERM(term, "the only virtual site that is supported is that of a four-site water, with a = b");
 }
@@ -157,9 +161,10 @@ static const Form forms[] = {
     {.kind = TOP_RESTRAINT, .function = 1, .count = 3, .layout = "kx ky kz", .add = add_restraint},
 };
 
-static const char *const section_names[] = {
-    [TOP_BOND] = "bonds", [TOP_PAIR] = "pairs", [TOP_ANGLE] = "angles", [TOP_DIHEDRAL] = "dihedrals", [TOP_CMAP] = "cmap",
-    [TOP_SETTLE] = "settles", [TOP_SITE] = "virtual_sites3", [TOP_RESTRAINT] = "position_restraints"};
+static const char *const section_names[] = {[TOP_BOND] = "bonds",          [TOP_PAIR] = "pairs",
+                                            [TOP_ANGLE] = "angles",        [TOP_DIHEDRAL] = "dihedrals",
+                                            [TOP_CMAP] = "cmap",           [TOP_SETTLE] = "settles",
+                                            [TOP_SITE] = "virtual_sites3", [TOP_RESTRAINT] = "position_restraints"};
 
 static bool find_form(const Term *term, const Form **found) {
     const TopLine *line = term->line;
@@ -170,10 +175,10 @@ static bool find_form(const Term *term, const Form **found) {
         if (form->function == line->function) return true;
         text_append(supported.text, sizeof supported.text, "%s%d", supported.text[0] ? ", " : "", form->function);
     }
-    return REFUSE_TERM(term, "function %d of [ %s ] is not supported%s; Deckhand has %s", line->function,
-                       section_names[line->kind],
-                       line->function == 2 && (line->kind == TOP_BOND || line->kind == TOP_ANGLE) ? " (it is GROMOS's)" : "",
-                       supported.text);
+    return REFUSE_TERM(
+        term, "function %d of [ %s ] is not supported%s; Deckhand has %s", line->function, section_names[line->kind],
+        line->function == 2 && (line->kind == TOP_BOND || line->kind == TOP_ANGLE) ? " (it is GROMOS's)" : "",
+        supported.text);
 }
 
 // Any values of state B follow those of state A, and may only repeat them.
@@ -197,8 +202,22 @@ static bool refuse_missing_type(const Term *term) {
     Label types = {""};
     for (int slot = 0; slot < top_atom_count(line->kind); slot++)
         text_append(types.text, sizeof types.text, " %s", type_at(term, slot)->name);
-    return REFUSE_TERM(term, "this line of [ %s ] has no parameters, and the force field has none of function %d for the "
-                       "atom types%s", section_names[line->kind], line->function, types.text);
+    if (line->kind == TOP_CMAP)
+        text_append(types.text, sizeof types.text, " in %s", term->molecule->atoms[line->atoms[2]].names.residue.text);
+    return REFUSE_TERM(term,
+                       "this line of [ %s ] has no parameters, and the force field has none of function %d for the "
+                       "atom types%s",
+                       section_names[line->kind], line->function, types.text);
+}
+
+static bool suits_residues(const Term *term, const TopType *type) {
+    bool suits = true;
+    for (int slot = 0; slot < top_atom_count(TOP_CMAP); slot++) {
+        const char *wanted = type->residues[slot].text;
+        suits &= strcmp(wanted, "*") == 0 ||
+                 strcmp(wanted, term->molecule->atoms[term->line->atoms[slot]].names.residue.text) == 0;
+    }
+    return suits;
 }
 
 // Pairs are looked up by the atoms' types, and the others by their bonded types.
@@ -211,7 +230,10 @@ static bool add_term(Term *term) {
     for (int slot = 0; slot < top_atom_count(line->kind); slot++)
         names[slot] = line->kind == TOP_PAIR ? type_at(term, slot)->own_name : type_at(term, slot)->bonded_name;
     term->type = find_top_type(term->top, line->kind, line->function, names);
-    if (!term->type) return line->kind == TOP_PAIR && term->top->generates_pairs ? add_pair(term) : refuse_missing_type(term);
+    while (line->kind == TOP_CMAP && term->type && !suits_residues(term, term->type)) term->type = term->type->next;
+    if (line->kind == TOP_CMAP && term->type) return add_cmap(term);
+    if (!term->type)
+        return line->kind == TOP_PAIR && term->top->generates_pairs ? add_pair(term) : refuse_missing_type(term);
     for (; term->type; term->type = term->type->next) {
         if (!use_values(term, form, &term->type->parameters)) return false;
     }
@@ -224,7 +246,8 @@ static bool exclude_neighbours(const Top *top, Builder *builder, const TopMolecu
     const int64_t count = molecule->atom_count;
     Arena scratch = {0};
     // Each end of each bond is in a linked list of its atom's. End e, from 2, is slot e % 2 of line e / 2 - 1.
-    int64_t *head = ARENA_NEW(&scratch, int64_t, count), *next = ARENA_NEW(&scratch, int64_t, 2 * molecule->line_count + 2);
+    int64_t *head = ARENA_NEW(&scratch, int64_t, count),
+            *next = ARENA_NEW(&scratch, int64_t, 2 * molecule->line_count + 2);
     uint32_t *queue = ARENA_NEW(&scratch, uint32_t, count), *visitor = ARENA_NEW(&scratch, uint32_t, count);
     bool ok = arena_ok(&scratch, top->error);
     for (int64_t end = 2; ok && end < 2 * molecule->line_count + 2; end++) {
@@ -248,7 +271,9 @@ static bool exclude_neighbours(const Top *top, Builder *builder, const TopMolecu
                 }
             }
         }
-        ok = length <= MAX_WITHIN_REACH || FAIL(top->error, "an atom of the molecule type %s has over %d others within nrexcl bonds", molecule->name, MAX_WITHIN_REACH);
+        ok = length <= MAX_WITHIN_REACH ||
+             FAIL(top->error, "an atom of the molecule type %s has over %d others within nrexcl bonds", molecule->name,
+                  MAX_WITHIN_REACH);
     }
     arena_free(&scratch);
     return ok;
@@ -297,7 +322,8 @@ static bool add_atoms(Top *top, Builder *builder, const TopBlock *block, Progres
             atoms->type[i] = atom->type->index;
             atoms->charge[i] = atom->charge;
             atoms->own_mass[i] = atom->mass;
-            atoms->is_hydrogen[i] = atom->mass > 0 && (names->atomic_number > 0 ? names->atomic_number == 1 : is_hydrogen_name(names->atom.text));
+            atoms->is_hydrogen[i] = atom->mass > 0 && (names->atomic_number > 0 ? names->atomic_number == 1
+                                                                                : is_hydrogen_name(names->atom.text));
             atoms->molecule[i] = progress->molecule_count;
         }
     }
@@ -306,7 +332,8 @@ static bool add_atoms(Top *top, Builder *builder, const TopBlock *block, Progres
 
 static bool add_pair_table(const Top *top, const Progress *progress, Arena *arena, Atoms *atoms) {
     const int count = atoms->type_count;
-    double *repulsion = ARENA_NEW(arena, double, (int64_t)count *count), *dispersion = ARENA_NEW(arena, double, (int64_t)count *count);
+    double *repulsion = ARENA_NEW(arena, double, (int64_t)count *count),
+           *dispersion = ARENA_NEW(arena, double, (int64_t)count *count);
     const char **names = atoms->type_names = ARENA_NEW(arena, const char *, count);
     if (!arena_ok(arena, top->error)) return false;
     for (int k = 0; k < count * count; k++) {
@@ -336,7 +363,8 @@ static bool build(Top *top, int64_t most_atoms, Arena *arena, Atoms *atoms) {
     setting_reading(top->group, "the molecules, and the atoms of each: %s", listed);
     if (count > (double)most_atoms) {
         return FAIL_AT_PLACE(top->blocks[0].place, top->error,
-                             "[ molecules ] adds up to %.0f atoms (%s), but md.atoms.file has %" PRId64 "; correct the counts",
+                             "[ molecules ] adds up to %.0f atoms (%s), but md.atoms.file has %" PRId64
+                             "; correct the counts",
                              count, listed, most_atoms);
     }
     Builder builder;

@@ -108,7 +108,8 @@ static bool include(Preprocessor *preprocessor, char *argument, Error *error) {
     if (preprocessor->file_count > DEEPEST_INCLUDE)
         return FAIL_AT_LINE(reader, error, "includes are more than %d deep; join some files", DEEPEST_INCLUDE);
     if (preprocessor->include_count == MAX_INCLUDES)
-        return FAIL_AT_LINE(reader, error, "there are more than %d includes; join them with gmx grompp -pp", MAX_INCLUDES);
+        return FAIL_AT_LINE(reader, error, "there are more than %d includes; join them with gmx grompp -pp",
+                            MAX_INCLUDES);
     preprocessor->includes[preprocessor->include_count++] = path;
     return push_file(preprocessor, path, error);
 }
@@ -213,7 +214,8 @@ bool preprocessor_next(Preprocessor *preprocessor, Error *error) {
         if (!line_reader_next(reader, error)) return false;
         if (!reader->line) {
             if (is_continued && !is_in_comment)
-                return FAIL_AT_PLACE(preprocessor->place, error, "the file ends in this continued line; it is truncated");
+                return FAIL_AT_PLACE(preprocessor->place, error,
+                                     "the file ends in this continued line; it is truncated");
             is_continued = false;
             if (!pop_file(preprocessor, error)) return false;
             continue;

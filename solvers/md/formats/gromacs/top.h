@@ -9,6 +9,8 @@
 
 enum { MAX_TOP_VALUES = 12, MAX_TOP_FIELDS = 64, MAX_TERMS_OF_A_DIHEDRAL = 32, MAX_NREXCL = 10 };
 
+enum { TOP_WILDCARD = 0 }; // the X of a dihedral type, among the numbers that stand for names
+
 // The kinds of line that name atoms, a function and its parameters.
 typedef enum {
     TOP_BOND,
@@ -32,9 +34,11 @@ typedef struct {
 // A line of [ bondtypes ] or its like.
 typedef struct TopType {
     TopValues parameters;
-    int64_t order;        // among all such lines
-    struct TopType *next; // a further term of a dihedral of function 9
-    int grid_size;        // of a CMAP
+    int64_t order;                   // among all such lines
+    int32_t names[MAX_BONDED_ATOMS]; // as they were written
+    struct TopType *next;            // a further term of a dihedral of function 9, or a CMAP for other residues
+    Name residues[MAX_BONDED_ATOMS]; // of a CMAP's atoms; "*" for any
+    int grid_size;                   // of a CMAP
     double *grid;
     double grid_first; // its place among the topology's, or -1 until a molecule uses it
 } TopType;
@@ -91,6 +95,8 @@ typedef struct {
     bool generates_pairs;
     double fudge_lj, fudge_qq;
     Dictionary *names, *atom_types, *types, *molecules;
+    Dictionary *impropers;   // that leap_order.c has seen
+    const char **name_texts; // by number, less one
     int32_t name_count;
     int64_t type_count;
     const TopType *open_dihedral; // the first term of the dihedral type that the last line began or continued
@@ -111,6 +117,9 @@ bool top_integer(Top *top, int field, const char *what, int64_t least, int64_t m
 bool top_values(Top *top, int first_field, TopValues *values);
 
 int top_atom_count(TopKind kind);
+
+// leap_order.c: for a line of the latest molecule. It changes only an improper, in a force field that asks for it.
+void order_as_leap(Top *top, TopLine *line);
 
 // types.c: each reads a line of its section.
 bool read_defaults(Top *top);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { WILDCARD = 0, MULTIPLE_DIHEDRAL = 9 };
+enum { MULTIPLE_DIHEDRAL = 9 };
 
 typedef struct {
     int32_t kind, function, names[MAX_BONDED_ATOMS];
@@ -18,14 +18,20 @@ static int32_t number_of_name(Top *top, const char *name) {
     int32_t *number = dictionary_get(top->names, name, strlen(name));
     if (number) return *number;
     number = ARENA_NEW(top->scratch, int32_t, 1);
+    const char *text = arena_format(top->scratch, "%s", name);
+    const char **texts = arena_extend(top->scratch, (void *)top->name_texts, top->name_count, sizeof *texts);
+    if (!number || !text || !texts) return TOP_WILDCARD;
+    top->name_texts = texts;
+    texts[top->name_count] = text;
     dictionary_put(top->names, name, strlen(name), number);
-    return number ? (*number = ++top->name_count) : 0;
+    return *number = ++top->name_count;
 }
 
 // The names read the same in either direction, but for a CMAP's. Dihedrals of functions 1 and 9 share their types.
 static TypeKey make_key(TopKind kind, int function, const int32_t names[]) {
     const int count = top_atom_count(kind);
-    TypeKey key = {.kind = (int32_t)kind, .function = kind == TOP_DIHEDRAL && function == MULTIPLE_DIHEDRAL ? 1 : function};
+    TypeKey key = {.kind = (int32_t)kind,
+                   .function = kind == TOP_DIHEDRAL && function == MULTIPLE_DIHEDRAL ? 1 : function};
     int first = 0;
     while (first < count / 2 && names[first] == names[count - 1 - first]) first++;
     const bool is_reversed = kind != TOP_CMAP && names[first] > names[count - 1 - first];
@@ -40,7 +46,8 @@ TopType *find_top_type(const Top *top, TopKind kind, int function, const int32_t
         const int wild_count = __builtin_popcount(wild);
         if (wild_count > fewest) continue;
         int32_t pattern[MAX_BONDED_ATOMS] = {0};
-        for (int slot = 0; slot < top_atom_count(kind); slot++) pattern[slot] = wild >> slot & 1 ? WILDCARD : names[slot];
+        for (int slot = 0; slot < top_atom_count(kind); slot++)
+            pattern[slot] = wild >> slot & 1 ? TOP_WILDCARD : names[slot];
         const TypeKey key = make_key(kind, function, pattern);
         TopType *type = dictionary_get(top->types, &key, sizeof key);
         if (!type || (best && wild_count == fewest && type->order > best->order)) continue;
@@ -101,7 +108,8 @@ bool read_atom_type(Top *top) {
                        .index = -1};
     int64_t atomic_number = 0;
     if ((particle - has_bonded == 4 && !top_integer(top, particle - 3, "the atomic number", -1, 999, &atomic_number)) ||
-        !top_real(top, particle - 2, "the mass", &own.mass) || !top_real(top, particle - 1, "the charge", &own.charge) ||
+        !top_real(top, particle - 2, "the mass", &own.mass) ||
+        !top_real(top, particle - 1, "the charge", &own.charge) ||
         !top_real(top, particle + 1, "sigma or C6", &own.lj.values[0]) ||
         !top_real(top, particle + 2, "epsilon or C12", &own.lj.values[1]))
         return false;
@@ -128,8 +136,10 @@ static bool add_further_term(Top *top, TopType *first, const TopValues *paramete
     for (; last->next && !has_same_values(&last->parameters, parameters); last = last->next) count++;
     if (has_same_values(&last->parameters, parameters)) return true;
     if (top->open_dihedral != first) {
-        return REFUSE_LINE(top, "these types have other parameters at %s:%" PRId64 "; the terms of one dihedral must be on "
-                           "adjacent lines", first->parameters.place.path, first->parameters.place.line);
+        return REFUSE_LINE(top,
+                           "these types have other parameters at %s:%" PRId64 "; the terms of one dihedral must be on "
+                           "adjacent lines",
+                           first->parameters.place.path, first->parameters.place.line);
     }
     if (count == MAX_TERMS_OF_A_DIHEDRAL) return REFUSE_LINE(top, "a dihedral may have at most %d terms", count);
     last->next = new_type(top, parameters);
@@ -138,18 +148,20 @@ static bool add_further_term(Top *top, TopType *first, const TopValues *paramete
 
 // A dihedral type may name only two atoms: the outer ones of an improper of function 2, and otherwise the inner ones.
 bool read_interaction_type(Top *top, TopKind kind) {
-    const bool is_short = kind == TOP_DIHEDRAL && top->field_count > 2 && isdigit((unsigned char)top->fields[2][0]) &&
-                          !top->fields[2][1];
+    const bool is_short =
+        kind == TOP_DIHEDRAL && top->field_count > 2 && isdigit((unsigned char)top->fields[2][0]) && !top->fields[2][1];
     const int count = is_short ? 2 : top_atom_count(kind);
     int64_t function = 0;
     TopValues parameters;
     if (!top_expect(top, count + 1, "the atoms' types, a function and its parameters") ||
         !top_integer(top, count, "the function", 1, 99, &function) || !top_values(top, count + 1, &parameters))
         return false;
-    int32_t names[MAX_BONDED_ATOMS] = {WILDCARD};
+    int32_t names[MAX_BONDED_ATOMS] = {TOP_WILDCARD};
     for (int k = 0; k < count; k++) {
         const bool is_wild = kind == TOP_DIHEDRAL && strcmp(top->fields[k], "X") == 0;
-        names[!is_short ? k : function == 2 ? 3 * k : k + 1] = is_wild ? WILDCARD : number_of_name(top, top->fields[k]);
+        names[!is_short       ? k
+              : function == 2 ? 3 * k
+                              : k + 1] = is_wild ? TOP_WILDCARD : number_of_name(top, top->fields[k]);
     }
     if (kind == TOP_NONBONDED && (function != 1 || parameters.count != 2))
         return REFUSE_LINE(top, "[ nonbond_params ] takes only function 1, with two parameters");
@@ -162,12 +174,29 @@ bool read_interaction_type(Top *top, TopKind kind) {
         type->next = NULL;
     } else {
         top->open_dihedral = type = new_type(top, &parameters);
+        if (type) memcpy(type->names, names, sizeof names);
         dictionary_put(top->types, &key, sizeof key, type);
     }
     return true;
 }
 
-// Its line is too long to be cut into fields in advance.
+static bool add_cmap_type(Top *top, TopType *type) {
+    const TypeKey key = make_key(TOP_CMAP, 1, type->names);
+    TopType *earlier = dictionary_get(top->types, &key, sizeof key);
+    if (!earlier) dictionary_put(top->types, &key, sizeof key, type);
+    for (; earlier && memcmp(earlier->residues, type->residues, sizeof type->residues) != 0; earlier = earlier->next) {
+        if (earlier->next) continue;
+        earlier->next = type;
+        return true;
+    }
+    bool is_same = earlier && earlier->grid_size == type->grid_size;
+    for (int k = 0; is_same && k < type->grid_size * type->grid_size; k++) is_same = earlier->grid[k] == type->grid[k];
+    return !earlier || is_same ||
+           REFUSE_LINE(top, "these types have another grid at %s:%" PRId64 "; remove one",
+                       earlier->parameters.place.path, earlier->parameters.place.line);
+}
+
+// Its line is too long to be cut into fields in advance. ff19SB adds a residue to each type, as in N-GLY.
 bool read_cmap_type(Top *top) {
     enum { FUNCTION = 5, SIZES, HEAD_COUNT = SIZES + 2 };
     char *rest = NULL, *field = strtok_r(top->input.line, " \t", &rest);
@@ -179,11 +208,15 @@ bool read_cmap_type(Top *top) {
         !top_integer(top, SIZES, "the grid's size", MIN_CMAP_SIZE, MAX_CMAP_SIZE, &size) ||
         !top_integer(top, SIZES + 1, "the grid's second size", size, size, &other_size))
         return false;
-    int32_t names[MAX_BONDED_ATOMS];
-    for (int k = 0; k < FUNCTION; k++) names[k] = number_of_name(top, top->fields[k]);
     TopType *type = new_type(top, &(TopValues){.place = top->input.place});
     double *grid = ARENA_NEW(top->scratch, double, size *size);
     if (!type || !grid) return FAIL_ARENA(top->scratch, top->error);
+    for (int k = 0; k < FUNCTION; k++) {
+        char *hyphen = strchr(top->fields[k], '-');
+        type->residues[k] = make_name(hyphen ? hyphen + 1 : "*");
+        if (hyphen) *hyphen = '\0';
+        type->names[k] = number_of_name(top, top->fields[k]);
+    }
     for (; field && count < size * size; field = strtok_r(NULL, " \t", &rest)) {
         top->fields[0] = field;
         if (!top_real(top, 0, "an energy of the grid", &grid[count++])) return false;
@@ -192,14 +225,7 @@ bool read_cmap_type(Top *top) {
         return REFUSE_LINE(top, "this grid must have %" PRId64 " energies; is the file truncated?", size * size);
     type->grid = grid;
     type->grid_size = (int)size;
-    const TypeKey key = make_key(TOP_CMAP, 1, names);
-    const TopType *earlier = dictionary_get(top->types, &key, sizeof key);
-    bool is_same = earlier && earlier->grid_size == size;
-    for (int64_t k = 0; is_same && k < count; k++) is_same = earlier->grid[k] == grid[k];
-    if (!earlier) dictionary_put(top->types, &key, sizeof key, type);
-    return !earlier || is_same ||
-           REFUSE_LINE(top, "these types have another grid at %s:%" PRId64 "; remove one", earlier->parameters.place.path,
-                       earlier->parameters.place.line);
+    return add_cmap_type(top, type);
 }
 
 // Under rule 1 the values are C6 and C12. Otherwise they are sigma and epsilon, and a negative sigma means no C6.
@@ -211,7 +237,8 @@ void convert_lj(const Top *top, const double values[2], double coefficients[2]) 
 }
 
 void combine_lj(const Top *top, const TopAtomType *one, const TopAtomType *other, double coefficients[2]) {
-    const TopType *listed = find_top_type(top, TOP_NONBONDED, 1, (int32_t[MAX_BONDED_ATOMS]){one->own_name, other->own_name});
+    const TopType *listed =
+        find_top_type(top, TOP_NONBONDED, 1, (int32_t[MAX_BONDED_ATOMS]){one->own_name, other->own_name});
     const double *a = one->lj.values, *b = other->lj.values;
     const double mean = top->combination_rule == 2 ? (fabs(a[0]) + fabs(b[0])) / 2 : sqrt(fabs(a[0] * b[0]));
     const double mixed[2] = {a[0] < 0 || b[0] < 0 ? -mean : mean, sqrt(a[1] * b[1])};
