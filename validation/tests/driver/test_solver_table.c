@@ -3,6 +3,9 @@
 #include "validation/tests/support/support.h"
 
 #include "app/job/interrupt.h"
+#include "app/job/admission.h"
+#include "app/job/interrupt.h"
+#include "app/job/preload.h"
 #include "app/job/run_job.h"
 #include "app/output/job_folder.h"
 #include "app/output/json.h"
@@ -56,8 +59,11 @@ HostUse __wrap_host_use(void) {
 static _Atomic int whole_judges[2]; // made in the main thread, and in another
 static bool awaits_judge;           // the steps then leave real time for the second
 
+static _Atomic int loads;
+
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     (void)faults;
+    loads++;
     Halving *halving = ARENA_NEW(arena, Halving, 1);
     require(halving, "out of memory");
     *halving = (Halving){{precision, setting_integer(group, "steps"), CELLS, .site_name = "cell", "s", "a small grid",
@@ -273,6 +279,38 @@ static void timing_takes_a_second_or_an_eighth_of_the_run(void **state) {
     }
 }
 
+// The second time, its folder is there and the check of its batch needs it loaded too.
+static void a_job_that_is_read_while_the_device_opens_is_loaded_once(void **state) {
+    (void)state;
+    json_t *usual = summary_of_run("usual", "halving = { steps = 9; };");
+    const Options options = {.output_folder = "out", .is_forced = true};
+    Arena arena = {0};
+    Deck deck;
+    require_ok(deck_open("deck.cfg", &options, &arena, &deck, &test_error));
+    const Task task = {&deck, 0, "early"};
+    for (int attempt = 0; attempt < 2; attempt++) {
+        static Preload preload;
+        static Preflight preflight = {.may_leave_loading = true};
+        Machine machine = cpu;
+        Report report = {0};
+        loads = 0;
+        preload_begin(&preload, &task, &options);
+        for (int wait = 0; loads == 0 && wait < 10000; wait++) sleep_seconds(0.001);
+        preload_end(&preload, &machine);
+        assert_non_null(machine.loaded_job);
+        preflight_job(&task, &options, &machine, &preflight, &report);
+        run_job(&task, &options, &machine, (Manner){.is_quiet = true}, &report);
+        assert_int_equal(loads, 1);
+        json_t *summary = json_load_file("out/early/summary.json", 0, NULL);
+        assert_string_equal(text_at(summary, "status"), "passed");
+        assert_string_equal(text_at(summary, "fingerprint"), text_at(usual, "fingerprint"));
+        assert_string_equal(text_at(summary, "deck_fingerprint"), text_at(usual, "deck_fingerprint"));
+        json_decref(summary);
+    }
+    json_decref(usual);
+    arena_free(&arena);
+}
+
 static void the_baseline_is_the_fastest_thread_count(void **state) {
     (void)state;
     for (int has_barrier = 0; has_barrier < 2; has_barrier++) {
@@ -467,6 +505,7 @@ int main(void) {
         cmocka_unit_test(a_new_solver_gets_output_validation_and_timing),
         cmocka_unit_test(a_wrong_back_end_fails_and_is_not_timed),
         cmocka_unit_test(timing_takes_a_second_or_an_eighth_of_the_run),
+        cmocka_unit_test(a_job_that_is_read_while_the_device_opens_is_loaded_once),
         cmocka_unit_test(the_baseline_is_the_fastest_thread_count),
         cmocka_unit_test(a_job_in_double_on_a_card_that_is_slow_in_it_says_what_mixed_gains),
         cmocka_unit_test(a_sweep_times_its_baseline_once_for_each_shape),
