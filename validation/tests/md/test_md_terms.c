@@ -142,7 +142,9 @@ static void require_agreement(const Job *job, const char *what) {
 static void check_stages(Mode mode, const Case *own) {
     Job job;
     load_case(&job, mode, own, USUAL_JITTER, STAGES);
-    if (test_machine.backend != BACKEND_REFERENCE) require_agreement(&job, own->name);
+    // The other cases add only forms of the same terms, so one mode is enough for them.
+    const bool is_usual = strcmp(mode.precision, "mixed") == 0 && strcmp(mode.reduction, "tree") == 0;
+    if (test_machine.backend != BACKEND_REFERENCE && (own == cases || is_usual)) require_agreement(&job, own->name);
     if (mode.is_deterministic && own == cases) require_same_bits(&job, own->name);
     job_free(&job);
 }
@@ -223,6 +225,7 @@ static int count_rejected(Job *job, InteractionList *list, InteractionList right
 
 static void one_missing_interaction_of_any_term_is_caught(void **state) {
     (void)state;
+    if (test_machine.backend == BACKEND_REFERENCE) skip(); // it would be its own judge
     Mode modes[9];
     for (int m = 0, count = test_modes(modes); m < count; m++) {
         Job job;

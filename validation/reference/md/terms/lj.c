@@ -1,12 +1,19 @@
 // The reference for pair style lj, with its switches and its corrections for the tail.
 #include "validation/reference/md/pairs.h"
 
+// p is 6 or 12.
+static inline double inverse_power(double r, int p) {
+    const double sixth = 1 / square(r * r * r);
+    return p == 6 ? sixth : square(sixth);
+}
+
 // 1 / r^p, with a force that goes smoothly to zero.
-static Point force_switched_power(const LjSwitch *own, double p, double r) {
-    const double rc = own->cutoff, w = rc - own->from, s = fmax(0, r - own->from);
-    const double a = -p * ((p + 4) * rc - (p + 1) * own->from) / (pow(rc, p + 2) * w * w);
-    const double b = p * ((p + 3) * rc - (p + 1) * own->from) / (pow(rc, p + 2) * w * w * w);
-    const double c = pow(rc, -p) - a * w * w * w / 3 - b * w * w * w * w / 4, power = pow(r, -p);
+static inline Point force_switched_power(const LjSwitch *own, int p, double r) {
+    const double rc = own->cutoff, w = rc - own->from, s = r > own->from ? r - own->from : 0;
+    const double at_cutoff = inverse_power(rc, p), power = inverse_power(r, p);
+    const double a = -p * ((p + 4) * rc - (p + 1) * own->from) * at_cutoff / (rc * rc * w * w);
+    const double b = p * ((p + 3) * rc - (p + 1) * own->from) * at_cutoff / (rc * rc * w * w * w);
+    const double c = at_cutoff - a * w * w * w / 3 - b * w * w * w * w / 4;
     return (Point){power - a * s * s * s / 3 - b * s * s * s * s / 4 - c, -p * power / r - a * s * s - b * s * s * s};
 }
 
