@@ -156,7 +156,10 @@ bool allocate_arrays(Engine &engine, Error *error) {
 template <class T> bool upload_table(Engine &engine, const T *&table, int64_t count, Error *error) {
     const T *values = table;
     T *copy = nullptr;
-    if (!values) return true;
+    if (!values || count == 0) {
+        table = nullptr;
+        return true;
+    }
     if (!engine.allocate(copy, count, error)) return false;
     table = copy;
     return copy_and_wait(copy, values, count * static_cast<int64_t>(sizeof(T)), engine.stream, error);
