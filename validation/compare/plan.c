@@ -18,10 +18,12 @@ enum { FULL_RERUN_WINDOWS = 100, TYPICAL_PATCH_SITES = 100000 };
 #define GPU_SECONDS_PER_STATE_BYTE (50 / 3e12)
 #define GPU_LAUNCH_SECONDS 5e-6
 
-// The steps wait while a window's two states are fetched. A grid's patch is read by rows, which bounds the bytes.
+// The steps wait while a window's two states are fetched. A grid's patch is read by rows, so it costs no more than a
+// certain number of bytes to choose, and for each array.
 #define FETCH_SECONDS 1e-3
 #define FETCH_SECONDS_PER_BYTE 1e-9
-#define MAX_BYTES_FETCHED_BY_ROWS 64e6
+#define BYTES_TO_CHOOSE_ROWS 32e6
+#define BYTES_OF_ROWS 16e6
 #define MAX_FETCH_SHARE 0.015 // of the run
 
 // A run of T seconds on that GPU gets this many windows times the square root of T: one a minute through a night.
@@ -121,9 +123,11 @@ static double judging_seconds(Sizes sizes, Extent extent) {
 }
 
 static double fetching_seconds(Sizes sizes) {
-    const double bytes = state_bytes(sizes.problem, sizes.problem->site_count);
-    return FETCH_SECONDS + FETCH_SECONDS_PER_BYTE *
-                               (sizes.limits.patch_reads_all_sites ? bytes : fmin(bytes, MAX_BYTES_FETCHED_BY_ROWS));
+    const Problem *problem = sizes.problem;
+    const double bytes = state_bytes(problem, problem->site_count);
+    double by_rows = BYTES_TO_CHOOSE_ROWS;
+    for (int k = 0; k < problem->array_count; k++) by_rows += is_in_windows(&problem->arrays[k]) ? BYTES_OF_ROWS : 0;
+    return FETCH_SECONDS + FETCH_SECONDS_PER_BYTE * (sizes.limits.patch_reads_all_sites ? bytes : fmin(bytes, by_rows));
 }
 
 static int64_t count_for_long_run(Sizes sizes, Extent extent) {

@@ -10,7 +10,8 @@ endforeach()
 
 add_executable(faulty_deckhand support/faulty.c ${PROJECT_SOURCE_DIR}/app/main.c)
 target_link_libraries(faulty_deckhand PRIVATE driver)
-target_link_options(faulty_deckhand PRIVATE LINKER:--wrap=stepper_for LINKER:--wrap=live_validation_open)
+target_link_options(faulty_deckhand PRIVATE LINKER:--wrap=stepper_for LINKER:--wrap=live_validation_open
+                                            LINKER:--wrap=setpriority)
 
 add_library(killer MODULE support/killer.c)
 add_library(no_locks MODULE support/no_locks.c)

@@ -152,14 +152,16 @@ def test_a_step_needs_its_bore_captured_and_the_sphere_cannot(tmp_path):
 
 @pytest.mark.parametrize("factor", [0, 1.1])
 def test_winds_that_change_between_windows_are_found(tmp_path, factor):
+    """With no windows at all, the energy alone must tell."""
     deck = (
         QUIET
-        + """solver = "shallow_water"; validate = { mode = "windows"; }; output = { thermo_every = 100; };
+        + """solver = "shallow_water"; validate = { mode = "off"; }; output = { thermo_every = 100; };
            shallow_water = { case = "swm"; cells = [32, 32]; steps = 330; };"""
     )
     job = run_job(tmp_path, deck=deck)
     scale_checkpoint(job, ["u", "v", "u_old", "v_old"], factor)
-    message = deckhand(*run_arguments(tmp_path, {"shallow_water.steps": 3000}, deck), status=1).stderr
+    run_job(tmp_path, {"shallow_water.steps": 3000}, deck=deck)
+    message = deckhand("validate", job, status=1).stderr
     assert re.search(r'"drift of energy" failed: .*step 400', message)
 
 

@@ -11,10 +11,12 @@
 #include "validation/compare/sites.h"
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming): the linker's
 __typeof__(stepper_for) __real_stepper_for, __wrap_stepper_for;
 __typeof__(live_validation_open) __real_live_validation_open, __wrap_live_validation_open;
+__typeof__(setpriority) __wrap_setpriority;
 
 // It runs one job.
 static const Stepper *sound;
@@ -78,5 +80,11 @@ bool __wrap_live_validation_open(LiveValidation *live, Subject subject, hid_t fi
                                  Findings *findings, Arena *arena, Error *error) {
     return __real_live_validation_open(live, subject, file, is_background || getenv("JUDGE_IN_BACKGROUND"), findings,
                                        arena, error);
+}
+
+// At its own priority the judge would starve among the other tests.
+int __wrap_setpriority(__priority_which_t which, id_t who, int priority) {
+    (void)which, (void)who, (void)priority;
+    return 0;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming)
