@@ -4,12 +4,7 @@ add_library(solvers STATIC ${sources})
 target_link_libraries(solvers PUBLIC kernels ${HDF5_C_HL_LIBRARIES} HDF5::HDF5 ZLIB::ZLIB Found::utf8proc
                       PRIVATE Found::libcrypto Found::libcsv Found::udunits Threads::Threads rt)
 
-# The preprocessor cannot make #include lines from the table of pair styles.
-file(GLOB pair_keys CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} md/terms/*_keys.h)
-list(TRANSFORM pair_keys REPLACE "(.+)" "#include \"\\1\"\n")
-string(CONCAT pair_key_includes ${pair_keys})
-file(CONFIGURE OUTPUT generated/md_pair_key_includes.h CONTENT "${pair_key_includes}")
-set_source_files_properties(md/terms/pairs.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+include(${PROJECT_SOURCE_DIR}/cmake/pair_keys.cmake)
 
 function(add_optional_format format name header library)
   find_path(${library}_INCLUDE_DIR ${header} PATH_SUFFIXES ${library})

@@ -8,6 +8,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(${root}/cmake/dependencies.cmake)
+include(${root}/cmake/pair_keys.cmake)
 include_directories(${root})
 add_compile_definitions(_GNU_SOURCE)
 

@@ -213,7 +213,8 @@ bool md_export_lammps(const Problem *problem, const State *state, FILE *out, Err
 }
 
 // Velocities are there twice: in the deck's units, and as the `momenta` that ASE takes in its own. Other programs take
-// a column named `velo` to be in angstrom/fs, so in metal units it has another name.
+// a column named `velo` to be in angstrom/fs, so in metal units it has another name. A reader takes one mass for each
+// type, so masses by atom are left out.
 bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error *error) {
     Frame frame;
     if (!frame_of(problem, state, &frame, error)) return false;
@@ -222,9 +223,10 @@ bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error 
     fprintf(out, "%" PRId64 "\nLattice=\"%.17g 0 0 %.17g %.17g 0 %.17g %.17g %.17g\" Origin=\"%.17g %.17g %.17g\" ",
             atoms->count, e[BOX_LX], e[BOX_XY], e[BOX_LY], e[BOX_XZ], e[BOX_YZ], e[BOX_LZ], origin[0], origin[1],
             origin[2]);
-    fprintf(out, "Properties=type:I:1:pos:R:3:%s:R:3:momenta:R:3:masses:R:1%s%s:id:I:1:image:I:3 ",
+    fprintf(out, "Properties=type:I:1:pos:R:3:%s:R:3%s%s%s:id:I:1:image:I:3 ",
             strcmp(frame.md->units->time, "ps") == 0 ? "velocities" : "velo",
-            frame.charge ? ":initial_charges:R:1" : "", atoms->molecule ? ":molecule:I:1" : "");
+            atoms->own_mass ? "" : ":momenta:R:3:masses:R:1", frame.charge ? ":initial_charges:R:1" : "",
+            atoms->molecule ? ":molecule:I:1" : "");
     fprintf(out, "pbc=\"T T T\" step=%" PRId64 " units=%s", state->step, frame.md->units->name);
     if (has_bonds(&atoms->topology)) // so that no reader loses them unawares
         fprintf(out, " bonds=%" PRId64, atoms->topology.bonded[BONDED_BOND].count);
@@ -236,8 +238,10 @@ bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error 
         fprintf(out, "%d", atoms->type[i] + 1);
         put_vector(out, frame.position + 3 * i);
         put_vector(out, velocity);
-        put_vector(out, (double[]){scale * velocity[0], scale * velocity[1], scale * velocity[2]});
-        fprintf(out, " %.17g", mass);
+        if (!atoms->own_mass) {
+            put_vector(out, (double[]){scale * velocity[0], scale * velocity[1], scale * velocity[2]});
+            fprintf(out, " %.17g", mass);
+        }
         if (frame.charge) fprintf(out, " %.17g", frame.charge[i]);
         if (atoms->molecule) fprintf(out, " %" PRId64, atoms->molecule[i]);
         fprintf(out, " %" PRId64 " %d %d %d\n", atoms->id[i], image[0], image[1], image[2]);

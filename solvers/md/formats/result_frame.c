@@ -14,7 +14,8 @@ static bool read_box(hid_t file, int64_t frame, Box *box, Error *error) {
     return h5_read_verified(file, PARAMETER_GROUP "/box_origin", -1, ELEMENT_FLOAT64, 3, box->origin, error);
 }
 
-// A topology may have virtual sites, which have no mass.
+// A topology may have virtual sites, which have no mass. Masses that differ within a type, as repartitioned ones do,
+// are left to the topology and the deck.
 static bool read_identities(hid_t file, bool has_topology, Atoms *atoms, Error *error) {
     double *masses = atoms->position; // not yet in use
     double type_count = 0;
@@ -24,14 +25,18 @@ static bool read_identities(hid_t file, bool has_topology, Atoms *atoms, Error *
         !h5_read_verified(file, PARAMETER_GROUP "/type_count", -1, ELEMENT_FLOAT64, 1, &type_count, error)) {
         return false;
     }
+    bool is_by_type = true;
     atoms->type_count = (int)fmin(fmax(type_count, 0), MD_MAX_TYPES);
     for (int64_t i = 0; i < atoms->count; i++) {
         if (atoms->type[i] < 1 || atoms->type[i] > atoms->type_count ||
             !((masses[i] > 0 || (has_topology && masses[i] == 0)) && isfinite(masses[i]))) {
             return FAIL(error, "atom %" PRId64 " has an impossible species or mass", atoms->id[i]);
         }
-        atoms->mass[--atoms->type[i]] = masses[i];
+        double *of_type = &atoms->mass[--atoms->type[i]];
+        is_by_type &= *of_type == 0 || *of_type == masses[i];
+        *of_type = masses[i];
     }
+    if (!is_by_type) memset(atoms->mass, 0, MD_MAX_TYPES * sizeof *atoms->mass);
     return true;
 }
 

@@ -155,7 +155,8 @@ static bool add_topology(const Setting *group, FileFormat format, bool has_copie
                         " of type %d; they must be the same atoms",
                         frame->id[i], frame->type[i] + 1, whole.id[i], whole.type[i] + 1);
         }
-        if (format == FORMAT_LAMMPS && (is_result || whole.mass[whole.type[i]] == 0))
+        if (format == FORMAT_LAMMPS &&
+            ((is_result && frame->mass[frame->type[i]] > 0) || whole.mass[whole.type[i]] == 0))
             whole.mass[whole.type[i]] = frame->mass[frame->type[i]];
     }
     whole.box = frame->box;

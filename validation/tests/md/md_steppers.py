@@ -26,7 +26,8 @@ STEPPERS = {
         WINDOWS
         + 'precision = "mixed";'
         + WATER
-        + "thermostat = { temperature = 298; }; barostat = { pressure = 1; }; };",
+        + "thermostat = { temperature = 298; }; barostat = { pressure = 1; };"
+        + 'trajectory = { atoms = "molecule 1:9"; }; analysis = { rmsd = "molecule 1"; }; };',
     ),
     "stages": (
         "md.steps",
