@@ -1,6 +1,7 @@
 // Moving rows and totals between a domain's subdomains and the host.
 #include "kernels/grid/domain_parts.h"
 
+#include "kernels/runtime/device.h"
 #include <math.h>
 
 static int64_t packed_row_bytes(const Field *field) { return field->nx * field->element_bytes; }
@@ -38,11 +39,15 @@ static bool load_rows(const Domain *domain, const Field *field, int64_t local_ro
     Arena arena = {0};
     char *buffer = ARENA_NEW(&arena, char, at_once *row_bytes);
     bool ok = arena_ok(&arena, error);
+    Error ignored; // a buffer that cannot be pinned is only slower
+    const bool is_pinned =
+        ok && domain->table->is_gpu && count > 2 * at_once && device_pin(buffer, at_once * row_bytes, &ignored);
     for (int64_t done = 0; ok && done < count; done += at_once) {
         const int64_t rows = min_int64(at_once, count - done);
         ok = start.fill(start.source, (row + done) * field->nx, rows * field->nx, buffer, error) &&
              upload_rows(domain, field, local_row + done, rows, buffer, error);
     }
+    if (is_pinned && !device_unpin(buffer, ok ? error : &ignored)) ok = false;
     arena_free(&arena);
     return ok;
 }
