@@ -63,25 +63,12 @@ static Screening screening_for(const Coulomb *coulomb) {
     return screening;
 }
 
-static WaterShape water_shape(const MdModel *model) {
-    const Topology *topology = &model->topology;
-    if (topology->water_count == 0) return (WaterShape){0};
-    const uint32_t *atoms = topology->waters[0].atoms;
-    const double oxygen = model->inertia[model->type[atoms[0]]], hydrogen = model->inertia[model->type[atoms[1]]];
-    const double share = oxygen / (oxygen + 2 * hydrogen),
-                 height = topology->water_bond * cos(topology->water_angle / 2);
-    return (WaterShape){.oxygen_share = share,
-                        .ahead = (1 - share) * height,
-                        .behind = share * height,
-                        .aside = topology->water_bond * sin(topology->water_angle / 2)};
-}
-
 static PairLoop choose_loop(const MdModel *model) {
     if (model->pair_form == PAIR_EMBEDDED) return model->type_count == 1 ? LOOP_EMBEDDED : LOOP_ALLOY;
     if (model->pair_form == PAIR_CURVES) return LOOP_CURVES;
     if (model->lj_switch.kind != SWITCH_NONE) return LOOP_SWITCHED_LJ;
     if (model->coulomb.charge) return LOOP_CHARGED_LJ;
-    return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force && !model->barostat.is_on
+    return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force
                ? LOOP_PLAIN
                : LOOP_LJ;
 }
@@ -97,7 +84,9 @@ static void limit_stretch(const MdModel *model, MdConstants *constants) {
 
 MdConstants md_constants_for(const MdModel *model) {
     const Thermostat *thermostat = &model->thermostat;
-    const bool is_langevin = thermostat->kind == THERMOSTAT_LANGEVIN;
+    const double loss = thermostat->kind == THERMOSTAT_LANGEVIN ? -expm1(-model->dt / thermostat->damping) : 0;
+    const double last_thermal_energy =
+        thermostat->ramp_steps > 0 ? thermostat->end_thermal_energy : thermostat->thermal_energy;
     const double top_speed = md_longest_move(model) / model->dt;
     MdConstants constants = {
         .grid = cell_grid_for(model),
@@ -109,10 +98,15 @@ MdConstants md_constants_for(const MdModel *model) {
         .first_pair = model->pairs ? md_lj_terms(model->pairs[0], model->shifts_force) : (LjTerms){0},
         .lj_switch = switch_terms(&model->lj_switch),
         .screening = screening_for(&model->coulomb),
-        .water = water_shape(model),
         .top_speed_squared = (Real)(top_speed * top_speed),
-        .langevin_loss = (Real)(is_langevin ? -expm1(-model->dt / thermostat->damping) : 0),
-        .moves_bodies = model->topology.water_count > 0 || model->barostat.is_on || model->minimiser.is_on,
+        .fast_dt = (FastReal)model->dt,
+        .longest_move_squared = (FastReal)(md_longest_move(model) * md_longest_move(model)),
+        .langevin_loss = (FastReal)loss,
+        .first_noise_energy = (FastReal)(loss * (2 - loss) * thermostat->thermal_energy),
+        .last_noise_energy = (FastReal)(loss * (2 - loss) * last_thermal_energy),
+        .moves_bodies = md_moves_bodies(model),
+        .is_steered = scales_velocities(thermostat) || model->barostat.is_on,
+        .is_middle = model->is_middle,
         .wants_tensors = model->wants_tensors,
         .thermostat = *thermostat,
         .barostat = model->barostat,

@@ -23,7 +23,7 @@ enum { SITE_BITS = FAST_REAL_BITS == 64 ? 52 : 32 };
 
 // The inner loops, each compiled on its own.
 typedef enum {
-    LOOP_PLAIN, // Lennard-Jones with one type, and no tilt, force shift, charges or barostat
+    LOOP_PLAIN, // Lennard-Jones with one type, and no tilt, force shift or charges
     LOOP_LJ,
     LOOP_CHARGED_LJ,
     LOOP_SWITCHED_LJ, // with or without charges
@@ -71,11 +71,6 @@ typedef struct {
     FastReal force[LONG_SERIES], energy[LONG_SERIES];
 } Screening;
 
-// A rigid water in its own plane: the oxygen is at (0, ahead), and the hydrogens are at (+-aside, -behind).
-typedef struct {
-    double oxygen_share, ahead, behind, aside; // the share is of the mass
-} WaterShape;
-
 typedef struct {
     CellGrid grid;
     Box box;
@@ -91,12 +86,15 @@ typedef struct {
     SwitchTerms lj_switch; // for LOOP_SWITCHED_LJ
     Screening screening;
     FastReal pair_weight[3], coulomb_weight[3];
-    WaterShape water;
 
     Real drift[TRIANGLE_SIZE]; // change of a 64-bit fraction in one step, per unit velocity
     Real top_speed_squared;
-    Real langevin_loss; // the share of a velocity that one step takes; one minus it would round too coarsely
-    bool moves_bodies;  // rigid waters, a barostat or a minimiser call for the steps of body.h
+    FastReal fast_dt, longest_move_squared;
+    FastReal langevin_loss; // the share of a velocity that one step takes; one minus it would round too coarsely
+    FastReal first_noise_energy, last_noise_energy; // see langevin_noise_energy; at the ends of any ramp
+    bool moves_bodies;                              // see md_moves_bodies
+    bool is_steered;                                // the first step of each interval needs sums over all atoms
+    bool is_middle;
     bool wants_tensors;
     Thermostat thermostat;
     Barostat barostat;

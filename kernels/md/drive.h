@@ -1,5 +1,9 @@
-// The global state of the thermostat, the barostat and the minimiser, which steers all atoms. One thread works it out
-// from the totals of the present state, before any atom moves.
+// The global state of the thermostat, the barostat and the minimiser, which steers all atoms.
+//
+// Most steps need no sum over the atoms. Only a steered step does, which is the first of each interval: one thread
+// calls `steer` with its sums before any atom moves. The box stretches in that step and in the interval's last, so that
+// the piston does its work just where the pressure is known. After a stretch, or Langevin's noise, one thread calls
+// conclude_step.
 #pragma once
 
 #include "kernels/md/metric.h"
@@ -11,32 +15,88 @@ enum { DOWNHILL_STEPS_BEFORE_GROWTH = 5, LONGEST_STEP_IN_DT = 10, SHORTEST_STEPS
 #define MIXING_DECAY 0.99
 #define STEP_GROWTH 1.1
 
-// The box at one step, and the scaling that the step before applied.
+// What a step does besides velocity Verlet. It follows from the step's number, so no cut of a run can change it.
+typedef struct {
+    int64_t step;
+    bool is_half_step_behind; // the stored velocities are, as always but at a start
+    bool is_steered;
+    bool stretches, was_stretched; // the box, in this step and in the one before
+} Phase;
+
+POINTWISE Phase phase_at(const MdConstants *constants, int64_t step, bool is_half_step_behind) {
+    const int interval = constants->thermostat.interval, place = interval > 1 ? (int)(step % interval) : 0;
+    const bool has_piston = constants->barostat.is_on;
+    const Phase phase = {step, is_half_step_behind, constants->is_steered && place == 0,
+                         has_piston && (place == 0 || place == interval - 1), has_piston && place <= 1};
+    return phase;
+}
+
+// The sums over all atoms that a steered step of dynamics needs.
+enum {
+    SUM_KINETIC,
+    SUM_PUSH,   // of m a.a, in the middle scheme
+    SUM_STRESS, // three for a barostat: see kick_piston
+    STEERING_SUM_COUNT = SUM_STRESS + 3
+};
+
+// The box, and the stretch that led to it.
 typedef struct {
     Metric metric;
     BarostatState half_step;
-    double slowing[3]; // of the bodies, in each half of that step
+    FastReal length_of_unit[TRIANGLE_SIZE], units_of_length[TRIANGLE_SIZE]; // a unit is 2^-64 of an edge
+    // Over half of the stretch, what a length and a body's velocity gain, as shares of themselves.
+    FastReal growth[3], slowing[3];
 } BoxMotion;
 
+// The minimiser's next step: v = kept v + gained a, for `time`, which is 0 once it has converged.
 typedef struct {
-    BoxMotion present, next;
-    double strain; // the largest, from the one to the other
+    FastReal kept, gained, time, per_top_speed;
+} Descent;
+
+typedef struct {
+    BoxMotion present, next; // `next` is the box after the coming stretch
+    double strain;           // the largest of the interval's stretches
     ThermostatState thermostat;
-    Real nose_hoover_factor;
+    FastReal heating; // see find_heating
     MinimiserState minimiser;
-    double velocity_kept, acceleration_mixed; // by the minimiser, in this step
+    Descent descent;
 } Drive;
 
-ONE_COPY BoxMotion box_motion(const MdConstants *constants, const double edges[TRIANGLE_SIZE],
-                              BarostatState half_step) {
-    BoxMotion motion = {metric_for(constants, edges), half_step, {0}};
-    for (int axis = 0; axis < 3; axis++) motion.slowing[axis] = exp(-half_step.strain_rate[axis] * constants->dt / 2);
-    return motion;
+POINTWISE Piston piston_of(const MdConstants *constants) {
+    const Piston piston = {&constants->barostat, &constants->thermostat,
+                           constants->thermostat.interval * constants->dt, constants->uniform_virial};
+    return piston;
+}
+
+// An interval has two stretches, unless it is a single step.
+POINTWISE double time_of_stretch(const MdConstants *constants) {
+    const int interval = constants->thermostat.interval;
+    return interval > 1 ? interval * constants->dt / 2 : constants->dt;
+}
+
+// The box with these edges, after `stretches` (0 or 1) at this strain rate. A resumed run must round as the first did.
+ONE_COPY void set_box_motion(BoxMotion *box, const MdConstants *constants, const double old_edges[TRIANGLE_SIZE],
+                             BarostatState half_step, int stretches) {
+    double edges[TRIANGLE_SIZE], factor[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const double growth = expm1(half_step.strain_rate[axis] * time_of_stretch(constants) / 2);
+        box->growth[axis] = (FastReal)growth;
+        box->slowing[axis] = (FastReal)(-growth / (1 + growth));
+        factor[axis] = 1 + stretches * growth * (2 + growth);
+    }
+    UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) edges[k] = old_edges[k] * factor[ROW_OF(k)];
+    box->metric = metric_for(constants, edges);
+    box->half_step = half_step;
+    for (int k = 0; k < TRIANGLE_SIZE; k++) {
+        box->length_of_unit[k] = (FastReal)(0x1p-64 * box->metric.edges[k]);
+        box->units_of_length[k] = (FastReal)(0x1p64 * box->metric.inverse[k]);
+    }
 }
 
 // The host's exp may round differently from the device's, so the gpu engine calls this on the device.
 POINTWISE void resume_box_motion(Drive *drive, const MdConstants *constants) {
-    drive->present = drive->next = box_motion(constants, drive->present.metric.edges, drive->present.half_step);
+    set_box_motion(&drive->present, constants, drive->present.metric.edges, drive->present.half_step, 0);
+    set_box_motion(&drive->next, constants, drive->present.metric.edges, drive->present.half_step, 1);
 }
 
 // To be followed by resume_box_motion.
@@ -63,74 +123,82 @@ POINTWISE double shake_piston(Piston piston, int64_t step, BarostatState *state)
     const Barostat *barostat = piston.barostat;
     FastReal normal[3];
     normal_vector(random_bits(piston.thermostat->seed, 0, step, RANDOM_FOR_BAROSTAT), normal);
-    const double before = piston_energy(piston, state), decay = piston.dt / barostat->damping;
-    const double inertia = piston_inertia(piston) * (barostat->is_coupled ? moving_axes(barostat) : 1);
-    const double spread = sqrt(-expm1(-2 * decay) * thermal_energy_at(piston.thermostat, step) / inertia);
-    for (int axis = 0; axis < 3; axis++) {
-        const double noise = spread * (double)(barostat->is_coupled ? normal[0] : normal[axis]);
-        if (barostat->moves[axis]) state->strain_rate[axis] = exp(-decay) * state->strain_rate[axis] + noise;
+    const double before = piston_energy(piston, state), loss = -expm1(-piston.time / barostat->damping);
+    const double variance = loss * (2 - loss) * thermal_energy_at(piston.thermostat, step) / piston_inertia(piston);
+    UNROLLED for (int axis = 0; axis < 3; axis++) {
+        if (!barostat->moves[axis]) continue;
+        const double own = (double)(leading_axis(barostat, axis) == axis ? normal[axis] : normal[0]);
+        state->strain_rate[axis] +=
+            sqrt(variance / axes_moving_with(barostat, axis)) * own - loss * state->strain_rate[axis];
     }
     return piston_energy(piston, state) - before;
 }
 
-// Returns whether the run must pause after this step. A strain that is too large is recorded, but not applied.
-POINTWISE bool steer_box(Drive *drive, const MdConstants *constants, const double totals[TOTAL_COUNT], int64_t step,
-                         bool is_half_step_behind) {
-    const Piston piston = {&constants->barostat, &constants->thermostat, constants->dt, constants->uniform_virial};
+// A strain that is too large is recorded, but not applied, and conclude_step stops the run.
+POINTWISE void steer_box(Drive *drive, const MdConstants *constants, const double stress[3], Phase phase) {
+    const Piston piston = piston_of(constants);
     const double volume = metric_volume(&drive->present.metric);
     BarostatState state = drive->present.half_step;
-    if (is_half_step_behind) kick_piston(piston, totals, volume, step, &state);
-    drive->thermostat.work += shake_piston(piston, step, &state);
-    kick_piston(piston, totals, volume, step, &state);
+    if (phase.is_half_step_behind) kick_piston(piston, stress, volume, phase.step, &state);
+    drive->thermostat.work += shake_piston(piston, phase.step, &state);
+    kick_piston(piston, stress, volume, phase.step, &state);
 
     drive->strain = 0;
     for (int axis = 0; axis < 3; axis++) {
-        const double strain = state.strain_rate[axis] * constants->dt;
+        const double strain = state.strain_rate[axis] * time_of_stretch(constants);
         if (!(fabs(strain) <= fabs(drive->strain))) drive->strain = strain;
     }
-    if (!(fabs(drive->strain) <= MD_LARGEST_STRAIN)) return true;
-    double edges[TRIANGLE_SIZE];
-    UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) edges[k] =
-        drive->present.metric.edges[k] * exp(state.strain_rate[ROW_OF(k)] * constants->dt);
-    drive->next = box_motion(constants, edges, state);
-    for (int axis = 0; axis < 3; axis++) {
-        const double pushes = outside_push(piston, axis, volume, step) +
-                              outside_push(piston, axis, metric_volume(&drive->next.metric), step);
-        drive->thermostat.work += pushes / 2 * state.strain_rate[axis] * constants->dt;
-    }
-    return has_outgrown_box(constants, &drive->next.metric);
+    if (fabs(drive->strain) <= MD_LARGEST_STRAIN)
+        set_box_motion(&drive->next, constants, drive->present.metric.edges, state, 1);
 }
 
+// Before the atoms move in a steered step of dynamics.
+ONE_COPY void steer(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT], Phase phase) {
+    if (constants->thermostat.kind != THERMOSTAT_LANGEVIN)
+        drive->heating = find_heating(&drive->thermostat, sums[SUM_KINETIC], sums[SUM_PUSH], constants, phase.step);
+    if (constants->barostat.is_on) steer_box(drive, constants, sums + SUM_STRESS, phase);
+}
+
+// After the atoms have moved. Returns whether the run must pause, because the box has changed too much.
+ONE_COPY bool conclude_step(Drive *drive, const MdConstants *constants, Phase phase, double langevin_work) {
+    drive->thermostat.work += langevin_work;
+    if (!phase.stretches) return false;
+    if (!(fabs(drive->strain) <= MD_LARGEST_STRAIN)) return true;
+    const Piston piston = piston_of(constants);
+    for (int axis = 0; axis < 3; axis++) {
+        const double pushes = outside_push(piston, axis, metric_volume(&drive->present.metric), phase.step) +
+                              outside_push(piston, axis, metric_volume(&drive->next.metric), phase.step);
+        drive->thermostat.work += pushes / 2 * drive->next.half_step.strain_rate[axis] * time_of_stretch(constants);
+    }
+    drive->present = drive->next;
+    if (phase.is_steered && constants->thermostat.interval > 1)
+        set_box_motion(&drive->next, constants, drive->present.metric.edges, drive->present.half_step, 1);
+    return has_outgrown_box(constants, &drive->present.metric);
+}
+
+// Before the atoms move in each step of a minimiser.
 POINTWISE void steer_minimiser(Drive *drive, const MdConstants *constants, const double totals[TOTAL_COUNT]) {
     MinimiserState *state = &drive->minimiser;
-    drive->velocity_kept = drive->acceleration_mixed = 0;
     if (sqrt(totals[TOTAL_FORCE_SQUARES] / constants->atom_count) <= constants->minimiser.force_tolerance)
         state->has_converged = 1;
+    drive->descent.time = 0;
     if (state->has_converged != 0) return;
     if (state->dt == 0) state->dt = constants->dt, state->mixing = FIRST_MIXING;
-    if (!(totals[TOTAL_POWER] >= 0)) {
+    double kept = 0, mixed = 0;
+    if (totals[TOTAL_POWER] >= 0) {
+        kept = 1 - state->mixing;
+        mixed = state->mixing * sqrt(2 * totals[TOTAL_KINETIC] / totals[TOTAL_PUSH]);
+        if (++state->downhill_steps > DOWNHILL_STEPS_BEFORE_GROWTH) {
+            state->dt = fmin(state->dt * STEP_GROWTH, LONGEST_STEP_IN_DT * constants->dt);
+            state->mixing *= MIXING_DECAY;
+        }
+    } else {
         state->dt = fmax(state->dt / 2, constants->dt / SHORTEST_STEPS_IN_DT);
         state->mixing = FIRST_MIXING;
         state->downhill_steps = 0;
-        return;
     }
-    drive->velocity_kept = 1 - state->mixing;
-    drive->acceleration_mixed = state->mixing * sqrt(2 * totals[TOTAL_KINETIC] / totals[TOTAL_PUSH]);
-    if (++state->downhill_steps <= DOWNHILL_STEPS_BEFORE_GROWTH) return;
-    state->dt = fmin(state->dt * STEP_GROWTH, LONGEST_STEP_IN_DT * constants->dt);
-    state->mixing *= MIXING_DECAY;
-}
-
-static inline bool needs_steering(const MdConstants *constants) {
-    return constants->thermostat.kind == THERMOSTAT_NOSE_HOOVER || constants->barostat.is_on ||
-           constants->minimiser.is_on;
-}
-
-// Returns whether the run must pause after this step, because the box has changed too much.
-POINTWISE bool steer(Drive *drive, const MdConstants *constants, const double totals[TOTAL_COUNT], int64_t step,
-                     bool is_half_step_behind) {
-    if (constants->minimiser.is_on) steer_minimiser(drive, constants, totals);
-    if (constants->thermostat.kind == THERMOSTAT_NOSE_HOOVER)
-        drive->nose_hoover_factor = advance_nose_hoover(&drive->thermostat, totals[TOTAL_KINETIC], constants, step);
-    return constants->barostat.is_on && steer_box(drive, constants, totals, step, is_half_step_behind);
+    drive->descent.kept = (FastReal)kept;
+    drive->descent.gained = (FastReal)(mixed + state->dt);
+    drive->descent.time = (FastReal)state->dt;
+    drive->descent.per_top_speed = (FastReal)(state->dt / constants->minimiser.longest_move);
 }

@@ -16,7 +16,7 @@ typedef struct {
     const int32_t *type; // from 0, by atom index
     int type_count;
     const double *inertia;     // by type: mass, in energy per velocity squared
-    const double *own_inertia; // by atom index, in place of that, or NULL; 0 for a virtual site
+    const double *own_inertia; // by atom index, or NULL; 0 for a virtual site. `inertia` is then a mean.
 
     PairForm pair_form;
     const LjCoefficients *pairs; // [type_count][type_count], symmetric; NULL unless PAIR_LJ
@@ -33,6 +33,7 @@ typedef struct {
 
     Box box;
     double dt;
+    bool is_middle; // the middle scheme of docs/md-protocols.md; never with a minimiser
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
@@ -51,6 +52,12 @@ typedef struct {
 
 static inline double md_inertia_of(const MdModel *model, int64_t atom_index) {
     return model->own_inertia ? model->own_inertia[atom_index] : model->inertia[model->type[atom_index]];
+}
+
+// Whether engines take the general step of constraints/body.h, and not plain velocity Verlet.
+static inline bool md_moves_bodies(const MdModel *model) {
+    return model->topology.cluster_count > 0 || model->own_inertia || model->thermostat.kind != THERMOSTAT_NONE ||
+           model->minimiser.is_on;
 }
 
 // An atom that would move further than this in one step stops the run.

@@ -1,5 +1,5 @@
-// Velocity Verlet. A step is: the thermostat for dt, half a kick, a drift, new forces, half a kick.
-// An engine does the last half kick at the start of the next step, when it has those forces in hand.
+// Velocity Verlet for lone atoms at constant energy: half a kick, a drift, new forces, half a kick. An engine does the
+// last half kick at the start of the next step, when it has those forces in hand. constraints/body.h has all other steps.
 #pragma once
 
 #include "kernels/md/atom.h"

@@ -13,7 +13,8 @@ POINTWISE double thermal_energy_at(const Thermostat *thermostat, int64_t step) {
 typedef struct {
     const Barostat *barostat;
     const Thermostat *thermostat;
-    double dt, uniform_virial;
+    double time; // of one interval
+    double uniform_virial;
 } Piston;
 
 POINTWISE double piston_inertia(Piston piston) {
@@ -34,23 +35,32 @@ POINTWISE double outside_push(Piston piston, int axis, double volume, int64_t st
            thermal_energy_at(piston.thermostat, step);
 }
 
-POINTWISE int moving_axes(const Barostat *barostat) {
-    return barostat->moves[0] + barostat->moves[1] + barostat->moves[2];
+// Axes that keep their proportions share one strain rate, and the random numbers of this axis.
+POINTWISE int leading_axis(const Barostat *barostat, int axis) {
+    const bool is_free = barostat->coupling == COUPLING_PER_AXIS ||
+                         (barostat->coupling == COUPLING_SEMI_ISOTROPIC && axis == 2);
+    return is_free ? axis : 0;
 }
 
-// Half a step's kick, from the totals of the state at `step`.
-POINTWISE void kick_piston(Piston piston, const double totals[TOTAL_COUNT], double volume, int64_t step,
-                           BarostatState *state) {
+POINTWISE bool moves_with(const Barostat *barostat, int axis, int other) {
+    return barostat->moves[other] && leading_axis(barostat, other) == leading_axis(barostat, axis);
+}
+
+POINTWISE int axes_moving_with(const Barostat *barostat, int axis) {
+    return moves_with(barostat, axis, 0) + moves_with(barostat, axis, 1) + moves_with(barostat, axis, 2);
+}
+
+// Half an interval's kick. `stress` is the diagonal of the pressure tensor at `step`, times the volume, without the
+// uniform terms.
+POINTWISE void kick_piston(Piston piston, const double stress[3], double volume, int64_t step, BarostatState *state) {
     const Barostat *barostat = piston.barostat;
-    double push[3], mean = 0;
+    double push[3];
+    for (int axis = 0; axis < 3; axis++) push[axis] = stress[axis] + outside_push(piston, axis, volume, step);
     for (int axis = 0; axis < 3; axis++) {
-        push[axis] = totals[TOTAL_FLUX_TENSOR + axis] + totals[TOTAL_VIRIAL_TENSOR + axis] +
-                     outside_push(piston, axis, volume, step);
-        if (barostat->moves[axis]) mean += push[axis] / moving_axes(barostat);
-    }
-    for (int axis = 0; axis < 3; axis++) {
+        double sum = 0;
+        for (int other = 0; other < 3; other++) sum += moves_with(barostat, axis, other) ? push[other] : 0;
         if (barostat->moves[axis])
             state->strain_rate[axis] +=
-                (barostat->is_coupled ? mean : push[axis]) * piston.dt / (2 * piston_inertia(piston));
+                sum * piston.time / (2 * axes_moving_with(barostat, axis) * piston_inertia(piston));
     }
 }

@@ -7,7 +7,7 @@
 
 C_LINKAGE_BEGIN
 
-typedef enum { THERMOSTAT_NONE, THERMOSTAT_NOSE_HOOVER, THERMOSTAT_LANGEVIN } ThermostatKind;
+typedef enum { THERMOSTAT_NONE, THERMOSTAT_NOSE_HOOVER, THERMOSTAT_LANGEVIN, THERMOSTAT_V_RESCALE } ThermostatKind;
 enum { NOSE_HOOVER_LINKS = 3 };
 
 typedef struct {
@@ -19,12 +19,26 @@ typedef struct {
     // If ramp_steps is above 0, kB T goes to `end_thermal_energy` over that many steps from `ramp_start`.
     double end_thermal_energy;
     int64_t ramp_start, ramp_steps;
+    // Nose-Hoover, velocity rescaling and the barostat act at the multiples of this many steps. It is at least 1.
+    int interval;
+    int chain_substeps; // in which Nose-Hoover covers an interval
 } Thermostat;
 
-// It needs a thermostat, whose temperature and seed it shares.
+// The middle scheme counts the kinetic energy of the half steps, which exceeds that of a whole step. A thermostat
+// believes this share of its target at most, since forces that claim more are those of a start with close contacts.
+#define MAX_HIDDEN_HEAT 0.25
+
+static inline bool scales_velocities(const Thermostat *thermostat) {
+    return thermostat->kind == THERMOSTAT_NOSE_HOOVER || thermostat->kind == THERMOSTAT_V_RESCALE;
+}
+
+// Which of the axes that move keep their proportions: none, all, or x and y.
+typedef enum { COUPLING_PER_AXIS, COUPLING_ISOTROPIC, COUPLING_SEMI_ISOTROPIC } Coupling;
+
+// It needs a thermostat, whose temperature, seed and interval it shares.
 typedef struct {
     bool is_on;
-    bool is_coupled; // the axes that move keep their proportions
+    Coupling coupling;
     bool moves[3];
     double pressure[3]; // as an energy density
     double damping;     // a time
@@ -61,7 +75,8 @@ enum {
     RANDOM_FOR_TYPES,
     RANDOM_FOR_PATCHES,
     RANDOM_FOR_BAROSTAT,
-    RANDOM_FOR_SEEDS
+    RANDOM_FOR_SEEDS,
+    RANDOM_FOR_RESCALING
 };
 
 C_LINKAGE_END

@@ -10,16 +10,11 @@
     (void *)((tables)->name = arena_alloc(arena, (tables)->name##_count = (count), sizeof *(tables)->name))
 
 static void add_types(const MdModel *model, Arena *arena, MdTables *tables) {
-    const Thermostat *thermostat = &model->thermostat;
-    const double share_renewed =
-        thermostat->kind == THERMOSTAT_LANGEVIN ? -expm1(-2 * model->dt / thermostat->damping) : 0;
     TypeTerms *types = NEW_TABLE(tables, types, model->type_count, arena);
     for (int type = 0; types && type < model->type_count; type++) {
         const double inertia = model->inertia[type];
-        types[type] = (TypeTerms){.half_kick = (Real)(0.5 * model->dt / inertia),
-                                  .noise = (Real)sqrt(share_renewed * thermostat->thermal_energy / inertia),
-                                  .inertia = inertia,
-                                  .mobility = 1 / inertia};
+        types[type] = (TypeTerms){
+.half_kick = (Real)(0.5 * model->dt / inertia), .fast_inertia = (FastReal)inertia, .inertia = inertia};
     }
     LjTerms *pairs =
         model->pairs ? NEW_TABLE(tables, pairs, (int64_t)model->type_count * model->type_count, arena) : NULL;
@@ -143,29 +138,48 @@ static bool add_bonded(const MdModel *model, int tile_slots, Arena *arena, Arena
     return true;
 }
 
+static BodyTerms terms_of_cluster(const MdModel *model, const Cluster *cluster) {
+    BodyTerms terms = {.member_count = (uint16_t)(cluster->atom_count + cluster->has_site),
+                       .side_count = (uint16_t)cluster->side_count,
+                       .site_weight = (FastReal)cluster->site_weight};
+    memcpy(terms.atoms, cluster->atoms, sizeof terms.atoms);
+    for (int k = 0; k < cluster->atom_count; k++) terms.inertia[k] = (FastReal)md_inertia_of(model, cluster->atoms[k]);
+    for (int c = 0; c < cluster->side_count; c++)
+        terms.length_squared[c] = (FastReal)(cluster->lengths[c] * cluster->lengths[c]);
+    return terms;
+}
+
+static int64_t count_bodies(const MdModel *model) {
+    int64_t count = model->atom_count;
+    FOR_EACH_CLUSTER(cluster, &model->topology) count -= cluster->atom_count + cluster->has_site - 1;
+    return count;
+}
+
+static bool lists_bodies(const MdModel *model) { return model->topology.cluster_count > 0 || model->own_inertia; }
+
 static void add_bodies(const MdModel *model, Arena *arena, Arena *scratch, MdTables *tables) {
-    uint32_t *bodies = NEW_TABLE(tables, bodies, model->atom_count, arena);
-    bool *is_in_water = ARENA_NEW(scratch, bool, model->atom_count);
-    if (!bodies || !is_in_water) return;
-    int64_t count = 0;
-    for (; count < 3 * tables->water_count; count++) {
-        bodies[count] = model->topology.waters[count / 3].atoms[count % 3];
-        is_in_water[bodies[count]] = true;
+    BodyTerms *next = NEW_TABLE(tables, bodies, tables->body_count, arena);
+    bool *is_in_cluster = ARENA_NEW(scratch, bool, model->atom_count);
+    if (!next || !is_in_cluster) return;
+    FOR_EACH_CLUSTER(cluster, &model->topology) {
+        *next = terms_of_cluster(model, cluster);
+        for (int k = 0; k < next->member_count; k++) is_in_cluster[cluster->atoms[k]] = true;
+        tables->water_count += cluster->is_water;
+        next++;
     }
-    for (int64_t atom_index = 0; atom_index < model->atom_count; atom_index++) {
-        if (!is_in_water[atom_index]) bodies[count++] = (uint32_t)atom_index;
+    for (int64_t i = 0; i < model->atom_count; i++) {
+        if (!is_in_cluster[i]) *next++ = terms_of_cluster(model, &(Cluster){.atoms = {(uint32_t)i}, .atom_count = 1});
     }
 }
 
 bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables *tables, Error *error) {
-    const int64_t waters = model->topology.water_count;
-    *tables = (MdTables){.water_count = waters, .body_count = model->atom_count - 2 * waters};
+    *tables = (MdTables){.cluster_count = model->topology.cluster_count, .body_count = count_bodies(model)};
     Arena scratch = {0};
     add_types(model, arena, tables);
     add_kinds(model, arena, &scratch, tables);
     if (model->pair_form != PAIR_LJ) add_curves(model, arena, tables);
     if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
-    if (waters > 0) add_bodies(model, arena, &scratch, tables);
+    if (lists_bodies(model)) add_bodies(model, arena, &scratch, tables);
     const bool ok = add_bonded(model, tile_slots, arena, &scratch, tables, error) && arena_ok(arena, error) &&
                     arena_ok(&scratch, error);
     arena_free(&scratch);
@@ -174,6 +188,6 @@ bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables 
 
 double md_table_bytes(const MdModel *model) {
     const double specials = (double)model->topology.special_count;
-    return tile_bytes(model) + 2 * specials * sizeof(uint32_t) +
+    return tile_bytes(model) + (lists_bodies(model) ? (double)count_bodies(model) * sizeof(BodyTerms) : 0) + 2 * specials * sizeof(uint32_t) +
            (double)model->atom_count * (double)(2 * sizeof(uint32_t) + (specials > 0 ? sizeof(int64_t) : 0));
 }

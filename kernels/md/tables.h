@@ -8,9 +8,16 @@ C_LINKAGE_BEGIN
 
 typedef struct {
     Real half_kick; // dt / (2 inertia)
-    Real noise;     // Langevin: the standard deviation added to a velocity component in one step
-    double inertia, mobility;
+    FastReal fast_inertia;
+    double inertia;
 } TypeTerms;
+
+// A cluster, or an atom that is in none. It takes 64 bytes in single precision.
+typedef struct {
+    alignas(16) uint32_t atoms[MAX_CLUSTER_ATOMS]; // as in a Cluster
+    uint16_t member_count, side_count;             // the first counts any virtual site
+    FastReal inertia[MAX_CLUSTER_ATOMS], length_squared[MAX_CLUSTER_SIDES], site_weight;
+} BodyTerms;
 
 // One piece of a curve, by rising power of the place within it, from 0 to 1.
 typedef struct {
@@ -47,7 +54,7 @@ enum { GPU_TILE_SLOTS = 1024 };
     X(uint32_t, batch_words) \
     X(uint32_t, slot_ends) \
     X(FastReal, parameters)   /* see terms/packing.h */ \
-    X(uint32_t, bodies)       /* indices: three for each rigid water, then those of all other atoms */
+    X(BodyTerms, bodies)      /* with clusters or masses by atom: the waters, the stars, and then all other atoms */
 // clang-format on
 
 typedef struct {
@@ -57,7 +64,7 @@ typedef struct {
     MD_TABLES(DECLARE_TABLE)
 #undef DECLARE_TABLE
     int styles[BONDED_TERM_COUNT];
-    int64_t water_count, body_count;
+    int64_t water_count, cluster_count, body_count;
     CurveTerms first_curve, first_density; // copies, which a loop for one type can keep in registers
     int64_t density_piece_count;           // all densities lie within this many of the first pieces
     uint64_t density_texture;              // on a GPU, in single precision: a texture of those pieces

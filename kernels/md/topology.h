@@ -41,7 +41,22 @@ typedef struct {
     double weight;
 } VirtualSite;
 
-// A reader fills the bonded lists. The loader works out the rest, and leaves the bonds and angles of rigid waters out
+enum { MAX_CLUSTER_ATOMS = 5, MAX_CLUSTER_SIDES = 4 };
+
+// Atoms that move together: a water, or a star of one atom and the hydrogens whose bonds to it are constrained. Its
+// sides are the distances that are held. A flexible water has none, and is a cluster only if it has a virtual site.
+typedef struct {
+    uint32_t atoms[MAX_CLUSTER_ATOMS]; // the heavy atom, its hydrogens, and then any virtual site
+    int atom_count, side_count;        // the first leaves out the site
+    bool is_water, has_site;
+    double lengths[MAX_CLUSTER_SIDES], site_weight;
+} Cluster;
+
+// A side leads from its tail to its head, which are places in `atoms`. All start at the heavy atom, but a water's third.
+static inline int cluster_tail(const Cluster *cluster, int side) { return cluster->is_water && side == 2; }
+static inline int cluster_head(const Cluster *cluster, int side) { return cluster->is_water && side == 2 ? 2 : side + 1; }
+
+// A reader fills the bonded lists. The loader works out the rest, and leaves constrained bonds and angles out
 // of the model's copy.
 typedef struct {
     InteractionList bonded[BONDED_TERM_COUNT];
@@ -61,6 +76,10 @@ typedef struct {
     // From a reader. No bonded term acts on a site, but it needs its own exclusions.
     int64_t virtual_site_count;
     const VirtualSite *virtual_sites;
+
+    // Only the model's copy has these. Waters come first.
+    int64_t cluster_count;
+    const Cluster *clusters;
 } Topology;
 
 #define FOR_EACH_INTERACTION(item, topology, term)                                                                     \
@@ -76,6 +95,27 @@ static inline int64_t count_interactions(const Topology *topology) {
     int64_t count = 0;
     for (int term = 0; term < BONDED_TERM_COUNT; term++) count += topology->bonded[term].count;
     return count;
+}
+
+#define FOR_EACH_CLUSTER(item, topology)                                                                               \
+    for (const Cluster *item = (topology)->clusters, *item##_end = (item) ? (item) + (topology)->cluster_count : (item); \
+         (item) != item##_end; (item)++)
+
+static inline int64_t count_constraints(const Topology *topology) {
+    int64_t count = 0;
+    FOR_EACH_CLUSTER(cluster, topology) count += cluster->side_count;
+    return count;
+}
+
+// The longest constrained bond, or 0.
+static inline double cluster_reach(const Topology *topology) {
+    double reach = 0;
+    FOR_EACH_CLUSTER(cluster, topology) {
+        for (int side = 0; side < cluster->side_count; side++) {
+            if (cluster_tail(cluster, side) == 0 && cluster->lengths[side] > reach) reach = cluster->lengths[side];
+        }
+    }
+    return reach;
 }
 
 static inline bool has_bonds(const Topology *topology) { return topology->bonded[BONDED_BOND].count > 0; }

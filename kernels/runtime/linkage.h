@@ -15,11 +15,13 @@
 #define ONE_COPY static __device__ __noinline__
 #define RARE_PATH static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 #else
 #define POINTWISE static inline __attribute__((always_inline))
 #define ONE_COPY static __attribute__((noinline, unused)) // so that it rounds alike for every caller
 #define RARE_PATH POINTWISE // on a CPU a call, however rare, costs the loop around it its vector registers
 #define UNROLLED _Pragma("GCC unroll 16")
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
 #endif
 
 #define PASTE_EXPANDED(a, b) a##_##b

@@ -64,7 +64,7 @@ static void describe_arrays(MdProblem *md, Arena *arena) {
     double *mass = ARENA_NEW(arena, double, atoms->count);
     for (int64_t i = 0; species && mass && i < atoms->count; i++) {
         species[i] = atoms->type[i] + 1;
-        mass[i] = atoms->mass[atoms->type[i]];
+        mass[i] = mass_of(atoms, i);
     }
     const Units *units = md->units;
     const Axis atom = {.name = "atom", .length = atoms->count, .labels = atoms->id};
@@ -146,11 +146,13 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
     // Langevin forgets the energy error of each damping time instead of letting it cancel.
     const double heat_leak = has_bonds(&model->topology) ? 1e-2 : 2e-3; // bonds are stiff for their usual steps
     const double renewal = thermostat->kind == THERMOSTAT_LANGEVIN ? fmin(1, stage->dt / thermostat->damping) : 0;
+    // Velocity Verlet's energy swings with the square of the step, and constraints are there to allow a long one.
+    const double swing = md->constrained == CONSTRAIN_H_BONDS ? 0.003 * pow(fmin(stage->dt / md_femtosecond(md), 4), 2) : 0;
     const Invariant energy = {.observable = MD_CONSERVED_ENERGY,
                               .scale_observable = MD_KINETIC_ENERGY,
                               .scale_power = 1,
                               .absolute = 1e-4 * count * model->energy_scale + coulomb_error,
-                              .relative = 1e-2 + 1e-2 / sqrt(count),
+                              .relative = (1e-2 + swing) * (1 + 1 / sqrt(count)),
                               .relative_per_step = 2e-7 + heat_leak * renewal,
                               // A thermostat takes away the heat that would build up without one.
                               .most_growth = thermostat->kind == THERMOSTAT_NONE ? 0.05 : INFINITY,
@@ -181,7 +183,7 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
 }
 
 static const char *name_protocol(const MdProblem *md, Arena *arena) {
-    static const char *const thermostats[] = {"", "Nose-Hoover ", "Langevin "};
+    static const char *const thermostats[] = {"", "Nose-Hoover ", "Langevin ", "v-rescale "};
     const MdStage *stage = md->stages;
     if (md->stage_count > 1) return arena_format(arena, "%d stages", md->stage_count);
     if (stage->minimiser.is_on) return "FIRE";

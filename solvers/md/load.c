@@ -6,8 +6,32 @@
 // The first cells of a lattice show any overlap that the rest would.
 enum { LATTICE_ATOMS_TO_CHECK = 100000 };
 
+void md_find_inertia(Arena *arena, MdProblem *md) {
+    const Atoms *atoms = &md->atoms;
+    double *inertia = ARENA_NEW(arena, double, atoms->type_count);
+    double *own = atoms->own_mass ? ARENA_NEW(arena, double, atoms->count) : NULL;
+    if (!inertia || (atoms->own_mass && !own)) return;
+    int64_t counts[MD_MAX_TYPES] = {0};
+    md->total_mass = 0;
+    for (int64_t i = 0; i < atoms->count; i++) {
+        md->total_mass += mass_of(atoms, i);
+        if (!own) continue;
+        own[i] = atoms->own_mass[i] * md->units->inertia_of_mass;
+        inertia[atoms->type[i]] += (own[i] - inertia[atoms->type[i]]) / (double)++counts[atoms->type[i]];
+    }
+    for (int type = 0; !own && type < atoms->type_count; type++)
+        inertia[type] = atoms->mass[type] * md->units->inertia_of_mass;
+    md->model.inertia = inertia;
+    md->model.own_inertia = own;
+}
+
 static void load_masses(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     Atoms *atoms = &md->atoms;
+    if (atoms->own_mass) {
+        md_refuse_key(group, "masses", "does not go with a topology, which gives each atom its own mass", faults);
+        md_find_inertia(arena, md);
+        return;
+    }
     const Setting *given = setting_find(group, "masses");
     if (given && given->child_count != atoms->type_count) {
         setting_fault(faults, given, "must have one mass for each of the %d types, not %d", atoms->type_count,
@@ -17,8 +41,7 @@ static void load_masses(Setting *group, Arena *arena, MdProblem *md, Faults *fau
     int type = 0;
     FOR_EACH_CHILD(item, given) atoms->mass[type++] = item->real;
     Setting *resolved = given ? NULL : setting_resolve(arena, group, "masses", NULL);
-    double *inertia = ARENA_NEW(arena, double, atoms->type_count);
-    for (type = 0; inertia && type < atoms->type_count; type++) {
+    for (type = 0; type < atoms->type_count; type++) {
         if (atoms->mass[type] == 0 && !md->units->is_reduced) {
             setting_fault(faults, group, "type %d has no mass; add masses = [...], in g/mol, with one for each type",
                           type + 1);
@@ -26,11 +49,9 @@ static void load_masses(Setting *group, Arena *arena, MdProblem *md, Faults *fau
         if (atoms->mass[type] == 0 && md->units->is_reduced && setting_find(group, "atoms.file"))
             setting_reading(group, "neither md.atoms.file nor md.masses gives every type a mass; 1 is assumed");
         if (atoms->mass[type] == 0) atoms->mass[type] = 1;
-        inertia[type] = atoms->mass[type] * md->units->inertia_of_mass;
         setting_resolve(arena, resolved, NULL, arena_format(arena, "%s", format_real(atoms->mass[type]).text));
     }
-    md->model.inertia = inertia;
-    for (int64_t i = 0; i < atoms->count; i++) md->total_mass += atoms->mass[atoms->type[i]];
+    md_find_inertia(arena, md);
 }
 
 // A small system needs several threads an atom to fill a GPU, and the long lists of charges gain from them anyway.

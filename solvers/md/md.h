@@ -85,6 +85,9 @@ typedef struct {
     double least_cutoff;    // that the style accepts
 } PairFormulaValues;
 
+// The order of the choices of md.constraints.
+typedef enum { CONSTRAIN_NONE, CONSTRAIN_WATER, CONSTRAIN_H_BONDS } Constrained;
+
 enum { MD_MAX_STAGES = 16 };
 
 // The steps from `first_step` to `last_step`. The state at a step between two stages is the earlier one's.
@@ -98,6 +101,7 @@ typedef struct {
     bool removes_drift;   // of the centre of mass, as its first step begins
     bool discounts_drift; // its temperature leaves that motion out
     double dt;
+    bool is_middle;
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
@@ -109,6 +113,7 @@ typedef struct {
     const Units *units;
     Atoms atoms;   // the start
     MdModel model; // of the first stage, in the start's box
+    Constrained constrained;
     PairStyleName pair_style;
     PairFormulaValues formula;     // with no values, unless the style has a formula that the engines lack
     const LjCoefficients *pairs14; // [type_count][type_count], for CHARMM's dihedrals; NULL if they are the model's own
@@ -134,7 +139,7 @@ MdModel md_model_of_stage(const MdProblem *md, int stage, const double edges[TRI
 int64_t md_step_of_goal(const MdProblem *md, Moment goal);
 Arrival md_arrival_at(const MdProblem *md, int64_t step);
 
-// [atom_count][3], for a stage that sets velocities. They are yet to be made to suit any rigid waters.
+// [atom_count][3], for a stage that sets velocities. They are yet to be made to suit any constraints.
 void md_stage_velocities(const MdProblem *md, int stage, double *velocities);
 
 MdState md_start_state(const MdProblem *md);

@@ -38,10 +38,12 @@ static bool measure(MdInstance *instance, Measurement *now, Error *error) {
     now->state.minimiser.push = model->minimiser.is_on ? totals[TOTAL_PUSH] : 0;
     const Piston piston = {.barostat = &model->barostat,
                            .thermostat = &model->thermostat,
-                           .dt = model->dt,
+                           .time = model->thermostat.interval * model->dt,
                            .uniform_virial = model->uniform_virial};
-    if (model->barostat.is_on && status.is_half_step_behind)
-        kick_piston(piston, totals, now->volume, status.step, &now->state.barostat);
+    double stress[3];
+    for (int axis = 0; axis < 3; axis++) stress[axis] = totals[TOTAL_FLUX_TENSOR + axis] + totals[TOTAL_VIRIAL_TENSOR + axis];
+    if (model->barostat.is_on && status.is_half_step_behind && status.step % model->thermostat.interval == 0)
+        kick_piston(piston, stress, now->volume, status.step, &now->state.barostat);
     now->piston_energy = model->barostat.is_on ? piston_energy(piston, &now->state.barostat) : 0;
     instance->pairs_inside = totals[TOTAL_PAIRS];
     return true;
@@ -68,7 +70,7 @@ static void find_pressures(const MdProblem *md, const Measurement *now, double a
     const double *totals = now->totals, *flux = totals + TOTAL_FLUX_TENSOR;
     const double uniform = md->model.uniform_virial / now->volume,
                  unit = md->units->pressure_of_energy_density / now->volume;
-    all[MD_VIRIAL] = totals[TOTAL_VIRIAL];
+    all[MD_VIRIAL] = totals[TOTAL_VIRIAL] + totals[TOTAL_INNER_VIRIAL];
     all[MD_PRESSURE] = unit * (flux[0] + flux[1] + flux[2] + totals[TOTAL_VIRIAL] + uniform) / 3;
     for (int k = 0; k < TRIANGLE_SIZE; k++)
         all[MD_PRESSURE_XX + k] = unit * (flux[k] + totals[TOTAL_VIRIAL_TENSOR + k] + (k < 3 ? uniform / 3 : 0));
@@ -83,6 +85,7 @@ bool md_observe(void *opaque, double values[], Error *error) {
     find_energies(md, &now, all);
     find_pressures(md, &now, all);
     double twice_heat = 2 * now.totals[TOTAL_KINETIC];
+    if (instance->model.is_middle) twice_heat += pow(instance->model.dt / 2, 2) * now.totals[TOTAL_PUSH];
     for (int axis = 0; axis < 3 && md->stages[instance->stage].discounts_drift; axis++)
         twice_heat -= pow(now.totals[TOTAL_MOMENTUM + axis], 2) / (md->total_mass * md->units->inertia_of_mass);
     all[MD_TEMPERATURE] = twice_heat / (md->model.thermostat.degrees_of_freedom * md->units->boltzmann);

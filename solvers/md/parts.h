@@ -13,6 +13,12 @@ int64_t md_integer_or(Arena *arena, Setting *group, const char *name, int64_t de
 // load.c calls the loaders below in their order. Each returns false after reporting faults, or if the arena has failed.
 Problem *md_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
 
+// Makes the model's inertia from the atoms' masses.
+void md_find_inertia(Arena *arena, MdProblem *md);
+
+// In the deck's unit of time, unless the units are reduced.
+static inline double md_femtosecond(const MdProblem *md) { return md->units->default_dt; }
+
 // topology/start.c: the atoms, with their charges and bonds.
 bool md_load_start(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults);
 
@@ -30,7 +36,7 @@ bool md_load_pairs(Setting *pair_group, Arena *arena, MdProblem *md, Faults *fau
 void md_check_box_size(const Setting *pair_group, const MdProblem *md, Faults *faults);
 double md_default_skin(const MdProblem *md);
 
-// topology/load.c: the model's bonded terms, special pairs and rigid waters. They need the masses.
+// topology/load.c: the model's bonded terms, special pairs and clusters. They need the masses.
 extern const Key md_water_keys[];
 bool md_load_topology(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults);
 

@@ -15,6 +15,7 @@ MdModel md_model_of_stage(const MdProblem *md, int stage, const double edges[TRI
     memcpy(model.box.edges, edges, sizeof model.box.edges);
     model.skin = md_skin_that_fits(&model);
     model.dt = own->dt;
+    model.is_middle = own->is_middle;
     model.thermostat = own->thermostat;
     model.barostat = own->barostat;
     model.minimiser = own->minimiser;
@@ -41,7 +42,7 @@ Arrival md_arrival_at(const MdProblem *md, int64_t step) {
 void md_stage_velocities(const MdProblem *md, int stage, double *velocities) {
     Atoms atoms = md->atoms;
     atoms.velocity = velocities;
-    draw_velocities(&atoms, md->model.inertia, md->stages[stage].start_thermal_energy, md->stages[stage].seed);
+    draw_velocities(&atoms, &md->model, md->stages[stage].start_thermal_energy, md->stages[stage].seed);
 }
 
 MdState md_start_state(const MdProblem *md) {

@@ -92,7 +92,7 @@ static bool begin_next_stage(MdInstance *instance, Error *error) {
     if (velocity && instance->md->stages[stage].removes_drift) {
         Atoms atoms = instance->md->atoms;
         atoms.velocity = velocity;
-        remove_drift(&atoms, instance->model.inertia);
+        remove_drift(&atoms, &instance->model);
     }
     state.velocity = velocity;
     state.position = velocity ? read_whole(instance, FIELD_POSITION, &arena, error) : NULL;

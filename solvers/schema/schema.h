@@ -30,7 +30,7 @@ typedef struct {
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 // A release that changes a default raises this. A resolved deck records it under the key.
-#define DEFAULTS_EDITION 2
+#define DEFAULTS_EDITION 3
 #define DEFAULTS_KEY "defaults_edition"
 
 struct Setting;

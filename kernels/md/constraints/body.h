@@ -1,217 +1,281 @@
-// The general step, for a body: one atom, or the three of a rigid water. It is in double whatever the precision.
-// Pass `size` as a constant, so that the loops over atoms unroll.
+// The general step, for a body: one atom, or a cluster that constraints hold together. docs/md-protocols.md has the
+// equations.
+//
+// The arithmetic is in FastReal, and works out only changes: of each velocity, and of each position. Those are added to
+// the state at its own precision, so `mixed` uses double just for that addition.
 #pragma once
 
-#include "kernels/md/constraints/water.h"
+#include "kernels/md/constraints/rattle.h"
 #include "kernels/md/drive.h"
 #include "kernels/md/motion.h"
 
-enum { LONE_ATOM = 1, WATER_ATOMS = 3 };
+enum { SITE_OF_WATER = 3 }; // the place of a water's virtual site among its atoms
 
-// An engine fills in `atoms` and `force`, and then calls synchronise_body.
+// An engine calls describe_body, fills in `atoms` and `force` wherever has_member, and then calls catch_up.
 typedef struct {
-    Atom atoms[WATER_ATOMS];
-    double force[WATER_ATOMS][3];
-    double inertia[WATER_ATOMS], mobility[WATER_ATOMS];
-    double offset[WATER_ATOMS][3], velocity[WATER_ATOMS][3];
+    int member_count; // with any virtual site
+    Atom atoms[MAX_CLUSTER_ATOMS];
+    AtomVectors force;
+    FastReal inertia[MAX_CLUSTER_ATOMS], site_weight;
+    Constraints held;
+    AtomVectors arm;            // from the first atom
+    AtomVectors velocity, gain; // `gain` is what `velocity` has gained over the atom's own
 } Body;
 
-// Rigid waters are the first bodies. Without any, a body's index is its atom's place.
-POINTWISE int64_t place_in_body(const MdTables *tables, const uint32_t *place_of_atom, int64_t index, int atom) {
-    if (!tables->bodies) return index;
-    return place_of_atom[tables
-                             ->bodies[index + 2 * (index < tables->water_count ? index : tables->water_count) + atom]];
+#define FOR_EACH_MEMBER(k, body, form)                                                                                 \
+    UNROLLED for (int k = 0; (k) < atoms_in(form) + ((form) == WATER); (k)++) if (has_member(body, form, k))
+
+POINTWISE bool has_member(const Body *body, BodyForm form, int k) {
+    return k < (form == STAR ? 2 : atoms_in(form)) || k < body->member_count;
 }
 
-#define FOR_EACH_COMPONENT(size) UNROLLED for (int k = 0; k < (size); k++) for (int axis = 0; axis < 3; axis++)
-
-POINTWISE double at_centre(const MdConstants *constants, int size, double vectors[][3], int axis) {
-    if (size == LONE_ATOM) return vectors[0][axis];
-    const double share = constants->water.oxygen_share;
-    return share * vectors[0][axis] + (1 - share) / 2 * (vectors[1][axis] + vectors[2][axis]);
+// Waters come first in the table of bodies, and then stars.
+POINTWISE BodyForm form_of_body(const MdTables *tables, int64_t index) {
+    return index < tables->water_count ? WATER : index < tables->cluster_count ? STAR : LONE_ATOM;
 }
 
-POINTWISE void constrain(Body *body, int size, const MdConstants *constants, double vectors[][3]) {
-    if (size == WATER_ATOMS) project_water(&constants->water, body->offset, vectors);
-}
-
-POINTWISE void kick_body(Body *body, int size, double time) {
-    FOR_EACH_COMPONENT(size) body->velocity[k][axis] += time * body->mobility[k] * body->force[k][axis];
-}
-
-POINTWISE void slow_centre(Body *body, int size, const MdConstants *constants, const double slowing[3]) {
-    for (int axis = 0; axis < 3 && constants->barostat.is_on; axis++) {
-        const double change = (slowing[axis] - 1) * at_centre(constants, size, body->velocity, axis);
-        UNROLLED for (int k = 0; k < size; k++) body->velocity[k][axis] += change;
+POINTWISE void describe_body(Body *body, BodyForm form, const BodyTerms *terms) {
+    UNROLLED for (int k = 2; k < atoms_in(form) + (form == WATER); k++) { // those that it may lack
+        Atom *atom = &body->atoms[k];
+        atom->index = atom->kind = 0;
+        FOR_EACH_AXIS atom->position[axis] = 0, atom->velocity[axis] = 0, body->force[k][axis] = 0;
     }
+    body->member_count = terms->member_count;
+    body->site_weight = terms->site_weight;
+    body->held.count = terms->side_count;
+    FOR_EACH_ATOM (k, form)
+        body->inertia[k] = terms->inertia[k];
+    FOR_EACH_SIDE (c, form)
+        body->held.length_squared[c] = terms->length_squared[c];
 }
 
-POINTWISE double body_kinetic_energy(const Body *body, int size) {
-    double sum = 0;
-    UNROLLED for (int k = 0; k < size; k++) sum += body->inertia[k] * dot(body->velocity[k], body->velocity[k]) / 2;
+// For a model without a table of bodies, in place of describe_body and the filling in.
+POINTWISE void make_lone_body(Body *body, const MdTables *tables, const Atom *atom, const FastReal force[3]) {
+    body->atoms[0] = *atom;
+    body->inertia[0] = type_of(tables, atom)->fast_inertia;
+    FOR_EACH_AXIS body->force[0][axis] = force[axis];
+}
+
+POINTWISE FastReal inertia_of(const Body *body, BodyForm form) {
+    FastReal sum = body->inertia[0];
+    UNROLLED for (int k = 1; k < atoms_in(form); k++) sum += body->inertia[k];
     return sum;
 }
 
-POINTWISE void find_offsets(Body *body, int size, const MdConstants *constants, const Metric *metric) {
-    UNROLLED for (int k = 0; k < size; k++) {
-        double apart[3];
-        for (int axis = 0; axis < 3; axis++)
-            apart[axis] = 0x1p-64 * (double)(int64_t)(body->atoms[k].position[axis] - body->atoms[0].position[axis]);
-        const double from_first[3] = TRIANGLE_TIMES(metric->edges, apart);
-        for (int axis = 0; axis < 3; axis++) body->offset[k][axis] = from_first[axis];
-    }
-    for (int axis = 0; axis < 3; axis++) {
-        const double centre = at_centre(constants, size, body->offset, axis);
-        UNROLLED for (int k = 0; k < size; k++) body->offset[k][axis] -= centre;
+// The mean, weighted by mass.
+POINTWISE void at_centre(const Body *body, BodyForm form, AtomVectors vectors, FastReal centre[3]) {
+    const FastReal per_inertia = 1 / inertia_of(body, form);
+    FOR_EACH_AXIS {
+        FastReal moment = 0;
+        FOR_EACH_ATOM (k, form)
+            moment += body->inertia[k] * vectors[k][axis];
+        centre[axis] = form == LONE_ATOM ? vectors[0][axis] : moment * per_inertia;
     }
 }
 
-// Brings the velocities up to the present step.
-POINTWISE void synchronise_body(Body *body, int size, const MdConstants *constants, const MdTables *tables,
-                                const Drive *drive, bool is_half_step_behind) {
-    UNROLLED for (int k = 0; k < size; k++) {
-        const TypeTerms *type = type_of(tables, &body->atoms[k]);
-        body->inertia[k] = type->inertia, body->mobility[k] = type->mobility;
-    }
-    FOR_EACH_COMPONENT(size) body->velocity[k][axis] = (double)body->atoms[k].velocity[axis];
-    find_offsets(body, size, constants, &drive->present.metric);
-    if (is_half_step_behind && !constants->minimiser.is_on) {
-        kick_body(body, size, constants->dt / 2);
-        slow_centre(body, size, constants, drive->present.slowing);
-    }
-    constrain(body, size, constants, body->velocity);
+POINTWISE void add_velocity(Body *body, int k, int axis, FastReal change) {
+    body->velocity[k][axis] += change;
+    body->gain[k][axis] += change;
 }
 
-// The position, the velocity or the force, into `values`, which starts at atom index `first`.
-POINTWISE void export_rows_of_body(const Body *body, int size, const MdConstants *constants, const Drive *drive,
-                                   MdField field, int64_t first, int64_t count, double *values) {
-    UNROLLED for (int k = 0; k < size; k++) {
-        const Atom *atom = &body->atoms[k];
-        if (!is_in_rows(atom, first, count)) continue;
-        double fraction[3];
-        for (int axis = 0; axis < 3; axis++) fraction[axis] = 0x1p-53 * (double)(int64_t)(atom->position[axis] >> 11);
-        const double relative[3] = TRIANGLE_TIMES(drive->present.metric.edges, fraction);
-        for (int axis = 0; axis < 3; axis++) {
-            values[3 * (atom->index - first) + axis] = field == FIELD_POSITION
-                                                           ? constants->box.origin[axis] + relative[axis]
-                                                       : field == FIELD_VELOCITY ? body->velocity[k][axis]
-                                                                                 : body->force[k][axis];
+POINTWISE void kick_body(Body *body, BodyForm form, FastReal time) {
+    FOR_EACH_COMPONENT (form)
+        add_velocity(body, k, axis, time * body->held.mobility[k] * body->force[k][axis]);
+}
+
+POINTWISE void slow_centre(Body *body, BodyForm form, const BoxMotion *box) {
+    FastReal centre[3];
+    at_centre(body, form, body->velocity, centre);
+    FOR_EACH_COMPONENT (form)
+        add_velocity(body, k, axis, box->slowing[axis] * centre[axis]);
+}
+
+POINTWISE void find_arms(Body *body, BodyForm form, const BoxMotion *box) {
+    FOR_EACH_ATOM (k, form) {
+        FastReal units[3] = {0};
+        if (k > 0 && has_member(body, form, k)) {
+            FOR_EACH_AXIS units[axis] =
+                (FastReal)(int64_t)(body->atoms[k].position[axis] - body->atoms[0].position[axis]);
         }
+        const FastReal arm[3] = TRIANGLE_TIMES(box->length_of_unit, units);
+        FOR_EACH_AXIS body->arm[k][axis] = k == 0 ? 0 : arm[axis];
+    }
+    find_sides(form, body->arm, body->held.sides);
+}
+
+POINTWISE void spread_site_force(Body *body) {
+    FOR_EACH_AXIS {
+        const FastReal force = body->force[SITE_OF_WATER][axis], share = body->site_weight * force;
+        body->force[0][axis] += force - 2 * share;
+        body->force[1][axis] += share;
+        body->force[2][axis] += share;
     }
 }
 
-POINTWISE void find_accelerations(Body *body, int size, const MdConstants *constants, double acceleration[][3]) {
-    FOR_EACH_COMPONENT(size) acceleration[k][axis] = body->mobility[k] * body->force[k][axis];
-    constrain(body, size, constants, acceleration);
+// Finishes the last step, which brings the velocities up to the present one. What they do along the sides is left:
+// the next move's constraints take that out anyway, so only a measurement needs project_velocities.
+POINTWISE void catch_up(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive, Phase phase) {
+    FOR_EACH_ATOM (k, form) {
+        body->held.mobility[k] = has_member(body, form, k) ? 1 / body->inertia[k] : 0;
+        FOR_EACH_AXIS body->velocity[k][axis] = (FastReal)body->atoms[k].velocity[axis], body->gain[k][axis] = 0;
+    }
+    if (form == WATER && has_member(body, form, SITE_OF_WATER)) spread_site_force(body);
+    find_arms(body, form, &drive->present);
+    if (!phase.is_half_step_behind || constants->minimiser.is_on) return;
+    kick_body(body, form, constants->fast_dt / 2);
+    if (phase.was_stretched) slow_centre(body, form, &drive->present);
 }
 
-// Adds the symmetric part of weight a (x) b.
-POINTWISE void add_to_tensor(double weight, const double a[3], const double b[3], double tensor[TRIANGLE_SIZE]) {
-    UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) tensor[k] +=
-        weight / 2 * (a[ROW_OF(k)] * b[COLUMN_OF(k)] + a[COLUMN_OF(k)] * b[ROW_OF(k)]);
+POINTWISE void project_velocities(Body *body, BodyForm form) {
+    if (form == LONE_ATOM) return;
+    AtomVectors change = {{0}};
+    project_rates(&body->held, form, body->velocity, change);
+    FOR_EACH_COMPONENT (form)
+        add_velocity(body, k, axis, change[k][axis]);
 }
 
-POINTWISE void add_body_totals(Body *body, int size, const MdConstants *constants, double totals[TOTAL_COUNT]) {
-    double centre[3], acceleration[WATER_ATOMS][3];
-    for (int axis = 0; axis < 3; axis++) centre[axis] = at_centre(constants, size, body->velocity, axis);
-    find_accelerations(body, size, constants, acceleration);
-    totals[TOTAL_KINETIC] += body_kinetic_energy(body, size);
-    UNROLLED for (int k = 0; k < size; k++) {
-        const double inertia = body->inertia[k], push = inertia * dot(acceleration[k], acceleration[k]);
-        for (int axis = 0; axis < 3; axis++) totals[TOTAL_MOMENTUM + axis] += inertia * body->velocity[k][axis];
-        add_to_tensor(inertia, centre, centre, totals + TOTAL_FLUX_TENSOR);
-        totals[TOTAL_POWER] += inertia * dot(acceleration[k], body->velocity[k]);
-        totals[TOTAL_PUSH] += push;
-        totals[TOTAL_FORCE_SQUARES] += inertia * push;
-        if (size == LONE_ATOM) continue;
-        totals[TOTAL_VIRIAL] -= dot(body->offset[k], body->force[k]);
-        add_to_tensor(-1, body->offset[k], body->force[k], totals + TOTAL_VIRIAL_TENSOR);
+POINTWISE void find_accelerations(Body *body, BodyForm form, AtomVectors acceleration) {
+    FOR_EACH_COMPONENT (form)
+        acceleration[k][axis] = body->held.mobility[k] * body->force[k][axis];
+    project_rates(&body->held, form, acceleration, acceleration);
+}
+
+// Langevin's friction and noise for one step. `change` gets what they add to the velocities, and the energy that they
+// add is returned.
+POINTWISE FastReal stir_body(Body *body, BodyForm form, const MdConstants *constants, int64_t step,
+                             AtomVectors change) {
+    const FastReal energy = langevin_noise_energy(constants, step);
+    FOR_EACH_ATOM (k, form) {
+        FastReal normal[3] = {0};
+        if (has_member(body, form, k))
+            normal_vector(random_bits(constants->thermostat.seed, body->atoms[k].index, step, RANDOM_FOR_LANGEVIN),
+                          normal);
+        const FastReal spread = FAST_MATH(sqrt)(energy * body->held.mobility[k]);
+        FOR_EACH_AXIS change[k][axis] = spread * normal[axis] - constants->langevin_loss * body->velocity[k][axis];
+    }
+    project_rates(&body->held, form, change, change);
+    FastReal work = 0;
+    FOR_EACH_COMPONENT (form) {
+        work += body->inertia[k] * change[k][axis] * (body->velocity[k][axis] + change[k][axis] / 2);
+        add_velocity(body, k, axis, change[k][axis]);
+    }
+    return work;
+}
+
+// Parts 2 and 3 of a step of dynamics. Returns Langevin's work.
+POINTWISE FastReal accelerate_body(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive,
+                                   Phase phase, AtomVectors move) {
+    const FastReal dt = constants->fast_dt;
+    const bool is_langevin = constants->thermostat.kind == THERMOSTAT_LANGEVIN;
+    const bool is_stirred_last = is_langevin && constants->is_middle;
+    if (phase.is_steered && !is_langevin) {
+        FOR_EACH_COMPONENT (form)
+            add_velocity(body, k, axis, drive->heating * body->velocity[k][axis]);
+    }
+    // Two turns of a loop, so that the code of the noise is there only once.
+    AtomVectors stirring = {{0}};
+    FastReal work = 0;
+    const int first_turn = is_langevin && !is_stirred_last ? 0 : 1;
+    NOT_UNROLLED for (int turn = first_turn; turn < 2; turn++) {
+        if (turn == 1 && phase.stretches) slow_centre(body, form, &drive->next);
+        if (turn == 1) kick_body(body, form, dt / 2);
+        if (turn == 0 || is_stirred_last) work = stir_body(body, form, constants, phase.step, stirring);
+    }
+    // In the middle scheme, half of the drift comes before the noise.
+    const FastReal lag = is_stirred_last ? (FastReal)0.5 : 0;
+    FOR_EACH_COMPONENT (form)
+        move[k][axis] = (body->velocity[k][axis] - lag * stirring[k][axis]) * dt;
+    return work;
+}
+
+// FIRE's new velocities replace the atoms' own.
+POINTWISE void turn_downhill(Body *body, BodyForm form, const Drive *drive, AtomVectors move) {
+    AtomVectors acceleration;
+    project_velocities(body, form);
+    find_accelerations(body, form, acceleration);
+    FastReal excess_squared = 1; // of the longest move over its limit
+    FOR_EACH_ATOM (k, form) {
+        FastReal excess[3];
+        FOR_EACH_AXIS {
+            body->velocity[k][axis] =
+                drive->descent.kept * body->velocity[k][axis] + drive->descent.gained * acceleration[k][axis];
+            excess[axis] = body->velocity[k][axis] * drive->descent.per_top_speed;
+        }
+        excess_squared = FAST_MATH(fmax)(excess_squared, dot(excess, excess));
+    }
+    const FastReal share = 1 / FAST_MATH(sqrt)(excess_squared);
+    FOR_EACH_COMPONENT (form) {
+        body->atoms[k].velocity[axis] = 0;
+        body->gain[k][axis] = share * body->velocity[k][axis];
+        move[k][axis] = body->gain[k][axis] * drive->descent.time;
     }
 }
 
-// Returns the thermostat's work that is not yet in its state.
-POINTWISE double heat_body(Body *body, int size, const MdConstants *constants, const MdTables *tables,
-                           const Drive *drive, int64_t step) {
-    if (constants->thermostat.kind == THERMOSTAT_NOSE_HOOVER) {
-        FOR_EACH_COMPONENT(size) body->velocity[k][axis] *= (double)drive->nose_hoover_factor;
-    }
-    if (constants->thermostat.kind != THERMOSTAT_LANGEVIN) return 0;
-    const double before = body_kinetic_energy(body, size);
-    UNROLLED for (int k = 0; k < size; k++) {
-        Real noise[3];
-        langevin_noise(body->atoms[k].index, type_of(tables, &body->atoms[k]), constants, step, noise);
-        for (int axis = 0; axis < 3; axis++)
-            body->velocity[k][axis] += (double)noise[axis] - (double)constants->langevin_loss * body->velocity[k][axis];
-    }
-    constrain(body, size, constants, body->velocity);
-    return body_kinetic_energy(body, size) - before;
-}
-
-POINTWISE double top_speed_of(const Body *body, int size) {
-    double top = 0;
-    UNROLLED for (int k = 0; k < size; k++) {
-        const double square = dot(body->velocity[k], body->velocity[k]);
-        top = square > top || isnan(square) ? square : top;
-    }
-    return sqrt(top);
-}
-
-POINTWISE void turn_downhill(Body *body, int size, const MdConstants *constants, const Drive *drive) {
-    const double time = drive->minimiser.dt;
-    double acceleration[WATER_ATOMS][3];
-    find_accelerations(body, size, constants, acceleration);
-    FOR_EACH_COMPONENT(size)
-    body->velocity[k][axis] =
-        drive->velocity_kept * body->velocity[k][axis] + (drive->acceleration_mixed + time) * acceleration[k][axis];
-    const double excess = top_speed_of(body, size) * time / constants->minimiser.longest_move;
-    if (excess > 1) FOR_EACH_COMPONENT(size) body->velocity[k][axis] /= excess;
-}
-
-// Fractional coordinates scale with the box, so `move` is each atom's displacement beyond that scaling.
-POINTWISE void find_moves(Body *body, int size, const MdConstants *constants, const Drive *drive, double time,
-                          double move[][3]) {
-    double centre[3], moved[WATER_ATOMS][3], growth[3];
-    for (int axis = 0; axis < 3; axis++) {
-        centre[axis] = at_centre(constants, size, body->velocity, axis);
-        growth[axis] = constants->barostat.is_on ? 1 / drive->next.slowing[axis] : 1; // over half the step
-    }
-    FOR_EACH_COMPONENT(size) move[k][axis] = centre[axis] * time * growth[axis];
-    if (size == LONE_ATOM) return;
-    FOR_EACH_COMPONENT(size) moved[k][axis] = body->offset[k][axis] + (body->velocity[k][axis] - centre[axis]) * time;
-    settle(&constants->water, body->offset, moved);
-    const double per_time = 1 / time;
-    FOR_EACH_COMPONENT(size) {
-        body->velocity[k][axis] = centre[axis] + (moved[k][axis] - body->offset[k][axis]) * per_time;
-        move[k][axis] += moved[k][axis] - growth[axis] * growth[axis] * body->offset[k][axis];
+// Fractional coordinates stretch with the box, but a cluster must not. So this makes `move` the displacement beyond
+// that stretch.
+POINTWISE void carry_with_box(Body *body, BodyForm form, const BoxMotion *box, AtomVectors move) {
+    FastReal centre_move[3], centre[3];
+    at_centre(body, form, move, centre_move);
+    at_centre(body, form, body->arm, centre);
+    FOR_EACH_COMPONENT (form) {
+        const FastReal growth = box->growth[axis];
+        move[k][axis] += growth * (centre_move[axis] - (2 + growth) * (body->arm[k][axis] - centre[axis]));
     }
 }
 
-// The rest of a step, from a synchronised body to its atoms' next state. `work` gains the thermostat's.
-POINTWISE Drift move_body(Body *body, int size, const Anchor anchors[], const MdConstants *constants,
-                          const MdTables *tables, const Drive *drive, int64_t step, int32_t *images, double *work) {
-    if (constants->minimiser.is_on && drive->minimiser.has_converged != 0) {
-        FOR_EACH_COMPONENT(size) body->atoms[k].velocity[axis] = 0;
+// To its place between the water's atoms, which have moved. That is linear, and so the same in fractions of the edges.
+POINTWISE void find_site_move(const Body *body, int64_t units[3]) {
+    const Atom *atoms = body->atoms;
+    FOR_EACH_AXIS {
+        const uint64_t oxygen = atoms[0].position[axis];
+        const int64_t arms = (int64_t)(atoms[1].position[axis] + atoms[2].position[axis] - 2 * oxygen);
+        units[axis] = (int64_t)(oxygen + (uint64_t)(int64_t)(body->site_weight * (FastReal)arms) -
+                                atoms[SITE_OF_WATER].position[axis]);
+    }
+}
+
+// The rest of a step, from a body that has caught up to its atoms' next state. `work` gets Langevin's.
+POINTWISE Drift move_body(Body *body, BodyForm form, const Anchor anchors[], const MdConstants *constants,
+                          const Drive *drive, Phase phase, int32_t *images, FastReal *work) {
+    const bool minimises = constants->minimiser.is_on;
+    if (minimises && drive->descent.time == 0) {
+        FOR_EACH_COMPONENT (form)
+            body->atoms[k].velocity[axis] = 0;
         return DRIFT_NEAR;
     }
-    const double time = constants->minimiser.is_on ? drive->minimiser.dt : constants->dt;
-    if (constants->minimiser.is_on) {
-        turn_downhill(body, size, constants, drive);
+    AtomVectors move, correction = {{0}};
+    if (minimises) {
+        turn_downhill(body, form, drive, move);
     } else {
-        *work += heat_body(body, size, constants, tables, drive, step);
-        slow_centre(body, size, constants, drive->next.slowing);
-        kick_body(body, size, time / 2);
+        *work = accelerate_body(body, form, constants, drive, phase, move);
     }
-    double move[WATER_ATOMS][3];
-    find_moves(body, size, constants, drive, time, move);
-    if (!(top_speed_of(body, size) * time < constants->cutoff / 2)) return DRIFT_RUNAWAY;
-    const Metric *metric = &drive->next.metric;
+    bool is_sound = correct_move(&body->held, form, move, correction);
+    const FastReal per_time = 1 / (minimises ? drive->descent.time : constants->fast_dt);
+    FOR_EACH_ATOM (k, form) {
+        FOR_EACH_AXIS {
+            if (form == LONE_ATOM) continue;
+            move[k][axis] += correction[k][axis];
+            body->gain[k][axis] += correction[k][axis] * per_time;
+        }
+        is_sound &= dot(move[k], move[k]) < constants->longest_move_squared;
+    }
+    if (!is_sound) return DRIFT_RUNAWAY;
+    const BoxMotion *box = phase.stretches ? &drive->next : &drive->present;
+    if (phase.stretches) carry_with_box(body, form, box, move);
+
     bool is_stale = false;
-    UNROLLED for (int k = 0; k < size; k++) {
-        const double fraction[3] = TRIANGLE_TIMES(metric->inverse, move[k]);
-        const int64_t units[3] = {(int64_t)(0x1p64 * fraction[0]), (int64_t)(0x1p64 * fraction[1]),
-                                  (int64_t)(0x1p64 * fraction[2])};
-        for (int axis = 0; axis < 3; axis++) body->atoms[k].velocity[axis] = (Real)body->velocity[k][axis];
-        is_stale |= shift_atom(&body->atoms[k], units, &anchors[k], &constants->grid, metric->stale_move_squared,
+    FOR_EACH_MEMBER (k, body, form) {
+        int64_t units[3];
+        if (k < atoms_in(form)) {
+            const FastReal exact[3] = TRIANGLE_TIMES(box->units_of_length, move[k]);
+            FOR_EACH_AXIS {
+                units[axis] = (int64_t)exact[axis];
+                body->atoms[k].velocity[axis] += (Real)body->gain[k][axis];
+            }
+        } else {
+            find_site_move(body, units);
+        }
+        is_stale |= shift_atom(&body->atoms[k], units, &anchors[k], &constants->grid, box->metric.stale_move_squared,
                                images) == DRIFT_STALE;
     }
     return is_stale ? DRIFT_STALE : DRIFT_NEAR;

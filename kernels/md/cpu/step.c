@@ -2,6 +2,8 @@
 // and moves its atoms while they are in cache.
 #include "kernels/md/cpu/system.h"
 
+#include "kernels/md/constraints/body_totals.h"
+
 void start_drive(Engine *engine, const MdState *state) {
     engine->drive = drive_of_state(state);
     resume_box_motion(&engine->drive, &engine->constants);
@@ -53,50 +55,65 @@ static void store_forces(Engine *engine, double *totals) {
     add_bonded_forces(engine, &inputs, totals);
 }
 
-POINTWISE void gather_body(const Engine *engine, int64_t index, int size, int64_t places[], Body *body) {
-    UNROLLED for (int k = 0; k < size; k++) {
-        places[k] = place_in_body(&engine->tables, engine->place_of_atom, index, k);
-        body->atoms[k] = engine->atoms[places[k]];
-        for (int axis = 0; axis < 3; axis++) body->force[k][axis] = (double)engine->forces[places[k]][axis];
+POINTWISE Phase present_phase(const Engine *engine) {
+    return phase_at(&engine->constants, engine->status.step, engine->status.is_half_step_behind);
+}
+
+// `forces` starts at the atom in place `first`. Without a table of bodies, a body's index is its atom's place.
+POINTWISE void gather_body(const Engine *engine, Phase phase, int64_t index, BodyForm form, FastReal (*forces)[3],
+                           int64_t first, int64_t places[], Body *body) {
+    if (form == LONE_ATOM && !engine->tables.bodies) {
+        places[0] = index;
+        make_lone_body(body, &engine->tables, &engine->atoms[index], forces[index - first]);
+    } else {
+        const BodyTerms *terms = &engine->tables.bodies[index];
+        describe_body(body, form, terms);
+        FOR_EACH_MEMBER (k, body, form) {
+            places[k] = engine->place_of_atom[terms->atoms[k]];
+            body->atoms[k] = engine->atoms[places[k]];
+            FOR_EACH_AXIS body->force[k][axis] = forces[places[k] - first][axis];
+        }
     }
-    synchronise_body(body, size, &engine->constants, &engine->tables, &engine->drive,
-                     engine->status.is_half_step_behind);
+    catch_up(body, form, &engine->constants, &engine->drive, phase);
 }
 
-#define FOR_EACH_BODY_OF_CHUNK(index, engine, c)                                                                       \
-    for (int64_t index = (c) * CHUNK_ATOMS; index < min_int64(((c) + 1) * CHUNK_ATOMS, (engine)->tables.body_count);   \
-         index++)
+// The bodies are shared evenly among the chunks. Without a table of bodies, each chunk has its own atoms.
+static int64_t first_body_of(const Engine *engine, int64_t c) {
+    const int64_t count = engine->tables.body_count;
+    return engine->tables.bodies ? c * count / engine->chunk_count : min_int64(c * CHUNK_ATOMS, count);
+}
 
-POINTWISE void total_body(const Engine *engine, int64_t index, int size, double totals[TOTAL_COUNT]) {
+// Runs the statement for each body of chunk c, with its `index` and its `form`, which is a constant there.
+#define FOR_EACH_BODY_OF_CHUNK(engine, c, statement)                                                                   \
+    for (int64_t index = first_body_of(engine, c), end = first_body_of(engine, (c) + 1); index < end; index++) {       \
+        const BodyForm own_form = form_of_body(&(engine)->tables, index);                                              \
+        if (own_form == LONE_ATOM) {                                                                                   \
+            const BodyForm form = LONE_ATOM;                                                                           \
+            statement;                                                                                                 \
+        } else if (own_form == WATER) {                                                                                \
+            const BodyForm form = WATER;                                                                               \
+            statement;                                                                                                 \
+        } else {                                                                                                       \
+            const BodyForm form = STAR;                                                                                \
+            statement;                                                                                                 \
+        }                                                                                                              \
+    }
+
+POINTWISE void total_body(const Engine *engine, Phase phase, int64_t index, BodyForm form, double totals[TOTAL_COUNT]) {
     Body body;
-    int64_t places[WATER_ATOMS];
-    gather_body(engine, index, size, places, &body);
-    add_body_totals(&body, size, &engine->constants, totals);
-}
-
-// The atom with its velocity brought up to the present step.
-POINTWISE Atom synchronised(const Engine *engine, int64_t i, const FastReal force[3]) {
-    Atom atom = engine->atoms[i];
-    if (engine->status.is_half_step_behind) half_kick(&atom, force, type_of(&engine->tables, &atom));
-    return atom;
+    int64_t places[MAX_CLUSTER_ATOMS];
+    gather_body(engine, phase, index, form, engine->forces, 0, places, &body);
+    add_body_totals(&body, form, &engine->constants, &engine->tables, totals);
 }
 
 // Adds the chunks' totals, and the bodies', to `totals`.
-static void sum_totals(Engine *engine, bool wants_only_kinetic, double totals[TOTAL_COUNT]) {
+static void sum_totals(Engine *engine, double totals[TOTAL_COUNT]) {
+    const Phase phase = present_phase(engine);
 #pragma omp parallel for num_threads(engine->threads) schedule(static)
     for (int64_t c = 0; c < engine->chunk_count; c++) {
         double sums[TOTAL_COUNT];
         memcpy(sums, engine->chunks[c].totals, sizeof sums);
-        FOR_EACH_BODY_OF_CHUNK(index, engine, c) {
-            if (wants_only_kinetic) {
-                const Atom atom = synchronised(engine, index, engine->forces[index]);
-                sums[TOTAL_KINETIC] += kinetic_energy(&atom, type_of(&engine->tables, &atom));
-            } else if (index < engine->tables.water_count) {
-                total_body(engine, index, WATER_ATOMS, sums);
-            } else {
-                total_body(engine, index, LONE_ATOM, sums);
-            }
-        }
+        FOR_EACH_BODY_OF_CHUNK(engine, c, total_body(engine, phase, index, form, sums))
         memcpy(engine->chunks[c].totals, sums, sizeof sums);
     }
     for (int64_t c = 0; c < engine->chunk_count; c++) {
@@ -107,118 +124,163 @@ static void sum_totals(Engine *engine, bool wants_only_kinetic, double totals[TO
 void find_totals(Engine *engine, double totals[TOTAL_COUNT]) {
     memset(totals, 0, TOTAL_COUNT * sizeof *totals);
     store_forces(engine, totals);
-    sum_totals(engine, false, totals);
+    sum_totals(engine, totals);
 }
 
-// Returns whether the lists have gone stale, and lowers `runaway` to the index of any runaway atom.
-static bool move_atoms(const Engine *engine, Chunk *chunk, FastReal (*forces)[3], uint32_t *runaway) {
+POINTWISE void sum_body(const Engine *engine, Phase phase, int64_t index, BodyForm form,
+                        double sums[STEERING_SUM_COUNT]) {
+    Body body;
+    int64_t places[MAX_CLUSTER_ATOMS];
+    FastReal own[STEERING_SUM_COUNT] = {0};
+    gather_body(engine, phase, index, form, engine->forces, 0, places, &body);
+    add_steering_sums(&body, form, &engine->constants, own);
+    for (int k = 0; k < STEERING_SUM_COUNT; k++) sums[k] += (double)own[k];
+}
+
+// Stores the forces too.
+static void steer_dynamics(Engine *engine, Phase phase) {
+    double totals[TOTAL_COUNT] = {0}, sums[STEERING_SUM_COUNT] = {0};
+    store_forces(engine, engine->constants.barostat.is_on ? totals : NULL);
+#pragma omp parallel for num_threads(engine->threads) schedule(static)
+    for (int64_t c = 0; c < engine->chunk_count; c++) {
+        double own[STEERING_SUM_COUNT] = {0};
+        memcpy(own + SUM_STRESS, engine->chunks[c].totals + TOTAL_VIRIAL_TENSOR, 3 * sizeof *own);
+        FOR_EACH_BODY_OF_CHUNK(engine, c, sum_body(engine, phase, index, form, own))
+        memcpy(engine->chunks[c].totals, own, sizeof own);
+    }
+    memcpy(sums + SUM_STRESS, totals + TOTAL_VIRIAL_TENSOR, 3 * sizeof *sums);
+    for (int64_t c = 0; c < engine->chunk_count; c++) {
+        for (int k = 0; k < STEERING_SUM_COUNT; k++) sums[k] += engine->chunks[c].totals[k];
+    }
+    steer(&engine->drive, &engine->constants, sums, phase);
+}
+
+// Stores the forces too.
+static void steer_descent(Engine *engine) {
+    double totals[TOTAL_COUNT] = {0};
+    store_forces(engine, NULL);
+    sum_totals(engine, totals);
+    steer_minimiser(&engine->drive, &engine->constants, totals);
+}
+
+// What came of moving some atoms.
+typedef struct {
+    bool is_stale;
+    uint32_t runaway; // the lowest index of a runaway atom, or NO_ATOM
+    double work;
+} Outcome;
+
+POINTWISE void note_drift(Outcome *outcome, Drift drift, uint32_t atom_index) {
+    if (drift == DRIFT_RUNAWAY && atom_index < outcome->runaway) outcome->runaway = atom_index;
+    outcome->is_stale |= drift == DRIFT_STALE;
+}
+
+// `forces` starts at the chunk's first atom.
+static Outcome move_atoms(const Engine *engine, const ChunkList *list, FastReal (*forces)[3]) {
     const MdConstants constants = engine->constants; // a copy that stores to the atoms cannot alias
-    const Real factor = engine->drive.nose_hoover_factor;
-    bool is_stale = false;
-    double work = 0;
-    for (int k = 0; k < chunk->list.atom_count; k++) {
-        const int64_t i = chunk->list.first_atom + k;
-        Atom atom = synchronised(engine, i, forces[k]);
+    Outcome outcome = {.runaway = NO_ATOM};
+    for (int k = 0; k < list->atom_count; k++) {
+        const int64_t i = list->first_atom + k;
+        Atom atom = engine->atoms[i];
         const TypeTerms *type = type_of(&engine->tables, &atom);
-        work += apply_thermostat(&atom, type, &constants, engine->status.step, factor);
+        if (engine->status.is_half_step_behind) half_kick(&atom, forces[k], type);
         half_kick(&atom, forces[k], type);
         const Anchor anchor = anchor_of(engine, i);
-        const Drift outcome = drift(&atom, &anchor, &constants, engine->images);
-        if (outcome == DRIFT_RUNAWAY && atom.index < *runaway) *runaway = atom.index;
-        is_stale |= outcome == DRIFT_STALE;
+        note_drift(&outcome, drift(&atom, &anchor, &constants, engine->images), atom.index);
         engine->atoms[i] = atom;
         engine->next_sites[i] = site_of(&atom, &constants);
     }
-    chunk->work = work;
-    return is_stale;
+    return outcome;
 }
 
-POINTWISE bool step_body(const Engine *engine, int64_t index, int size, double *work, uint32_t *runaway) {
+POINTWISE void step_body(const Engine *engine, Phase phase, int64_t index, BodyForm form, FastReal (*forces)[3],
+                         int64_t first, Outcome *outcome) {
     Body body;
-    int64_t places[WATER_ATOMS];
-    Anchor anchors[WATER_ATOMS];
-    gather_body(engine, index, size, places, &body);
-    for (int k = 0; k < size; k++) anchors[k] = anchor_of(engine, places[k]);
-    const Drift outcome = move_body(&body, size, anchors, &engine->constants, &engine->tables, &engine->drive,
-                                    engine->status.step, engine->images, work);
-    if (outcome == DRIFT_RUNAWAY && body.atoms[0].index < *runaway) *runaway = body.atoms[0].index;
-    for (int k = 0; k < size; k++) {
+    int64_t places[MAX_CLUSTER_ATOMS] = {0};
+    Anchor anchors[MAX_CLUSTER_ATOMS] = {{{0}}};
+    FastReal work = 0;
+    gather_body(engine, phase, index, form, forces, first, places, &body);
+    FOR_EACH_MEMBER (k, &body, form)
+        anchors[k] = anchor_of(engine, places[k]);
+    const Drift drift =
+        move_body(&body, form, anchors, &engine->constants, &engine->drive, phase, engine->images, &work);
+    note_drift(outcome, drift, body.atoms[0].index);
+    outcome->work += (double)work;
+    FOR_EACH_MEMBER (k, &body, form) {
         engine->atoms[places[k]] = body.atoms[k];
         engine->next_sites[places[k]] = site_of(&body.atoms[k], &engine->constants);
     }
-    return outcome == DRIFT_STALE;
 }
 
-// Like move_atoms.
-static bool move_bodies(const Engine *engine, int64_t c, uint32_t *runaway) {
-    bool is_stale = false;
-    double work = 0;
-    FOR_EACH_BODY_OF_CHUNK(index, engine, c) {
-        is_stale |= index < engine->tables.water_count ? step_body(engine, index, WATER_ATOMS, &work, runaway)
-                                                       : step_body(engine, index, LONE_ATOM, &work, runaway);
-    }
-    engine->chunks[c].work = work;
-    return is_stale;
+// `forces` starts at the atom in place `first`.
+static Outcome move_bodies(const Engine *engine, Phase phase, int64_t c, FastReal (*forces)[3], int64_t first) {
+    Outcome outcome = {.runaway = NO_ATOM};
+    FOR_EACH_BODY_OF_CHUNK(engine, c, step_body(engine, phase, index, form, forces, first, &outcome))
+    return outcome;
 }
 
-static void prepare_moves(Engine *engine) {
-    const MdConstants *constants = &engine->constants;
-    MdStatus *status = &engine->status;
-    double totals[TOTAL_COUNT] = {0};
-    store_forces(engine, constants->barostat.is_on ? totals : NULL);
-    if (!needs_steering(constants)) return;
-    sum_totals(engine, !constants->moves_bodies, totals);
-    status->has_outgrown_box = steer(&engine->drive, constants, totals, status->step, status->is_half_step_behind);
-}
-
-void take_step(Engine *engine) {
-    const MdConstants *constants = &engine->constants;
+// Moves the atoms, with forces that are stored already unless it is `one_pass`.
+static Outcome move_all(Engine *engine, Phase phase, bool is_one_pass) {
     const ForceInputs inputs = force_inputs(engine);
-    const bool is_one_pass =
-        !needs_steering(constants) && !constants->moves_bodies && !engine->mesh && !engine->tables.bonded;
-    if (is_one_pass) {
-        embed_atoms(engine, &inputs);
-    } else {
-        prepare_moves(engine);
-    }
+    if (is_one_pass) embed_atoms(engine, &inputs);
     bool is_stale = false;
     uint32_t runaway = NO_ATOM;
 #pragma omp parallel for num_threads(engine->threads) schedule(static) reduction(| : is_stale) reduction(min : runaway)
     for (int64_t c = 0; c < engine->chunk_count; c++) {
         Chunk *chunk = &engine->chunks[c];
-        FastReal fresh[CHUNK_ATOMS][3], (*forces)[3] = is_one_pass ? fresh : engine->forces + chunk->list.first_atom;
+        FastReal fresh[CHUNK_ATOMS][3], (*forces)[3] = is_one_pass ? fresh : engine->forces;
+        const int64_t first = is_one_pass ? chunk->list.first_atom : 0;
         if (is_one_pass) engine->chunk_forces(&inputs, &chunk->list, forces, NULL);
-        is_stale |=
-            constants->moves_bodies ? move_bodies(engine, c, &runaway) : move_atoms(engine, chunk, forces, &runaway);
+        const Outcome own = engine->constants.moves_bodies
+                                ? move_bodies(engine, phase, c, forces, first)
+                                : move_atoms(engine, &chunk->list, forces + (chunk->list.first_atom - first));
+        is_stale |= own.is_stale;
+        runaway = own.runaway < runaway ? own.runaway : runaway;
+        chunk->work = own.work;
     }
-    for (int64_t c = 0; constants->thermostat.kind == THERMOSTAT_LANGEVIN && c < engine->chunk_count; c++)
-        engine->drive.thermostat.work += engine->chunks[c].work;
-    engine->drive.present = engine->drive.next;
+    Outcome outcome = {.is_stale = is_stale, .runaway = runaway};
+    for (int64_t c = 0; engine->constants.thermostat.kind == THERMOSTAT_LANGEVIN && c < engine->chunk_count; c++)
+        outcome.work += engine->chunks[c].work;
+    return outcome;
+}
+
+void take_step(Engine *engine) {
+    const MdConstants *constants = &engine->constants;
+    const Phase phase = present_phase(engine);
+    const bool is_one_pass = !phase.is_steered && !constants->minimiser.is_on && !engine->tables.bodies &&
+                             !engine->mesh && !engine->tables.bonded;
+    if (constants->minimiser.is_on) {
+        steer_descent(engine);
+    } else if (phase.is_steered) {
+        steer_dynamics(engine, phase);
+    } else if (!is_one_pass) {
+        store_forces(engine, NULL);
+    }
+    const Outcome outcome = move_all(engine, phase, is_one_pass);
+    engine->status.has_outgrown_box = conclude_step(&engine->drive, constants, phase, outcome.work);
+
     Site *old_sites = engine->sites;
     engine->sites = engine->next_sites;
     engine->next_sites = old_sites;
-    engine->is_stale = is_stale;
+    engine->is_stale = outcome.is_stale;
     engine->is_measured = false;
-    engine->status.runaway = runaway;
+    engine->status.runaway = outcome.runaway;
     engine->status.is_half_step_behind = true;
     engine->status.step++;
 }
 
-POINTWISE void export_body(const Engine *engine, int64_t index, int size, MdField field, int64_t first, int64_t count,
-                           double *values) {
+POINTWISE void export_body(const Engine *engine, Phase phase, int64_t index, BodyForm form, MdField field,
+                           int64_t first, int64_t count, double *values) {
+    if (!engine->tables.bodies && !is_in_rows(&engine->atoms[index], first, count)) return;
     Body body;
-    int64_t places[WATER_ATOMS];
-    gather_body(engine, index, size, places, &body);
-    export_rows_of_body(&body, size, &engine->constants, &engine->drive, field, first, count, values);
+    int64_t places[MAX_CLUSTER_ATOMS];
+    gather_body(engine, phase, index, form, engine->forces, 0, places, &body);
+    export_rows_of_body(&body, form, &engine->constants, &engine->drive, field, first, count, values);
 }
 
 void export_synchronised(const Engine *engine, MdField field, int64_t first, int64_t count, double *values) {
+    const Phase phase = present_phase(engine);
 #pragma omp parallel for num_threads(engine->threads) schedule(static)
-    for (int64_t index = 0; index < engine->tables.body_count; index++) {
-        if (index < engine->tables.water_count) {
-            export_body(engine, index, WATER_ATOMS, field, first, count, values);
-        } else if (engine->tables.bodies || is_in_rows(&engine->atoms[index], first, count)) {
-            export_body(engine, index, LONE_ATOM, field, first, count, values);
-        }
-    }
+    for (int64_t c = 0; c < engine->chunk_count; c++)
+        FOR_EACH_BODY_OF_CHUNK(engine, c, export_body(engine, phase, index, form, field, first, count, values))
 }

@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(BONDED_BLOCK_SIZE)
         work.first_slot += GPU_TILE_SLOTS;
     } while (work.first_slot < slot_count);
     for (int axis = 0; has_atom && axis < 3; axis++) *other_force(system, place, axis) = force[axis];
-    if (WANTS_TOTALS) contribute_tile(system, totals);
+    if (WANTS_TOTALS && takes_totals(system, slot, step)) contribute_tile(system, totals);
 }
 
 bool enqueue_bonded_forces(const System &system, int slot, bool wants_totals, cudaStream_t stream, Error *error) {

@@ -44,11 +44,12 @@ __global__ void export_exact_rows(const System system, MdField field, int64_t fi
         export_exact_field(&atom, &system.anchors[i], field, words + 3 * (atom.index - first));
 }
 
-// Likewise, after find_forces.
+// Likewise, after the forces.
+template <bool HAS_TABLE>
 __global__ void __launch_bounds__(BLOCK_SIZE)
     export_rows(const __grid_constant__ System system, MdField field, int64_t first, int64_t count, double *values) {
-    with_body(system, system.control->step, [&](Body &body, auto size, const int64_t *) {
-        export_rows_of_body(&body, size.value, &system.constants, &system.control->drive, field, first, count, values);
+    with_body<HAS_TABLE>(system, phase_of(system, system.control->step), [&](Body &body, auto form, const uint32_t *) {
+        export_rows_of_body(&body, form.value, &system.constants, &system.control->drive, field, first, count, values);
     });
 }
 

@@ -31,7 +31,7 @@ __device__ __forceinline__ void for_each_neighbour(const System &system, const A
                                                    const Site &own, Visit visit) {
     FastReal scale[TRIANGLE_SIZE];
     for (int k = 0; k < TRIANGLE_SIZE; k++)
-        scale[k] = LOOP == LOOP_PLAIN ? system.constants.metric.site_scale[k]
+        scale[k] = LOOP == LOOP_PLAIN && !system.constants.barostat.is_on ? system.constants.metric.site_scale[k]
                                       : system.control->drive.present.metric.site_scale[k];
     const uint32_t lanes = 1U << system.list.lane_bits;
     const uint4 *group = thread.groups;
@@ -123,9 +123,7 @@ __device__ __forceinline__ void scatter_fixed_force(const System &system, const 
 }
 
 template <Reduction REDUCTION, PairLoop LOOP, bool WANTS_TOTALS>
-__global__ void __launch_bounds__(BLOCK_SIZE) find_forces(const __grid_constant__ System system, int slot) {
-    int64_t step = 0;
-    if (!slot_runs(system, slot, step)) return;
+__device__ __forceinline__ void store_pair_forces(const System &system, int64_t step) {
     const AtomThread thread = this_thread(system);
     FastReal thread_totals[PAIR_TOTAL_COUNT] = {};
     FastReal *totals = WANTS_TOTALS ? thread_totals : nullptr;
@@ -144,6 +142,17 @@ __global__ void __launch_bounds__(BLOCK_SIZE) find_forces(const __grid_constant_
         const double share = REDUCTION == REDUCTION_TREE ? 0.5 : 1; // a full list meets each pair twice
         contribute_each<0, PAIR_TOTAL_COUNT>(system, FROM_PAIRS, share, thread_totals);
         contribute(system, FROM_PAIRS, TOTAL_LIST_GROUPS, thread.is_leader ? thread.group_count : 0);
+    }
+}
+
+template <Reduction REDUCTION, PairLoop LOOP, bool WANTS_TOTALS>
+__global__ void __launch_bounds__(BLOCK_SIZE) find_forces(const __grid_constant__ System system, int slot) {
+    int64_t step = 0;
+    if (!slot_runs(system, slot, step)) return;
+    if (WANTS_TOTALS && takes_totals(system, slot, step)) {
+        store_pair_forces<REDUCTION, LOOP, WANTS_TOTALS>(system, step);
+    } else {
+        store_pair_forces<REDUCTION, LOOP, false>(system, step);
     }
 }
 

@@ -1,12 +1,11 @@
-// Which kernels make up a rebuild, a step and a measurement. Nothing here waits, so all of it can go into a graph.
+// Which kernels make up a rebuild, the forces and a batch. Nothing here waits, so all of it can go into a graph.
 #pragma once
 
-#include "kernels/md/gpu/bodies.cuh"
 #include "kernels/md/gpu/bonded.cuh"
 #include "kernels/md/gpu/embedding.cuh"
-#include "kernels/md/gpu/integrate.cuh"
 #include "kernels/md/gpu/memory.cuh"
 #include "kernels/md/gpu/sort.cuh"
+#include "kernels/md/gpu/step.cuh"
 
 namespace {
 
@@ -73,42 +72,6 @@ bool enqueue_forces(const Engine &engine, int slot, bool wants_totals, Error *er
            engine.run(wants_totals ? pair_kernel<true>(system) : pair_kernel<false>(system), engine.pair_threads(),
                       error, slot) &&
            (!system.other_forces || CUDA_OK(cudaStreamWaitEvent(engine.stream, engine.joined), error));
-}
-
-bool run_blocks(const Engine &engine, SlotKernel kernel, int blocks, int slot, Error *error) {
-    return launch_blocks(kernel, blocks, COLLECT_BLOCK_SIZE, engine.stream, error, engine.system, slot);
-}
-
-// After the forces.
-bool enqueue_totals(const Engine &engine, int slot, Error *error) {
-    return engine.run(sum_body_totals, engine.body_threads(), error, slot) &&
-           run_blocks(engine, collect_totals, TOTAL_WORK, slot, error);
-}
-
-bool enqueue_steering(const Engine &engine, int slot, Error *error) {
-    const MdConstants &constants = engine.system.constants;
-    return !needs_steering(&constants) ||
-           ((constants.moves_bodies ? enqueue_totals(engine, slot, error)
-                                    : engine.run(sum_kinetic_energy, engine.atom_threads(), error, slot)) &&
-            run_blocks(engine, steer_step, 1, slot, error));
-}
-
-bool enqueue_step(const Engine &engine, int slot, Error *error) {
-    const System &system = engine.system;
-    const MdConstants &constants = system.constants;
-    if (constants.thermostat.kind == THERMOSTAT_NONE && system.reduction == REDUCTION_TREE && !constants.moves_bodies &&
-        !system.other_forces) {
-        const SlotKernel fused[LOOP_COUNT] = {
-            fused_step<LOOP_PLAIN>,       fused_step<LOOP_LJ>,     nullptr,
-            fused_step<LOOP_SWITCHED_LJ>, fused_step<LOOP_CURVES>, fused_step<LOOP_EMBEDDED>,
-            fused_step<LOOP_ALLOY>};
-        return enqueue_embedding(engine, slot, false, error) &&
-               engine.run(fused[constants.loop], engine.pair_threads(), error, slot);
-    }
-    const bool needs_finish = constants.thermostat.kind == THERMOSTAT_LANGEVIN || constants.barostat.is_on;
-    return enqueue_forces(engine, slot, constants.barostat.is_on, error) && enqueue_steering(engine, slot, error) &&
-           engine.run(constants.moves_bodies ? move_bodies : move_atoms, engine.body_threads(), error, slot) &&
-           (!needs_finish || run_blocks(engine, finish_step, 1, slot, error));
 }
 
 bool enqueue_batch(const Engine &engine, int slots, Error *error) {

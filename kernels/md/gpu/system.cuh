@@ -13,8 +13,9 @@ namespace {
 
 constexpr int BLOCK_SIZE = 128;
 
-// The device also sums the lengths of the lists, to report their traffic, and the energy that Langevin adds.
-constexpr int TOTAL_LIST_GROUPS = TOTAL_COUNT, TOTAL_WORK = TOTAL_COUNT + 1, DEVICE_TOTAL_COUNT = TOTAL_COUNT + 2;
+// The device also sums the lengths of the lists, to report their traffic. The last rows are those of steering.cuh.
+constexpr int TOTAL_LIST_GROUPS = TOTAL_COUNT, TOTAL_STEERING = TOTAL_COUNT + 1,
+              DEVICE_TOTAL_COUNT = TOTAL_STEERING + STEERING_SUM_COUNT;
 
 // The kernels that add to totals, by their number of blocks.
 enum Source { FROM_PAIRS, FROM_BONDED, FROM_KSPACE, FROM_BODIES, SOURCE_COUNT };
@@ -24,6 +25,8 @@ struct Control {
     int64_t stop;        // lowering it to the next step never changes the test of a running kernel
     int64_t target;      // where the host wants the run to pause
     int64_t loaded_step; // the one step at which stored velocities are not half a step behind
+    int64_t steered_steps; // one more than the last step that fused_driven_step has steered
+    uint32_t finished_blocks; // see is_last_block
     uint32_t runaway;
     uint32_t longest_list; // in groups, where that overflowed; otherwise 0
     bool is_stale;
@@ -90,6 +93,11 @@ constexpr int PRESENT = -1;
 __device__ __forceinline__ bool slot_runs(const System &system, int slot, int64_t &step) {
     step = system.control->step + max(slot, 0);
     return slot == PRESENT || step < system.control->stop;
+}
+
+// Whether a force kernel that was launched with totals need add to them. A barostat needs the virial only now and then.
+__device__ __forceinline__ bool takes_totals(const System &system, int slot, int64_t step) {
+    return slot == PRESENT || step % system.constants.thermostat.interval == 0;
 }
 
 __device__ __forceinline__ bool rebuild_runs(const System &system) {

@@ -24,8 +24,8 @@ static double temperature_of(const MdProblem *md, double factor) {
     const Atoms *atoms = &md->atoms;
     double twice_kinetic = 0;
     for (int64_t k = 0; k < 3 * atoms->count; k++)
-        twice_kinetic += md->model.inertia[atoms->type[k / 3]] * atoms->velocity[k] * atoms->velocity[k];
-    return factor * factor * twice_kinetic / degrees_of_freedom(atoms->count) / md->units->boltzmann;
+        twice_kinetic += md_inertia_of(&md->model, k / 3) * atoms->velocity[k] * atoms->velocity[k];
+    return factor * factor * twice_kinetic / degrees_of_freedom(&md->model) / md->units->boltzmann;
 }
 
 // libAtoms and GPUMD write angstrom/fs. OVITO uses the same column for whatever LAMMPS gave it, which is angstrom/ps in
@@ -88,12 +88,12 @@ bool md_convert_velocities(Setting *md_group, Arena *arena, MdProblem *md, Fault
     if (is_unstated && !convert_unstated(group, arena, md, faults)) return false;
     if (atoms->motion == MOTION_ASE_MOMENTA) {
         for (int64_t k = 0; k < 3 * atoms->count; k++)
-            atoms->velocity[k] *= md->units->velocity_of_ase / atoms->mass[atoms->type[k / 3]];
+            atoms->velocity[k] *= mass_of(atoms, k / 3) > 0 ? md->units->velocity_of_ase / mass_of(atoms, k / 3) : 0;
         setting_reading(group, "%s: momenta are in ASE's units", name);
     }
     atoms->motion = MOTION_IN_DECK_UNITS;
-    const double free_motions = degrees_of_freedom(atoms->count) - 3 * (double)md->model.topology.water_count;
-    const double temperature = temperature_of(md, 1) * degrees_of_freedom(atoms->count) / free_motions;
+    const double free_motions = degrees_of_freedom(&md->model) - (double)count_constraints(&md->model.topology);
+    const double temperature = temperature_of(md, 1) * degrees_of_freedom(&md->model) / free_motions;
     setting_reading(group, "%s: its velocities give a temperature of %.4g", name, temperature);
     return true;
 }

@@ -46,13 +46,14 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
     const bool is_chain = thermostat->kind == THERMOSTAT_NOSE_HOOVER;
     const double freedoms = thermostat->degrees_of_freedom, steps = (double)(stage->last_step - stage->first_step);
     // In steps. Far from the target, a chain's second link holds back its first, and more so in a large system.
-    const double damping = fmax(1, thermostat->damping / stage->dt),
+    const double damping = fmax(thermostat->interval, thermostat->damping / stage->dt),
                  response = damping * (is_chain ? pow(freedoms, 0.2) : 1);
     const double settling = 5 * damping + 6 * response, window = floor(fmin(steps / 2, steps - settling));
     if (window < SHORTEST_WINDOW * damping) {
-        if (is_chain && stage == md->stages && steps > 0 && twice_kinetic_energy(&md->atoms, md->model.inertia) == 0) {
+        if (scales_velocities(thermostat) && stage == md->stages && steps > 0 && twice_kinetic_energy(&md->atoms, &md->model) == 0) {
             add_temperature_guard(md, stage, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
-                                  "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0");
+                                  is_chain ? "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0"
+ : "v_rescale cannot heat atoms that are at rest; set md.atoms.temperature above 0");
         }
         return;
     }

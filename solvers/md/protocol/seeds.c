@@ -64,6 +64,7 @@ static Checksum checksum_of_start(const MdProblem *md) {
     add_reals(&history, atoms->position, 3 * atoms->count, sizeof(double));
     add_reals(&history, atoms->velocity, 3 * atoms->count, sizeof(double));
     add_reals(&history, atoms->mass, atoms->type_count, sizeof(double));
+    add_reals(&history, atoms->own_mass, atoms->count, sizeof(double));
     checksum_add(&history, atoms->type, atoms->count, sizeof *atoms->type);
     return history;
 }
@@ -78,7 +79,7 @@ static void add_protocol(Checksum *history, const MdStage *stage) {
                               thermostat->end_thermal_energy,
                               thermostat->damping,
                               barostat->damping,
-                              barostat->is_coupled,
+                              barostat->coupling,
                               stage->minimiser.force_tolerance,
                               stage->minimiser.longest_move};
     add_reals(history, numbers, 1, sizeof numbers);
@@ -97,7 +98,7 @@ static int64_t seed_of(const Checksum *history) {
 }
 
 static bool makes_noise(const MdStage *stage) {
-    return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->barostat.is_on;
+    return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->thermostat.kind == THERMOSTAT_V_RESCALE || stage->barostat.is_on;
 }
 
 // The atoms' seed enters apart from the stream too, so that it still counts in a copy of a resolved deck.

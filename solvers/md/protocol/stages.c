@@ -2,21 +2,35 @@
 #include "solvers/md/parts.h"
 
 #include "solvers/md/protocol/restraints.h"
+#include "kernels/md/piston.h"
 #include <inttypes.h>
 #include <string.h>
 
-// The order of the choices of a barostat's coupling.
-enum { COUPLING_ISOTROPIC, COUPLING_PER_AXIS };
+// In the order of the choices of a thermostat's style, and of a barostat's coupling.
+static const ThermostatKind thermostat_kinds[] = {THERMOSTAT_NOSE_HOOVER, THERMOSTAT_LANGEVIN, THERMOSTAT_V_RESCALE};
+static const Coupling couplings[] = {COUPLING_ISOTROPIC, COUPLING_PER_AXIS, COUPLING_SEMI_ISOTROPIC};
+
+enum { INTEGRATOR_VERLET, INTEGRATOR_MIDDLE };
+
+// The fewest intervals in a damping time: by default, and for a stable run.
+enum { THERMOSTAT_INTERVALS = 10, BAROSTAT_INTERVALS = 100, STABLE_INTERVALS = 5, MAX_INTERVAL = 1000 };
 
 const Key md_thermostat_keys[] = {
-    {"style", KEY_CHOICE, .help = "A Nose-Hoover chain of three, or Langevin friction and noise.",
-     .default_value = "nose_hoover", .choices = CHOICES("nose_hoover", "langevin")},
+    {"style", KEY_CHOICE,
+     .help = "A Nose-Hoover chain of three, Langevin friction and noise, or stochastic velocity rescaling.",
+     .derived = "v_rescale with constraints = \"h_bonds\"; otherwise nose_hoover",
+     .choices = CHOICES("nose_hoover", "langevin", "v_rescale")},
     {"temperature", KEY_REAL, .help = "The target.", .is_required = true, .range = POSITIVE},
     {"end_temperature", KEY_REAL, .help = "Ramp the target to this, in a straight line.", .range = POSITIVE},
     {"ramp_steps", KEY_INTEGER, .help = "The steps that the ramp takes. The target then stays.",
      .derived = "the stage's steps", .range = BETWEEN(1, MD_MAX_STEPS)},
-    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", .derived = "100 dt", .range = POSITIVE},
-    {"seed", KEY_INTEGER, .help = "For the noise of Langevin and of a barostat.", .default_value = "1",
+    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", 
+     .derived = "100 dt; 1 ps for Langevin with constraints = \"h_bonds\"", .range = POSITIVE},
+    {"interval", KEY_INTEGER,
+     .help = "The steps between the actions of nose_hoover, v_rescale and the barostat. Langevin acts in every step.",
+     .derived = "up to 25: a tenth of the thermostat's damping, and a hundredth of the barostat's", .formerly = "1",
+     .default_edition = 3, .range = BETWEEN(1, MAX_INTERVAL)},
+    {"seed", KEY_INTEGER, .help = "For the noise of Langevin, v_rescale and a barostat.", .default_value = "1",
      .range = AT_LEAST(0)},
     {"stream", KEY_INTEGER,
      .help = "Joins the seed, so that different runs get different noise. With 0, runs of one seed share theirs.",
@@ -33,8 +47,10 @@ const Key md_barostat_keys[] = {
      .least_items = 1, .most_items = 3},
     {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", .derived = "1000 dt, and more if it is cold",
      .range = POSITIVE},
-    {"coupling", KEY_CHOICE, .help = "Whether the axes keep their proportions, or each follows its own pressure.",
-     .derived = "isotropic for one pressure, per_axis for three", .choices = CHOICES("isotropic", "per_axis")},
+    {"coupling", KEY_CHOICE,
+     .help = "Whether the axes keep their proportions, each follows its own pressure, or only x and y keep theirs.",
+     .derived = "isotropic for one pressure, per_axis for three",
+     .choices = CHOICES("isotropic", "per_axis", "semi_isotropic")},
     {"axes", KEY_CHOICE, .help = "The axes that move.", .derived = "all three", .choices = CHOICES("x", "y", "z"),
      .least_items = 1, .most_items = 3},
     {0},
@@ -45,7 +61,7 @@ const Key md_minimiser_keys[] = {
      .derived = "0.001 epsilon / sigma, or their like; with bonds, 1 in lj units, 0.01 in metal and 0.25 in real",
      .default_edition = 2, .range = AT_LEAST(0)},
     {"longest_move", KEY_REAL, .help = "Of an atom in one step; under a quarter of the cutoff.",
-     .derived = "0.03 sigma, or its like", .range = POSITIVE},
+     .derived = "0.03 sigma, or its like; 0.1 A with constraints = \"h_bonds\"", .range = POSITIVE},
     {0},
 };
 
@@ -126,25 +142,31 @@ typedef struct {
     Faults *faults;
 } Loader;
 
-static void check_damping(const Loader *loader, const Setting *group, const char *what, double dt) {
-    if (setting_find(group, "damping") && setting_real(group, "damping") < 5 * dt) {
-        setting_fault(loader->faults, setting_find(group, "damping"),
-                      "is a time, and %s needs at least 5 dt (%g) to be stable", what, 5 * dt);
-    }
+static void check_damping(const Loader *loader, const Setting *group, const char *what, const MdStage *stage) {
+    const int interval = stage->thermostat.interval;
+    const double least = STABLE_INTERVALS * interval * stage->dt;
+    if (!group || setting_real(group, "damping") >= least) return;
+    const Setting *damping = setting_find(group, "damping");
+    setting_fault(loader->faults, damping ? damping : group, "is a time, and %s needs at least %d dt (%g) to be stable%s",
+                  what, STABLE_INTERVALS * interval, least, interval > 1 ? " at this thermostat.interval" : "");
 }
+
+static bool is_biomolecular(const MdProblem *md) { return md->constrained == CONSTRAIN_H_BONDS; }
 
 static void load_thermostat(const Loader *loader, Setting *group, MdStage *stage) {
     const MdProblem *md = loader->md;
     Thermostat *thermostat = &stage->thermostat;
-    thermostat->degrees_of_freedom = degrees_of_freedom(md->atoms.count) - 3 * (double)md->model.topology.water_count;
+    thermostat->degrees_of_freedom = degrees_of_freedom(&md->model) - (double)count_constraints(&md->model.topology);
+    thermostat->interval = thermostat->chain_substeps = 1;
     if (!group) return;
-    thermostat->kind = setting_integer(group, "style") == 0 ? THERMOSTAT_NOSE_HOOVER : THERMOSTAT_LANGEVIN;
+    setting_or(loader->arena, group, "style", is_biomolecular(md) ? "v_rescale" : "nose_hoover");
+    thermostat->kind = thermostat_kinds[setting_integer(group, "style")];
     thermostat->thermal_energy = md->units->boltzmann * setting_real(group, "temperature");
-    thermostat->damping = setting_real_or(loader->arena, group, "damping", 100 * stage->dt);
     const bool is_langevin = thermostat->kind == THERMOSTAT_LANGEVIN;
+    thermostat->damping = setting_real_or(loader->arena, group, "damping",
+                                          is_langevin && is_biomolecular(md) ? 1000 * md_femtosecond(md) : 100 * stage->dt);
     setting_or(loader->arena, group, "remove_drift", is_langevin ? "true" : "false");
     stage->discounts_drift = is_langevin && md->atoms.count > 1 && setting_integer(group, "remove_drift");
-    if (!is_langevin) check_damping(loader, group, "a Nose-Hoover chain", stage->dt);
     if (!setting_find(group, "end_temperature")) return;
     thermostat->end_thermal_energy = md->units->boltzmann * setting_real(group, "end_temperature");
     thermostat->ramp_start = stage->first_step;
@@ -164,13 +186,16 @@ static void load_axes(const Loader *loader, Setting *group, Barostat *barostat) 
     }
 }
 
-// The piston's inertia goes with the temperature, and a solid's stiffness does not. So a cold piston would swing too
-// fast for the step.
-static double default_piston_damping(const MdProblem *md, const MdStage *stage) {
-    const Thermostat *thermostat = &stage->thermostat;
+// The piston's inertia goes with the temperature, and a solid's stiffness does not, so a cold piston swings fast. This
+// is kB T over the depth of the pair potential.
+static double warmth(const MdProblem *md, const Thermostat *thermostat) {
     const double hottest =
         fmax(thermostat->thermal_energy, thermostat->ramp_steps > 0 ? thermostat->end_thermal_energy : 0);
-    return 1000 * stage->dt * sqrt(hottest > 0 ? fmax(1, 0.1 * md->model.energy_scale / hottest) : 1);
+    return hottest > 0 ? hottest / md->model.energy_scale : 1;
+}
+
+static double default_piston_damping(const MdProblem *md, const MdStage *stage) {
+    return 1000 * stage->dt * sqrt(fmax(1, 0.1 / warmth(md, &stage->thermostat)));
 }
 
 static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) {
@@ -180,25 +205,50 @@ static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) 
     double pressures[3];
     const int count = setting_numbers(setting_find(group, "pressure"), 3, pressures);
     setting_or(loader->arena, group, "coupling", count == 1 ? "isotropic" : "per_axis");
-    barostat->is_coupled = setting_integer(group, "coupling") == COUPLING_ISOTROPIC;
+    barostat->coupling = couplings[setting_integer(group, "coupling")];
     barostat->damping = setting_real_or(loader->arena, group, "damping", default_piston_damping(loader->md, stage));
-    check_damping(loader, group, "a barostat", stage->dt);
     load_axes(loader, group, barostat);
-    double least = INFINITY, most = -INFINITY;
+    bool are_even = true;
     for (int axis = 0; axis < 3; axis++) {
         barostat->pressure[axis] = pressures[axis % count] / loader->md->units->pressure_of_energy_density;
-        if (barostat->moves[axis])
-            least = fmin(least, barostat->pressure[axis]), most = fmax(most, barostat->pressure[axis]);
+        for (int other = 0; barostat->moves[axis] && other < axis; other++)
+            are_even &= !moves_with(barostat, axis, other) || barostat->pressure[axis] == barostat->pressure[other];
     }
-    if (barostat->is_coupled && least < most)
+    if (!are_even)
         setting_fault(loader->faults, group,
                       "isotropic axes cannot have different pressures; give one, or set coupling = \"per_axis\"");
+}
+
+// It divides round numbers of steps, so that frames fall where an interval ends.
+static int default_interval(const MdProblem *md, const MdStage *stage) {
+    static const int choices[] = {25, 20, 10, 5, 4, 2};
+    const Thermostat *thermostat = &stage->thermostat;
+    double most = scales_velocities(thermostat) ? thermostat->damping / THERMOSTAT_INTERVALS : INFINITY;
+    if (stage->barostat.is_on)
+        most = fmin(most, stage->barostat.damping * sqrt(fmin(1, 2 * warmth(md, thermostat))) / BAROSTAT_INTERVALS);
+    for (int k = 0; isfinite(most) && k < COUNT_OF(choices); k++) {
+        if (choices[k] * stage->dt <= most * (1 + 1e-9)) return choices[k];
+    }
+    return 1;
+}
+
+static void load_interval(const Loader *loader, Setting *group, MdStage *stage) {
+    Thermostat *thermostat = &stage->thermostat;
+    Setting *own = setting_find(group, "thermostat");
+    if (!own) return;
+    thermostat->interval = (int)md_integer_or(loader->arena, own, "interval", default_interval(loader->md, stage));
+    // Far from its target, the chain's second link swings in about this time.
+    const double swing = thermostat->damping * pow(3 / thermostat->degrees_of_freedom, 0.25);
+    thermostat->chain_substeps = (int)fmin(thermostat->interval, ceil(3 * thermostat->interval * stage->dt / swing));
+    if (thermostat->kind == THERMOSTAT_NOSE_HOOVER) check_damping(loader, own, "a Nose-Hoover chain", stage);
+    check_damping(loader, setting_find(group, "barostat"), "a barostat", stage);
 }
 
 static void load_minimiser(const Loader *loader, Setting *group, MdStage *stage) {
     const MdModel *model = &loader->md->model;
     if (!group || !(model->cutoff > 0 && model->energy_scale > 0)) return; // the pairs have failed to load
-    const double move = fmin(0.03 * model->length_scale, 0.1 * model->cutoff);
+    // The least sigma of a force field for molecules is that of a hydrogen, which may be tiny.
+    const double move = fmin(is_biomolecular(loader->md) ? 0.1 : 0.03 * model->length_scale, 0.1 * model->cutoff);
     // Molecules have soft modes that creep for ever, long after the strain that could harm a run has gone.
     const double tolerance = has_bonds(&loader->md->atoms.topology) ? loader->md->units->relaxed_force
                                                                     : 1e-3 * model->energy_scale / model->length_scale;
@@ -215,7 +265,9 @@ static void load_protocol(const Loader *loader, Setting *group, MdStage *stage) 
     stage->last_step = stage->first_step + setting_integer(group, "steps");
     load_thermostat(loader, setting_find(group, "thermostat"), stage);
     load_barostat(loader, setting_find(group, "barostat"), stage);
+    load_interval(loader, group, stage);
     load_minimiser(loader, setting_find(group, "minimise"), stage);
+    stage->is_middle = setting_integer(loader->md_group, "integrator") == INTEGRATOR_MIDDLE && !stage->minimiser.is_on;
 }
 
 // What a minimiser leaves in the velocities is not thermal motion. The first stage's go into the start.
@@ -269,6 +321,7 @@ bool md_load_stages(Setting *md_group, Arena *arena, MdProblem *md, Faults *faul
     const Loader loader = {.md_group = md_group, .md = md, .arena = arena, .faults = faults};
     const double dt =
         setting_real_or(arena, md_group, "dt", md->units->default_dt); // if the forces have failed to load
+    setting_or(arena, md_group, "integrator", is_biomolecular(md) ? "middle" : "verlet");
     FOR_EACH_CHILD(group, setting_find(md_group, "stages")) load_stage(&loader, group, md->stage_count++, dt);
     if (md->stage_count == 0) {
         md->stages[md->stage_count++].dt = dt;

@@ -14,6 +14,13 @@
 // The fastest atom of a large thermal system has an m v^2 of about this many kB T.
 #define FASTEST_THERMAL_ATOM 40.0
 
+// With the bonds to hydrogen constrained, practice has settled on 2 fs, and on 4 fs if the hydrogens are three times as
+// heavy. Each serves up to a temperature, in kelvin, and only while the stiffest term that is left is stable.
+#define HEAVY_HYDROGEN 2.9
+#define HOTTEST_AT_2_FS 600.0
+#define HOTTEST_AT_4_FS 400.0
+#define MAX_CONSTRAINED_PHASE 2.0
+
 static double squared(double x) { return x * x; }
 
 // Squared.
@@ -43,7 +50,7 @@ static double hottest_thermal_energy(const Setting *md_group, const MdProblem *m
         const double *v = atoms->velocity + 3 * i, speed_squared = squared(v[0]) + squared(v[1]) + squared(v[2]);
         hottest = fmax(hottest, md_inertia_of(&md->model, i) * speed_squared / FASTEST_THERMAL_ATOM);
     }
-    return fmax(hottest, twice_kinetic_energy(atoms, md->model.inertia) / (3 * (double)atoms->count));
+    return fmax(hottest, twice_kinetic_energy(atoms, &md->model) / (3 * (double)atoms->count));
 }
 
 // The hydrogens of molecules may have tiny cores, but their bonds keep them from meeting at those. So in a system with
@@ -52,7 +59,7 @@ static double shortest_collision(const MdProblem *md, double thermal_energy) {
     const MdModel *model = &md->model;
     const int count = model->type_count;
     bool is_present[MD_MAX_TYPES] = {false};
-    for (int64_t i = 0; i < model->atom_count; i++) is_present[model->type[i]] = true;
+    for (int64_t i = 0; i < model->atom_count; i++) is_present[model->type[i]] |= md_inertia_of(model, i) > 0;
     double least_core = 0;
     for (int k = 0; model->pairs && has_bonds(&md->atoms.topology) && k < count * count; k++) {
         if (model->pairs[k].epsilon > 0) least_core = fmax(least_core, lj_core(&model->pairs[k]) / 2);
@@ -80,6 +87,29 @@ static double round_down(double limit) {
     return power < 0 ? 1 / scale : scale;
 }
 
+static bool has_heavy_hydrogens(const MdProblem *md) {
+    bool has = false;
+    FOR_EACH_CLUSTER(cluster, &md->model.topology) {
+        for (int k = 1; !cluster->is_water && k < cluster->atom_count; k++) {
+            if (mass_of(&md->atoms, cluster->atoms[k]) < HEAVY_HYDROGEN) return false;
+            has = true;
+        }
+    }
+    return has;
+}
+
+static void load_constrained_step(Setting *md_group, double frequency, Arena *arena, const MdProblem *md) {
+    const double temperature = hottest_thermal_energy(md_group, md) / md->units->boltzmann, fs = md_femtosecond(md);
+    const bool is_heavy = has_heavy_hydrogens(md) && temperature <= HOTTEST_AT_4_FS;
+    const double usual = is_heavy ? 4 : 2 * sqrt(fmin(1, HOTTEST_AT_2_FS / temperature));
+    const double limit = fmin(usual * fs, MAX_CONSTRAINED_PHASE / frequency);
+    const double dt = setting_real_or(arena, md_group, "dt", round_down(limit * (1 + 1e-9)));
+    setting_reading(md_group, "md.dt is %g %s, %s", dt, md->units->time,
+                    limit < usual * fs ? "to follow the stiffest bond or angle"
+                    : is_heavy         ? "since the hydrogens are heavy and their bonds are constrained"
+                                       : "since the bonds to hydrogen are constrained");
+}
+
 bool md_load_time_step(Setting *md_group, Arena *arena, const MdProblem *md, Faults *faults) {
     if (setting_find(md_group, "dt")) return true;
     Arena scratch = {0};
@@ -90,6 +120,10 @@ bool md_load_time_step(Setting *md_group, Arena *arena, const MdProblem *md, Fau
     if (!ok) {
         setting_fault(faults, md_group, "%s", error.message);
         return false;
+    }
+    if (md->constrained == CONSTRAIN_H_BONDS && count_constraints(&md->model.topology) > 0) {
+        load_constrained_step(md_group, frequency, arena, md);
+        return true;
     }
     const double of_bonds = MAX_PHASE / frequency,
                  of_pairs = MAX_OF_COLLISION * shortest_collision(md, hottest_thermal_energy(md_group, md));

@@ -7,7 +7,7 @@
 // The order of the choices of md.atoms.adjust_velocities.
 enum { ADJUST_NONE, ADJUST_REMOVE_DRIFT, ADJUST_DRAW };
 
-// Nose-Hoover only scales velocities, so a start below this share of its target is as good as at rest.
+// To a thermostat that only scales velocities, a start below this share of its target is as good as at rest.
 #define NEARLY_AT_REST 0.01
 
 // A net momentum is rounding if it carries less than this share of the kinetic energy of one degree of freedom.
@@ -18,7 +18,7 @@ enum { ADJUST_NONE, ADJUST_REMOVE_DRIFT, ADJUST_DRAW };
 
 // Of the velocities as they stand.
 static double thermal_energy_of(const MdProblem *md) {
-    return twice_kinetic_energy(&md->atoms, md->model.inertia) / md->model.thermostat.degrees_of_freedom;
+    return twice_kinetic_energy(&md->atoms, &md->model) / md->model.thermostat.degrees_of_freedom;
 }
 
 static int64_t count_copies(const Setting *atoms_group) {
@@ -36,7 +36,7 @@ static bool is_only_heat(const Setting *atoms_group, const MdProblem *md) {
     setting_numbers(setting_find(atoms_group, "replicate"), 3, copies);
     box_inverse(&atoms->box, inverse);
     for (int64_t i = 0, count = atoms->count / count_copies(atoms_group); i < count; i++) {
-        const double inertia = md->model.inertia[atoms->type[i]], *velocity = atoms->velocity + 3 * i;
+        const double inertia = md_inertia_of(&md->model, i), *velocity = atoms->velocity + 3 * i;
         const double fraction[3] = TRIANGLE_TIMES(inverse, atoms->position + 3 * i);
         double waves[7] = {[6] = 1};
         for (int axis = 0; axis < 3; axis++) {
@@ -55,7 +55,7 @@ static bool is_only_heat(const Setting *atoms_group, const MdProblem *md) {
 
 static double drift_speed(const MdProblem *md) {
     double drift[3];
-    find_drift(&md->atoms, md->model.inertia, drift);
+    find_drift(&md->atoms, &md->model, drift);
     return md->atoms.count > 1 ? sqrt(drift[0] * drift[0] + drift[1] * drift[1] + drift[2] * drift[2]) : 0;
 }
 
@@ -68,7 +68,7 @@ static bool has_inherited_drift(const Setting *atoms_group, const MdProblem *md)
 
 static bool is_too_cold_to_scale(const MdProblem *md) {
     const Thermostat *thermostat = &md->model.thermostat;
-    return thermostat->kind == THERMOSTAT_NOSE_HOOVER &&
+    return scales_velocities(thermostat) &&
            thermal_energy_of(md) < NEARLY_AT_REST * thermostat->thermal_energy;
 }
 
@@ -113,7 +113,7 @@ static void note_own_motion(const Setting *group, const MdProblem *md) {
 void md_adjust_velocities(Setting *md_group, Arena *arena, MdProblem *md) {
     Setting *group = setting_find(md_group, "atoms");
     const char *const *choices = schema_member(group->key, "adjust_velocities")->choices;
-    project_water_velocities(&md->model.topology, &md->atoms);
+    project_start_velocities(&md->model.topology, &md->atoms);
     setting_or(arena, group, "adjust_velocities", choices[default_adjustment(md_group, md)]);
     const int64_t adjustment = setting_integer(group, "adjust_velocities");
     if (md_start_temperature_group(md_group) || md->model.minimiser.is_on) return;
@@ -121,7 +121,7 @@ void md_adjust_velocities(Setting *md_group, Arena *arena, MdProblem *md) {
     if (adjustment == ADJUST_REMOVE_DRIFT) {
         setting_reading(group, "the start's net momentum is removed; its centre of mass had the speed %.3g",
                         drift_speed(md));
-        remove_drift(&md->atoms, md->model.inertia);
+        remove_drift(&md->atoms, &md->model);
     }
     if (keeps_own_motion(md_group, md)) note_own_motion(group, md);
 }
@@ -133,8 +133,8 @@ void md_draw_start_velocities(const Setting *md_group, MdProblem *md) {
     if (model->minimiser.is_on) memset(atoms->velocity, 0, 3 * (size_t)atoms->count * sizeof *atoms->velocity);
     if (model->minimiser.is_on || !drawn) return;
     const double thermal_energy = md->units->boltzmann * setting_real(drawn, "temperature");
-    draw_velocities(atoms, model->inertia, thermal_energy, (uint64_t)setting_integer(drawn, "seed"));
-    if (model->topology.water_count == 0) return;
-    project_water_velocities(&model->topology, atoms);
-    scale_velocities(atoms, model->inertia, model->thermostat.degrees_of_freedom * thermal_energy);
+    draw_velocities(atoms, model, thermal_energy, (uint64_t)setting_integer(drawn, "seed"));
+    if (model->topology.cluster_count == 0) return;
+    project_start_velocities(&model->topology, atoms);
+    scale_velocities(atoms, model, model->thermostat.degrees_of_freedom * thermal_energy);
 }

@@ -57,48 +57,54 @@ double nearest_image(const Atoms *atoms, int64_t from, int64_t to, double vector
     return sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
 }
 
-double degrees_of_freedom(int64_t atom_count) { return atom_count > 1 ? 3 * (double)atom_count - 3 : 3; }
+double degrees_of_freedom(const MdModel *model) {
+    const int64_t massive = model->atom_count - model->topology.virtual_site_count;
+    return massive > 1 ? 3 * (double)massive - 3 : 3;
+}
 
-void find_drift(const Atoms *atoms, const double *inertia, double drift[3]) {
+void find_drift(const Atoms *atoms, const MdModel *model, double drift[3]) {
     double momentum[3] = {0}, total_inertia = 0;
     for (int64_t i = 0; i < atoms->count; i++) {
-        total_inertia += inertia[atoms->type[i]];
-        for (int axis = 0; axis < 3; axis++) momentum[axis] += inertia[atoms->type[i]] * atoms->velocity[3 * i + axis];
+        total_inertia += md_inertia_of(model, i);
+        for (int axis = 0; axis < 3; axis++) momentum[axis] += md_inertia_of(model, i) * atoms->velocity[3 * i + axis];
     }
     for (int axis = 0; axis < 3; axis++) drift[axis] = momentum[axis] / total_inertia;
 }
 
-void remove_drift(Atoms *atoms, const double *inertia) {
+void remove_drift(Atoms *atoms, const MdModel *model) {
     if (atoms->count == 1) return;
     double drift[3];
-    find_drift(atoms, inertia, drift);
-    for (int64_t k = 0; k < 3 * atoms->count; k++) atoms->velocity[k] -= drift[k % 3];
+    find_drift(atoms, model, drift);
+    for (int64_t k = 0; k < 3 * atoms->count; k++) {
+        if (md_inertia_of(model, k / 3) > 0) atoms->velocity[k] -= drift[k % 3];
+    }
 }
 
-void draw_velocities(Atoms *atoms, const double *inertia, double thermal_energy, uint64_t seed) {
+void draw_velocities(Atoms *atoms, const MdModel *model, double thermal_energy, uint64_t seed) {
 #pragma omp parallel for schedule(static) if (atoms->count > 100000)
     for (int64_t i = 0; i < atoms->count; i++) {
         const RandomBits bits = random_bits(seed, (uint32_t)i, 0, RANDOM_FOR_START_VELOCITY);
         double uniform[4];
         for (int k = 0; k < 4; k++) uniform[k] = (bits.word[k] + 0.5) * 0x1p-32;
-        const double spread = 1 / sqrt(inertia[atoms->type[i]]), radius = spread * sqrt(-2 * log(uniform[0]));
+        const double inertia = md_inertia_of(model, i), spread = inertia > 0 ? 1 / sqrt(inertia) : 0;
+        const double radius = spread * sqrt(-2 * log(uniform[0]));
         atoms->velocity[3 * i] = radius * cos(2 * M_PI * uniform[1]);
         atoms->velocity[3 * i + 1] = radius * sin(2 * M_PI * uniform[1]);
         atoms->velocity[3 * i + 2] = spread * sqrt(-2 * log(uniform[2])) * cos(2 * M_PI * uniform[3]);
     }
-    remove_drift(atoms, inertia);
-    scale_velocities(atoms, inertia, degrees_of_freedom(atoms->count) * thermal_energy);
+    remove_drift(atoms, model);
+    scale_velocities(atoms, model, degrees_of_freedom(model) * thermal_energy);
 }
 
-double twice_kinetic_energy(const Atoms *atoms, const double *inertia) {
+double twice_kinetic_energy(const Atoms *atoms, const MdModel *model) {
     double sum = 0;
     for (int64_t k = 0; k < 3 * atoms->count; k++)
-        sum += inertia[atoms->type[k / 3]] * atoms->velocity[k] * atoms->velocity[k];
+        sum += md_inertia_of(model, k / 3) * atoms->velocity[k] * atoms->velocity[k];
     return sum;
 }
 
-void scale_velocities(Atoms *atoms, const double *inertia, double twice_kinetic) {
-    const double present = twice_kinetic_energy(atoms, inertia);
+void scale_velocities(Atoms *atoms, const MdModel *model, double twice_kinetic) {
+    const double present = twice_kinetic_energy(atoms, model);
     const double factor = present > 0 ? sqrt(twice_kinetic / present) : 0;
     for (int64_t k = 0; k < 3 * atoms->count; k++) atoms->velocity[k] *= factor;
 }

@@ -117,19 +117,19 @@ bool choose_frame(const Setting *group, int64_t frame_count, int64_t *frame, Err
 double nearest_image(const Atoms *atoms, int64_t from, int64_t to, double vector[3], int64_t shift[3]);
 
 // Maxwell-Boltzmann velocities with no net momentum, scaled to exactly this kB T.
-void draw_velocities(Atoms *atoms, const double *inertia, double thermal_energy, uint64_t seed);
+void draw_velocities(Atoms *atoms, const MdModel *model, double thermal_energy, uint64_t seed);
 
 // The velocity of the centre of mass, and taking it from every atom. A lone atom keeps its own.
-void find_drift(const Atoms *atoms, const double *inertia, double drift[3]);
-void remove_drift(Atoms *atoms, const double *inertia);
+void find_drift(const Atoms *atoms, const MdModel *model, double drift[3]);
+void remove_drift(Atoms *atoms, const MdModel *model);
 
-double twice_kinetic_energy(const Atoms *atoms, const double *inertia);
+double twice_kinetic_energy(const Atoms *atoms, const MdModel *model);
 
 // Scales the velocities so that twice their kinetic energy is this.
-void scale_velocities(Atoms *atoms, const double *inertia, double twice_kinetic);
+void scale_velocities(Atoms *atoms, const MdModel *model, double twice_kinetic);
 
-// 3N - 3: the net momentum takes no part in the temperature.
-double degrees_of_freedom(int64_t atom_count);
+// 3N - 3, before any constraints: neither virtual sites nor the net momentum take part in the temperature.
+double degrees_of_freedom(const MdModel *model);
 
 // Fails, naming both atoms, if two of the first `count` are so close that no time step could part them, or the model's
 // minimiser if it has one.

@@ -1,4 +1,4 @@
-// From the start's Topology to the model's, which has special pairs and rigid waters too.
+// From the start's Topology to the model's, which has special pairs and clusters too.
 #include "solvers/md/topology/molecules.h"
 
 #include "kernels/md/terms/angle.h"
@@ -7,23 +7,6 @@
 #include "solvers/md/parts.h"
 #include "solvers/md/terms/bonded.h"
 #include <inttypes.h>
-
-// Of a water's bond. A move under this is only the rounding of a file's coordinates.
-#define NOTABLE_MOVE 1e-3
-
-static bool load_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_rigid,
-                        Error *error) {
-    const Topology *topology = &md->model.topology;
-    double move = 0;
-    if (!find_waters(group, graph, arena, md, is_rigid, error) || !shape_waters(topology, &md->atoms, &move, error))
-        return false;
-    setting_reading(group, "%" PRId64 " rigid waters, with bonds of %g at %g degrees", topology->water_count,
-                    topology->water_bond, topology->water_angle * 180 / M_PI);
-    if (move > NOTABLE_MOVE * topology->water_bond) {
-        setting_note(group, "atoms were moved by up to %.2g to give each water its rigid shape", move);
-    }
-    return true;
-}
 
 static void load_weights(Setting *group, Arena *arena, Topology *topology) {
     // A FENE bond holds the repulsion of its own two beads, and only theirs. Without the others a chain folds up.
@@ -46,15 +29,15 @@ static void load_weights(Setting *group, Arena *arena, Topology *topology) {
                     charges);
 }
 
-static bool keep_flexible(int term, const bool *is_rigid, Arena *arena, MdProblem *md, Error *error) {
+static bool keep_flexible(int term, const bool *is_held, Arena *arena, MdProblem *md, Error *error) {
     const Topology *start = &md->atoms.topology;
     const BondedTerm *own = md_bonded_terms[term];
     InteractionList *kept = &md->model.topology.bonded[term];
-    if (md->model.topology.water_count > 0) kept->items = ARENA_NEW(arena, Interaction, kept->count);
+    if (md->model.topology.cluster_count > 0) kept->items = ARENA_NEW(arena, Interaction, kept->count);
     if (!arena_ok(arena, error)) return false;
     kept->count = 0;
     FOR_EACH_INTERACTION(interaction, start, term) {
-        if (is_within_water(term, interaction, is_rigid)) continue;
+        if (is_constrained(term, interaction, is_held)) continue;
         if (!require_parameters(start, term, interaction, error) ||
             (own->check_start && !own->check_start(md, interaction, error)))
             return false;
@@ -104,16 +87,14 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
                     list_bonded_names("s", " or ").text);
     *blamed = setting_find(md_group, "atoms");
     BondGraph graph;
-    bool *is_rigid = ARENA_NEW(scratch, bool, atoms->count);
+    bool *is_held = ARENA_NEW(scratch, bool, atoms->count);
     if (!make_bond_graph(atoms, scratch, &graph, error) || !check_bonds_fit_box(atoms, error) ||
         (!has_own_exclusions && !find_special_pairs(atoms, &graph, arena, topology, error)))
         return false;
-    Setting *water_group = setting_find(md_group, "rigid_water");
-    *blamed = water_group;
-    if (water_group && !load_waters(water_group, &graph, arena, md, is_rigid, error)) return false;
+    if (!load_constraints(md_group, &graph, arena, scratch, md, is_held, blamed, error)) return false;
     for (int term = 0; term < STYLED_TERM_COUNT; term++) {
         *blamed = setting_find(md_group, has_own_exclusions ? "atoms" : md_bonded_terms[term]->name);
-        if (topology->bonded[term].count > 0 && !keep_flexible(term, is_rigid, arena, md, error)) return false;
+        if (topology->bonded[term].count > 0 && !keep_flexible(term, is_held, arena, md, error)) return false;
     }
     fill_spare_types(topology);
     return add_implied_terms(md_group, arena, md, blamed, error);
@@ -121,7 +102,12 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
 
 bool md_load_topology(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
     if (!load_bonded_parameters(md_group, arena, &md->atoms, faults)) return false;
-    if (count_interactions(&md->atoms.topology) == 0 && !md->atoms.force_field.format) return true;
+    if (count_interactions(&md->atoms.topology) == 0 && !md->atoms.force_field.format) {
+        md_refuse_key(md_group, "hydrogen_mass", "needs bonds, and the start has none", faults);
+        if (setting_integer(md_group, "constraints") != CONSTRAIN_NONE)
+            md_refuse_key(md_group, "constraints", "needs bonds, and the start has none", faults);
+        return true;
+    }
     Arena scratch = {0};
     const Setting *blamed = NULL;
     Error error;

@@ -1,4 +1,4 @@
-// The graph of bonds, and the special pairs and rigid waters that follow from it.
+// The graph of bonds, and the special pairs and clusters that follow from it.
 #pragma once
 
 #include "solvers/md/md.h"
@@ -26,16 +26,30 @@ bool check_bonds_fit_box(const Atoms *atoms, Error *error);
 // Where the deck has that group and the start has no bonds, joins each oxygen to the two atoms after it.
 bool bond_bare_waters(const Setting *group, Arena *arena, Atoms *atoms, Error *error);
 
-// Finds the model's waters and their shape, and sets `is_rigid` for their atoms.
-bool find_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_rigid, Error *error);
+// Whether this atom and the two bonded to it are a molecule of water, by their masses.
+bool is_water_oxygen(const Atoms *atoms, const BondGraph *graph, int64_t centre);
 
-// Whether the constraints of a rigid water take the place of this interaction.
-bool is_within_water(int term, const Interaction *interaction, const bool *is_rigid);
+// Each finds the model's waters and their shape, and sets `is_held` for their atoms. The second adds those that
+// is_water_oxygen finds to any that the topology file gave.
+bool find_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_held, Error *error);
+bool recognise_waters(const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_held, Error *error);
 
-// water_shape.c
+// constraints.c
+bool is_hydrogen(const Atoms *atoms, int64_t index);
 
-// Gives each water its exact shape, with the same centre of mass, bisector and plane. Fails if one is far from it.
-bool shape_waters(const Topology *topology, Atoms *atoms, double *furthest_move, Error *error);
+// Repartitions the masses, finds the model's clusters and gives them their shapes. It sets `is_held` for the atoms of
+// rigid waters and for constrained hydrogens. `blamed` is left at the setting that a failure concerns.
+bool load_constraints(Setting *md_group, const BondGraph *graph, Arena *arena, Arena *scratch, MdProblem *md,
+                      bool *is_held, const Setting **blamed, Error *error);
 
-// Takes out the motion that would change a water's shape. Its momentum and angular momentum stay.
-void project_water_velocities(const Topology *topology, Atoms *atoms);
+// Whether constraints take the place of this interaction.
+bool is_constrained(int term, const Interaction *interaction, const bool *is_held);
+
+// cluster_shape.c
+
+// Gives each cluster its exact lengths about the same centre of mass, and places the virtual sites. A water keeps its
+// bisector and plane too. Fails if one is far from its shape.
+bool shape_clusters(const Topology *topology, Atoms *atoms, double *furthest_move, Error *error);
+
+// Takes out the motion that would change a cluster's lengths. Its momentum and angular momentum stay.
+void project_start_velocities(const Topology *topology, Atoms *atoms);

@@ -15,6 +15,12 @@ typedef struct {
     int64_t (*home)[3];
 } Grid;
 
+static void follow(Grid *grid, uint32_t leader, uint32_t atom) {
+    double vector[3];
+    nearest_image(grid->old, leader, atom, vector, grid->home[atom]);
+    for (int axis = 0; axis < 3; axis++) grid->home[atom][axis] += grid->home[leader][axis];
+}
+
 // Only the first atom of each molecule is trusted with its image flags. The rest follow by their bonds.
 static bool find_homes(Grid *grid, Arena *scratch, Error *error) {
     const Atoms *old = grid->old;
@@ -33,12 +39,40 @@ static bool find_homes(Grid *grid, Arena *scratch, Error *error) {
             for (int64_t k = graph.first[atom]; k < graph.first[atom + 1]; k++) {
                 const uint32_t partner = graph.partners[k];
                 if (is_placed[partner]) continue;
-                double vector[3];
-                nearest_image(old, atom, partner, vector, grid->home[partner]);
-                for (int axis = 0; axis < 3; axis++) grid->home[partner][axis] += grid->home[atom][axis];
+                follow(grid, atom, partner);
                 is_placed[partner] = true;
                 stack[height++] = partner;
             }
+        }
+    }
+    return true;
+}
+
+// A topology file's rigid waters and virtual sites need have no bonds, but they stay whole too.
+static void join_waters(Grid *grid) {
+    const Topology *old = &grid->old->topology;
+    for (int64_t k = 0; k < 2 * old->water_count; k++)
+        follow(grid, old->waters[k / 2].atoms[0], old->waters[k / 2].atoms[1 + k % 2]);
+    for (int64_t k = 0; k < old->virtual_site_count; k++)
+        follow(grid, old->virtual_sites[k].parents[0], old->virtual_sites[k].atom);
+}
+
+static bool copy_waters(const Atoms *old, Arena *arena, Atoms *atoms, Error *error) {
+    const Topology *from = &old->topology;
+    const int64_t copies = atoms->count / old->count;
+    RigidWater *waters = ARENA_NEW(arena, RigidWater, atoms->topology.water_count *= copies);
+    VirtualSite *sites = ARENA_NEW(arena, VirtualSite, atoms->topology.virtual_site_count *= copies);
+    if (!arena_ok(arena, error)) return false;
+    atoms->topology.waters = waters;
+    atoms->topology.virtual_sites = sites;
+    for (uint32_t first = 0; first < atoms->count; first += (uint32_t)old->count) {
+        for (int64_t k = 0; k < from->water_count; k++, waters++) {
+            for (int a = 0; a < 3; a++) waters->atoms[a] = first + from->waters[k].atoms[a];
+        }
+        for (int64_t k = 0; k < from->virtual_site_count; k++, sites++) {
+            *sites = from->virtual_sites[k];
+            sites->atom += first;
+            for (int a = 0; a < 3; a++) sites->parents[a] += first;
         }
     }
     return true;
@@ -68,6 +102,8 @@ static void copy_atoms(const Grid *grid, int64_t copy, int64_t last_molecule, At
         }
         atoms->id[j] = old->id[i] + copy * old->id[old->count - 1];
         atoms->type[j] = old->type[i];
+        if (old->own_mass) atoms->own_mass[j] = old->own_mass[i];
+        if (old->is_hydrogen) atoms->is_hydrogen[j] = old->is_hydrogen[i];
         if (old->charge) atoms->charge[j] = old->charge[i];
         if (old->molecule && old->molecule[i] > 0) atoms->molecule[j] = old->molecule[i] + copy * last_molecule;
     }
@@ -129,6 +165,8 @@ static bool allocate_copies(const Atoms *old, double copy_count, int64_t last_id
                         list_bonded_names("s", " or ").text);
     }
     memcpy(atoms->mass, old->mass, MD_MAX_TYPES * sizeof *old->mass);
+    if (old->own_mass) atoms->own_mass = ARENA_NEW(arena, double, atoms->count);
+    if (old->is_hydrogen) atoms->is_hydrogen = ARENA_NEW(arena, bool, atoms->count);
     if (old->charge) atoms->charge = ARENA_NEW(arena, double, atoms->count);
     if (old->molecule) atoms->molecule = ARENA_NEW(arena, int64_t, atoms->count);
     for (int term = 0; term < BONDED_TERM_COUNT; term++)
@@ -146,7 +184,8 @@ bool replicate_atoms(const double copies[3], Arena *arena, Atoms *atoms, Error *
     Arena scratch = {0};
     const bool ok = allocate_copies(&old, copies[0] * copies[1] * copies[2],
                                     max_int64(last_molecule, old.id[old.count - 1]), arena, atoms, error) &&
-                    find_homes(&grid, &scratch, error);
+                    copy_waters(&old, arena, atoms, error) && find_homes(&grid, &scratch, error);
+    if (ok) join_waters(&grid);
     for (int64_t copy = 0; ok && copy < atoms->count / old.count; copy++) {
         copy_atoms(&grid, copy, last_molecule, atoms);
         copy_interactions(&grid, copy, atoms);

@@ -1,4 +1,4 @@
-// The deck's md.rigid_water group: which atoms are waters, and what shape they have.
+// Which atoms are waters, and what shape they have: by the deck's md.rigid_water group, or else by the topology.
 #include "solvers/md/topology/molecules.h"
 
 #include "kernels/md/terms/angle.h"
@@ -8,6 +8,10 @@
 
 #define LEAST_ANGLE 10
 #define MAX_ANGLE 170
+
+// Of a molecule, in g/mol: from light water to heavy, but neither NH2 nor H2S.
+#define LEAST_WATER_MASS 17.5
+#define MAX_WATER_MASS 24.5
 
 const Key md_water_keys[] = {
     {"bond_length", KEY_REAL, .help = "From the oxygen to each hydrogen.", .derived = "the r0 of those bonds",
@@ -69,19 +73,31 @@ bool bond_bare_waters(const Setting *group, Arena *arena, Atoms *atoms, Error *e
     return true;
 }
 
-// Whether this atom is bonded to two of one other type, and they to nothing else, except perhaps each other.
-static bool is_water_centre(const Atoms *atoms, const BondGraph *graph, int64_t centre) {
+// Whether this atom is bonded to two others, and they to nothing else, except perhaps each other.
+static bool is_centre_of_three(const BondGraph *graph, int64_t centre) {
     if (graph->first[centre + 1] - graph->first[centre] != 2) return false;
     const uint32_t *ends = graph->partners + graph->first[centre];
-    if (ends[0] == ends[1] || atoms->type[ends[0]] != atoms->type[ends[1]] ||
-        atoms->type[ends[0]] == atoms->type[centre])
-        return false;
     for (int side = 0; side < 2; side++) {
         for (int64_t k = graph->first[ends[side]]; k < graph->first[ends[side] + 1]; k++) {
             if (graph->partners[k] != centre && graph->partners[k] != ends[1 - side]) return false;
         }
     }
-    return true;
+    return ends[0] != ends[1];
+}
+
+// The same, where the two are of one other type.
+static bool is_water_centre(const Atoms *atoms, const BondGraph *graph, int64_t centre) {
+    if (!is_centre_of_three(graph, centre)) return false;
+    const uint32_t *ends = graph->partners + graph->first[centre];
+    return atoms->type[ends[0]] == atoms->type[ends[1]] && atoms->type[ends[0]] != atoms->type[centre];
+}
+
+bool is_water_oxygen(const Atoms *atoms, const BondGraph *graph, int64_t centre) {
+    if (is_hydrogen(atoms, centre) || !is_centre_of_three(graph, centre)) return false;
+    const uint32_t *ends = graph->partners + graph->first[centre];
+    const double mass = mass_of(atoms, centre) + mass_of(atoms, ends[0]) + mass_of(atoms, ends[1]);
+    return is_hydrogen(atoms, ends[0]) && is_hydrogen(atoms, ends[1]) && mass > LEAST_WATER_MASS &&
+           mass < MAX_WATER_MASS;
 }
 
 static bool derive_types(const Atoms *atoms, const BondGraph *graph, int32_t types[2], Error *error) {
@@ -100,7 +116,7 @@ static bool derive_types(const Atoms *atoms, const BondGraph *graph, int32_t typ
                 "no molecule is an atom bonded to two of another type; check the Bonds section, or remove this group");
 }
 
-static bool list_waters(const int32_t types[2], const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_rigid,
+static bool list_waters(const int32_t types[2], const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_held,
                         Error *error) {
     const Atoms *atoms = &md->atoms;
     Topology *topology = &md->model.topology;
@@ -119,7 +135,7 @@ static bool list_waters(const int32_t types[2], const BondGraph *graph, Arena *a
                         atoms->id[i], types[0] + 1, types[1] + 1);
         }
         waters[topology->water_count++] = (RigidWater){{(uint32_t)i, ends[0], ends[1]}};
-        is_rigid[i] = is_rigid[ends[0]] = is_rigid[ends[1]] = true;
+        is_held[i] = is_held[ends[0]] = is_held[ends[1]] = true;
     }
     topology->waters = waters;
     return true;
@@ -148,10 +164,10 @@ static double derive_angle(const Atoms *atoms, int32_t oxygen) {
 }
 
 // An angle whose vertex is rigid is taken to be the water's own.
-static bool check_angles(const Atoms *atoms, const BondGraph *graph, const bool *is_rigid, Error *error) {
+static bool check_angles(const Atoms *atoms, const BondGraph *graph, const bool *is_held, Error *error) {
     FOR_EACH_INTERACTION(angle, &atoms->topology, BONDED_ANGLE) {
         const uint32_t vertex = angle->atoms[ANGLE_VERTEX], *partners = graph->partners + graph->first[vertex];
-        if (!is_rigid[vertex]) continue;
+        if (!is_held[vertex]) continue;
         bool is_own = graph->first[vertex + 1] - graph->first[vertex] == 2;
         for (int k = 0; is_own && k < 3; k += 2)
             is_own = angle->atoms[k] == partners[0] || angle->atoms[k] == partners[1];
@@ -164,16 +180,11 @@ static bool check_angles(const Atoms *atoms, const BondGraph *graph, const bool 
     return true;
 }
 
-bool is_within_water(int term, const Interaction *interaction, const bool *is_rigid) {
-    return (term == BONDED_BOND && is_rigid[interaction->atoms[0]]) ||
-           (term == BONDED_ANGLE && is_rigid[interaction->atoms[ANGLE_VERTEX]]);
-}
-
-bool find_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_rigid, Error *error) {
+bool find_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_held, Error *error) {
     const Atoms *atoms = &md->atoms;
     int32_t atom_types[2];
     if ((!deck_types(group, atom_types) && !derive_types(atoms, graph, atom_types, error)) ||
-        !list_waters(atom_types, graph, arena, md, is_rigid, error) || !check_angles(atoms, graph, is_rigid, error))
+        !list_waters(atom_types, graph, arena, md, is_held, error) || !check_angles(atoms, graph, is_held, error))
         return false;
     setting_list_or(arena, group, "types", 2, (double[]){atom_types[0] + 1, atom_types[1] + 1});
     const double length = derive_bond_length(atoms, atom_types[0]), angle = derive_angle(atoms, atom_types[0]);
@@ -188,4 +199,65 @@ bool find_waters(Setting *group, const BondGraph *graph, Arena *arena, MdProblem
     md->model.topology.water_bond = setting_real_or(arena, group, "bond_length", length);
     md->model.topology.water_angle = setting_real_or(arena, group, "angle", angle) * M_PI / 180;
     return true;
+}
+
+// What the bonded terms say of the waters that have no shape yet. Each is 0 if nothing does, and NaN if two differ.
+typedef struct {
+    double bond, span, angle; // O-H, H-H and H-O-H
+} WaterTerms;
+
+static WaterTerms find_water_terms(const Atoms *atoms, const bool *is_new) {
+    const Topology *topology = &atoms->topology;
+    WaterTerms terms = {.bond = topology->bonded[BONDED_BOND].style == BOND_HARMONIC ? 0 : NAN};
+    FOR_EACH_INTERACTION(bond, topology, BONDED_BOND) {
+        if (!is_new[bond->atoms[0]]) continue;
+        const bool is_span = is_hydrogen(atoms, bond->atoms[0]) && is_hydrogen(atoms, bond->atoms[1]);
+        double *length = is_span ? &terms.span : &terms.bond;
+        *length = agreed(*length, parameters_of(topology, BONDED_BOND, bond->type)[BOND_R0]);
+    }
+    FOR_EACH_INTERACTION(angle, topology, BONDED_ANGLE) {
+        const uint32_t vertex = angle->atoms[ANGLE_VERTEX];
+        if (is_new[vertex] && !is_hydrogen(atoms, vertex))
+            terms.angle = agreed(terms.angle, parameters_of(topology, BONDED_ANGLE, angle->type)[ANGLE_THETA0]);
+    }
+    return terms;
+}
+
+// AMBER gives a water's angle by a bond between its hydrogens.
+static bool take_shape(WaterTerms terms, bool has_shape, Topology *topology, Error *error) {
+    const double angle = terms.span != 0 ? 2 * asin(terms.span / (2 * terms.bond)) : terms.angle;
+    const bool is_sound = terms.bond > 0 && angle >= LEAST_ANGLE * M_PI / 180 && angle <= MAX_ANGLE * M_PI / 180;
+    const bool agrees = !has_shape || (fabs(terms.bond / topology->water_bond - 1) < 1e-4 &&
+                                       fabs(angle - topology->water_angle) < 1e-3);
+    if (!is_sound || !agrees) {
+        return FAIL(error, "the waters' bonds and angles give no one shape; give it in md.rigid_water, or use one "
+                           "model of water");
+    }
+    if (!has_shape) topology->water_bond = terms.bond, topology->water_angle = angle;
+    return true;
+}
+
+bool recognise_waters(const BondGraph *graph, Arena *arena, MdProblem *md, bool *is_held, Error *error) {
+    const Atoms *atoms = &md->atoms;
+    Topology *topology = &md->model.topology;
+    const int64_t given = topology->water_count;
+    int64_t most = given;
+    for (int64_t i = 0; i < atoms->count; i++) most += is_water_oxygen(atoms, graph, i);
+    Arena scratch = {0};
+    RigidWater *waters = ARENA_NEW(arena, RigidWater, most);
+    bool *is_new = ARENA_NEW(&scratch, bool, atoms->count), ok = arena_ok(arena, error) && arena_ok(&scratch, error);
+    for (int64_t k = 0; ok && k < given; k++) {
+        waters[k] = topology->waters[k];
+        for (int a = 0; a < 3; a++) is_held[waters[k].atoms[a]] = true;
+    }
+    for (int64_t i = 0; ok && i < atoms->count; i++) {
+        if (is_held[i] || !is_water_oxygen(atoms, graph, i)) continue;
+        const uint32_t *ends = graph->partners + graph->first[i];
+        const RigidWater water = waters[topology->water_count++] = (RigidWater){{(uint32_t)i, ends[0], ends[1]}};
+        for (int a = 0; a < 3; a++) is_held[water.atoms[a]] = is_new[water.atoms[a]] = true;
+    }
+    topology->waters = waters;
+    ok = ok && (topology->water_count == given || take_shape(find_water_terms(atoms, is_new), given > 0, topology, error));
+    arena_free(&scratch);
+    return ok;
 }

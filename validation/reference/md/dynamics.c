@@ -14,11 +14,11 @@ static bool set_stage_velocities(System *system, int stage, Error *error) {
     project_velocities(system);
     if (!system->is_patch) return true;
 
-    // The stored pressure is out of date, and the kinetic energy is known unless waters were projected.
+    // The stored pressure is out of date, and the kinetic energy is known unless clusters were projected.
     const double kinetic = model->thermostat.degrees_of_freedom * system->md->stages[stage].start_thermal_energy / 2;
     system->stored.kinetic_outside = kinetic - system_kinetic_energy(system);
-    const bool needs_kinetic = model->thermostat.kind == THERMOSTAT_NOSE_HOOVER && kinetic > 0;
-    if (system->judge && (model->barostat.is_on || (needs_kinetic && model->topology.water_count > 0)))
+    const bool needs_kinetic = scales_velocities(&model->thermostat) && kinetic > 0;
+    if (system->judge && (model->barostat.is_on || (needs_kinetic && model->topology.cluster_count > 0)))
         system->judge->is_lost = true;
     return true;
 }
@@ -34,7 +34,9 @@ static void remove_net_momentum(System *system) {
             sum += p->mass * p->velocity[axis];
         const double drift =
             ((system->is_patch ? stored->momentum[axis] : (double)sum) + system->jitter.momentum) / mass;
-        for (Particle *p = system->particles; p < system->particles + system->count; p++) p->velocity[axis] -= drift;
+        for (Particle *p = system->particles; p < system->particles + system->count; p++) {
+ if (p->mass > 0) p->velocity[axis] -= drift;
+}
         stored->stress[axis] -= mass * drift * drift;
         kinetic -= mass * drift * drift / 2;
     }
@@ -55,7 +57,12 @@ static void change_restraints(System *system, const MdStage *stage) {
 
 bool begin_stage(System *system, Error *error) {
     const int stage = md_stage_at(system->md, system->step + 1);
+    const double old_dt = system->model.dt;
     system->model = md_model_of_stage(system->md, stage, system->model.box.edges);
+    // In the middle scheme, the stored pressure holds a term in the time step.
+    if (system->judge && system->is_patch && system->model.is_middle && system->model.barostat.is_on &&
+        system->model.dt != old_dt)
+        system->judge->is_lost = true;
     system->thermostat = (ThermostatState){{0}};
     system->barostat = (BarostatState){{0}};
     system->minimiser = (MinimiserState){0};
@@ -66,20 +73,19 @@ bool begin_stage(System *system, Error *error) {
 
 static void half_kick(System *system) {
     for (Particle *p = system->particles; p < system->particles + system->count; p++) {
-        for (int axis = 0; axis < 3; axis++) p->velocity[axis] += p->force[axis] / p->mass * system->model.dt / 2;
+        for (int axis = 0; p->mass > 0 && axis < 3; axis++) p->velocity[axis] += p->force[axis] / p->mass * system->model.dt / 2;
     }
 }
 
 // Parts 1 to 4.
 static bool begin_dynamics(System *system, Error *error) {
-    const bool has_piston = system->model.barostat.is_on;
-    if (has_piston) {
+    if (system->model.barostat.is_on && begins_interval(system, system->step)) {
         stir_piston(system);
         push_piston(system);
-        if (!check_next_box(system, error)) return false;
     }
+    if (stretch_time(system, system->step) > 0 && !check_next_box(system, error)) return false;
     apply_thermostat(system);
-    if (has_piston) slow_bodies(system);
+    slow_bodies(system, system->step);
     half_kick(system);
     system->pending = PENDING_KICK;
     return move_bodies(system, system->model.dt, error);
@@ -93,16 +99,16 @@ bool begin_step(System *system, Error *error) {
 
 // Parts 5 and 6, as far as they can be done.
 void finish_step(System *system) {
-    const bool has_piston = system->model.barostat.is_on;
+    const bool has_push = system->model.barostat.is_on && begins_interval(system, system->step);
     if (system->pending == PENDING_NOTHING || system->has_stale_halo) return;
     if (system->pending == PENDING_KICK) {
         half_kick(system);
         project_velocities(system);
-        if (has_piston) slow_bodies(system);
+        slow_bodies(system, system->step - 1);
     }
     const bool lacks_pressure = system->is_patch && system->judge && !system->stored.are_current;
-    system->pending = has_piston && lacks_pressure ? PENDING_PISTON : PENDING_NOTHING;
-    if (has_piston && !lacks_pressure) push_piston(system);
+    system->pending = has_push && lacks_pressure ? PENDING_PISTON : PENDING_NOTHING;
+    if (has_push && !lacks_pressure) push_piston(system);
 }
 
 bool system_step(System *system, Error *error) {

@@ -9,8 +9,8 @@ static Particle on_stored_side(const System *system, int64_t i, int array, const
     double fraction[3], stored_fraction[3], boxes[3];
     fractions_in_box(box, particle.position, fraction);
     fractions_in_box(box, stored, stored_fraction);
-    // The box carries a water by its centre, so an error in the box moves its atoms against the faces.
-    const double reach = system->judge->atoms[i].position + system->judge->strain * system->model.topology.water_bond;
+    // The box carries a cluster by its centre, so an error in the box moves its atoms against the faces.
+    const double reach = system->judge->atoms[i].position + system->judge->strain * system->cluster_width;
     for (int axis = 0; axis < 3; axis++) {
         const double margin = 2 * reach / box_width(box, axis);
         const double taken =

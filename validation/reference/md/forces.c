@@ -71,6 +71,16 @@ static bool gather(System *system, void (*find)(System *system, int64_t i, Tally
     return true;
 }
 
+static void spread_site_errors(System *system) {
+    for (const Body *body = system->bodies; body < system->bodies + system->body_count && body->cluster; body++) {
+        if (!body->cluster->has_site) continue;
+        const double weight = body->cluster->site_weight;
+        AtomError *atoms = system->judge->atoms, *site = &atoms[body->atoms[3]];
+        for (int a = 0; a < 3; a++) atoms[body->atoms[a]].force += fabs(a == 0 ? 1 - 2 * weight : weight) * site->force;
+        site->force = 0;
+    }
+}
+
 bool system_find_forces(System *system, Error *error) {
     if (system->has_forces || system->has_stale_halo) return true;
     system->sums = (Sums){0};
@@ -79,5 +89,7 @@ bool system_find_forces(System *system, Error *error) {
     system->has_forces = (!system->model.coulomb.charge || sum_kspace(system, error)) &&
                          (system->model.pair_form != PAIR_EMBEDDED || gather(system, find_embedding, error)) &&
                          gather(system, find_force, error);
+    if (system->judge) spread_site_errors(system);
+    spread_site_forces(system);
     return system->has_forces;
 }

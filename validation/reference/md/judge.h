@@ -65,7 +65,12 @@ typedef struct TallyError {
 
 // rounding.c
 void judge_restart(System *system, double largest_coordinate); // the errors become those of a state just loaded
-void pool_over_body(const System *system, const Body *body, double errors[3]);
+void pool_over_body(const System *system, const Body *body, double errors[]);
+
+// An error in position turns a cluster by this angle, and with it the velocities that its constraints allow.
+static inline double turn_of(const Body *body, double position_error) {
+    return body->cluster && body->cluster->side_count > 0 ? position_error / body->cluster->lengths[0] : 0;
+}
 
 // twins.c; they take the place of system_step, and of finish_step after a restart
 bool judge_step(System *system, Error *error);

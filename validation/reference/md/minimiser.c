@@ -6,7 +6,7 @@
 Descent system_descent(const System *system) {
     long double force_squares = 0, power = 0, push = 0;
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double accelerations[3][3];
+        BodyVectors accelerations;
         body_accelerations(system, body, accelerations);
         for (int a = 0; a < body->count; a++) {
             const Particle *particle = &system->particles[body->atoms[a]];
@@ -26,7 +26,7 @@ static void stop_atoms(System *system) {
 // v = kept v + gain a
 static void accelerate(System *system, double kept, double gain) {
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double accelerations[3][3];
+        BodyVectors accelerations;
         body_accelerations(system, body, accelerations);
         for (int n = 0; n < 3 * body->count; n++) {
             double *velocity = &system->particles[body->atoms[n / 3]].velocity[n % 3];
@@ -54,9 +54,8 @@ static void steer(System *system, Descent descent) {
 static void limit_moves(System *system) {
     const double limit = system->model.minimiser.longest_move / system->minimiser.dt;
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double fastest = speed_of(system, body->atoms[0]);
-        if (body->count == 3)
-            fastest = fmax(fastest, fmax(speed_of(system, body->atoms[1]), speed_of(system, body->atoms[2])));
+        double fastest = 0;
+        for (int a = 0; a < body->count; a++) fastest = fmax(fastest, speed_of(system, body->atoms[a]));
         if (fastest <= limit) continue;
         for (int n = 0; n < 3 * body->count; n++)
             system->particles[body->atoms[n / 3]].velocity[n % 3] *= limit / fastest;

@@ -9,6 +9,11 @@ double system_kinetic_energy(const System *system) {
     return (double)sum;
 }
 
+double hidden_kinetic_energy(const System *system) {
+    if (!system->model.is_middle) return 0;
+    return square(system->model.dt) / 8 * (system->is_patch ? system->stored.descent : system_descent(system)).push;
+}
+
 // The background's energy goes as 1 / V.
 double uniform_virial(const System *system) {
     return system->tail_virial / box_volume(&system->model.box) + 3 * background_energy(system);
@@ -18,9 +23,12 @@ double uniform_virial(const System *system) {
 static void sum_over_bodies(const System *system, double flux[TENSOR_SIZE], double virial[TENSOR_SIZE]) {
     long double sums[2][TENSOR_SIZE] = {{0}};
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double velocity[3], arms[3][3], own[2][TENSOR_SIZE] = {{0}};
+        double velocity[3], force[3] = {0}, own[2][TENSOR_SIZE] = {{0}};
+        BodyVectors arms;
         const double mass = body_velocity(system, body, velocity);
         add_outer(own[0], mass, velocity, velocity);
+        for (int n = 0; n < 3 * body->count; n++) force[n % 3] += system->particles[body->atoms[n / 3]].force[n % 3];
+        if (system->model.is_middle) add_outer(own[0], square(system->model.dt / 2) / mass, force, force);
         body_arms(system, body, arms);
         for (int a = 0; a < body->count; a++) add_outer(own[1], 1, arms[a], system->particles[body->atoms[a]].force);
         for (int k = 0; k < TENSOR_SIZE; k++) sums[0][k] += own[0][k], sums[1][k] += own[1][k];
@@ -45,6 +53,7 @@ Totals system_totals(const System *system) {
                      .self_energy = self_energy(system),
                      .background_energy = background_energy(system),
                      .kinetic = system_kinetic_energy(system),
+                     .hidden_kinetic = hidden_kinetic_energy(system),
                      .piston_energy = piston_energy(system),
                      .work = system->thermostat.work,
                      .volume = volume};
@@ -57,8 +66,8 @@ Totals system_totals(const System *system) {
 
     long double mass = 0, momentum[3] = {0};
     for (const Particle *p = system->particles; p < system->particles + system->count; p++) {
-        mass += md->atoms.mass[p->type];
-        for (int axis = 0; axis < 3; axis++) momentum[axis] += md->atoms.mass[p->type] * p->velocity[axis];
+        mass += mass_of(&md->atoms, p->atom_index);
+        for (int axis = 0; axis < 3; axis++) momentum[axis] += mass_of(&md->atoms, p->atom_index) * p->velocity[axis];
     }
     totals.mass = (double)mass;
     for (int axis = 0; axis < 3; axis++) totals.momentum[axis] = (double)momentum[axis];
@@ -94,7 +103,7 @@ void observe_totals(const System *system, const Totals *totals, double values[MD
     values[MD_PRESSURE] = totals->stress_trace / 3 * to_pressure;
 
     for (int axis = 0; axis < 3; axis++) values[MD_MOMENTUM_X + axis] = totals->momentum[axis];
-    double heat = totals->kinetic;
+    double heat = totals->kinetic + totals->hidden_kinetic;
     if (md->stages[md_stage_at(md, system->step)].discounts_drift)
         heat -= dot(totals->momentum, totals->momentum) / (2 * totals->mass) * md->units->inertia_of_mass;
     values[MD_TEMPERATURE] = 2 * heat / system->model.thermostat.degrees_of_freedom / md->units->boltzmann;

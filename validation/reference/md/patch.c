@@ -49,8 +49,8 @@ static uint8_t classify(const Balls *balls, const double position[3]) {
 // Of any atom in the next step, whichever stage that belongs to.
 static double longest_move(const MdProblem *md, double top_speed) {
     double lightest = INFINITY, longest = 0;
-    for (int type = 0; type < md->model.type_count; type++) {
-        if (md->model.inertia[type] > 0) lightest = fmin(lightest, md->model.inertia[type]);
+    for (int64_t i = 0; i < md->atoms.count; i++) {
+        if (md_inertia_of(&md->model, i) > 0) lightest = fmin(lightest, md_inertia_of(&md->model, i));
     }
     for (const MdStage *stage = md->stages; stage < md->stages + md->stage_count; stage++) {
         const double drawn = stage->sets_velocities ? 6 * sqrt(stage->start_thermal_energy / lightest) : 0;
@@ -81,7 +81,7 @@ static double reach_of_forces(const MdModel *model, const double *positions) {
             reach = fmax(reach, path);
         }
     }
-    return reach + (all->water_count > 0 ? 3 * all->water_bond : 0);
+    return reach + 3 * cluster_reach(all);
 }
 
 static int64_t seeded_atom(const MdModel *model, uint64_t seed, int draw) {
@@ -126,12 +126,13 @@ static void mark_sample(const MdModel *model, PatchRequest request, uint8_t *pla
         places[seeded_atom(model, request.seed, draw)] = IN_CORE;
 }
 
-// A water goes as far in as any of its atoms.
-static void keep_waters_whole(const Topology *all, uint8_t *places) {
-    for (const RigidWater *water = all->waters; water < all->waters + all->water_count; water++) {
+// A cluster goes as far in as any of its atoms.
+static void keep_clusters_whole(const Topology *all, uint8_t *places) {
+    FOR_EACH_CLUSTER(cluster, all) {
+        const int count = cluster->atom_count + cluster->has_site;
         uint8_t place = OUTSIDE;
-        for (int a = 0; a < 3; a++) place = places[water->atoms[a]] > place ? places[water->atoms[a]] : place;
-        for (int a = 0; a < 3; a++) places[water->atoms[a]] = place;
+        for (int a = 0; a < count; a++) place = places[cluster->atoms[a]] > place ? places[cluster->atoms[a]] : place;
+        for (int a = 0; a < count; a++) places[cluster->atoms[a]] = place;
     }
 }
 
@@ -165,7 +166,7 @@ bool md_choose_patch(const Problem *problem, Run run, PatchRequest request, Aren
     } else {
         ok = ok && mark_balls(md, run, request, &scratch, places, error);
     }
-    if (ok) keep_waters_whole(&md->model.topology, places);
+    if (ok) keep_clusters_whole(&md->model.topology, places);
     ok = ok && list_sites(places, md->atoms.count, arena, patch, error);
     arena_free(&scratch);
     return ok;

@@ -5,6 +5,16 @@
 // partly cancel.
 #define DRAWN_CURVE_ERROR 1e-9
 
+// In mixed precision, only plain velocity Verlet works out a step's changes in double.
+static bool steps_in_double(const MdProblem *md) {
+    bool does = md->problem.precision != PRECISION_SINGLE;
+    for (int stage = 0; md->problem.precision == PRECISION_MIXED && stage < md->stage_count; stage++) {
+        const MdModel model = md_model_of_stage(md, stage, md->model.box.edges);
+        does &= !md_moves_bodies(&model);
+    }
+    return does;
+}
+
 static Rounding rounding_of(const System *system, double largest_coordinate) {
     const MdModel *model = &system->model;
     const Problem *problem = &system->md->problem;
@@ -15,7 +25,7 @@ static Rounding rounding_of(const System *system, double largest_coordinate) {
     const double skew = 1 + fabs(e[BOX_XY]) / e[BOX_LY] + (fabs(e[BOX_XZ]) + fabs(e[BOX_YZ])) / e[BOX_LZ];
     return (Rounding){
         .term = skew * relative_jitter(is_double),
-        .velocity = skew * relative_jitter(problem->precision != PRECISION_SINGLE),
+        .velocity = skew * relative_jitter(steps_in_double(system->md)),
         .sum = DOUBLE_ROUNDOFF * (256 + (double)model->atom_count / 16),
         .curve = system->md->formula.values ? DRAWN_CURVE_ERROR : 0,
         .coordinate =
@@ -29,7 +39,7 @@ static Rounding rounding_of(const System *system, double largest_coordinate) {
 }
 
 // Constraints pass errors between a body's atoms, and keep the sum of m times their squares.
-void pool_over_body(const System *system, const Body *body, double errors[3]) {
+void pool_over_body(const System *system, const Body *body, double errors[]) {
     if (body->count == 1) return;
     double largest = 0;
     for (int a = 0; a < body->count; a++) {
@@ -49,9 +59,8 @@ void judge_restart(System *system, double largest_coordinate) {
     for (int64_t i = 0; i < system->count; i++) judge->atoms[i].position = position;
     if (system->pending == PENDING_KICK) return; // the velocities were not loaded
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        // An error in position turns a water, and so the velocities that its constraints allow.
-        const double turn = body->count > 1 ? position / system->model.topology.water_bond : 0;
-        double errors[3];
+        const double turn = turn_of(body, position);
+        double errors[MAX_CLUSTER_ATOMS];
         for (int a = 0; a < body->count; a++)
             errors[a] = (judge->rounding.velocity + turn) * speed_of(system, body->atoms[a]);
         pool_over_body(system, body, errors);

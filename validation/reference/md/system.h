@@ -21,11 +21,16 @@ typedef struct {
     double value, slope;
 } Point;
 
-// A rigid water, oxygen first, or any other atom. Here and below, atoms are named by their place in the system.
+// A cluster, or any other atom. Here and below, atoms are named by their place in the system.
 typedef struct {
-    int count;
-    int64_t atoms[3];
+    int count;                        // of the atoms with a mass
+    int64_t atoms[MAX_CLUSTER_ATOMS]; // in the cluster's order, so any virtual site follows those
+    const Cluster *cluster;           // NULL for a lone atom
 } Body;
+
+typedef double BodyVectors[MAX_CLUSTER_ATOMS][3]; // for each atom, or each side
+
+static inline int members_of(const Body *body) { return body->count + (body->cluster && body->cluster->has_site); }
 
 enum { SPECIAL_PAIR = BONDED_TERM_COUNT };
 
@@ -87,7 +92,7 @@ typedef struct {
 typedef struct {
     double energy[TERM_COUNT], shifted_energy[TERM_COUNT];
     double tail_energy, self_energy, background_energy;
-    double kinetic, piston_energy, work;
+    double kinetic, hidden_kinetic, piston_energy, work;
     double stress[TENSOR_SIZE], stress_trace; // the pressure tensor, times the volume
     double virial;                            // its trace, without the uniform terms
     double momentum[3], mass;                 // in the deck's unit of mass
@@ -153,10 +158,11 @@ typedef struct {
 
     int64_t count, active_count, body_count;
     Particle *particles;
-    Body *bodies;               // the active ones, waters first
+    Body *bodies;               // the active ones, clusters first
     int64_t *first_interaction; // a particle's entries end where the next one's begin; NULL if there are none
     LocalInteraction *interactions;
     double charge_squares, net_charge; // of all atoms
+    double cluster_width;
     double tail_energy, tail_virial;   // times the volume
     Point *pairs_at_cutoff, screened_at_cutoff;
 
@@ -216,6 +222,7 @@ void visit_neighbours(const System *system, int64_t i, VisitNeighbour *visit, Ta
 
 // topology.c; a failure is left in the system's arena
 void system_assemble(System *system, const Patch *patch);
+double cluster_width(const Atoms *start, const Topology *topology); // no two atoms of a cluster are further apart
 
 // pairs.c
 void find_embedding(System *system, int64_t i, Tally *tally);
@@ -244,25 +251,31 @@ bool system_find_forces(System *system, Error *error);
 
 // bodies.c
 double body_velocity(const System *system, const Body *body, double velocity[3]); // of its centre; returns its mass
-void body_arms(const System *system, const Body *body, double arms[3][3]);        // from its centre to each atom
-void body_accelerations(const System *system, const Body *body, double accelerations[3][3]);
+void body_arms(const System *system, const Body *body, BodyVectors arms);        // from its centre to each atom
+void body_accelerations(const System *system, const Body *body, BodyVectors accelerations);
+void project_body(System *system, const Body *body); // takes from its velocities what would stretch a side
 void project_velocities(System *system);
+void spread_site_forces(System *system);
 bool move_bodies(System *system, double dt, Error *error);
 
 // thermostat.c
 double thermal_energy_at(const Thermostat *thermostat, int64_t step);
+bool begins_interval(const System *system, int64_t step);
+double interval_time(const System *system);
 void draw_normals(const System *system, int64_t atom_index, uint32_t use, double normal[3]);
 double langevin_spread(const System *system, const Particle *particle); // of a step's noise in velocity; 0 if none
-void apply_thermostat(System *system);
+void stir_body(System *system, const Body *body); // by Langevin
+void apply_thermostat(System *system);            // but for Langevin in the middle scheme, which is part of the move
 
 // barostat.c
 double piston_mass(const System *system);
 double piston_energy(const System *system);
-double piston_spread(const System *system);  // of a step's noise in strain rate
+double piston_spread(const System *system);  // of an interval's noise in strain rate
 double outside_stress(const System *system); // the size of what pushes the piston besides the atoms' own stress
 void stir_piston(System *system);
 void push_piston(System *system);
-void slow_bodies(System *system);
+double stretch_time(const System *system, int64_t step); // for which the box stretches in that step
+void slow_bodies(System *system, int64_t step);
 bool check_next_box(const System *system, Error *error);
 void stretch_box(System *system);
 
@@ -279,6 +292,7 @@ bool system_step(System *system, Error *error);
 
 // observables.c; system_stress and system_totals need the forces
 double system_kinetic_energy(const System *system);
+double hidden_kinetic_energy(const System *system); // what the middle scheme adds to it
 double uniform_virial(const System *system);
 // Finds the pressure tensor times the volume, and returns the series `virial`.
 double system_stress(const System *system, double stress[TENSOR_SIZE]);

@@ -9,25 +9,66 @@ double thermal_energy_at(const Thermostat *thermostat, int64_t step) {
     return thermostat->thermal_energy + share * (thermostat->end_thermal_energy - thermostat->thermal_energy);
 }
 
-// Half a step of link k of the Nose-Hoover chain, between two quarter steps of drag from the next link.
-static void advance_link(const System *system, double friction[NOSE_HOOVER_LINKS], int k, double kinetic) {
+bool begins_interval(const System *system, int64_t step) { return step % system->model.thermostat.interval == 0; }
+
+double interval_time(const System *system) { return system->model.thermostat.interval * system->model.dt; }
+
+// Link k of the Nose-Hoover chain for half of h, between two quarters of drag from the next link.
+static void advance_link(const System *system, double friction[NOSE_HOOVER_LINKS], int k, double kinetic, double h) {
     const MdModel *model = &system->model;
     const double kt = thermal_energy_at(&model->thermostat, system->step), tau = model->thermostat.damping;
     const double freedoms = model->thermostat.degrees_of_freedom;
     const double mass[NOSE_HOOVER_LINKS] = {freedoms * kt * tau * tau, kt * tau * tau, kt * tau * tau};
     const double excess = k == 0 ? 2 * kinetic - freedoms * kt : mass[k - 1] * friction[k - 1] * friction[k - 1] - kt;
     const double drag = k == NOSE_HOOVER_LINKS - 1 ? 0 : friction[k + 1];
-    friction[k] *= exp(-drag * model->dt / 4);
-    friction[k] += excess / mass[k] * model->dt / 2;
-    friction[k] *= exp(-drag * model->dt / 4);
+    friction[k] *= exp(-drag * h / 4);
+    friction[k] += excess / mass[k] * h / 2;
+    friction[k] *= exp(-drag * h / 4);
 }
 
 // Returns the factor for the velocities.
-static double advance_chain(const System *system, double friction[NOSE_HOOVER_LINKS], double kinetic) {
-    for (int k = NOSE_HOOVER_LINKS - 1; k >= 0; k--) advance_link(system, friction, k, kinetic);
-    const double factor = exp(-friction[0] * system->model.dt);
-    for (int k = 0; k < NOSE_HOOVER_LINKS; k++) advance_link(system, friction, k, kinetic * factor * factor);
+static double advance_chain(System *system, double kinetic, double hidden) {
+    const int substeps = system->model.thermostat.chain_substeps;
+    const double h = interval_time(system) / substeps;
+    double factor = 1, *friction = system->thermostat.friction;
+    for (int substep = 0; substep < substeps; substep++) {
+        for (int k = NOSE_HOOVER_LINKS - 1; k >= 0; k--)
+            advance_link(system, friction, k, kinetic * square(factor) + hidden, h);
+        factor *= exp(-friction[0] * h);
+        for (int k = 0; k < NOSE_HOOVER_LINKS; k++)
+            advance_link(system, friction, k, kinetic * square(factor) + hidden, h);
+    }
     return factor;
+}
+
+// Returns a normal number. `u` gets the uniform ones, of which the last two are unused.
+static double draw_for_rescaling(const System *system, uint32_t count, double u[4]) {
+    const RandomBits bits = random_bits(system->model.thermostat.seed, count, system->step, RANDOM_FOR_RESCALING);
+    for (int k = 0; k < 4; k++) u[k] = (bits.word[k] + 0.5) / 4294967296;
+    return sqrt(-2 * log(u[0])) * cos(2 * M_PI * u[1]);
+}
+
+// By Marsaglia and Tsang's method.
+static double draw_gamma(const System *system, double shape) {
+    const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+    for (uint32_t attempt = 1;; attempt++) {
+        double u[4];
+        const double x = draw_for_rescaling(system, attempt, u), v = pow(1 + x / (3 * sqrt(d)), 3);
+        if (v > 0 && log(u[2]) < x * x / 2 + d - d * v + d * log(v)) return d * v * (shape < 1 ? pow(u[3], 1 / shape) : 1);
+    }
+}
+
+// Returns the factor for the velocities. The new kinetic energy is equation A7 of Bussi, Donadio and Parrinello.
+static double rescale(const System *system, double kinetic, double hidden) {
+    const Thermostat *thermostat = &system->model.thermostat;
+    if (!(kinetic > 0)) return 1;
+    const double f = thermostat->degrees_of_freedom, c = exp(-interval_time(system) / thermostat->damping);
+    const double target = f * thermal_energy_at(thermostat, system->step) / 2 - hidden;
+    double u[4];
+    const double first = draw_for_rescaling(system, 0, u), others = 2 * draw_gamma(system, (f - 1) / 2);
+    const double renewed = c * kinetic + (1 - c) * target * (square(first) + others) / f +
+                           2 * first * sqrt(c * (1 - c) * kinetic * target / f);
+    return sqrt(renewed / kinetic);
 }
 
 void draw_normals(const System *system, int64_t atom_index, uint32_t use, double normal[3]) {
@@ -46,26 +87,43 @@ double langevin_spread(const System *system, const Particle *particle) {
                 particle->mass);
 }
 
-static void add_langevin_noise(const System *system, Particle *particle) {
-    const double spread = langevin_spread(system, particle);
-    double normal[3];
-    draw_normals(system, particle->atom_index, RANDOM_FOR_LANGEVIN, normal);
-    for (int axis = 0; axis < 3; axis++) particle->velocity[axis] += spread * normal[axis];
+static double body_kinetic_energy(const System *system, const Body *body) {
+    double sum = 0;
+    for (int a = 0; a < body->count; a++)
+        sum += system->particles[body->atoms[a]].mass * square(speed_of(system, body->atoms[a])) / 2;
+    return sum;
+}
+
+void stir_body(System *system, const Body *body) {
+    const double before = body_kinetic_energy(system, body), c = exp(-system->model.dt / system->model.thermostat.damping);
+    for (int a = 0; a < body->count; a++) {
+        Particle *particle = &system->particles[body->atoms[a]];
+        const double spread = langevin_spread(system, particle);
+        double normal[3];
+        draw_normals(system, particle->atom_index, RANDOM_FOR_LANGEVIN, normal);
+        for (int axis = 0; axis < 3; axis++) particle->velocity[axis] = c * particle->velocity[axis] + spread * normal[axis];
+    }
+    project_body(system, body);
+    system->thermostat.work += body_kinetic_energy(system, body) - before;
+}
+
+static void scale_velocities_of(System *system) {
+    const Thermostat *thermostat = &system->model.thermostat;
+    const double before = system_kinetic_energy(system),
+                 whole = before + system->stored.kinetic_outside + system->jitter.kinetic;
+    const double target = thermostat->degrees_of_freedom * thermal_energy_at(thermostat, system->step) / 2;
+    const double hidden = fmin(hidden_kinetic_energy(system), MAX_HIDDEN_HEAT * target);
+    const double factor =
+        thermostat->kind == THERMOSTAT_NOSE_HOOVER ? advance_chain(system, whole, hidden) : rescale(system, whole, hidden);
+    for (Particle *p = system->particles; p < system->particles + system->count; p++) {
+        for (int axis = 0; p->is_active && axis < 3; axis++) p->velocity[axis] *= factor;
+    }
+    system->thermostat.work += system_kinetic_energy(system) - before;
 }
 
 void apply_thermostat(System *system) {
-    const MdModel *model = &system->model;
-    if (model->thermostat.kind == THERMOSTAT_NONE) return;
-    const bool is_langevin = model->thermostat.kind == THERMOSTAT_LANGEVIN;
-    const double before = system_kinetic_energy(system),
-                 whole = before + system->stored.kinetic_outside + system->jitter.kinetic;
-    const double factor = is_langevin ? exp(-model->dt / model->thermostat.damping)
-                                      : advance_chain(system, system->thermostat.friction, whole);
-    for (Particle *p = system->particles; p < system->particles + system->count; p++) {
-        if (!p->is_active) continue;
-        for (int axis = 0; axis < 3; axis++) p->velocity[axis] *= factor;
-        if (is_langevin) add_langevin_noise(system, p);
-    }
-    if (is_langevin) project_velocities(system);
-    system->thermostat.work += system_kinetic_energy(system) - before;
+    const Thermostat *thermostat = &system->model.thermostat;
+    if (scales_velocities(thermostat) && begins_interval(system, system->step)) scale_velocities_of(system);
+    if (thermostat->kind != THERMOSTAT_LANGEVIN || system->model.is_middle) return;
+    for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) stir_body(system, body);
 }

@@ -1,4 +1,4 @@
-// The particles, bodies and interactions of a system. A patch keeps the waters and interactions whose atoms it has all
+// The particles, bodies and interactions of a system. A patch keeps the clusters and interactions whose atoms it has all
 // of.
 #include "validation/reference/md/system.h"
 
@@ -47,25 +47,38 @@ static void list_interactions(System *system, const Patch *patch) {
     if (system->interactions) note_interactions(system, patch, &all);
 }
 
+double cluster_width(const Atoms *start, const Topology *topology) {
+    double longest = 0, vector[3];
+    FOR_EACH_CLUSTER(cluster, topology) {
+        for (int a = 1; a < cluster->atom_count; a++) {
+            longest = fmax(longest, cluster->side_count > 0
+                                        ? cluster->lengths[a - 1]
+                                        : nearest_image(start, cluster->atoms[0], cluster->atoms[a], vector, NULL));
+        }
+    }
+    return 2 * longest;
+}
+
 static void list_bodies(System *system, const Patch *patch) {
     const Topology *all = &system->model.topology;
-    bool *is_in_water = ARENA_NEW(&system->arena, bool, system->count);
+    bool *is_in_cluster = ARENA_NEW(&system->arena, bool, system->count);
     system->bodies = ARENA_NEW(&system->arena, Body, system->count);
-    if (!is_in_water || !system->bodies) return;
-    for (int64_t k = 0; k < all->water_count; k++) {
-        Body water = {.count = 3};
-        if (!find_places(patch, all->waters[k].atoms, 3, water.atoms)) continue;
+    if (!is_in_cluster || !system->bodies) return;
+    FOR_EACH_CLUSTER(cluster, all) {
+        Body body = {.count = cluster->atom_count, .cluster = cluster};
+        if (!find_places(patch, cluster->atoms, members_of(&body), body.atoms)) continue;
         bool is_active = false;
-        for (int a = 0; a < 3; a++) is_active |= system->particles[water.atoms[a]].is_active;
-        for (int a = 0; a < 3; a++) {
-            is_in_water[water.atoms[a]] = true;
-            system->particles[water.atoms[a]].is_active = is_active;
+        for (int a = 0; a < members_of(&body); a++) is_active |= system->particles[body.atoms[a]].is_active;
+        for (int a = 0; a < members_of(&body); a++) {
+            is_in_cluster[body.atoms[a]] = true;
+            system->particles[body.atoms[a]].is_active = is_active;
         }
-        if (is_active) system->bodies[system->body_count++] = water;
+        if (is_active) system->bodies[system->body_count++] = body;
     }
+    system->cluster_width = cluster_width(&system->md->atoms, all);
     for (int64_t i = 0; i < system->count; i++) {
         system->active_count += system->particles[i].is_active;
-        if (system->particles[i].is_active && !is_in_water[i])
+        if (system->particles[i].is_active && !is_in_cluster[i])
             system->bodies[system->body_count++] = (Body){.count = 1, .atoms = {i}};
     }
 }
@@ -81,7 +94,7 @@ void system_assemble(System *system, const Patch *patch) {
         system->particles[i] = (Particle){.atom_index = atom_index,
                                           .type = model->type[atom_index],
                                           .is_active = !patch || !charge || patch->is_core[i],
-                                          .mass = model->inertia[model->type[atom_index]],
+                                          .mass = md_inertia_of(model, atom_index),
                                           .charge = charge ? charge[atom_index] : 0};
     }
     long double squares = 0, net = 0;

@@ -9,13 +9,14 @@ Descent descent_errors(const System *system) {
     const Judge *judge = system->judge;
     Descent sum = {0};
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double accelerations[3][3], errors[3]; // of the accelerations
+        BodyVectors accelerations;
+        double errors[MAX_CLUSTER_ATOMS]; // of the accelerations
         body_accelerations(system, body, accelerations);
         for (int a = 0; a < body->count; a++) {
             const Particle *particle = &system->particles[body->atoms[a]];
             const AtomError *own = &judge->atoms[body->atoms[a]];
-            const double turn = body->count > 1 ? 2 * own->position / system->model.topology.water_bond : 0;
-            errors[a] = (own->force + (turn + judge->rounding.sum) * length_of(particle->force)) / particle->mass;
+            const double turn = turn_of(body, 2 * own->position);
+            errors[a] = (own->force + (turn + judge->rounding.sum + judge->rounding.velocity) * length_of(particle->force)) / particle->mass;
         }
         pool_over_body(system, body, errors);
         for (int a = 0; a < body->count; a++) {
@@ -39,7 +40,7 @@ static MotionErrors motion_errors(const System *system) {
     const double floor = judge->rounding.total;
     MotionErrors sum = {.kinetic = floor, .momentum = floor, .virial = floor + judge->sums.virial};
     for (const Body *body = system->bodies; body < system->bodies + system->body_count; body++) {
-        double arms[3][3];
+        BodyVectors arms;
         if (body->count > 1) body_arms(system, body, arms);
         for (int a = 0; a < body->count; a++) {
             const Particle *particle = &system->particles[body->atoms[a]];
@@ -49,7 +50,7 @@ static MotionErrors motion_errors(const System *system) {
             sum.momentum += particle->mass * error;
             if (body->count == 1) continue;
             const double arm = length_of(arms[a]), force = length_of(particle->force);
-            sum.virial += arm * own->force + force * (2 * own->position + arm * judge->rounding.sum);
+            sum.virial += arm * own->force + force * (2 * own->position + arm * (judge->rounding.sum + judge->rounding.velocity));
         }
     }
     const double scale = atoms_per_active(system);
@@ -76,6 +77,7 @@ Totals total_errors(const System *system) {
     const MotionErrors motion = motion_errors(system);
     Totals errors = {
         .kinetic = motion.kinetic,
+        .hidden_kinetic = system->model.is_middle ? square(system->model.dt) / 8 * descent_errors(system).push : 0,
         .virial = motion.virial,
         .volume = volume * of_volume,
         .mass = system->md->total_mass * of_constants,
@@ -89,7 +91,7 @@ Totals total_errors(const System *system) {
         errors.energy[term] = judge->sums.energy[term] + rounding->total;
         errors.shifted_energy[term] = judge->sums.shifted_energy[term] + 2 * rounding->total;
     }
-    errors.stress_trace = 2 * motion.kinetic + motion.virial + 3 * errors.background_energy +
+    errors.stress_trace = 2 * (motion.kinetic + errors.hidden_kinetic) + motion.virial + 3 * errors.background_energy +
                           fabs(system->tail_virial) / volume * (rounding->sum + of_volume);
     for (int k = 0; k < TENSOR_SIZE; k++) errors.stress[k] = errors.stress_trace;
     for (int axis = 0; axis < 3; axis++) errors.momentum[axis] = motion.momentum / system->md->units->inertia_of_mass;

@@ -57,7 +57,7 @@ static TotalsJitter steering_errors(const System *system, bool begins_stage) {
     const double target =
         model->thermostat.degrees_of_freedom * thermal_energy_at(&model->thermostat, system->step) / 2;
     const double kinetic = system_kinetic_energy(system) + system->stored.kinetic_outside;
-    return (TotalsJitter){.kinetic = errors.kinetic + system->judge->rounding.term * (kinetic + target),
+    return (TotalsJitter){.kinetic = errors.kinetic + errors.hidden_kinetic + system->judge->rounding.term * (kinetic + target),
                           .stress = errors.stress[0] + system->judge->rounding.sum * outside_stress(system),
                           .momentum = errors.momentum[0] * system->md->units->inertia_of_mass};
 }
@@ -89,11 +89,13 @@ static void jitter_atoms(System *twin, int t) {
         // Constraints and a barostat take a position through more operations, and a constraint's impulse is a move over
         // dt.
         const double position = (body->count > 1 || model->barostat.is_on ? 8 : 2) * rounding->coordinate;
+        // Engines hold a side to its length at the precision of their velocities' changes.
+        const double side = body->cluster ? rounding->velocity * body->cluster->lengths[0] / 2 : 0;
         for (int a = 0; a < body->count; a++) {
             Particle *particle = &twin->particles[body->atoms[a]];
             const double velocity = rounding->velocity * length_of(particle->velocity) +
                                     2 * rounding->term * langevin_spread(twin, particle);
-            jitter_vector(particle->position, t, body->atoms[a], position + velocity * dt);
+            jitter_vector(particle->position, t, body->atoms[a], position + side + velocity * dt);
             jitter_vector(particle->velocity, t, body->atoms[a], velocity + (body->count > 1 ? position / dt : 0));
         }
     }
@@ -145,10 +147,13 @@ static void measure_atoms(System *system, int array) {
 #pragma omp parallel for num_threads(system->threads) if (system->body_count > PARALLEL_ATOMS)
     for (int64_t b = 0; b < system->body_count; b++) {
         const Body *body = &system->bodies[b];
-        double errors[3];
+        double errors[MAX_CLUSTER_ATOMS] = {0};
         for (int a = 0; a < body->count; a++) errors[a] = atom_spread(system, body->atoms[a], array);
         pool_over_body(system, body, errors);
-        for (int a = 0; a < body->count; a++) {
+        // A virtual site lies between its parents, and rounds once more.
+        if (members_of(body) > body->count && array == MD_POSITION)
+            errors[3] = errors[0] + errors[1] + system->judge->rounding.velocity * system->cluster_width / 8;
+        for (int a = 0; a < members_of(body); a++) {
             AtomError *own = &system->judge->atoms[body->atoms[a]];
             *(array == MD_POSITION ? &own->position : &own->velocity) = errors[a];
         }

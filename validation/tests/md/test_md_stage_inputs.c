@@ -35,7 +35,7 @@ static void stages_follow_each_other(void **state) {
     assert_true(stages[1].thermostat.ramp_start == 10 && stages[1].thermostat.ramp_steps == 200);
     require_near(stages[1].thermostat.end_thermal_energy, 100 * boltzmann, 0);
     const Barostat *barostat = &stages[1].barostat;
-    assert_true(barostat->is_on && !barostat->is_coupled && barostat->moves[0] && !barostat->moves[1] &&
+    assert_true(barostat->is_on && barostat->coupling == COUPLING_PER_AXIS && barostat->moves[0] && !barostat->moves[1] &&
                 barostat->damping == 2);
     require_near(barostat->pressure[2] * 1.6021765e6, 3, 1e-14);
 

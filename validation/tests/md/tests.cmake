@@ -3,6 +3,8 @@ foreach(name md_inputs md_molecule_inputs md_potential_inputs md_stage_inputs md
 endforeach()
 add_backend_tests(md_systems KERNELS)
 add_backend_tests(md_materials KERNELS ISAS)
+add_backend_tests(md_motion KERNELS BACKENDS cpu gpu)
+add_backend_tests(md_sampling BACKENDS cpu)
 add_backend_tests(md_analysis KERNELS)
 add_backend_tests(md_published)
 add_backend_tests(md_materials_published)
