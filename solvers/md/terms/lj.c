@@ -119,6 +119,9 @@ static bool is_same(double a, double b) { return fabs(a - b) <= 1e-12 * fabs(b);
 
 // An edited copy of a resolved deck may have changed the rule, the like pairs or the entry itself.
 static bool check_mixed_entry(const PairInput *input, const Setting *entry, LjCoefficients pair) {
+    if (setting_find(entry, "epsilon14") || setting_find(entry, "sigma14"))
+        return REFUSE(input, entry,
+                      "is marked as mixed, but has 1-4 coefficients of its own; remove them, or \"mixed\"");
     if (is_same(setting_real(entry, "epsilon"), pair.epsilon) && is_same(setting_real(entry, "sigma"), pair.sigma) &&
         (!setting_find(entry, "cutoff") || is_same(setting_real(entry, "cutoff"), pair.cutoff)))
         return true;
@@ -239,7 +242,7 @@ static double mean_dispersion(const Atoms *atoms, double over_all_pairs) {
     const double *dispersion = atoms->force_field.dispersion, count = (double)atoms->count;
     const Topology *topology = &atoms->topology;
     double sum = over_all_pairs;
-    for (int64_t i = 0; i < atoms->count; i++) sum -= dispersion[atoms->type[i] * (atoms->type_count + 1)];
+    for (int64_t i = 0; i < atoms->count; i++) sum -= dispersion[(int64_t)atoms->type[i] * (atoms->type_count + 1)];
     for (int64_t k = 0; k < topology->special_count; k++) {
         const uint32_t *ends = topology->specials[k].atoms;
         sum -= 2 * dispersion[atoms->type[ends[0]] * atoms->type_count + atoms->type[ends[1]]];

@@ -13,7 +13,8 @@ typedef struct {
 
 static const Case cases[] = {
     {"gromacs", NULL,
-     "atoms = { file = \"chain.gro\"; topology = \"chain.top\"; }; pair = { cutoff = 7; switch = "
+     "constraints = \"none\"; atoms = { file = \"chain.gro\"; topology = \"chain.top\"; }; pair = { cutoff = 7; switch "
+     "= "
      "\"force\"; "
      "switch_from = 4; };"},
     {"charmm", CHARMM_COEFFS, LAMMPS_CHAIN "pair = { cutoff = 7; switch_from = 4; };"},
