@@ -7,20 +7,25 @@ bool findings_open(Findings *findings, const Problem *problem, const Plan *plan,
     return arena_ok(arena, error);
 }
 
-// Windows that share a step make one stretch. Counts the stretches, and lists every `stride`-th if that is not 0.
-static int64_t list_stretches(const Findings *findings, int64_t stride, Coverage *coverage) {
-    int64_t count = 0, reached = -1;
-    for (int64_t k = 0; k < findings->plan.count; k++) {
-        const Window *window = &findings->plan.windows[k];
-        if (!findings->windows[k].is_judged) continue;
-        const bool is_new = window->first > reached;
-        count += is_new;
-        reached = window->last;
-        if (stride == 0 || ((count - 1) % stride != 0 && k + 1 < findings->plan.count)) continue;
-        if (is_new || (count - 1) % stride != 0) coverage->stretches[coverage->stretch_count++].first = window->first;
-        coverage->stretches[coverage->stretch_count - 1].last = window->last;
+// Judged windows that share a step make one stretch. Gives the next at or after window `*index`, and moves past it.
+static bool next_stretch(const Findings *findings, int64_t *index, Stretch *stretch) {
+    const Plan *plan = &findings->plan;
+    while (*index < plan->count && !findings->windows[*index].is_judged) ++*index;
+    if (*index == plan->count) return false;
+    *stretch = (Stretch){.first = plan->windows[*index].first, .last = plan->windows[*index].first};
+    while (*index < plan->count && findings->windows[*index].is_judged && plan->windows[*index].first == stretch->last)
+        stretch->last = plan->windows[(*index)++].last;
+    return true;
+}
+
+static void list_stretches(const Findings *findings, Coverage *coverage) {
+    Stretch stretch;
+    int64_t count = 0;
+    for (int64_t index = 0; next_stretch(findings, &index, &stretch);) count++;
+    const int64_t stride = max_int64(1, divide_up(count, MAX_LISTED_STRETCHES - 1));
+    for (int64_t index = 0, k = 0; next_stretch(findings, &index, &stretch); k++) {
+        if (k % stride == 0 || k == count - 1) coverage->stretches[coverage->stretch_count++] = stretch;
     }
-    return count;
 }
 
 static bool is_in_judged_window(const Findings *findings, int64_t step) {
@@ -49,8 +54,7 @@ void findings_conclude(const Findings *findings, const Problem *problem, Verdict
     for (int64_t k = 0; k < plan->resume_count; k++)
         coverage->resume_count += is_in_judged_window(findings, plan->resumes[k]);
     coverage->share = (site_steps - lost) / whole;
-    const int64_t stretches = list_stretches(findings, 0, coverage);
-    list_stretches(findings, max_int64(1, divide_up(stretches, MAX_LISTED_STRETCHES - 1)), coverage);
+    list_stretches(findings, coverage);
 
     verdict->mode =
         validation_mode_names[site_steps == whole && plan->mode == VALIDATE_WINDOWS ? VALIDATE_FULL : plan->mode];

@@ -17,6 +17,10 @@ typedef struct {
 
 enum { MAX_LISTED_STRETCHES = 100 };
 
+typedef struct {
+    int64_t first, last; // steps
+} Stretch;
+
 // How much of a run the reference has rerun, and where.
 typedef struct {
     double share; // of its site-steps
@@ -26,9 +30,7 @@ typedef struct {
     int64_t longest_gap;  // steps between two windows
     int64_t stopped_at;   // the step at which a failure ended the run early, or 0
     int stretch_count;
-    struct {
-        int64_t first, last;
-    } stretches[MAX_LISTED_STRETCHES]; // of steps; an even selection if there are more
+    Stretch stretches[MAX_LISTED_STRETCHES]; // an even selection if there are more
 } Coverage;
 
 typedef struct {

@@ -14,9 +14,12 @@
 #include <sys/resource.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming): the linker's
-__typeof__(stepper_for) __real_stepper_for, __wrap_stepper_for;
-__typeof__(live_validation_open) __real_live_validation_open, __wrap_live_validation_open;
-__typeof__(setpriority) __wrap_setpriority;
+typedef const Stepper *FindStepper(const Registered *entry, Backend backend);
+typedef bool OpenLive(LiveValidation *live, Subject subject, hid_t file, bool is_background, Findings *findings,
+                      Arena *arena, Error *error);
+FindStepper __real_stepper_for, __wrap_stepper_for;
+OpenLive __real_live_validation_open, __wrap_live_validation_open;
+int __wrap_setpriority(__priority_which_t which, id_t who, int priority);
 
 // It runs one job.
 static const Stepper *sound;
