@@ -210,6 +210,8 @@ typedef struct {
 
 // What a ROLE_RESULT array is made from, so that a report can show it before and after.
 typedef struct {
+    // In place of `load`: only as much of the problem as the two functions below need, which reads no large file.
+    Problem *(*open)(Setting *group, Arena *arena, Faults *faults);
     ArrayInfo (*describe)(const Problem *problem); // only its axes and `is_complex` count
     // Elements in row-major order, of which a complex one is two doubles.
     bool (*read)(const Problem *problem, int64_t first, int64_t count, double *values, Error *error);

@@ -15,6 +15,7 @@ typedef struct {
     alignas(64) enum { FRAME_ROWS, SERIES_ROWS, TIMELINE_ENTRY, WINDOW_STATE, WINDOWS_READABLE } kind;
     int array;
     int64_t first_row, row_count;
+    Checksum checksum; // of SERIES_ROWS
     Timeline *timeline;
     Moment now;
     const WindowState *window_state;
@@ -172,7 +173,7 @@ static bool write_message(void *opaque, const void *contents, Error *error) {
     return message->kind == FRAME_ROWS
                ? frame_series_write(&recorder->arrays[message->array], message->first_row, message->row_count,
                                     message + 1, error)
-               : row_series_append(&recorder->row_series[message->array], message->row_count, message + 1, error);
+               : row_series_append(&recorder->row_series[message->array], message->row_count, message + 1, message->checksum, error);
 }
 
 static int64_t bytes_of_rows(const ArrayInfo *array, int64_t rows) {
@@ -195,6 +196,7 @@ static bool start_queue(Recorder *recorder, const Machine *machine, Error *error
         if (job->is_in_frames[k]) frame += bytes_of_rows(array, array->axes[0].length);
     }
     const bool is_on_gpu = machine->backend == BACKEND_GPU;
+    recorder->threads = machine->threads;
     const double wanted = cadence_count(&job->frames) > 2 ? (double)frame : 0;
     const int64_t backlog = slab + SMALLEST_PINNED_SLAB + (int64_t)fmin(wanted, host_free_bytes() / 4);
     const QueueOptions options = {write_message, recorder, (int64_t)sizeof(Message) + slab,
@@ -245,6 +247,9 @@ static bool send_rows(Recorder *recorder, Run run, int index, int64_t first, int
         if (!message || !run.stepper->read(run.instance, index, row, count, message + 1, error)) return false;
         recorder->read_seconds += clock_seconds() - start;
         *message = (Message){array->roles & (ROLE_SERIES | ROLE_RESULT) ? SERIES_ROWS : FRAME_ROWS, index, row, count};
+        if (message->kind == SERIES_ROWS) // the steps are not waiting for a result, and the writer has enough to do
+            message->checksum = checksum_in_parallel(message + 1, count * array_row_elements(array),
+                                                     element_size(array->type), recorder->threads);
         write_queue_send(&recorder->queue);
     }
     return true;

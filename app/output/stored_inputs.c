@@ -4,6 +4,7 @@
 #include "validation/compare/result_paths.h"
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static Path input_group(int index) { return format_path(PROVENANCE_GROUP "/inputs/%d", index); }
@@ -36,6 +37,17 @@ static bool write_excerpt(Writer *writer, const ArrayExcerpt *excerpt, int index
                           array.shape, excerpt->reals, error);
 }
 
+// A file's bytes, and its time of modification in seconds and nanoseconds.
+enum { STATUS_NUMBERS = 3 };
+
+static bool read_status(const char *path, double numbers[STATUS_NUMBERS]) {
+    struct stat status;
+    if (stat(path, &status) != 0) return false;
+    numbers[0] = (double)status.st_size;
+    numbers[1] = (double)status.st_mtim.tv_sec, numbers[2] = (double)status.st_mtim.tv_nsec;
+    return true;
+}
+
 static bool write_input(Writer *writer, const Input *input, int index, Error *error) {
     const Path group = input_group(index);
     if (!writer_string(writer, input_sha256(index).text, input->sha256.hex, error) ||
@@ -43,7 +55,10 @@ static bool write_input(Writer *writer, const Input *input, int index, Error *er
                      error)) {
         return false;
     }
-    if (stored_input_bytes(input) <= 0) return true;
+    double status[STATUS_NUMBERS];
+    if (stored_input_bytes(input) <= 0) // if the file has gone, input_is_unchanged says so
+        return !read_status(input->setting->text, status) ||
+               writer_numbers(writer, group.text, "size_and_time", ELEMENT_FLOAT64, STATUS_NUMBERS, status, error);
     if (input->setting->excerpt) return write_excerpt(writer, input->setting->excerpt, index, error);
     Arena arena = {0};
     char *content = ARENA_NEW(&arena, char, input->bytes);
@@ -127,17 +142,22 @@ static bool has_checksum(const char *path, const char *sha256) {
     return has;
 }
 
+static bool looks_unchanged(hid_t file, int index, const char *path) {
+    double then[STATUS_NUMBERS], now[STATUS_NUMBERS];
+    Error ignored; // an older result has no such attribute
+    return h5_read_numbers(file, input_group(index).text, "size_and_time", STATUS_NUMBERS, then, &ignored) &&
+           read_status(path, now) && then[0] == now[0] && then[1] == now[1] && then[2] == now[2];
+}
+
 static Path scratch_copy(const char *scratch, int index) { return format_path("%s/%d", scratch, index); }
 
 // Gives the input's setting its stored values, or points it at a file with the recorded content.
-static bool recover_input(hid_t file, const char *result_path, const char *scratch, Job *job, int index, Error *error) {
+static bool recover_input(hid_t file, const char *result_path, const char *scratch, Job *job, int index, bool is_for_picture, Error *error) {
     Setting *setting = job->inputs[index].setting;
     const char *sha256 = h5_read_text(file, input_sha256(index).text, &job->arena, error);
     if (!sha256) return false;
-    if (has_stored_values(file, index)) {
-        snprintf(job->inputs[index].sha256.hex, sizeof(Sha256), "%s", sha256);
-        return recover_excerpt(file, index, &job->arena, setting, error);
-    }
+    snprintf(job->inputs[index].sha256.hex, sizeof(Sha256), "%s", sha256);
+    if (has_stored_values(file, index)) return recover_excerpt(file, index, &job->arena, setting, error);
     if (h5_exists(file, input_content(index).text)) {
         int64_t bytes = 0;
         const void *content = h5_read_all(file, input_content(index).text, ELEMENT_BYTE, &job->arena, &bytes, error);
@@ -146,7 +166,7 @@ static bool recover_input(hid_t file, const char *result_path, const char *scrat
     const Path places[] = {scratch_copy(scratch, index), format_path("%s", setting->text),
                            format_path("%s/%s", folder_of(result_path).text, base_name(setting->text))};
     for (int k = 0; k < COUNT_OF(places); k++) {
-        if (!has_checksum(places[k].text, sha256)) continue;
+        if (!(is_for_picture && looks_unchanged(file, index, places[k].text)) && !has_checksum(places[k].text, sha256)) continue;
         setting->text = arena_format(&job->arena, "%s", places[k].text);
         return arena_ok(&job->arena, error);
     }
@@ -157,17 +177,31 @@ static bool recover_input(hid_t file, const char *result_path, const char *scrat
         setting->text, sha256);
 }
 
-bool load_with_stored_inputs(hid_t file, const char *result_path, Backend backend, Job *job, Faults *faults) {
+static bool open_input(Job *job, Faults *faults) {
+    const Solver *solver = job->entry->solver;
+    job->problem = solver->input->open(setting_find(job->deck, solver->schema->name), &job->arena, faults);
+    return job->problem;
+}
+
+static bool with_stored_inputs(hid_t file, const char *result_path, Backend backend, bool is_for_picture, Job *job, Faults *faults) {
     const char *temporary = getenv("TMPDIR");
     Path scratch = format_path("%s/deckhand-XXXXXX", temporary && temporary[0] ? temporary : "/tmp");
     Error error;
     bool ok = job->input_count == 0 || mkdtemp(scratch.text) || FAIL_ERRNO(&error, "make the folder", scratch.text);
     for (int k = 0; ok && k < job->input_count; k++)
-        ok = recover_input(file, result_path, scratch.text, job, k, &error);
+        ok = recover_input(file, result_path, scratch.text, job, k, is_for_picture, &error);
     if (!ok) fault(faults, "%s: %s", result_path, error.message);
-    ok = ok && job_load(job, backend, faults);
+    ok = ok && (is_for_picture ? open_input(job, faults) : job_load(job, backend, faults));
     // Failing to tidy a temporary folder does not spoil a validation.
     for (int k = 0; k < job->input_count; k++) (void)unlink(scratch_copy(scratch.text, k).text);
     if (job->input_count > 0) (void)rmdir(scratch.text);
     return ok;
+}
+
+bool load_with_stored_inputs(hid_t file, const char *result_path, Backend backend, Job *job, Faults *faults) {
+    return with_stored_inputs(file, result_path, backend, false, job, faults);
+}
+
+bool open_stored_input(hid_t file, const char *result_path, Job *job, Faults *faults) {
+    return with_stored_inputs(file, result_path, BACKEND_CPU, true, job, faults);
 }

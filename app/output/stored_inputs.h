@@ -19,3 +19,7 @@ bool read_input_checksums(hid_t file, Arena *arena, Sha256 checksums[MAX_INPUTS]
 // Loads a job that has been read from the result's deck. An input that was too large to store is looked for where it
 // was, and beside the result; it must have the recorded checksum.
 bool load_with_stored_inputs(hid_t file, const char *result_path, Backend backend, Job *job, Faults *faults);
+
+// The same for a picture, with the solver's InputArray.open in place of loading. A file whose size and time of
+// modification are as recorded is not hashed again.
+bool open_stored_input(hid_t file, const char *result_path, Job *job, Faults *faults);

@@ -259,9 +259,9 @@ bool row_series_open(Writer *writer, RowSeries *series, const char *path, const 
                                             ELEMENT_INT64, CHECKSUM_WORDS, series->checksum.sums, error));
 }
 
-bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error) {
+bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Checksum checksum, Error *error) {
     const int64_t elements = row_count * series->row_elements;
-    checksum_add(&series->checksum, values, elements, element_size(series->table.type));
+    checksum_join(&series->checksum, checksum, elements);
     return row_count == 0 || table_append(&series->table, row_count, elements, values, error);
 }
 
@@ -277,7 +277,9 @@ bool scalar_series_open(Writer *writer, ScalarSeries *series, const char *path, 
 static bool flush_scalars(ScalarSeries *series, Error *error) {
     const int count = series->pending_count;
     series->pending_count = 0;
-    return row_series_append(&series->rows, count, series->pending, error);
+    Checksum checksum = {{0}};
+    checksum_add(&checksum, series->pending, count, element_size(series->rows.table.type));
+    return row_series_append(&series->rows, count, series->pending, checksum, error);
 }
 
 bool scalar_series_append(ScalarSeries *series, const void *value, Error *error) {

@@ -87,7 +87,8 @@ bool frame_series_open(Writer *writer, FrameSeries *series, const char *path, co
 bool frame_series_write(FrameSeries *series, int64_t first_row, int64_t row_count, const void *values, Error *error);
 
 bool row_series_open(Writer *writer, RowSeries *series, const char *path, const ArrayInfo *array, Error *error);
-bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Error *error);
+// `checksum` is that of these rows alone, which the thread that writes need not be the one to take.
+bool row_series_append(RowSeries *series, int64_t row_count, const void *values, Checksum checksum, Error *error);
 
 // Writes what is still held in memory, with the checksum so far.
 bool row_series_save(Writer *writer, const RowSeries *series, Error *error);

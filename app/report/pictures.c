@@ -1,7 +1,6 @@
 #include "app/report/pictures.h"
 
 #include "app/output/json.h"
-#include "app/output/provenance.h"
 #include "app/output/stored_inputs.h"
 #include "app/report/markup.h"
 #include "app/report/scale.h"
@@ -10,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-// Showing an input means loading the job, which reads all of it.
+// Showing an input may mean hashing its file, or for some formats reading all of it.
 enum { MAX_INPUT_SAMPLES_A_PIXEL = 256, BYTES_A_SAMPLE = 8 };
 
 Detail detail_for(int64_t job_count) {
@@ -168,30 +167,29 @@ static bool draw_plain(Easel *easel, View *view, Error *error) {
 }
 
 // An input that is no longer where it was may be stored in the result, and is small if so.
-static bool check_input_size(Easel *easel, const char *result_path, Error *error) {
+static bool is_input_small(const Easel *easel, const Job *job) {
     const int64_t most = MAX_INPUT_SAMPLES_A_PIXEL * easel->detail.side * easel->detail.side;
+    bool is_small = integer_at(easel->job->summary, "sites") <= most;
+    for (int k = 0; k < job->input_count; k++)
+        is_small &= has_stored_values(easel->file, k) || file_size(job->inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
+    return is_small;
+}
+
+static bool open_input(Easel *easel, const InputArray *input, Job *job, Error *error) {
+    const Path path = format_path("%s/" RESULT_NAME, easel->job->folder);
     const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, error);
     if (!deck) return false;
-    Job job = {0};
-    Faults faults = {.count = 0}; // loading reports them
-    bool is_small = integer_at(easel->job->summary, "sites") <= most;
-    if (is_small && job_read_stored(deck, result_path, &job, &faults)) {
-        for (int k = 0; k < job.input_count; k++)
-            is_small &=
-                has_stored_values(easel->file, k) || file_size(job.inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
-    }
-    job_free(&job);
-    return is_small || FAIL(error, "it is too large to load for a report");
+    Faults faults = {.count = 0};
+    const bool is_read = job_read_stored(deck, path.text, job, &faults) && job->entry->solver->input == input;
+    if (!is_input_small(easel, job)) return FAIL(error, "it is too large to load for a report");
+    return (is_read && open_stored_input(easel->file, path.text, job, &faults)) ||
+           FAIL(error, "%s", faults.count > 0 ? faults.listed[0].message : "its job cannot be loaded");
 }
 
 static void draw_input(Easel *easel, const InputArray *input) {
-    const Path path = format_path("%s/" RESULT_NAME, easel->job->folder);
     Job job = {0};
-    Faults faults = {.count = 0};
     Error error;
-    bool ok = check_input_size(easel, path.text, &error) &&
-              (provenance_load_job(easel->file, path.text, &job, &faults) ||
-               FAIL(&error, "%s", faults.count > 0 ? faults.listed[0].message : "its job cannot be loaded"));
+    bool ok = open_input(easel, input, &job, &error);
     if (ok) {
         View view = {"input", {"input"}, sampled_input(input, job.problem), .title = {"Before: input"}};
         count_by_index(&view);

@@ -35,6 +35,18 @@ static int64_t index_on(const Pick *pick, int64_t row) {
     return pick->first + (pick->count > 1 ? row * pick->stride : 0);
 }
 
+// With a cache, HDF5 reads a whole chunk for any part of it, which only a compressed chunk needs.
+static hid_t open_for_samples(H5Scope *scope, const Sampled *array) {
+    H5Scope first = {0};
+    const hid_t dataset = h5_keep(&first, H5Dopen2(array->file, array->path, H5P_DEFAULT));
+    const bool is_plain = H5Pget_nfilters(h5_keep(&first, H5Dget_create_plist(dataset))) == 0;
+    Error ignored; // reading reports any failure
+    h5_leave(&first, true, &ignored);
+    const hid_t access = h5_keep(scope, H5Pcreate(H5P_DATASET_ACCESS));
+    if (is_plain && array->rank > 1) (void)H5Pset_chunk_cache(access, 1, 0, 1); // without this it is merely slower
+    return h5_keep(scope, H5Dopen2(array->file, array->path, access));
+}
+
 // Row by row, so that a slow disk is not taken for a stall.
 static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, double *values, Error *error) {
     const int last = array->rank - 1;
@@ -43,7 +55,7 @@ static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, 
     first[last] = (hsize_t)picks[last].first, stride[last] = (hsize_t)picks[last].stride;
     count[last] = (hsize_t)picks[last].count;
     H5Scope scope = {0};
-    const hid_t dataset = h5_keep(&scope, H5Dopen2(array->file, array->path, H5P_DEFAULT)),
+    const hid_t dataset = open_for_samples(&scope, array),
                 in_file = h5_keep(&scope, H5Dget_space(dataset)),
                 in_memory = h5_keep(&scope, H5Screate_simple(array->rank, count, NULL)),
                 type = array->is_complex

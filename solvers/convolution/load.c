@@ -312,3 +312,15 @@ Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Fau
                      .is_bank = setting_integer(group, "kernel.bank")};
     return load(&loader) ? &convolution->problem : NULL;
 }
+
+Problem *convolution_open_input(Setting *group, Arena *arena, Faults *faults) {
+    ConvolutionProblem *convolution = ARENA_NEW(arena, ConvolutionProblem, 1);
+    const Loader loader = {.input_group = setting_find(group, "input"),
+                           .convolution = convolution,
+                           .arena = arena,
+                           .faults = faults,
+                           .is_stack = setting_integer(group, "input.stack")};
+    if (!convolution || !open_input(&loader)) return NULL;
+    convolution->shape.is_complex = convolution->stream.is_complex;
+    return &convolution->problem;
+}

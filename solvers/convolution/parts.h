@@ -13,6 +13,7 @@ enum { SAFEGUARDS_SCALED, SAFEGUARDS_SCIKIT_IMAGE };
 enum { KERNEL_GAUSSIAN, KERNEL_BOX, KERNEL_AIRY, KERNEL_LOWPASS, KERNEL_HIGHPASS, KERNEL_BANDPASS, KERNEL_RANDOM };
 
 Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
+Problem *convolution_open_input(Setting *group, Arena *arena, Faults *faults);
 
 // A built-in kernel for an input of `rank` axes. Returns false after reporting a fault, or if the arena has failed.
 bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArray *kernel);

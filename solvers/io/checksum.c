@@ -76,6 +76,26 @@ void checksum_add(Checksum *checksum, const void *elements, int64_t count, size_
 
 static uint64_t times(uint64_t a, uint64_t b) { return (uint64_t)((Wide)a * b % prime); }
 
+void checksum_join(Checksum *checksum, Checksum later, int64_t count) {
+    const uint64_t length = (uint64_t)count, triangle = (uint64_t)((Wide)length * (length + 1) / 2 % prime);
+    const uint64_t first = (uint64_t)checksum->sums[0], second = (uint64_t)checksum->sums[1];
+    Wide sums[] = {first, (Wide)second + times(length, first),
+                   (Wide)(uint64_t)checksum->sums[2] + times(length, second) + times(triangle, first)};
+    for (int w = 0; w < CHECKSUM_WORDS; w++) sums[w] += (uint64_t)later.sums[w];
+    store_sums(checksum, sums);
+}
+
+Checksum checksum_in_parallel(const void *elements, int64_t count, size_t size, int threads) {
+    enum { MAX_PARTS = 32, LEAST_PART = 1 << 17 };
+    const int64_t each = max_int64(LEAST_PART, divide_up(count, MAX_PARTS)), parts = divide_up(count, each);
+    Checksum of_part[MAX_PARTS] = {{{0}}}, whole = {{0}};
+#pragma omp parallel for num_threads(threads) schedule(static) if (parts > 1)
+    for (int64_t k = 0; k < parts; k++)
+        checksum_add(&of_part[k], (const char *)elements + (size_t)(k * each) * size, min_int64(each, count - k * each), size);
+    for (int64_t k = 0; k < parts; k++) checksum_join(&whole, of_part[k], min_int64(each, count - k * each));
+    return whole;
+}
+
 // By Fermat's little theorem.
 static uint64_t inverse(uint64_t value) {
     uint64_t result = 1;

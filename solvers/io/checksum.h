@@ -18,6 +18,12 @@ typedef struct {
 // `size` is 1, 4 or 8.
 void checksum_add(Checksum *checksum, const void *elements, int64_t count, size_t size);
 
+// The checksum of these elements alone, taken on several threads if they are many.
+Checksum checksum_in_parallel(const void *elements, int64_t count, size_t size, int threads);
+
+// As checksum_add, for `count` elements whose own checksum is `later`.
+void checksum_join(Checksum *checksum, Checksum later, int64_t count);
+
 enum { CHECKSUM_AGREES = -1, CHECKSUM_SEVERAL_CHANGES = -2 };
 
 // The index of the one element that was changed, or one of the two values above.

@@ -16,6 +16,7 @@ typedef struct {
     int64_t block_elements;          // that one checksum covers
     Check *checksums, *finite;
     bool (*should_stop)(void);
+    int threads;
 } Dataset;
 
 // As "/path[1, 16, 2] (atom 17, component z)".
@@ -26,24 +27,26 @@ static void name_worst(const Dataset *dataset, Check *check, int64_t index, cons
                      meaning[0] ? " (" : "", meaning, meaning[0] ? ")" : "", complaint);
 }
 
-// A value is NaN or infinite if its exponent is all ones. The compiler makes a vector loop of this.
-static inline bool has_full_exponent(const void *values, int64_t count, size_t size, uint32_t exponent) {
-    int found = 0;
-#pragma omp simd reduction(| : found)
-    for (int64_t k = 0; k < count; k++) {
-        uint32_t top = 0; // the word with the sign, which is a little-endian value's last
-        memcpy(&top, (const char *)values + (size_t)(k + 1) * size - sizeof top, sizeof top);
-        found |= (top & exponent) == exponent;
+// In a form that the compiler turns into a vector loop for each type. Zero times a value is NaN unless that is finite.
+static bool has_non_finite(const void *values, ElementType type, int64_t count, int threads) {
+    const bool is_shared = count > (1 << 18);
+    float of_singles = 0;
+    double of_doubles = 0;
+    if (type == ELEMENT_FLOAT32) {
+#pragma omp parallel for simd num_threads(threads) reduction(+ : of_singles) if (parallel : is_shared)
+        for (int64_t k = 0; k < count; k++) of_singles += 0 * ((const float *)values)[k];
+    } else if (type == ELEMENT_FLOAT64) {
+#pragma omp parallel for simd num_threads(threads) reduction(+ : of_doubles) if (parallel : is_shared)
+        for (int64_t k = 0; k < count; k++) of_doubles += 0 * ((const double *)values)[k];
     }
-    return found;
+    return isnan(of_singles) || isnan(of_doubles);
 }
 
 static void check_finite(const Dataset *dataset, const void *values, int64_t first, int64_t count) {
     const ElementType type = dataset->shape.type;
     if (dataset->array ? dataset->array->may_lack_values : text_starts_with(dataset->path, PROVENANCE_GROUP "/inputs/"))
         return;
-    const bool has_any = type == ELEMENT_FLOAT32 ? has_full_exponent(values, count, sizeof(float), 0x7f800000)
-                                                 : type == ELEMENT_FLOAT64 && has_full_exponent(values, count, sizeof(double), 0x7ff00000);
+    const bool has_any = has_non_finite(values, type, count, dataset->threads);
     for (int64_t k = 0; has_any && k < count; k++) {
         const double value = type == ELEMENT_FLOAT64 ? ((const double *)values)[k] : ((const float *)values)[k];
         if (isfinite(value)) continue;
@@ -65,7 +68,8 @@ static bool check_block(const Dataset *dataset, int64_t block, Checksum stored, 
             dataset->is_by_frame ? (H5Block){2, {block, row}, {1, count}} : (H5Block){1, {row}, {count}};
         if (!h5_read(dataset->file, dataset->path, part, dataset->shape.type, count * row_elements, slab, error))
             return false;
-        checksum_add(&found, slab, count * row_elements, element_size(dataset->shape.type));
+        const int64_t elements = count * row_elements;
+        checksum_join(&found, checksum_in_parallel(slab, elements, element_size(dataset->shape.type), dataset->threads), elements);
         check_finite(dataset, slab, block * dataset->block_elements + row * row_elements, count * row_elements);
     }
     const int64_t changed = checksum_locate(stored, found, dataset->block_elements);
@@ -136,7 +140,7 @@ static bool check_datasets(hid_t file, const Subject *subject, bool is_unfinishe
                            .is_unfinished = is_unfinished,
                            .checksums = checksums,
                            .finite = finite,
-                           .should_stop = subject ? subject->should_stop : NULL};
+                           .should_stop = subject ? subject->should_stop : NULL, .threads = subject && subject->threads > 1 ? subject->threads : 1};
         ok = check_dataset(&dataset, &scratch, error);
         arena_free(&scratch);
     }

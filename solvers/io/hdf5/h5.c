@@ -261,7 +261,10 @@ bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int6
              Error *error) {
     H5Scope scope = {0};
     hid_t in_memory = H5I_INVALID_HID, in_file = H5I_INVALID_HID;
-    const hid_t dataset = h5_open_dataset(&scope, file, path, H5P_DEFAULT, error);
+    // One read visits each chunk once, so a cache would only add a copy. Without this setting it is merely slower.
+    const hid_t access = h5_keep(&scope, H5Pcreate(H5P_DATASET_ACCESS));
+    (void)H5Pset_chunk_cache(access, 1, 0, 1);
+    const hid_t dataset = h5_open_dataset(&scope, file, path, access, error);
     if (dataset < 0) return h5_leave(&scope, false, error);
     const hid_t stored = h5_keep(&scope, H5Dget_type(dataset));
     const bool is_complex = h5_is_complex(stored);

@@ -107,6 +107,18 @@ def test_an_image_is_shown_before_and_after(tmp_path, shape, kind):
             assert "Grey values are not finite" in chart_words(out, f"job.job.{name}")
 
 
+def test_an_input_too_large_to_store_is_shown_only_while_it_is_the_same(tmp_path):
+    image = np.random.default_rng(1).random((2050, 2050))
+    deck = convolution(tmp_path, image)
+    out = run_batch(tmp_path, {"job": deck}, "--set=validate.mode=off")
+    columns, rows, values = table(out, "job.job.input")
+    np.testing.assert_allclose(values, image[np.ix_(rows.astype(int), columns.astype(int))], rtol=1e-6)
+    (tmp_path / "input.npy").touch()
+    assert "The input is not shown" not in report(out)
+    np.save(tmp_path / "input.npy", image[::-1])
+    assert "no file with its SHA-256" in report(out)
+
+
 def test_a_long_signal_is_shown_by_a_stretch_of_it(tmp_path):
     samples = np.random.default_rng(1).random(5000)
     out = run_batch(tmp_path, {"job": convolution(tmp_path, samples)})

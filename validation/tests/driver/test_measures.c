@@ -35,7 +35,7 @@ static void a_checksum_finds_any_one_flipped_bit(void **state) {
 // Stored results hold the sums of this definition.
 static void a_checksum_of_many_elements_is_that_of_one_at_a_time(void **state) {
     (void)state;
-    enum { BYTES = 200008 };
+    enum { BYTES = 2200008 };
     static uint8_t bytes[BYTES];
     uint64_t random = 5;
     for (int is_full = 0; is_full < 2; is_full++) {
@@ -44,6 +44,8 @@ static void a_checksum_of_many_elements_is_that_of_one_at_a_time(void **state) {
             Checksum together = {{0}}, singly = {{0}};
             checksum_add(&together, bytes, BYTES / (int64_t)size, size);
             for (size_t at = 0; at < BYTES; at += size) checksum_add(&singly, bytes + at, 1, size);
+            assert_memory_equal(&together, &singly, sizeof singly);
+            together = checksum_in_parallel(bytes, BYTES / (int64_t)size, size, 2);
             assert_memory_equal(&together, &singly, sizeof singly);
         }
     }
