@@ -19,7 +19,7 @@ const char usage_text[] =
     "  deckhand reproduce [NAME|all]  list the published studies, or run them beside their figures\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
-    "  deckhand export RESULT.h5 FILE write its last state for other programs, as FILE.data or FILE.xyz\n"
+    "  deckhand export RESULT.h5 FILE write it for other programs, as .data, .xyz, .rst7, .ncrst, .gro, .pdb or .dcd\n"
     "  deckhand explain [SOLVER]      list the keys of a deck\n"
     "  deckhand devices               list the CPU and the GPUs, with their measured ceilings\n"
     "\n"

@@ -6,12 +6,10 @@
 #include "kernels/runtime/basics.h"
 #include "solvers/io/text/text.h"
 #include "solvers/md/topology/elements.h"
+#include "solvers/md/topology/molecules.h"
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-
-// In g/mol. Repartitioning makes a hydrogen up to four times as heavy, but then the atoms say which they are.
-#define HEAVIEST_HYDROGEN 3.5
 
 typedef struct {
     const Atoms *atoms;
@@ -54,10 +52,6 @@ static bool is_ion(const Atoms *atoms, int64_t i) {
 }
 
 static bool is_solute(const Atoms *atoms, int64_t i) { return !is_water(atoms, i) && !is_ion(atoms, i); }
-
-static bool is_hydrogen(const Atoms *atoms, int64_t i) {
-    return atoms->is_hydrogen ? atoms->is_hydrogen[i] : mass_of(atoms, i) > 0 && mass_of(atoms, i) < HEAVIEST_HYDROGEN;
-}
 
 static bool is_heavy(const Atoms *atoms, int64_t i) { return mass_of(atoms, i) > 0 && !is_hydrogen(atoms, i); }
 
