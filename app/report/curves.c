@@ -28,8 +28,9 @@ static bool add_curve(const Timeline *timeline, const char *observable, bool sho
     const double *values = read_series(timeline, path_of(observable).text, error);
     if (!values) return false;
     const int style = (int)chart->series_count;
-    const int series = chart_series(
-        chart, (Series){observable, style, .is_joined = true, .is_dashed = style == 3, .has_no_marks = true});
+    const int series =
+        chart_series(chart, (Series){observable, style, .is_joined = true,
+                                     .is_dashed = style == 3 || style >= STYLE_COUNT, .has_no_marks = true});
     for (int64_t k = 0; k < timeline->rows.count; k++)
         chart_point(chart, (Point){series, timeline->times[k], values[k] - (shows_change ? values[0] : 0)});
     return true;
@@ -40,6 +41,7 @@ typedef struct {
     const char *subject, *title, *quantity;
     bool (*has)(const char *observable);
     bool shows_change, is_log;
+    bool is_minor; // a report of many jobs has no room for it
 } Family;
 
 static bool is_energy(const char *observable) { return text_ends_with(observable, "energy"); }
@@ -63,15 +65,14 @@ static bool is_residual(const char *observable) { return strcmp(observable, "for
 static const Family energies = {"energy", "Energy against time", "change since the start", is_whole_energy,
                                 .shows_change = true};
 
-// In the order in which they get room.
 static const Family families[] = {
     {"rmsd", "RMSD from the start, after fitting", "RMSD", is_rmsd},
     {"gyration", "Radius of gyration", "radius of gyration", is_gyration},
     {"msd", "Mean-square displacement", "mean-square displacement", is_displacement},
     {"pressure_tensor", "Pressure tensor against time", "pressure", is_pressure_component},
-    {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term,
-     .shows_change = true},
-    {"force_rms", "RMS force against time", "force", is_residual, .is_log = true},
+    {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term, .shows_change = true,
+     .is_minor = true},
+    {"force_rms", "RMS force against time", "force", is_residual, .is_log = true, .is_minor = true},
 };
 
 static void finish_chart(const Timeline *timeline, const char *subject, bool ok, Chart *chart) {
@@ -140,7 +141,8 @@ bool draw_curves(Easel *easel, Error *error) {
         if (!is_energy(name) && h5_exists(easel->file, format_path("/observables/%s", name).text))
             ok = draw_observable(&timeline, name, error);
     }
-    for (int k = 0; ok && k < COUNT_OF(families) && k < easel->detail.count; k++)
-        ok = draw_family(&timeline, &families[k], observables, error);
+    const bool has_room = easel->detail.count >= COUNT_OF(families);
+    for (int k = 0; ok && k < COUNT_OF(families); k++)
+        ok = (families[k].is_minor && !has_room) || draw_family(&timeline, &families[k], observables, error);
     return ok;
 }

@@ -41,7 +41,8 @@ static bool has_only_numbers(const char *line) {
 // numbers in columns of their own.
 static FileFormat format_of_opening(LineReader *reader) {
     Error ignored;
-    if (!line_reader_next(reader, &ignored) || !line_reader_next(reader, &ignored) || !reader->line) return FORMAT_AUTO;
+    if (!line_reader_next(reader, &ignored)) return FORMAT_AUTO;
+    if (!line_reader_next(reader, &ignored) || !reader->line) return FORMAT_AUTO;
     if (is_lattice_line(reader->line)) return FORMAT_XYZ;
     if (!has_only_numbers(reader->line) || !line_reader_next(reader, &ignored) || !reader->line) return FORMAT_AUTO;
     const size_t point = strcspn(reader->line, ".");

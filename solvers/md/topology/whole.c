@@ -61,6 +61,7 @@ static bool is_of_biopolymer(const Atoms *atoms, int64_t index) {
 bool plan_whole_selection(const Atoms *atoms, const uint32_t *selected, int64_t count, ComplexRule rule, Arena *arena,
                           WholeSelection *selection, Error *error) {
     uint32_t *all = selected ? NULL : ARENA_NEW(arena, uint32_t, count = atoms->count);
+    if (!selected && !all) return FAIL_ARENA(arena, error);
     for (int64_t i = 0; all && i < count; i++) all[i] = (uint32_t)i;
     *selection = (WholeSelection){.count = count,
                                   .selected = selected ? selected : all,

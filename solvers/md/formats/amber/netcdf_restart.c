@@ -19,16 +19,17 @@ typedef struct {
 // Unpacks it if it is gzipped.
 static bool read_container(const char *path, Container *file) {
     TextStream *stream = text_stream_open(path, file->error);
-    bool ok = stream;
-    for (size_t count = 1, capacity = 0; ok && count > 0; file->size += (int64_t)count) {
-        if ((size_t)file->size == capacity) {
-            capacity = capacity == 0 ? FIRST_CAPACITY : 2 * capacity;
-            char *larger = ARENA_NEW(&file->scratch, char, (int64_t)capacity);
-            if (larger && file->size > 0) memcpy(larger, file->bytes, (size_t)file->size);
-            file->bytes = larger;
-        }
-        ok = arena_ok(&file->scratch, file->error) &&
-             text_stream_read(stream, file->bytes + file->size, capacity - (size_t)file->size, &count, file->error);
+    size_t capacity = FIRST_CAPACITY;
+    file->bytes = ARENA_NEW(&file->scratch, char, FIRST_CAPACITY);
+    bool ok = stream && (file->bytes || FAIL_ARENA(&file->scratch, file->error));
+    for (size_t count = 1; ok && count > 0;) {
+        ok = text_stream_read(stream, file->bytes + file->size, capacity - (size_t)file->size, &count, file->error);
+        file->size += (int64_t)count;
+        if (!ok || (size_t)file->size < capacity) continue;
+        char *larger = ARENA_NEW(&file->scratch, char, 2 * file->size);
+        ok = larger || FAIL_ARENA(&file->scratch, file->error);
+        if (larger) file->bytes = memcpy(larger, file->bytes, capacity);
+        capacity *= 2;
     }
     text_stream_close(stream);
     return ok;

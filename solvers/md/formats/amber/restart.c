@@ -68,7 +68,8 @@ static bool read_block(LineReader *reader, int64_t count, const char *what, doub
 
 static bool read_header(LineReader *reader, int64_t *count, Error *error) {
     char *fields[1];
-    if (!line_reader_next(reader, error) || !line_reader_next(reader, error)) return false;
+    if (!line_reader_next(reader, error)) return false; // the title
+    if (!line_reader_next(reader, error)) return false;
     if (!reader->line || split_fields(reader->line, fields, 1) == 0)
         return FAIL_AT_LINE(reader, error, "an AMBER restart has a title, and then the number of atoms");
     return field_integer(reader, fields[0], "the number of atoms", 1, MD_MAX_ATOMS, count, error) &&

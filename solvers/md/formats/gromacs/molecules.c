@@ -189,6 +189,7 @@ static bool use_values(Term *term, const Form *form, const TopValues *given) {
                              given->count, form->function, form->layout);
     }
     for (int k = 0; k < extra; k++) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no form's count is negative
         if (given->values[count + k] != given->values[k])
             return FAIL_AT_PLACE(given->place, term->top->error,
                                  "this line has a state B, and free-energy topologies are not supported");
@@ -336,13 +337,15 @@ static bool add_pair_table(const Top *top, const Progress *progress, Arena *aren
            *dispersion = ARENA_NEW(arena, double, (int64_t)count *count);
     const char **names = atoms->type_names = ARENA_NEW(arena, const char *, count);
     if (!arena_ok(arena, top->error)) return false;
-    for (int k = 0; k < count * count; k++) {
-        double lj[2];
-        combine_lj(top, progress->types[k / count], progress->types[k % count], lj);
-        repulsion[k] = lj[0];
-        dispersion[k] = lj[1];
+    for (int a = 0; a < count && progress->types[a]; a++) {
+        names[a] = arena_format(arena, "%s", progress->types[a]->name);
+        for (int b = 0; b < count; b++) {
+            double lj[2];
+            combine_lj(top, progress->types[a], progress->types[b], lj);
+            repulsion[a * count + b] = lj[0];
+            dispersion[a * count + b] = lj[1];
+        }
     }
-    for (int type = 0; type < count; type++) names[type] = arena_format(arena, "%s", progress->types[type]->name);
     atoms->force_field = (FileForceField){.format = "GROMACS",
                                           .repulsion = repulsion,
                                           .dispersion = dispersion,

@@ -57,11 +57,11 @@ static const char *find_in_folder(Arena *arena, const char *folder, const char *
 
 // GMXLIB lists folders of force fields, and GMXRC sets GMXDATA to the parent of GROMACS's own.
 static const char *find_in_installation(Arena *arena, const char *name) {
-    const char *path = NULL, *data = getenv("GMXDATA");
-    for (const char *folders = getenv("GMXLIB"); !path && folders && *folders;) {
-        const size_t length = strcspn(folders, ":");
-        if (length > 0) path = find_in_folder(arena, format_path("%.*s", (int)length, folders).text, name);
-        folders += length + (folders[length] == ':');
+    const char *path = NULL, *library = getenv("GMXLIB"), *data = getenv("GMXDATA");
+    char *folders = library ? arena_format(arena, "%s", library) : NULL;
+    while (!path && folders) {
+        const char *folder = strsep(&folders, ":");
+        if (folder[0]) path = find_in_folder(arena, folder, name);
     }
     return path || !data ? path : find_in_folder(arena, format_path("%s/top", data).text, name);
 }
