@@ -179,7 +179,8 @@ def test_a_folder_runs_every_deck_and_reports_the_worst(tmp_path):
             [],
         ),
         # At full size the benchmarks need more memory than a laptop has.
-        (["benchmarks/lj-*"], ["--set=md.atoms.cells=[6, 6, 6]"]),
+        (["showcase/bubbles", "showcase/jet", "showcase/deconvolution", "showcase/seismic-shot"], []),
+        (["benchmarks/lj-*", "showcase/melt"], ["--set=md.atoms.cells=[6, 6, 6]"]),
         (["benchmarks/cosmo-*"], ["--set=cosmo.cells=[6, 6, 6]"]),
         (["benchmarks/atmosphere-*"], ["--set=atmosphere.cells=[6, 6]"]),
         (["benchmarks/shallow-*"], ["--set=shallow_water.cells=[6, 6]"]),

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -30,7 +31,7 @@ def test_the_phases_add_up_to_the_wall_time(tmp_path, solver):
         deckhand("init", solver, tmp_path / "starter.cfg")
         deck = (tmp_path / "starter.cfg").read_text()
     start = time.monotonic()
-    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.005}, deck=deck, backend="auto")
+    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.005}, "--threads=1", deck=deck, backend="auto")
     summary = summary_of(job)
     check_phases(summary)
     assert 0 < summary["wall_seconds"] < time.monotonic() - start
@@ -59,6 +60,19 @@ def test_a_file_that_is_read_on_several_threads_keeps_its_values_and_its_sha256(
             assert np.array_equal(result["/result"][:], image)
         image = image[::-1]
         np.save(tmp_path / "image.npy", image)
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="the kernel does not count the bytes that are read")
+def test_a_file_is_hashed_once_for_all_the_jobs_of_a_command(tmp_path):
+    def bytes_read():  # by this process and the children that it has waited for
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    with h5py.File(tmp_path / "image.h5", "w") as file:
+        file["image"], file["ballast"] = np.ones((9, 9)), np.zeros(5 * 10**6)
+    deck = FILE_DECK.replace('"image.npy"', '"image.h5"; dataset = "image"')
+    before = bytes_read()
+    run_job(tmp_path, deck=deck + 'sweep = ( { key = "convolution.mode"; values = ["same", "full"]; } );')
+    assert (bytes_read() - before) // (tmp_path / "image.h5").stat().st_size == 1
 
 
 def test_waiting_threads_spin_briefly_unless_the_user_chooses(monkeypatch):
