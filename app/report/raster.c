@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 enum { LEVELS = 127, ANCHORS = 9, WIDEST = 370, TALLEST = 280, NARROWEST = 90, BAR_WIDTH = 12, RANKED_VALUES = 4001 };
+enum { CELLS_AT_ONCE = 1 << 14 };
 
 // A few values far above the rest, as near a source, would leave everything else blank.
 #define KEPT_SHARE 0.99
@@ -158,11 +159,19 @@ void raster_put_csv(FILE *out, const Raster *raster) {
     csv_put_text(out, corner.text, ',');
     for (int64_t k = 0; k < across->count; k++)
         fprintf(out, "%s%.10g", k ? "," : "", across->first + across->spacing * (double)k);
-    for (int64_t row = 0; row < upright->count; row++) {
-        fprintf(out, "\n%.10g", upright->first + upright->spacing * (double)row);
-        for (int64_t k = 0; k < across->count; k++) {
-            const double value = raster->values[row * across->count + k];
-            fprintf(out, isfinite(value) ? ",%.7g" : ",", value);
+    // Formatting the numbers takes longer than all else in a picture, so the threads share each batch of them.
+    const int64_t total = upright->count * across->count;
+    for (int64_t first = 0; first < total; first += CELLS_AT_ONCE) {
+        const int64_t count = min_int64(CELLS_AT_ONCE, total - first);
+        const double *values = raster->values + first;
+        char cells[CELLS_AT_ONCE][sizeof ",-1.234567e-308"];
+#pragma omp parallel for schedule(static) if (total > 4 * CELLS_AT_ONCE)
+        for (int64_t k = 0; k < count; k++)
+            snprintf(cells[k], sizeof *cells, isfinite(values[k]) ? ",%.7g" : ",", values[k]);
+        for (int64_t k = 0; k < count; k++) {
+            const int64_t row = (first + k) / across->count;
+            if (first + k == row * across->count) fprintf(out, "\n%.10g", upright->first + upright->spacing * (double)row);
+            fputs(cells[k], out);
         }
     }
     fputc('\n', out);

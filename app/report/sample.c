@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_MEMBERS = 200 };
+enum { MAX_MEMBERS = 200, WIDEST_THINNING = 64 };
 
 Pick pick_spread(int64_t length, int64_t most) {
     const int64_t stride = max_int64(1, divide_up(length, most));
@@ -47,29 +47,35 @@ static hid_t open_for_samples(H5Scope *scope, const Sampled *array) {
     return h5_keep(scope, H5Dopen2(array->file, array->path, access));
 }
 
-// Row by row, so that a slow disk is not taken for a stall.
+// Row by row, so that a slow disk is not taken for a stall. HDF5 picks single elements slowly, so a row of moderate
+// length is read whole and thinned here.
 static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, double *values, Error *error) {
     const int last = array->rank - 1;
+    const Pick along = picks[last];
+    const int64_t parts = 1 + array->is_complex, thinning = along.stride <= WIDEST_THINNING ? along.stride : 1,
+                  length = (along.count - 1) * thinning + 1;
     hsize_t first[MAX_AXES + 1], stride[MAX_AXES + 1], count[MAX_AXES + 1];
     for (int axis = 0; axis < last; axis++) stride[axis] = count[axis] = 1;
-    first[last] = (hsize_t)picks[last].first, stride[last] = (hsize_t)picks[last].stride;
-    count[last] = (hsize_t)picks[last].count;
+    first[last] = (hsize_t)along.first, stride[last] = (hsize_t)(along.stride / thinning);
+    count[last] = (hsize_t)length;
+    Arena arena = {0};
+    double *stretch = ARENA_NEW(&arena, double, length *parts);
     H5Scope scope = {0};
-    const hid_t dataset = open_for_samples(&scope, array),
-                in_file = h5_keep(&scope, H5Dget_space(dataset)),
+    const hid_t dataset = open_for_samples(&scope, array), in_file = h5_keep(&scope, H5Dget_space(dataset)),
                 in_memory = h5_keep(&scope, H5Screate_simple(array->rank, count, NULL)),
                 type = array->is_complex
                            ? h5_complex_type(&scope, ELEMENT_FLOAT64, h5_keep(&scope, H5Dget_type(dataset)))
                            : H5T_NATIVE_DOUBLE;
-    bool ok = true;
+    bool ok = arena_ok(&arena, error);
     for (int64_t row = 0; ok && row < rows; row++) {
         for (int axis = 0; axis < last; axis++) first[axis] = (hsize_t)index_on(&picks[axis], row);
         ok = (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, first, stride, count, NULL) >= 0 &&
-              H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT,
-                      values + row * picks[last].count * (1 + array->is_complex)) >= 0) ||
+              H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, stretch) >= 0) ||
              FAIL_H5(error, "read", array->path);
+        for (int64_t k = 0; ok && k < along.count * parts; k++) *values++ = stretch[k / parts * thinning * parts + k % parts];
         note_progress();
     }
+    arena_free(&arena);
     return h5_leave(&scope, ok, error);
 }
 

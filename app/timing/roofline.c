@@ -1,7 +1,7 @@
 #include "app/timing/roofline.h"
 
 // A ceiling is called the limit only from this share of it.
-#define BINDING_SHARE 0.3
+#define BINDING_SHARE 0.5
 
 // A step that would take less than this at the ceilings cannot hide its few launches or barriers, of some 5 us each.
 #define SMALL_STEP_SECONDS 20e-6
