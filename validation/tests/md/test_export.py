@@ -174,11 +174,12 @@ def test_what_cannot_be_exported_is_refused(tmp_path):
     def refusal(*arguments):
         return deckhand(*arguments, status=2).stderr
 
-    assert 'no format "pdb"; choose among "lammps", "xyz"' in refusal(
-        *run_arguments(tmp_path, {"output.export": "pdb"})
+    assert 'no format "mol2"; choose among "lammps", "xyz"' in refusal(
+        *run_arguments(tmp_path, {"output.export": "mol2"})
     )
     job = run_job(tmp_path, deck=SMALL_MELT)
-    assert "end its name with .data (lammps) or .xyz" in refusal("export", job, tmp_path / "a.pdb")
+    assert "end its name with .data (lammps) or .xyz" in refusal("export", job, tmp_path / "a.mol2")
+    assert "AMBER or GROMACS topology" in refusal("export", job, tmp_path / "a.pdb")
     assert "missing/a.xyz" in refusal("export", job, tmp_path / "missing/a.xyz")
     damaged = planted(job / "result.h5", tmp_path, f"{TRAJECTORY}/position/value", (-1, 3, 1), 0.1)
     assert "has changed" in refusal("export", damaged, tmp_path / "a.xyz")

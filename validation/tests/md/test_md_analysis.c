@@ -196,7 +196,7 @@ static void require_same_analysis(Run a, Run b, Job *job) {
     observe_run(a, first);
     observe_run(b, second);
     assert_memory_equal(first, second, (size_t)job->problem->observable_count * sizeof *first);
-    for (int k = MD_ARRAY_COUNT; k < MD_ANALYSIS_ARRAY_END; k++) {
+    for (int k = MD_ARRAY_COUNT; k <= MD_MSD_ORIGIN; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
         assert_memory_equal(read_run(a, job, k), read_run(b, job, k),
                             (size_t)array_elements(array) * element_size(array->type));
