@@ -3,6 +3,7 @@
 #include "kernels/runtime/host.h"
 #include <atomic>
 #include <cstring>
+#include <mutex>
 #include <pthread.h>
 
 namespace {
@@ -122,6 +123,55 @@ bool enqueue_rows(const RowCopy &copy, cudaStream_t stream, Error *error) {
     return CUDA_OK(cudaFreeHost(buffers), ok ? error : &ignored) && ok;
 }
 
+// A pinned page for the calling thread's small copies. Pages are passed on from thread to thread and never freed, since
+// freeing pinned memory waits for every job on the device.
+class PinnedPage {
+  public:
+    static constexpr int64_t BYTES = 4096;
+
+    PinnedPage() = default;
+    PinnedPage(const PinnedPage &) = delete;
+    PinnedPage &operator=(const PinnedPage &) = delete;
+    ~PinnedPage() {
+        const std::lock_guard<std::mutex> guard(lock);
+        if (page_) give_back(page_);
+    }
+
+    // NULL on failure.
+    void *get(Error *error) {
+        if (page_) return page_;
+        const std::lock_guard<std::mutex> guard(lock);
+        Spare *block = nullptr;
+        if (!spares && !CUDA_OK(cudaHostAlloc(&block, PAGES_IN_BLOCK * BYTES, cudaHostAllocPortable), error)) return nullptr;
+        for (int k = 0; block && k < PAGES_IN_BLOCK; k++) give_back(block + k);
+        page_ = spares;
+        spares = page_->next;
+        return page_;
+    }
+
+  private:
+    static constexpr int PAGES_IN_BLOCK = 64;
+    struct alignas(BYTES) Spare {
+        Spare *next;
+    };
+
+    static void give_back(Spare *page) { page->next = spares, spares = page; }
+
+    static inline std::mutex lock;
+    static inline Spare *spares = nullptr;
+    Spare *page_ = nullptr;
+};
+
+bool download_through_page(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error) {
+    static thread_local PinnedPage own;
+    void *page = own.get(error);
+    if (!page || !CUDA_OK(cudaMemcpyAsync(page, from, bytes, cudaMemcpyDefault, stream), error) ||
+        !CUDA_OK(cudaStreamSynchronize(stream), error))
+        return false;
+    memcpy(to, page, bytes);
+    return true;
+}
+
 } // namespace
 
 // As rows of one piece each, and what is left over.
@@ -134,12 +184,20 @@ bool enqueue_copy(void *to, const void *from, int64_t bytes, cudaStream_t stream
                                           stream, error));
 }
 
+// The driver holds a lock through a copy to pageable memory, while that waits for the work before it in its stream. That
+// would keep the other jobs of the process from launching. So such a copy starts only on an idle stream, or, where a
+// second wait would cost as much as the copy, goes through a pinned page.
 bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error) {
-    return enqueue_copy(to, from, bytes, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
+    Route route = Route::DIRECT;
+    if (!choose_route({to, bytes, from, bytes, bytes, 1}, &route, error)) return false;
+    if (route == Route::RELAY_TO_HOST && bytes <= PinnedPage::BYTES)
+        return download_through_page(to, from, bytes, stream, error);
+    return (route == Route::DIRECT || CUDA_OK(cudaStreamSynchronize(stream), error)) &&
+           enqueue_copy(to, from, bytes, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
 }
 
 bool copy_rows_and_wait(const RowCopy &copy, cudaStream_t stream, Error *error) {
     if (copy.to_pitch == copy.row_bytes && copy.from_pitch == copy.row_bytes)
         return copy_and_wait(copy.to, copy.from, copy.rows * copy.row_bytes, stream, error);
-    return enqueue_rows(copy, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
+    return CUDA_OK(cudaStreamSynchronize(stream), error) && enqueue_rows(copy, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
 }
