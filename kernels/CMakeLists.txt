@@ -8,7 +8,7 @@ add_per_isa(kernels runtime SOURCES runtime/multiply_add.c)
 
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE runtime/ceilings_gpu.cu runtime/cuda_support.cu runtime/cufft_library.cu
-                 runtime/device.cu runtime/kernel_list.cu runtime/trace.cu runtime/transfer.cu grid/space_gpu.cu)
+                 runtime/device.cu runtime/kernel_list.cu runtime/trace.cu runtime/transfer.cu runtime/waiting.cu grid/space_gpu.cu)
   find_library(cufft_LIBRARY cufft HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} PATH_SUFFIXES lib64 lib)
   cmake_path(GET cufft_LIBRARY PARENT_PATH cufft_folder)
   set_source_files_properties(runtime/cufft_library.cu PROPERTIES

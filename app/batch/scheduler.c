@@ -26,6 +26,7 @@ typedef struct {
     Occupant *occupants; // scratch
     int width;           // the number at once that the user asked for, or else that of the devices
     int running;
+    bool has_been_quiet;
     int64_t *queue; // of tasks; those whose folder was busy are queued once more
     int64_t next, first_round, queued, settled;
 } Pool;
@@ -214,6 +215,11 @@ static Progress start_next(Pool *pool) {
                          .manner = {.is_quiet = shares_screen(pool, job),
                                     .starts_late = pool->settled > 0,
                                     .patience_seconds = pool->histories[task].was_put_off ? PATIENCE_SECONDS : 0}};
+    if (order.manner.is_quiet && !pool->has_been_quiet) {
+        printf("Jobs run side by side. Each has its own " LOG_NAME ", and `deckhand status` shows their progress.\n");
+        fflush(stdout);
+        pool->has_been_quiet = true;
+    }
     pool->next++;
     Report *report = &pool->batch->reports[task];
     report->is_settled = report->was_busy = false;

@@ -1,6 +1,7 @@
 #include "app/batch/shared_worker.h"
 
 #include "app/timing/turns.h"
+#include "kernels/runtime/waiting.h"
 #include "solvers/io/hdf5/h5.h"
 #include <omp.h>
 #include <pthread.h>
@@ -137,6 +138,7 @@ void serve_orders(const Workers *workers, int device, const Machine *opened) {
     worker.mailbox = mailbox;
     device_on_fault(handle_device_fault);
     catch_crashes();
+    const int cores = host_core_count();
     release_openmp_threads();
     while (!mailbox->is_closing || worker.running > 0) {
         (void)sem_wait(&mailbox->wake); // a signal only makes it look early
@@ -151,6 +153,7 @@ void serve_orders(const Workers *workers, int device, const Machine *opened) {
                 take_order(slot, &machine, is_open ? NULL : &error, &threads[k]);
             }
         }
+        device_set_crowded(worker.running > 1 && 2 * worker.running > cores);
     }
     free(threads);
 }

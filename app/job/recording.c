@@ -1,5 +1,6 @@
 #include "app/job/simulation.h"
 
+#include "app/job/interrupt.h"
 #include "app/output/tables.h"
 #include "kernels/runtime/trace.h"
 
@@ -9,7 +10,8 @@
 #define WATCH_COST_RATIO 50
 
 // Judging a window early costs a write of every series. So it is done no more often than this, and a run with only the
-// two windows at its ends has longer to finish first.
+// two windows at its ends has longer to finish first. A job that shares its GPU has few cores for the validation at its
+// end, so it starts at once.
 #define OFFER_SECONDS 0.5
 #define SHORT_RUN_SECONDS 2.0
 
@@ -109,8 +111,9 @@ static bool is_offer_due(const Simulation *simulation) {
     const int64_t resume = simulation->record->first_step;
     const Window *newest = &simulation->plan.windows[simulation->window - 1];
     const double seconds = simulation->record->seconds[PHASE_STEPS];
+    const double earliest = has_shared_device() ? 0 : simulation->plan.count > 2 ? OFFER_SECONDS : SHORT_RUN_SECONDS;
     return (resume > 0 && newest->first <= resume + 1 && resume <= newest->last) ||
-           seconds >= fmax(simulation->next_offer, simulation->plan.count > 2 ? OFFER_SECONDS : SHORT_RUN_SECONDS);
+           seconds >= fmax(simulation->next_offer, earliest);
 }
 
 bool offer_windows(Simulation *simulation, Error *error) {

@@ -3,6 +3,7 @@
 #include "app/timing/known_baselines.h"
 #include "app/timing/precision_gain.h"
 #include "app/timing/turns.h"
+#include "kernels/runtime/waiting.h"
 
 // The shares of the budget by which the GPU's samples end, and then all others. The rest is for overruns.
 #define GPU_SHARE 0.8
@@ -50,6 +51,7 @@ static void time_gpu(const Timer *timer, Timings *timings) {
     const Job *job = timer->job;
     const InstanceOptions options = {.backend = BACKEND_GPU, .threads = 1, .variant = job->problem->variant};
     const Budget *budget = &timer->budget;
+    device_wait_eagerly();
     flag_busy_device(&timer->machine->device, budget_until(budget, GPU_SHARE) / 2, &timings->flags);
     // The baseline may have overrun, and a GPU's samples are short.
     const Rate *gpu = &timings->rates[RATE_GPU];

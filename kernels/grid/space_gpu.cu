@@ -3,6 +3,7 @@
 #include "kernels/runtime/cuda_support.cuh"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/transfer.cuh"
+#include "kernels/runtime/waiting.h"
 #include <new>
 
 namespace {
@@ -107,7 +108,7 @@ bool enqueue_steps(void *space, StepSource source, int64_t step, int64_t end, Er
 }
 
 bool wait_for_stream(void *space, Error *error) {
-    return CUDA_OK(cudaStreamSynchronize(static_cast<Space *>(space)->stream), error);
+    return wait_for_stream(static_cast<Space *>(space)->stream, error);
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "kernels/runtime/ceilings.h"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/kernel_list.h"
+#include "kernels/runtime/waiting.h"
 #include "kernels/runtime/trace.h"
 
 #include <stddef.h>
@@ -66,3 +67,7 @@ bool take_kernel_list(KernelList *list, Error *error) {
 void trace_phase(const char *name) { (void)name; }
 
 void device_on_fault(void (*handler)(const Error *fault)) { (void)handler; }
+
+void device_set_crowded(bool is_crowded) { (void)is_crowded; }
+
+void device_wait_eagerly(void) {}

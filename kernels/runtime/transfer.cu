@@ -1,6 +1,7 @@
 #include "kernels/runtime/transfer.cuh"
 
 #include "kernels/runtime/host.h"
+#include "kernels/runtime/waiting.h"
 #include <atomic>
 #include <cstring>
 #include <mutex>
@@ -166,7 +167,7 @@ bool download_through_page(void *to, const void *from, int64_t bytes, cudaStream
     static thread_local PinnedPage own;
     void *page = own.get(error);
     if (!page || !CUDA_OK(cudaMemcpyAsync(page, from, bytes, cudaMemcpyDefault, stream), error) ||
-        !CUDA_OK(cudaStreamSynchronize(stream), error))
+        !wait_for_stream(stream, error))
         return false;
     memcpy(to, page, bytes);
     return true;
@@ -192,12 +193,12 @@ bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t strea
     if (!choose_route({to, bytes, from, bytes, bytes, 1}, &route, error)) return false;
     if (route == Route::RELAY_TO_HOST && bytes <= PinnedPage::BYTES)
         return download_through_page(to, from, bytes, stream, error);
-    return (route == Route::DIRECT || CUDA_OK(cudaStreamSynchronize(stream), error)) &&
-           enqueue_copy(to, from, bytes, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
+    return (route == Route::DIRECT || wait_for_stream(stream, error)) &&
+           enqueue_copy(to, from, bytes, stream, error) && wait_for_stream(stream, error);
 }
 
 bool copy_rows_and_wait(const RowCopy &copy, cudaStream_t stream, Error *error) {
     if (copy.to_pitch == copy.row_bytes && copy.from_pitch == copy.row_bytes)
         return copy_and_wait(copy.to, copy.from, copy.rows * copy.row_bytes, stream, error);
-    return CUDA_OK(cudaStreamSynchronize(stream), error) && enqueue_rows(copy, stream, error) && CUDA_OK(cudaStreamSynchronize(stream), error);
+    return wait_for_stream(stream, error) && enqueue_rows(copy, stream, error) && wait_for_stream(stream, error);
 }
