@@ -26,7 +26,7 @@ typedef struct {
     Occupant *occupants; // scratch
     int width;           // the number at once that the user asked for, or else that of the devices
     int running;
-    bool has_been_quiet;
+    bool has_been_quiet, is_sizing;
     int64_t *queue; // of tasks; those whose folder was busy are queued once more
     int64_t next, first_round, queued, settled;
 } Pool;
@@ -96,10 +96,14 @@ static void handle_own_end(Pool *pool, Order order, const Error *how) {
 
 static void handle_end(void *context, Order order, EndKind kind, const Error *how) {
     Pool *pool = context;
+    const Report *report = &pool->batch->reports[order.task];
     pool->running--;
+    if (order.manner.is_only_sized) pool->is_sizing = false;
     if (kind != END_OWN) {
         restart(pool, order.task, kind, how);
-    } else if (pool->batch->reports[order.task].was_busy) {
+    } else if (order.manner.is_only_sized && report->is_sized) {
+        put_first(pool, order.task);
+    } else if (report->was_busy) {
         handle_busy_folder(pool, order);
     } else {
         handle_own_end(pool, order, how);
@@ -115,15 +119,6 @@ static Occupant occupant_of(const Pool *pool, int64_t task) {
     return (Occupant){.host_bytes = report->host_bytes,
                       .device_bytes = report->device_bytes,
                       .most_together = is_kept_apart ? 1 : pool->histories[task].most_together};
-}
-
-// A job that was put off until its inputs exist is taken to be as large as the largest that it reads from.
-static void guess_needs(const Pool *pool, int64_t task) {
-    Report *reports = pool->batch->reports, *own = &reports[task];
-    for (int k = 0; own->is_deferred && k < own->upstream_count; k++) {
-        own->host_bytes = fmax(own->host_bytes, reports[own->upstreams[k]].host_bytes);
-        own->device_bytes = fmax(own->device_bytes, reports[own->upstreams[k]].device_bytes);
-    }
 }
 
 // One that stopped at its limit of time will carry on in a later command, and so will those that read its result.
@@ -203,7 +198,11 @@ static Progress start_next(Pool *pool) {
     if (is_interrupted() || !find_ready(pool)) return NONE_READY;
     const Options *options = pool->batch->options;
     const int64_t task = pool->queue[pool->next];
-    guess_needs(pool, task);
+    // A job that awaited its inputs could not be loaded when the batch was checked. It is loaded now, one such job at a
+    // time, and then queued again with its size.
+    Report *report = &pool->batch->reports[task];
+    const bool is_only_sized = pool->workers->hardware->has_shared_workers && report->is_deferred && !report->is_sized;
+    if (is_only_sized && pool->is_sizing) return MUST_WAIT;
     const Occupant job = occupant_of(pool, task);
     const int device =
         hardware_place(pool->workers->hardware, options->jobs, pool->occupants, list_occupants(pool), job);
@@ -213,6 +212,7 @@ static Progress start_next(Pool *pool) {
                          .threads = options->threads > 0 ? options->threads
                                                          : host_default_threads(expect_company(pool, job, device)),
                          .manner = {.is_quiet = shares_screen(pool, job),
+                                    .is_only_sized = is_only_sized,
                                     .starts_late = pool->settled > 0,
                                     .patience_seconds = pool->histories[task].was_put_off ? PATIENCE_SECONDS : 0}};
     if (order.manner.is_quiet && !pool->has_been_quiet) {
@@ -221,11 +221,11 @@ static Progress start_next(Pool *pool) {
         pool->has_been_quiet = true;
     }
     pool->next++;
-    Report *report = &pool->batch->reports[task];
     report->is_settled = report->was_busy = false;
     Error error;
     if (workers_start(pool->workers, order, &error)) {
         pool->running++;
+        pool->is_sizing |= is_only_sized;
     } else {
         record_loss(pool, order, &error);
         announce_end(pool, order);

@@ -38,7 +38,7 @@ void run_order(const Workers *workers, Slot *slot, Machine *machine) {
     machine->known_baselines = workers->baselines;
     machine->job_name = batch->tasks[order->task].name;
     Error error;
-    if (!order->manner.is_quiet && batch->count > 1) putchar('\n');
+    if (!order->manner.is_quiet && !order->manner.is_only_sized && batch->count > 1) putchar('\n');
     if (turns_join(batch->options->output_folder, &error)) {
         run_job(&batch->tasks[order->task], batch->options, machine, order->manner, &batch->reports[order->task]);
     } else {

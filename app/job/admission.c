@@ -138,7 +138,13 @@ static void load(Candidate *candidate) {
                               candidate->options->is_forced, backend, &candidate->job);
 }
 
-bool admit_job(Candidate *candidate, double patience_seconds) {
+static void report_memory(const Candidate *candidate) {
+    const Job *job = &candidate->job;
+    candidate->report->host_bytes = job->memory.host + (double)job->arena.bytes;
+    candidate->report->device_bytes = job->memory.device;
+}
+
+bool admit_job(Candidate *candidate, double patience_seconds, bool is_only_sized) {
     const Machine *machine = candidate->machine;
     Report *report = candidate->report;
     Job *job = &candidate->job;
@@ -162,6 +168,11 @@ bool admit_job(Candidate *candidate, double patience_seconds) {
     job->load_seconds = clock_seconds() - began - machine->device_start_seconds;
     // The batch has listed a deferred job's summary as superseded, so that is written anew even if nothing has changed.
     if (!candidate->report->is_deferred && skip_if_finished(candidate)) return false;
+    if (is_only_sized && candidate->faults.count == 0) {
+        report_memory(candidate);
+        report->is_sized = true;
+        return false;
+    }
     check_room(candidate, true);
     if (candidate->faults.count > 0) record_failure(candidate, EXIT_REFUSED, &(Sha256){""});
     return candidate->faults.count == 0;
@@ -205,8 +216,7 @@ static bool defer(Candidate *candidate, const Preflight *preflight) {
 static void report_needs(const Candidate *candidate) {
     const Job *job = &candidate->job;
     Report *report = candidate->report;
-    report->host_bytes = job->memory.host + (double)job->arena.bytes;
-    report->device_bytes = job->memory.device;
+    report_memory(candidate);
     report->disk_bytes = fmax(0, job->disk_bytes - bytes_written(candidate));
     report->work = (double)job->problem->site_count * (double)job->problem->step_count;
     report->fingerprint = job->fingerprint;

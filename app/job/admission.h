@@ -18,8 +18,8 @@ typedef struct {
 } Candidate;
 
 // Returns whether the job is to run, and then it is loaded and its folder is locked. Otherwise the report is settled,
-// or says that the folder was busy. Call candidate_close afterwards in any case.
-bool admit_job(Candidate *candidate, double patience_seconds);
+// or says that the folder was busy or that the job has been sized. Call candidate_close afterwards in any case.
+bool admit_job(Candidate *candidate, double patience_seconds, bool is_only_sized);
 void candidate_close(Candidate *candidate);
 
 // What lasts from one job to the next while a batch is checked.

@@ -159,7 +159,8 @@ static void run_admitted(Candidate *candidate, Manner manner) {
 void run_job(const Task *task, const Options *options, const Machine *machine, Manner manner, Report *report) {
     Candidate candidate = {task, options, machine, report};
     trace_phase(phase_names[PHASE_LOAD]);
-    if (admit_job(&candidate, manner.patience_seconds) && !refresh_job(&candidate, manner.is_quiet))
+    if (admit_job(&candidate, manner.patience_seconds, manner.is_only_sized) &&
+        !refresh_job(&candidate, manner.is_quiet))
         run_admitted(&candidate, manner);
     trace_phase(NULL);
     candidate_close(&candidate);

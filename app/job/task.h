@@ -27,11 +27,12 @@ typedef struct {
     // Of a job that has yet to run.
     bool was_busy;    // another process held its folder
     bool is_deferred; // it reads a result that is yet to be written, and so has not been loaded
+    bool is_sized;    // such a job has been loaded since, and has its needs
     int upstream_count;
     int32_t upstreams[MAX_INPUTS]; // the tasks of its batch that it waits for
     Limits limits;
     double host_bytes, device_bytes, disk_bytes;
-    double work; // site-steps
+    double work;             // site-steps
     double checking_seconds; // spent on it ahead of its run
     double began;            // on the clock, if it is the command's only job and so all that time is its own; else 0
     bool is_timed, is_study;

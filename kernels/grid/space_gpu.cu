@@ -107,9 +107,7 @@ bool enqueue_steps(void *space, StepSource source, int64_t step, int64_t end, Er
            source.enqueue(source.owner, even + replays * STEPS_PER_GRAPH, end, nullptr, error);
 }
 
-bool wait_for_stream(void *space, Error *error) {
-    return wait_for_stream(static_cast<Space *>(space)->stream, error);
-}
+bool wait_for_stream(void *space, Error *error) { return wait_for_stream(static_cast<Space *>(space)->stream, error); }
 
 } // namespace
 

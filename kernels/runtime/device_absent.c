@@ -2,8 +2,8 @@
 #include "kernels/runtime/ceilings.h"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/kernel_list.h"
-#include "kernels/runtime/waiting.h"
 #include "kernels/runtime/trace.h"
+#include "kernels/runtime/waiting.h"
 
 #include <stddef.h>
 #include <unistd.h>

@@ -143,7 +143,8 @@ class PinnedPage {
         if (page_) return page_;
         const std::lock_guard<std::mutex> guard(lock);
         Spare *block = nullptr;
-        if (!spares && !CUDA_OK(cudaHostAlloc(&block, PAGES_IN_BLOCK * BYTES, cudaHostAllocPortable), error)) return nullptr;
+        if (!spares && !CUDA_OK(cudaHostAlloc(&block, PAGES_IN_BLOCK * BYTES, cudaHostAllocPortable), error))
+            return nullptr;
         for (int k = 0; block && k < PAGES_IN_BLOCK; k++) give_back(block + k);
         page_ = spares;
         spares = page_->next;
@@ -185,16 +186,16 @@ bool enqueue_copy(void *to, const void *from, int64_t bytes, cudaStream_t stream
                                           stream, error));
 }
 
-// The driver holds a lock through a copy to pageable memory, while that waits for the work before it in its stream. That
-// would keep the other jobs of the process from launching. So such a copy starts only on an idle stream, or, where a
-// second wait would cost as much as the copy, goes through a pinned page.
+// The driver holds a lock through a copy to pageable memory, while that waits for the work before it in its stream.
+// That would keep the other jobs of the process from launching. So such a copy starts only on an idle stream, or, where
+// a second wait would cost as much as the copy, goes through a pinned page.
 bool copy_and_wait(void *to, const void *from, int64_t bytes, cudaStream_t stream, Error *error) {
     Route route = Route::DIRECT;
     if (!choose_route({to, bytes, from, bytes, bytes, 1}, &route, error)) return false;
     if (route == Route::RELAY_TO_HOST && bytes <= PinnedPage::BYTES)
         return download_through_page(to, from, bytes, stream, error);
-    return (route == Route::DIRECT || wait_for_stream(stream, error)) &&
-           enqueue_copy(to, from, bytes, stream, error) && wait_for_stream(stream, error);
+    return (route == Route::DIRECT || wait_for_stream(stream, error)) && enqueue_copy(to, from, bytes, stream, error) &&
+           wait_for_stream(stream, error);
 }
 
 bool copy_rows_and_wait(const RowCopy &copy, cudaStream_t stream, Error *error) {
