@@ -1,9 +1,17 @@
 #include "app/batch/workers.h"
 
 #include "app/batch/shared_worker.h"
+#include <stdlib.h>
 
 // Whose baselines are kept. A job of any further shape times its own.
 enum { MAX_SHAPES = 1024 };
+
+// Streams that share one of the device's hardware queues wait for each other. CUDA opens 8 unless told otherwise, and
+// each adds about 15 ms to its start. Jobs that come and go need spare ones, since streams get them in rotation.
+static bool ask_for_queues(int64_t jobs, Error *error) {
+    return jobs <= 8 || setenv("CUDA_DEVICE_MAX_CONNECTIONS", jobs <= MAX_SMALL_JOBS ? "16" : "32", false) == 0 ||
+           FAIL(error, "out of host memory");
+}
 
 bool workers_open(Batch *batch, Workers *workers, Error *error) {
     Arena *arena = &batch->arena;
@@ -19,7 +27,7 @@ bool workers_open(Batch *batch, Workers *workers, Error *error) {
     for (int k = 0; workers->mailboxes && k < MAX_DEVICES; k++) {
         if (sem_init(&workers->mailboxes[k].wake, true, 0) != 0) return FAIL_ERRNO(error, "make", "a semaphore");
     }
-    return workers->mailboxes;
+    return workers->mailboxes && ask_for_queues(count, error);
 }
 
 bool workers_can_start(const Workers *workers, int device) {

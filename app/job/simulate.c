@@ -77,16 +77,21 @@ static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
 static bool run_into_file(Simulation *simulation, const Machine *machine, Start *start, Arena *arena, Error *error) {
     Journal *journal = &simulation->store->journal;
     trace_phase(phase_names[PHASE_WRITE]);
+    const bool takes_turns = simulation->job->disk_bytes < H5_TURN_BYTES;
+    if (takes_turns) h5_begin_turn();
     bool ok = recorder_open(simulation->recorder, journal, start->kind == START_RESUMING, simulation->job,
                             &simulation->plan, machine, error);
+    if (takes_turns) h5_end_turn();
     lap(simulation, PHASE_WRITE);
     ok = ok &&
          live_validation_open(&simulation->live, job_subject(simulation->job, machine->threads, is_interrupted),
                               simulation->recorder->writer.file, machine->backend == BACKEND_GPU, simulation->findings,
                               arena, error) &&
          (start->kind == START_AFRESH || carry_on(simulation, start, error)) && run_steps(simulation, arena, error);
-    ok = recorder_close(simulation->recorder, machine, simulation->record, ok, error) &&
-         sync_path(journal->file_path.text, error);
+    if (takes_turns) h5_begin_turn();
+    ok = recorder_close(simulation->recorder, machine, simulation->record, ok, error);
+    if (takes_turns) h5_end_turn();
+    ok = ok && sync_path(journal->file_path.text, error);
     lap(simulation, PHASE_WRITE);
     return ok;
 }

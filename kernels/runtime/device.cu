@@ -1,6 +1,7 @@
 #include "kernels/runtime/device.h"
 
 #include "kernels/runtime/cuda_support.cuh"
+#include <atomic>
 #include <cstdio>
 
 #define TEXT_EXPANDED(value) #value
@@ -41,9 +42,14 @@ static __global__ void do_nothing() {}
 
 bool device_open(int index, Error *error) {
     if (!CUDA_OK(cudaSetDevice(index), error)) return false;
+    // Once is enough. A stream for each job's thread would take up the device's hardware queues.
+    static std::atomic<int> started = -1;
+    if (started == index) return true;
     do_nothing<<<1, 1, 0, cudaStreamPerThread>>>(); // not through `launch`, which would list it among a job's kernels
-    return cuda_ok(cudaGetLastError(), "a kernel launch", error) &&
-           CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread), error);
+    const bool ok = cuda_ok(cudaGetLastError(), "a kernel launch", error) &&
+                    CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread), error);
+    if (ok) started = index;
+    return ok;
 }
 
 bool device_rates(DeviceRates *rates, Error *error) {

@@ -69,7 +69,8 @@ static bool check_block(const Dataset *dataset, int64_t block, Checksum stored, 
         if (!h5_read(dataset->file, dataset->path, part, dataset->shape.type, count * row_elements, slab, error))
             return false;
         const int64_t elements = count * row_elements;
-        checksum_join(&found, checksum_in_parallel(slab, elements, element_size(dataset->shape.type), dataset->threads), elements);
+        checksum_join(&found, checksum_in_parallel(slab, elements, element_size(dataset->shape.type), dataset->threads),
+                      elements);
         check_finite(dataset, slab, block * dataset->block_elements + row * row_elements, count * row_elements);
     }
     const int64_t changed = checksum_locate(stored, found, dataset->block_elements);
@@ -123,6 +124,8 @@ static bool check_datasets(hid_t file, const Subject *subject, bool is_unfinishe
     Check *finite = verdict_check(verdict, "finite", 1), *checksums = verdict_check(verdict, "checksums", 1);
     Arena arena = {0};
     H5Paths list;
+    const bool takes_turn = h5_file_bytes(file) < H5_TURN_BYTES;
+    if (takes_turn) h5_begin_turn();
     bool ok = h5_list_datasets(file, &arena, &list, error);
     for (int64_t k = 0; ok && k < list.count; k++) {
         const char *path = list.paths[k];
@@ -140,10 +143,12 @@ static bool check_datasets(hid_t file, const Subject *subject, bool is_unfinishe
                            .is_unfinished = is_unfinished,
                            .checksums = checksums,
                            .finite = finite,
-                           .should_stop = subject ? subject->should_stop : NULL, .threads = subject && subject->threads > 1 ? subject->threads : 1};
+                           .should_stop = subject && !takes_turn ? subject->should_stop : NULL,
+                           .threads = subject && subject->threads > 1 ? subject->threads : 1};
         ok = check_dataset(&dataset, &scratch, error);
         arena_free(&scratch);
     }
+    if (takes_turn) h5_end_turn();
     arena_free(&arena);
     return ok;
 }

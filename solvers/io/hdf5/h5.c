@@ -32,6 +32,10 @@ static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 void h5_lock(void) { (void)pthread_mutex_lock(&library_lock); }
 void h5_unlock(void) { (void)pthread_mutex_unlock(&library_lock); }
 
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+void h5_begin_turn(void) { (void)pthread_mutex_lock(&turn); }
+void h5_end_turn(void) { (void)pthread_mutex_unlock(&turn); }
+
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *reason) {
     if (depth != 0 || !entry->desc) return 0;
     // A failed system call is described at length, with the part that helps in quotes.

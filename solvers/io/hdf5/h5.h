@@ -24,6 +24,13 @@ void h5_start(void);
 void h5_lock(void);
 void h5_unlock(void);
 
+// The library lets in one thread at a time, and hands over after each call. Jobs that make thousands of small calls at
+// once spend most of their time on that, so they take turns for such a burst. A turn is only for speed. It must be
+// short, with no pause for another job in it, so it is for files under H5_TURN_BYTES.
+#define H5_TURN_BYTES 16e6
+void h5_begin_turn(void);
+void h5_end_turn(void);
+
 // Sets the message to "cannot ACTION NAME: " and the library's innermost reason.
 void h5_error(Error *error, const char *action, const char *name);
 #define FAIL_H5(error, action, name) (h5_error(error, action, name), false)
