@@ -210,7 +210,7 @@ static bool summarise_bands(Domain *domain, int64_t step, int64_t band_count, Er
             return false;
     }
     const StridedCopy copy = one_run(domain->host_band_summaries, domain->band_summaries, band_count * band_bytes);
-    bool ok = domain->table->enqueue_copy(domain->space, copy, error) && domain->table->wait(domain->space, error);
+    bool ok = domain->table->copy_and_wait(domain->space, copy, error);
     for (int root = 0; ok && root < domain->comm.subdomain_count; root++) {
         const Bands bands = bands_of(domain->plan, domain->slabs[root]);
         ok = domain->comm.broadcast(&domain->comm, root, domain->host_band_summaries + bands.first * quantities,
