@@ -8,16 +8,19 @@
 #include "solvers/md/terms/bonded.h"
 #include <inttypes.h>
 
+// LAMMPS's default leaves out the 1-4 pairs, which nearly every force field with dihedrals needs in some measure.
+static bool check_weights_are_given(const Setting *group, const Topology *topology, Error *error) {
+    const InteractionList *dihedrals = &topology->bonded[BONDED_DIHEDRAL];
+    return dihedrals->count == 0 || md_dihedral_term.styles[dihedrals->style].add_implied_terms ||
+           setting_find(group, "special") ||
+           FAIL(error, "a data file with dihedrals does not say how much its 1-4 pairs weigh; copy special_bonds from "
+                       "the input script to md.bond.special, which is [0.0, 0.0, 0.5] for OPLS, or [0, 0, 0] if the "
+                       "script has none");
+}
+
 static void load_weights(Setting *group, Arena *arena, Topology *topology) {
     // A FENE bond holds the repulsion of its own two beads, and only theirs. Without the others a chain folds up.
     if (topology->bonded[BONDED_BOND].style == BOND_FENE) topology->pair_weight[1] = topology->pair_weight[2] = 1;
-    const InteractionList *dihedrals = &topology->bonded[BONDED_DIHEDRAL];
-    if (dihedrals->count > 0 && !md_dihedral_term.styles[dihedrals->style].add_implied_terms &&
-        !setting_find(group, "special")) {
-        setting_note(
-            group, "1-4 pairs are left out, as in LAMMPS by default, but most force fields with dihedrals need "
-                   "them; copy special_bonds from the input script to md.bond.special, which is [0, 0, 0.5] for OPLS");
-    }
     setting_numbers(setting_list_or(arena, group, "special", 3, topology->pair_weight), 3, topology->pair_weight);
     setting_numbers(setting_list_or(arena, group, "special_coulomb", 3, topology->pair_weight), 3,
                     topology->coulomb_weight);
@@ -80,7 +83,12 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
     Topology *topology = &md->model.topology;
     *topology = atoms->topology;
     const bool has_own_exclusions = atoms->force_field.format;
-    if (has_bonds(topology) && !has_own_exclusions) load_weights(setting_find(md_group, "bond"), arena, topology);
+    if (has_bonds(topology) && !has_own_exclusions) {
+        Setting *group = setting_find(md_group, "bond");
+        *blamed = group;
+        if (!check_weights_are_given(group, topology, error)) return false;
+        load_weights(group, arena, topology);
+    }
     *blamed = setting_find(md_group, "pair");
     if (md->pair_style == STYLE_EAM)
         return FAIL(error, "style eam takes no %s, and the start has some; remove them",

@@ -180,7 +180,9 @@ static void one_atom_may_have_more_interactions_than_a_tile_holds(void **state) 
     for (int m = 0, count = test_modes(modes); m < count; m++) {
         if (!modes[m].is_double) continue; // the sum of so many equal forces rounds one way
         Job job;
-        load_md(&job, modes[m], "", LAMMPS_CHAIN "pair = { cutoff = 7; }; charges = [0.0, 0.0]; steps = 0;");
+        load_md(&job, modes[m], "",
+                LAMMPS_CHAIN
+                "pair = { cutoff = 7; }; bond = { special = [0, 0, 0]; }; charges = [0.0, 0.0]; steps = 0;");
         const MdProblem *md = (const MdProblem *)job.problem;
         double values[2][MAX_OBSERVABLES];
         const double *forces[2];

@@ -16,8 +16,9 @@
 #define IMPROPER(style, values) "Improper Coeffs " style "\n\n1 " values "\n"
 #define ANY_IMPROPER IMPROPER("# harmonic", "2 30")
 #define ANY_TORSIONS DIHEDRAL("# harmonic", "1 1 2") ANY_IMPROPER
-#define COULOMB "coulomb = {}; "
-#define SWITCHED COULOMB "pair = { switch_from = 2; };"
+#define CHARGES "coulomb = {}; "
+#define COULOMB CHARGES "bond = { special = [0, 0, 0]; }; "
+#define SWITCHED CHARGES "pair = { switch_from = 2; };"
 
 static double energy_of(const Job *job, int observable) {
     const Run run = start_run(job, 1);
@@ -109,7 +110,9 @@ static void bad_torsions_and_switches_name_the_place_and_cause(void **state) {
          "dihedral type 1: its sign must be 1 or -1"},
         {BUTANE PLAIN_PAIRS ANY_IMPROPER, COULOMB, "dihedral type 1 has no coefficients"},
         {BUTANE PLAIN_PAIRS DIHEDRAL("# charmm", "1 2 0 1") ANY_IMPROPER,
-         COULOMB "bond = { special = [0.0, 0.0, 0.5]; };", "those pairs would count twice"},
+         CHARGES "bond = { special = [0.0, 0.0, 0.5]; };", "those pairs would count twice"},
+        {BUTANE PLAIN_PAIRS DIHEDRAL("# opls", "1 2 4 8") ANY_IMPROPER, CHARGES,
+         "copy special_bonds from the input script to md.bond.special"},
         {BUTANE CHARMM_PAIRS ANY_TORSIONS, COULOMB, "\"switch_from\" is missing"},
         {BUTANE "Pair Coeffs\n\n1 1 1 1 1\n2 1 1 1 1\n" ANY_TORSIONS, COULOMB, "give md.pair.switch"},
         {BUTANE "Pair Coeffs # lj/charmm/coul/long\n\n1 1 1 2\n2 1 1\n" ANY_TORSIONS, SWITCHED,
