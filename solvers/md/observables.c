@@ -41,7 +41,8 @@ static bool measure(MdInstance *instance, Measurement *now, Error *error) {
                            .time = model->thermostat.interval * model->dt,
                            .uniform_virial = model->uniform_virial};
     double stress[3];
-    for (int axis = 0; axis < 3; axis++) stress[axis] = totals[TOTAL_FLUX_TENSOR + axis] + totals[TOTAL_VIRIAL_TENSOR + axis];
+    for (int axis = 0; axis < 3; axis++)
+        stress[axis] = totals[TOTAL_FLUX_TENSOR + axis] + totals[TOTAL_VIRIAL_TENSOR + axis];
     if (model->barostat.is_on && status.is_half_step_behind && status.step % model->thermostat.interval == 0)
         kick_piston(piston, stress, now->volume, status.step, &now->state.barostat);
     now->piston_energy = model->barostat.is_on ? piston_energy(piston, &now->state.barostat) : 0;
@@ -88,7 +89,7 @@ bool md_observe(void *opaque, double values[], Error *error) {
     if (instance->model.is_middle) twice_heat += pow(instance->model.dt / 2, 2) * now.totals[TOTAL_PUSH];
     for (int axis = 0; axis < 3 && md->stages[instance->stage].discounts_drift; axis++)
         twice_heat -= pow(now.totals[TOTAL_MOMENTUM + axis], 2) / (md->total_mass * md->units->inertia_of_mass);
-    all[MD_TEMPERATURE] = twice_heat / (md->model.thermostat.degrees_of_freedom * md->units->boltzmann);
+    all[MD_TEMPERATURE] = twice_heat / (instance->model.thermostat.degrees_of_freedom * md->units->boltzmann);
     for (int axis = 0; axis < 3; axis++)
         all[MD_MOMENTUM_X + axis] = now.totals[TOTAL_MOMENTUM + axis] / md->units->inertia_of_mass;
     all[MD_VOLUME] = now.volume;

@@ -42,7 +42,9 @@ Arrival md_arrival_at(const MdProblem *md, int64_t step) {
 void md_stage_velocities(const MdProblem *md, int stage, double *velocities) {
     Atoms atoms = md->atoms;
     atoms.velocity = velocities;
-    draw_velocities(&atoms, &md->model, md->stages[stage].start_thermal_energy, md->stages[stage].seed);
+    MdModel model = md->model;
+    model.thermostat = md->stages[stage].thermostat;
+    draw_velocities(&atoms, &model, md->stages[stage].start_thermal_energy, md->stages[stage].seed);
 }
 
 MdState md_start_state(const MdProblem *md) {

@@ -162,6 +162,19 @@ static bool load(Loader *loader, const Setting *md_group, const Setting **blamed
     return !loader->is_restrained || list_restraints(loader, error);
 }
 
+// Along an axis with a restraint, the centre of mass shares in the heat. A stage that leaves its motion out of the
+// temperature has no need to count it, and a lone atom's three are counted already.
+static void count_centre_of_mass(const MdProblem *md, MdStage *stage) {
+    if (stage->discounts_drift || md->atoms.count == 1 || !stage->restraints.parameters) return;
+    const int64_t stride = bonded_parameter_count(BONDED_RESTRAINT);
+    for (int axis = 0; axis < 3; axis++) {
+        bool is_held = false;
+        for (int64_t k = 0; k < stage->restraints.count; k++)
+            is_held |= stage->restraints.parameters[k * stride + RESTRAINT_K + axis] > 0;
+        stage->thermostat.degrees_of_freedom += is_held;
+    }
+}
+
 void md_load_restraints(const Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
     if (setting_find(md_group, "stages"))
         md_refuse_key(md_group, "restraints", "belongs in each stage, since the deck has md.stages", faults);
@@ -171,6 +184,7 @@ void md_load_restraints(const Setting *md_group, Arena *arena, MdProblem *md, Fa
     const bool ok = load(&loader, md_group, &blamed, &error);
     arena_free(&loader.scratch);
     if (!ok) setting_fault(faults, blamed, "%s", error.message);
+    for (int stage = 0; stage < md->stage_count; stage++) count_centre_of_mass(md, &md->stages[stage]);
     // Restraints push the centre of mass, and a free stage would keep that motion for ever.
     for (MdStage *stage = md->stages + 1; stage < md->stages + md->stage_count; stage++) {
         stage->removes_drift |= stage[-1].restraints.count > 0 && stage->restraints.count == 0 &&

@@ -93,7 +93,9 @@ void draw_velocities(Atoms *atoms, const MdModel *model, double thermal_energy, 
         atoms->velocity[3 * i + 2] = spread * sqrt(-2 * log(uniform[2])) * cos(2 * M_PI * uniform[3]);
     }
     remove_drift(atoms, model);
-    scale_velocities(atoms, model, degrees_of_freedom(model) * thermal_energy);
+    // Projecting them afterwards takes away the constraints' share.
+    const double freedoms = model->thermostat.degrees_of_freedom + (double)count_constraints(&model->topology);
+    scale_velocities(atoms, model, freedoms * thermal_energy);
 }
 
 double twice_kinetic_energy(const Atoms *atoms, const MdModel *model) {

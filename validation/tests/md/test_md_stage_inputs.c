@@ -35,8 +35,8 @@ static void stages_follow_each_other(void **state) {
     assert_true(stages[1].thermostat.ramp_start == 10 && stages[1].thermostat.ramp_steps == 200);
     require_near(stages[1].thermostat.end_thermal_energy, 100 * boltzmann, 0);
     const Barostat *barostat = &stages[1].barostat;
-    assert_true(barostat->is_on && barostat->coupling == COUPLING_PER_AXIS && barostat->moves[0] && !barostat->moves[1] &&
-                barostat->damping == 2);
+    assert_true(barostat->is_on && barostat->coupling == COUPLING_PER_AXIS && barostat->moves[0] &&
+                !barostat->moves[1] && barostat->damping == 2);
     require_near(barostat->pressure[2] * 1.6021765e6, 3, 1e-14);
 
     Job other;
@@ -131,12 +131,28 @@ static void restraints_belong_to_their_stage(void **state) {
     }
 }
 
+static void restraints_free_the_centre_of_mass(void **state) {
+    (void)state;
+    Job job;
+    const MdProblem *md = problem_of(
+        &job, try_job(&job, "solver = \"md\"; md = { " LATTICE "stages = ("
+                            "{ steps = 1; temperature = 2; restraints = ({ atoms = \"id 1\"; k = 2; }); },"
+                            "{ steps = 1; restraints = ({ atoms = \"id 1\"; k = [0, 0, 1]; }); }, { steps = 1; },"
+                            "{ steps = 1; restraints = ({ atoms = \"id 1\"; k = 2; });"
+                            "  thermostat = { style = \"langevin\"; temperature = 1; }; }); };"));
+    for (int k = 0; k < 4; k++)
+        require_near(md->stages[k].thermostat.degrees_of_freedom, ((double[]){648, 646, 645, 645})[k], 0);
+    require_near(twice_kinetic_energy(&md->atoms, &md->model), 648 * 2, 1e-9);
+    job_free(&job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stages_follow_each_other),
         cmocka_unit_test(only_the_end_of_a_run_can_be_moved),
         cmocka_unit_test(bad_protocols_name_the_key_and_cause),
         cmocka_unit_test(restraints_belong_to_their_stage),
+        cmocka_unit_test(restraints_free_the_centre_of_mass),
     };
     return RUN_TESTS(tests) != 0;
 }
