@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import md_dipeptide
+
 FOLDER = Path(__file__).resolve().parents[3] / "inputs" / "md"
 
 
@@ -69,7 +71,13 @@ def folded_chains():
     return [*lines, "", "Bonds", "", *(f"{k + 1} 1 {a} {b}" for k, (a, b) in enumerate(bonds))]
 
 
-FILES = {"copper.eam.alloy": sutton_chen_copper, "exp6.table": exp6_table, "chains.data": folded_chains}
+FILES = {
+    "copper.eam.alloy": sutton_chen_copper,
+    "exp6.table": exp6_table,
+    "chains.data": folded_chains,
+    "dipeptide.top": md_dipeptide.topology,
+    "dipeptide.gro": md_dipeptide.coordinates,
+}
 
 if __name__ == "__main__":
     for name, make in FILES.items():

@@ -1,6 +1,7 @@
 """The examples of metals, polymers and water, and starting from their results."""
 
 import h5py
+import md_dipeptide
 import md_examples
 import numpy as np
 import pytest
@@ -45,7 +46,27 @@ def test_the_copper_is_bound_like_copper(tmp_path):
     assert -3.5 < best < min(short, long) < -3.25
 
 
-@pytest.mark.parametrize("name", ["copper", "morse", "tabulated", "polymer-melt", "water"])
+def test_the_dipeptide_has_the_energies_of_ff99sb(tmp_path):
+    """These kJ/mol are from GROMACS 2026.0, with a topology that pdb2gmx made from GROMACS's own amber99sb. That rounds
+    the 1-4 factor of 1 / 1.2 to 0.8333, and its Ewald sum is in single precision."""
+    wanted = {"bond": 751.541, "angle": 216.179, "dihedral": 62.5123, "improper": 42.9314, "lj14": 22.1513}
+    wanted |= {"coulomb14": 204.937 / 0.8333 / 1.2, "pair": -763.062, "tail": -58.9545}
+    (tmp_path / "shaken.gro").write_text("\n".join(md_dipeptide.coordinates(shake=0.15)) + "\n")
+    deck = f"""solver = "md"; md = {{ steps = 0; constraints = "water"; coulomb = {{ accuracy = 1e-6; }};
+      atoms = {{ file = "{tmp_path / "shaken.gro"}"; topology = "{EXAMPLES / "dipeptide.top"}"; }}; }};"""
+    with h5py.File(run(tmp_path, "shaken", deck, {}) / "result.h5") as result:
+        found = {name: md_dipeptide.KJ * result[f"thermo/{name}_energy"][0] for name in [*wanted, "potential"]}
+    assert found.pop("potential") == pytest.approx(-352.224, abs=0.3)
+    assert found == pytest.approx(wanted, rel=3e-5)
+
+
+def test_the_dipeptide_is_of_l_alanine():
+    """Its mirror image has the same energies. Seen from HA, the arms to C, CB and N of an L residue run clockwise."""
+    n, centre, hydrogen, side, c = (np.array(md_dipeptide.peptide_positions())[k - 1] for k in (7, 9, 10, 11, 15))
+    assert np.cross(side - c, n - side) @ (hydrogen - centre) < -5
+
+
+@pytest.mark.parametrize("name", ["copper", "morse", "tabulated", "polymer-melt", "water", "dipeptide"])
 def test_an_example_loads_with_no_note(name):
     assert deckhand("check", EXAMPLES / f"{name}.cfg", "--backend=cpu").stderr == ""
 
