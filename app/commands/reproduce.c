@@ -5,6 +5,7 @@
 #include "app/job/interrupt.h"
 #include "app/output/json.h"
 #include "app/output/tables.h"
+#include "app/study/published.h"
 #include "app/study/words.h"
 #include "solvers/io/text/text.h"
 #include <stdlib.h>
@@ -26,10 +27,12 @@ static Path find_studies(void) {
 static void list_study(const Deck *deck) {
     const Setting *study = setting_find(deck->tree, "published");
     const char *title = setting_text(study, "title"), *match = setting_text(study, "match");
-    printf("%-20s %-13s %s\n", deck_name(deck->path).text, plain_words(match ? match : "").text,
+    Error lack;
+    printf("%-20s %-13s %s%s\n", deck_name(deck->path).text, plain_words(match ? match : "").text,
            deck->fault_count > 0 ? deck->faults[0]
            : title               ? title
-                                 : "(it has no published.title)");
+                                 : "(it has no published.title)",
+           study_has_user_files(deck->tree, &lack) ? "" : " (needs files of yours)");
 }
 
 static void list_studies(const Batch *batch) {
@@ -85,7 +88,7 @@ static bool show_studies(const char *output_folder, const json_t *names, json_t 
     return ok;
 }
 
-static ExitStatus run_studies(Batch *batch, Error *error) {
+static ExitStatus run_and_show(Batch *batch, Error *error) {
     json_t *names = name_studies(batch, error);
     if (!names) return refuse_command(error);
     json_t *saved = NULL;
@@ -95,6 +98,36 @@ static ExitStatus run_studies(Batch *batch, Error *error) {
         if (status < EXIT_REFUSED) status = EXIT_RUN_FAILED;
     }
     json_decref(names), json_decref(saved);
+    return status;
+}
+
+static bool is_named(const Options *options, const Deck *deck) {
+    for (int k = 0; k < options->operand_count; k++) {
+        if (is_same_file(options->operands[k], deck->path)) return true;
+    }
+    return false;
+}
+
+// A study that lacks the user's files is left out. That is an error only if it was asked for by name.
+static ExitStatus run_studies(Batch *batch, Error *error) {
+    const Deck **left_out = ARENA_NEW(&batch->arena, const Deck *, batch->count);
+    if (!arena_ok(&batch->arena, error)) return refuse_command(error);
+    int64_t kept = 0, left_count = 0;
+    for (int64_t k = 0; k < batch->count; k++) {
+        const Task task = batch->tasks[k];
+        if (study_has_user_files(task.deck->tree, error)) {
+            batch->tasks[kept++] = task;
+        } else if (left_count == 0 || left_out[left_count - 1] != task.deck) {
+            left_out[left_count++] = task.deck;
+        }
+    }
+    batch->count = kept;
+    ExitStatus status = kept > 0 ? run_and_show(batch, error) : EXIT_REFUSED;
+    for (int64_t k = 0; k < left_count; k++) {
+        if (study_has_user_files(left_out[k]->tree, error)) error_set(error, "its files came after the batch began");
+        print_study_not_run(deck_name(left_out[k]->path).text, error->message);
+        if (status < EXIT_REFUSED && is_named(batch->options, left_out[k])) status = EXIT_REFUSED;
+    }
     return status;
 }
 

@@ -45,6 +45,18 @@ static const Key trend_keys[] = {
     {0},
 };
 
+static const Key user_file_keys[] = {
+    {"keys", KEY_TEXT,
+     .help = "The keys that name them. Each is looked for beside the deck and then in the working folder, also with "
+             ".gz added.",
+     .is_required = true, .least_items = 1, .most_items = MAX_FIGURES},
+    {"source", KEY_TEXT, .help = "What they are and where to get them, for the user who lacks them.",
+     .is_required = true},
+    {"sites", KEY_INTEGER, .help = "The size of the paper's problem. Files of another size make the study in kind.",
+     .is_required = true},
+    {0},
+};
+
 const Key published_keys[] = {
     {"title", KEY_TEXT, .help = "In a few words.", .is_required = true},
     {"citation", KEY_TEXT, .help = "Where the figures are from.", .is_required = true},
@@ -63,6 +75,8 @@ const Key published_keys[] = {
      .members = figure_keys, .least_items = 1, .most_items = MAX_FIGURES},
     {"trends", KEY_GROUP, .help = "What should hold on any hardware.", .is_optional = true, .members = trend_keys,
      .most_items = MAX_FIGURES},
+    {"user_files", KEY_GROUP, .help = "Input files that do not come with the study.", .is_optional = true,
+     .members = user_file_keys},
     {"quick", KEY_TEXT, .help = "Overrides for --quick, written as for --set.", .most_items = MAX_FIGURES},
     {"slow_jobs", KEY_TEXT, .help = "The jobs that --quick leaves out.", .most_items = MAX_FIGURES},
     {"job", KEY_TEXT, .help = "Which job a resolved deck is.", .derived = "from the sweep"},

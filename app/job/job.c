@@ -54,6 +54,7 @@ bool deck_open(const char *path, const Options *options, Arena *arena, Deck *dec
         deck_override(tree, options->overrides[k], arena, &faults);
         study_note_override(tree, options->overrides[k], arena);
     }
+    study_find_user_files(tree, arena);
     Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
     const bool is_swept = tree && sweep && sweep_take(tree, arena, sweep, &faults);
     if (is_swept) study_check_names(tree, sweep, &faults);
@@ -69,6 +70,11 @@ bool job_read(const Deck *deck, int64_t point, Job *job, Faults *faults) {
     *job = (Job){0};
     for (int64_t k = 0; k < deck->fault_count; k++) fault(faults, "%s", k < MAX_LISTED_FAULTS ? deck->faults[k] : "");
     if (!deck->tree || !deck->sweep) return false;
+    Error lack;
+    if (!study_has_user_files(deck->tree, &lack)) {
+        fault(faults, "%s: %s", deck->path, lack.message);
+        return false;
+    }
     job->deck = ARENA_NEW(&job->arena, Setting, 1);
     if (!job->deck) {
         fault(faults, "%s: out of host memory", deck->path);

@@ -59,6 +59,13 @@ static json_t *with_differences(json_t *differences, const char *start, const js
     return differences;
 }
 
+// Whether the user's files hold another problem than the paper's. A job that never loaded has no size.
+static bool has_other_size(const json_t *summary) {
+    const double wanted = number_at(json_object_get(json_object_get(summary, "published"), "user_files"), "sites"),
+                 sites = number_at(summary, "sites");
+    return wanted > 0 && sites > 0 && sites != wanted;
+}
+
 static json_t *list_differences(const json_t *published, const json_t *summaries) {
     json_t *differences = with_differences(json_array(), "", json_object_get(published, "differences"));
     const char *job = NULL;
@@ -67,6 +74,8 @@ static json_t *list_differences(const json_t *published, const json_t *summaries
         differences = with_differences(differences, "This run had the override ",
                                        json_object_get(json_object_get(summary, "published"), "overrides"));
         differences = with_differences(differences, "A timing is flagged, ", json_object_get(summary, "timing_flags"));
+        if (has_other_size(summary))
+            differences = with_difference(differences, "The input files hold a problem of another size.", NULL);
     }
     return differences;
 }
@@ -76,6 +85,7 @@ static bool was_altered(const json_t *summaries) {
     const char *job = NULL;
     json_t *summary = NULL;
     json_object_foreach((json_t *)summaries, job, summary) {
+        if (has_other_size(summary)) return true;
         const json_t *overrides = json_object_get(json_object_get(summary, "published"), "overrides");
         for (size_t k = 0; k < json_array_size(overrides); k++) {
             const char *text = json_string_value(json_array_get(overrides, k));

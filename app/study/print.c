@@ -60,3 +60,8 @@ void print_study(const json_t *study) {
         print_wrapped(2, "- ", text ? text : "");
     }
 }
+
+void print_study_not_run(const char *name, const char *reason) {
+    printf("\n%s: not run\n", name);
+    print_wrapped(2, "", reason);
+}

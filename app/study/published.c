@@ -29,6 +29,44 @@ void study_make_quick(Setting *deck, Arena *arena, Faults *faults) {
     }
 }
 
+static bool is_file_in(const char *folder, const char *name) { return file_size(path_within(folder, name).text) >= 0; }
+
+// The folder of an installed study is not the user's to write to, so the working folder serves too.
+static void find_user_file(Setting *file, Arena *arena) {
+    const char *const folders[] = {file->origin.folder, "."}, *const names[] = {
+                                                                  file->text, arena_format(arena, "%s.gz", file->text)};
+    for (int folder = 0; folder < COUNT_OF(folders); folder++) {
+        for (int name = 0; name < COUNT_OF(names); name++) {
+            if (!names[name] || !is_file_in(folders[folder], names[name])) continue;
+            file->origin.folder = folders[folder];
+            file->text = names[name];
+            return;
+        }
+    }
+}
+
+void study_find_user_files(Setting *deck, Arena *arena) {
+    const Setting *keys = setting_find(find_study(deck), "user_files.keys");
+    FOR_EACH_TEXT(key, keys) {
+        Setting *file = setting_find(deck, key->text);
+        if (file && file->text) find_user_file(file, arena);
+    }
+}
+
+bool study_has_user_files(const Setting *deck, Error *error) {
+    const Setting *group = setting_find(find_study(deck), "user_files"), *keys = setting_find(group, "keys");
+    Path missing = {""};
+    FOR_EACH_TEXT(key, keys) {
+        const Setting *file = setting_find(deck, key->text);
+        if (file && file->text && !is_file_in(file->origin.folder, file->text))
+            text_append(missing.text, sizeof missing, "%s%s", missing.text[0] ? " and " : "", file->text);
+    }
+    const char *source = setting_text(group, "source");
+    return !missing.text[0] ||
+           FAIL(error, "this study needs your own copy of %s, in the working folder or beside the deck. %s",
+                missing.text, source ? source : "");
+}
+
 static Path job_name(const Sweep *sweep, int64_t point) {
     const Path suffix = sweep_suffix(sweep, point);
     return format_path("%s", suffix.text + (suffix.text[0] == '_'));
@@ -64,6 +102,10 @@ void study_check_names(const Setting *deck, const Sweep *sweep, Faults *faults) 
             setting_fault(faults, figure, "\"job\" is missing, and a study with a sweep needs it");
     }
     FOR_EACH_TEXT(name, has_all_jobs ? slow : NULL) check_job(name, sweep, faults);
+    const Setting *file_keys = setting_find(study, "user_files.keys");
+    FOR_EACH_TEXT(key, file_keys) {
+        if (!setting_text(deck, key->text)) setting_fault(faults, key, "the deck names no file as \"%s\"", key->text);
+    }
     FOR_EACH_CHILD(trend, setting_find(study, "trends")) {
         const Setting *labels = setting_find(trend, "figures");
         FOR_EACH_TEXT(label, labels) {

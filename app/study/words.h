@@ -22,3 +22,4 @@ Path trend_evidence(const json_t *trend);
 
 // print.c
 void print_study(const json_t *study);
+void print_study_not_run(const char *name, const char *reason);

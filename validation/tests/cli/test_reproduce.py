@@ -1,11 +1,16 @@
 """Studies. The GPU's figures here are made up, and written into the summaries of real runs on the CPU."""
 
 import csv
+import gzip
 import json
 import math
+import os
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
-from harness import ROOT, assessed, deckhand, summary_of
+from harness import PROGRAM, ROOT, assessed, deckhand, summary_of
 
 STUDY = """
 solver = "cosmo"; cosmo = { operation = "diffusion"; cells = [8, 8, 2]; steps = 10; };
@@ -135,6 +140,7 @@ def test_a_shortened_study_is_only_in_kind(tmp_path):
         ('"plain"; of = "fair"', '"rate"; of = "fair"', "is no speedup"),
         ('read = "abstract";', "", '"read" is missing'),
         ("figures = (", "figures = ( 1, ", "figures"),
+        ("quick =", 'user_files = { keys = "cosmo.file"; source = ""; sites = 1; }; quick =', "names no file as"),
         ("published =", "unpublished =", "is no study"),
     ],
 )
@@ -148,3 +154,65 @@ def test_the_shipped_studies_are_listed_and_sound(tmp_path):
     assert [line.split()[0] for line in listing.splitlines()[1:-1]] == [deck.stem for deck in decks]
     assert ".cfg" not in listing  # as a fault's place would be
     assert 'no study "harris"' in deckhand("reproduce", "harris", cwd=tmp_path, status=2).stderr
+
+
+NEEDY = """
+solver = "md"; speedup = { enabled = false; };
+md = { atoms = { file = "mine/chains.data"; }; steps = 0;
+       bond = { coefficients = ({ type = 1; k = 100; r0 = 1; }); }; };
+published = {
+  title = "Needy"; citation = "None"; hardware = "None"; rules = "Any"; read = "primary"; match = "exactly";
+  user_files = { keys = "md.atoms.file"; source = "Ask for them."; sites = 216; };
+  figures = ( { label = "rate"; value = 1; measure = "rate"; } );
+};
+"""
+CHAINS = (ROOT / "inputs/md/chains.data").read_bytes()
+
+
+def test_a_study_without_its_files_says_what_to_get(tmp_path):
+    said = " ".join(reproduce(tmp_path, deck=NEEDY, status=2, cwd=tmp_path).stdout.split())
+    assert said.startswith("mine: not run this study needs your own copy of mine/chains.data,")
+    assert said.endswith("Ask for them.")
+    assert not (tmp_path / "out").exists()
+    assert "Ask for them." in deckhand("run", "mine.cfg", cwd=tmp_path, status=2).stderr
+
+
+def test_all_studies_carry_on_without_one_that_lacks_its_files(tmp_path):
+    """A program finds its studies by where it lies."""
+    studies = tmp_path / "inputs/published"
+    studies.mkdir(parents=True)
+    (studies / "needy.cfg").write_text(NEEDY)
+    (studies / "plain.cfg").write_text(STUDY)
+    (tmp_path / "build").mkdir()
+    program = shutil.copy(PROGRAM, tmp_path / "build")
+
+    def output_of(*arguments):
+        command = [program, "reproduce", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, check=True).stdout
+
+    assert "Needy (needs files of yours)" in output_of()
+    output = output_of("all", "--quick", "-o", "out", "--backend=cpu")
+    assert output.index("plain: A made-up") < output.index("needy: not run")
+    assert assessed(tmp_path)[0]["name"] == "plain"
+
+
+@pytest.mark.parametrize(
+    ("place", "sites", "match"), [("mine/chains.data", 216, "exactly"), ("work/mine/chains.data.gz", 217, "in_kind")]
+)
+def test_a_users_files_lie_beside_the_deck_or_in_the_working_folder(tmp_path, place, sites, match):
+    for folder in ("mine", "work/mine"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / place).write_bytes(gzip.compress(CHAINS) if place.endswith(".gz") else CHAINS)
+    reproduce(tmp_path, deck=NEEDY.replace("216", str(sites)), cwd=tmp_path / "work")
+    study, figures = assessed(tmp_path)
+    assert figures["rate"]["match"] == match
+    assert ("The input files hold a problem of another size." in study["differences"]) == (match == "in_kind")
+    deckhand("check", tmp_path / "out/mine/deck.cfg", "--backend=cpu", cwd=ROOT)
+
+
+@pytest.mark.skipif("DECKHAND_REFERENCE_DATA" not in os.environ, reason="there is no reference data")
+def test_the_dhfr_study_loads_a_users_copy(tmp_path):
+    (tmp_path / "dhfr").symlink_to(Path(os.environ["DECKHAND_REFERENCE_DATA"]) / "molecules/amber_dhfr")
+    done = deckhand("check", ROOT / "inputs/published/openmm-dhfr.cfg", "--backend=cpu", cwd=tmp_path)
+    assert done.stdout.count("md, 23558 atoms, Langevin NVT") == 3
+    assert "accuracy" not in done.stderr
