@@ -180,7 +180,7 @@ static bool read_atom(Top *top) {
 static bool read_atom_number(Top *top, int field, uint32_t *atom) {
     int64_t number = 0;
     const bool ok = top_integer(top, field, "an atom of this molecule", 1, top->molecule->atom_count, &number);
-    *atom = (uint32_t)(number - 1);
+    if (ok) *atom = (uint32_t)(number - 1);
     return ok;
 }
 
