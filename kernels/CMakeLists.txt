@@ -28,6 +28,21 @@ function(add_grid_kernels family)
                     DEFINITIONS FAMILY=${family})
 endfunction()
 
+if(DECKHAND_HAS_CUDA)
+  target_sources(kernels PRIVATE one_shot/device.cu)
+else()
+  target_sources(kernels PRIVATE one_shot/device_absent.c)
+endif()
+
+# NAME/gpu.cu, which defines NAME_gpu, and any further CUDA sources. See one_shot/task.h.
+function(add_one_shot_gpu_kernels name)
+  if(DECKHAND_HAS_CUDA)
+    target_sources(kernels PRIVATE ${name}/gpu.cu ${ARGN})
+  else()
+    add_variant(kernels ${name}_gpu_absent SOURCES one_shot/kernels_absent.c DEFINITIONS ABSENT_KERNELS=${name}_gpu)
+  endif()
+endfunction()
+
 # Paths in these files start from this folder.
 foreach(solver IN LISTS DECKHAND_SOLVERS)
   include(${solver}/kernels.cmake)

@@ -1,0 +1,52 @@
+#include "kernels/matmul/openblas.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define LIBRARY_NAME "libopenblas.so.0"
+
+enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 }; // as the CBLAS standard numbers them
+
+static struct {
+    void (*sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
+    void (*dgemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+    void (*set_threads)(int);
+    const char *(*core_name)(void);
+    Error failure;
+} library;
+
+// POSIX lets a function's address be stored through a pointer to void *.
+static bool find(void *handle, const char *name, void *function) { return (*(void **)function = dlsym(handle, name)); }
+
+static void load(void) {
+    void *handle = dlopen(LIBRARY_NAME, RTLD_NOW);
+    if (handle && find(handle, "cblas_sgemm", (void *)&library.sgemm) && find(handle, "cblas_dgemm", (void *)&library.dgemm) &&
+        find(handle, "openblas_set_num_threads", (void *)&library.set_threads) &&
+        find(handle, "openblas_get_corename", (void *)&library.core_name)) {
+        library.set_threads(1);
+    } else {
+        error_set(&library.failure, "cannot load OpenBLAS (%s); install libopenblas0, or put " LIBRARY_NAME " on LD_LIBRARY_PATH",
+                  dlerror());
+    }
+}
+
+bool load_openblas(Label *plan, Error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (pthread_once(&once, load) != 0) return FAIL(error, "cannot load OpenBLAS");
+    if (!library.core_name) return FAIL(error, "%s", library.failure.message);
+    (void)snprintf(plan->text, sizeof plan->text, "OpenBLAS, with its %s kernels", library.core_name());
+    return true;
+}
+
+void openblas_multiply(const BlasProduct *product) {
+    const int m = (int)product->m, n = (int)product->n, k = (int)product->k;
+    const int a_pitch = (int)product->a_pitch, b_pitch = (int)product->b_pitch, c_pitch = (int)product->c_pitch;
+    if (product->is_double) {
+        library.dgemm(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, m, n, k, 1, product->a, a_pitch, product->b, b_pitch, 0,
+                      product->c, c_pitch);
+    } else {
+        library.sgemm(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, m, n, k, 1, product->a, a_pitch, product->b, b_pitch, 0,
+                      product->c, c_pitch);
+    }
+}
