@@ -61,7 +61,7 @@ typedef struct {
 } Metric;
 
 // The terms of a short and of a long series for the screened pair.
-enum { SHORT_SERIES = FAST_REAL_BITS == 64 ? 24 : 12, LONG_SERIES = FAST_REAL_BITS == 64 ? MAX_SERIES_TERMS : 24 };
+enum { SHORT_SERIES = FAST_REAL_BITS == 64 ? 24 : 14, LONG_SERIES = FAST_REAL_BITS == 64 ? MAX_SERIES_TERMS : 24 };
 
 // See screening.h. Charges are scaled by the root of Coulomb's constant.
 typedef struct {

@@ -101,7 +101,7 @@ static const Key md_keys[] = {
      .is_optional = true, .members = md_trajectory_keys},
     {"dt", KEY_REAL, .help = "The time step.",
      .derived = "0.005 in lj units, 0.001 in metal and 1 in real, or less for stiff bonds or fast collisions; with "
-"constraints = \"h_bonds\", 2 fs, or 4 fs if the hydrogens are heavy",
+                "constraints = \"h_bonds\", 2 fs, or 4 fs if the hydrogens are heavy",
      .default_edition = 2, .range = POSITIVE},
     {"steps", KEY_INTEGER, .reach = REACH_END,
      .help = "The number of steps. 0 gives the forces and energies of the start.",
@@ -113,9 +113,9 @@ static const Key md_keys[] = {
      .choices = CHOICES("auto", "tree", "atomic", "atomic_fixed")},
     {"skin", KEY_REAL,
      .help = "How far neighbour lists reach past the cutoff. It affects speed and rounding, never which pairs count.",
-     .derived =
-         "0.4 of the least sigma or its like, and 0.5 with charges; for eam, 0.25 of the nearest neighbours' distance",
-     .range = AT_LEAST(0)},
+     .derived = "0.4 of the least sigma or its like; with charges, 0.16 of the cutoff, kept between half the least and "
+                "half the largest sigma; for eam, 0.25 of the nearest neighbours' distance",
+     .default_edition = 2, .range = AT_LEAST(0)},
     {"frozen_list", KEY_BOOL,
      .help =
          "Build the neighbour lists once and never again, as some published timings do. The status is then inexact.",

@@ -10,7 +10,9 @@ Unit = Literal["M atom-steps/s", "G cell-steps/s", "GB/s", "ms"]
 @dataclass(frozen=True)
 class Peer:
     label: str
-    command: str  # a script here and its arguments, in which RESULT is the deck's result.h5 and INPUTS its inputs' folder
+    command: (
+        str  # a script here and its arguments, in which RESULT is the deck's result.h5 and INPUTS its inputs' folder
+    )
     takes_decks: bool = False  # one process serves all its rows, whose names follow the command
 
 
@@ -108,6 +110,11 @@ ROWS = {
         on_request("OpenMM mixed", "md_water.py openmm-mixed RESULT 3000"),
         over("GROMACS", "md_water.py gromacs-cpu RESULT 240", "cpu"),
     ),
+    "dhfr": dynamics(
+        over("GROMACS", "md_protein.py gromacs-gpu RESULT 12000"),
+        over("GROMACS", "md_protein.py gromacs-cpu RESULT 1200", "cpu"),
+    ),
+    "dhfr-npt": dynamics(OverDeck("dhfr")),
     "sum-256m": Row("GB/s", (OverVariant("cub", "CUB"),)),
     "atmosphere-2d": grid(None),
     "atmosphere-3d": grid(None),

@@ -1,22 +1,22 @@
 // From the deck's md.coulomb group to Ewald's splitting and a mesh.
 #include "solvers/md/parts.h"
 
-#include "kernels/md/terms/mesh_plan.h"
 #include "kernels/runtime/basics.h"
+#include "solvers/md/terms/charge_groups.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-// The estimates are for charges placed at random. Real and mesh errors each get this share of what is allowed, so
-// that together they leave a margin.
-#define SHARE_OF_ERROR 0.5
+// The estimates aim at this share of the accuracy, since they miss the order between molecules.
+#define SHARE_OF_ACCURACY 0.9
+
+// The errors of the pairs and of the mesh add in quadrature. The first falls so fast with the splitting that the cost
+// is least when it is this share of the whole.
+#define SHARE_OF_PAIRS 0.5
 
 // The engines' polynomial for the screened pair holds up to this product of splitting and cutoff.
 #define MAX_SCREENING 5.5
-
-// That margin covers a density that is this much above the box's mean.
-#define LEAST_CROWDING 1.5
 
 #define BEST_ACCURACY 1e-10
 #define MAX_MESH_POINTS 2e9
@@ -58,33 +58,38 @@ static bool has_too_many_charges(const Atoms *atoms) {
     return distinct > MD_MAX_CHARGES;
 }
 
-static bool load_splitting(Setting *group, const ChargeSums *sums, double allowed, Arena *arena, MdModel *model,
-                           Faults *faults) {
-    Coulomb *coulomb = &model->coulomb;
-    // A dilute system would need no screening at all by the estimate, which assumes some.
-    const double least = sqrt(-log(setting_real(group, "accuracy")) / 2) / coulomb->cutoff;
-    const double needed = fmax(least, splitting_for(sums, &model->box, coulomb->cutoff, allowed));
-    coulomb->splitting = setting_real_or(arena, group, "splitting", needed);
-    if (coulomb->splitting * coulomb->cutoff <= MAX_SCREENING) return true;
-    setting_fault(faults, group,
-                  "the splitting times the cutoff is %.3g, over the limit of %g; lower the splitting, "
-                  "or ask for less accuracy",
-                  coulomb->splitting * coulomb->cutoff, MAX_SCREENING);
-    return false;
-}
-
-static bool load_mesh(Setting *group, const ChargeSums *sums, double allowed, Arena *arena, MdModel *model,
-                      Faults *faults) {
-    Coulomb *coulomb = &model->coulomb;
+// `allowed` is for both errors together. A mesh has whole and fast sizes, so it is finer than it must be, and the
+// splitting then moves to make use of that.
+static bool choose_plan(Setting *group, const EwaldSystem *system, double allowed, Arena *arena, Coulomb *coulomb,
+                        MeshPlan *plan, Faults *faults) {
     const int order = (int)setting_integer(group, "order");
     if (order == 7) {
         setting_fault(faults, setting_find(group, "order"), "must be 4, 5, 6 or 8");
         return false;
     }
-    MeshPlan plan = cheapest_mesh(sums, &model->box, coulomb->splitting, order, allowed);
-    setting_numbers(setting_list_or(arena, group, "grid", 3, plan.points), 3, plan.points);
-    coulomb->order = plan.order = (int)setting_real_or(arena, group, "order", plan.order);
-    const double points = plan.points[0] * plan.points[1] * plan.points[2];
+    // A dilute system would need no screening at all by the estimate, which assumes some.
+    const double least = sqrt(-log(setting_real(group, "accuracy")) / 2) / coulomb->cutoff;
+    const double given = setting_real(group, "splitting");
+    const double splitting = given > 0 ? given : fmax(least, splitting_for(system, SHARE_OF_PAIRS * allowed));
+    if (splitting * coulomb->cutoff > MAX_SCREENING) {
+        setting_fault(faults, group,
+                      "the splitting times the cutoff is %.3g, over the limit of %g; lower the splitting, "
+                      "or ask for less accuracy",
+                      splitting * coulomb->cutoff, MAX_SCREENING);
+        return false;
+    }
+    *plan = cheapest_mesh(system, splitting, order, sqrt(1 - SHARE_OF_PAIRS * SHARE_OF_PAIRS) * allowed);
+    setting_numbers(setting_list_or(arena, group, "grid", 3, plan->points), 3, plan->points);
+    coulomb->order = plan->order = (int)setting_real_or(arena, group, "order", plan->order);
+    coulomb->splitting =
+        setting_real_or(arena, group, "splitting",
+                        fmin(best_splitting(system, plan, splitting), MAX_SCREENING / coulomb->cutoff * (1 - 1e-9)));
+    return true;
+}
+
+static bool load_mesh(const Setting *group, const EwaldSystem *system, const MeshPlan *plan, Coulomb *coulomb,
+                      Faults *faults) {
+    const double points = plan->points[0] * plan->points[1] * plan->points[2];
     if (points > MAX_MESH_POINTS) {
         setting_fault(faults, group,
                       "the mesh would have %.3g points, over the limit of %g; raise the cutoff, ask for "
@@ -93,18 +98,22 @@ static bool load_mesh(Setting *group, const ChargeSums *sums, double allowed, Ar
         return false;
     }
     for (int axis = 0; axis < 3; axis++)
-        coulomb->spacing[axis] = box_edge_length(&model->box, axis) / plan.points[axis];
-    const MeshError errors = mesh_error(sums, &model->box, coulomb->splitting, &plan);
+        coulomb->spacing[axis] = box_edge_length(&system->box, axis) / plan->points[axis];
+    // Validation judges every atom, and an ion among neutral molecules errs as a lone charge does.
+    EwaldSystem lone = *system;
+    lone.spectrum = lone_charge_spectrum(system->cutoff);
+    const MeshError errors = mesh_error(&lone, coulomb->splitting, plan);
     coulomb->mesh_force_error = coulomb->constant * errors.force;
     coulomb->mesh_energy_error = coulomb->constant * errors.energy;
     return true;
 }
 
 // The resolved deck spells out the splitting and the mesh, and they stay when its accuracy is edited.
-static void note_accuracy(const Setting *group, const ChargeSums *sums, MdProblem *md) {
+static void note_accuracy(const Setting *group, const EwaldSystem *system, const MeshPlan *plan, MdProblem *md) {
     const Coulomb *coulomb = &md->model.coulomb;
-    const double real = coulomb->constant * screening_error(sums, &md->model.box, coulomb->cutoff, coulomb->splitting);
-    const double accuracy = hypot(real, coulomb->mesh_force_error) / md->units->coulomb_constant;
+    const double accuracy =
+        hypot(screening_error(system, coulomb->splitting), mesh_error(system, coulomb->splitting, plan).force) /
+        setting_real(group, "dielectric");
     if (accuracy > setting_real(group, "accuracy")) {
         setting_note(group,
                      "with this splitting, order and grid the accuracy is "
@@ -170,12 +179,12 @@ static double crowding_of(const Atoms *atoms, const ChargeSums *sums, double cut
     return (double)cell_count * pairs / (sums->squares * sums->squares);
 }
 
-// The error that the estimates may give for each of the two sums, without Coulomb's constant.
+// The error that the estimates may give for the two sums together, without Coulomb's constant.
 static double allowed_error(const Setting *group, const ChargeSums *sums, const MdProblem *md) {
     const double accuracy = setting_real(group, "accuracy");
     const double crowding = crowding_of(&md->atoms, sums, md->model.coulomb.cutoff);
-    const double aim = crowding > LEAST_CROWDING ? fmax(accuracy / sqrt(crowding), BEST_ACCURACY) : accuracy;
-    return SHARE_OF_ERROR * aim * setting_real(group, "dielectric");
+    const double aim = fmax(accuracy / sqrt(fmax(crowding, 1)), BEST_ACCURACY);
+    return SHARE_OF_ACCURACY * aim * setting_real(group, "dielectric");
 }
 
 void md_load_coulomb(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
@@ -191,11 +200,15 @@ void md_load_coulomb(Setting *md_group, Arena *arena, MdProblem *md, Faults *fau
                   .cutoff = setting_real_or(arena, group, "cutoff", model->cutoff),
                   .max_k_squared = setting_integer(group, "waves")};
     model->cutoff = fmax(model->cutoff, model->coulomb.cutoff);
-    const double allowed = allowed_error(group, &sums, md);
-    if (!load_splitting(group, &sums, allowed, arena, model, faults) ||
-        !load_mesh(group, &sums, allowed, arena, model, faults))
+    const EwaldSystem system = {.sums = sums,
+                                .spectrum = md_charge_spectrum(md, &sums, model->coulomb.cutoff),
+                                .box = model->box,
+                                .cutoff = model->coulomb.cutoff};
+    MeshPlan plan;
+    if (!choose_plan(group, &system, allowed_error(group, &sums, md), arena, &model->coulomb, &plan, faults) ||
+        !load_mesh(group, &system, &plan, &model->coulomb, faults))
         return;
-    note_accuracy(group, &sums, md);
+    note_accuracy(group, &system, &plan, md);
     setting_reading(group, "Coulomb forces are by particle-mesh Ewald, with a cutoff of %g and splines of order %d",
                     model->coulomb.cutoff, model->coulomb.order);
     const double alpha = model->coulomb.splitting;

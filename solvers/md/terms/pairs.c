@@ -237,5 +237,11 @@ void md_check_box_size(const Setting *pair_group, const MdProblem *md, Faults *f
 }
 
 double md_default_skin(const MdProblem *md) {
-    return (md->model.coulomb.charge ? 0.5 : styles[md->pair_style]->skin) * md->model.length_scale;
+    const MdModel *model = &md->model;
+    if (!model->coulomb.charge) return styles[md->pair_style]->skin * model->length_scale;
+    // A force field's polar hydrogens have tiny cores, which say nothing of how far atoms move.
+    double largest = 0;
+    for (int k = 0; model->pairs && k < model->type_count * model->type_count; k++)
+        largest = fmax(largest, model->pairs[k].epsilon > 0 ? lj_core(&model->pairs[k]) : 0);
+    return fmax(0.5 * model->length_scale, fmin(0.5 * largest, 0.16 * model->cutoff));
 }

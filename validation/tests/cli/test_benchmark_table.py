@@ -50,7 +50,7 @@ class Tree:
     def __init__(self, root):
         self.root, self.page, program = root, root / "docs" / "performance.md", root / "fake"
         peers = shutil.copytree(ROOT / "validation" / "peers", root / "validation" / "peers")
-        for script in ("md_lj", "md_water", "stencils", "convolution", "conv_file"):
+        for script in ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file"):
             (peers / f"{script}.py").write_text(FAKE_PEER)
         program.write_text(f"#!{sys.executable}{FAKE_PROGRAM}")
         program.chmod(0o755)
