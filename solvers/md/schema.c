@@ -115,7 +115,7 @@ static const Key md_keys[] = {
      .help = "How far neighbour lists reach past the cutoff. It affects speed and rounding, never which pairs count.",
      .derived = "0.4 of the least sigma or its like; with charges, 0.16 of the cutoff, kept between half the least and "
                 "half the largest sigma; for eam, 0.25 of the nearest neighbours' distance",
-     .default_edition = 2, .range = AT_LEAST(0)},
+     .default_edition = 3, .range = AT_LEAST(0)},
     {"frozen_list", KEY_BOOL,
      .help =
          "Build the neighbour lists once and never again, as some published timings do. The status is then inexact.",

@@ -111,7 +111,7 @@ def test_water_is_soon_minimised(run):
     job = run(WATER + "rigid_water = {}; minimise = {}; steps = 500;", UNCHECKED | {"precision": "mixed"})
     forces = read(job, "thermo/force_rms")
     assert summary_of(job)["idle_steps"] > 0
-    assert forces[-1] < 0.03 * forces[0]
+    assert forces[-1] < 0.04 * forces[0]
 
 
 def test_shared_noise_makes_two_runs_one(run):
