@@ -51,18 +51,25 @@ __global__ void __launch_bounds__(BONDED_BLOCK_SIZE)
     TileWork work = {&system.constants, &tables, positions, edges, slots, 0, GPU_TILE_SLOTS};
     FastReal force[3] = {}, totals[BONDED_TOTAL_COUNT] = {};
     const int lane = static_cast<int>(threadIdx.x % WARP_SIZE);
+    const bool adds_totals = WANTS_TOTALS && takes_totals(system, slot, step);
     do {
         __syncthreads();
         for (uint32_t k = threadIdx.x / WARP_SIZE; k < tile.batch_count; k += BONDED_WARPS) {
             const Batch batch = load_row(tables.batches + tile.first_batch + k);
-            if (lane < batch.size) work_out_batch(&work, &batch, lane, lane + 1, WANTS_TOTALS ? totals : nullptr);
+            if (lane >= batch.size) continue;
+            // Two calls, since a pointer that is chosen at run time would move `totals` out of registers.
+            if (adds_totals) {
+                work_out_batch(&work, &batch, lane, lane + 1, totals);
+            } else {
+                work_out_batch(&work, &batch, lane, lane + 1, nullptr);
+            }
         }
         __syncthreads();
         if (has_atom) add_slots(&work, own, force);
         work.first_slot += GPU_TILE_SLOTS;
     } while (work.first_slot < slot_count);
     for (int axis = 0; has_atom && axis < 3; axis++) *other_force(system, place, axis) = force[axis];
-    if (WANTS_TOTALS && takes_totals(system, slot, step)) contribute_tile(system, totals);
+    if (adds_totals) contribute_tile(system, totals);
 }
 
 bool enqueue_bonded_forces(const System &system, int slot, bool wants_totals, cudaStream_t stream, Error *error) {
