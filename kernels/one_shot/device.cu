@@ -10,7 +10,7 @@
 struct DeviceArrays {
     Workspace *space;
     DeviceArena arena;
-    int64_t offsets[MAX_INPUTS + 1], set_bytes;
+    int64_t offsets[MAX_TASK_INPUTS + 1], set_bytes;
     char *first_set, *other_sets;
     int64_t set_count, runs;
 };
@@ -23,21 +23,21 @@ int64_t aligned(int64_t bytes) { return divide_up(bytes, ALIGNMENT) * ALIGNMENT;
 
 void use_set(DeviceArrays &arrays, int64_t index) {
     char *set = index == 0 ? arrays.first_set : arrays.other_sets + (index - 1) * arrays.set_bytes;
-    for (int k = 0; k < MAX_INPUTS; k++) arrays.space->inputs[k] = set + arrays.offsets[k];
-    arrays.space->result = set + arrays.offsets[MAX_INPUTS];
+    for (int k = 0; k < MAX_TASK_INPUTS; k++) arrays.space->inputs[k] = set + arrays.offsets[k];
+    arrays.space->result = set + arrays.offsets[MAX_TASK_INPUTS];
 }
 
 bool set_up(DeviceArrays &arrays, int64_t work_bytes, Error *error) {
     Workspace &space = *arrays.space;
     const auto &inputs = space.task->inputs;
-    for (int k = 0; k < MAX_INPUTS; k++) arrays.offsets[k + 1] = arrays.offsets[k] + aligned(inputs[k].bytes);
-    arrays.set_bytes = arrays.offsets[MAX_INPUTS] + aligned(space.task->result_bytes);
+    for (int k = 0; k < MAX_TASK_INPUTS; k++) arrays.offsets[k + 1] = arrays.offsets[k] + aligned(inputs[k].bytes);
+    arrays.set_bytes = arrays.offsets[MAX_TASK_INPUTS] + aligned(space.task->result_bytes);
     arrays.set_count = 1;
     char *work = nullptr;
     bool ok = CUDA_OK(cudaStreamCreateWithFlags(&space.stream, cudaStreamNonBlocking), error) &&
               device_new(arrays.arena, arrays.first_set, arrays.set_bytes, space.stream, error) &&
               (work_bytes == 0 || device_new(arrays.arena, work, work_bytes, space.stream, error));
-    for (int k = 0; ok && k < MAX_INPUTS && inputs[k].values; k++)
+    for (int k = 0; ok && k < MAX_TASK_INPUTS && inputs[k].values; k++)
         ok = copy_and_wait(arrays.first_set + arrays.offsets[k], inputs[k].values, inputs[k].bytes, space.stream, error);
     space.work = work;
     if (ok) use_set(arrays, 0);

@@ -7,7 +7,7 @@
 
 C_LINKAGE_BEGIN
 
-enum { MAX_INPUTS = 2 };
+enum { MAX_TASK_INPUTS = 2 };
 
 // A solver lists its methods once, as X(ENUMERATOR, "name", is_deterministic), starting with "auto".
 #define METHOD_ENUMERATOR(enumerator, name, is_deterministic) enumerator,
@@ -18,7 +18,7 @@ typedef struct {
     struct {
         const void *values; // on the host, row-major; NULL if the solver has fewer inputs
         int64_t bytes;
-    } inputs[MAX_INPUTS];
+    } inputs[MAX_TASK_INPUTS];
     int64_t result_bytes; // of all result arrays, which lie end to end
 } ArrayTask;
 
@@ -29,7 +29,7 @@ typedef struct {
     int method; // never "auto"
     int threads;
     struct CUstream_st *stream; // a cudaStream_t, on which all the GPU's work goes
-    const void *inputs[MAX_INPUTS];
+    const void *inputs[MAX_TASK_INPUTS];
     void *result;
     void *work;  // zeroed once, before `prepare`
     void *state; // the kernels' own, such as a library's handle

@@ -16,7 +16,7 @@ typedef struct {
 
 static int64_t input_bytes(const ArrayTask *task) {
     int64_t bytes = 0;
-    for (int k = 0; k < MAX_INPUTS; k++) bytes += task->inputs[k].bytes;
+    for (int k = 0; k < MAX_TASK_INPUTS; k++) bytes += task->inputs[k].bytes;
     return bytes;
 }
 
@@ -58,7 +58,7 @@ static bool allocate(Instance *instance, Backend backend, Error *error) {
         instance->device = device_arrays_create(space, instance->work_bytes, error);
         return instance->device;
     }
-    for (int k = 0; k < MAX_INPUTS; k++) space->inputs[k] = space->task->inputs[k].values;
+    for (int k = 0; k < MAX_TASK_INPUTS; k++) space->inputs[k] = space->task->inputs[k].values;
     space->result = ARENA_NEW(&instance->arena, char, space->task->result_bytes);
     space->work = ARENA_NEW(&instance->arena, char, instance->work_bytes);
     return arena_ok(&instance->arena, error);
