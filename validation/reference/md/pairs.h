@@ -20,7 +20,8 @@ typedef struct {
 MD_PAIR_STYLES(DECLARE_PAIR_REFERENCE)
 
 // A formula with the pair's cutoff, shift and weight.
-static inline Radial cut_off(const System *system, PairFormula *formula, const Pair *pair) {
+__attribute__((always_inline)) static inline Radial cut_off(const System *system, PairFormula *formula,
+                                                            const Pair *pair) {
     const int types = pair_of(system, pair->i, pair->j);
     const double cutoff = cutoff_of_pair(&system->model, types);
     if (pair->r >= cutoff) return (Radial){0};

@@ -17,7 +17,8 @@ static inline Point force_switched_power(const LjSwitch *own, int p, double r) {
     return (Point){power - a * s * s * s / 3 - b * s * s * s * s / 4 - c, -p * power / r - a * s * s - b * s * s * s};
 }
 
-static Point switched_lj_at(const LjSwitch *own, const LjCoefficients *pair, double r) {
+// Out of line, so that the plain formula stays small enough to be inlined in the loop over pairs.
+__attribute__((noinline)) static Point switched_lj_at(const LjSwitch *own, const LjCoefficients *pair, double r) {
     if (own->kind == SWITCH_FORCE) {
         const double s6 = square(pair->sigma * pair->sigma * pair->sigma), b = 4 * pair->epsilon * s6, a = b * s6;
         const Point high = force_switched_power(own, 12, r), low = force_switched_power(own, 6, r);
