@@ -15,10 +15,9 @@ __device__ __forceinline__ void with_listed_body(const System &system, Phase pha
     Body body;
     uint32_t places[MAX_CLUSTER_ATOMS] = {};
     describe_body(&body, FORM, &terms);
-    FOR_EACH_MEMBER (k, &body, FORM)
-        places[k] = system.place_of_atom[terms.atoms[k]];
-    FOR_EACH_MEMBER (k, &body, FORM) {
-        body.atoms[k] = load_atom(system, system.atoms, places[k]);
+    FOR_EACH_MEMBER(k, &body, FORM) places[k] = system.place_of_atom[terms.atoms[k]];
+    FOR_EACH_MEMBER(k, &body, FORM) {
+        body.atoms[k] = load_atom(system.atoms, places[k]);
         load_force(system, places[k], body.force[k]);
     }
     catch_up(&body, FORM, &system.constants, &system.control->drive, phase);
@@ -27,7 +26,7 @@ __device__ __forceinline__ void with_listed_body(const System &system, Phase pha
 
 // The atom at this place, in a model without a table of bodies.
 __device__ __forceinline__ Body lone_body(const System &system, Phase phase, uint32_t place, const FastReal force[3]) {
-    const Atom atom = load_atom(system, system.atoms, place);
+    const Atom atom = load_atom(system.atoms, place);
     Body body;
     make_lone_body(&body, &system.tables, &atom, force);
     catch_up(&body, LONE_ATOM, &system.constants, &system.control->drive, phase);
@@ -36,7 +35,8 @@ __device__ __forceinline__ Body lone_body(const System &system, Phase phase, uin
 
 // Calls use(body, form, places) if this thread has a body. The form is a constant of a type of its own. Clusters need
 // many registers, so a model without a table of bodies has kernels of its own.
-template <bool HAS_TABLE, class Use> __device__ __forceinline__ void with_body(const System &system, Phase phase, Use use) {
+template <bool HAS_TABLE, class Use>
+__device__ __forceinline__ void with_body(const System &system, Phase phase, Use use) {
     const int64_t index = thread_index();
     if (index >= system.tables.body_count) return;
     if constexpr (HAS_TABLE) {
@@ -57,14 +57,13 @@ template <bool HAS_TABLE, class Use> __device__ __forceinline__ void with_body(c
 __device__ __forceinline__ FastReal advance_body(const System &system, Phase phase, Body &body, BodyForm form,
                                                  const uint32_t *places) {
     Anchor anchors[MAX_CLUSTER_ATOMS];
-    FOR_EACH_MEMBER (k, &body, form)
-        anchors[k] = load_row(system.anchors + places[k]);
+    FOR_EACH_MEMBER(k, &body, form) anchors[k] = load_row(system.anchors + places[k]);
     FastReal work = 0;
     const Drift outcome =
         move_body(&body, form, anchors, &system.constants, &system.control->drive, phase, system.images, &work);
     report_drift(system, outcome, body.atoms[0].index, phase.step);
-    FOR_EACH_MEMBER (k, &body, form) {
-        store_motion(system, system.atoms, places[k], body.atoms[k]);
+    FOR_EACH_MEMBER(k, &body, form) {
+        store_atom(system.atoms, places[k], body.atoms[k]);
         system.sites(phase.step + 1)[places[k]] = site_of(&body.atoms[k], &system.constants);
     }
     return work;
@@ -114,8 +113,7 @@ __global__ void __launch_bounds__(BLOCK_SIZE) move_bodies(const __grid_constant_
     FastReal work = 0;
     with_body<HAS_TABLE>(system, phase, [&](Body &body, auto form, const uint32_t *places) {
         work = advance_body(system, phase, body, form.value, places);
-        FOR_EACH_MEMBER (k, &body, form.value)
-            clear_force(system, places[k]);
+        FOR_EACH_MEMBER(k, &body, form.value) clear_force(system, places[k]);
     });
     conclude_in_last_block(system, phase, work);
 }

@@ -47,7 +47,8 @@ __global__ void __launch_bounds__(BONDED_BLOCK_SIZE)
     const uint32_t place = has_atom ? system.place_of_atom[tile.first_atom + threadIdx.x] : 0;
     const uint32_t slot_count = slots_of_atom(&tables, &tile, tile.atom_count - 1).end;
 
-    const Positions positions = {system.atoms.position, 1, system.atom_count, system.place_of_atom};
+    const Positions positions = {system.atoms.particles->position, sizeof(Particle) / sizeof(uint64_t), 1,
+                                 system.place_of_atom};
     TileWork work = {&system.constants, &tables, positions, edges, slots, 0, GPU_TILE_SLOTS};
     FastReal force[3] = {}, totals[BONDED_TOTAL_COUNT] = {};
     const int lane = static_cast<int>(threadIdx.x % WARP_SIZE);

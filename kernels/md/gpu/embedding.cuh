@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(BLOCK_SIZE)
                                      ? static_cast<FastReal>(static_cast<double>(take_density<long long>(system, i)) *
                                                              system.density_quantum)
                                      : take_density<FastReal>(system, i);
-        embedding = embedding_at(&system.tables, system.atoms.kind[i], density);
+        embedding = embedding_at(&system.tables, system.atoms.particles[i].kind, density);
         system.embedding_slopes[i] = embedding.slope;
         if (system.constants.loop == LOOP_EMBEDDED) system.sites(step)[i].kind = lanes_to_bits(embedding.slope);
     }

@@ -19,7 +19,7 @@ bool fetch_control(Engine &engine, Error *error) {
 bool clear_forces(Engine &engine, Error *error) {
     engine.is_measured = false;
     const size_t bytes = engine.model->atom_count * FORCE_BYTES_PER_ATOM;
-    return engine.system.reduction == REDUCTION_TREE ||
+    return (engine.system.reduction == REDUCTION_TREE && !engine.system.has_fixed_forces) ||
            CUDA_OK(cudaMemsetAsync(engine.system.forces, 0, bytes, engine.stream), error);
 }
 
@@ -39,7 +39,8 @@ bool settle(Engine &engine, Error *error) {
 bool enqueue_batches(Engine &engine, int64_t target, Error *error) {
     const int64_t remaining = target - engine.control.step;
     const int64_t typical = llround(fmin(engine.steps_per_list, MAX_SLOTS));
-    const auto slots = static_cast<int>(min_int64(slots_for(engine.system, min_int64(typical + 1, remaining)), MAX_SLOTS));
+    const auto slots =
+        static_cast<int>(min_int64(slots_for(engine.system, min_int64(typical + 1, remaining)), MAX_SLOTS));
     const auto enqueue = [&] { return enqueue_batch(engine, slots, error); };
     if (!engine.batches[slots] && !capture_graph(engine.stream, enqueue, &engine.batches[slots], error)) return false;
     bool ok = launch(set_target, 1, 1, engine.stream, error, engine.system.control, target);
@@ -102,7 +103,6 @@ bool load(void *opaque, const MdState *state, Error *error) {
     engine.control.is_stale = true;
     engine.control.drive = drive_of_state(state);
     return copy_and_wait(engine.system.images, state->image, 3 * word_bytes, engine.stream, error) &&
-           copy_and_wait(engine.system.atoms.kind, engine.system.tables.kinds, word_bytes, engine.stream, error) &&
            clear_forces(engine, error) && send_control(engine, error) &&
            launch(start_drive, 1, 1, engine.stream, error, engine.system) && fetch_control(engine, error) &&
            (is_exact ? restore(engine, state, error)
@@ -128,7 +128,8 @@ bool measure(void *opaque, double totals[TOTAL_COUNT], Error *error) {
 bool export_field(Engine &engine, MdField field, int64_t first, int64_t count, Error *error) {
     double totals[TOTAL_COUNT], *buffer = engine.field_buffer();
     return (field > FIELD_ANCHOR || measure(&engine, totals, error)) &&
-           (field < FIELD_ANCHOR ? engine.run(FOR_BODIES_OF(engine, export_rows), engine.body_threads(), error, field, first, count, buffer)
+           (field < FIELD_ANCHOR ? engine.run(FOR_BODIES_OF(engine, export_rows), engine.body_threads(), error, field,
+                                              first, count, buffer)
                                  : engine.run(export_exact_rows, engine.atom_threads(), error, field, first, count,
                                               reinterpret_cast<uint64_t *>(buffer)));
 }

@@ -9,29 +9,30 @@ __global__ void start_drive(const __grid_constant__ System system) {
     resume_box_motion(&system.control->drive, &system.constants);
 }
 
-// `values` is [atom_count][3], by atom index. The images and kinds are in place already.
+// `values` is [atom_count][3], by atom index. The images are in place already.
 __global__ void import_field(const System system, MdField field, const double *values) {
     const int64_t i = thread_index();
     if (i >= system.atom_count) return;
-    Atom atom = load_atom(system, system.atoms, i);
+    Atom atom = load_atom(system.atoms, i);
     atom.index = static_cast<uint32_t>(i);
+    atom.kind = system.tables.kinds[i];
     if (field == FIELD_POSITION) {
         place_atom(&atom, &system.constants, &system.control->drive.present.metric, values + 3 * i,
                    system.images + 3 * i);
     } else {
         for (int axis = 0; axis < 3; axis++) atom.velocity[axis] = static_cast<Real>(values[3 * i + axis]);
     }
-    store_atom(system, system.atoms, i, atom);
+    store_atom(system.atoms, i, atom);
 }
 
 // The same for an exact field. Anchors come first, while the atoms are in the order of their indices.
 __global__ void import_exact_rows(const System system, MdField field, const uint64_t *words) {
     const int64_t i = thread_index();
     if (i >= system.atom_count) return;
-    Atom atom = load_atom(system, system.atoms, i);
-    if (field == FIELD_ANCHOR) atom.index = static_cast<uint32_t>(i);
+    Atom atom = load_atom(system.atoms, i);
+    if (field == FIELD_ANCHOR) atom.index = static_cast<uint32_t>(i), atom.kind = system.tables.kinds[i];
     import_exact_field(&atom, field, words + 3 * int64_t{atom.index});
-    store_atom(system, system.atoms, i, atom);
+    store_atom(system.atoms, i, atom);
     system.sites(system.control->step)[i] = site_of(&atom, &system.constants);
 }
 
@@ -39,7 +40,7 @@ __global__ void import_exact_rows(const System system, MdField field, const uint
 __global__ void export_exact_rows(const System system, MdField field, int64_t first, int64_t count, uint64_t *words) {
     const int64_t i = thread_index();
     if (i >= system.atom_count) return;
-    const Atom atom = load_atom(system, system.atoms, i);
+    const Atom atom = load_atom(system.atoms, i);
     if (is_in_rows(&atom, first, count))
         export_exact_field(&atom, &system.anchors[i], field, words + 3 * (atom.index - first));
 }

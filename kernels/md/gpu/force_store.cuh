@@ -1,9 +1,10 @@
 // Forces in device memory, between the kernel that finds them and the one that uses them.
 //
 // Floats are kept four to an atom, which one vector atomic can update. 64-bit values are kept by
-// component, so that the scalar atomics of neighbouring threads share cache sectors.
+// component, so that the scalar atomics of neighbouring threads share cache sectors. They are integers with the method
+// `atomic_fixed`, and with half lists of clusters.
 //
-// Bonded terms and the mesh run beside the pairs, and so they have a store of their own, which is [3][atom_count].
+// Bonded terms and the mesh run beside the pairs, and so they have a store of their own, which is [atom_count][4].
 #pragma once
 
 #include "kernels/md/gpu/system.cuh"
@@ -32,15 +33,14 @@ __device__ __forceinline__ void add_force(const System &system, uint32_t i, cons
 }
 
 __device__ __forceinline__ FastReal *other_force(const System &system, int64_t i, int axis) {
-    return system.other_forces + axis * int64_t{system.atom_count} + i;
+    return system.other_forces + 4 * i + axis;
 }
 
 __device__ __forceinline__ void load_force(const System &system, int64_t i, FastReal force[3]) {
     for (int axis = 0; axis < 3; axis++) {
-        force[axis] = system.reduction == REDUCTION_ATOMIC_FIXED
-                          ? static_cast<FastReal>(*force_component<long long>(system, i, axis)) *
-                                static_cast<FastReal>(system.force_quantum)
-                          : *force_component<FastReal>(system, i, axis);
+        force[axis] = system.has_fixed_forces ? static_cast<FastReal>(*force_component<long long>(system, i, axis)) *
+                                                    static_cast<FastReal>(system.force_quantum)
+                                              : *force_component<FastReal>(system, i, axis);
         if (system.other_forces) force[axis] += *other_force(system, i, axis);
     }
 }
@@ -48,7 +48,7 @@ __device__ __forceinline__ void load_force(const System &system, int64_t i, Fast
 // Atomics need zeros to add to.
 __device__ __forceinline__ void clear_force(const System &system, int64_t i) {
     for (int axis = 0; axis < 3; axis++) {
-        if (system.reduction == REDUCTION_ATOMIC_FIXED) *force_component<long long>(system, i, axis) = 0;
+        if (system.has_fixed_forces) *force_component<long long>(system, i, axis) = 0;
         if (system.reduction == REDUCTION_ATOMIC) *force_component<FastReal>(system, i, axis) = 0;
     }
 }

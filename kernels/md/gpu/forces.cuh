@@ -31,8 +31,9 @@ __device__ __forceinline__ void for_each_neighbour(const System &system, const A
                                                    const Site &own, Visit visit) {
     FastReal scale[TRIANGLE_SIZE];
     for (int k = 0; k < TRIANGLE_SIZE; k++)
-        scale[k] = LOOP == LOOP_PLAIN && !system.constants.barostat.is_on ? system.constants.metric.site_scale[k]
-                                      : system.control->drive.present.metric.site_scale[k];
+        scale[k] = LOOP == LOOP_PLAIN && !system.constants.barostat.is_on
+                       ? system.constants.metric.site_scale[k]
+                       : system.control->drive.present.metric.site_scale[k];
     const uint32_t lanes = 1U << system.list.lane_bits;
     const uint4 *group = thread.groups;
     // The list is read once a step, so it streams past the caches; the next group is always on its way.
@@ -82,6 +83,35 @@ __device__ __forceinline__ void gather_force(const System &system, const AtomThr
     sum_over_lanes(system, force);
 }
 
+// How a kernel that takes a whole step gets the force on its thread's atom. cluster_forces.cuh has another way.
+template <PairLoop LOOP> class AtomGather {
+  public:
+    // Under a thermostat the code that steers runs in one thread, so it may as well spill as take registers from the
+    // pair loop.
+    static constexpr int BLOCKS_PER_SM = 0, DRIVEN_BLOCKS_PER_SM = FAST_REAL_BITS == 64 ? 5 : 8;
+
+    // It reads only the lists, so it can come before slot_runs.
+    __device__ explicit AtomGather(const System &system) : system_(system), thread_(this_thread(system)) {}
+
+    __device__ uint32_t place() const { return thread_.atom; }
+    __device__ bool is_leader() const { return thread_.is_leader; }
+
+    __device__ __forceinline__ void find(int64_t step, FastReal force[3]) const {
+        gather_force<LOOP>(system_, thread_, step, nullptr, force);
+    }
+
+    // `stress` gets this thread's share of the virial's diagonal.
+    __device__ __forceinline__ void find(int64_t step, FastReal force[3], FastReal stress[3]) const {
+        FastReal totals[PAIR_TOTAL_COUNT] = {};
+        gather_force<LOOP == LOOP_PLAIN ? LOOP_LJ : LOOP>(system_, thread_, step, totals, force);
+        for (int axis = 0; axis < 3; axis++) stress[axis] = totals[TOTAL_VIRIAL_TENSOR + axis] / 2; // met twice
+    }
+
+  private:
+    const System &system_;
+    AtomThread thread_;
+};
+
 // Half list: every pair is computed once, and its reaction is added to the neighbour atomically.
 template <PairLoop LOOP>
 __device__ __forceinline__ void scatter_force(const System &system, const AtomThread &thread, int64_t step,
@@ -117,7 +147,7 @@ __device__ __forceinline__ void scatter_fixed_force(const System &system, const 
         }
         add_force(system, j, reaction);
     });
-    if (!is_in_range) report_runaway(system, system.atoms.index[thread.atom], step);
+    if (!is_in_range) report_runaway(system, system.atoms.particles[thread.atom].index, step);
     sum_over_lanes(system, force);
     if (thread.is_leader) add_force(system, thread.atom, force);
 }

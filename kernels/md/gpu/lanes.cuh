@@ -27,6 +27,8 @@ template <class Row> POINTWISE Row load_row(const Row *from) {
     return row;
 }
 
+POINTWISE void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 template <class Row> POINTWISE void lanes_rows(const Row *table, WordLanes index, Lanes columns[4]) {
     const Row row = load_row(table + static_cast<uint32_t>(index));
     memcpy(columns, &row, sizeof row);

@@ -9,7 +9,7 @@ namespace {
 class SpecialPairs {
   public:
     __device__ SpecialPairs(const System &system, uint32_t atom) {
-        const int64_t *start = system.tables.special_start + system.atoms.index[atom];
+        const int64_t *start = system.tables.special_start + system.atoms.particles[atom].index;
         first_ = system.tables.special_partners + start[0];
         end_ = system.tables.special_partners + start[1];
         for (const uint32_t *partner = first_; partner < end_; partner++) {
@@ -85,8 +85,8 @@ __global__ void __launch_bounds__(BLOCK_SIZE, LISTING_BLOCKS) list_neighbours(co
     const auto i = static_cast<uint32_t>(thread_index());
     const CellGrid &grid = system.constants.grid;
     const uint32_t lowest = system.reduction == REDUCTION_TREE ? 0 : i + 1;
-    uint64_t position[3];
-    load_position(system, system.atoms, i, position);
+    const Particle particle = system.atoms.particles[i];
+    const uint64_t *position = particle.position;
     const Anchor own = anchor_at(position, 0);
     int cell[3];
     float within[3];

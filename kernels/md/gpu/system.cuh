@@ -7,7 +7,8 @@
 #pragma once
 
 #include "kernels/md/constraints/body.h"
-#include "kernels/runtime/cuda_support.cuh"
+#include "kernels/md/gpu/clusters.cuh"
+#include "kernels/md/gpu/early_launch.cuh"
 
 namespace {
 
@@ -21,14 +22,14 @@ constexpr int TOTAL_LIST_GROUPS = TOTAL_COUNT, TOTAL_STEERING = TOTAL_COUNT + 1,
 enum Source { FROM_PAIRS, FROM_BONDED, FROM_KSPACE, FROM_BODIES, SOURCE_COUNT };
 
 struct Control {
-    int64_t step;        // of slot 0
-    int64_t stop;        // lowering it to the next step never changes the test of a running kernel
-    int64_t target;      // where the host wants the run to pause
-    int64_t loaded_step; // the one step at which stored velocities are not half a step behind
-    int64_t steered_steps; // one more than the last step that fused_driven_step has steered
+    int64_t step;             // of slot 0
+    int64_t stop;             // lowering it to the next step never changes the test of a running kernel
+    int64_t target;           // where the host wants the run to pause
+    int64_t loaded_step;      // the one step at which stored velocities are not half a step behind
+    int64_t steered_steps;    // one more than the last step that fused_driven_step has steered
     uint32_t finished_blocks; // see is_last_block
     uint32_t runaway;
-    uint32_t longest_list; // in groups, where that overflowed; otherwise 0
+    uint32_t longest_list; // in groups, or a cluster's in entries, where that overflowed; otherwise 0
     bool is_stale;
     bool has_outgrown_box;
     bool is_halted; // until the host has handled an outgrown box, a list overflow or a runaway atom
@@ -39,11 +40,15 @@ struct Control {
     uint64_t clock, list_nanoseconds, step_nanoseconds;
 };
 
-// One array for each component, so that a warp's accesses coalesce.
+// One cache sector, since bodies, bonded terms and the sort all reach atoms out of order.
+struct Particle {
+    alignas(32) uint64_t position[3];
+    uint32_t index, kind;
+};
+
 struct AtomArrays {
-    uint64_t *position; // [3][atom_count]
-    Real *velocity;     // [3][atom_count]
-    uint32_t *index, *kind;
+    Particle *particles;
+    Real *velocity; // [atom_count][3]
 };
 
 // Neighbours come in groups of four, one 16-byte load, padded with the atom's own index. The `lanes`
@@ -60,11 +65,22 @@ struct NeighbourList {
     }
 };
 
+struct CellArrival {
+    alignas(8) uint32_t cell;
+    uint32_t order; // among that cell's atoms
+};
+
+struct CellMember {
+    alignas(8) uint32_t old_place;
+    uint32_t atom_index;
+};
+
 // Passed to every kernel by value.
 struct System {
     MdConstants constants;
     uint32_t atom_count;
     Reduction reduction, totals_reduction;
+    bool has_fixed_forces; // see force_store.cuh
     double force_quantum, total_quantum, density_quantum;
     MdTables tables;
     Control *control;
@@ -81,8 +97,11 @@ struct System {
     uint32_t source_start[SOURCE_COUNT + 1];
 
     Anchor *anchors;
-    uint32_t *cell_count, *cell_start, *arrival;
-    NeighbourList list;
+    uint32_t *cell_count, *chunk_count, *cell_start; // see sort.cuh
+    CellArrival *arrivals;
+    CellMember *cell_members;
+    NeighbourList list; // unless there are clusters
+    ClusterList clusters;
 
     __device__ Site *sites(int64_t step) const { return step % 2 == 0 ? even_sites : odd_sites; }
 };
@@ -91,6 +110,7 @@ struct System {
 constexpr int PRESENT = -1;
 
 __device__ __forceinline__ bool slot_runs(const System &system, int slot, int64_t &step) {
+    await_previous_kernel();
     step = system.control->step + max(slot, 0);
     return slot == PRESENT || step < system.control->stop;
 }
@@ -101,6 +121,7 @@ __device__ __forceinline__ bool takes_totals(const System &system, int slot, int
 }
 
 __device__ __forceinline__ bool rebuild_runs(const System &system) {
+    await_previous_kernel();
     return system.control->is_stale && !system.control->is_halted;
 }
 
@@ -117,33 +138,23 @@ __device__ __forceinline__ void report_drift(const System &system, Drift outcome
     }
 }
 
-__device__ __forceinline__ void load_position(const System &system, const AtomArrays &arrays, int64_t i,
-                                              uint64_t position[3]) {
-    for (int axis = 0; axis < 3; axis++) position[axis] = arrays.position[axis * int64_t{system.atom_count} + i];
-}
-
-__device__ __forceinline__ Atom load_atom(const System &system, const AtomArrays &arrays, int64_t i) {
+__device__ __forceinline__ Atom load_atom(const AtomArrays &arrays, int64_t i) {
+    const Particle particle = arrays.particles[i];
     Atom atom;
-    load_position(system, arrays, i, atom.position);
-    for (int axis = 0; axis < 3; axis++) atom.velocity[axis] = arrays.velocity[axis * int64_t{system.atom_count} + i];
-    atom.index = arrays.index[i];
-    atom.kind = arrays.kind[i];
+    for (int axis = 0; axis < 3; axis++) {
+        atom.position[axis] = particle.position[axis];
+        atom.velocity[axis] = arrays.velocity[3 * i + axis];
+    }
+    atom.index = particle.index;
+    atom.kind = particle.kind;
     return atom;
 }
 
-__device__ __forceinline__ void store_motion(const System &system, const AtomArrays &arrays, int64_t i,
-                                             const Atom &atom) {
-    for (int axis = 0; axis < 3; axis++) {
-        arrays.position[axis * int64_t{system.atom_count} + i] = atom.position[axis];
-        arrays.velocity[axis * int64_t{system.atom_count} + i] = atom.velocity[axis];
-    }
-}
-
-__device__ __forceinline__ void store_atom(const System &system, const AtomArrays &arrays, int64_t i,
-                                           const Atom &atom) {
-    store_motion(system, arrays, i, atom);
-    arrays.index[i] = atom.index;
-    arrays.kind[i] = atom.kind;
+__device__ __forceinline__ void store_atom(const AtomArrays &arrays, int64_t i, const Atom &atom) {
+    auto *halves = reinterpret_cast<ulonglong2 *>(arrays.particles + i); // or the compiler stores each field alone
+    halves[0] = {atom.position[0], atom.position[1]};
+    halves[1] = {atom.position[2], uint64_t{atom.kind} << 32 | atom.index};
+    for (int axis = 0; axis < 3; axis++) arrays.velocity[3 * i + axis] = atom.velocity[axis];
 }
 
 __device__ __forceinline__ uint64_t device_nanoseconds() {
@@ -159,6 +170,7 @@ __global__ void set_target(Control *control, int64_t target) {
 
 // Follows the rebuild.
 __global__ void open_slots(Control *control) {
+    await_previous_kernel();
     control->is_halted = control->longest_list != 0 || control->runaway != NO_ATOM || control->has_outgrown_box;
     if (control->is_stale && !control->is_halted) {
         control->is_stale = false;
@@ -171,6 +183,7 @@ __global__ void open_slots(Control *control) {
 }
 
 __global__ void close_slots(Control *control, int slots) {
+    await_previous_kernel();
     control->step = min(control->step + slots, control->stop);
     const uint64_t now = device_nanoseconds();
     control->step_nanoseconds += now - control->clock;

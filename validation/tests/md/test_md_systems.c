@@ -20,6 +20,9 @@ typedef struct {
     "{ types = [1, 1]; epsilon = 1; sigma = 1; }, { types = [2, 2]; epsilon = 0.5; sigma = 0.88; cutoff = 2.2; },"     \
     "{ types = [1, 2]; epsilon = 1.5; sigma = 0.8; cutoff = 2; }, { types = [3, 3]; epsilon = 0; sigma = 1; }); }; "
 
+// These are too weak to move anything, but make the GPU use half lists of clusters.
+#define FAINT(charges) "charges = [" charges "]; coulomb = { accuracy = 1e-2; order = 4; grid = [8, 8, 8]; };"
+
 static const System systems[] = {
     {"one atom", 1, 1, {6, 6, 6}, 1, 0, WARM},
     {"two atoms", 2, 1, {6, 6, 6}, 0.4, 0, WARM},
@@ -47,6 +50,29 @@ static const System systems[] = {
     {"a hot gas", 499, 1, {13, 13, 13}, 1, 0, "atoms = { file = \"start.data\"; temperature = 100; }; dt = 0.0005;"},
     {"a thin gas", 211, 1, {60, 60, 60}, 1, 0, "atoms = { file = \"start.data\"; temperature = 30; }; dt = 0.002;"},
     {"an implosion that overflows its lists", 512, 1, {200, 200, 200}, 0.1, 2.2, "atoms = { file = \"start.data\"; };"},
+    {"a dense slab that overflows its clusters' lists",
+     800,
+     1,
+     {12.5, 12.5, 12.5},
+     0.8,
+     0.3,
+     "atoms = { file = \"start.data\"; };"
+     "pair = { cutoff = 3; };"},
+    {"faint charges with a ghost",
+     997,
+     3,
+     {10.1, 12.3, 9.2},
+     1,
+     0,
+     WARM MIXTURE "skin = 0.7;" FAINT("1e-9, -1e-9, 1e-9")},
+    {"faint charges in a tilted drop",
+     900,
+     1,
+     {13, 13, 13, 6, -5, 4},
+     0.8,
+     0,
+     WARM "pair = { cutoff = 3; };" FAINT("1e-9")},
+    {"faint charges in a box of two cutoffs", 113, 1, {5, 5, 5}, 1, 0, WARM FAINT("1e-9")},
     {"Nose-Hoover", 727, 3, {10, 10, 10}, 1, 0, WARM MIXTURE "thermostat = { temperature = 1; damping = 0.1; };"},
     {"Langevin",
      331,
