@@ -102,6 +102,7 @@ ROWS = {
     "lj-32k": dynamics(
         over("GROMACS", "md_lj.py gromacs-gpu 20 18000"), on_request("OpenMM single", "md_lj.py openmm-single 20 10000")
     ),
+    "lj-1m-npt": dynamics(OverDeck("lj-1m")),
     "lj-8m": dynamics(OverDeck("lj-1m")),
     "lj-256k": dynamics(over("GROMACS", "md_lj.py gromacs-cpu 40 600", "cpu"), backend="cpu"),
     "eam-1m": dynamics(OverDeck("lj-1m")),
