@@ -69,11 +69,17 @@ class CompactFrame {
         }
     }
 
-    __device__ __forceinline__ Separation apart(int member, const Site &other) const {
+    // `here` is a member's position.
+    __device__ __forceinline__ static Separation between(const ClusterThread &thread, const float here[3],
+                                                         const Site &other) {
         float there[3];
-        vector_between(thread_.member.mean, other.coordinate, thread_.scale, there);
-        const float *here = members_[member], d[3] = {here[0] - there[0], here[1] - there[1], here[2] - there[2]};
+        vector_between(thread.member.mean, other.coordinate, thread.scale, there);
+        const float d[3] = {here[0] - there[0], here[1] - there[1], here[2] - there[2]};
         return {{d[0], d[1], d[2]}, d[0] * d[0] + d[1] * d[1] + d[2] * d[2]};
+    }
+
+    __device__ __forceinline__ Separation apart(int member, const Site &other) const {
+        return between(thread_, members_[member], other);
     }
 
     // These add position times force, axis by axis.
@@ -94,6 +100,14 @@ class CompactFrame {
     float members_[CLUSTER_SIZE][3];
 };
 
+// To the nearest image. Both ends of a pair get the same length, to the bit.
+__device__ __forceinline__ Separation exact_separation(const float scale[TRIANGLE_SIZE], const Site &own,
+                                                       const Site &other) {
+    float d[3];
+    vector_between(other.coordinate, own.coordinate, scale, d);
+    return {{d[0], d[1], d[2]}, __fmaf_rn(d[2], d[2], __fmaf_rn(d[1], d[1], __fmul_rn(d[0], d[0])))};
+}
+
 // Separations in any cluster, with the nearest image of each pair.
 class WideFrame {
   public:
@@ -105,7 +119,7 @@ class WideFrame {
     }
 
     __device__ __forceinline__ Separation apart(int member, const Site &other) const {
-        return separation_of(thread_.scale, false, &members_[member], other.coordinate);
+        return exact_separation(thread_.scale, members_[member], other);
     }
 
   private:
@@ -195,17 +209,41 @@ struct OneTypePairs {
 
 // Lennard-Jones with one type, for a compact cluster, where the distance alone can decide. Lengths are in units of
 // sigma, so the sum must be multiplied by 48 epsilon / sigma.
-struct ReducedPairs {
-    float cutoff_squared;
+//
+// The two ends of a pair round its distance differently. If only one took it as inside the cutoff, the momentum would
+// change. So a pair within a narrow band around the cutoff is left out at first, and decided as WideFrame would.
+class ReducedPairs {
+  public:
+    __device__ explicit ReducedPairs(float cutoff_squared) : band_start_(lanes_to_bits(cutoff_squared) - BAND / 2) {}
 
     __device__ __forceinline__ PairForce operator()(int /*member*/, Separation apart, uint32_t /*kind*/,
                                                     bool /*is_listed*/) const {
-        // The tiny start makes the square negative for an atom with itself, and so out of range as an unsigned number.
-        const float *d = apart.vector, r2 = fmaf(d[2], d[2], fmaf(d[1], d[1], fmaf(d[0], d[0], -FLT_MIN)));
-        const float inverse_r2 = lanes_reciprocal(r2), inverse_r4 = inverse_r2 * inverse_r2;
-        return {(inverse_r4 * inverse_r2 - 0.5F) * (inverse_r4 * inverse_r4),
-                lanes_to_bits(r2) < lanes_to_bits(cutoff_squared)};
+        const uint32_t bits = lanes_to_bits(squared(apart));
+        least_into_band_ = min(least_into_band_, bits - band_start_);
+        return {force_over_r(apart), bits < band_start_};
     }
+
+    __device__ __forceinline__ static float force_over_r(const Separation &apart) {
+        const float inverse_r2 = lanes_reciprocal(squared(apart)), inverse_r4 = inverse_r2 * inverse_r2;
+        return (inverse_r4 * inverse_r2 - 0.5F) * (inverse_r4 * inverse_r4);
+    }
+
+    __device__ bool has_met_band() const { return least_into_band_ < BAND; }
+    __device__ bool is_in_band(const Separation &apart) const {
+        return lanes_to_bits(squared(apart)) - band_start_ < BAND;
+    }
+
+  private:
+    static constexpr uint32_t BAND = 128; // in last places of the squared distance
+
+    // The tiny start makes it negative for an atom with itself, and so out of range as an unsigned number.
+    __device__ __forceinline__ static float squared(const Separation &apart) {
+        const float *d = apart.vector;
+        return fmaf(d[2], d[2], fmaf(d[1], d[1], fmaf(d[0], d[0], -FLT_MIN)));
+    }
+
+    uint32_t band_start_;
+    mutable uint32_t least_into_band_ = UINT32_MAX; // of the pairs so far
 };
 
 // Adds forces to the fixed-point store, where the order of the additions makes no difference.
@@ -234,8 +272,11 @@ __device__ __forceinline__ bool has_bit(uint32_t word, int bit) {
     return masked != 0;
 }
 
+// Written plainly, this may become a branch.
 __device__ __forceinline__ void add_product_if(bool condition, float a, float b, float &sum) {
-    sum = condition ? fmaf(a, b, sum) : sum;
+    asm("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p fma.rn.f32 %0, %1, %2, %0; }"
+        : "+f"(sum)
+        : "f"(a), "f"(b), "r"(static_cast<int>(condition)));
 }
 
 // One thread's part of them.
@@ -247,6 +288,20 @@ struct ClusterSums {
 // By atom, it is the sum of position times force. That needs a compact frame and the reactions, and then costs so
 // little that it is always taken.
 enum Stress { NO_STRESS, STRESS_BY_PAIR, STRESS_BY_ATOM };
+
+template <Stress STRESS>
+__device__ __forceinline__ void add_pair(const ClusterThread &thread, int member, const Separation &apart,
+                                         PairForce pair, ClusterSums &sums, float reaction[3]) {
+    UNROLLED for (int axis = 0; axis < 3; axis++) {
+        const float along = apart.vector[axis];
+        add_product_if(pair.is_inside, pair.force_over_r, along, sums.forces[member][axis]);
+        add_product_if(pair.is_inside, -pair.force_over_r, along, reaction[axis]);
+        if (STRESS == STRESS_BY_PAIR) {
+            add_product_if(pair.is_inside && member < thread.cluster.size, pair.force_over_r * along, along,
+                           sums.stress[axis]);
+        }
+    }
+}
 
 // Goes through this thread's entries, and calls react(place, force) with each one's force. The next site and the entry
 // after it are always on their way.
@@ -268,20 +323,38 @@ __device__ __forceinline__ void sweep_list(const ClusterThread &thread, const Fr
         float reaction[3] = {};
         UNROLLED for (int k = 0; k < CLUSTER_SIZE; k++) {
             const Separation apart = frame.apart(k, other);
-            const PairForce pair = pairs(k, apart, other.kind, has_bit(entry, k));
-            UNROLLED for (int axis = 0; axis < 3; axis++) {
-                add_product_if(pair.is_inside, pair.force_over_r, apart.vector[axis], sums.forces[k][axis]);
-                add_product_if(pair.is_inside, -pair.force_over_r, apart.vector[axis], reaction[axis]);
-                if (STRESS == STRESS_BY_PAIR) {
-                    add_product_if(pair.is_inside && k < thread.cluster.size, pair.force_over_r * apart.vector[axis],
-                                   apart.vector[axis], sums.stress[axis]);
-                }
-            }
+            add_pair<STRESS>(thread, k, apart, pairs(k, apart, other.kind, has_bit(entry, k)), sums, reaction);
         }
         if constexpr (STRESS == STRESS_BY_ATOM) frame.add_moment(other, reaction, sums.stress);
         react(entry >> ENTRY_MASK_BITS, reaction);
     }
     if constexpr (STRESS == STRESS_BY_ATOM) frame.add_member_moments(sums.forces, sums.stress);
+}
+
+// After sum_member_forces. About one thread in a thousand has met the band, and each member then goes through that
+// thread's entries again.
+__device__ __forceinline__ void add_band_pairs(const System &system, const ClusterThread &thread,
+                                               const ReducedPairs &pairs, float force[3], float stress[3]) {
+    uint32_t finders = __ballot_sync(WHOLE_WARP, pairs.has_met_band());
+    if (finders == 0 || thread.lane >= thread.cluster.size) return;
+    finders = finders >> (lane_index() - thread.lane) & ~0U >> (WARP_SIZE - thread.lanes);
+    const Site own = load_row(thread.sites + thread.cluster.place_of(thread.lane));
+    float here[3];
+    vector_between(thread.member.mean, own.coordinate, thread.scale, here);
+    for (; finders != 0; finders &= finders - 1) {
+#pragma unroll 4
+        for (uint32_t at = __ffs(static_cast<int>(finders)) - 1; at < thread.cluster.length; at += thread.lanes) {
+            const Site other = load_row(thread.sites + (__ldg(thread.entries + at) >> ENTRY_MASK_BITS));
+            const Separation apart = CompactFrame::between(thread, here, other);
+            if (!pairs.is_in_band(apart)) continue;
+            const Separation exact = exact_separation(system.control->drive.present.metric.site_scale, own, other);
+            if (!(exact.squared < system.constants.first_pair.cutoff_squared)) continue;
+            UNROLLED for (int axis = 0; axis < 3; axis++) {
+                const float along = ReducedPairs::force_over_r(apart) * apart.vector[axis];
+                force[axis] += along, stress[axis] += along * apart.vector[axis];
+            }
+        }
+    }
 }
 
 // Each thread ends with the force on member `lane % CLUSTER_SIZE`. At each level of the tree it hands on the half of
@@ -392,21 +465,21 @@ class ClusterGather {
         const auto sweep = [&](const auto &frame, const auto &pairs) {
             sweep_list<STRESS>(thread, frame, pairs, sums, [](uint32_t, const float *) {});
         };
-        float energy_unit = 1, per_length = 1;
-        if (!thread.member.is_compact) {
-            sweep(WideFrame(thread), OneTypePairs{system_, totals});
-        } else if (totals) {
-            sweep(CompactFrame(thread), OneTypePairs{system_, totals});
+        const LjTerms &terms = system_.constants.first_pair;
+        const float per_sigma = system_.clusters.per_sigma;
+        const bool is_reduced = !totals && thread.member.is_compact;
+        const ReducedPairs reduced(terms.cutoff_squared * per_sigma * per_sigma);
+        if (is_reduced) {
+            UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) thread.scale[k] *= per_sigma;
+            sweep(CompactFrame(thread), reduced);
         } else {
-            const LjTerms &terms = system_.constants.first_pair;
-            energy_unit = 48 * terms.epsilon, per_length = system_.clusters.per_sigma;
-            UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) thread.scale[k] *= per_length;
-            sweep(CompactFrame(thread), ReducedPairs{terms.cutoff_squared * per_length * per_length});
+            sweep(WideFrame(thread), OneTypePairs{system_, totals});
         }
         sum_member_forces(thread, sums.forces, force);
+        add_band_pairs(system_, thread, reduced, force, sums.stress);
         UNROLLED for (int axis = 0; axis < 3; axis++) {
-            force[axis] *= energy_unit * per_length;
-            stress[axis] = sums.stress[axis] * (energy_unit / 2);
+            force[axis] *= is_reduced ? 48 * terms.epsilon * per_sigma : 1;
+            stress[axis] = sums.stress[axis] * (is_reduced ? 24 * terms.epsilon : 0.5F);
         }
     }
 

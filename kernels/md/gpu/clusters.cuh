@@ -173,8 +173,8 @@ void set_compact_limits(const MdConstants &constants, ClusterList &list) {
 
 // Far under the rounding of a typical force. The store then holds 2^30 times that force, whichever term sets it.
 double cluster_force_quantum(const MdModel *model) {
-    const double charge = sum_charges(model->coulomb.charge, model->atom_count).largest;
-    const double at_cutoff = model->coulomb.constant * pow(charge / model->coulomb.cutoff, 2);
+    const ChargeSums sums = sum_charges(model->coulomb.charge, model->atom_count);
+    const double at_cutoff = model->coulomb.constant * sums.squares / sums.count / pow(model->coulomb.cutoff, 2);
     return 0x1p-30 * fmax(model->energy_scale / model->length_scale, at_cutoff);
 }
 

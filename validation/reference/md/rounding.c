@@ -15,6 +15,18 @@ static bool steps_in_double(const MdProblem *md) {
     return does;
 }
 
+// The unit of pair forces where the GPU adds them as integers, or 0. Under `tree` it does so for charges in floats.
+static double force_quantum(const System *system) {
+    const MdModel *model = &system->model;
+    const Problem *problem = &system->md->problem;
+    if (problem->variant == REDUCTION_ATOMIC_FIXED) return md_force_quantum(model);
+    if (problem->variant != REDUCTION_TREE || problem->precision == PRECISION_DOUBLE || !model->coulomb.charge)
+        return 0;
+    const double at_cutoff =
+        model->coulomb.constant * system->charge_squares / (double)model->atom_count / square(model->coulomb.cutoff);
+    return 0x1p-30 * fmax(model->energy_scale / model->length_scale, at_cutoff);
+}
+
 static Rounding rounding_of(const System *system, double largest_coordinate) {
     const MdModel *model = &system->model;
     const Problem *problem = &system->md->problem;
@@ -32,7 +44,7 @@ static Rounding rounding_of(const System *system, double largest_coordinate) {
             skew * DOUBLE_ROUNDOFF * fmax(largest_coordinate, length_of(model->box.origin) + box_extent(&model->box)),
         // Separations come from coordinates of 52 or 32 bits, modulo at most four list radii.
         .separation = 8 * skew * (model->cutoff + 2 * model->skin) * (is_double ? 0x1p-52 : 0x1p-32),
-        .force = is_fixed ? 2 * md_force_quantum(model) : 0,
+        .force = 2 * force_quantum(system),
         // A total is rounded once for each block of GPU threads, which has at least four atoms.
         .total = is_fixed ? md_total_quantum(model) * (1 + (double)system->active_count / 4) : 0,
     };
