@@ -1,5 +1,5 @@
 target_sources(kernels PRIVATE md/box.c md/cells.c md/terms/mesh_plan.c md/terms/screening.c md/terms/packing.c
-               md/terms/tiles.c md/cpu/engines.c
+               md/terms/tiles.c md/cpu/engines.c md/cpu/rows.c
                md/analysis/layout.c md/analysis/cpu.c)
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE md/gpu/engines.c md/analysis/gpu.cu)
@@ -19,5 +19,5 @@ set_source_files_properties(md/cpu/bonded.c md/gpu/engine.cu PROPERTIES
 add_per_isa(kernels md_neighbours SOURCES md/cpu/neighbours.c)
 add_per_precision(kernels md PRECISIONS double mixed single
                   SOURCES md/constants.c md/tables.c md/cpu/engine.c md/cpu/lists.c md/cpu/mesh.c md/cpu/step.c
-                          md/cpu/tiles.c ${md_gpu_engine}
-                  ISA_SOURCES md/cpu/bonded.c md/cpu/forces.c)
+                          md/cpu/force_passes.c ${md_gpu_engine}
+                  ISA_SOURCES md/cpu/bonded.c md/cpu/clouds.c md/cpu/forces.c)

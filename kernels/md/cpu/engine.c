@@ -4,20 +4,24 @@
 #include "kernels/runtime/host.h"
 #include <stdlib.h>
 
+// A cluster's list has half of the atoms that are near any of its members. An atom has up to a dozen slots.
 static double bytes_needed(const MdModel *model) {
-    const double entries = 1.25 * (md_mean_neighbours(model, model->cutoff + model->skin) + LIST_SLACK);
-    const double atom_bytes = 2 * sizeof(Atom) + 2 * sizeof(Site) + 4 * sizeof(FastReal) + 14 * sizeof(uint32_t);
-    return (double)model->atom_count * (atom_bytes + entries * sizeof(uint32_t)) + md_table_bytes(model) +
-           (model->coulomb.charge ? mesh_bytes(model) : 0);
+    const double cluster_width = cbrt(CLUSTER_SIZE * box_volume(&model->box) / (double)model->atom_count);
+    const double radius = model->cutoff + model->skin;
+    const int members = model->pair_form == PAIR_LJ ? CLUSTER_SIZE : 1;
+    const double near =
+        fmin(md_mean_neighbours(model, radius + cluster_width / 2), members * md_mean_neighbours(model, radius));
+    const double list_bytes = ((near / 2 + LIST_SLACK) * ENTRY_BYTES + sizeof(PairCluster)) / members;
+    const double slots = model->coulomb.charge ? 12 : 4;
+    const double atom_bytes = 2 * sizeof(Atom) + sizeof(Site) + 4 * sizeof(FastReal) + 17 * sizeof(uint32_t);
+    return (double)model->atom_count * (atom_bytes + 1.25 * (list_bytes + slots * sizeof(SlotSum))) +
+           md_table_bytes(model) + (model->coulomb.charge ? mesh_bytes(model) : 0);
 }
 
 static void destroy(void *opaque) {
     Engine *engine = opaque;
     if (!engine) return;
-    for (int t = 0; engine->stores && t < engine->threads; t++) {
-        free(engine->stores[t].entries);
-        free(engine->stores[t].candidates);
-    }
+    free_lists(engine);
     arena_free(&engine->arena);
     free(engine);
 }
@@ -27,22 +31,15 @@ static void allocate_arrays(Engine *engine) {
     const int64_t atom_count = engine->model->atom_count;
     engine->atoms = ARENA_NEW(arena, Atom, atom_count);
     engine->spare_atoms = ARENA_NEW(arena, Atom, atom_count);
-    engine->sites = ARENA_NEW(arena, Site, atom_count + 1);
-    engine->next_sites = ARENA_NEW(arena, Site, atom_count + 1);
+    engine->sites = ARENA_NEW(arena, Site, atom_count);
     engine->images = ARENA_NEW(arena, int32_t, 3 * atom_count);
     engine->forces = arena_alloc(arena, atom_count, sizeof *engine->forces);
-    for (int axis = 0; axis < 3; axis++) {
-        engine->anchors.fraction[axis] = ARENA_NEW(arena, uint32_t, atom_count + LIST_SLACK);
-    }
-    engine->anchors.cell = ARENA_NEW(arena, uint32_t, atom_count);
-    engine->anchors.cell_start = ARENA_NEW(arena, uint32_t, engine->anchors.grid.total + 1);
-    engine->arrival = ARENA_NEW(arena, uint32_t, atom_count);
-    engine->arrived_indices = ARENA_NEW(arena, uint32_t, atom_count);
     engine->chunks = ARENA_NEW(arena, Chunk, engine->chunk_count);
-    if (engine->tables.bonded || engine->tables.bodies) engine->place_of_atom = ARENA_NEW(arena, uint32_t, atom_count);
-    if (engine->constants.loop >= LOOP_EMBEDDED) engine->embedding_slopes = ARENA_NEW(arena, FastReal, atom_count);
+    if (engine->tables.bonded || engine->tables.bodies || engine->tables.special_start)
+        engine->place_of_atom = ARENA_NEW(arena, uint32_t, atom_count);
+    if (engine->constants.loop >= LOOP_EMBEDDED || engine->tables.charges)
+        engine->strengths = ARENA_NEW(arena, FastReal, atom_count);
     engine->tile_totals = arena_alloc(arena, engine->tables.bonded_count, sizeof *engine->tile_totals);
-    engine->stores = ARENA_NEW(arena, ListStore, engine->threads);
 }
 
 static void *create(const MdModel *model, MdOptions options, Error *error) {
@@ -52,36 +49,29 @@ static void *create(const MdModel *model, MdOptions options, Error *error) {
         describe_shortage(error, "host memory", sizeof *engine, host_free_bytes());
         return NULL;
     }
-    static const int vector_bytes[ISA_COUNT] = {16, 32, 64};
     const int64_t chunk_count = divide_up(model->atom_count, CHUNK_ATOMS);
     *engine = (Engine){
         .model = model,
         .constants = md_constants_for(model),
         .threads = (int)min_int64(options.threads, chunk_count),
-        .chunk_forces = ISA_SELECT(PRECISION_NAME(md_chunk_forces)),
-        .chunk_embedding = ISA_SELECT(PRECISION_NAME(md_chunk_embedding)),
+        .build_block_list = ISA_SELECT(md_build_block_list),
+        .block_pairs = ISA_SELECT(PRECISION_NAME(md_block_pairs)),
+        .collect_forces = ISA_SELECT(PRECISION_NAME(md_collect_forces)),
+        .embed_atoms = ISA_SELECT(PRECISION_NAME(md_embed_atoms)),
         .tile_forces = ISA_SELECT(PRECISION_NAME(md_tile_forces)),
-        .build_chunk_list = ISA_SELECT(md_build_chunk_list),
-        .anchors = {.grid = cell_grid_for(model),
-                    .list_multiple = vector_bytes[isa_in_use()] / (int)sizeof(FastReal),
-                    .entry_scale = SITE_ENTRY_SCALE},
         .chunk_count = chunk_count,
     };
     bool ok = md_tables_for(model, CPU_TILE_SLOTS, &engine->arena, &engine->tables, error);
     allocate_arrays(engine);
+    if (ok) prepare_lists(engine);
     ok = ok && arena_ok(&engine->arena, error);
     if (ok && model->coulomb.charge) {
-        engine->mesh = mesh_create(model, &engine->constants, &engine->tables, engine->threads, &engine->arena, error);
+        engine->mesh = mesh_create(model, &engine->constants, &engine->arena, error);
         ok = engine->mesh;
     }
     if (!ok) {
         destroy(engine);
         return NULL;
-    }
-    for (int64_t c = 0; c < chunk_count; c++) {
-        ChunkList *list = &engine->chunks[c].list;
-        list->first_atom = c * CHUNK_ATOMS;
-        list->atom_count = (int)min_int64(CHUNK_ATOMS, model->atom_count - list->first_atom);
     }
     return engine;
 }

@@ -12,7 +12,6 @@
 
 typedef FastReal Lanes VECTOR;
 typedef FastWord WordLanes VECTOR;
-typedef WordLanes LaneMask;
 enum { LANE_COUNT = VECTOR_BYTES / sizeof(FastReal) };
 
 POINTWISE Lanes lanes_of(FastReal value) { return value - (Lanes){0}; }
@@ -20,13 +19,59 @@ POINTWISE Lanes lanes_from_bits(WordLanes bits) { return (Lanes)bits; }
 POINTWISE WordLanes lanes_of_word(FastWord word) { return word + (WordLanes){0}; }
 POINTWISE WordLanes lanes_to_bits(Lanes x) { return (WordLanes)x; }
 POINTWISE FastReal lanes_first(Lanes x) { return x[0]; }
-POINTWISE LaneMask lanes_less(Lanes a, Lanes b) { return (LaneMask)(a < b); }
 POINTWISE Lanes lanes_reciprocal(Lanes x) { return 1 / x; }
+
+#if VECTOR_BYTES == 64
+
+// GCC would move its own comparisons out of the mask registers and back.
+#if FAST_REAL_BITS == 32
+typedef __mmask16 LaneMask;
+#define ON_REALS(name, suffix) _mm512_##name##_ps##suffix
+#define ON_WORDS(name) _mm512_##name##_epi32_mask
+#else
+typedef __mmask8 LaneMask;
+#define ON_REALS(name, suffix) _mm512_##name##_pd##suffix
+#define ON_WORDS(name) _mm512_##name##_epi64_mask
+#endif
+
+POINTWISE LaneMask lanes_less(Lanes a, Lanes b) { return ON_REALS(cmp, _mask)(a, b, _CMP_LT_OQ); }
+POINTWISE LaneMask lanes_between_zero_and(Lanes limit, Lanes x) {
+    return ON_REALS(mask_cmp, _mask)(lanes_less(lanes_of(0), x), x, limit, _CMP_LT_OQ);
+}
+POINTWISE LaneMask lanes_equal(WordLanes a, FastWord b) {
+    return ON_WORDS(cmpeq)((__m512i)a, (__m512i)lanes_of_word(b));
+}
+POINTWISE LaneMask lanes_with_bits(WordLanes a, FastWord bits) {
+    return ON_WORDS(test)((__m512i)a, (__m512i)lanes_of_word(bits));
+}
+POINTWISE Lanes lanes_where(LaneMask mask, Lanes x) { return ON_REALS(maskz_mov, )(mask, x); }
+POINTWISE Lanes lanes_select(LaneMask mask, Lanes a, Lanes b) { return ON_REALS(mask_mov, )(b, mask, a); }
+
+#else
+
+typedef WordLanes LaneMask;
+
+POINTWISE LaneMask lanes_less(Lanes a, Lanes b) { return (LaneMask)(a < b); }
+POINTWISE LaneMask lanes_between_zero_and(Lanes limit, Lanes x) { return (LaneMask)((x > 0) & (x < limit)); }
+POINTWISE LaneMask lanes_equal(WordLanes a, FastWord b) { return (LaneMask)(a == b); }
+POINTWISE LaneMask lanes_with_bits(WordLanes a, FastWord bits) { return (LaneMask)((a & bits) != 0); }
 POINTWISE Lanes lanes_where(LaneMask mask, Lanes x) { return (Lanes)(mask & (WordLanes)x); }
 POINTWISE Lanes lanes_select(LaneMask mask, Lanes a, Lanes b) {
     return (Lanes)((mask & (WordLanes)a) | (~mask & (WordLanes)b));
 }
-POINTWISE LaneMask lanes_between_zero_and(Lanes limit, Lanes x) { return (LaneMask)((x > 0) & (x < limit)); }
+
+#endif
+
+POINTWISE WordLanes lanes_widened(const uint16_t *from) {
+#if VECTOR_BYTES == 64 && FAST_REAL_BITS == 32
+    return (WordLanes)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)from));
+#else
+    typedef uint16_t Narrow __attribute__((vector_size(LANE_COUNT * sizeof(uint16_t))));
+    Narrow narrow;
+    memcpy(&narrow, from, sizeof narrow);
+    return __builtin_convertvector(narrow, WordLanes);
+#endif
+}
 
 #if FAST_REAL_BITS == 32
 POINTWISE Lanes lanes_from_signed(WordLanes bits) {
@@ -140,6 +185,78 @@ POINTWISE void gather_rows(const void *table, const uint32_t *index, WordLanes c
 
 #endif
 
+// add_to_rows is the reverse of gather_rows: it adds lane k of three columns to the row at offset index[k]. Rows may
+// repeat. add_sums_to_row adds the sum of each column to one row. Both may spoil a row's fourth word.
+#if VECTOR_BYTES > 16 && FAST_REAL_BITS == 32
+
+POINTWISE void add_to_rows(void *table, const uint32_t *index, const Lanes columns[3]) {
+    const Lanes low = INTRINSIC(unpacklo_ps)(columns[0], columns[1]),
+                high = INTRINSIC(unpackhi_ps)(columns[0], columns[1]);
+    union {
+        Lanes vectors[4];
+        __m128 pieces[4][LANE_COUNT / 4];
+    } rows = {{INTRINSIC(shuffle_ps)(low, columns[2], 0x04), INTRINSIC(shuffle_ps)(low, columns[2], 0x5e),
+               INTRINSIC(shuffle_ps)(high, columns[2], 0xa4), INTRINSIC(shuffle_ps)(high, columns[2], 0xfe)}};
+    __asm__("" : "+m"(rows)); // loads are quicker than taking the vectors apart
+    UNROLLED for (int k = 0; k < LANE_COUNT; k++) {
+        __m128 *row = (void *)((char *)table + index[k] * (size_t)OFFSET_UNIT);
+        *row += rows.pieces[k % 4][k / 4];
+    }
+}
+
+POINTWISE void add_sums_to_row(FastReal row[4], const Lanes columns[3]) {
+    const Lanes x = columns[0], y = columns[1], z = columns[2];
+    const Lanes xy = INTRINSIC(unpacklo_ps)(x, y) + INTRINSIC(unpackhi_ps)(x, y);
+    const Lanes zz = z + INTRINSIC(shuffle_ps)(z, z, 0xb1);
+    const Lanes sums = INTRINSIC(shuffle_ps)(xy, zz, 0x04) + INTRINSIC(shuffle_ps)(xy, zz, 0xae);
+#if VECTOR_BYTES == 64
+    const __m256 half = _mm512_castps512_ps256(sums) + _mm512_extractf32x8_ps(sums, 1);
+#else
+    const __m256 half = sums;
+#endif
+    _mm_store_ps(row, _mm_load_ps(row) + (_mm256_castps256_ps128(half) + _mm256_extractf128_ps(half, 1)));
+}
+
+#else
+
+POINTWISE void add_to_rows(void *table, const uint32_t *index, const Lanes columns[3]) {
+    typedef FastReal Couple __attribute__((vector_size(2 * sizeof(FastReal))));
+    Lanes even, odd; // the first two columns of those rows
+    UNROLLED for (int k = 0; k < LANE_COUNT; k++) even[k] = columns[k % 2][k & ~1], odd[k] = columns[k % 2][k | 1];
+    union {
+        Lanes vectors[3];
+        struct {
+            Couple firsts[2][LANE_COUNT / 2];
+            FastReal third[LANE_COUNT];
+        };
+    } rows = {{even, odd, columns[2]}};
+    __asm__("" : "+m"(rows));
+    UNROLLED for (int k = 0; k < LANE_COUNT; k++) {
+        FastReal *row = (void *)((char *)table + index[k] * (size_t)OFFSET_UNIT);
+        Couple sum;
+        memcpy(&sum, row, sizeof sum);
+        sum += rows.firsts[k % 2][k / 2];
+        memcpy(row, &sum, sizeof sum);
+        row[2] += rows.third[k];
+    }
+}
+
+POINTWISE void add_sums_to_row(FastReal row[4], const Lanes columns[3]) {
+    UNROLLED for (int c = 0; c < 3; c++) row[c] += lanes_sum(columns[c]);
+}
+
+#endif
+
+POINTWISE void add_to_first_column(void *table, const uint32_t *index, Lanes column) {
+    FastReal values[LANE_COUNT];
+    memcpy(values, &column, sizeof values);
+    __asm__("" : "+m"(values));
+    UNROLLED for (int k = 0; k < LANE_COUNT; k++) {
+        FastReal *row = (void *)((char *)table + index[k] * (size_t)OFFSET_UNIT);
+        *row += values[k];
+    }
+}
+
 // The rows of four words at `index`, as columns.
 POINTWISE void lanes_rows(const void *table, WordLanes index, Lanes columns[4]) {
     typedef uint32_t Offsets __attribute__((vector_size(LANE_COUNT * sizeof(uint32_t))));
@@ -178,14 +295,14 @@ POINTWISE void lanes_rows_of_table(const void *table, int row_count, WordLanes i
     for (int k = 1; k < row_count; k++) {
         memcpy(row, (const char *)table + (size_t)k * sizeof row, sizeof row);
         for (int c = 0; c < 4; c++)
-            columns[c] = lanes_select((LaneMask)(index == (FastWord)k), (Lanes)lanes_of_word(row[c]), columns[c]);
+            columns[c] = lanes_select(lanes_equal(index, (FastWord)k), (Lanes)lanes_of_word(row[c]), columns[c]);
     }
 }
 
 POINTWISE Lanes lanes_of_table(const FastReal *table, int64_t count, WordLanes index) {
     Lanes values = lanes_of(table[0]);
     for (int k = 1; count <= FEW_ENTRIES && k < count; k++)
-        values = lanes_select((LaneMask)(index == (FastWord)k), lanes_of(table[k]), values);
+        values = lanes_select(lanes_equal(index, (FastWord)k), lanes_of(table[k]), values);
     for (int k = 0; count > FEW_ENTRIES && k < LANE_COUNT; k++) values[k] = table[index[k]];
     return values;
 }

@@ -1,15 +1,28 @@
-// The state of the cpu engine, shared by its parts. Atoms are sorted by cell, and have full lists.
+// The state of the cpu engine, shared by its parts. Atoms are sorted as rows.h describes.
 #pragma once
 
 #include "kernels/md/constraints/body.h"
 #include "kernels/md/cpu/bonded.h"
 #include "kernels/md/cpu/mesh.h"
 
+#define NO_BODY UINT32_MAX
+
 typedef struct {
-    ChunkList list;
-    double totals[TOTAL_COUNT];
+    alignas(CACHE_LINE_BYTES) double totals[TOTAL_COUNT];
     double work, embedding_energy;
 } Chunk;
+
+typedef struct {
+    BlockList list;
+    double totals[PAIR_TOTAL_COUNT];
+} BlockState;
+
+// A thread's room for the block in hand.
+typedef struct {
+    CandidateStore candidates;
+    Site *copy;
+    int64_t copy_capacity;
+} Scratch;
 
 typedef struct {
     Arena arena;
@@ -17,42 +30,56 @@ typedef struct {
     MdConstants constants;
     MdTables tables;
     int threads;
-    ChunkForces *chunk_forces;
-    ChunkEmbedding *chunk_embedding;
+    BuildBlockList *build_block_list;
+    BlockPairs *block_pairs;
+    CollectForces *collect_forces;
+    EmbedAtoms *embed_atoms;
     TileForces *tile_forces;
-    BuildChunkList *build_chunk_list;
 
     Atom *atoms, *spare_atoms;
-    Site *sites, *next_sites; // a step reads the first and writes the second
-    int32_t *images;          // by atom index
-    uint32_t *place_of_atom;  // NULL without bonded entries or rigid waters
-    FastReal (*forces)[3];    // valid while `is_measured`
-    FastReal *embedding_slopes;
-    Mesh *mesh; // may be NULL
-    SortedAnchors anchors;
-    uint32_t *arrival, *arrived_indices; // the sort's scratch
-    Chunk *chunks;                       // of atoms, and also of as many bodies
+    Site *sites;
+    int32_t *images;         // by atom index
+    uint32_t *place_of_atom; // NULL without bonded entries or constraints
+    FastReal (*forces)[3];   // valid while `is_measured`
+    FastReal *strengths;     // see ForceInputs
+    Mesh *mesh;              // may be NULL
+    Chunk *chunks;
     int64_t chunk_count;
     double (*tile_totals)[BONDED_TOTAL_COUNT];
-    ListStore *stores; // one for each thread
+
+    SortedAnchors anchors;
+    uint32_t *body_of_atom,
+        *body_at_place;             // the body whose first atom it is, or NO_BODY; NULL without a table of bodies
+    uint32_t *type_tags;            // by type: see builder_tag
+    uint32_t *arrival, *row_counts; // the sort's scratch
+    uint64_t *sort_keys;            // likewise
+    BlockLayout layout;
+    BlockState *blocks;
+    SlotSum *slots;
+    int64_t block_capacity, slot_capacity;
+    Scratch *scratch; // one for each thread
 
     Drive drive;
     bool is_stale, is_measured;
     MdStatus status;
 } Engine;
 
+#define prepare_lists PRECISION_NAME(md_prepare_lists)
+#define free_lists PRECISION_NAME(md_free_lists)
 #define refresh_lists PRECISION_NAME(md_refresh_lists)
-#define add_bonded_forces PRECISION_NAME(md_add_bonded_forces)
+#define store_forces PRECISION_NAME(md_store_forces)
 #define start_drive PRECISION_NAME(md_start_drive)
 #define find_totals PRECISION_NAME(md_find_totals)
 #define take_step PRECISION_NAME(md_take_step)
 #define export_synchronised PRECISION_NAME(md_export_synchronised)
 
 // lists.c
+void prepare_lists(Engine *engine); // after the tables; it allocates from the arena
 bool refresh_lists(Engine *engine, Error *error);
+void free_lists(Engine *engine);
 
-// tiles.c: adds to the stored forces, and to `totals` unless that is NULL.
-void add_bonded_forces(Engine *engine, const ForceInputs *inputs, double *totals);
+// force_passes.c: needs fresh lists. `totals`, unless NULL, gains those of the forces.
+void store_forces(Engine *engine, double *totals);
 
 // step.c: all but the first need fresh lists.
 void start_drive(Engine *engine, const MdState *state);

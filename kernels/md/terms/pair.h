@@ -277,9 +277,9 @@ POINTWISE void add_virial(const Separation *apart, Lanes force_over_r, bool has_
     }
 }
 
-// `totals`, unless NULL, gains this pair's share of the first PAIR_TOTAL_COUNT totals; with LOOP_PLAIN, not the tensor.
-POINTWISE PairForce pair_force(const MdConstants *constants, const MdTables *tables, PairLoop loop, const Centre *own,
-                               const Neighbours *others, Lanes *totals) {
+// Without the charges. `totals`, unless NULL, gains the energy.
+POINTWISE PairForce potential_force(const MdConstants *constants, const MdTables *tables, PairLoop loop,
+                                    const Centre *own, const Neighbours *others, Lanes *totals) {
     const Lanes r2 = others->apart.squared, inverse_r = others->inverse_r;
     PairForce pair;
     if (loop == LOOP_PLAIN) {
@@ -299,13 +299,24 @@ POINTWISE PairForce pair_force(const MdConstants *constants, const MdTables *tab
         pair = loop == LOOP_CURVES ? curve_pair(constants, tables, own, others, inverse_r, totals)
                                    : embedded_pair(constants, tables, loop, own, others, inverse_r, totals);
     }
+    return pair;
+}
+
+// The totals other than energies; with LOOP_PLAIN, not the tensor.
+POINTWISE void add_pair_totals(PairLoop loop, const Separation *apart, const PairForce *pair, Lanes *totals) {
+    add_virial(apart, pair->force_over_r, loop != LOOP_PLAIN, totals);
+    totals[TOTAL_PAIRS] += lanes_where(pair->is_inside, lanes_of(1));
+}
+
+// `totals`, unless NULL, gains this pair's share of the first PAIR_TOTAL_COUNT totals.
+POINTWISE PairForce pair_force(const MdConstants *constants, const MdTables *tables, PairLoop loop, const Centre *own,
+                               const Neighbours *others, Lanes *totals) {
+    PairForce pair = potential_force(constants, tables, loop, own, others, totals);
     if (has_charges(constants, loop)) {
         const Lanes charges = lanes_of_table(tables->charges, tables->charges_count, others->kinds >> TYPE_BITS);
-        add_screened_pair(&constants->screening, own->charge * charges, r2, inverse_r, &pair, totals);
+        add_screened_pair(&constants->screening, own->charge * charges, others->apart.squared, others->inverse_r, &pair,
+                          totals);
     }
-    if (totals) {
-        add_virial(&others->apart, pair.force_over_r, loop != LOOP_PLAIN, totals);
-        totals[TOTAL_PAIRS] += lanes_where(pair.is_inside, lanes_of(1));
-    }
+    if (totals) add_pair_totals(loop, &others->apart, &pair, totals);
     return pair;
 }

@@ -24,3 +24,7 @@ set_tests_properties(md_proteins_published_runs_reference md_proteins_published_
 add_backend_tests(md_meshes KERNELS BACKENDS gpu)
 deckhand_test(md_accuracy COMMAND test_md_accuracy cpu molecules_*)
 deckhand_test(md_accuracy_published_cpu COMMAND test_md_accuracy cpu published_*)
+add_backend_tests(md_pair_counts BACKENDS cpu)
+foreach(isa generic avx2)
+  deckhand_test(md_pair_counts_${isa} COMMAND test_md_pair_counts cpu ENVIRONMENT DECKHAND_CPU_ISA=${isa})
+endforeach()
