@@ -48,6 +48,7 @@ double mesh_bytes(const MdModel *model) {
 static void destroy_plans(void *opaque) {
     Mesh *mesh = opaque;
     FFTW(plan) plans[] = {mesh->plane_there, mesh->plane_back, mesh->sheet_there, mesh->sheet_back};
+#pragma omp critical(fftw_planner)
     for (int k = 0; k < 4; k++) {
         if (plans[k]) FFTW(destroy_plan)(plans[k]);
     }
@@ -60,12 +61,16 @@ static bool make_plans(Mesh *mesh, Error *error) {
     const FFTW(iodim64) there[2] = {{.n = n[1], .is = real->row_pitch, .os = mesh->row_pitch}, row};
     const FFTW(iodim64) back[2] = {{.n = n[1], .is = mesh->row_pitch, .os = real->row_pitch}, row};
     const FFTW(iodim64) column = {.n = n[2], .is = mesh->plane_pitch, .os = mesh->plane_pitch};
-    mesh->plane_there = FFTW(plan_guru64_dft_r2c)(2, there, 0, NULL, real->values, mesh->spectrum, FFTW_ESTIMATE);
-    mesh->plane_back = FFTW(plan_guru64_dft_c2r)(2, back, 0, NULL, mesh->spectrum, real->values, FFTW_ESTIMATE);
-    mesh->sheet_there =
-        FFTW(plan_guru64_dft)(1, &column, 1, &sheet, mesh->spectrum, mesh->spectrum, FFTW_FORWARD, FFTW_ESTIMATE);
-    mesh->sheet_back =
-        FFTW(plan_guru64_dft)(1, &column, 1, &sheet, mesh->spectrum, mesh->spectrum, FFTW_BACKWARD, FFTW_ESTIMATE);
+    // Jobs may be threads of one process, and the planner is not thread-safe.
+#pragma omp critical(fftw_planner)
+    {
+        mesh->plane_there = FFTW(plan_guru64_dft_r2c)(2, there, 0, NULL, real->values, mesh->spectrum, FFTW_ESTIMATE);
+        mesh->plane_back = FFTW(plan_guru64_dft_c2r)(2, back, 0, NULL, mesh->spectrum, real->values, FFTW_ESTIMATE);
+        mesh->sheet_there =
+            FFTW(plan_guru64_dft)(1, &column, 1, &sheet, mesh->spectrum, mesh->spectrum, FFTW_FORWARD, FFTW_ESTIMATE);
+        mesh->sheet_back =
+            FFTW(plan_guru64_dft)(1, &column, 1, &sheet, mesh->spectrum, mesh->spectrum, FFTW_BACKWARD, FFTW_ESTIMATE);
+    }
     return (mesh->plane_there && mesh->plane_back && mesh->sheet_there && mesh->sheet_back) ||
            FAIL(error, "FFTW cannot plan a mesh of %d x %d x %d; choose another md.coulomb.grid", n[0], n[1], n[2]);
 }
