@@ -30,6 +30,8 @@ missing_packages() {
   has_header hdf5.h || has_program h5cc || echo libhdf5-dev
   has_header libconfig.h || echo libconfig-dev
   has_header fftw3.h || echo libfftw3-dev
+  has_header openblas_config.h || has_header openblas/openblas_config.h ||
+    has_header "$(uname -m)-linux-gnu/openblas_config.h" || echo libopenblas-dev
   has_header zlib.h || echo zlib1g-dev
   has_header jansson.h || echo libjansson-dev
   has_header openssl/sha.h || echo libssl-dev

@@ -117,7 +117,8 @@ def compare(bench: Bench, name: str, yardstick: RateYardstick, rate: float) -> F
 
 def find(bench: Bench, name: str, yardstick: Yardstick) -> Finding:
     run, row = bench.deck(name), ROWS[name]
-    rate = run.timing(yardstick.side)
+    variant = yardstick.our_variant if isinstance(yardstick, OverVariant) else ""
+    rate = run.at("variants", variant, "rate") if variant else run.timing(yardstick.side)
     if run.fault or not rate:
         return Finding(fault=f"the deck {run.fault or 'was not timed'}")
     if isinstance(yardstick, WholeCommand):
@@ -125,7 +126,7 @@ def find(bench: Bench, name: str, yardstick: Yardstick) -> Finding:
     finding = compare(bench, name, yardstick, rate)
     flags = [flag.partition(":")[0] for flag in run.at("timing_flags") or []]
     flags = [flag for flag in flags if yardstick.side == "gpu" or not flag.endswith("GPU")]
-    notes = [note for note in (*finding.notes, row.note, *flags) if note]
+    notes = [note for note in (*finding.notes, row.note, variant and f"`{variant}`", *flags) if note]
     return replace(finding, ours=rate_text(rate, row.unit, run.at("sites")), notes=notes)
 
 

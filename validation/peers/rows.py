@@ -32,6 +32,7 @@ class OverVariant:
     variant: str
     label: str
     side: Side = "gpu"
+    our_variant: str = ""  # in place of the deck's own method
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Row:
 
 
 GPU_CONVOLVERS = tuple(Peer(name, f"convolution.py {name.lower()}", True) for name in ("PyTorch", "CuPy", "JAX"))
+CUDNN = tuple(Peer(f"cuDNN's {api} API", f"conv_layer.py {api}", True) for api in ("graph", "legacy"))
 SCIPY = Peer("SciPy", "convolution.py scipy", True)
 SCIPY_PROCESS = Peer("SciPy", "conv_file.py scipy-process INPUTS")
 CONVOLUTION = Row("ms", (OverPeers(GPU_CONVOLVERS), OverPeers((SCIPY,), "cpu")))
@@ -131,6 +133,14 @@ ROWS = {
     "conv-2d-127": CONVOLUTION,
     "conv-2d-1025": CONVOLUTION,
     "conv-3d-33": CONVOLUTION,
+    "matmul-4096": Row(
+        "ms",
+        (
+            OverVariant("cublas", "cuBLAS"),
+            OverVariant("cublas_half", "cuBLAS on tensor cores", our_variant="tensor_cores"),
+        ),
+    ),
+    **{f"conv-layer-{number}": Row("ms", (OverPeers(CUDNN),)) for number in range(1, 6)},
     "conv-file": Row(
         "ms",
         (WholeCommand(SCIPY_PROCESS, is_timed=False), WholeCommand(SCIPY_PROCESS, is_timed=True)),

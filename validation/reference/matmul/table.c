@@ -5,12 +5,12 @@
 static Expected element(const ArrayProblem *arrays, int64_t index) {
     const MatmulTask *task = (const MatmulTask *)arrays->task;
     const int64_t i = index / task->n, j = index % task->n;
-    double sum = 0, magnitude = 0;
-    for (int64_t l = 0; l < task->k; l++) {
-        const double term = input_value(arrays->task, 0, i * task->k + l) * input_value(arrays->task, 1, l * task->n + j);
-        sum += term, magnitude += fabs(term);
-    }
-    return (Expected){.value = sum, .tolerance = sum_tolerance(arrays->task, task->k, magnitude)};
+    Sum sum = {0};
+    for (int64_t l = 0; l < task->k; l++)
+        add_term(&sum, input_value(arrays->task, 0, i * task->k + l) * input_value(arrays->task, 1, l * task->n + j));
+    // Tensor cores truncate where other additions round. Their inputs have been rounded already.
+    const double factor = has_half_inputs(arrays->problem.variant) ? 4 : 1;
+    return (Expected){.value = sum.value, .tolerance = factor * sum_tolerance(arrays->task, task->k, sum)};
 }
 
 static ReferenceLimits limits(const Problem *problem) {

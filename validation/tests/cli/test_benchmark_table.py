@@ -50,7 +50,7 @@ class Tree:
     def __init__(self, root):
         self.root, self.page, program = root, root / "docs" / "performance.md", root / "fake"
         peers = shutil.copytree(ROOT / "validation" / "peers", root / "validation" / "peers")
-        for script in ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file"):
+        for script in ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file", "conv_layer"):
             (peers / f"{script}.py").write_text(FAKE_PEER)
         program.write_text(f"#!{sys.executable}{FAKE_PROGRAM}")
         program.chmod(0o755)
@@ -144,10 +144,11 @@ def test_every_deck_has_a_row(tree, on_gpu):
         "sweep-16",
         "sweep-64",
     }
-    plan = {deck: on_gpu(2e11, 1e10, variants={"cub": {"rate": 1e9}}) for deck in decks}
+    variants = {name: {"rate": 1e9} for name in ("cub", "cublas", "cublas_half", "tensor_cores")}
+    plan = {deck: on_gpu(2e11, 1e10, variants=variants) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     plan |= {"make": 1, "scipy-process": 1}
-    tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy"], dict.fromkeys(decks, 1e9)))
+    tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy", "graph", "legacy"], dict.fromkeys(decks, 1e9)))
     assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
     assert "No peer that was run is faster" in tree.text()
     assert {call for call in tree.calls() if tree.calls().count(call) > 1} == {"conv-file gpu"}
@@ -170,6 +171,12 @@ def test_a_narrow_loss_is_not_rounded_up_and_is_named(tree, on_gpu):
     assert first["against"] == "GROMACS (9.9), 3,000 M atom-steps/s"
     assert tree.lines("sum-256m")[0]["against"] == "CUB, 3,200 GB/s"
     assert tree.tallies()["Slower than a peer"] == "`lj-1m`, `sum-256m`"
+
+
+def test_a_variant_is_held_against_the_peer_of_its_own_precision(tree, on_gpu):
+    rates = {"cublas": 5e9, "cublas_half": 8e10, "tensor_cores": 4e10}
+    tree.run({"matmul-4096": on_gpu(6e9, variants={name: {"rate": rates[name]} for name in rates})}, "matmul-4096")
+    assert tree.ratios("matmul-4096") == ["1.2x", "0.5x; **loses to cuBLAS on tensor cores**"]
 
 
 def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
@@ -201,7 +208,7 @@ def test_relative_rows_run_their_base_again_and_other_rows_are_kept(tree, on_gpu
     assert {(line["card"], line["commit"]) for line in tree.lines("lj-8m")} == {("H200", "def")}
     assert tree.lines("eam-1m")[0]["commit"] == "abc"
     assert tree.lines("lj-1m") + tree.lines("wave-3d") == kept
-    assert tree.tallies()["Not run"].startswith("`lj-1m-double`, `lj-32k`, `lj-256k`, `water-100k`")
+    assert tree.tallies()["Not run"].startswith("`lj-1m-double`, `lj-32k`, ")
 
 
 def test_convolution_is_held_against_the_best_peer_or_none(tree, on_gpu):

@@ -1,0 +1,10 @@
+target_sources(kernels PRIVATE conv_layer/cpu.c conv_layer/tiles.c)
+foreach(precision single double)
+  string(TOUPPER BUILD_${precision} definition)
+  if(DECKHAND_HAS_CUDA)
+    add_variant(kernels conv_layer_${precision} SOURCES conv_layer/gpu.cu DEFINITIONS ${definition})
+  else()
+    add_variant(kernels conv_layer_${precision} SOURCES one_shot/kernels_absent.c
+                DEFINITIONS ABSENT_KERNELS=conv_layer_gpu_${precision})
+  endif()
+endforeach()

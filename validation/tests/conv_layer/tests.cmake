@@ -1,0 +1,1 @@
+# matmul/test_products.c has the tests of these kernels.
