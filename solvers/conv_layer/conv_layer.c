@@ -4,7 +4,7 @@
 #include "solvers/matmul/products.h"
 #include "solvers/one_shot/array_problem.h"
 
-enum { MAX_PADDING = 1 << 20, SAMPLED_VALUES = 1 << 18 };
+enum { MAX_PADDING = 1 << 20, SAMPLED_VALUES = 1 << 18, MAX_TRANSFORMED_WEIGHTS = 1 << 28 };
 
 // Beyond this ratio of an array's peak to its typical value, a transform's rounding would swamp the small outputs.
 #define WIDEST_RANGE_FOR_TRANSFORMS 256.0
@@ -91,6 +91,12 @@ static bool suits_transforms(const Operand *operand) {
     return count > 0 && operand->peak <= WIDEST_RANGE_FOR_TRANSFORMS * exp(logarithms / count);
 }
 
+// The transformed filters are kept whole, and must not make a layer that fits need far more memory.
+static bool has_room_for_filters(const Layer *layer, int method) {
+    const Tiles tiles = tiles_of(layer, method);
+    return (int64_t)layer->filters * layer->channels * tiles.points * tiles.parts * tiles.parts <= MAX_TRANSFORMED_WEIGHTS;
+}
+
 // winograd_4 loses a digit more than the others, so it must be asked for.
 static int choose_method(const ConvTask *task, bool allows_transforms) {
     static const ConvMethod candidates[] = {CONV_IMPLICIT_GEMM, CONV_WINOGRAD_2, CONV_FFT};
@@ -98,9 +104,9 @@ static int choose_method(const ConvTask *task, bool allows_transforms) {
     Error unused;
     for (int k = 0; k < COUNT_OF(candidates); k++) {
         const int method = (int)candidates[k];
-        if ((allows_transforms || !is_transform(method)) && check_method(&task->arrays, method, &unused) &&
-            layer_cost(&task->layer, method) < layer_cost(&task->layer, best))
-            best = method;
+        if (!check_method(&task->arrays, method, &unused)) continue;
+        if (is_transform(method) && !(allows_transforms && has_room_for_filters(&task->layer, method))) continue;
+        if (layer_cost(&task->layer, method) < layer_cost(&task->layer, best)) best = method;
     }
     return best;
 }

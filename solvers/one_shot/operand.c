@@ -78,11 +78,11 @@ static bool fits(double value, OperandForm form) {
 static bool store_stretch(const double *values, int64_t first, int64_t count, OperandForm form, Operand *operand,
                           Error *error) {
     int64_t misfit = count;
-    double peak = operand->peak;
-#pragma omp parallel for schedule(static) reduction(min : misfit) reduction(max : peak) if (count > 50000)
+    double least = operand->least, most = operand->most;
+#pragma omp parallel for schedule(static) reduction(min : misfit, least) reduction(max : most) if (count > 50000)
     for (int64_t k = 0; k < count; k++) {
         const double value = values[k];
-        if (fabs(value) > peak && isfinite(value)) peak = fabs(value);
+        if (isfinite(value)) least = value < least ? value : least, most = value > most ? value : most;
         if (!fits(value, form)) {
             misfit = min_int64(misfit, k);
         } else if (form.type == ELEMENT_INT32) {
@@ -93,7 +93,7 @@ static bool store_stretch(const double *values, int64_t first, int64_t count, Op
             ((double *)operand->values)[first + k] = value;
         }
     }
-    operand->peak = peak;
+    operand->least = least, operand->most = most, operand->peak = fmax(0, fmax(-least, most));
     return misfit == count || FAIL(error, "element %" PRId64 " is %.17g, which is %s", first + misfit, values[misfit],
                                    !isfinite(values[misfit])    ? "missing or not finite; fill it in first"
                                    : form.type == ELEMENT_INT32 ? "no int32; use elements = \"real\""
@@ -119,7 +119,7 @@ static bool read_values(const Source *source, Arena *arena, Operand *operand, Er
 bool load_operand(const Setting *group, OperandForm form, uint32_t use, Arena *arena, Operand *operand, Faults *faults) {
     Source source = {.group = group, .form = form, .use = use};
     Error error;
-    *operand = (Operand){.type = form.type};
+    *operand = (Operand){.type = form.type, .least = INFINITY, .most = -INFINITY};
     if (find_shape(&source, arena, operand, &error) && read_values(&source, arena, operand, &error)) return true;
     setting_fault(faults, group, "%s", error.message);
     return false;

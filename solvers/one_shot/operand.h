@@ -20,7 +20,7 @@ typedef struct {
     int64_t shape[MAX_FILE_AXES], count;
     ElementType type;
     void *values;
-    double peak; // the largest finite magnitude, before rounding
+    double least, most, peak; // of the finite values before rounding; the peak is the largest magnitude
 } Operand;
 
 // For a solver's `check`. The group may be NULL.

@@ -1,115 +1,18 @@
 #include "solvers/reduction/reduction.h"
 
-#include "solvers/io/arrays/array_file.h"
 #include "solvers/one_shot/one_shot.h"
-#include "solvers/random.h"
+#include "solvers/one_shot/operand.h"
 #include <float.h>
 #include <inttypes.h>
 
-enum { ELEMENTS_AT_ONCE = 1 << 20, RANDOM_INTEGERS = 256 };
-
-typedef struct {
-    const Setting *group;
-    uint32_t use;       // keeps two random arrays of one seed apart
-    ArrayStream stream; // without a path, the array is generated
-    int64_t count;
-    void *values;
-    double least, most; // of the elements as they were read
-} Operand;
-
-static bool open_operand(Operand *operand, NumberType type, Arena *arena, Error *error) {
-    double count = 1;
-    if (setting_find(operand->group, "file")) {
-        if (!open_array_stream(operand->group, arena, &operand->stream, error)) return false;
-        if (operand->stream.is_complex) return FAIL(error, "is complex; save its parts as real arrays");
-        count = (double)operand->stream.array.count;
-    } else {
-        FOR_EACH_CHILD(length, setting_find(operand->group, "shape")) count *= (double)length->integer;
-    }
-    if (!require_bytes("host memory", count * (double)number_bytes(type), host_free_bytes(), error)) return false;
-    operand->count = (int64_t)count;
-    return true;
-}
-
-static bool read_stretch(const Operand *operand, NumberType type, int64_t first, int64_t count, double *values,
-                         Error *error) {
-    if (operand->stream.path) return read_array_stream(&operand->stream, first, count, values, error);
-    const Setting *seed = setting_find(operand->group, "seed");
-    const double value = setting_real(operand->group, "value"), scale = setting_real(operand->group, "scale");
-    if (seed) fill_at_random((uint64_t)seed->integer, operand->use, first, count, values);
-#pragma omp parallel for schedule(static) if (count > 50000)
-    for (int64_t k = 0; k < count; k++)
-        values[k] = scale * (!seed ? value : type == NUMBER_INT32 ? (int)(RANDOM_INTEGERS * values[k]) : values[k]);
-    return true;
-}
-
-// Returns the first that the type cannot hold, or `count`.
-static int64_t store_stretch(const double *values, int64_t count, NumberType type, void *stored) {
-    const double most = type == NUMBER_INT32   ? INT32_MAX
-                        : type == NUMBER_FLOAT ? FLT_MAX
-                                               : DBL_MAX,
-                 least = type == NUMBER_INT32 ? INT32_MIN : -most;
-    int64_t misfit = count;
-#pragma omp parallel for schedule(static) reduction(min : misfit) if (count > 50000)
-    for (int64_t k = 0; k < count; k++) {
-        const double value = values[k];
-        if (!(value >= least && value <= most) || (type == NUMBER_INT32 && value != (int32_t)value)) {
-            misfit = min_int64(misfit, k);
-        } else if (type == NUMBER_INT32) {
-            ((int32_t *)stored)[k] = (int32_t)value;
-        } else if (type == NUMBER_FLOAT) {
-            ((float *)stored)[k] = (float)value;
-        } else {
-            ((double *)stored)[k] = value;
-        }
-    }
-    return misfit;
-}
-
-static void note_extremes(Operand *operand, const double *values, int64_t count) {
-    double least = operand->least, most = operand->most;
-#pragma omp parallel for simd schedule(static) reduction(min : least)                                                  \
-    reduction(max : most) if (parallel : count > 50000)
-    for (int64_t k = 0; k < count; k++)
-        least = values[k] < least ? values[k] : least, most = values[k] > most ? values[k] : most;
-    operand->least = least, operand->most = most;
-}
-
-static bool read_operand(Operand *operand, NumberType type, Arena *arena, Error *error) {
-    const int64_t size = number_bytes(type);
-    Arena scratch = {0};
-    double *wide = ARENA_NEW(&scratch, double, min_int64(operand->count, ELEMENTS_AT_ONCE));
-    char *values = operand->values = arena_alloc(arena, operand->count, (size_t)size);
-    bool ok = arena_ok(&scratch, error) && arena_ok(arena, error);
-    operand->least = INFINITY, operand->most = -INFINITY;
-    for (int64_t first = 0; ok && first < operand->count; first += ELEMENTS_AT_ONCE) {
-        const int64_t count = min_int64(ELEMENTS_AT_ONCE, operand->count - first);
-        ok = read_stretch(operand, type, first, count, wide, error);
-        if (ok) note_extremes(operand, wide, count);
-        const int64_t misfit = ok ? store_stretch(wide, count, type, values + first * size) : count;
-        if (misfit == count) continue;
-        ok = FAIL(error, "element %" PRId64 " is %.17g, which is %s", first + misfit, wide[misfit],
-                  !isfinite(wide[misfit]) ? "missing or not finite; fill it in first"
-                  : type == NUMBER_INT32  ? "no int32; use elements = \"real\""
-                                          : "too large for single precision; use double");
-    }
-    arena_free(&scratch);
-    return ok;
-}
-
-static bool is_subnormal_float(double value) { return value != 0 && fabs(value) < FLT_MIN; }
-
-// Rounding to single precision must leave the digits of the element that decides the result's size.
+// Rounding to single precision must leave the digits of an extreme that is the result.
 static bool check_rounding(const Operand *operand, const ReductionTask *task, Error *error) {
-    const double decisive = task->operation == REDUCE_MIN   ? operand->least
-                            : task->operation == REDUCE_MAX ? operand->most
-                                                            : fmax(-operand->least, operand->most);
-    return task->type != NUMBER_FLOAT || !is_subnormal_float(decisive) ||
+    const bool is_min = task->operation == REDUCE_MIN;
+    const double extreme = is_min ? operand->least : operand->most;
+    if (task->type != NUMBER_FLOAT || (!is_min && task->operation != REDUCE_MAX)) return true;
+    return extreme == 0 || fabs(extreme) >= FLT_MIN ||
            FAIL(error, "its %s is %.3g, which is too small for single precision; use double, or \"scale\"",
-                task->operation == REDUCE_MIN   ? "minimum"
-                : task->operation == REDUCE_MAX ? "maximum"
-                                                : "largest magnitude",
-                decisive);
+                is_min ? "minimum" : "maximum", extreme);
 }
 
 // In whatever order the terms are added, no partial sum is larger than the sum of their magnitudes. Underflow may cost
@@ -169,23 +72,22 @@ Problem *reduction_load(Setting *group, Precision precision, Arena *arena, Fault
                                                                   : precision == PRECISION_DOUBLE    ? NUMBER_DOUBLE
                                                                                                      : NUMBER_FLOAT}};
     ReductionTask *task = &reduction->task;
-    Operand operands[2] = {{setting_find(group, "input"), 0}, {setting_find(group, "second"), 1}};
-    Error error;
-    for (Operand *operand = operands; operand < operands + operand_count(task); operand++) {
-        if (!open_operand(operand, task->type, arena, &error) ||
-            (operand->count != operands[0].count &&
-             !FAIL(&error, "has %" PRId64 " elements, and must have the input's %" PRId64, operand->count,
-                   operands[0].count)) ||
-            !read_operand(operand, task->type, arena, &error) || !check_rounding(operand, task, &error)) {
-            setting_fault(faults, operand->group, "%s", error.message);
-            return NULL;
-        }
+    const OperandForm form = {.type = input_type(task), .most_rank = MAX_FILE_AXES};
+    const Setting *first_group = setting_find(group, "input"), *second_group = setting_find(group, "second");
+    Operand first, second = {0};
+    if (!load_operand(first_group, form, 0, arena, &first, faults) ||
+        (second_group && !load_operand(second_group, form, 1, arena, &second, faults)))
+        return NULL;
+    if (second_group && second.count != first.count) {
+        setting_fault(faults, second_group, "has %" PRId64 " elements, and must have the input's %" PRId64, second.count, first.count);
+        return NULL;
     }
-    task->stride = min_int64(setting_integer(group, "stride"), operands[0].count);
-    task->count = divide_up(operands[0].count, task->stride);
-    task->first = operands[0].values, task->second = operands[1].values;
-    if (!check_range(task, (Rung)reduction->problem.variant, &error)) {
-        setting_fault(faults, operands[0].group, "%s", error.message);
+    task->stride = min_int64(setting_integer(group, "stride"), first.count);
+    task->count = divide_up(first.count, task->stride);
+    task->first = first.values, task->second = second.values;
+    Error error;
+    if (!check_rounding(&first, task, &error) || !check_range(task, (Rung)reduction->problem.variant, &error)) {
+        setting_fault(faults, first_group, "%s", error.message);
         return NULL;
     }
     describe(reduction, group, arena);

@@ -1,15 +1,6 @@
 #include "solvers/reduction/reduction.h"
 
-#include "solvers/io/arrays/array_file.h"
-
-static const Key operand_keys[] = {
-    ARRAY_FILE_MEMBERS(false),
-    {"seed", KEY_INTEGER,
-     .help = "In place of a file: random values with the given shape, in [0, 1), or 0 to 255 for int32.",
-     .range = AT_LEAST(0)},
-    {"value", KEY_REAL, .help = "In place of a file: this value everywhere, with the given shape."},
-    {0},
-};
+#include "solvers/one_shot/operand.h"
 
 static const Key keys[] = {
     {"input", KEY_GROUP, .help = "The array. One of several axes is taken in row-major order.", .is_required = true,
@@ -31,19 +22,6 @@ static const Key keys[] = {
 
 static const Key schema = {"reduction", KEY_GROUP, .help = "The sum, minimum, maximum or dot product of long arrays.",
                            .is_required = true, .members = keys};
-
-static void check_operand(const Setting *operand, Faults *faults) {
-    if (!operand || operand->kind != VALUE_GROUP) return;
-    if (!setting_find(operand, "file") && setting_find(operand, "seed")) {
-        setting_require_keys(operand, "a random array", CHOICES("seed", "shape"), CHOICES("scale"), faults);
-    } else if (!setting_find(operand, "file") && setting_find(operand, "value")) {
-        setting_require_keys(operand, "a constant array", CHOICES("value", "shape"), CHOICES("scale"), faults);
-    } else {
-        setting_require_keys(operand, "an array without \"seed\" or \"value\"", CHOICES("file"),
-                             CHOICES("dataset", "column", "index", "axes", "shape", "type", "byte_order", "scale"),
-                             faults);
-    }
-}
 
 static void check(const Setting *group, Faults *faults) {
     const Setting *second = setting_find(group, "second");
