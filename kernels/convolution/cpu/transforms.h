@@ -44,6 +44,18 @@ static FFTW(plan) make_plan(const Transforms *transforms, int sign, Real *block)
                                   : FFTW(plan_guru64_dft_c2r)(RANK, axes, 0, NULL, spectrum, block, rigour);
 }
 
+// All the jobs of a worker share FFTW's planner, which is not thread-safe and keeps its count of threads.
+static bool make_plans(Transforms *transforms, Error *error) {
+    if (!FFTW(init_threads)()) return FAIL(error, "FFTW cannot start its threads");
+    FFTW(plan_with_nthreads)(transforms->sharers);
+    FFTW(set_timelimit)(PLANNING_SECONDS / 2);
+    transforms->forward = make_plan(transforms, FFTW_FORWARD, transforms->buffers);
+    transforms->backward = make_plan(transforms, FFTW_BACKWARD, transforms->buffers);
+    FFTW(plan_with_nthreads)(1);
+    return (transforms->forward && transforms->backward) ||
+           FAIL(error, "FFTW has no plan for these sizes; try another \"method\"");
+}
+
 static void transform(const Transforms *transforms, int sign, Real *block) {
     FFTW(complex) *spectrum = (FFTW(complex) *)block;
     if (transforms->order->shape.is_complex) {
@@ -83,13 +95,10 @@ static bool prepare_transforms(Transforms *transforms, const EngineOrder *order,
                      ARENA_NEW(arena, Real, reals * shape->stored_kernels),
                      ARENA_NEW(arena, Real, reals * recipe->batch * (1 + (shape->kernels > 1)))};
     if (!arena_ok(arena, error)) return false;
-    if (!FFTW(init_threads)()) return FAIL(error, "FFTW cannot start its threads");
-    FFTW(plan_with_nthreads)(transforms->sharers);
-    FFTW(set_timelimit)(PLANNING_SECONDS / 2);
-    transforms->forward = make_plan(transforms, FFTW_FORWARD, transforms->buffers);
-    transforms->backward = make_plan(transforms, FFTW_BACKWARD, transforms->buffers);
-    if (!transforms->forward || !transforms->backward)
-        return FAIL(error, "FFTW has no plan for these sizes; try another \"method\"");
+    bool is_planned = false;
+#pragma omp critical(fftw_planner)
+    is_planned = make_plans(transforms, error);
+    if (!is_planned) return false;
     for (int64_t k = 0; k < shape->stored_kernels; k++)
         make_spectrum(transforms, (const Real *)order->kernels + k * kernel_samples(shape) * (1 + shape->is_complex),
                       transforms->spectra + k * reals);
@@ -97,8 +106,11 @@ static bool prepare_transforms(Transforms *transforms, const EngineOrder *order,
 }
 
 static void release_transforms(const Transforms *transforms) {
-    if (transforms->forward) FFTW(destroy_plan)(transforms->forward);
-    if (transforms->backward) FFTW(destroy_plan)(transforms->backward);
+#pragma omp critical(fftw_planner)
+    {
+        if (transforms->forward) FFTW(destroy_plan)(transforms->forward);
+        if (transforms->backward) FFTW(destroy_plan)(transforms->backward);
+    }
 }
 
 // One of the three passes over a block, each of which is cut into pieces that threads can share.

@@ -6,8 +6,13 @@
 #include "solvers/io/text/text.h"
 #include <netcdf.h>
 #include <netcdf_mem.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+
+// The library is not thread-safe: two files that are opened at once can get one id. So this is held from each open to
+// its close. It is a plain mutex, on which no call can fail.
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool netcdf_ok(int status, Error *error) {
     return status == NC_NOERR || FAIL(error, "cannot read it as NetCDF (%s); is it truncated?", nc_strerror(status));
@@ -160,12 +165,14 @@ static int64_t padding_for(int64_t file_bytes) { return file_bytes + 8192; }
 static bool read_from_memory(char *bytes, int64_t size, const char *variable, bool is_optional, Arena *arena,
                              StoredArray *stored, Error *error) {
     int file = 0, id = 0;
+    (void)pthread_mutex_lock(&library_lock);
     // Under a name of our own, since the library takes some paths for addresses on a network.
-    if (!netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)(size + padding_for(size)), bytes, &file), error))
-        return false;
-    const bool ok = (is_optional && nc_inq_varid(file, variable, &id) == NC_ENOTVAR) ||
-                    read_variable(file, size, variable, arena, stored, error);
-    (void)nc_close(file); // read only
+    const bool is_open =
+        netcdf_ok(nc_open_mem("input", NC_NOWRITE, (size_t)(size + padding_for(size)), bytes, &file), error);
+    const bool ok = is_open && ((is_optional && nc_inq_varid(file, variable, &id) == NC_ENOTVAR) ||
+                                read_variable(file, size, variable, arena, stored, error));
+    if (is_open) (void)nc_close(file); // read only
+    (void)pthread_mutex_unlock(&library_lock);
     return ok;
 }
 
@@ -216,6 +223,7 @@ static int define_variable(int file, const NetcdfVariable *variable) {
 
 bool write_netcdf3(FILE *out, const char *const attributes[], const NetcdfVariable variables[], int count,
                    Error *error) {
+    (void)pthread_mutex_lock(&library_lock);
     int file = 0, status = nc_create_mem("output", NC_64BIT_OFFSET, 0, &file);
     const bool is_open = status == NC_NOERR;
     for (; status == NC_NOERR && attributes[0]; attributes += 2)
@@ -228,6 +236,7 @@ bool write_netcdf3(FILE *out, const char *const attributes[], const NetcdfVariab
     }
     NC_memio image = {0};
     const int closed = is_open ? nc_close_memio(file, &image) : NC_NOERR;
+    (void)pthread_mutex_unlock(&library_lock);
     if (status == NC_NOERR) status = closed;
     if (status == NC_NOERR) fwrite(image.memory, 1, image.size, out);
     free(image.memory);
