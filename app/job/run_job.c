@@ -51,10 +51,10 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->findings,
                   &outcome->record, error))
         return false;
-    note_off_device();
     Error why_not;
     if (is_on_gpu && !device_use_end(&machine->device, &outcome->device_use, &why_not))
         log_line(&attempt->log, "  not all kernels could be described: %s", why_not.message);
+    note_off_device();
     return true;
 }
 

@@ -61,6 +61,9 @@ static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
     while (ok && simulation->now.step < simulation->job->problem->step_count)
         ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error) &&
              offer_windows(simulation, error);
+    // Jobs that start together end together, and the device would idle while they all close their files. A job that is
+    // alone keeps the device until its energy is read, and one in tiles computes as it writes.
+    if (ok && has_shared_device() && !simulation->job->problem->is_one_shot) note_off_device();
     trace_phase(phase_names[PHASE_VALIDATION]);
     live_validation_close(&simulation->live, !ok);
     lap(simulation, PHASE_VALIDATION);
