@@ -2,6 +2,7 @@
 #include "validation/compare/gate.h"
 
 #include "solvers/io/hdf5/h5.h"
+#include <omp.h>
 
 void gate_take_file(Gate *gate) { (void)pthread_mutex_lock(&gate->file); }
 void gate_give_file(Gate *gate) { (void)pthread_mutex_unlock(&gate->file); }
@@ -19,13 +20,19 @@ bool gate_end_read(Gate *gate, bool ok) {
     return ok;
 }
 
+// Idle OpenMP threads still count against the cores, and libgomp would then slow the baseline of a job that is timed.
+void gate_rest(Gate *gate) {
+    (void)omp_pause_resource_all(omp_pause_soft); // fails only inside a parallel region
+    gate->is_working = false;
+    (void)pthread_cond_broadcast(&gate->changed);
+}
+
 bool gate_pass(Gate *gate) {
     if (!gate) return true;
     (void)pthread_mutex_lock(&gate->lock);
     const bool was_working = gate->is_working;
     while (gate->is_paused && !gate->is_cancelled) {
-        gate->is_working = false;
-        (void)pthread_cond_broadcast(&gate->changed);
+        gate_rest(gate);
         (void)pthread_cond_wait(&gate->changed, &gate->lock);
     }
     gate->is_working = was_working;

@@ -19,6 +19,9 @@ typedef struct {
 void gate_begin_read(Gate *gate);
 bool gate_end_read(Gate *gate, bool ok); // returns `ok`
 
+// For the judge, with `lock` held, when it stops working.
+void gate_rest(Gate *gate);
+
 // For the judge, between steps: waits out a pause. False if its work is cancelled.
 bool gate_pass(Gate *gate);
 

@@ -154,8 +154,7 @@ static void *keep_judging(void *opaque) {
         (void)pthread_mutex_unlock(&gate->lock);
         judge(live, index);
         (void)pthread_mutex_lock(&gate->lock);
-        gate->is_working = false;
-        (void)pthread_cond_broadcast(&gate->changed);
+        gate_rest(gate);
     }
     (void)pthread_mutex_unlock(&gate->lock);
     return NULL;
