@@ -1,6 +1,7 @@
 #include "app/batch/workers.h"
 
 #include "app/batch/shared_worker.h"
+#include "app/timing/turns.h"
 #include <stdlib.h>
 
 // Whose baselines are kept. A job of any further shape times its own.
@@ -27,7 +28,7 @@ bool workers_open(Batch *batch, Workers *workers, Error *error) {
     for (int k = 0; workers->mailboxes && k < MAX_DEVICES; k++) {
         if (sem_init(&workers->mailboxes[k].wake, true, 0) != 0) return FAIL_ERRNO(error, "make", "a semaphore");
     }
-    return workers->mailboxes && ask_for_queues(count, error);
+    return workers->mailboxes && ask_for_queues(count, error) && turns_prepare(error);
 }
 
 bool workers_can_start(const Workers *workers, int device) {

@@ -34,7 +34,7 @@ static bool check_written_file(const char *path, const Findings *findings, Log *
     subject.findings = findings;
     subject.progress.show = show_validation;
     subject.progress.listener = log;
-    const double start = clock_seconds();
+    const double start = clock_seconds(), paused_before = turns_paused_seconds();
     trace_phase(phase_names[PHASE_VALIDATION]);
 
     H5Scope scope = {0};
@@ -47,7 +47,9 @@ static bool check_written_file(const char *path, const Findings *findings, Log *
         ok = FAIL(error, "interrupted during validation");
     }
     ok = ok && inputs_were_steady(job, error) && read_value(file, outcome, error);
-    outcome->record.seconds[PHASE_VALIDATION] += clock_seconds() - start;
+    const double paused = turns_paused_seconds() - paused_before;
+    outcome->record.seconds[PHASE_WAITING] += paused;
+    outcome->record.seconds[PHASE_VALIDATION] += clock_seconds() - start - paused;
     return h5_leave(&scope, ok, error);
 }
 

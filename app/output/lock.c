@@ -16,6 +16,11 @@ static struct flock range_of(int byte, LockKind kind) {
     return (struct flock){.l_type = types[kind], .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
+bool lock_is_supported(int file) {
+    struct flock range = range_of(0, LOCK_SHARED);
+    return fcntl(file, F_OFD_GETLK, &range) == 0;
+}
+
 bool lock_try(int file, int byte, LockKind kind) {
     struct flock range = range_of(byte, kind);
     return fcntl(file, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);

@@ -12,6 +12,9 @@ typedef enum { LOCK_NONE, LOCK_SHARED, LOCK_ALONE } LockKind;
 // Makes the file and its folder if need be. Negative on failure.
 int lock_open(const char *path, Error *error);
 
+// Whether the file's file system has locks.
+bool lock_is_supported(int file);
+
 // Replaces whatever lock the descriptor has on the byte. False if another's is in the way.
 bool lock_try(int file, int byte, LockKind kind);
 

@@ -73,6 +73,11 @@ static KnownCeilings find_ceilings(const Timer *timer, Backend backend, const Fl
     const bool is_gpu = backend == BACKEND_GPU;
     KnownCeilings *shared = is_gpu ? timer->machine->gpu_ceilings : timer->machine->cpu_ceilings, own = {0};
     if (shared && shared->is_measured) return *shared;
+    // On a busy CPU they take many times their estimate, and each job of a sweep would take them again.
+    if (!is_gpu && isfinite(timer->budget.seconds) && has_passing_flag(flags)) {
+        log_detail(timer->log, "  the cpu's ceilings were not measured: the machine is busy or throttled");
+        return own;
+    }
     Error error;
     own.is_measured = allowance(timer, is_gpu ? GPU_CEILINGS_SECONDS : CPU_CEILINGS_SECONDS, &error) > 0 &&
                       (is_gpu ? measure_gpu_ceilings(&own.ceilings, &error)
@@ -169,7 +174,7 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
     if (rates[RATE_GPU].is_measured)
         timings->gpu_roofline = place_on_roofline(&rates[RATE_GPU], problem, find_ceilings(&timer, BACKEND_GPU, flags));
     const KnownCeilings cpu_ceilings =
-        is_borrowed || baseline.best.is_measured ? find_ceilings(&timer, BACKEND_CPU, flags) : (KnownCeilings){0};
+        is_borrowed || baseline.best.is_measured ? find_ceilings(&timer, BACKEND_CPU, &cpu.flags) : (KnownCeilings){0};
     if (!is_borrowed) time_weaker_baselines(&timer, variant, &baseline, &cpu);
     if (!is_borrowed && known) remember_baseline(known, job, &record->profile, machine->job_name, &cpu);
     for (RateKind kind = 0; kind < RATE_COUNT; kind++) {

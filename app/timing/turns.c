@@ -6,8 +6,10 @@
 #include "app/output/lock.h"
 #include "kernels/runtime/host.h"
 #include "solvers/io/files.h"
+#include <fcntl.h>
 #include <math.h>
 #include <omp.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { WORK, GATE };
@@ -17,13 +19,28 @@ enum { WORK, GATE };
 
 // The locks belong to an open file, so they keep threads apart as well as processes.
 static _Thread_local int locks = -1;
-static _Thread_local double next_poll;
+static _Thread_local double next_poll, paused_seconds;
 static _Thread_local bool had_company;
+
+// A file in memory, which the workers inherit. It stands in for one on a file system without locks.
+static int stand_in = -1;
+
+bool turns_prepare(Error *error) {
+    if (stand_in < 0) stand_in = memfd_create("turns", MFD_CLOEXEC);
+    return stand_in >= 0 || FAIL_ERRNO(error, "make", "a file in memory");
+}
 
 bool turns_join(const char *output_folder, Error *error) {
     char host[HOST_NAME_MAX + 1] = "";
     if (gethostname(host, HOST_NAME_MAX) != 0) return FAIL_ERRNO(error, "find", "this host's name");
     locks = lock_open(format_path("%s/" SHARED_NAME "/host-%s", output_folder, host).text, error);
+    if (locks >= 0 && !lock_is_supported(locks)) {
+        turns_leave();
+        // A copy of the descriptor would share its locks with every other job.
+        const Path path = format_path("/proc/self/fd/%d", stand_in);
+        locks = open(path.text, O_RDWR | O_CLOEXEC);
+        if (locks < 0) return FAIL_ERRNO(error, "open", path.text);
+    }
     turns_pause();
     return locks >= 0;
 }
@@ -47,13 +64,17 @@ bool turns_is_pause_wanted(void) {
 // A job that is interrupted goes on at once, to write its checkpoint.
 void turns_pause(void) {
     if (locks < 0) return;
+    const double start = clock_seconds();
     note_waiting(true);
     release_openmp_threads();
     lock_try(locks, WORK, LOCK_NONE);
     if (lock_wait(locks, GATE, LOCK_SHARED, INFINITY, is_interrupted)) lock_try(locks, WORK, LOCK_SHARED);
     lock_try(locks, GATE, LOCK_NONE);
     note_waiting(false);
+    paused_seconds += clock_seconds() - start;
 }
+
+double turns_paused_seconds(void) { return paused_seconds; }
 
 bool turns_take_alone(void) {
     if (locks < 0) return true;

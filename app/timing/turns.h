@@ -4,6 +4,9 @@
 
 #include "kernels/runtime/error.h"
 
+// For the driver, before it starts any worker. Its jobs then take turns even if the output folder has no locks.
+bool turns_prepare(Error *error);
+
 // Waits for any timing in progress.
 bool turns_join(const char *output_folder, Error *error);
 void turns_leave(void);
@@ -11,6 +14,7 @@ void turns_leave(void);
 // Cheap enough for every stride of a loop.
 bool turns_is_pause_wanted(void);
 void turns_pause(void);
+double turns_paused_seconds(void); // in all, so far
 
 // Waits until the others have paused, and keeps them so until this job leaves. False if they would not, or if it
 // was interrupted.

@@ -286,6 +286,7 @@ def test_a_timing_on_a_busy_or_partial_cpu_is_flagged(tmp_path):
     flags = csv_rows(tmp_path / "out")[0]["timing_flags"]
     assert "busy CPU" in flags
     assert ("part of the CPU" in flags) == (os.cpu_count() > 1)
+    assert "ceilings were not measured: the machine is busy" in (tmp_path / "out/a/run.log").read_text()
 
 
 def test_the_folder_of_an_earlier_release_is_listed(tmp_path):

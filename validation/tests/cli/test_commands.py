@@ -36,7 +36,9 @@ def last_step(path):
 
 
 def test_a_job_writes_its_files(tmp_path):
-    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "speedup.thorough": "true", "precision": "mixed"})
+    job = run_job(
+        tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.02, "speedup.thorough": "true", "precision": "mixed"}
+    )
     names = sorted(path.name for path in job.iterdir())
     assert names == [".lock", "deck.cfg", "restart.ckpt", "result.h5", "run.log", "summary.json"]
     summary = summary_of(job)
@@ -250,8 +252,9 @@ def test_a_signal_during_timing_keeps_the_result(tmp_path):
 
 def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path):
     screen, terminal = pty.openpty()
-    arguments = run_arguments(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.001})
-    with started(*arguments, stdout=terminal):
+    # Under a budget, which rates are timed depends on the machine's load.
+    timed = {"speedup.enabled": "true", "speedup.seconds": 0.001, "speedup.thorough": "true"}
+    with started(*run_arguments(tmp_path, timed), stdout=terminal):
         os.close(terminal)
         shown = b""
         with contextlib.suppress(OSError):  # which is how a terminal ends
@@ -259,7 +262,8 @@ def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path
                 shown += part
     os.close(screen)
     activities = re.findall(r"\r  (validating(?! \()|timing the \w+)", shown.decode())
-    assert activities == ["validating", "timing the cpu", "timing the cpu", "timing the reference"]
+    # One core is timed on its own only if the search for the best thread count stopped short of it.
+    assert list(dict.fromkeys(activities)) == ["validating", "timing the cpu", "timing the reference"]
 
 
 def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):

@@ -7,8 +7,19 @@ import signal
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
-from harness import EVERY_PAUSE, checkpoint_steps, csv_rows, deckhand, started, summary_of, wait_until, worker_in
+from harness import (
+    EVERY_PAUSE,
+    PROGRAM,
+    checkpoint_steps,
+    csv_rows,
+    deckhand,
+    started,
+    summary_of,
+    wait_until,
+    worker_in,
+)
 from steppers import STEPPERS, deck_of
 
 ONE_SHOT = {
@@ -149,3 +160,31 @@ def test_jobs_that_read_one_result_wait_for_it_and_then_run_together(tmp_path, b
     said = deckhand(*replicas(tmp_path, backend, tmp_path / "first.cfg", deck=deck)).stdout
     assert [row["status"] for row in csv_rows(tmp_path / "out")] == ["passed"] * 4
     assert ["first.cfg: md" in said, "melt_a): md" in said, "[4/4] melt_" in said] == [True, False, True]
+
+
+def test_more_jobs_than_run_at_once_each_read_their_own_netcdf_file(tmp_path, backend):
+    netcdf_file = pytest.importorskip("scipy.io").netcdf_file
+    count, length = 36, 500
+    for k in range(count):
+        with netcdf_file(tmp_path / f"{k}.nc", "w") as file:
+            file.createDimension("x", length + k)
+            for name in ["a", *(f"other{n}" for n in range(100))]:  # a long header keeps the library busy
+                file.createVariable(name, "d", ["x"])[:] = np.arange(length + k)
+    files = ", ".join(f'"{k}.nc"' for k in range(count))
+    deck = f"""solver = "convolution"; speedup = {{ enabled = false; }};
+               sweep = ( {{ key = "convolution.input.file"; values = [{files}]; }} );
+               convolution = {{ input = {{ file = "0.nc"; dataset = "a"; }}; kernel = {{ file = "kernel.npy"; }};
+                                method = "fft"; }};"""
+    np.save(tmp_path / "kernel.npy", [0.0, 2.0, 0.0])
+    assert deckhand(*replicas(tmp_path, backend, deck=deck)).stderr == ""
+    for k in range(count):
+        with h5py.File(tmp_path / f"out/melt_file={k}.nc/result.h5") as result:
+            assert result["result"][:] == pytest.approx(2 * np.arange(length + k), abs=1e-2)
+
+
+def test_jobs_are_timed_in_turn_on_a_file_system_without_locks(tmp_path, backend, monkeypatch):
+    monkeypatch.setenv("LD_PRELOAD", str(Path(PROGRAM).parent / "validation/tests/libno_locks.so"))
+    deck = REPLICAS.replace("enabled = false;", "seconds = 0.02;").replace("1500", "20")
+    deckhand(*replicas(tmp_path, backend, deck=deck))
+    phases = [summary_of(tmp_path / "out" / name)["phases"] for name in NAMES]
+    assert max(job["waiting"] for job in phases) > 0.5 * min(job["timing"] for job in phases)
