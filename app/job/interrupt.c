@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t was_signalled, was_told_to_end, first_second;
+static _Atomic int was_signalled, was_told_to_end, first_second;
 static Pulse own_pulse, *process_pulse = &own_pulse;
 static _Thread_local Pulse *thread_pulse;
 
@@ -18,7 +18,7 @@ static void note_signal(int number) {
 static void note_ending_signal(int number) {
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &now); // on failure, no repeat ever seems late
-    if (!was_told_to_end) first_second = (sig_atomic_t)now.tv_sec;
+    if (!was_told_to_end) first_second = (int)now.tv_sec;
     was_signalled = was_told_to_end = 1;
     if (now.tv_sec > first_second + 1 && signal(number, SIG_DFL) != SIG_ERR) (void)raise(number);
 }

@@ -34,7 +34,7 @@ bool turns_join(const char *output_folder, Error *error) {
     char host[HOST_NAME_MAX + 1] = "";
     if (gethostname(host, HOST_NAME_MAX) != 0) return FAIL_ERRNO(error, "find", "this host's name");
     locks = lock_open(format_path("%s/" SHARED_NAME "/host-%s", output_folder, host).text, error);
-    if (locks >= 0 && !lock_is_supported(locks)) {
+    if (locks >= 0 && stand_in >= 0 && !lock_is_supported(locks)) {
         turns_leave();
         // A copy of the descriptor would share its locks with every other job.
         const Path path = format_path("/proc/self/fd/%d", stand_in);
