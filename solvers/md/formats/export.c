@@ -230,6 +230,7 @@ bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error 
     fprintf(out, "pbc=\"T T T\" step=%" PRId64 " units=%s", state->step, frame.md->units->name);
     if (has_bonds(&atoms->topology)) // so that no reader loses them unawares
         fprintf(out, " bonds=%" PRId64, atoms->topology.bonded[BONDED_BOND].count);
+    if (atoms->own_mass) fputs(" program=deckhand", out); // other exports are known by their momenta
     fputc('\n', out);
     for (int64_t i = 0; i < atoms->count; i++) {
         const double mass = atoms->mass[atoms->type[i]], *velocity = frame.velocity + 3 * i,

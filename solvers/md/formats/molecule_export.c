@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define TITLE "Written by Deckhand"
-
 typedef struct {
     const Atoms *atoms;
     WholeSelection selection;
@@ -83,7 +81,7 @@ static bool put_amber_block(FILE *out, const double values[], int64_t count, dou
 
 static bool write_rst7(const Snapshot *snapshot, FILE *out, Error *error) {
     const int64_t count = snapshot->selection.count;
-    fprintf(out, TITLE "\n%5" PRId64 "%15.7E\n", count, snapshot->time);
+    fprintf(out, MD_RESTART_TITLE "\n%5" PRId64 "%15.7E\n", count, snapshot->time);
     return put_amber_block(out, snapshot->position, 3 * count, 1, error) &&
            put_amber_block(out, snapshot->velocity, 3 * count, 1 / AMBER_VELOCITY_FACTOR, error) &&
            put_amber_block(out, snapshot->cell, 6, 1, error);
@@ -116,7 +114,7 @@ static bool write_ncrst(const Snapshot *snapshot, FILE *out, Error *error) {
          .numbers = snapshot->cell + 3},
     };
     return write_netcdf3(out,
-                         CHOICES("title", TITLE, "application", "AMBER", "program", "deckhand", "programVersion", "1",
+                         CHOICES("title", MD_RESTART_TITLE, "application", "AMBER", "program", "deckhand", "programVersion", "1",
                                  "Conventions", "AMBERRESTART", "ConventionVersion", "1.0"),
                          variables, COUNT_OF(variables), error);
 }
@@ -124,7 +122,7 @@ static bool write_ncrst(const Snapshot *snapshot, FILE *out, Error *error) {
 static bool write_gro(const Snapshot *snapshot, FILE *out, Error *error) {
     const Atoms *atoms = snapshot->atoms;
     const double *e = snapshot->box.edges, to_nm = 1 / ANGSTROM_PER_NM;
-    fprintf(out, TITLE " t= %.5f\n%5" PRId64 "\n", snapshot->time, atoms->count);
+    fprintf(out, MD_RESTART_TITLE " t= %.5f\n%5" PRId64 "\n", snapshot->time, atoms->count);
     for (int64_t i = 0; i < atoms->count; i++) {
         const AtomNames *names = names_of(atoms, i);
         fprintf(out, "%5d%-5.5s%5.5s%5d", names->residue_number % (names->residue_number < 0 ? 10000 : 100000),
@@ -142,7 +140,7 @@ static bool write_gro(const Snapshot *snapshot, FILE *out, Error *error) {
 
 // A name of under four characters starts in the second of its columns.
 static bool write_pdb(const Snapshot *snapshot, FILE *out, Error *error) {
-    fputs("TITLE     " TITLE "\nCRYST1", out);
+    fputs("TITLE     " MD_RESTART_TITLE "\nCRYST1", out);
     if (!put_fixed(out, snapshot->cell, 3, 1, 9, 3, error) || !put_fixed(out, snapshot->cell + 3, 3, 1, 7, 2, error))
         return false;
     fputs(" P 1           1\n", out);

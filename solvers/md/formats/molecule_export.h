@@ -4,6 +4,9 @@
 
 #include "solvers/md/md.h"
 
+// The readers know an export by this title.
+#define MD_RESTART_TITLE "Written by Deckhand"
+
 // A data file has no room for the force field of an AMBER or GROMACS topology.
 bool md_check_lammps_can_hold(const Problem *problem, Error *error);
 

@@ -15,6 +15,10 @@ const Key md_restraint_keys[] = {
     {0},
 };
 
+// With a GROMACS topology, a k of this much is more likely in its kJ/mol/nm^2, of which this many make one of ours.
+#define DOUBTFUL_STIFFNESS 200.0
+#define GROMACS_STIFFNESS 836.8
+
 typedef struct {
     MdProblem *md;
     Arena *arena, scratch;
@@ -35,6 +39,12 @@ static bool add_entry(Loader *loader, int stage, const Setting *entry, Error *er
     const int given = setting_numbers(setting_find(entry, "k"), 3, k);
     if (given == 2) return FAIL(error, "k must be one value or three, not two");
     if (given == 1) k[1] = k[2] = k[0];
+    const double stiffest = fmax(k[0], fmax(k[1], k[2]));
+    const char *format = atoms->force_field.format;
+    if (format && strcmp(format, "GROMACS") == 0 && stiffest >= DOUBTFUL_STIFFNESS) {
+        setting_note(entry, "a restraint's k is in kcal/mol/A^2, and %g is very stiff; for %g kJ/mol/nm^2, write %.4g",
+                     stiffest, stiffest, stiffest / GROMACS_STIFFNESS);
+    }
     bool *is_selected = ARENA_NEW(&loader->scratch, bool, atoms->count);
     if (!arena_ok(&loader->scratch, error) || !select_atoms(atoms, text, is_selected, error)) return false;
     const Topology *topology = &atoms->topology;

@@ -21,6 +21,15 @@
 #define HOTTEST_AT_4_FS 400.0
 #define MAX_CONSTRAINED_PHASE 2.0
 
+// AMBER's and GROMACS's users are used to picoseconds. Their steps and relaxation times are at most these numbers,
+// which nobody means in femtoseconds.
+#define LONGEST_STEP_IN_PS 0.02
+#define LONGEST_DAMPING_IN_PS 10.0
+
+// With the bonds to hydrogen constrained, the longest steps in common use, in fs.
+#define LONGEST_LIGHT_STEP 3.0
+#define LONGEST_HEAVY_STEP 5.0
+
 static double squared(double x) { return x * x; }
 
 // Squared.
@@ -110,7 +119,36 @@ static void load_constrained_step(Setting *md_group, double frequency, Arena *ar
                                        : "since the bonds to hydrogen are constrained");
 }
 
+static bool has_light_hydrogens(const MdProblem *md) {
+    const Topology *topology = &md->model.topology;
+    return count_constraints(topology) > 3 * topology->water_count && !has_heavy_hydrogens(md);
+}
+
+static void note_doubtful_step(const Setting *dt, const MdProblem *md) {
+    if (dt->real <= LONGEST_STEP_IN_PS) {
+        setting_note(dt, "dt is in femtoseconds, and %g is very short; for %g ps, write %g", dt->real, dt->real,
+                     1000 * dt->real);
+    } else if (dt->real > LONGEST_HEAVY_STEP) {
+        setting_note(dt, "a dt of %g fs is too long for most force fields; remove it to get the usual one", dt->real);
+    } else if (dt->real > LONGEST_LIGHT_STEP && has_light_hydrogens(md)) {
+        setting_note(dt, "a dt of %g fs needs heavy hydrogens to be stable; add md.hydrogen_mass = 3.024", dt->real);
+    }
+}
+
+// `group` is md or one of its stages.
+static void note_doubtful_times(const Setting *group, const MdProblem *md) {
+    if (!md->atoms.force_field.format) return;
+    const Setting *dt = setting_find(group, "dt"), *damping = setting_find(group, "thermostat.damping");
+    if (dt && !setting_find(group, "minimise")) note_doubtful_step(dt, md);
+    if (damping && damping->real <= LONGEST_DAMPING_IN_PS) {
+        setting_note(damping, "thermostat.damping is in femtoseconds, and %g is very short; for %g ps, write %g",
+                     damping->real, damping->real, 1000 * damping->real);
+    }
+}
+
 bool md_load_time_step(Setting *md_group, Arena *arena, const MdProblem *md, Faults *faults) {
+    note_doubtful_times(md_group, md);
+    FOR_EACH_CHILD(stage, setting_find(md_group, "stages")) note_doubtful_times(stage, md);
     if (setting_find(md_group, "dt")) return true;
     Arena scratch = {0};
     Error error;

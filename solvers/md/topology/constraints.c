@@ -170,15 +170,18 @@ static bool load_waters(Setting *md_group, Constrained constrained, const BondGr
            FAIL(error, "no molecule is an oxygen with two hydrogens; name their types in md.rigid_water, or remove this");
 }
 
-static void report_constraints(const Setting *setting, const Topology *topology, double furthest_move) {
+static void report_constraints(const Setting *setting, const MdProblem *md, double furthest_move) {
+    const Topology *topology = &md->model.topology;
     if (topology->water_count > 0) {
         setting_reading(setting, "%" PRId64 " rigid waters, with bonds of %g at %g degrees", topology->water_count,
                         topology->water_bond, topology->water_angle * 180 / M_PI);
     }
     const int64_t others = count_constraints(topology) - 3 * topology->water_count;
     if (others > 0) setting_reading(setting, "%" PRId64 " other bonds to hydrogen are constrained", others);
-    // A smaller move is only the rounding of a file's coordinates.
-    if (furthest_move > 1e-3 * cluster_reach(topology)) {
+    // A smaller move is only the rounding of a file's coordinates. The tools that prepare AMBER's and GROMACS's files
+    // also place hydrogens at about 1 angstrom from any atom, even sulphur, and use one box of water for all models.
+    const double usual_share = md->atoms.force_field.format ? 1.0 / 3 : 1e-3;
+    if (furthest_move > usual_share * cluster_reach(topology)) {
         setting_note(setting, "atoms were moved by up to %.2g to give each %s", furthest_move,
                      others > 0 ? "constrained bond its length" : "water its rigid shape");
     }
@@ -201,7 +204,7 @@ bool load_constraints(Setting *md_group, const BondGraph *graph, Arena *arena, A
         !list_clusters(constrained, graph, arena, scratch, md, is_held, error) ||
         !shape_clusters(&md->model.topology, &md->atoms, &furthest_move, error))
         return false;
-    report_constraints(*blamed, &md->model.topology, furthest_move);
+    report_constraints(*blamed, md, furthest_move);
     return true;
 }
 

@@ -276,3 +276,55 @@ def test_files_of_other_atoms_are_refused(folder, old, new, wanted):
 )
 def test_a_deck_that_does_not_suit_its_files_is_refused(folder, files, md, rest, wanted):
     assert wanted in refusal(folder, files, md="steps = 0;" + md, rest=rest)
+
+
+def notes_of(folder, atoms="", md="steps = 1;"):
+    (folder / "job.cfg").write_text(toy.deck("gromacs", atoms, md))
+    lines = deckhand("check", folder / "job.cfg", "--backend", "cpu", status=0).stderr.splitlines()
+    return [line for line in lines if "note:" in line and "net momentum" not in line]
+
+
+@pytest.mark.parametrize(
+    ("atoms", "md", "wanted"),
+    [
+        ("", "steps = 1; dt = 0.002;", "for 0.002 ps, write 2"),
+        ("", "stages = ({ steps = 1; dt = 4; });", "needs heavy hydrogens"),
+        ("", "steps = 1; dt = 20;", "too long"),
+        ("", "steps = 1; thermostat = { temperature = 300; damping = 0.1; };", "for 0.1 ps, write 100"),
+        ("", 'steps = 1; restraints = ({ atoms = "backbone"; k = 1000; });', "write 1.195"),
+        ('defines = ["-DPOSRE"];', "steps = 1;", 'never uses "POSRE"'),
+    ],
+)
+def test_the_slips_of_a_gromacs_user_get_a_note(folder, atoms, md, wanted):
+    (note,) = notes_of(folder, atoms, md)
+    assert wanted in note
+
+
+def test_the_right_values_get_no_note(folder):
+    (folder / "topol.top").write_text("#ifdef FLAG\n#endif\n" + (folder / "topol.top").read_text())
+    edit(folder, "topol.top", " 1 120 418.40000000000003", " 1 ANGLE 418.4")
+    md = """steps = 1; dt = 4; hydrogen_mass = 3.024; thermostat = { temperature = 300; damping = 100; };
+        restraints = ({ atoms = "backbone"; k = 10; });"""
+    assert notes_of(folder, 'defines = ["FLAG", "ANGLE=120"];', md) == []
+
+
+@pytest.mark.parametrize(("nanometres", "is_noted"), [(0.01, False), (0.15, True)])
+def test_only_a_hydrogen_far_from_its_place_gets_a_note(folder, nanometres, is_noted):
+    lines = (folder / "conf.gro").read_text().splitlines()
+    row = next(k for k, line in enumerate(lines) if k > 1 and line[10:15].strip().startswith("H"))
+    first = lines[row].index(".", 20)
+    width = lines[row].index(".", first + 1) - first
+    x = float(lines[row][20 : 20 + width]) + nanometres
+    lines[row] = f"{lines[row][:20]}{x:{width}.{width - 5}f}{lines[row][20 + width :]}"
+    (folder / "conf.gro").write_text("\n".join(lines) + "\n")
+    assert any("atoms were moved" in note for note in notes_of(folder)) == is_noted
+
+
+def test_a_run_from_any_export_loses_the_drift_of_langevin(folder):
+    md = 'steps = 2; thermostat = { style = "langevin"; temperature = 300; damping = 20; };'
+    job = run_job(folder, {"validate.mode": "off"}, deck=toy.deck("amber", md=md), status=0)
+    for ending in ["rst7", "ncrst", "gro", "xyz"]:
+        deckhand("export", job, folder / f"last.{ending}", status=0)
+        (folder / "next.cfg").write_text(toy.deck(f'file = "last.{ending}"; topology = "toy.prmtop";', md="steps = 1;"))
+        said = deckhand("check", folder / "next.cfg", "--backend", "cpu", status=0).stdout
+        assert "net momentum is removed" in said, ending

@@ -3,10 +3,14 @@
 
 #include "solvers/io/arrays/array_formats.h"
 #include "solvers/io/text/text_stream.h"
+#include "solvers/md/formats/molecule_export.h"
 #include <string.h>
 #include <strings.h>
 
 enum { FIRST_CAPACITY = 1 << 20 };
+
+// The title of an export is its first attribute, and lies within this many bytes.
+enum { TITLE_REACH = 512 };
 
 typedef struct {
     char *bytes;
@@ -78,6 +82,8 @@ static bool read_frame(Container *file, const Setting *group, Arena *arena, Atom
     for (int64_t k = 0; k < 3 * atoms->count; k++) {
         if (atoms->velocity[k] != 0) atoms->motion = MOTION_IN_DECK_UNITS;
     }
+    atoms->is_own_output =
+        memmem(file->bytes, (size_t)min_int64(file->size, TITLE_REACH), MD_RESTART_TITLE, strlen(MD_RESTART_TITLE));
     return box_from_cell(cell, &atoms->box, file->error);
 }
 

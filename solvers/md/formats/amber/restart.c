@@ -3,7 +3,9 @@
 #include "solvers/md/formats/amber/amber.h"
 
 #include "solvers/io/text/fields.h"
+#include "solvers/io/text/text.h"
 #include "solvers/md/formats/columns.h"
+#include "solvers/md/formats/molecule_export.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -66,9 +68,10 @@ static bool read_block(LineReader *reader, int64_t count, const char *what, doub
     return true;
 }
 
-static bool read_header(LineReader *reader, int64_t *count, Error *error) {
+static bool read_header(LineReader *reader, int64_t *count, bool *is_own_output, Error *error) {
     char *fields[1];
-    if (!line_reader_next(reader, error)) return false; // the title
+    if (!line_reader_next(reader, error)) return false;
+    *is_own_output = reader->line && text_starts_with(reader->line, MD_RESTART_TITLE);
     if (!line_reader_next(reader, error)) return false;
     if (!reader->line || split_fields(reader->line, fields, 1) == 0)
         return FAIL_AT_LINE(reader, error, "an AMBER restart has a title, and then the number of atoms");
@@ -104,7 +107,7 @@ static bool read_rest(LineReader *reader, Arena *scratch, Atoms *atoms, Error *e
 
 static bool read_restart(LineReader *reader, Arena *arena, Arena *scratch, Atoms *atoms, Error *error) {
     int64_t count = 0, found = 0;
-    if (!read_header(reader, &count, error) || !atoms_allocate(atoms, (double)count, arena, error) ||
+    if (!read_header(reader, &count, &atoms->is_own_output, error) || !atoms_allocate(atoms, (double)count, arena, error) ||
         !read_block(reader, 3 * count, "a coordinate", atoms->position, &found, error))
         return false;
     if (found == 3 * count) return read_rest(reader, scratch, atoms, error);

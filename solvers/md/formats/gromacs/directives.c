@@ -311,6 +311,7 @@ bool read_top(Top *top) {
     Directive section = {.action = READ_NOTHING}; // force fields open with a banner
     while (arena_ok(top->scratch, top->error) && preprocessor_next(&top->input, top->error)) {
         if (!top->input.line) {
+            note_unused_defines(&top->input);
             return top->block_count > 0 ||
                    FAIL(top->error, "%s lists no molecules under [ molecules ]; is it truncated, or only an .itp?",
                         setting_text(top->group, "topology"));

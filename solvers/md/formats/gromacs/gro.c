@@ -4,6 +4,7 @@
 #include "solvers/io/text/fields.h"
 #include "solvers/io/text/text.h"
 #include "solvers/md/formats/columns.h"
+#include "solvers/md/formats/molecule_export.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -90,7 +91,9 @@ static bool next_line(LineReader *reader, const char *what, Error *error) {
 static bool read_gro(LineReader *reader, Arena *arena, Atoms *atoms, Error *error) {
     char *fields[1] = {""};
     int64_t count = 0;
-    if (!next_line(reader, "its title", error) || !next_line(reader, "the number of atoms", error)) return false;
+    if (!next_line(reader, "its title", error)) return false;
+    atoms->is_own_output = text_starts_with(reader->line, MD_RESTART_TITLE);
+    if (!next_line(reader, "the number of atoms", error)) return false;
     split_fields(reader->line, fields, 1);
     if (!field_integer(reader, fields[0], "the number of atoms", 1, MD_MAX_ATOMS, &count, error) ||
         !check_count_fits_file(reader, count, POSITION_COLUMN + 3 * NARROWEST_NUMBER, "atoms", error) ||

@@ -48,6 +48,10 @@ bool is_macro_defined(const Preprocessor *preprocessor, const char *name) {
     return dictionary_get(preprocessor->macros, name, strcspn(name, SPACES));
 }
 
+static void mark_used(Preprocessor *preprocessor, const char *name, size_t length) {
+    dictionary_put(preprocessor->used_macros, name, length, preprocessor);
+}
+
 // The file, or else its gzipped copy.
 static const char *find_in_folder(Arena *arena, const char *folder, const char *name) {
     Error ignored;
@@ -119,6 +123,7 @@ static bool open_conditional(Preprocessor *preprocessor, const char *name, bool 
     if (!name[0]) return FAIL_AT_LINE(reader, error, "this conditional names no macro");
     if (preprocessor->conditional_count == DEEPEST_CONDITIONAL)
         return FAIL_AT_LINE(reader, error, "conditionals are more than %d deep", DEEPEST_CONDITIONAL);
+    mark_used(preprocessor, name, strcspn(name, SPACES));
     preprocessor->conditionals[preprocessor->conditional_count++] =
         (Conditional){.place = {.path = reader->path, .line = reader->line_number},
                       .is_taken = is_macro_defined(preprocessor, name) == wants_it};
@@ -177,6 +182,7 @@ static bool append_expanded(Preprocessor *preprocessor, const char *text, int de
                                      "the macro %.*s does not stop expanding; does it name itself?",
                                      (int)(word < 100 ? word : 100), text);
             }
+            mark_used(preprocessor, text, word);
             if (!append_expanded(preprocessor, body, depth + 1, error)) return false;
         } else {
             if (preprocessor->length + length > LONGEST_TOP_LINE)
@@ -234,9 +240,11 @@ bool preprocessor_next(Preprocessor *preprocessor, Error *error) {
     return true;
 }
 
+static const char *without_flag(const char *text) { return text_starts_with(text, "-D") ? text + 2 : text; }
+
 // NAME or NAME=VALUE, with or without the -D of an .mdp file.
 static bool define_from_deck(Preprocessor *preprocessor, const char *text, Error *error) {
-    const char *name = text_starts_with(text, "-D") ? text + 2 : text;
+    const char *name = without_flag(text);
     const size_t length = strspn(name, WORD_CHARACTERS);
     if (length == 0 || (name[length] && name[length] != '=') || strstr(name, " -D"))
         return FAIL(error, "each item of md.atoms.defines must be one NAME or NAME=VALUE, not \"%.100s\"", text);
@@ -244,11 +252,20 @@ static bool define_from_deck(Preprocessor *preprocessor, const char *text, Error
     return true;
 }
 
+void note_unused_defines(const Preprocessor *preprocessor) {
+    FOR_EACH_CHILD(item, setting_find(preprocessor->group, "defines")) {
+        const char *name = without_flag(item->text);
+        if (!dictionary_get(preprocessor->used_macros, name, strspn(name, WORD_CHARACTERS)))
+            setting_note(item, "the topology never uses \"%.100s\" of md.atoms.defines; is it misspelt?", name);
+    }
+}
+
 bool preprocessor_open(Preprocessor *preprocessor, const Setting *group, bool searches, Arena *arena, Error *error) {
     *preprocessor = (Preprocessor){.arena = arena,
                                    .group = group,
                                    .searches = searches,
                                    .macros = dictionary_new(arena),
+                                   .used_macros = dictionary_new(arena),
                                    .line = ARENA_NEW(arena, char, LONGEST_TOP_LINE + 1)};
     FOR_EACH_CHILD(item, setting_find(group, "defines")) {
         if (!define_from_deck(preprocessor, item->text, error)) return false;

@@ -29,6 +29,7 @@ typedef struct {
     const Setting *group; // md.atoms
     bool searches;        // for included files; otherwise they are those of md.atoms.includes, in order
     Dictionary *macros;
+    Dictionary *used_macros; // that a conditional has tested, or a line has expanded
 
     LineReader files[DEEPEST_INCLUDE + 1];
     int conditionals_before[DEEPEST_INCLUDE + 1]; // that were open when each file began
@@ -49,6 +50,9 @@ bool preprocessor_open(Preprocessor *preprocessor, const Setting *group, bool se
 void preprocessor_close(Preprocessor *preprocessor);
 
 bool preprocessor_next(Preprocessor *preprocessor, Error *error);
+
+// After the last line. A misspelt POSRES would otherwise leave the protein free, with no sign.
+void note_unused_defines(const Preprocessor *preprocessor);
 
 bool is_macro_defined(const Preprocessor *preprocessor, const char *name);
 

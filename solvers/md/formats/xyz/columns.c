@@ -201,7 +201,7 @@ static void choose_motion(const Columns *columns) {
         memcpy(atoms->velocity, columns->momenta, 3 * (size_t)atoms->count * sizeof *atoms->velocity);
         atoms->motion = MOTION_ASE_MOMENTA;
     } else if (velocity) {
-        atoms->is_own_output = columns->momenta;
+        atoms->is_own_output = columns->momenta || parser->is_export;
         const bool is_per_fs = strcasecmp(velocity->name, "velo") == 0 || strcasecmp(velocity->name, "vel") == 0;
         atoms->motion = parser->names_units || parser->units->is_reduced ? MOTION_IN_DECK_UNITS
                         : is_per_fs                                      ? MOTION_USUALLY_PER_FS

@@ -186,6 +186,7 @@ static bool read_key(Parser *parser, const char *key, char *value) {
     if (text_starts_with(key, "positions{") || text_starts_with(key, "x_centroid{")) return read_units(parser, key);
     if (value[0] == '\0') return true; // a word of an ordinary comment
     if (is_among(key, "units unit length_unit length_units")) return read_units(parser, value);
+    parser->is_export |= is_among(key, "program") && is_among(value, "deckhand");
     if (is_among(key, "bonds")) return check_bonds(parser, value);
     if (is_among(key, "Lattice")) return read_lattice(parser, value);
     if (is_among(key, "Properties")) return read_properties(parser, value);
