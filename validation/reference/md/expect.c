@@ -31,6 +31,21 @@ static double tolerance_of_atom(const System *system, int64_t i, int array) {
     return isfinite(own->position) ? 0 : INFINITY;
 }
 
+// An engine projects a cluster's velocities after the half kick, so what it leaves along the sides is the rounding of
+// that kick. In a slow water the kick is the far larger, and a restart from a stored state has no twins to show it.
+static void allow_for_projected_kicks(const System *system, double *tolerance) {
+    for (const Body *body = system->bodies; body < system->bodies + system->body_count && body->cluster; body++) {
+        double errors[MAX_CLUSTER_ATOMS];
+        for (int a = 0; a < body->count; a++) {
+            const Particle *particle = &system->particles[body->atoms[a]];
+            const double kick = length_of(particle->force) / particle->mass * system->model.dt / 2;
+            errors[a] = system->judge->rounding.velocity * kick;
+        }
+        pool_over_body(system, body, errors);
+        for (int n = 0; n < 3 * body->count; n++) tolerance[3 * (int64_t)body->atoms[n / 3] + n % 3] += errors[n / 3];
+    }
+}
+
 static void find_global_tolerances(const System *system, int array, const double *expected, int64_t count,
                                    double *tolerance) {
     const Judge *judge = system->judge;
@@ -62,7 +77,9 @@ bool system_expect(void *opaque, int array, const double *stored, double *expect
         if (!system_read(system, array, 0, info->axes[0].length, expected, error)) return false;
         find_global_tolerances(system, array, expected, count, tolerance);
     }
-    if (array == MD_FORCE && !system_find_forces(system, error)) return false;
+    const bool needs_kicks = array == MD_VELOCITY && system->model.topology.cluster_count > 0 &&
+                             !system->judge->has_twins && system->pending == PENDING_NOTHING;
+    if ((array == MD_FORCE || needs_kicks) && !system_find_forces(system, error)) return false;
 #pragma omp parallel for num_threads(system->threads) if (array <= MD_IMAGE && system->count > 4096)
     for (int64_t i = 0; i < (array <= MD_IMAGE ? system->count : 0); i++) {
         const bool has_side = array == MD_POSITION || array == MD_IMAGE;
@@ -72,6 +89,7 @@ bool system_expect(void *opaque, int array, const double *stored, double *expect
             tolerance[3 * i + axis] = tolerance_of_atom(system, i, array);
         }
     }
+    if (needs_kicks) allow_for_projected_kicks(system, tolerance);
     for (int64_t k = 0; k < count; k++) {
         // An error that has overflowed may be NaN.
         if (system->judge->is_lost || isnan(tolerance[k])) tolerance[k] = INFINITY;

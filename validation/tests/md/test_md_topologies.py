@@ -328,3 +328,12 @@ def test_a_run_from_any_export_loses_the_drift_of_langevin(folder):
         (folder / "next.cfg").write_text(toy.deck(f'file = "last.{ending}"; topology = "toy.prmtop";', md="steps = 1;"))
         said = deckhand("check", folder / "next.cfg", "--backend", "cpu", status=0).stdout
         assert "net momentum is removed" in said, ending
+
+
+def test_slow_waters_under_large_constraint_forces_pass_validation(tmp_path):
+    toy.write_files(tmp_path, toy.make_system(toy.CUBE, 4))
+    md = """hydrogen_mass = 3.024;
+        stages = ({ steps = 300; minimise = { force_tolerance = 0.01; }; }, { steps = 1; temperature = 0; });"""
+    deck = toy.deck("amber", md=md, rest='precision = "mixed";')
+    checks = summary_of(run_job(tmp_path, {"validate.mode": "windows"}, deck=deck, status=0))["validation"]["checks"]
+    assert next(check for check in checks if check["name"] == "velocity")["tolerance_used"] < 0.5
