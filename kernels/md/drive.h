@@ -63,8 +63,8 @@ typedef struct {
 } Drive;
 
 POINTWISE Piston piston_of(const MdConstants *constants) {
-    const Piston piston = {&constants->barostat, &constants->thermostat,
-                           constants->thermostat.interval * constants->dt, constants->uniform_virial};
+    const Piston piston = {&constants->barostat, &constants->thermostat, constants->thermostat.interval * constants->dt,
+                           constants->uniform_virial};
     return piston;
 }
 
@@ -134,14 +134,18 @@ POINTWISE double shake_piston(Piston piston, int64_t step, BarostatState *state)
     return piston_energy(piston, state) - before;
 }
 
-// A strain that is too large is recorded, but not applied, and conclude_step stops the run.
-POINTWISE void steer_box(Drive *drive, const MdConstants *constants, const double stress[3], Phase phase) {
+// Returns the work of the piston's friction and noise. A strain that is too large is recorded, but not applied, and
+// conclude_step stops the run.
+ONE_COPY double steer_box(Drive *drive, const MdConstants *constants, const double stress[3], Phase phase) {
+    if (!constants->barostat.is_on) return 0;
     const Piston piston = piston_of(constants);
     const double volume = metric_volume(&drive->present.metric);
     BarostatState state = drive->present.half_step;
-    if (phase.is_half_step_behind) kick_piston(piston, stress, volume, phase.step, &state);
-    drive->thermostat.work += shake_piston(piston, phase.step, &state);
-    kick_piston(piston, stress, volume, phase.step, &state);
+    BarostatState kick = {{0}};
+    kick_piston(piston, stress, volume, phase.step, &kick);
+    for (int axis = 0; phase.is_half_step_behind && axis < 3; axis++) state.strain_rate[axis] += kick.strain_rate[axis];
+    const double work = shake_piston(piston, phase.step, &state);
+    for (int axis = 0; axis < 3; axis++) state.strain_rate[axis] += kick.strain_rate[axis];
 
     drive->strain = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -150,13 +154,19 @@ POINTWISE void steer_box(Drive *drive, const MdConstants *constants, const doubl
     }
     if (fabs(drive->strain) <= MD_LARGEST_STRAIN)
         set_box_motion(&drive->next, constants, drive->present.metric.edges, state, 1);
+    return work;
 }
 
-// Before the atoms move in a steered step of dynamics.
-ONE_COPY void steer(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT], Phase phase) {
+ONE_COPY void steer_thermostat(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT],
+                               Phase phase) {
     if (constants->thermostat.kind != THERMOSTAT_LANGEVIN)
         drive->heating = find_heating(&drive->thermostat, sums[SUM_KINETIC], sums[SUM_PUSH], constants, phase.step);
-    if (constants->barostat.is_on) steer_box(drive, constants, sums + SUM_STRESS, phase);
+}
+
+// Before the atoms move in a steered step of dynamics. A GPU runs the two parts side by side.
+POINTWISE void steer(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT], Phase phase) {
+    steer_thermostat(drive, constants, sums, phase);
+    drive->thermostat.work += steer_box(drive, constants, sums + SUM_STRESS, phase);
 }
 
 // After the atoms have moved. Returns whether the run must pause, because the box has changed too much.
@@ -165,11 +175,12 @@ ONE_COPY bool conclude_step(Drive *drive, const MdConstants *constants, Phase ph
     if (!phase.stretches) return false;
     if (!(fabs(drive->strain) <= MD_LARGEST_STRAIN)) return true;
     const Piston piston = piston_of(constants);
-    for (int axis = 0; axis < 3; axis++) {
-        const double pushes = outside_push(piston, axis, metric_volume(&drive->present.metric), phase.step) +
-                              outside_push(piston, axis, metric_volume(&drive->next.metric), phase.step);
-        drive->thermostat.work += pushes / 2 * drive->next.half_step.strain_rate[axis] * time_of_stretch(constants);
-    }
+    double pushes[2][3];
+    find_outside_push(piston, metric_volume(&drive->present.metric), phase.step, pushes[0]);
+    find_outside_push(piston, metric_volume(&drive->next.metric), phase.step, pushes[1]);
+    for (int axis = 0; axis < 3; axis++)
+        drive->thermostat.work += (pushes[0][axis] + pushes[1][axis]) / 2 * drive->next.half_step.strain_rate[axis] *
+                                  time_of_stretch(constants);
     drive->present = drive->next;
     if (phase.is_steered && constants->thermostat.interval > 1)
         set_box_motion(&drive->next, constants, drive->present.metric.edges, drive->present.half_step, 1);

@@ -30,15 +30,15 @@ POINTWISE double piston_energy(Piston piston, const BarostatState *state) {
 }
 
 // The part of the push on the piston that the conserved energy has no term for.
-POINTWISE double outside_push(Piston piston, int axis, double volume, int64_t step) {
-    return piston.uniform_virial / (3 * volume) - piston.barostat->pressure[axis] * volume +
-           thermal_energy_at(piston.thermostat, step);
+POINTWISE void find_outside_push(Piston piston, double volume, int64_t step, double push[3]) {
+    const double shared = piston.uniform_virial / (3 * volume) + thermal_energy_at(piston.thermostat, step);
+    for (int axis = 0; axis < 3; axis++) push[axis] = shared - piston.barostat->pressure[axis] * volume;
 }
 
 // Axes that keep their proportions share one strain rate, and the random numbers of this axis.
 POINTWISE int leading_axis(const Barostat *barostat, int axis) {
-    const bool is_free = barostat->coupling == COUPLING_PER_AXIS ||
-                         (barostat->coupling == COUPLING_SEMI_ISOTROPIC && axis == 2);
+    const bool is_free =
+        barostat->coupling == COUPLING_PER_AXIS || (barostat->coupling == COUPLING_SEMI_ISOTROPIC && axis == 2);
     return is_free ? axis : 0;
 }
 
@@ -55,12 +55,12 @@ POINTWISE int axes_moving_with(const Barostat *barostat, int axis) {
 POINTWISE void kick_piston(Piston piston, const double stress[3], double volume, int64_t step, BarostatState *state) {
     const Barostat *barostat = piston.barostat;
     double push[3];
-    for (int axis = 0; axis < 3; axis++) push[axis] = stress[axis] + outside_push(piston, axis, volume, step);
+    find_outside_push(piston, volume, step, push);
+    const double mobility = piston.time / (2 * piston_inertia(piston));
     for (int axis = 0; axis < 3; axis++) {
         double sum = 0;
-        for (int other = 0; other < 3; other++) sum += moves_with(barostat, axis, other) ? push[other] : 0;
-        if (barostat->moves[axis])
-            state->strain_rate[axis] +=
-                sum * piston.time / (2 * axes_moving_with(barostat, axis) * piston_inertia(piston));
+        for (int other = 0; other < 3; other++)
+            sum += moves_with(barostat, axis, other) ? stress[other] + push[other] : 0;
+        if (barostat->moves[axis]) state->strain_rate[axis] += sum * mobility / axes_moving_with(barostat, axis);
     }
 }

@@ -172,6 +172,14 @@ static void add_bodies(const MdModel *model, Arena *arena, Arena *scratch, MdTab
     }
 }
 
+static void share_bodies_among_threads(MdTables *tables) {
+    const int64_t stars = tables->cluster_count - tables->water_count;
+    tables->first_star_thread = divide_up(WATER_THREADS * tables->water_count, THREADS_IN_WARP) * THREADS_IN_WARP;
+    tables->first_lone_thread =
+        tables->first_star_thread + divide_up(STAR_THREADS * stars, THREADS_IN_WARP) * THREADS_IN_WARP;
+    tables->thread_count = tables->first_lone_thread + tables->body_count - tables->cluster_count;
+}
+
 bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables *tables, Error *error) {
     *tables = (MdTables){.cluster_count = model->topology.cluster_count, .body_count = count_bodies(model)};
     Arena scratch = {0};
@@ -180,6 +188,7 @@ bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables 
     if (model->pair_form != PAIR_LJ) add_curves(model, arena, tables);
     if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
     if (lists_bodies(model)) add_bodies(model, arena, &scratch, tables);
+    share_bodies_among_threads(tables);
     const bool ok = add_bonded(model, tile_slots, arena, &scratch, tables, error) && arena_ok(arena, error) &&
                     arena_ok(&scratch, error);
     arena_free(&scratch);

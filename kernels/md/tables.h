@@ -19,6 +19,9 @@ typedef struct {
     FastReal inertia[MAX_CLUSTER_ATOMS], length_squared[MAX_CLUSTER_SIDES], site_weight;
 } BodyTerms;
 
+// The GPU threads that share a cluster: one for each member, up to a power of two.
+enum { WATER_THREADS = 4, STAR_THREADS = 8, THREADS_IN_WARP = 32 };
+
 // One piece of a curve, by rising power of the place within it, from 0 to 1.
 typedef struct {
     alignas(16) FastReal power[4];
@@ -65,6 +68,7 @@ typedef struct {
 #undef DECLARE_TABLE
     int styles[BONDED_TERM_COUNT];
     int64_t water_count, cluster_count, body_count;
+    int64_t first_star_thread, first_lone_thread, thread_count; // on a GPU, where no warp mixes two forms of body
     CurveTerms first_curve, first_density; // copies, which a loop for one type can keep in registers
     int64_t density_piece_count;           // all densities lie within this many of the first pieces
     uint64_t density_texture;              // on a GPU, in single precision: a texture of those pieces

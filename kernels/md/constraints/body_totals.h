@@ -4,27 +4,30 @@
 
 #include "kernels/md/constraints/body.h"
 
-// The body's part in the pressure tensor, times the volume, is the sum of the outer products of these pairs.
+// The thread's part in the pressure tensor, times the volume, is the sum of the outer products of these pairs. The
+// first two are zero unless it leads the body.
 typedef struct {
     FastReal momentum[3], velocity[3]; // of the centre
     FastReal impulse[3], kick[3];      // of half a step; zero unless the scheme is the middle one
-    AtomVectors inwards;               // from each atom to the centre, which goes with the atom's force
+    AtomVectors inwards;               // from each of its own atoms to the centre, which goes with the atom's force
 } BodyStress;
 
 POINTWISE BodyStress stress_of(Body *body, BodyForm form, const MdConstants *constants) {
     BodyStress stress;
-    const FastReal inertia = inertia_of(body, form), time = constants->is_middle ? constants->fast_dt / 2 : 0;
-    FastReal centre[3];
-    at_centre(body, form, body->velocity, stress.velocity);
-    at_centre(body, form, body->arm, centre);
+    AtomVectors forces;
+    FastReal inertia = 0, centre[3];
+    const FastReal time = constants->is_middle ? constants->fast_dt / 2 : 0, share = leads_body(body, form) ? 1 : 0;
+    FOR_EACH_ATOM(place, form) inertia += body->inertias[place];
+    find_centre_velocity(body, form, stress.velocity);
+    at_centre(body, form, body->arms, centre);
+    gather(form, atoms_in(form), body->force, forces);
     FOR_EACH_AXIS {
-        stress.momentum[axis] = inertia * stress.velocity[axis];
-        stress.impulse[axis] = 0;
-        FOR_EACH_ATOM (k, form) {
-            stress.impulse[axis] += time * body->force[k][axis];
-            stress.inwards[k][axis] = centre[axis] - body->arm[k][axis];
-        }
-        stress.kick[axis] = stress.impulse[axis] / inertia;
+        FastReal impulse = 0;
+        FOR_EACH_ATOM(place, form) impulse += time * forces[place][axis];
+        stress.momentum[axis] = share * inertia * stress.velocity[axis];
+        stress.impulse[axis] = share * impulse;
+        stress.kick[axis] = impulse * reciprocal(inertia);
+        FOR_EACH_OWN(k, form) stress.inwards[k][axis] = centre[axis] - body->arm[k][axis];
     }
     return stress;
 }
@@ -32,19 +35,17 @@ POINTWISE BodyStress stress_of(Body *body, BodyForm form, const MdConstants *con
 POINTWISE void add_steering_sums(Body *body, BodyForm form, const MdConstants *constants,
                                  FastReal sums[STEERING_SUM_COUNT]) {
     project_velocities(body, form);
-    FOR_EACH_ATOM (k, form)
-        sums[SUM_KINETIC] += body->inertia[k] * dot(body->velocity[k], body->velocity[k]) / 2;
+    FOR_EACH_OWN(k, form) sums[SUM_KINETIC] += body->inertia[k] * dot(body->velocity[k], body->velocity[k]) / 2;
     if (constants->is_middle) {
         AtomVectors acceleration;
         find_accelerations(body, form, acceleration);
-        FOR_EACH_ATOM (k, form)
-            sums[SUM_PUSH] += body->inertia[k] * dot(acceleration[k], acceleration[k]);
+        FOR_EACH_OWN(k, form) sums[SUM_PUSH] += body->inertia[k] * dot(acceleration[k], acceleration[k]);
     }
     if (!constants->barostat.is_on) return;
     const BodyStress stress = stress_of(body, form, constants);
     FOR_EACH_AXIS {
         FastReal sum = stress.momentum[axis] * stress.velocity[axis] + stress.impulse[axis] * stress.kick[axis];
-        FOR_EACH_ATOM(k, form) sum += form == LONE_ATOM ? 0 : stress.inwards[k][axis] * body->force[k][axis];
+        FOR_EACH_OWN(k, form) sum += form == LONE_ATOM ? 0 : stress.inwards[k][axis] * body->force[k][axis];
         sums[SUM_STRESS + axis] += sum;
     }
 }
@@ -67,28 +68,28 @@ POINTWISE void add_body_totals(Body *body, BodyForm form, const MdConstants *con
     project_velocities(body, form);
     find_accelerations(body, form, acceleration);
     const BodyStress stress = stress_of(body, form, constants);
-    double body_inertia = 0, momentum[3] = {0}, centre_velocity[3];
-    FOR_EACH_ATOM (k, form) {
-        if (!has_member(body, form, k)) continue;
+    FOR_EACH_MEMBER(k, body, form) {
         const double inertia = tables->bodies ? (double)body->inertia[k] : type_of(tables, &body->atoms[k])->inertia;
-        body_inertia += inertia;
+        double velocity[3], momentum[3];
         FOR_EACH_AXIS {
-            const double velocity = exact_velocity(body, k, axis), force = inertia * (double)acceleration[k][axis];
-            momentum[axis] += inertia * velocity;
-            totals[TOTAL_KINETIC] += inertia * velocity * velocity / 2;
-            totals[TOTAL_POWER] += force * velocity;
+            const double force = inertia * (double)acceleration[k][axis];
+            velocity[axis] = exact_velocity(body, k, axis);
+            momentum[axis] = inertia * velocity[axis];
+            totals[TOTAL_MOMENTUM + axis] += momentum[axis];
+            totals[TOTAL_KINETIC] += momentum[axis] * velocity[axis] / 2;
+            totals[TOTAL_POWER] += force * velocity[axis];
             totals[TOTAL_PUSH] += force * (double)acceleration[k][axis];
             totals[TOTAL_FORCE_SQUARES] += force * force;
             if (form != LONE_ATOM)
                 totals[TOTAL_INNER_VIRIAL] += (double)stress.inwards[k][axis] * (double)body->force[k][axis];
         }
-        if (form != LONE_ATOM) ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, stress.inwards[k], body->force[k]);
+        if (form == LONE_ATOM) {
+            ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, momentum, velocity);
+        } else {
+            ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, stress.inwards[k], body->force[k]);
+        }
     }
-    FOR_EACH_AXIS {
-        totals[TOTAL_MOMENTUM + axis] += momentum[axis];
-        centre_velocity[axis] = momentum[axis] / body_inertia;
-    }
-    ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, momentum, centre_velocity);
+    if (form != LONE_ATOM) ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, stress.momentum, stress.velocity);
     if (constants->is_middle) ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, stress.impulse, stress.kick);
 }
 
@@ -97,7 +98,7 @@ POINTWISE void add_body_totals(Body *body, BodyForm form, const MdConstants *con
 POINTWISE void export_rows_of_body(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive,
                                    MdField field, int64_t first, int64_t count, double *values) {
     if (field == FIELD_VELOCITY) project_velocities(body, form);
-    FOR_EACH_MEMBER (k, body, form) {
+    FOR_EACH_MEMBER(k, body, form) {
         const Atom *atom = &body->atoms[k];
         if (!is_in_rows(atom, first, count)) continue;
         double fraction[3];
@@ -106,7 +107,7 @@ POINTWISE void export_rows_of_body(Body *body, BodyForm form, const MdConstants 
         FOR_EACH_AXIS {
             values[3 * (atom->index - first) + axis] = field == FIELD_POSITION
                                                            ? constants->box.origin[axis] + relative[axis]
-                                                       : k >= atoms_in(form)     ? 0
+                                                       : is_site(body, form, k)  ? 0
                                                        : field == FIELD_VELOCITY ? exact_velocity(body, k, axis)
                                                                                  : (double)body->force[k][axis];
         }

@@ -25,7 +25,6 @@ POINTWISE int head_of(BodyForm form, int side) { return form == WATER && side ==
 #define FOR_EACH_ATOM(k, form) UNROLLED for (int k = 0; (k) < atoms_in(form); (k)++)
 #define FOR_EACH_SIDE(c, form) UNROLLED for (int c = 0; (c) < sides_in(form); (c)++)
 #define FOR_EACH_AXIS UNROLLED for (int axis = 0; axis < 3; axis++)
-#define FOR_EACH_COMPONENT(form) FOR_EACH_ATOM (k, form) FOR_EACH_AXIS
 
 typedef FastReal AtomVectors[MAX_CLUSTER_ATOMS][3];
 typedef FastReal SideVectors[MAX_CLUSTER_SIDES][3];
@@ -45,8 +44,27 @@ enum { MAX_NEWTON_STEPS = 24 };
 
 POINTWISE FastReal dot(const FastReal a[3], const FastReal b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
+// A GPU's own is within a unit in the last place, and several times shorter than a division.
+POINTWISE FastReal reciprocal(FastReal x) {
+#if defined(__CUDACC__) && FAST_REAL_BITS == 32
+    return __fdividef(1, x);
+#else
+    return 1 / x;
+#endif
+}
+
+// Rounded without a bias, which a product with the reciprocal would have. A GPU's own division is slow for x = 0.
+POINTWISE FastReal quotient(FastReal x, FastReal y) {
+#if defined(__CUDACC__) && FAST_REAL_BITS == 32
+    const float first = x * reciprocal(y);
+    return fmaf(fmaf(-first, y, x), reciprocal(y), first);
+#else
+    return x / y;
+#endif
+}
+
 POINTWISE void find_sides(BodyForm form, AtomVectors vectors, SideVectors sides) {
-    FOR_EACH_SIDE (c, form)
+    FOR_EACH_SIDE(c, form)
         FOR_EACH_AXIS sides[c][axis] = vectors[head_of(form, c)][axis] - vectors[tail_of(form, c)][axis];
 }
 
@@ -60,14 +78,14 @@ POINTWISE FastReal yield_of(const Constraints *held, BodyForm form, int k, int d
 POINTWISE void pull_along_sides(const Constraints *held, BodyForm form, SideVectors gradient,
                                 FastReal excess[MAX_CLUSTER_SIDES], AtomVectors vectors) {
     FastReal matrix[MAX_CLUSTER_SIDES][MAX_CLUSTER_SIDES], per_diagonal[MAX_CLUSTER_SIDES];
-    FOR_EACH_SIDE (c, form) {
-        FOR_EACH_SIDE (d, form)
+    FOR_EACH_SIDE(c, form) {
+        FOR_EACH_SIDE(d, form)
             matrix[c][d] = (yield_of(held, form, head_of(form, c), d) - yield_of(held, form, tail_of(form, c), d)) *
                            dot(gradient[c], held->sides[d]);
         if (form == STAR && c >= held->count) matrix[c][c] = 1;
     }
-    FOR_EACH_SIDE (c, form) {
-        per_diagonal[c] = 1 / matrix[c][c];
+    FOR_EACH_SIDE(c, form) {
+        per_diagonal[c] = reciprocal(matrix[c][c]);
         UNROLLED for (int row = c + 1; row < sides_in(form); row++) {
             const FastReal factor = matrix[row][c] * per_diagonal[c];
             UNROLLED for (int d = c + 1; d < sides_in(form); d++) matrix[row][d] -= factor * matrix[c][d];
@@ -85,14 +103,13 @@ POINTWISE void pull_along_sides(const Constraints *held, BodyForm form, SideVect
     }
 }
 
-// Adds to `change`, which may be `rates` itself, what stops those velocities or accelerations from stretching a side.
+// Adds to `change` what stops those velocities or accelerations from stretching a side.
 POINTWISE void project_rates(Constraints *held, BodyForm form, AtomVectors rates, AtomVectors change) {
     if (form == LONE_ATOM || held->count == 0) return;
     SideVectors stretching;
     FastReal excess[MAX_CLUSTER_SIDES];
     find_sides(form, rates, stretching);
-    FOR_EACH_SIDE (c, form)
-        excess[c] = dot(stretching[c], held->sides[c]);
+    FOR_EACH_SIDE(c, form) excess[c] = dot(stretching[c], held->sides[c]);
     pull_along_sides(held, form, held->sides, excess, change);
 }
 
@@ -103,7 +120,7 @@ POINTWISE bool correct_move(const Constraints *held, BodyForm form, AtomVectors 
     SideVectors moved, corrected;
     FastReal first_excess[MAX_CLUSTER_SIDES], excess[MAX_CLUSTER_SIDES];
     find_sides(form, move, moved);
-    FOR_EACH_SIDE (c, form) {
+    FOR_EACH_SIDE(c, form) {
         const FastReal *side = held->sides[c];
         first_excess[c] =
             (dot(side, side) - held->length_squared[c] + dot(moved[c], moved[c])) / 2 + dot(side, moved[c]);
@@ -112,14 +129,14 @@ POINTWISE bool correct_move(const Constraints *held, BodyForm form, AtomVectors 
     }
     for (int iteration = 0; iteration < MAX_NEWTON_STEPS; iteration++) {
         bool is_last = true;
-        FOR_EACH_SIDE (c, form) {
+        FOR_EACH_SIDE(c, form) {
             if (form == STAR && c >= held->count) excess[c] = 0;
             is_last &= FAST_MATH(fabs)(excess[c]) <= NEWTON_TOLERANCE * held->length_squared[c];
         }
         pull_along_sides(held, form, corrected, excess, correction);
         if (is_last) return true;
         find_sides(form, correction, corrected);
-        FOR_EACH_SIDE (c, form) {
+        FOR_EACH_SIDE(c, form) {
             excess[c] = first_excess[c] + dot(moved[c], corrected[c]) + dot(corrected[c], corrected[c]) / 2;
             FOR_EACH_AXIS corrected[c][axis] += moved[c][axis];
         }

@@ -1,4 +1,4 @@
-// The kernels with a thread for each body. They follow the forces.
+// The kernels that follow the forces, with a thread for each atom. constraints/members.h tells how a cluster's cooperate.
 #pragma once
 
 #include "kernels/md/constraints/body_totals.h"
@@ -9,19 +9,26 @@
 
 namespace {
 
+// `thread` counts from the first for this form, whose bodies are `first` to `end` - 1. Spare threads at the end of a warp
+// take part in its shuffles, as places that the last body lacks.
 template <BodyForm FORM, class Use>
-__device__ __forceinline__ void with_listed_body(const System &system, Phase phase, int64_t index, Use use) {
-    const BodyTerms terms = system.tables.bodies[index];
+__device__ __forceinline__ void with_listed_body(const System &system, Phase phase, int64_t thread, int64_t first,
+                                                 int64_t end, Use use) {
+    const int64_t index = first + thread / threads_of(FORM);
+    const BodyTerms *terms = system.tables.bodies + min(index, end - 1);
     Body body;
-    uint32_t places[MAX_CLUSTER_ATOMS] = {};
-    describe_body(&body, FORM, &terms);
-    FOR_EACH_MEMBER(k, &body, FORM) places[k] = system.place_of_atom[terms.atoms[k]];
-    FOR_EACH_MEMBER(k, &body, FORM) {
-        body.atoms[k] = load_atom(system.atoms, places[k]);
-        load_force(system, places[k], body.force[k]);
+    body.first_place = index < end ? static_cast<int>(thread % threads_of(FORM)) : MAX_CLUSTER_ATOMS;
+    const uint32_t atom_index = __ldg(&terms->atoms[min(body.first_place, MAX_CLUSTER_ATOMS - 1)]);
+    const uint32_t place = system.place_of_atom[atom_index]; // an absent member names atom 0
+    const BodyTerms own_terms = *terms;
+    describe_body(&body, FORM, &own_terms);
+    if (index >= end) body.held.count = 0;
+    if (has_member(&body, FORM, 0)) {
+        body.atoms[0] = load_atom(system.atoms, place);
+        load_force(system, place, body.force[0]);
     }
     catch_up(&body, FORM, &system.constants, &system.control->drive, phase);
-    use(body, std::integral_constant<BodyForm, FORM>{}, places);
+    use(body, std::integral_constant<BodyForm, FORM>{}, &place);
 }
 
 // The atom at this place, in a model without a table of bodies.
@@ -37,15 +44,21 @@ __device__ __forceinline__ Body lone_body(const System &system, Phase phase, uin
 // many registers, so a model without a table of bodies has kernels of its own.
 template <bool HAS_TABLE, class Use>
 __device__ __forceinline__ void with_body(const System &system, Phase phase, Use use) {
-    const int64_t index = thread_index();
-    if (index >= system.tables.body_count) return;
+    const MdTables &tables = system.tables;
+    const int64_t thread = thread_index();
+    if (thread >= tables.thread_count) return;
     if constexpr (HAS_TABLE) {
-        const BodyForm form = form_of_body(&system.tables, index);
-        if (form == WATER) with_listed_body<WATER>(system, phase, index, use);
-        if (form == STAR) with_listed_body<STAR>(system, phase, index, use);
-        if (form == LONE_ATOM) with_listed_body<LONE_ATOM>(system, phase, index, use);
+        if (thread < tables.first_star_thread) {
+            with_listed_body<WATER>(system, phase, thread, 0, tables.water_count, use);
+        } else if (thread < tables.first_lone_thread) {
+            with_listed_body<STAR>(system, phase, thread - tables.first_star_thread, tables.water_count,
+                                   tables.cluster_count, use);
+        } else {
+            with_listed_body<LONE_ATOM>(system, phase, thread - tables.first_lone_thread, tables.cluster_count,
+                                        tables.body_count, use);
+        }
     } else {
-        const auto place = static_cast<uint32_t>(index);
+        const auto place = static_cast<uint32_t>(thread);
         FastReal force[3];
         load_force(system, place, force);
         Body body = lone_body(system, phase, place, force);
@@ -53,15 +66,15 @@ __device__ __forceinline__ void with_body(const System &system, Phase phase, Use
     }
 }
 
-// Moves the body and stores its atoms. Returns Langevin's work.
+// Moves the thread's atom and stores it. Returns Langevin's work.
 __device__ __forceinline__ FastReal advance_body(const System &system, Phase phase, Body &body, BodyForm form,
                                                  const uint32_t *places) {
-    Anchor anchors[MAX_CLUSTER_ATOMS];
+    Anchor anchors[1] = {};
     FOR_EACH_MEMBER(k, &body, form) anchors[k] = load_row(system.anchors + places[k]);
     FastReal work = 0;
     const Drift outcome =
         move_body(&body, form, anchors, &system.constants, &system.control->drive, phase, system.images, &work);
-    report_drift(system, outcome, body.atoms[0].index, phase.step);
+    if (outcome != DRIFT_RUNAWAY || leads_body(&body, form)) report_drift(system, outcome, body.atoms[0].index, phase.step);
     FOR_EACH_MEMBER(k, &body, form) {
         store_atom(system.atoms, places[k], body.atoms[k]);
         system.sites(phase.step + 1)[places[k]] = site_of(&body.atoms[k], &system.constants);
@@ -105,8 +118,11 @@ __global__ void __launch_bounds__(BLOCK_SIZE) steer_bodies(const __grid_constant
     (void)steer_by_sums(system, phase, sums, system.constants.barostat.is_on);
 }
 
+// Only the rare stars of `mixed` and `single` want more registers than this leaves them.
+constexpr int MOVING_BLOCKS_PER_SM = FAST_REAL_BITS == 64 ? 2 : 4;
+
 template <bool HAS_TABLE>
-__global__ void __launch_bounds__(BLOCK_SIZE) move_bodies(const __grid_constant__ System system, int slot) {
+__global__ void __launch_bounds__(BLOCK_SIZE, HAS_TABLE ? MOVING_BLOCKS_PER_SM : 5) move_bodies(const __grid_constant__ System system, int slot) {
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const Phase phase = phase_of(system, step);

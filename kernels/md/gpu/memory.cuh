@@ -31,7 +31,7 @@ struct Engine {
         const ClusterList &list = system.clusters;
         return list.mode == NO_CLUSTERS ? model->atom_count * model->lanes : int64_t{list.slot_count} << list.lane_bits;
     }
-    int64_t body_threads() const { return system.tables.body_count; }
+    int64_t body_threads() const { return system.tables.thread_count; }
 
     // The spare particles are idle between rebuilds, and large enough for a field.
     double *field_buffer() const { return reinterpret_cast<double *>(system.spare_atoms.particles); }
@@ -179,7 +179,7 @@ bool allocate_totals(Engine &engine, Error *error) {
         divide_up(engine.pair_threads(), BLOCK_SIZE),
         max_int64(system.tables.bonded_count, system.densities ? divide_up(engine.atom_threads(), BLOCK_SIZE) : 0),
         engine.model->coulomb.charge ? KSPACE_BLOCKS : 0,
-        divide_up(engine.atom_threads(), BLOCK_SIZE) + 2}; // atomics need three places
+        divide_up(engine.body_threads(), BLOCK_SIZE) + 2}; // atomics need three places
     for (int source = 0; source < SOURCE_COUNT; source++)
         system.source_start[source + 1] = system.source_start[source] + static_cast<uint32_t>(blocks[source]);
     return engine.allocate(system.partial_totals, int64_t{system.source_start[SOURCE_COUNT]} * DEVICE_TOTAL_COUNT,

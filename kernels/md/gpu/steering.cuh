@@ -48,6 +48,21 @@ __device__ __noinline__ double add_block_sums(const System &system, int sum) {
     return block_sum(total);
 }
 
+// For one block. Steering is a long chain of small updates, each of which would wait on the L2 cache, so it
+// works on a copy in shared memory.
+template <class Update> __device__ __forceinline__ void update_drive(const System &system, Update update) {
+    __shared__ Drive drive;
+    static_assert(sizeof(Drive) % sizeof(uint64_t) == 0 && sizeof(Drive) <= BLOCK_SIZE * sizeof(uint64_t));
+    const bool has_word = threadIdx.x < sizeof(Drive) / sizeof(uint64_t);
+    char *stored = reinterpret_cast<char *>(&system.control->drive) + sizeof(uint64_t) * threadIdx.x;
+    char *copy = reinterpret_cast<char *>(&drive) + sizeof(uint64_t) * threadIdx.x;
+    if (has_word) memcpy(__builtin_assume_aligned(copy, 8), __builtin_assume_aligned(stored, 8), sizeof(uint64_t));
+    __syncthreads();
+    update(&drive);
+    __syncthreads();
+    if (has_word) memcpy(__builtin_assume_aligned(stored, 8), __builtin_assume_aligned(copy, 8), sizeof(uint64_t));
+}
+
 // For one block. Atomics need zeros to add to, so totals that the force kernels took and nobody collects must go.
 __device__ __forceinline__ void discard_totals(const System &system) {
     static_assert(TOTAL_STEERING <= BLOCK_SIZE);
@@ -58,16 +73,20 @@ __device__ __forceinline__ void discard_totals(const System &system) {
 
 // For the last block. The force kernels have added to the totals only if `has_stored_virial`.
 __device__ __noinline__ void steer_by_block_sums(const System &system, Phase phase, bool has_stored_virial) {
-    double sums[STEERING_SUM_COUNT] = {};
+    __shared__ double sums[STEERING_SUM_COUNT], piston_work;
     for (int sum = 0; sum < STEERING_SUM_COUNT; sum++) {
-        if (needs_sum(system.constants, sum)) sums[sum] = add_block_sums(system, sum);
+        double total = needs_sum(system.constants, sum) ? add_block_sums(system, sum) : 0;
+        if (has_stored_virial && sum >= SUM_STRESS) total += collect(system, TOTAL_VIRIAL_TENSOR + sum - SUM_STRESS);
+        if (threadIdx.x == 0) sums[sum] = total;
     }
-    if (has_stored_virial) {
-        for (int axis = 0; axis < 3; axis++) sums[SUM_STRESS + axis] += collect(system, TOTAL_VIRIAL_TENSOR + axis);
+    // The thermostat and the barostat each take one warp.
+    update_drive(system, [&](Drive *drive) {
+        if (threadIdx.x == 0) steer_thermostat(drive, &system.constants, sums, phase);
+        if (threadIdx.x == WARP_SIZE) piston_work = steer_box(drive, &system.constants, sums + SUM_STRESS, phase);
         __syncthreads();
-        discard_totals(system);
-    }
-    if (threadIdx.x == 0) steer(&system.control->drive, &system.constants, sums, phase);
+        if (threadIdx.x == 0) drive->thermostat.work += piston_work;
+    });
+    if (has_stored_virial) discard_totals(system);
 }
 
 // Every thread of the kernel must call this, with its own part of the sums. It returns true for the thread that steered.
@@ -88,10 +107,15 @@ __device__ __forceinline__ void conclude_in_last_block(const System &system, Pha
     if (is_langevin) store_block_sum(system, SUM_KINETIC, work);
     if (!is_last_block(system)) return;
     const double all_work = is_langevin ? add_block_sums(system, SUM_KINETIC) : 0;
-    if (threadIdx.x == 0 && conclude_step(&system.control->drive, &system.constants, phase, all_work)) {
+    if (!phase.stretches) {
+        if (threadIdx.x == 0) system.control->drive.thermostat.work += all_work;
+        return;
+    }
+    update_drive(system, [&](Drive *drive) {
+        if (threadIdx.x != 0 || !conclude_step(drive, &system.constants, phase, all_work)) return;
         system.control->has_outgrown_box = true;
         system.control->stop = phase.step + 1;
-    }
+    });
 }
 
 } // namespace

@@ -65,7 +65,8 @@ bool enqueue_step(const Engine &engine, int slot, Error *error) {
                engine.run_early(fused, engine.pair_threads(), error, slot);
     const StepKernel move = constants.moves_bodies ? FOR_BODIES_OF(engine, move_bodies) : move_atoms;
     return enqueue_forces(engine, slot, constants.barostat.is_on, error) && enqueue_steering(engine, slot, error) &&
-           engine.run(move, engine.body_threads(), error, slot);
+           (constants.is_steered ? engine.run_early(move, engine.body_threads(), error, slot)
+                                 : engine.run(move, engine.body_threads(), error, slot));
 }
 
 } // namespace

@@ -25,7 +25,7 @@ const Key md_thermostat_keys[] = {
     {"ramp_steps", KEY_INTEGER, .help = "The steps that the ramp takes. The target then stays.",
      .derived = "the stage's steps", .range = BETWEEN(1, MD_MAX_STEPS)},
     {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", 
-     .derived = "100 dt; 1 ps for Langevin with constraints = \"h_bonds\"", .range = POSITIVE},
+     .derived = "100 dt; 1 ps with constraints = \"h_bonds\"", .range = POSITIVE},
     {"interval", KEY_INTEGER,
      .help = "The steps between the actions of nose_hoover, v_rescale and the barostat. Langevin acts in every step.",
      .derived = "up to 25: a tenth of the thermostat's damping, and a hundredth of the barostat's", .formerly = "1",
@@ -45,7 +45,7 @@ const Key md_thermostat_keys[] = {
 const Key md_barostat_keys[] = {
     {"pressure", KEY_REAL, .help = "The target: one value, or one for each of x, y and z.", .is_required = true,
      .least_items = 1, .most_items = 3},
-    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", .derived = "1000 dt, and more if it is cold",
+    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", .derived = "1000 dt, and more if it is cold; 5 ps with constraints = \"h_bonds\"",
      .range = POSITIVE},
     {"coupling", KEY_CHOICE,
      .help = "Whether the axes keep their proportions, each follows its own pressure, or only x and y keep theirs.",
@@ -164,7 +164,7 @@ static void load_thermostat(const Loader *loader, Setting *group, MdStage *stage
     thermostat->thermal_energy = md->units->boltzmann * setting_real(group, "temperature");
     const bool is_langevin = thermostat->kind == THERMOSTAT_LANGEVIN;
     thermostat->damping = setting_real_or(loader->arena, group, "damping",
-                                          is_langevin && is_biomolecular(md) ? 1000 * md_femtosecond(md) : 100 * stage->dt);
+                                          is_biomolecular(md) ? 1000 * md_femtosecond(md) : 100 * stage->dt);
     setting_or(loader->arena, group, "remove_drift", is_langevin ? "true" : "false");
     stage->discounts_drift = is_langevin && md->atoms.count > 1 && setting_integer(group, "remove_drift");
     if (!setting_find(group, "end_temperature")) return;
@@ -195,7 +195,8 @@ static double warmth(const MdProblem *md, const Thermostat *thermostat) {
 }
 
 static double default_piston_damping(const MdProblem *md, const MdStage *stage) {
-    return 1000 * stage->dt * sqrt(fmax(1, 0.1 / warmth(md, &stage->thermostat)));
+    const double usual = is_biomolecular(md) ? 5000 * md_femtosecond(md) : 1000 * stage->dt;
+    return usual * sqrt(fmax(1, 0.1 / warmth(md, &stage->thermostat)));
 }
 
 static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) {

@@ -64,7 +64,7 @@ static void get_velocities(const System *system, const Body *body, BodyVectors v
 }
 
 double body_velocity(const System *system, const Body *body, double velocity[3]) {
-    BodyVectors velocities;
+    BodyVectors velocities = {{0}};
     get_velocities(system, body, velocities);
     return find_centre(system, body, velocities, velocity);
 }
@@ -84,11 +84,11 @@ void body_arms(const System *system, const Body *body, BodyVectors arms) {
 static void project(const System *system, const Body *body, BodyVectors rates) {
     const Cluster *cluster = body->cluster;
     if (!cluster) return;
-    BodyVectors arms, sides, side_rates;
+    BodyVectors arms = {{0}}, sides = {{0}}, side_rates = {{0}};
     body_arms(system, body, arms);
     find_sides(cluster, arms, sides);
     for (int iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
-        double size = 0, excess[MAX_CLUSTER_SIDES];
+        double size = 0, excess[MAX_CLUSTER_SIDES] = {0};
         for (int a = 0; a < body->count; a++) size += length_of(rates[a]);
         bool holds = true;
         find_sides(cluster, rates, side_rates);
@@ -110,7 +110,7 @@ void body_accelerations(const System *system, const Body *body, BodyVectors acce
 }
 
 void project_body(System *system, const Body *body) {
-    BodyVectors velocities;
+    BodyVectors velocities = {{0}};
     get_velocities(system, body, velocities);
     project(system, body, velocities);
     for (int n = 0; n < 3 * body->count; n++)
@@ -126,10 +126,10 @@ void project_velocities(System *system) {
 // fails if there are none.
 static bool constrain(System *system, const Body *body, BodyVectors arms, double dt, BodyVectors moves) {
     const Cluster *cluster = body->cluster;
-    BodyVectors old_sides, moved, sides, pulled = {{0}};
+    BodyVectors old_sides = {{0}}, moved = {{0}}, sides = {{0}}, pulled = {{0}};
     find_sides(cluster, arms, old_sides);
     for (int iteration = 0; iteration < MAX_ITERATIONS; iteration++) {
-        double size = 0, excess[MAX_CLUSTER_SIDES];
+        double size = 0, excess[MAX_CLUSTER_SIDES] = {0};
         for (int n = 0; n < 3 * body->count; n++) {
             moved[n / 3][n % 3] = arms[n / 3][n % 3] + moves[n / 3][n % 3] + pulled[n / 3][n % 3];
             size = fmax(size, fabs(moved[n / 3][n % 3]));
@@ -175,7 +175,7 @@ static void carry_with_box(System *system, const Body *body, BodyVectors arms, B
 }
 
 static bool move_body(System *system, const Body *body, double dt) {
-    BodyVectors arms, before, after, moves;
+    BodyVectors arms = {{0}}, before = {{0}}, after = {{0}}, moves = {{0}};
     const bool is_stirred = system->model.is_middle && system->model.thermostat.kind == THERMOSTAT_LANGEVIN;
     if (is_stirred) project_body(system, body);
     get_velocities(system, body, before);

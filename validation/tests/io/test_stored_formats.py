@@ -75,7 +75,7 @@ def test_a_default_that_was_kept_gets_a_note_and_force_takes_the_new_one(stored)
     assert any("keeps the defaults that it was started with" in note for note in summary_of(job)["notes"])
     assert any(note.startswith("it was resumed by another build") for note in extended(stored, "cosmo")["notes"])
     deckhand(*arguments, "--force")
-    assert "defaults_edition = 2;" in (job / "deck.cfg").read_text()
+    assert "defaults_edition = 3;" in (job / "deck.cfg").read_text()
     assert not any("keeps the defaults" in note for note in summary_of(job)["notes"])
 
 

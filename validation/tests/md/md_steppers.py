@@ -29,6 +29,14 @@ STEPPERS = {
         + "thermostat = { temperature = 298; }; barostat = { pressure = 1; };"
         + 'trajectory = { atoms = "molecule 1:9"; }; analysis = { rmsd = "molecule 1"; }; };',
     ),
+    "h_bonds": (
+        "md.steps",
+        WINDOWS
+        + 'precision = "mixed";'
+        + WATER
+        + 'constraints = "h_bonds"; thermostat = { temperature = 298; interval = 3; };'
+        + 'barostat = { pressure = 1; coupling = "semi_isotropic"; }; };',
+    ),
     "stages": (
         "md.steps",
         WINDOWS

@@ -68,6 +68,12 @@ static void langevin_reaches_both_state_points(void **state) {
     check_state_point(&dense_liquid, "langevin", "mixed");
 }
 
+static void v_rescale_reaches_both_state_points(void **state) {
+    (void)state;
+    check_state_point(&liquid, "v_rescale", "mixed");
+    check_state_point(&dense_liquid, "v_rescale", "single");
+}
+
 // Means of an observable and of its square, in blocks of `samples` that are `stride` steps apart.
 typedef struct {
     double means[BLOCKS], squares[BLOCKS];
@@ -101,6 +107,31 @@ static void the_barostat_finds_the_density_of_a_state_point(void **state) {
         dense_liquid.temperature, dense_liquid.pressure);
     const Blocks density = sample_blocks(&job, MD_DENSITY, 6000, 50, 20, 1);
     require_mean("density", density.means, dense_liquid.density, 5e-4, 0.0015);
+}
+
+static Blocks sample_volume(double pressure, int samples) {
+    Job job;
+    load_md(&job, (Mode){"mixed", "tree"}, "",
+            "atoms = { lattice = \"fcc\"; cells = [4, 4, 4]; density = 0.75; temperature = 3; }; steps = 1; pair = { "
+            "force_shift = true; }; thermostat = { style = \"v_rescale\"; temperature = 1.5; }; barostat = { pressure = %g; };",
+            pressure);
+    assert_int_equal(((const MdProblem *)job.problem)->model.thermostat.interval, 10);
+    return sample_blocks(&job, MD_VOLUME, 5000, samples, 47, 1);
+}
+
+// The variance is -kT dV/dP. A piston that acts only now and then would be the first thing to spoil it.
+static void a_liquids_volume_fluctuates_by_its_compressibility(void **state) {
+    (void)state;
+    const Blocks low = sample_volume(3.6, 60), high = sample_volume(4.4, 60);
+    Blocks middle = sample_volume(4, 240);
+    double slope = 0, mean = 0;
+    for (int b = 0; b < BLOCKS; b++) {
+        slope += (low.means[b] - high.means[b]) / 0.8 / BLOCKS;
+        mean += middle.means[b] / BLOCKS;
+    }
+    for (int b = 0; b < BLOCKS; b++)
+        middle.squares[b] = (middle.squares[b] - 2 * mean * middle.means[b] + mean * mean) / (1.5 * slope);
+    require_mean("variance over -kT dV/dP", middle.squares, 1, 0.02, 0.05);
 }
 
 // The volume of N free atoms has the distribution V^N exp(-P V / kT), whose mean and variance are N + 1 here. So few
@@ -174,6 +205,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nose_hoover_reaches_both_state_points),
         cmocka_unit_test(langevin_reaches_both_state_points),
+        cmocka_unit_test(v_rescale_reaches_both_state_points),
+        cmocka_unit_test(a_liquids_volume_fluctuates_by_its_compressibility),
         cmocka_unit_test(the_barostat_finds_the_density_of_a_state_point),
         cmocka_unit_test(an_ideal_gas_has_the_isobaric_distribution),
         cmocka_unit_test(the_temperature_follows_a_ramp_and_then_stays),

@@ -78,7 +78,7 @@ static void lone_atoms_validate_and_repeat_at_any_interval(void **state) {
 static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 static void require_cluster_holds(const Cluster *cluster, const Atoms *now, double tolerance) {
-    double sides[MAX_CLUSTER_SIDES][3], parting[3], site[3];
+    double sides[MAX_CLUSTER_SIDES][3] = {{0}}, parting[3], site[3];
     for (int c = 0; c < cluster->side_count; c++) {
         const int64_t tail = cluster->atoms[cluster_tail(cluster, c)], head = cluster->atoms[cluster_head(cluster, c)];
         require_near(nearest_image(now, tail, head, sides[c], NULL), cluster->lengths[c], tolerance);
@@ -173,6 +173,24 @@ static void a_fault_in_any_part_of_the_step_is_caught(void **state) {
     }
 }
 
+// The molecules are packed so that some atoms all but touch, as after solvating. No key here but the lengths is tuned.
+static void a_start_with_close_contacts_reaches_production(void **state) {
+    (void)state;
+    write_mixture(2.9);
+    Job job;
+    load_md(&job, (Mode){"mixed", "tree"}, "validate = { mode = \"windows\"; windows = 0; };",
+            MIXTURE_ATOMS "pair = { cutoff = 4.0; }; hydrogen_mass = 3.024; stages = ({ steps = 400; minimise = { }; }, "
+                          "{ steps = 400; thermostat = { style = \"langevin\"; temperature = 100; end_temperature = 300; }; }, "
+                          "{ steps = 400; thermostat = { " WARM "}; barostat = { pressure = 1; }; });", "");
+    const Run run = start_run(&job, 1);
+    double values[MAX_OBSERVABLES];
+    observe_run(run, values);
+    run.stepper->destroy(run.instance);
+    require(values[MD_POTENTIAL_ENERGY] > 5e4, "the start has no close contact: %g", values[MD_POTENTIAL_ENERGY]);
+    (void)require_valid(&job, "close contacts");
+    job_free(&job);
+}
+
 // Short enough for compute-sanitizer.
 static void every_kernel_runs(void **state) {
     (void)state;
@@ -206,6 +224,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(no_cut_changes_a_bit),
         cmocka_unit_test(lone_atoms_validate_and_repeat_at_any_interval),
         cmocka_unit_test(every_protocol_validates),
+        cmocka_unit_test(a_start_with_close_contacts_reaches_production),
         cmocka_unit_test(a_fault_in_any_part_of_the_step_is_caught),
     };
     return RUN_TESTS(tests) != 0;

@@ -129,12 +129,13 @@ static Path draw_stage(uint64_t *random, const Substance *substance, int steps) 
     const int kind = one_of(random, 6);
     if (kind == 0) return format_path("{ steps = %d; minimise = { }; }", steps);
     const double damping = substance->dt * pow(10, between(random, 1, 2.5));
-    const char *style = one_of(random, 2) ? "style = \"langevin\";" : "";
-    const Path thermostat =
-        format_path("thermostat = { %s temperature = %g; damping = %g; };", style, substance->temperature, damping);
-    const Path barostat = format_path("barostat = { pressure = [%.1f]; damping = %g; %s };", substance->pressure,
+    static const char *const styles[] = {"nose_hoover", "langevin", "v_rescale"};
+    static const char *const couplings[] = {"isotropic", "per_axis", "semi_isotropic"};
+    const Path thermostat = format_path("thermostat = { style = \"%s\"; temperature = %g; damping = %g; };",
+                                        styles[one_of(random, 3)], substance->temperature, damping);
+    const Path barostat = format_path("barostat = { pressure = [%.1f]; damping = %g; coupling = \"%s\"; };", substance->pressure,
                                       2000 * substance->dt / sqrt(fmin(1, substance->temperature)),
-                                      one_of(random, 2) ? "coupling = \"per_axis\";" : "");
+                                      couplings[one_of(random, 3)]);
     const Path restart = format_path("temperature = %g;", substance->temperature / 2);
     return format_path("{ steps = %d; %s %s %s }", steps, kind > 1 ? thermostat.text : "",
                        kind > 3 ? barostat.text : "", one_of(random, 4) == 0 ? restart.text : "");
@@ -151,9 +152,9 @@ static void load_deck(Job *job, int seed) {
     const Path rest = format_path("output = { every = 8; thermo_every = 4; }; validate = { mode = \"%s\"; };",
                                   one_of(&random, 4) == 0 ? "patches" : "full");
     load_md(job, mode, rest.text,
-            "atoms = { file = \"start.data\"; temperature = %g; seed = %d; }; dt = %g; %s %s stages = (%s, %s);",
+            "atoms = { file = \"start.data\"; temperature = %g; seed = %d; }; dt = %g; %s %s stages = (%s, %s); %s",
             substance.temperature, seed + 1, substance.dt, substance.pairs.text, substance.others.text, first.text,
-            second.text);
+            second.text, one_of(&random, 2) ? "integrator = \"middle\";" : "");
 }
 
 // Drifts and guards judge the physics, which a deck drawn at random may get wrong.
