@@ -120,7 +120,8 @@ static const Key md_keys[] = {
      .help =
          "Build the neighbour lists once and never again, as some published timings do. The status is then inexact.",
      .derived = "false"},
-    {"lanes", KEY_INTEGER, .help = "GPU threads for each atom: a power of two.",
+    {"lanes", KEY_INTEGER,
+     .help = "GPU threads for each atom: a power of two. Clusters use at most 4, and always 4 with charges.",
      .derived = "by the number of atoms; 8 with charges", .range = BETWEEN(1, 32)},
     {0},
 };

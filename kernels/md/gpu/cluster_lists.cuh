@@ -105,12 +105,12 @@ __device__ __forceinline__ uint32_t order_members(const System &system, PairClus
 // compact cluster is |a|^2 - radius^2 - 2 a.b + |b|^2.
 class CompactSearch {
   public:
-    __device__ CompactSearch(const CellGrid &grid, const Anchor &own, const CentredMember &member) : grid_(grid) {
+    __device__ CompactSearch(const CellGrid &grid, const Anchor &own, const ClusterCentre &centre) : grid_(grid) {
         float a[3];
-        vector_between(member.mean, own.fraction, grid.scale, a);
+        vector_between(centre.mean, own.fraction, grid.scale, a);
         const float terms[4] = {-2 * a[0], -2 * a[1], -2 * a[2],
                                 a[0] * a[0] + a[1] * a[1] + a[2] * a[2] - grid.radius_squared};
-        UNROLLED for (int axis = 0; axis < 3; axis++) mean_[axis] = member.mean[axis];
+        UNROLLED for (int axis = 0; axis < 3; axis++) mean_[axis] = centre.mean[axis];
         UNROLLED for (int k = 0; k < CLUSTER_SIZE; k++) {
             UNROLLED for (int n = 0; n < 4; n++) terms_[k][n] = __shfl_sync(WHOLE_WARP, terms[n], k);
         }
@@ -213,12 +213,12 @@ __global__ void __launch_bounds__(BLOCK_SIZE, 6) list_clusters(const __grid_cons
                     static_cast<int>(system.anchors[cluster.first + cluster.size - 1].cell - first_cell), candidates);
     const uint32_t partners = order_members(system, cluster);
     const Anchor own = load_row(system.anchors + cluster.place_of(lane_index() % CLUSTER_SIZE));
-    const CentredMember member = centre_member(own.fraction, list.anchor_limit);
-    cluster.is_compact = member.is_compact;
+    const ClusterCentre centre = find_centre(own.fraction, list.anchor_limit);
+    cluster.is_compact = centre.is_compact;
     uint32_t *entries = list.entries + int64_t{slot} * list.capacity;
     if (candidates.count() > 0) {
-        cluster.length = member.is_compact ? write_entries(system, cluster, partners, candidates,
-                                                           CompactSearch(system.constants.grid, own, member), entries)
+        cluster.length = centre.is_compact ? write_entries(system, cluster, partners, candidates,
+                                                           CompactSearch(system.constants.grid, own, centre), entries)
                                            : write_entries(system, cluster, partners, candidates,
                                                            WideSearch{system, cluster}, entries);
     }
