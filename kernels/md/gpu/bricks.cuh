@@ -12,12 +12,19 @@
 #include <cuda_pipeline_primitives.h>
 #include <type_traits>
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 using MeshInteger = std::conditional_t<FAST_REAL_BITS == 64, unsigned long long, unsigned>;
 
 constexpr int BRICK_BLOCK_SIZE = 256;
 constexpr int TILE_WIDTH = WARP_SIZE; // points along x
+
+// What the launch gave this block.
+__device__ __forceinline__ uint4 *shared_memory() {
+    extern __shared__ uint4 shared_words[];
+    return shared_words;
+}
 
 struct Bricks {
     int cells[3]; // of a brick, which has at most WARP_SIZE rows
@@ -192,7 +199,7 @@ RARE_PATH void spread_to_mesh(const System &system, const MeshArrays &mesh, int6
 template <int ORDER>
 __global__ void __launch_bounds__(BRICK_BLOCK_SIZE)
     spread_charges(const __grid_constant__ System system, const __grid_constant__ MeshArrays mesh, int slot) {
-    extern __shared__ uint4 shared[];
+    uint4 *shared = shared_memory();
     __shared__ Segment segments[BRICK_BLOCK_SIZE];
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
@@ -272,7 +279,7 @@ template <int ORDER>
 __global__ void __launch_bounds__(BRICK_BLOCK_SIZE)
     gather_mesh_forces(const __grid_constant__ System system, const __grid_constant__ MeshArrays mesh, int slot,
                        bool follows_bonded) {
-    extern __shared__ uint4 shared[];
+    uint4 *shared = shared_memory();
     __shared__ Segment segments[BRICK_BLOCK_SIZE];
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
@@ -302,3 +309,4 @@ __global__ void __launch_bounds__(BRICK_BLOCK_SIZE)
 }
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

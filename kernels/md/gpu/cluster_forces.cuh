@@ -9,6 +9,7 @@
 #include "kernels/md/gpu/totals.cuh"
 
 #if FAST_REAL_BITS == 32
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 // Adds forces to the fixed-point store, where the order of the additions makes no difference.
@@ -281,4 +282,5 @@ template <bool IS_MEASURED> auto cluster_kernel(const System &system) {
 }
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 #endif

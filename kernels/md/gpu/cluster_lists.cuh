@@ -4,6 +4,7 @@
 #include "kernels/md/gpu/segments.cuh"
 #include "kernels/md/gpu/system.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 // The part of a row that is searched may wrap round, and is then two segments.
@@ -231,3 +232,4 @@ __global__ void __launch_bounds__(BLOCK_SIZE, 6) list_clusters(const __grid_cons
 }
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

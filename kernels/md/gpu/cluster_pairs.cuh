@@ -9,6 +9,7 @@
 #include <cfloat>
 
 #if FAST_REAL_BITS == 32
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 // What a thread knows of its cluster.
@@ -244,4 +245,5 @@ class ReducedPairs {
 };
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 #endif

@@ -1,6 +1,7 @@
 // What the host works out for the lists of clusters.cuh: whether a model uses them, their cell grid, and their tables.
 #pragma once
 
+#include "kernels/md/engine.h"
 #include "kernels/md/gpu/clusters.cuh"
 #include "kernels/md/terms/mesh_plan.h"
 

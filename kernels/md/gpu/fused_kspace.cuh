@@ -11,6 +11,7 @@
 #include "kernels/md/gpu/totals.cuh"
 #include "kernels/md/gpu/upload.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 constexpr int KSPACE_BLOCKS = 1024; // at most, in a kernel that adds to the totals
@@ -62,7 +63,7 @@ template <bool IS_INVERSE>
 __global__ void __launch_bounds__(PLANE_BLOCK_SIZE, FAST_REAL_BITS == 32 ? 2 : 1)
     transform_planes(const __grid_constant__ System system, const __grid_constant__ MeshArrays mesh,
                      const __grid_constant__ FusedArrays fused, int slot) {
-    extern __shared__ uint4 shared[];
+    uint4 *shared = shared_memory();
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     Complex *plane = reinterpret_cast<Complex *>(shared), *roots = plane + fused.plane_size();
@@ -140,7 +141,8 @@ __device__ __forceinline__ void solve_tile(const System &system, const MeshArray
     const Column column = load_column(columns + own);
     const int copies = adds_totals ? column.copies : 0;
     Complex turn; // the phase of the odd points
-    FAST_MATH(sincospi)(-static_cast<FastReal>(column.frequency[0]) / fused.axes[0].length, &turn.im, &turn.re);
+    FAST_MATH(sincospi)(-static_cast<FastReal>(column.frequency[0]) / static_cast<FastReal>(fused.axes[0].length),
+                        &turn.im, &turn.re);
 #pragma unroll 2
     for (uint32_t z = threadIdx.x / PAIRS; z < static_cast<uint32_t>(fused.axes[2].length);
          z += COLUMN_BLOCK_SIZE / PAIRS) {
@@ -163,7 +165,7 @@ template <bool WANTS_TOTALS>
 __global__ void __launch_bounds__(COLUMN_BLOCK_SIZE)
     solve_columns(const __grid_constant__ System system, const __grid_constant__ MeshArrays mesh,
                   const __grid_constant__ FusedArrays fused, int slot) {
-    extern __shared__ uint4 shared[];
+    uint4 *shared = shared_memory();
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const auto length = static_cast<uint32_t>(fused.axes[2].length);
@@ -279,3 +281,4 @@ class FusedKSpace {
 };
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <initializer_list>
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
 namespace {
 
 struct Complex {
@@ -189,3 +190,4 @@ __device__ __forceinline__ void transform_lines(const LinePlan &plan, const Comp
 }
 
 } // namespace
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

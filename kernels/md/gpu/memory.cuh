@@ -1,6 +1,7 @@
 // The host's handle on a gpu engine, and its memory.
 #pragma once
 
+#include "kernels/md/gpu/cluster_plan.cuh"
 #include "kernels/md/gpu/lanes.cuh"
 #include "kernels/md/gpu/lists.cuh"
 #include "kernels/md/gpu/mesh.cuh"
