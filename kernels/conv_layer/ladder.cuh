@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(ImplicitTiling::THREADS, ImplicitTiling::RESID
     UNROLLED for (int k = 0; k < 4; k++) {
         const int column = min(corner.column + fetched_column<Shape>() + k, columns - 1);
         windows[k] = window_corner(layer, column % arrays.output_area);
-        starts[k] = arrays.input_plane(column / arrays.output_area, 0) + windows[k].row * layer.input.width + windows[k].column;
+        starts[k] = &arrays.input_plane(column / arrays.output_area, 0)[windows[k].row * layer.input.width + windows[k].column];
     }
     const auto gather = [&](int term) {
         const Tap tap = taps[min(term, arrays.terms - 1)];

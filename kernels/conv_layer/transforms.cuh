@@ -139,7 +139,7 @@ template <int TILE> struct Spectra {
     __device__ static int tiles_in_block() { return blockDim.x / ROWS; }
     __device__ static Complex *row(int tile, int frequency) {
         extern __shared__ __align__(16) char shared[];
-        return reinterpret_cast<Complex *>(shared) + tile * PITCH + frequency * TILE;
+        return &reinterpret_cast<Complex *>(shared)[tile * PITCH + frequency * TILE];
     }
 };
 
@@ -247,10 +247,11 @@ template <int TILE> __global__ void fft_outputs(Arrays arrays, Transformed data)
     const TilePlace tile = place_of_tile(data, to.column);
     const Extent2 kept = {.height = min(data.tiles.step.height, layer.output.height - tile.y),
                           .width = min(data.tiles.step.width, layer.output.width - tile.x)};
-    Real *top = arrays.output_plane(tile.image, to.row) + tile.y * layer.output.width + tile.x + column.place;
+    Real *corner = &arrays.output_plane(tile.image, to.row)[tile.y * layer.output.width + tile.x];
     UNROLLED for (int y = 0; y < TILE; y++) {
-        if (is_within(kept, y, column.place)) top[y * layer.output.width] = values[y].re;
-        if (is_within(kept, y, column.place + Tile::HALF)) top[y * layer.output.width + Tile::HALF] = values[y].im;
+        const int left = y * layer.output.width + column.place;
+        if (is_within(kept, y, column.place)) corner[left] = values[y].re;
+        if (is_within(kept, y, column.place + Tile::HALF)) corner[left + Tile::HALF] = values[y].im;
     }
 }
 

@@ -34,7 +34,8 @@ template <class T> __global__ void __launch_bounds__(SIDE *SIDE) coalesced(Produ
 template <class T> __global__ void __launch_bounds__(SIDE *SIDE) shared_tiles(Product<T> p) {
     __shared__ T a[SIDE][SIDE], b[SIDE][SIDE];
     const Corner corner = tile_corner<SIDE, SIDE>(blockIdx.x, p.c.rows, p.c.columns);
-    const int y = threadIdx.y, x = threadIdx.x, row = corner.row + y, column = corner.column + x;
+    const int y = static_cast<int>(threadIdx.y), x = static_cast<int>(threadIdx.x);
+const int row = corner.row + y, column = corner.column + x;
     T sum = 0;
     for (int first = 0; first < p.a.columns; first += SIDE) {
         a[y][x] = p.a.padded(row, first + x);
@@ -55,7 +56,7 @@ template <class T> __global__ void __launch_bounds__(REGISTER_THREADS *REGISTER_
     constexpr int DEPTH = REGISTER_THREADS, APART = REGISTER_THREADS;
     __shared__ T a[REGISTER_TILE][DEPTH], b[DEPTH][REGISTER_TILE];
     const Corner corner = tile_corner<REGISTER_TILE, REGISTER_TILE>(blockIdx.x, p.c.rows, p.c.columns);
-    const int y = threadIdx.y, x = threadIdx.x;
+    const int y = static_cast<int>(threadIdx.y), x = static_cast<int>(threadIdx.x);
     T sums[REGISTER_SIDE][REGISTER_SIDE] = {};
     for (int first = 0; first < p.a.columns; first += DEPTH) {
         UNROLLED for (int i = 0; i < REGISTER_SIDE; i++) {
@@ -124,7 +125,7 @@ __device__ __forceinline__ void multiply_tile(const Matrix<const T> &a, Corner c
     // The spare quad in each row spreads the transposing stores over the banks.
     __shared__ Quad<T> a_tiles[2][DEPTH][Shape::ROWS / 4 + 1], b_tiles[2][DEPTH][Shape::COLUMNS / 4];
 
-    const int thread = threadIdx.x, warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
+    const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
     const int a_row = thread / (DEPTH / 4), a_column = thread % (DEPTH / 4) * 4, b_row = thread / (Shape::COLUMNS / 4);
     const int quad_row = warp / WARPS_ACROSS * HEIGHT + lane / 8, quad_column = warp % WARPS_ACROSS * 2 * WIDTH + lane % 8;
 

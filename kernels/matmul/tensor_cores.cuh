@@ -72,10 +72,10 @@ __device__ void multiply_add(float (&sums)[4], const unsigned (&a)[4], const uns
                  : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
-    UNROLLED for (int k = 0; k < 2; k++) {
+    UNROLLED for (int k = 0; k < 4; k += 2) {
         asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                     : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(b[k]));
+                     : "r"(a[k]), "r"(a[k + 1]), "r"(b[k / 2]));
     }
 #endif
 }
@@ -103,7 +103,7 @@ template <class Shape> __global__ void __launch_bounds__(Shape::THREADS) tensor_
     const auto first_stage = static_cast<unsigned>(__cvta_generic_to_shared(stages));
 
     const Corner corner = tile_corner<Shape::ROWS, COLUMNS>(blockIdx.x, p.c.rows, p.c.columns);
-    const int thread = threadIdx.x, warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
+    const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
     const int warp_row = warp / (COLUMNS / WARP_TILE) * WARP_TILE, warp_column = warp % (COLUMNS / WARP_TILE) * WARP_TILE;
     const int steps = p.a.columns / TENSOR_DEPTH;
 
@@ -155,7 +155,7 @@ template <class Shape> __global__ void __launch_bounds__(Shape::THREADS) tensor_
             if (slice < PARTS) copy(step + STAGES - 1 < steps, free_stage, slice);
             UNROLLED for (int i = 0; i < PIECES; i++) {
                 UNROLLED for (int j = 0; j < 2 * PIECES; j++)
-                    multiply_add(sums[i][j], a[slice % 2][i], &b[slice % 2][j / 2][j % 2 * 2]);
+                    multiply_add(sums[i][j], a[slice % 2][i], &b[slice % 2][j / 2][j % 2 == 0 ? 0 : 2]);
             }
         }
     }

@@ -81,7 +81,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                              .cpu = &matmul_cpu,
                              .gpu = &matmul_gpu,
                              .methods = methods,
-                             .automatic = MATMUL_DOUBLE_BUFFERED,
+                             .automatic = MATMUL_CUBLAS,
 .check_method = check_method,
                              .operations = 2.0 * (double)m * (double)n * (double)k};
     if (!check_deck_method(arrays, group, faults)) return NULL;
