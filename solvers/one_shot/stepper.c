@@ -10,6 +10,7 @@ typedef struct {
     const ArrayKernels *kernels;
     Workspace space;
     int64_t work_bytes;
+    double planning_seconds;
     DeviceArrays *device; // NULL on the cpu
     Arena arena;
 } Instance;
@@ -64,6 +65,14 @@ static bool allocate(Instance *instance, Backend backend, Error *error) {
     return arena_ok(&instance->arena, error);
 }
 
+// Its time, which is mostly that of loading a library, does not grow with the problem.
+static bool prepare(Instance *instance, Error *error) {
+    const double start = clock_seconds();
+    const bool ok = !instance->kernels->prepare || instance->kernels->prepare(&instance->space, error);
+    instance->planning_seconds = clock_seconds() - start;
+    return ok;
+}
+
 static void *create(const Problem *problem, InstanceOptions options, Error *error) {
     const ArrayProblem *arrays = (const ArrayProblem *)problem;
     const int method = resolved_method(arrays, options.variant);
@@ -78,7 +87,7 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     if (options.backend == BACKEND_GPU)
         (void)snprintf(space->plan.text, sizeof space->plan.text, "%s", arrays->methods[method].name);
     if (allocate(instance, options.backend, error) &&
-        (!instance->kernels->prepare || instance->kernels->prepare(space, error)))
+        prepare(instance, error))
         return instance;
     destroy(instance);
     return NULL;
@@ -104,7 +113,8 @@ static Profile profile(void *opaque) {
                      .operations_per_step = instance->arrays->operations,
                      .computes_in_double = task->is_double,
                      .bytes_held = bytes + (double)instance->work_bytes,
-                     .plan = instance->space.plan};
+                     .planning_seconds = instance->planning_seconds,
+.plan = instance->space.plan};
 }
 
 const Stepper array_stepper = ONE_SHOT_STEPPER(.memory_needed = memory_needed, .create = create, .read = read_result,
