@@ -1,17 +1,18 @@
 """Times GROMACS on the AMBER system of a finished dhfr job, and prints one line of JSON.
 
 ParmEd converts the topology that the result holds. GROMACS gets the same cutoff, constraints and time step, a
-thermostat, and its default mesh.
+thermostat, and its default mesh. gromacs-drift has no thermostat, and gives the drift of the energy in place of a rate.
 """
 
 import argparse
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import gromacs
 import h5py
-from frames import read_last_frame
+from frames import Frame, read_last_frame
 from gromacs_ewald import time_at_equal_error
 
 PARAMETERS: gromacs.Parameters = {"dt": 0.002, "rvdw": 0.9, "rcoulomb": 0.9, "constraints": "h-bonds"}
@@ -27,18 +28,30 @@ def convert_topology(result: Path, folder: Path) -> None:
     parmed.load_file(str(prmtop)).save(str(folder / "topol.top"))
 
 
+def measure_drift(folder: Path, frame: Frame, steps: int) -> float:
+    """In kJ/mol/ps an atom, with GROMACS's default list buffer."""
+    gromacs.write_gro(folder, frame.positions, frame.velocities, frame.edges)
+    constant_energy: gromacs.Parameters = {"coulombtype": "pme", "tcoupl": "no", "tc-grps": "", "nsteps": steps}
+    gromacs.run(folder, PARAMETERS | constant_energy, "")
+    return float(re.findall(r"Conserved energy drift:\s+(\S+)", (folder / "md.log").read_text())[0])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["gromacs-gpu", "gromacs-cpu"])
+    parser.add_argument("peer", choices=["gromacs-gpu", "gromacs-cpu", "gromacs-drift"])
     parser.add_argument("result", type=Path, help="the job's result.h5")
     parser.add_argument("steps", type=int)
     arguments = parser.parse_args()
-    device, frame = arguments.peer.removeprefix("gromacs-"), read_last_frame(arguments.result)
+    option, frame = arguments.peer.removeprefix("gromacs-"), read_last_frame(arguments.result)
     with tempfile.TemporaryDirectory() as name:
-        convert_topology(arguments.result, Path(name))
-        print(
-            json.dumps(time_at_equal_error(Path(name), frame, PARAMETERS, device, arguments.steps, f"-bonded {device}"))
-        )
+        folder = Path(name)
+        convert_topology(arguments.result, folder)
+        if option == "drift":
+            print(json.dumps({"drift": measure_drift(folder, frame, arguments.steps)}))
+        else:
+            print(
+                json.dumps(time_at_equal_error(folder, frame, PARAMETERS, option, arguments.steps, f"-bonded {option}"))
+            )
 
 
 if __name__ == "__main__":
