@@ -162,11 +162,12 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     const bool is_reference = options.backend == BACKEND_REFERENCE;
     const Patch *patch = is_reference ? patch_for_reference(record) : NULL;
     const State *state = is_reference ? state_for_reference(record) : &record->last_state;
-    Rate rate = {.options = options, .is_on_patch = patch};
+    Rate rate = {.options = options,
+                 .is_on_patch = patch && !job->entry->reference->limits(problem).patch_computes_all_sites};
     Error *error = &rate.why_not;
     Bench bench = {.run.stepper = stepper_for(job->entry, options.backend),
                    .step = state->step,
-                   .sites = (double)(patch ? patch->count : problem->site_count),
+                   .sites = (double)(rate.is_on_patch ? patch->count : problem->site_count),
                    .cycle = is_reference ? 1 : problem->steps_per_cycle,
                    .box_seconds = sampling.box_seconds,
                    .deadline = clock_seconds() + sampling.most_seconds,

@@ -36,6 +36,9 @@ typedef struct {
     Label plan;  // for the log; on the GPU it starts as the name of the method
 } Workspace;
 
+// A function of a cpu back end that is compiled for each instruction set.
+typedef void CpuKernel(const Workspace *space);
+
 // One back end of a solver. All but `compute` may be NULL.
 typedef struct {
     // Is also called before any device is open.

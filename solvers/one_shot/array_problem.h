@@ -10,8 +10,11 @@
 #define METHOD_CHOICE(enumerator, name, is_deterministic) name,
 #define METHOD_VARIANT(enumerator, name, is_deterministic) {name, is_deterministic},
 #define METHOD_KEY(METHODS, text)                                                                                      \
-    {"method", KEY_CHOICE, .help = (text), .default_value = "auto",                                                    \
-     .choices = (const char *const[]){METHODS(METHOD_CHOICE) NULL}}
+    {                                                                                                                  \
+        "method", KEY_CHOICE, .help = (text), .default_value = "auto", .choices = (const char *const[]) {              \
+            METHODS(METHOD_CHOICE) NULL                                                                                \
+        }                                                                                                              \
+    }
 
 // A solver extends it by making it the first member of a larger struct, which also holds the task.
 typedef struct {
@@ -22,7 +25,8 @@ typedef struct {
     int automatic; // the method that "auto" stands for, by a fixed rule
     // Fails if the method cannot do this task. May be NULL.
     bool (*check_method)(const ArrayTask *task, int method, Error *error);
-    double operations; // by the best serial algorithm
+    double unread_bytes; // of the inputs, which count in no rate
+    double operations;   // by the best serial algorithm
 } ArrayProblem;
 
 extern const Stepper array_stepper;

@@ -28,9 +28,9 @@ static int64_t work_bytes(const ArrayKernels *kernels, const ArrayTask *task, in
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const ArrayProblem *arrays = (const ArrayProblem *)problem;
     const ArrayTask *task = arrays->task;
-    const double own = (double)task->result_bytes +
-                       (double)work_bytes(backend == BACKEND_GPU ? arrays->gpu : arrays->cpu, task,
-                                          resolved_method(arrays, problem->variant), host_core_count());
+    const double own =
+        (double)task->result_bytes + (double)work_bytes(backend == BACKEND_GPU ? arrays->gpu : arrays->cpu, task,
+                                                        resolved_method(arrays, problem->variant), host_core_count());
     return backend == BACKEND_GPU ? (MemoryNeed){.device = (double)input_bytes(task) + own} : (MemoryNeed){.host = own};
 }
 
@@ -109,7 +109,7 @@ static Profile profile(void *opaque) {
     const Instance *instance = opaque;
     const ArrayTask *task = instance->space.task;
     const double bytes = (double)(input_bytes(task) + task->result_bytes);
-    return (Profile){.bytes_per_step = bytes,
+    return (Profile){.bytes_per_step = bytes - instance->arrays->unread_bytes,
                      .operations_per_step = instance->arrays->operations,
                      .computes_in_double = task->is_double,
                      .bytes_held = bytes + (double)instance->work_bytes,

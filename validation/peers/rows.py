@@ -141,6 +141,9 @@ ROWS = {
         ),
     ),
     **{f"conv-layer-{number}": Row("ms", (OverPeers(CUDNN),)) for number in range(1, 6)},
+    "transpose-16k": Row("ms", (ShareOfCopy(8), ShareOfCopy(8, "cpu"))),
+    "scan-256m": Row("ms", (OverVariant("cub", "CUB"), ShareOfCopy(8, "cpu"))),
+    "resample-8k": Row("ms", (ShareOfCopy(5), over("PyTorch", "resample.py"), ShareOfCopy(5, "cpu"))),
     "conv-file": Row(
         "ms",
         (WholeCommand(SCIPY_PROCESS, is_timed=False), WholeCommand(SCIPY_PROCESS, is_timed=True)),

@@ -20,14 +20,15 @@ bool patch_from_keys(int64_t *keys, int64_t count, Arena *arena, Patch *patch, E
 int64_t find_site(const Patch *patch, int64_t site);
 
 typedef struct {
-    int64_t horizon;              // the most steps over which tolerances stay tight
-    int64_t window_steps;         // the length of a window: a range of steps that the reference reruns
-    int64_t patch_steps;          // the same on a patch, as far as its halo allows
-    double seconds_per_site_step; // roughly, on one core; it decides how much is rerun, never a verdict
-    bool patch_needs_totals;      // a patch needs the whole system's totals, so it starts from a stored state
-    bool patch_holds_all_sites;   // a patch then saves time, but not storage
-    bool patch_reads_all_sites;   // choosing or gathering one fetches whole arrays from the run
-    int64_t small_patch_sites;    // roughly, that the reference works on in a small patch; 0 if it is not known
+    int64_t horizon;               // the most steps over which tolerances stay tight
+    int64_t window_steps;          // the length of a window: a range of steps that the reference reruns
+    int64_t patch_steps;           // the same on a patch, as far as its halo allows
+    double seconds_per_site_step;  // roughly, on one core; it decides how much is rerun, never a verdict
+    bool patch_needs_totals;       // a patch needs the whole system's totals, so it starts from a stored state
+    bool patch_holds_all_sites;    // a patch then saves time, but not storage
+    bool patch_reads_all_sites;    // choosing or gathering one fetches whole arrays from the run
+    bool patch_computes_all_sites; // a patch then saves storage, but not time
+    int64_t small_patch_sites;     // roughly, that the reference works on in a small patch; 0 if it is not known
 } ReferenceLimits;
 
 typedef struct {

@@ -1,4 +1,4 @@
-add_library(test_support STATIC support/support.c support/grid_support.c)
+add_library(test_support STATIC support/support.c support/grid_support.c support/methods.c)
 target_link_libraries(test_support PUBLIC driver Found::cmocka)
 
 file(GLOB programs CONFIGURE_DEPENDS */test_*.c)

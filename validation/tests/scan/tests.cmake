@@ -1,0 +1,1 @@
+# transpose/test_data_movement.c has the tests of these kernels.
