@@ -14,6 +14,9 @@ void ISA_NAME(PRECISION_NAME(md_tile_forces))(const ForceInputs *inputs, const T
                                               double *totals) {
     const MdTables *tables = inputs->tables;
     const uint32_t *places = inputs->positions.place_of_atom + tile->first_atom;
+    // The atoms are scattered among other threads' caches, and fetching them all at once overlaps the waits.
+    for (uint32_t k = 0; k < tile->atom_count; k++)
+        __builtin_prefetch(inputs->positions.words + places[k] * inputs->positions.atom_stride + 1);
     const uint32_t slot_count = slots_of_atom(tables, tile, tile->atom_count - 1).end;
     FastReal slots[CPU_TILE_SLOTS][3], edges[TRIANGLE_SIZE];
     for (int k = 0; k < TRIANGLE_SIZE; k++) edges[k] = (FastReal)inputs->metric->edges[k];
@@ -24,7 +27,8 @@ void ISA_NAME(PRECISION_NAME(md_tile_forces))(const ForceInputs *inputs, const T
                      .edges = edges,
                      .slots = slots,
                      .slot_room = CPU_TILE_SLOTS};
-    FastReal sums[MAX_TILE_ATOMS][3] = {{0}};
+    FastReal(*sums)[3] = forces + tile->first_atom;
+    memset(sums, 0, tile->atom_count * sizeof *sums);
     for (; work.first_slot < slot_count; work.first_slot += CPU_TILE_SLOTS) {
         for (uint32_t k = 0; k < tile->batch_count; k++) {
             const Batch batch = tables->batches[tile->first_batch + k];
@@ -35,8 +39,5 @@ void ISA_NAME(PRECISION_NAME(md_tile_forces))(const ForceInputs *inputs, const T
             }
         }
         for (uint32_t k = 0; k < tile->atom_count; k++) add_slots(&work, slots_of_atom(tables, tile, k), sums[k]);
-    }
-    for (uint32_t k = 0; k < tile->atom_count; k++) {
-        for (int axis = 0; axis < 3; axis++) forces[places[k]][axis] += sums[k][axis];
     }
 }

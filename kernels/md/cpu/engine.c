@@ -13,7 +13,7 @@ static double bytes_needed(const MdModel *model) {
         fmin(md_mean_neighbours(model, radius + cluster_width / 2), members * md_mean_neighbours(model, radius));
     const double list_bytes = ((near / 2 + LIST_SLACK) * ENTRY_BYTES + sizeof(PairCluster)) / members;
     const double slots = model->coulomb.charge ? 12 : 4;
-    const double atom_bytes = 2 * sizeof(Atom) + sizeof(Site) + 4 * sizeof(FastReal) + 17 * sizeof(uint32_t);
+    const double atom_bytes = 2 * sizeof(Atom) + sizeof(Site) + 7 * sizeof(FastReal) + 17 * sizeof(uint32_t);
     return (double)model->atom_count * (atom_bytes + 1.25 * (list_bytes + slots * sizeof(SlotSum))) +
            md_table_bytes(model) + (model->coulomb.charge ? mesh_bytes(model) : 0);
 }
@@ -39,6 +39,7 @@ static void allocate_arrays(Engine *engine) {
         engine->place_of_atom = ARENA_NEW(arena, uint32_t, atom_count);
     if (engine->constants.loop >= LOOP_EMBEDDED || engine->tables.charges)
         engine->strengths = ARENA_NEW(arena, FastReal, atom_count);
+    if (engine->tables.bonded) engine->bonded_forces = arena_alloc(arena, atom_count, sizeof *engine->bonded_forces);
     engine->tile_totals = arena_alloc(arena, engine->tables.bonded_count, sizeof *engine->tile_totals);
 }
 

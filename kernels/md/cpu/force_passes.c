@@ -1,5 +1,5 @@
-// The order in which a team of threads works out the forces. The mesh's stages give each thread a fixed share, and
-// blocks of pairs and tiles of bonded terms, which are handed out as threads come free, fill the gaps before barriers.
+// The order in which a team of threads works out the forces. Spreading gives each thread a fixed share. Blocks of pairs
+// and then the smaller tiles of bonded terms are handed out as threads come free, which evens out the work.
 #include "kernels/md/cpu/system.h"
 
 #include <omp.h>
@@ -17,13 +17,14 @@ static ForceInputs force_inputs(const Engine *engine) {
                          .positions = positions,
                          .anchors = &engine->anchors,
                          .layout = &engine->layout,
+                         .bonded_forces = engine->bonded_forces,
                          .slots = engine->slots};
 }
 
-// Each share_* function is for every thread of the team to call, and ends with a barrier.
+// Each share_* function is for every thread of the team to call. Only share_embedding ends with a barrier.
 static void share_blocks(Engine *engine, const ForceInputs *inputs, PairPass pass, bool wants_totals) {
     Site *copy = engine->scratch[omp_get_thread_num()].copy;
-#pragma omp for schedule(dynamic)
+#pragma omp for schedule(dynamic) nowait
     for (int64_t b = 0; b < engine->layout.block_count; b++) {
         BlockState *state = &engine->blocks[b];
         engine->block_pairs(inputs, pass, &engine->layout.blocks[b], &state->list, copy,
@@ -33,6 +34,7 @@ static void share_blocks(Engine *engine, const ForceInputs *inputs, PairPass pas
 
 static void share_embedding(Engine *engine, const ForceInputs *inputs) {
     share_blocks(engine, inputs, PASS_DENSITIES, false);
+#pragma omp barrier
 #pragma omp for schedule(static)
     for (int64_t c = 0; c < engine->chunk_count; c++) {
         engine->chunks[c].embedding_energy = engine->embed_atoms(
@@ -40,21 +42,17 @@ static void share_embedding(Engine *engine, const ForceInputs *inputs) {
     }
 }
 
-// Tiles add to the forces, so those start at zero.
-static void share_preparation(Engine *engine) {
+static void share_spreading(Engine *engine) {
 #pragma omp for schedule(static)
-    for (int64_t c = 0; c < engine->chunk_count; c++) {
-        const size_t count = (size_t)atoms_in_chunk(c, engine->model->atom_count);
-        memset(engine->forces + c * CHUNK_ATOMS, 0, count * sizeof *engine->forces);
-        if (engine->mesh) mesh_locate(engine->mesh, c, engine->atoms, engine->strengths);
-    }
+    for (int64_t c = 0; c < engine->chunk_count; c++) mesh_locate(engine->mesh, c, engine->atoms, engine->strengths);
+    mesh_spread(engine->mesh);
 }
 
 // A protein's tiles are slower than those of its water, and come first.
 static void share_tiles(Engine *engine, const ForceInputs *inputs, bool wants_totals) {
-#pragma omp for schedule(dynamic)
+#pragma omp for schedule(dynamic) nowait
     for (int64_t t = 0; t < engine->tables.bonded_count; t++)
-        engine->tile_forces(inputs, &engine->tables.bonded[t], engine->forces,
+        engine->tile_forces(inputs, &engine->tables.bonded[t], engine->bonded_forces,
                             wants_totals ? engine->tile_totals[t] : NULL);
 }
 
@@ -72,25 +70,23 @@ static void add_totals(const Engine *engine, double totals[TOTAL_COUNT]) {
 void store_forces(Engine *engine, double *totals) {
     const ForceInputs inputs = force_inputs(engine);
     Mesh *mesh = engine->mesh;
-    const bool has_only_pairs = !mesh && !engine->tables.bonded;
 #pragma omp parallel num_threads(engine->threads)
     {
         if (engine->constants.loop >= LOOP_EMBEDDED) share_embedding(engine, &inputs);
-        if (!has_only_pairs) {
-            share_preparation(engine);
-            if (mesh) mesh_spread(mesh);
-            share_tiles(engine, &inputs, totals);
-        }
+        if (mesh) share_spreading(engine);
+        share_blocks(engine, &inputs, PASS_FORCES, totals);
+        if (engine->tables.bonded) share_tiles(engine, &inputs, totals);
+#pragma omp barrier
         if (mesh) {
             mesh_convolve(mesh, inputs.metric, totals);
 #pragma omp barrier
             mesh_transform_back(mesh, inputs.metric);
+#pragma omp barrier
         }
-        share_blocks(engine, &inputs, PASS_FORCES, totals);
 #pragma omp for schedule(static) nowait
         for (int64_t c = 0; c < engine->chunk_count; c++) {
             engine->collect_forces(&inputs, c * CHUNK_ATOMS, atoms_in_chunk(c, engine->model->atom_count),
-                                   !has_only_pairs, engine->forces);
+                                   engine->forces);
             if (mesh) mesh_add_forces(mesh, c, inputs.metric, engine->forces);
         }
     }

@@ -278,13 +278,14 @@ static void sum_slots(const ForceInputs *inputs, int64_t first, int count, SlotS
     }
 }
 
-void ISA_NAME(PRECISION_NAME(md_collect_forces))(const ForceInputs *inputs, int64_t first, int count, bool adds,
+void ISA_NAME(PRECISION_NAME(md_collect_forces))(const ForceInputs *inputs, int64_t first, int count,
                                                  FastReal (*forces)[3]) {
     SlotSum sums[CHUNK_ATOMS];
     sum_slots(inputs, first, count, sums);
     for (int k = 0; k < count; k++) {
-        for (int axis = 0; axis < 3; axis++)
-            forces[first + k][axis] = adds ? forces[first + k][axis] + sums[k].value[axis] : sums[k].value[axis];
+        for (int axis = 0; inputs->bonded_forces && axis < 3; axis++)
+            sums[k].value[axis] += inputs->bonded_forces[inputs->anchors->index[first + k]][axis];
+        memcpy(forces[first + k], sums[k].value, sizeof *forces);
     }
 }
 

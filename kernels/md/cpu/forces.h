@@ -22,7 +22,8 @@ typedef struct {
     Positions positions;
     const SortedAnchors *anchors;
     const BlockLayout *layout;
-    SlotSum *slots; // of all blocks
+    FastReal (*bonded_forces)[3]; // by atom index; NULL without tiles
+    SlotSum *slots;               // of all blocks
 } ForceInputs;
 
 // Half of the pairs of a full cluster are out of range. That costs more than sharing a list saves where each pair reads
@@ -39,8 +40,8 @@ ISA_DECLARE(BlockPairs, PRECISION_NAME(md_block_pairs));
 
 // These two sum the slots of a chunk of atoms. Their outputs are by place.
 
-// Adds to the forces, or else replaces them.
-typedef void CollectForces(const ForceInputs *inputs, int64_t first, int count, bool adds, FastReal (*forces)[3]);
+// Writes the forces of the pairs and the bonded terms.
+typedef void CollectForces(const ForceInputs *inputs, int64_t first, int count, FastReal (*forces)[3]);
 ISA_DECLARE(CollectForces, PRECISION_NAME(md_collect_forces));
 
 // Writes the slopes of the embedding energies, and returns their sum.

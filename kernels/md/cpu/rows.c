@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Larger blocks copy fewer rows for each of their own, and smaller ones share out better among threads.
-enum { LEAST_BLOCK_COUNT = 48, SMALL_BLOCK_ATOMS = 128, LARGE_BLOCK_ATOMS = 4096, MAX_BLOCK_ROWS = 256 };
+enum { MAX_BLOCK_ROWS = 256 };
 
 // A row cannot be shared among threads, so rows follow x only if that is not much longer than another edge.
 static int axis_of_rows(const Box *box) {
@@ -69,13 +68,19 @@ int64_t reserve_items(void *pointer_to_array, int64_t *capacity, int64_t count, 
     return 0;
 }
 
+// Larger blocks copy fewer rows for each of their own, and smaller ones share out better among threads. So a system is
+// cut into at least 48 blocks unless they would be tiny, and into more as they grow large.
+static int64_t most_atoms_in_block(int64_t atom_count) {
+    if (atom_count / 48 < 2048) return max_int64(atom_count / 48, 128);
+    return min_int64(max_int64(atom_count / 192, 2048), 4096);
+}
+
 // The fullest row decides, so that a droplet or a slab still spans many blocks.
 static void choose_block_shape(const RowGrid *grid, const uint32_t *cell_start, int shape[3]) {
     int64_t fullest = 1;
     for (int row = 0; row < grid->row_count; row++)
         fullest = max_int64(fullest, row_start(grid, cell_start, row + 1) - row_start(grid, cell_start, row));
-    const int64_t share = cell_start[grid->cell_count] / LEAST_BLOCK_COUNT;
-    const int64_t most_atoms = min_int64(max_int64(share, SMALL_BLOCK_ATOMS), LARGE_BLOCK_ATOMS);
+    const int64_t most_atoms = most_atoms_in_block(cell_start[grid->cell_count]);
     shape[ACROSS] = shape[UP] = 1;
     for (int rows = 2; rows <= MAX_BLOCK_ROWS && rows * fullest <= most_atoms; rows *= 2)
         shape[shape[ACROSS] == shape[UP] ? ACROSS : UP] *= 2;

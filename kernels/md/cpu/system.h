@@ -45,6 +45,7 @@ typedef struct {
     Mesh *mesh;              // may be NULL
     Chunk *chunks;
     int64_t chunk_count;
+    FastReal (*bonded_forces)[3];
     double (*tile_totals)[BONDED_TOTAL_COUNT];
 
     SortedAnchors anchors;
