@@ -12,7 +12,7 @@ template <class T> struct Matrices {
     int64_t rows, columns; // of the input
 };
 
-// In every rung a block of BLOCK_ROWS warps moves one square tile.
+// In rungs 1 to 5 a block of BLOCK_ROWS warps moves one square tile.
 constexpr int BLOCK_ROWS = 8, SMALL_TILE = 32, LARGE_TILE = 64;
 
 struct Corner {
@@ -84,6 +84,22 @@ template <class T> __global__ void padded(Matrices<T> m) { move_through_tile<SMA
 // also go down the input, so that those that run together write long unbroken stretches of the result.
 template <class T> __global__ void large_tiles(Matrices<T> m) { move_through_tile<LARGE_TILE, 1, Order::DOWN>(m); }
 
+// A narrow matrix, such as a list of points, would leave most of any square tile empty. Here a block takes a stretch of
+// the long side whole. It writes in the result's order, and the L1 cache merges its reads as in rung 2.
+constexpr int STRETCH = 1024, NARROW_THREADS = 512;
+
+template <class T> __global__ void narrow(Matrices<T> m) {
+    const bool is_tall = m.columns < m.rows;
+    const auto side = static_cast<unsigned>(min(m.rows, m.columns));
+    const int64_t start = int64_t{blockIdx.x} * STRETCH;
+#pragma unroll 4
+    for (unsigned k = threadIdx.x; k < side * STRETCH; k += NARROW_THREADS) {
+        const int64_t row = is_tall ? start + k % STRETCH : k % side, column = is_tall ? k / STRETCH : start + k / side;
+        if (row < m.rows && column < m.columns)
+            m.result[column * m.rows + row] = __ldg(&m.input[row * m.columns + column]);
+    }
+}
+
 template <class T> bool transpose(const Workspace &space, Error *error) {
     const auto &task = *reinterpret_cast<const TransposeTask *>(space.task);
     const Matrices<T> m = {.input = static_cast<const T *>(space.inputs[0]),
@@ -99,6 +115,9 @@ template <class T> bool transpose(const Workspace &space, Error *error) {
     case TRANSPOSE_SCATTERED_READS: return run(scattered_reads<T>, SMALL_TILE);
     case TRANSPOSE_TILED: return run(tiled<T>, SMALL_TILE);
     case TRANSPOSE_PADDED: return run(padded<T>, SMALL_TILE);
+    case TRANSPOSE_NARROW:
+        return launch_blocks(narrow<T>, divide_up(max_int64(m.rows, m.columns), STRETCH), NARROW_THREADS, space.stream,
+                             error, m);
     default: return run(large_tiles<T>, LARGE_TILE);
     }
 }

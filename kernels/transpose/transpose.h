@@ -11,9 +11,12 @@ C_LINKAGE_BEGIN
     X(TRANSPOSE_SCATTERED_READS, "scattered_reads", true)                                                              \
     X(TRANSPOSE_TILED, "tiled", true)                                                                                  \
     X(TRANSPOSE_PADDED, "padded", true)                                                                                \
-    X(TRANSPOSE_LARGE_TILES, "large_tiles", true)
+    X(TRANSPOSE_LARGE_TILES, "large_tiles", true)                                                                      \
+    X(TRANSPOSE_NARROW, "narrow", true)
 
 typedef enum { TRANSPOSE_METHODS(METHOD_ENUMERATOR) TRANSPOSE_METHOD_COUNT } TransposeMethod;
+
+enum { NARROW_SIDE = 8 }; // the most rows, or columns, of a narrow matrix
 
 typedef struct {
     ArrayTask arrays;

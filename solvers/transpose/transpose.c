@@ -5,7 +5,7 @@
 
 static const Key keys[] = {
     OPERAND_KEY("input", "The matrix."),
-    METHOD_KEY(TRANSPOSE_METHODS, "The rung of the ladder. auto is large_tiles."),
+    METHOD_KEY(TRANSPOSE_METHODS, "The rung of the ladder. auto is large_tiles, unless the matrix is narrow."),
     {0},
 };
 
@@ -20,6 +20,19 @@ typedef struct {
 } TransposeProblem;
 
 static void check(const Setting *group, Faults *faults) { check_operand(setting_find(group, "input"), faults); }
+
+static bool check_method(const ArrayTask *arrays, int method, Error *error) {
+    const TransposeTask *task = (const TransposeTask *)arrays;
+    return method != TRANSPOSE_NARROW || min_int64(task->rows, task->columns) <= NARROW_SIDE ||
+           FAIL(error, "narrow needs at most %d rows, or at most %d columns; choose another method", NARROW_SIDE,
+                NARROW_SIDE);
+}
+
+// Tiles gain nothing on a narrow matrix, where it is best to give a warp the long side.
+static TransposeMethod fastest_method(int64_t rows, int64_t columns) {
+    if (min_int64(rows, columns) > NARROW_SIDE / 2) return TRANSPOSE_LARGE_TILES;
+    return columns < rows ? TRANSPOSE_SCATTERED_READS : TRANSPOSE_SCATTERED_WRITES;
+}
 
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     const OperandForm form = {.type = real_type(precision),
@@ -40,7 +53,9 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                              .cpu = &transpose_cpu,
                              .gpu = &transpose_gpu,
                              .methods = methods,
-                             .automatic = TRANSPOSE_LARGE_TILES};
+                             .automatic = fastest_method(rows, columns),
+                             .check_method = check_method};
+    if (!check_deck_method(arrays, group, faults)) return NULL;
     arrays->problem.headline = arena_format(arena, "the transpose of %s, by %s", format_shape(input.shape, 2).text,
                                             setting_text(group, "method"));
     add_input(arrays, &input);

@@ -17,8 +17,9 @@ static void require_methods(const Solver *solver, const char *precision, int gpu
 
 static void require_transposes(int64_t rows, int64_t columns) {
     const Label input = operand_keys_for("a.raw", SIGNED, 2, (int64_t[]){rows, columns});
-    require_methods(&transpose_solver, "single", TRANSPOSE_METHOD_COUNT, "input = { %s };", input.text);
-    require_methods(&transpose_solver, "double", TRANSPOSE_METHOD_COUNT, "input = { %s };", input.text);
+    const int methods = TRANSPOSE_METHOD_COUNT - (min_int64(rows, columns) > NARROW_SIDE);
+    require_methods(&transpose_solver, "single", methods, "input = { %s };", input.text);
+    require_methods(&transpose_solver, "double", methods, "input = { %s };", input.text);
 }
 
 static void require_scans(int64_t count, Values values, const char *inclusive) {
@@ -50,7 +51,8 @@ static void require_resamplings(Resizing r, const char *centering) {
 static void every_kernel_runs(void **state) {
     (void)state;
     require_transposes(131, 70);
-    require_transposes(3, 300);
+    require_transposes(3, 1100);
+    require_transposes(1100, 5);
     require_scans(70001, SIGNED, "true");
     require_resamplings((Resizing){{2, 9, 13, 3}, 37, 45}, "half_pixel");
     require_resamplings((Resizing){{1, 40, 150, 1}, 11, 131}, "corners");
@@ -58,7 +60,8 @@ static void every_kernel_runs(void **state) {
 
 static void awkward_matrices_are_transposed_exactly(void **state) {
     (void)state;
-    static const int64_t sizes[][2] = {{1, 1}, {1, 1000}, {1000, 1}, {128, 64}, {257, 383}, {2001, 3}, {17, 2001}};
+    static const int64_t sizes[][2] = {{1, 1},     {1, 1000}, {1000, 1}, {128, 64},
+                                       {257, 383}, {2001, 3}, {8, 2049}, {17, 2001}};
     for (int k = 0; k < COUNT_OF(sizes); k++) require_transposes(sizes[k][0], sizes[k][1]);
 }
 

@@ -35,6 +35,7 @@ def test_any_change_to_an_element_fails(tmp_path, mode, index, change):
     ("values", "settings", "message"),
     [
         (np.ones((2, 3, 4)), {}, "has the shape [2, 3, 4], and must have rows and columns"),
+        (np.ones((9, 9)), {"transpose.method": "narrow"}, "narrow needs at most 8 rows"),
         (np.ones((0, 2)), {}, "empty"),
         ([[1, 1e39]], {"precision": "single"}, "too large for single precision"),
     ],
