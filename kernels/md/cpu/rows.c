@@ -69,11 +69,8 @@ int64_t reserve_items(void *pointer_to_array, int64_t *capacity, int64_t count, 
 }
 
 // Larger blocks copy fewer rows for each of their own, and smaller ones share out better among threads. So a system is
-// cut into at least 48 blocks unless they would be tiny, and into more as they grow large.
-static int64_t most_atoms_in_block(int64_t atom_count) {
-    if (atom_count / 48 < 2048) return max_int64(atom_count / 48, 128);
-    return min_int64(max_int64(atom_count / 192, 2048), 4096);
-}
+// cut into at least 48 blocks, unless they would be tiny.
+static int64_t most_atoms_in_block(int64_t atom_count) { return min_int64(max_int64(atom_count / 48, 256), 4096); }
 
 // The fullest row decides, so that a droplet or a slab still spans many blocks.
 static void choose_block_shape(const RowGrid *grid, const uint32_t *cell_start, int shape[3]) {
