@@ -7,6 +7,7 @@
 #include "kernels/runtime/trace.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
+#include <string.h>
 
 static bool pause_or_stop(void) {
     if (turns_is_pause_wanted()) turns_pause();
@@ -22,7 +23,10 @@ static bool read_value(hid_t file, Outcome *outcome, Error *error) {
     if (!h5_read(file, array_path(job->entry->solver->layout, array).text, H5_WHOLE, array->type, 1, &value, error))
         return false;
     outcome->value = format_element(array->type, &value);
-    return true;
+    const ArrayInfo *next = array + 1;
+    outcome->is_estimate = index + 1 < job->problem->array_count && strcmp(next->name, "standard_error") == 0;
+    return !outcome->is_estimate || h5_read(file, array_path(job->entry->solver->layout, next).text, H5_WHOLE,
+                                            ELEMENT_FLOAT64, 1, &outcome->standard_error, error);
 }
 
 static void show_validation(void *log, double share) { log_progress(log, "  validating (%.0f%%)", 100 * share); }
@@ -77,6 +81,7 @@ bool judge_result(const char *path, const char *title, const Findings *findings,
     judge(outcome);
     print_checks(log, &outcome->verdict);
     if (outcome->value.text[0]) log_line(log, "  result: %s", outcome->value.text);
+    if (outcome->is_estimate) log_line(log, "  standard error: %.3g", outcome->standard_error);
     print_verdict(log, &outcome->verdict, title);
     if (outcome->status == STATUS_INEXACT) log_line(log, "  INEXACT by design: %s", outcome->reason.message);
     return true;

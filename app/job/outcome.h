@@ -33,7 +33,9 @@ typedef struct {
     Timings timings;
     DeviceUse device_use;
     int64_t result_bytes;
-    Label value; // of a result that is one number
+    Label value;           // of a result that is one number
+    double standard_error; // of that, if it is an estimate
+    bool is_estimate;
 } Outcome;
 
 // The steady rate of the back end that ran the job: from its timing samples, or else from the run itself.

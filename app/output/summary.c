@@ -236,6 +236,7 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
     if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
     summary = with_member(summary, "memory_bytes", to_json_number(record->profile.bytes_held));
     if (outcome->value.text[0]) summary = with_member(summary, "value", to_json_text(outcome->value.text));
+    if (outcome->is_estimate) summary = with_member(summary, "standard_error", to_json_number(outcome->standard_error));
     const Problem *problem = outcome->job->problem;
     if (record->idle_steps > 0) summary = with_member(summary, "idle_steps", json_integer(record->idle_steps));
     if (problem->stage_count > 1 || problem->block_count > 0)

@@ -40,7 +40,7 @@ bool sample_elements(const Problem *problem, Run run, PatchRequest request, Aren
     (void)run;
     const ArrayInfo *result = &problem->arrays[0];
     const int64_t sites = problem->site_count;
-    int64_t *keys = ARENA_NEW(arena, int64_t, RANDOM_RUNS * RUN_LENGTH + MAX_AXES * 2 * (EDGE_LENGTH + RANDOM_ON_FACE));
+    int64_t *keys = ARENA_NEW(arena, int64_t, RANDOM_RUNS *RUN_LENGTH + MAX_AXES * 2 * (EDGE_LENGTH + RANDOM_ON_FACE));
     if (!arena_ok(arena, error)) return false;
     int64_t count = 0, stride = 1;
     for (int axis = result->rank - 1; axis >= 0; stride *= result->axes[axis--].length) {
@@ -114,10 +114,12 @@ bool sampled_read(void *instance, int array, int64_t first_row, int64_t row_coun
 }
 
 bool sampled_expect(void *judge, int array, const double *stored, double *expected, double *tolerance, Error *error) {
-    (void)stored, (void)error;
+    (void)error;
     const Sampled *sampled = judge;
     const int64_t first = elements_before(sampled->shot.problem, sampled->patch, array);
     const int64_t count = elements_before(sampled->shot.problem, sampled->patch, array + 1) - first;
+    if (array == 0 && sampled->formula.summarise)
+        sampled->formula.summarise((const ArrayProblem *)sampled->shot.problem, stored, sampled->expected + count);
     for (int64_t k = 0; k < count; k++)
         expected[k] = sampled->expected[first + k].value, tolerance[k] = sampled->expected[first + k].tolerance;
     return true;

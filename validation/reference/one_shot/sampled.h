@@ -1,5 +1,5 @@
-// The reference of an ArrayProblem, around one function that works out results in plain double precision. A large job is
-// judged on a sample of its elements.
+// The reference of an ArrayProblem, around one function that works out results in plain double precision. A large job
+// is judged on a sample of its elements.
 #pragma once
 
 #include "solvers/one_shot/array_problem.h"
@@ -10,13 +10,16 @@ typedef struct {
     double value, tolerance;
 } Expected;
 
-// A solver gives one of these two functions.
+// A solver gives one of the first two functions.
 typedef struct {
     // Element `index` of the only result array. Several threads call it at once.
     Expected (*element)(const ArrayProblem *arrays, int64_t index);
     // For elements that share their work. `expected` is to hold each result array in turn, or only the patch's elements
     // if that is not NULL.
     bool (*elements)(const ArrayProblem *arrays, const Patch *patch, int threads, Expected *expected, Error *error);
+    // Optional, for later arrays that sum up all of the first, which a sample cannot give. They are judged against what
+    // this makes of the job's own first array.
+    void (*summarise)(const ArrayProblem *arrays, const double *first, Expected *later);
 } Formula;
 
 // A Reference, given its `limits` and, if it can be sampled, `.choose_patch = sample_elements`.

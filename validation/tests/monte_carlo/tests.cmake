@@ -1,0 +1,1 @@
+add_backend_tests(options KERNELS ISAS BACKENDS cpu gpu)
