@@ -69,7 +69,8 @@ __global__ void through_texture(Images<float> images, cudaTextureObject_t atlas,
     const Place at = place_of_thread<1, 1>(images);
     if (at.row >= images.height || at.column >= images.width) return;
     const TableTap<float> y = images.row_taps[at.row], x = images.column_taps[at.column];
-    const auto left = static_cast<float>(x.first % channels * plane_width + x.first / channels);
+    const int atlas_column = x.first % channels * plane_width + x.first / channels;
+    const auto left = static_cast<float>(atlas_column);
     const auto top = static_cast<float>(static_cast<int>(at.image) * images.input_height + y.first);
     images.result[(at.image * images.height + at.row) * images.width + at.column] =
         tex2D<float>(atlas, left + 0.5F + x.weight, top + 0.5F + y.weight); // a texel's centre is at one half
@@ -110,7 +111,7 @@ template <class T> __global__ void strips(Images<T> images) {
         held = y;
         for (int k = 0; k < COLUMNS; k++) {
             if (at.row + row < images.height && at.column + k * WARP_SIZE < images.width)
-                result[k * WARP_SIZE] = blend(upper[k], lower[k], y.weight);
+                result[int64_t{k} * WARP_SIZE] = blend(upper[k], lower[k], y.weight);
         }
     }
 }

@@ -11,16 +11,22 @@ POINTWISE void interleave(const Real *restrict from, Real *restrict to) {
     for (int64_t k = 0; k < AREA / 2; k++) to[2 * k] = from[k], to[2 * k + 1] = from[AREA / 2 + k];
 }
 
-// log2(BLOCK) such rotations swap an index's row with its column.
+// A memcpy would store narrower vectors than `interleave` loads, which stalls it.
+POINTWISE void copy_line(Real *to, const Real *from) {
+    typedef Real Vector VECTOR __attribute__((aligned(sizeof(Real)), may_alias));
+    for (int k = 0; k < CACHE_LINE_BYTES / VECTOR_BYTES; k++) ((Vector *)to)[k] = ((const Vector *)from)[k];
+}
+
+// log2(BLOCK) rotations swap an index's row with its column.
 POINTWISE void transpose_block(const Real *from, int64_t pitch, Real *to) {
     _Alignas(CACHE_LINE_BYTES) Real stages[2][AREA];
     UNROLLED
-    for (int64_t row = 0; row < BLOCK; row++) memcpy(stages[0] + row * BLOCK, from + row * pitch, CACHE_LINE_BYTES);
+    for (int64_t row = 0; row < BLOCK; row++) copy_line(stages[0] + row * BLOCK, from + row * pitch);
     int now = 0;
     UNROLLED
     for (int rotated = 1; rotated < BLOCK; rotated *= 2, now = 1 - now) interleave(stages[now], stages[1 - now]);
     UNROLLED
-    for (int64_t row = 0; row < BLOCK; row++) memcpy(to + row * TILE, stages[now] + row * BLOCK, CACHE_LINE_BYTES);
+    for (int64_t row = 0; row < BLOCK; row++) copy_line(to + row * TILE, stages[now] + row * BLOCK);
 }
 
 static void transpose_tile(const Real *from, int64_t pitch, int64_t rows, int64_t columns, Real *tile) {

@@ -1,9 +1,10 @@
-"""Times PyTorch's bilinear interpolation on inputs/benchmarks/resample-8k.cfg, and prints a line of JSON.
+"""Times PyTorch's bilinear interpolation on decks of inputs/benchmarks/, and prints a line of JSON for each.
 
 It takes the better of two layouts. The data are already on the GPU, and the calls of a sample are queued without
 waiting, as ours are.
 """
 
+import argparse
 import json
 import re
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch
 
-DECK = Path(__file__).resolve().parents[2] / "inputs" / "benchmarks" / "resample-8k.cfg"
+DECKS = Path(__file__).resolve().parents[2] / "inputs" / "benchmarks"
 SAMPLES, CALLS = 5, 10
 
 
@@ -25,15 +26,23 @@ def seconds_per_call(images: Any, shape: list[int]) -> float:
     return float(start.elapsed_time(end)) / 1e3 / CALLS
 
 
-def main() -> None:
-    planes, shape = map(json.loads, re.findall(r"shape = (\[.*?\])", DECK.read_text()))
+def time_deck(deck: str) -> dict[str, Any]:
+    planes, shape = map(json.loads, re.findall(r"shape = (\[.*?\])", (DECKS / f"{deck}.cfg").read_text()))
     medians = []
     for layout in (torch.contiguous_format, torch.channels_last):
         images = torch.rand([1, *planes], device="cuda").contiguous(memory_format=layout)
         seconds_per_call(images, shape)  # to warm up
         medians.append(sorted(seconds_per_call(images, shape) for _ in range(SAMPLES))[SAMPLES // 2])
     rate = planes[0] * shape[0] * shape[1] / min(medians)
-    print(json.dumps({"rate": rate, "seconds": min(medians), "backend": "gpu", "version": torch.__version__}))
+    return {"deck": deck, "rate": rate, "seconds": min(medians), "backend": "gpu", "version": torch.__version__}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", choices=["pytorch"])
+    parser.add_argument("decks", nargs="+", help="names such as resample-8k, whose channels come first")
+    for deck in parser.parse_args().decks:
+        print(json.dumps(time_deck(deck)))
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ class Row:
 
 GPU_CONVOLVERS = tuple(Peer(name, f"convolution.py {name.lower()}", True) for name in ("PyTorch", "CuPy", "JAX"))
 CUDNN = tuple(Peer(f"cuDNN's {api} API", f"conv_layer.py {api}", True) for api in ("graph", "legacy"))
+RESAMPLER = Peer("PyTorch", "resample.py pytorch", True)
 SCIPY = Peer("SciPy", "convolution.py scipy", True)
 SCIPY_PROCESS = Peer("SciPy", "conv_file.py scipy-process INPUTS")
 CONVOLUTION = Row("ms", (OverPeers(GPU_CONVOLVERS), OverPeers((SCIPY,), "cpu")))
@@ -143,7 +144,7 @@ ROWS = {
     **{f"conv-layer-{number}": Row("ms", (OverPeers(CUDNN),)) for number in range(1, 6)},
     "transpose-16k": Row("ms", (ShareOfCopy(8), ShareOfCopy(8, "cpu"))),
     "scan-256m": Row("ms", (OverVariant("cub", "CUB"), ShareOfCopy(8, "cpu"))),
-    "resample-8k": Row("ms", (ShareOfCopy(5), over("PyTorch", "resample.py"), ShareOfCopy(5, "cpu"))),
+    "resample-8k": Row("ms", (ShareOfCopy(5), OverPeers((RESAMPLER,)), ShareOfCopy(5, "cpu"))),
     "conv-file": Row(
         "ms",
         (WholeCommand(SCIPY_PROCESS, is_timed=False), WholeCommand(SCIPY_PROCESS, is_timed=True)),

@@ -2,6 +2,7 @@
 #include "validation/tests/support/methods.h"
 
 #include "kernels/resample/resample.h"
+#include "kernels/runtime/device.h"
 #include "kernels/scan/scan.h"
 #include "kernels/transpose/transpose.h"
 #include <pthread.h>
@@ -136,6 +137,9 @@ static void large_results_are_right(void **state) {
 static void indices_pass_2_to_the_31(void **state) {
     (void)state;
     if (!getenv("DECKHAND_HUGE_TESTS")) skip();
+    double device_bytes = 0;
+    require_ok(device_free_bytes(&device_bytes, &test_error));
+    if (device_bytes < 27e9 || host_free_bytes() < 10e9) skip();
     require_sampled_result(
         "solver = \"resample\"; resample = { input = { seed = 1; shape = [99, 77]; }; shape = [46401, 46403]; };");
     require_sampled_result("solver = \"transpose\"; transpose = { input = { seed = 1; shape = [46401, 46403]; }; };");
