@@ -274,7 +274,7 @@ static bool get_plan(Reader *reader, const json_t *header, Checkpoint *checkpoin
         const json_t *window = json_array_get(windows, k), *extent = json_array_get(window, 2);
         plan->windows[k] = (Window){.first = json_integer_value(json_array_get(window, 0)),
                                     .last = json_integer_value(json_array_get(window, 1)),
-                                    .extent = extent                           ? (Extent)json_integer_value(extent)
+                                    .extent = extent ? (WindowExtent)json_integer_value(extent)
                                               : plan->mode == VALIDATE_PATCHES ? EXTENT_PATCH
                                                                                : EXTENT_WHOLE};
     }
@@ -300,7 +300,7 @@ static bool get_opening(Reader *reader, const json_t *listed, Checkpoint *checkp
     checkpoint->has_opening = listed;
     if (!listed) return true;
     if (sites < 0 || sites > problem->site_count) return FAIL(reader->error, "its patch is larger than the job");
-    *opening = (WindowState){.window = {.first = step, .extent = (Extent)integer_at(listed, "extent")},
+    *opening = (WindowState){.window = {.first = step, .extent = (WindowExtent)integer_at(listed, "extent")},
                              .patch.count = sites,
                              .state.step = step};
     if (patch_of(opening)) {

@@ -97,7 +97,7 @@ typedef struct {
 } Sizes;
 
 // Roughly, that the reference works on.
-static int64_t sites_of(Sizes sizes, Extent extent) {
+static int64_t sites_of(Sizes sizes, WindowExtent extent) {
     const int64_t small = sizes.limits.small_patch_sites;
     if (extent == EXTENT_WHOLE) return sizes.problem->site_count;
     return min_int64(sizes.problem->site_count,
@@ -105,19 +105,19 @@ static int64_t sites_of(Sizes sizes, Extent extent) {
 }
 
 // One that begins at step 0.
-static Window window_of(Sizes sizes, Extent extent) {
+static Window window_of(Sizes sizes, WindowExtent extent) {
     const int64_t length = extent == EXTENT_WHOLE ? sizes.limits.window_steps : sizes.limits.patch_steps;
     return (Window){.last = min_int64(length, sizes.problem->step_count), .extent = extent};
 }
 
-static double stored_bytes(Sizes sizes, Extent extent) {
+static double stored_bytes(Sizes sizes, WindowExtent extent) {
     const int64_t sites = sites_of(sizes, sizes.limits.patch_holds_all_sites ? EXTENT_WHOLE : extent);
     const size_t index_bytes = extent == EXTENT_WHOLE ? 0 : sizeof(int64_t) + sizeof(uint8_t);
     return 2 * state_bytes(sizes.problem, sites) + (double)sites * (double)index_bytes;
 }
 
 // On one core. Evaluating a stored state may cost as much as a step.
-static double judging_seconds(Sizes sizes, Extent extent) {
+static double judging_seconds(Sizes sizes, WindowExtent extent) {
     return sizes.limits.seconds_per_site_step * (double)sites_of(sizes, extent) *
            (double)(window_of(sizes, extent).last + (sizes.limits.patch_needs_totals ? 2 : 0));
 }
@@ -130,7 +130,7 @@ static double fetching_seconds(Sizes sizes) {
     return FETCH_SECONDS + FETCH_SECONDS_PER_BYTE * (sizes.limits.patch_reads_all_sites ? bytes : fmin(bytes, by_rows));
 }
 
-static int64_t count_for_long_run(Sizes sizes, Extent extent) {
+static int64_t count_for_long_run(Sizes sizes, WindowExtent extent) {
     const Problem *problem = sizes.problem;
     const double bytes = state_bytes(problem, problem->site_count);
     const double step = fmin(sizes.limits.seconds_per_site_step * (double)problem->site_count / GPU_TO_REFERENCE,
@@ -142,7 +142,7 @@ static int64_t count_for_long_run(Sizes sizes, Extent extent) {
     return (int64_t)fmax(0, fmin(fmin(run / gap - 1, WINDOWS_PER_ROOT_SECOND * sqrt(run)), storable));
 }
 
-static int64_t count_on_frames(Sizes sizes, Extent of_ends, const Cadence *frames) {
+static int64_t count_on_frames(Sizes sizes, WindowExtent of_ends, const Cadence *frames) {
     const double allowance = fmax(NEGLIGIBLE_SECONDS, NEGLIGIBLE_SHARE * 2 * judging_seconds(sizes, of_ends));
     const double affordable =
         fmin(allowance / judging_seconds(sizes, EXTENT_SMALL_PATCH), NEGLIGIBLE_SECONDS / fetching_seconds(sizes));
@@ -231,7 +231,7 @@ Window plan_window_from(const Plan *plan, int64_t step, int64_t step_count) {
 }
 
 // The first step at which a window of this extent can follow those of the plan.
-static int64_t first_free_step(const Plan *plan, Extent extent) {
+static int64_t first_free_step(const Plan *plan, WindowExtent extent) {
     if (plan->count == 0) return 0;
     const Window *last = &plan->windows[plan->count - 1];
     return last->last + (last->extent != EXTENT_WHOLE || extent != EXTENT_WHOLE);

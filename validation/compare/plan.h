@@ -12,11 +12,11 @@ extern const char *const validation_mode_names[];
 #define MAX_DRIFT_FACTOR 100
 
 // The sites that a window holds. Checkpoints store these numbers.
-typedef enum { EXTENT_WHOLE, EXTENT_PATCH, EXTENT_SMALL_PATCH } Extent;
+typedef enum { EXTENT_WHOLE, EXTENT_PATCH, EXTENT_SMALL_PATCH } WindowExtent;
 
 typedef struct {
     int64_t first, last; // steps
-    Extent extent;
+    WindowExtent extent;
 } Window;
 
 // Windows are in order. Two may share a step only if both are whole, as those of a full rerun do.
