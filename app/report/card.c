@@ -303,6 +303,8 @@ static void put_details(Page *page, const ListedJob *job) {
         if (note) markup(out, "<p class='reason'>Note: %s</p>\n", note);
     }
     if (text_at(job->summary, "value")[0]) markup(out, "<p>Result: <b>%s</b></p>\n", text_at(job->summary, "value"));
+    const double standard_error = number_at(job->summary, "standard_error");
+    if (!isnan(standard_error)) markup(out, "<p>Standard error: %.3g</p>\n", standard_error);
     put_speedup(out, job);
     figures_put(out, page->jobs, job, page->gallery);
     if (has_succeeded(job)) put_averages(out, json_object_get(job->summary, "stages"));

@@ -171,7 +171,8 @@ static bool is_input_small(const Easel *easel, const Job *job) {
     const int64_t most = MAX_INPUT_SAMPLES_A_PIXEL * easel->detail.side * easel->detail.side;
     bool is_small = integer_at(easel->job->summary, "sites") <= most;
     for (int k = 0; k < job->input_count; k++)
-        is_small &= has_stored_values(easel->file, k) || file_size(job->inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
+        is_small &=
+            has_stored_values(easel->file, k) || file_size(job->inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
     return is_small;
 }
 
@@ -200,6 +201,7 @@ static void draw_input(Easel *easel, const InputArray *input) {
 }
 
 bool draw_arrays(Easel *easel, Error *error) {
+    if (text_at(easel->job->summary, "value")[0]) return true; // any arrays beside one number are only its workings
     H5Paths members;
     if (!list_members(easel->file, "/", &easel->arena, &members, error)) return false;
     const Registered *entry = registry_find(text_at(easel->job->summary, "solver"));

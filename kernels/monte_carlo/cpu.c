@@ -3,7 +3,7 @@
 #include "kernels/runtime/philox.h"
 
 typedef uint64_t Wide VECTOR;
-enum { WIDE_PER_WORDS = 64 / FAST_REAL_BITS, BATCH_VECTORS = BATCH_PATHS / LANE_COUNT };
+enum { WIDE_PER_WORDS = sizeof(uint64_t) / sizeof(Real), BATCH_VECTORS = BATCH_PATHS / LANE_COUNT };
 
 // The whole product of each lane's low half.
 POINTWISE Wide widening_product(Wide a, uint32_t b) {

@@ -111,7 +111,7 @@ POINTWISE Outcome finish_path(const Terms *t, Watch watch, const Path *path) {
 }
 
 POINTWISE int paths_in_batch(const Terms *t, int64_t batch) {
-    return batch < t->batches - 1 ? (int)BATCH_PATHS : (int)(t->paths - batch * BATCH_PATHS);
+    return (int)(batch < t->batches - 1 ? (int64_t)BATCH_PATHS : t->paths - batch * BATCH_PATHS);
 }
 
 // Adds a batch's share to the moments of all paths. The variances need the two overall means, from an earlier pass.

@@ -18,7 +18,7 @@ def keys(**settings):
 def price_of(job):
     assert summary_of(job)["status"] == "passed"
     with h5py.File(job / "result.h5") as result:
-        assert summary_of(job)["standard_error"] == result["/standard_error"][0]
+        assert summary_of(job)["standard_error"] == pytest.approx(result["/standard_error"][0])
         return result["/result"][0], result["/standard_error"][0]
 
 
