@@ -50,7 +50,8 @@ class Tree:
     def __init__(self, root):
         self.root, self.page, program = root, root / "docs" / "performance.md", root / "fake"
         peers = shutil.copytree(ROOT / "validation" / "peers", root / "validation" / "peers")
-        for script in ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file", "conv_layer"):
+        scripts = ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file", "conv_layer", "resample")
+        for script in scripts:
             (peers / f"{script}.py").write_text(FAKE_PEER)
         program.write_text(f"#!{sys.executable}{FAKE_PROGRAM}")
         program.chmod(0o755)
