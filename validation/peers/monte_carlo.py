@@ -117,10 +117,10 @@ def median_seconds(form: Form, expected: float, tolerance: float) -> float:
 
 def main() -> None:
     libraries = {
-        "cupy": cupy_forms,
-        "pytorch": pytorch_forms,
-        "pytorch-compiled": compiled_pytorch_forms,
-        "jax": jax_forms,
+        "asian-cupy": cupy_forms,
+        "asian-pytorch": pytorch_forms,
+        "asian-pytorch-compiled": compiled_pytorch_forms,
+        "asian-jax": jax_forms,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", choices=libraries)

@@ -75,7 +75,7 @@ class Row:
 GPU_CONVOLVERS = tuple(Peer(name, f"convolution.py {name.lower()}", True) for name in ("PyTorch", "CuPy", "JAX"))
 CUDNN = tuple(Peer(f"cuDNN's {api} API", f"conv_layer.py {api}", True) for api in ("graph", "legacy"))
 RESAMPLER = Peer("PyTorch", "resample.py pytorch", True)
-PRICERS = tuple(Peer(name, f"monte_carlo.py {name.lower()} RESULT") for name in ("PyTorch", "CuPy", "JAX"))
+PRICERS = tuple(Peer(name, f"monte_carlo.py asian-{name.lower()} RESULT") for name in ("PyTorch", "CuPy", "JAX"))
 SCIPY = Peer("SciPy", "convolution.py scipy", True)
 SCIPY_PROCESS = Peer("SciPy", "conv_file.py scipy-process INPUTS")
 CONVOLUTION = Row("ms", (OverPeers(GPU_CONVOLVERS), OverPeers((SCIPY,), "cpu")))
@@ -147,7 +147,7 @@ ROWS = {
     "scan-256m": Row("ms", (OverVariant("cub", "CUB"), ShareOfCopy(8, "cpu"))),
     "resample-8k": Row("ms", (ShareOfCopy(5), OverPeers((RESAMPLER,)), ShareOfCopy(5, "cpu"))),
     "monte-carlo": Row(
-        "ms", (OverPeers(PRICERS), on_request("PyTorch compiled", "monte_carlo.py pytorch-compiled RESULT"))
+        "ms", (OverPeers(PRICERS), on_request("PyTorch compiled", "monte_carlo.py asian-pytorch-compiled RESULT"))
     ),
     "conv-file": Row(
         "ms",

@@ -50,7 +50,17 @@ class Tree:
     def __init__(self, root):
         self.root, self.page, program = root, root / "docs" / "performance.md", root / "fake"
         peers = shutil.copytree(ROOT / "validation" / "peers", root / "validation" / "peers")
-        scripts = ("md_lj", "md_water", "md_protein", "stencils", "convolution", "conv_file", "conv_layer", "resample")
+        scripts = (
+            "md_lj",
+            "md_water",
+            "md_protein",
+            "stencils",
+            "convolution",
+            "conv_file",
+            "conv_layer",
+            "resample",
+            "monte_carlo",
+        )
         for script in scripts:
             (peers / f"{script}.py").write_text(FAKE_PEER)
         program.write_text(f"#!{sys.executable}{FAKE_PROGRAM}")
@@ -149,6 +159,7 @@ def test_every_deck_has_a_row(tree, on_gpu):
     plan = {deck: on_gpu(2e11, 1e10, variants=variants) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     plan |= {"make": 1, "scipy-process": 1}
+    plan |= dict.fromkeys(["asian-pytorch", "asian-cupy", "asian-jax"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy", "graph", "legacy"], dict.fromkeys(decks, 1e9)))
     assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
     assert "No peer that was run is faster" in tree.text()
