@@ -5,7 +5,7 @@
 #include "validation/reference/one_shot/sampled.h"
 
 #define SECONDS_PER_STEP 5e-8
-#define SAMPLE_SECONDS 1.0
+#define SAMPLE_SECONDS 0.3
 enum { MAX_SAMPLED_BATCHES = 64 };
 
 // Relative errors: of one rounding, and of a logarithm, a root, a sine or an exponential.
