@@ -152,6 +152,7 @@ def test_a_real_run_on_the_cpu(tree):
 def test_every_deck_has_a_row(tree, on_gpu):
     decks = {deck.stem for deck in (ROOT / "inputs" / "benchmarks").glob("*.cfg")} - {
         "lj-drift",
+        "dhfr-drift",
         "sweep-16",
         "sweep-64",
     }

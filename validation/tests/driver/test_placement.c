@@ -147,7 +147,7 @@ static Flags flags_of(const char *bus_id, unsigned busy_percent, unsigned long l
     Flags flags = {.count = 0};
     snprintf(device.bus_id, sizeof device.bus_id, "%s", bus_id);
     mock_nvml_set(busy_percent, reasons);
-    flag_busy_device(&device, &flags);
+    flag_busy_device(&device, 1, &flags);
     flag_throttled_device(&device, &flags);
     return flags;
 }
