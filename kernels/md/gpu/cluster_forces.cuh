@@ -107,17 +107,32 @@ __device__ __forceinline__ void add_band_pairs(const System &system, const Clust
     const Site own = load_row(thread.sites + thread.cluster.place_of(thread.lane));
     float here[3];
     vector_between(thread.centre.mean, own.coordinate, thread.scale, here);
+    const auto site_at = [&](uint32_t at) {
+        return load_row(thread.sites + (__ldg(thread.entries + at) >> ENTRY_MASK_BITS));
+    };
+    // A small system's step waits for this, so the search has no branch, and its loads overlap.
+    constexpr uint32_t AT_ONCE = 4;
     for (; finders != 0; finders &= finders - 1) {
-#pragma unroll 4
-        for (uint32_t at = __ffs(static_cast<int>(finders)) - 1; at < thread.cluster.length; at += thread.lanes) {
-            const Site other = load_row(thread.sites + (__ldg(thread.entries + at) >> ENTRY_MASK_BITS));
-            const Separation apart = CompactFrame::between(thread, here, other);
-            if (!pairs.is_in_band(apart)) continue;
-            const Separation exact = exact_separation(system.control->drive.present.metric.site_scale, own, other);
-            if (!(exact.squared < system.constants.first_pair.cutoff_squared)) continue;
-            UNROLLED for (int axis = 0; axis < 3; axis++) {
-                const float along = ReducedPairs::force_over_r(apart) * apart.vector[axis];
-                force[axis] += along, stress[axis] += along * apart.vector[axis];
+#pragma unroll 1
+        for (uint32_t first = __ffs(static_cast<int>(finders)) - 1; first < thread.cluster.length;
+             first += AT_ONCE * thread.lanes) {
+            uint32_t found = 0;
+            UNROLLED for (uint32_t k = 0; k < AT_ONCE; k++) {
+                const uint32_t at = first + k * thread.lanes;
+                const Site other = site_at(min(at, thread.cluster.length - 1));
+                const bool is_in_band = pairs.is_in_band(CompactFrame<>::between(thread, here, other));
+                found |= static_cast<uint32_t>(is_in_band & (at < thread.cluster.length)) << k;
+            }
+#pragma unroll 1
+            for (; found != 0; found &= found - 1) {
+                const Site other = site_at(first + (__ffs(static_cast<int>(found)) - 1) * thread.lanes);
+                const Separation exact = exact_separation(system.control->drive.present.metric.site_scale, own, other);
+                if (!(exact.squared < system.constants.first_pair.cutoff_squared)) continue;
+                const Separation apart = CompactFrame<>::between(thread, here, other);
+                UNROLLED for (int axis = 0; axis < 3; axis++) {
+                    const float along = ReducedPairs::force_over_r(apart) * apart.vector[axis];
+                    force[axis] += along, stress[axis] += along * apart.vector[axis];
+                }
             }
         }
     }
@@ -173,7 +188,7 @@ __global__ void __launch_bounds__(BLOCK_SIZE, IS_MEASURED ? 3 : 4)
         UNROLLED for (int axis = 0; axis < 3; axis++) store.add(place, axis, reaction[axis]);
     };
     const auto sweep_charges = [&](const auto &pairs) {
-        sweep_list<STRESS_BY_ATOM>(thread, CompactFrame(thread), pairs, sums, react);
+        sweep_list<STRESS_BY_ATOM>(thread, CompactFrame<>(thread), pairs, sums, react);
     };
     float totals[PAIR_TOTAL_COUNT] = {};
     if (!thread.centre.is_compact || !system.clusters.screening.holds || system.constants.shifts_force) {
@@ -237,7 +252,11 @@ class ClusterGather {
         const ReducedPairs reduced(terms.cutoff_squared * per_sigma * per_sigma);
         if (is_reduced) {
             UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) thread.scale[k] *= per_sigma;
-            sweep(CompactFrame(thread), reduced);
+            if (STRESS != NO_STRESS || system_.constants.grid.is_tilted) {
+                sweep(CompactFrame<>(thread), reduced);
+            } else {
+                sweep(CompactFrame<false>(thread), reduced);
+            }
         } else {
             sweep(WideFrame(thread), OneTypePairs{system_, totals});
         }

@@ -104,7 +104,7 @@ __device__ __forceinline__ uint32_t order_members(const System &system, PairClus
 
 // The members within the list's radius of an atom. A hit is the sign bit of the squared distance's excess, which for a
 // compact cluster is |a|^2 - radius^2 - 2 a.b + |b|^2.
-class CompactSearch {
+template <bool MAY_TILT> class CompactSearch {
   public:
     __device__ CompactSearch(const CellGrid &grid, const Anchor &own, const ClusterCentre &centre) : grid_(grid) {
         float a[3];
@@ -119,7 +119,7 @@ class CompactSearch {
 
     __device__ __forceinline__ uint32_t hits(const Anchor &other) const {
         float b[3];
-        vector_between(mean_, other.fraction, grid_.scale, b);
+        vector_between<MAY_TILT>(mean_, other.fraction, grid_.scale, b);
         const float squared = b[0] * b[0] + b[1] * b[1] + b[2] * b[2];
         uint32_t bits = 0;
         UNROLLED for (int k = CLUSTER_SIZE - 1; k >= 0; k--) {
@@ -217,12 +217,14 @@ __global__ void __launch_bounds__(BLOCK_SIZE, 6) list_clusters(const __grid_cons
     const ClusterCentre centre = find_centre(own.fraction, list.anchor_limit);
     cluster.is_compact = centre.is_compact;
     uint32_t *entries = list.entries + int64_t{slot} * list.capacity;
-    if (candidates.count() > 0) {
-        cluster.length = centre.is_compact ? write_entries(system, cluster, partners, candidates,
-                                                           CompactSearch(system.constants.grid, own, centre), entries)
-                                           : write_entries(system, cluster, partners, candidates,
-                                                           WideSearch{system, cluster}, entries);
-    }
+    const CellGrid &grid = system.constants.grid;
+    const auto write = [&](const auto &search) {
+        return write_entries(system, cluster, partners, candidates, search, entries);
+    };
+    cluster.length = candidates.count() == 0 ? 0
+                     : !centre.is_compact    ? write(WideSearch{system, cluster})
+                     : grid.is_tilted        ? write(CompactSearch<true>(grid, own, centre))
+                                             : write(CompactSearch<false>(grid, own, centre));
     if (lane_index() == 0) list.clusters[slot] = cluster;
     if (cluster.length > list.capacity) {
         atomicMax(&system.control->longest_list, cluster.length);

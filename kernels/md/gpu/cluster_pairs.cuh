@@ -57,7 +57,7 @@ template <class T> __device__ __forceinline__ T of_member(T value, int member) {
 }
 
 // Separations in a compact cluster. A neighbour is converted to floats once for all the members.
-class CompactFrame {
+template <bool MAY_TILT = true> class CompactFrame {
   public:
     __device__ explicit CompactFrame(const ClusterThread &thread) : thread_(thread) {
         float own[3];
@@ -71,7 +71,7 @@ class CompactFrame {
     __device__ __forceinline__ static Separation between(const ClusterThread &thread, const float here[3],
                                                          const Site &other) {
         float there[3];
-        vector_between(thread.centre.mean, other.coordinate, thread.scale, there);
+        vector_between<MAY_TILT>(thread.centre.mean, other.coordinate, thread.scale, there);
         const float d[3] = {here[0] - there[0], here[1] - there[1], here[2] - there[2]};
         return {{d[0], d[1], d[2]}, d[0] * d[0] + d[1] * d[1] + d[2] * d[2]};
     }

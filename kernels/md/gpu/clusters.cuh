@@ -101,13 +101,15 @@ __device__ __forceinline__ ClusterCentre find_centre(const uint32_t coordinate[3
 
 // `scale` is the length per unit of the coordinates. The products must not be fused with what follows, so that an atom
 // gets the same vector as a member and as an entry.
+template <bool MAY_TILT = true>
 __device__ __forceinline__ void vector_between(const uint32_t from[3], const uint32_t to[3],
                                                const float scale[TRIANGLE_SIZE], float vector[3]) {
     float d[3];
     UNROLLED for (int axis = 0; axis < 3; axis++) d[axis] = static_cast<float>(static_cast<int>(to[axis] - from[axis]));
-    vector[0] = __fmaf_rn(scale[BOX_LX], d[0], __fmaf_rn(scale[BOX_XY], d[1], __fmul_rn(scale[BOX_XZ], d[2])));
-    vector[1] = __fmaf_rn(scale[BOX_LY], d[1], __fmul_rn(scale[BOX_YZ], d[2]));
-    vector[2] = __fmul_rn(scale[BOX_LZ], d[2]);
+    UNROLLED for (int axis = 0; axis < 3; axis++) vector[axis] = __fmul_rn(scale[axis], d[axis]);
+    if (!MAY_TILT) return;
+    vector[0] = __fmaf_rn(scale[BOX_XZ], d[2], __fmaf_rn(scale[BOX_XY], d[1], vector[0]));
+    vector[1] = __fmaf_rn(scale[BOX_YZ], d[2], vector[1]);
 }
 
 } // namespace

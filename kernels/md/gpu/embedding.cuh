@@ -61,7 +61,9 @@ __global__ void __launch_bounds__(BLOCK_SIZE)
                                      ? static_cast<FastReal>(static_cast<double>(take_density<long long>(system, i)) *
                                                              system.density_quantum)
                                      : take_density<FastReal>(system, i);
-        embedding = embedding_at(&system.tables, system.atoms.particles[i].kind, density);
+        // With one type, a site's kind is taken by the slope.
+        const FastWord kind = system.constants.loop == LOOP_EMBEDDED ? 0 : system.sites(step)[i].kind;
+        embedding = embedding_at(&system.tables, static_cast<uint32_t>(kind), density);
         system.embedding_slopes[i] = embedding.slope;
         if (system.constants.loop == LOOP_EMBEDDED) system.sites(step)[i].kind = lanes_to_bits(embedding.slope);
     }
