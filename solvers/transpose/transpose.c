@@ -28,10 +28,10 @@ static bool check_method(const ArrayTask *arrays, int method, Error *error) {
                 NARROW_SIDE);
 }
 
-// Tiles gain nothing on a narrow matrix, where it is best to give a warp the long side.
-static TransposeMethod fastest_method(int64_t rows, int64_t columns) {
-    if (min_int64(rows, columns) > NARROW_SIDE / 2) return TRANSPOSE_LARGE_TILES;
-    return columns < rows ? TRANSPOSE_SCATTERED_READS : TRANSPOSE_SCATTERED_WRITES;
+// Tiles are faster once the short side is over 32 bytes.
+static TransposeMethod fastest_method(const TransposeTask *task) {
+    const int most = task->arrays.is_double ? NARROW_SIDE / 2 : NARROW_SIDE;
+    return min_int64(task->rows, task->columns) <= most ? TRANSPOSE_NARROW : TRANSPOSE_LARGE_TILES;
 }
 
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
@@ -53,7 +53,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                              .cpu = &transpose_cpu,
                              .gpu = &transpose_gpu,
                              .methods = methods,
-                             .automatic = fastest_method(rows, columns),
+                             .automatic = fastest_method(&transpose->task),
                              .check_method = check_method};
     if (!check_deck_method(arrays, group, faults)) return NULL;
     arrays->problem.headline = arena_format(arena, "the transpose of %s, by %s", format_shape(input.shape, 2).text,
