@@ -27,7 +27,8 @@ static void require_round_trip(int64_t nx, int64_t ny) {
     uint32_t *words = ARENA_NEW(&arena, uint32_t, nx *ny);
     require_ok(arena_ok(&arena, &test_error));
     for (int64_t k = 0; k < nx * ny; k++) words[k] = pattern(k);
-    FieldPlan field = {.shape = field_shaped(nx, ny, 1, sizeof *words), .start = words, .placement = FIELD_SPLIT};
+    FieldPlan field = {
+        .shape = field_shaped(nx, ny, 1, sizeof *words), .start = {.source = words}, .placement = FIELD_SPLIT};
     const GridPlan plan = {.fields = &field, .field_count = 1, .split = {.axis = AXIS_Z}};
     const GridKernels kernels = {.reduced_count = 1};
     Domain *domain =
