@@ -11,7 +11,9 @@ if not has_gpu():
 
 def test_the_speedup_is_over_the_best_thread_count_and_adds_up(tmp_path):
     settings = {"md.atoms.cells": "[16, 16, 16]", "md.steps": 2000, "speedup.enabled": "true", "speedup.seconds": 0.1}
-    job = run_job(tmp_path, {**settings, "output.every": 1000, "speedup.thorough": "true"}, "--threads=1", backend="auto")
+    job = run_job(
+        tmp_path, {**settings, "output.every": 1000, "speedup.thorough": "true"}, "--threads=1", backend="auto"
+    )
     summary = summary_of(job)
     rates, speedup = summary["rates"], summary["speedup"]
     assert (summary["status"], summary["backend"], speedup["label"]) == ("passed", "gpu", None)
@@ -22,10 +24,9 @@ def test_the_speedup_is_over_the_best_thread_count_and_adds_up(tmp_path):
     assert speedup["end_to_end"] == pytest.approx(speedup["cpu_seconds"] / counted, rel=0.05)
     assert speedup["end_to_end"] < speedup["amdahl_limit"]
     assert 0 < summary["ceilings"]["gpu"]["arithmetic_share"] < 1
-    moved = {
-        name: rates[name]["bytes_per_second"] * rates[name]["seconds_per_step"] for name in ("gpu", "cpu_all_cores")
-    }
-    assert moved["gpu"] == pytest.approx(moved["cpu_all_cores"], rel=0.2)
+    # Each engine counts its own lists, on top of positions and velocities that are read and written.
+    for name in ("gpu", "cpu_all_cores"):
+        assert 2 * 6 * 4 < rates[name]["bytes_per_second"] / rates[name]["rate"] < 1000
     assert "validation passed" in deckhand("validate", job, hide_gpu=True).stdout
 
 
