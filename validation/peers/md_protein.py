@@ -25,14 +25,21 @@ def convert_topology(result: Path, folder: Path) -> None:
         [stored] = [entry for entry in file["provenance/inputs"].values() if ".prmtop" in str(entry.attrs["path"])]
         prmtop = folder / Path(stored.attrs["path"]).name
         prmtop.write_bytes(stored["content"][()].tobytes())
-    parmed.load_file(str(prmtop)).save(str(folder / "topol.top"))
+    system = parmed.load_file(str(prmtop))
+    # ParmEd guesses elements from masses, which may be repartitioned. It would then miss that the water can be settled,
+    # and GROMACS would constrain it slowly, on the CPU.
+    for atom in system.atoms:
+        if atom.residue.name == "WAT":
+            atom.atomic_number = 8 if atom.name == "O" else 1
+    system.save(str(folder / "topol.top"))
 
 
 def measure_drift(folder: Path, frame: Frame, steps: int) -> float:
-    """In kJ/mol/ps an atom, with GROMACS's default list buffer."""
+    """In kJ/mol/ps an atom, with the tighter list buffer and constraints that suit a run at constant energy."""
     gromacs.write_gro(folder, frame.positions, frame.velocities, frame.edges)
     constant_energy: gromacs.Parameters = {"coulombtype": "pme", "tcoupl": "no", "tc-grps": "", "nsteps": steps}
-    gromacs.run(folder, PARAMETERS | constant_energy, "")
+    tight: gromacs.Parameters = {"verlet-buffer-tolerance": 1e-6, "nstlist": 40, "lincs-iter": 2, "ewald-rtol": 1e-6}
+    gromacs.run(folder, PARAMETERS | constant_energy | tight, "")
     return float(re.findall(r"Conserved energy drift:\s+(\S+)", (folder / "md.log").read_text())[0])
 
 
