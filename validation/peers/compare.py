@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--table", type=Path, default=ROOT / "docs" / "performance.md", help=f"a page with {BEGIN} and {END}")
     add("--all-peers", action="store_true", help="also the weaker ones: OpenMM beside GROMACS, and JAX's stencils")
     add("--peer-seconds", type=float, default=120, help="the time limit of a peer's process; 120 by default")
+    add("--quick", action="store_true", help="time each deck within about 4 s, and not thoroughly")
     add("--commit", default="unknown", help="for a program that was built outside git, and so does not know its own")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
@@ -39,7 +40,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def run_rows(arguments: argparse.Namespace) -> int:
     table = Table.read(arguments.table)
-    bench = Bench(arguments.program, arguments.output, list(dict.fromkeys(arguments.rows)), arguments.peer_seconds)
+    names = list(dict.fromkeys(arguments.rows))
+    bench = Bench(arguments.program, arguments.output, names, arguments.peer_seconds, arguments.quick)
     start = time.monotonic()
     for index, name in enumerate(bench.names):
         row_start = time.monotonic()

@@ -1,7 +1,8 @@
 """Times cuDNN, through PyTorch, on the layers of inputs/benchmarks/conv-layer-*.cfg, and prints a line of JSON for each.
 
-cuDNN tries its algorithms and keeps the fastest, in the better of two layouts. Tensor cores are off, since they would
-round the inputs. The data are already on the GPU, and the calls of a sample are queued without waiting, as ours are.
+cuDNN tries its algorithms (all through the legacy API, and its ten likeliest through the graph API) and keeps the
+fastest, in the better of two layouts. Tensor cores are off, since they would round the inputs. The data are already on
+the GPU, and the calls of a sample are queued without waiting, as ours are.
 """
 
 import argparse
@@ -45,7 +46,6 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["TORCH_CUDNN_V8_API_DISABLED"] = str(int(arguments.api == "legacy"))  # read at the first convolution
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.benchmark_limit = 0  # no limit on the algorithms that it tries
     torch.backends.cudnn.allow_tf32 = False
     for deck in arguments.decks:
         print(json.dumps({**time_deck(deck), "version": str(torch.backends.cudnn.version())}))

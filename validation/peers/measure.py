@@ -99,6 +99,7 @@ class Bench:
     output: Path
     names: list[str]  # of the rows that will be asked for
     peer_seconds: float
+    is_quick: bool
     decks: dict[str, DeckRun] = field(default_factory=dict)
     peers: dict[tuple[Peer, str], PeerRun] = field(default_factory=dict)
 
@@ -116,7 +117,7 @@ class Bench:
         if name not in self.decks:
             if ROWS[name].input_maker:  # if it fails, the deck is refused
                 run_script(self.words(ROWS[name].input_maker, name), self.peer_seconds)
-            settings = ["speedup.thorough=true", *self.input_settings(name)]
+            settings = ["speedup.seconds=2" if self.is_quick else "speedup.thorough=true", *self.input_settings(name)]
             self.decks[name] = run_deck(self.program, name, self.output, settings)
         return self.decks[name]
 
