@@ -71,8 +71,8 @@ static void put_validation(FILE *out, const json_t *validation) {
 
 static void put_average(FILE *out, const char *name, const json_t *average) {
     const double error = number_at(average, "error");
-    markup(out, "<tr><td class='w'>%s<td class='n'>%s<td class='n'>± %.2g<td>%s", name,
-           format_with_error(number_at(average, "mean"), error).text, error,
+    markup(out, "<tr><td class='w'>%s<td class='n'>%s<td class='n'>± %s<td>%s", name,
+           format_with_error(number_at(average, "mean"), error).text, format_with_error(error, error).text,
            raise_exponents(text_at(average, "unit")).text);
     markup(out, "<td class='n'>%s<td class='n'>%s<td class='small'>",
            short_number(number_at(average, "deviation")).text,

@@ -40,7 +40,7 @@ typedef struct {
     Label label; // of its values
     Sampled array;
     Coordinate axes[MAX_AXES + 1];
-    int upright; // the axis that goes with the last, or -1 for a curve
+    int upright; // the axis that goes with `across_axis`, or -1 for a curve
     Pick picks[MAX_AXES + 1];
     Path title, footnote;
 } View;
@@ -52,6 +52,20 @@ static void count_by_index(View *view) {
         view->axes[axis] = (Coordinate){.spacing = 1};
         text_append(view->axes[axis].name.text, sizeof(Label), "%s", name);
     }
+}
+
+// Images have the names that their solver gave the axes, which also tell whether the channels come last.
+static void name_image_axes(hid_t file, View *view) {
+    const Path names = attribute_text(file, view->array.path, "axis_names");
+    if (!strstr(names.text, "row column") || view->array.is_complex) return;
+    const int rank = view->array.rank;
+    const char *name = names.text;
+    for (int axis = 0; axis < rank && *name; axis++) {
+        const size_t length = strcspn(name, " ");
+        snprintf(view->axes[axis].name.text, sizeof(Label), "%.*s", (int)length, name);
+        name += length + (name[length] == ' ');
+    }
+    view->array.has_channels_last = rank > 2 && strcmp(view->axes[rank - 2].name.text, "column") == 0;
 }
 
 static Label axis_label(const Coordinate *axis) {
@@ -82,8 +96,8 @@ static bool is_of_frames(const View *view, int axis) { return strcmp(view->axes[
 
 // Every axis but those that are drawn is cut in its middle, or for frames at its end.
 static void choose_picks(View *view, Detail detail) {
-    const int last = view->array.rank - 1;
-    for (int axis = 0; axis <= last; axis++) {
+    const int last = across_axis(&view->array);
+    for (int axis = 0; axis < view->array.rank; axis++) {
         const int64_t length = view->array.length[axis];
         const Coordinate *coordinate = &view->axes[axis];
         Pick *pick = &view->picks[axis];
@@ -117,7 +131,7 @@ static RasterAxis raster_axis(const View *view, int axis) {
 }
 
 static bool draw_view(Easel *easel, View *view, Error *error) {
-    const int last = view->array.rank - 1;
+    const int last = across_axis(&view->array);
     if (last < 0 || last > MAX_AXES) return FAIL(error, "%s has a shape that cannot be drawn", view->name);
     choose_picks(view, easel->detail);
     const double *values = read_samples(&view->array, view->picks, &easel->arena, error);
@@ -160,7 +174,7 @@ static bool draw_field(Easel *easel, View *view, Error *error) {
 
 static bool draw_plain(Easel *easel, View *view, Error *error) {
     view->upright = -1;
-    for (int axis = 0; axis + 1 < view->array.rank; axis++) {
+    for (int axis = 0; axis < across_axis(&view->array); axis++) {
         if (view->array.length[axis] > 1) view->upright = axis;
     }
     return draw_view(easel, view, error);
@@ -218,6 +232,7 @@ bool draw_arrays(Easel *easel, Error *error) {
         if (input && easel->count == 0) draw_input(easel, input);
         view.title = format_path(input ? "After: %s" : "%s", name);
         count_by_index(&view);
+        if (!is_grid) name_image_axes(easel->file, &view);
         ok = (is_grid ? draw_field : draw_plain)(easel, &view, error);
     }
     return ok;

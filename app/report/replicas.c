@@ -144,7 +144,7 @@ void replicas_free(Replicas *replicas) {
 static void put_row(FILE *out, const char *name, const json_t *average) {
     const double mean = number_at(average, "mean"), error = number_at(average, "error");
     markup(out, "<tr><td class='w'>%s<td class='n'>%s<td class='n'>", name, format_with_error(mean, error).text);
-    if (!isnan(error)) markup(out, "± %.2g", error);
+    if (!isnan(error)) markup(out, "± %s", format_with_error(error, error).text);
     markup(out, "<td>%s<td class='n'>", raise_exponents(text_at(average, "unit")).text);
     if (!isnan(error)) markup(out, "%.3g", number_at(average, "deviation"));
     markup(out, "<td class='n'>%" PRId64 "<td class='small'>", integer_at(average, "replicas"));

@@ -50,16 +50,19 @@ static hid_t open_for_samples(H5Scope *scope, const Sampled *array) {
 // Row by row, so that a slow disk is not taken for a stall. HDF5 picks single elements slowly, so a row of moderate
 // length is read whole and thinned here.
 static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, double *values, Error *error) {
-    const int last = array->rank - 1;
+    const int last = across_axis(array);
     const Pick along = picks[last];
+    const int64_t channels = array->has_channels_last ? array->length[last + 1] : 1,
+                  channel = array->has_channels_last ? picks[last + 1].first : 0;
     const int64_t parts = 1 + array->is_complex, thinning = along.stride <= WIDEST_THINNING ? along.stride : 1,
                   length = (along.count - 1) * thinning + 1;
     hsize_t first[MAX_AXES + 1], stride[MAX_AXES + 1], count[MAX_AXES + 1];
     for (int axis = 0; axis < last; axis++) stride[axis] = count[axis] = 1;
     first[last] = (hsize_t)along.first, stride[last] = (hsize_t)(along.stride / thinning);
     count[last] = (hsize_t)length;
+    if (array->has_channels_last) first[last + 1] = 0, stride[last + 1] = 1, count[last + 1] = (hsize_t)channels;
     Arena arena = {0};
-    double *stretch = ARENA_NEW(&arena, double, length *parts);
+    double *stretch = ARENA_NEW(&arena, double, length * parts * channels);
     H5Scope scope = {0};
     const hid_t dataset = open_for_samples(&scope, array), in_file = h5_keep(&scope, H5Dget_space(dataset)),
                 in_memory = h5_keep(&scope, H5Screate_simple(array->rank, count, NULL)),
@@ -72,7 +75,8 @@ static bool read_stored(const Sampled *array, const Pick picks[], int64_t rows, 
         ok = (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, first, stride, count, NULL) >= 0 &&
               H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, stretch) >= 0) ||
              FAIL_H5(error, "read", array->path);
-        for (int64_t k = 0; ok && k < along.count * parts; k++) *values++ = stretch[k / parts * thinning * parts + k % parts];
+        for (int64_t k = 0; ok && k < along.count * parts; k++)
+            *values++ = stretch[(k / parts * thinning * channels + channel) * parts + k % parts];
         note_progress();
     }
     arena_free(&arena);
@@ -100,8 +104,8 @@ static bool read_from_solver(const Sampled *array, const Pick picks[], int64_t r
 
 double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Error *error) {
     int64_t rows = 1;
-    for (int axis = 0; axis < array->rank - 1; axis++) rows *= picks[axis].count;
-    const int64_t count = rows * picks[array->rank - 1].count;
+    for (int axis = 0; axis < across_axis(array); axis++) rows *= picks[axis].count;
+    const int64_t count = rows * picks[across_axis(array)].count;
     double *values = ARENA_NEW(arena, double, count * (1 + array->is_complex));
     if (!arena_ok(arena, error) || !(array->input ? read_from_solver : read_stored)(array, picks, rows, values, error))
         return NULL;

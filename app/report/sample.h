@@ -16,7 +16,8 @@ Pick pick_spread(int64_t length, int64_t most);
 typedef struct {
     int rank;
     int64_t length[MAX_AXES + 1];
-    bool is_complex; // its samples are then magnitudes
+    bool is_complex;        // its samples are then magnitudes
+    bool has_channels_last; // its rows then run along the axis before the last; only for real arrays in a result
     hid_t file;
     const char *path;
     const InputArray *input;
@@ -26,7 +27,10 @@ typedef struct {
 bool sampled_dataset(hid_t file, const char *path, Sampled *array, Error *error);
 Sampled sampled_input(const InputArray *input, const Problem *problem);
 
-// There is a pick for each axis, and of those before the last only one may have several indices. NULL on failure.
+// The axis along which a row of samples runs.
+static inline int across_axis(const Sampled *array) { return array->rank - 1 - array->has_channels_last; }
+
+// There is a pick for each axis. Only `across_axis` and one axis before it may have several indices. NULL on failure.
 double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Error *error);
 
 // Empty if there is no such text.

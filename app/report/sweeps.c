@@ -96,6 +96,7 @@ static const char *common_unit(const SweepView *view) {
 }
 
 static void put_view(Page *page, const char *deck, const SweepView *view) {
+    if (view->axis == ALONG_LABELS && !view->companions[0]) return; // a seed alone does not change the speed
     const Path rate_title = format_path("Rate against %s: %s", view->key, deck),
                speedup_title = format_path("Speedup against %s: %s", view->key, deck),
                rate_label = format_path("rate (%s)", common_unit(view));

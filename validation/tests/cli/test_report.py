@@ -116,7 +116,8 @@ def test_only_ordered_numbers_are_joined_and_never_across_a_failure(tmp_path):
         pretend_gpu(job, 2)
     edit_summary(jobs_of(out)[1], status="failed")
     assert report(out).count("crossover in md.") == 1
-    assert lines_in(out, "sweep.mix.precision.speedup") == lines_in(out, "sweep.mix.md.atoms.seed.speedup") == []
+    assert lines_in(out, "sweep.mix.precision.speedup") == []
+    assert not list(out.glob("charts/sweep.mix.md.atoms.seed.*"))
     assert lines_in(out, "sweep.mix.md.steps.speedup") == 2 * ["MM", "MLL", "MLL", "MLL"]
 
 

@@ -107,6 +107,24 @@ def test_an_image_is_shown_before_and_after(tmp_path, shape, kind):
             assert "Grey values are not finite" in chart_words(out, f"job.job.{name}")
 
 
+@pytest.mark.parametrize(
+    ("shape", "columns", "cut", "title"),
+    [
+        ([9, 7, 3], 1100, np.s_[:, :, 1], "result, channel = 1"),
+        ([4, 9, 7, 2], 40000, np.s_[2, :, :, 1], "result, image = 2, channel = 1"),
+        ([2, 5, 9, 7], 11, np.s_[1, 2], "result, image = 1, channel = 2"),
+    ],
+)
+def test_an_image_is_drawn_by_its_rows_and_columns_wherever_its_channels_are(tmp_path, shape, columns, cut, title):
+    deck = f'solver = "resample"; resample = {{ input = {{ seed = 1; shape = {shape}; }}; shape = [3, {columns}]; }};'
+    out = run_batch(tmp_path, {"job": QUIET + deck})
+    across, _, values = table(out, "job.job.result")
+    with h5py.File(out / "job/result.h5") as result:
+        np.testing.assert_allclose(values, result["result"][:][cut][:, across.astype(int)], rtol=1e-6)
+    assert across[-1] > 0.9 * columns
+    assert title in chart_words(out, "job.job.result")
+
+
 def test_an_input_too_large_to_store_is_shown_only_while_it_is_the_same(tmp_path):
     image = np.random.default_rng(1).random((2050, 2050))
     deck = convolution(tmp_path, image)

@@ -70,3 +70,11 @@ def test_a_result_of_one_number_is_pooled_but_jobs_that_differ_in_more_than_seed
     out = run_batch(tmp_path, {"sum": swept(("reduction.input.seed", [1, 2, 3]), deck=total), "pair": LIQUID + paired})
     values = [float(summary_of(job)["value"]) for job in out.glob("sum_*")]
     assert tables_in(out) == {"Mean over seeds of the result: sum": {"result": expected(values)}}
+
+
+def test_an_error_in_the_hundreds_has_no_exponent(tmp_path):
+    total = 'solver = "reduction"; speedup = { enabled = false; }; reduction = { input = { shape = [9]; }; };'
+    out = run_batch(tmp_path, {"sum": swept(("reduction.input.seed", [1, 2]), deck=total)})
+    for job, value in zip(out.glob("sum_*"), ("5000", "5280"), strict=True):
+        edit_summary(job, value=value)
+    assert "± 140<" in report(out)
