@@ -56,7 +56,7 @@ static int find_row_axis(const Operand *input, const Setting *group, Faults *fau
     if (key->integer != CHANNELS_AUTO || input->rank == 2) return input->rank - (key->integer == CHANNELS_LAST ? 3 : 2);
     const int axis = input->rank - (input->shape[input->rank - 1] <= MOST_COLOURS ? 3 : 2);
     setting_note(setting_find(group, "input"),
-                 "has the shape %s, and is taken as images of %s; \"channels\" can change that", shape.text,
+                 "the input has the shape %s, and is taken as images of %s; \"channels\" can change that", shape.text,
                  format_shape(input->shape + axis, 2).text);
     return axis;
 }

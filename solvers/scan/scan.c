@@ -57,7 +57,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
     if (!scan || !load_operand(source, form, 0, arena, &input, faults) || !check_range(&input, source, faults))
         return NULL;
     if (input.rank > 1) {
-        setting_note(source, "has the shape %s, and is scanned as one sequence, row after row",
+        setting_note(source, "the input has the shape %s, and is scanned as one sequence, row after row",
                      format_shape(input.shape, input.rank).text);
     }
 

@@ -47,8 +47,10 @@ static bool bind_bool(const Binder *binder, Setting *setting) {
 }
 
 static bool bind_number(const Binder *binder, Setting *setting) {
-    if (!has_kind(setting, VALUE_NUMBER))
-        return reject(binder, setting, setting->kind == VALUE_STRING ? "; write it without quotes" : "");
+    if (!has_kind(setting, VALUE_NUMBER)) {
+        const bool is_quoted_number = setting->kind == VALUE_STRING && parse_real(setting->text, &(double){0});
+        return reject(binder, setting, is_quoted_number ? "; write it without quotes" : "");
+    }
     if (!parse_real(setting->text, &setting->real)) return reject(binder, setting, "");
     if (setting->key->type == KEY_INTEGER && !parse_integer(setting->text, &setting->integer)) {
         return reject(binder, setting,

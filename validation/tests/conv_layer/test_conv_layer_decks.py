@@ -58,6 +58,7 @@ def test_auto_takes_no_transform_if_a_bright_pixel_would_swamp_its_neighbours(tm
         ((3, 3, 3), {}, "must have four axes: filter, channel, row and column"),
         ((4, 3, 12, 3), {}, "the filters are [12, 3], and do not fit in the padded images of [11, 14]"),
         ((4, 3, 3, 3), {"stride": 0}, "stride"),
+        ((4, 3, 3, 3), {"padding": '"same"'}, 'not "same"\n'),
         ((4, 3, 3, 3), {"padding": 100000}, "cut it into parts"),
         ((4, 3, 3, 3), {"method": "fft", "stride": 2}, "fft needs a stride of 1"),
         ((4, 3, 3, 2), {"method": "winograd_2"}, "needs filters of 3 x 3, not 3 x 2"),
