@@ -78,10 +78,11 @@ static bool find_sizes(const Operand *input, const Setting *group, ResampleTask 
     task->rows = (ResampledAxis){.from = (int)from[0], .to = (int)to[0]};
     task->columns = (ResampledAxis){.from = (int)from[1], .to = (int)to[1]};
     result->rank = input->rank;
-    for (int k = 0; k < input->rank; k++)
-        result->axes[k] = (Axis){.name = k == 0 && axis > 0 ? "image" : "channel", .length = input->shape[k]};
-    result->axes[axis] = (Axis){.name = "row", .length = to[0]};
-    result->axes[axis + 1] = (Axis){.name = "column", .length = to[1]};
+    for (int k = 0; k < input->rank; k++) {
+        result->axes[k] = (Axis){.name = k == 0 ? "image" : "channel", .length = input->shape[k]};
+        if (k == axis) result->axes[k] = (Axis){.name = "row", .length = to[0]};
+        if (k == axis + 1) result->axes[k] = (Axis){.name = "column", .length = to[1]};
+    }
     return true;
 }
 
