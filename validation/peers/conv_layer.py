@@ -1,4 +1,4 @@
-"""Times cuDNN, through PyTorch, on the layers of inputs/benchmarks/conv-layer-*.cfg, and prints a line of JSON for each.
+"""Times cuDNN, through PyTorch, on inputs/benchmarks/conv-layer-*.cfg, and prints a line of JSON for each layer.
 
 cuDNN tries its algorithms (all through the legacy API, and its ten likeliest through the graph API) and keeps the
 fastest, in the better of two layouts. Tensor cores are off, since they would round the inputs. The data are already on
