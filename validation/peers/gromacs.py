@@ -87,6 +87,7 @@ def time_steps(folder: Path, parameters: Parameters, options: str, steps: int) -
 
 def forces(folder: Path, parameters: Parameters, atom_count: int) -> Vectors:
     """At the start. They end the trajectory file, as big-endian floats."""
-    run(folder, parameters | {"nsteps": 0, "nstfout": 1}, "-nb cpu")
+    # Left to choose its list intervals for a protein and so long a cutoff, GROMACS takes half a minute.
+    run(folder, parameters | {"nsteps": 0, "nstfout": 1, "nstlist": 1}, "-nb cpu")
     values = np.frombuffer((folder / "traj.trr").read_bytes()[-12 * atom_count :], ">f4")
     return values.reshape(-1, 3).astype(np.float64)

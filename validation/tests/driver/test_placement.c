@@ -83,6 +83,7 @@ int __wrap_device_count(Error *why_none);
 bool __wrap_device_describe(int index, DeviceInfo *info, Error *error);
 bool __wrap_device_open(int index, Error *error);
 bool __wrap_device_free_bytes(double *bytes, Error *error);
+bool __wrap_device_rates(DeviceRates *rates, Error *error);
 
 int __wrap_device_count(Error *why_none) {
     if (cards.count == 0) error_set(why_none, "no GPU is visible (no CUDA-capable device is detected)");
@@ -100,6 +101,12 @@ bool __wrap_device_describe(int index, DeviceInfo *info, Error *error) {
 bool __wrap_device_open(int index, Error *error) {
     if (index == cards.broken) return FAIL(error, "CUDA-capable device(s) is/are busy or unavailable");
     return cards.capabilities[index] >= 75 || FAIL(error, "no kernel image is available for execution on the device");
+}
+
+bool __wrap_device_rates(DeviceRates *rates, Error *error) {
+    (void)error;
+    *rates = (DeviceRates){.double_cost = 2};
+    return true;
 }
 
 bool __wrap_device_free_bytes(double *bytes, Error *error) {
@@ -147,7 +154,7 @@ static Flags flags_of(const char *bus_id, unsigned busy_percent, unsigned long l
     Flags flags = {.count = 0};
     snprintf(device.bus_id, sizeof device.bus_id, "%s", bus_id);
     mock_nvml_set(busy_percent, reasons);
-    flag_busy_device(&device, 1, &flags);
+    flag_busy_device(&device, INFINITY, &flags);
     flag_throttled_device(&device, &flags);
     return flags;
 }
