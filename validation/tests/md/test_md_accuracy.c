@@ -66,7 +66,8 @@ static void published_proteins_get_the_accuracy_asked_for(void **state) {
         const Path folder = reference_path(format_path("molecules/%s", cases[k]).text);
         const Path body = format_path("atoms = { file = \"%s/system.rst7.gz\"; topology = \"%s/system.prmtop.gz\"; };",
                                       folder.text, folder.text);
-        check_accuracies(cases[k], body.text, 0.35);
+        // The force on a four-site water's charge is shared among its atoms, and so is its error.
+        check_accuracies(cases[k], body.text, strstr(cases[k], "opc") ? 0.25 : 0.35);
     }
 }
 
