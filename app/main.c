@@ -11,7 +11,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-// The turns of a loop, a few tenths of a millisecond in all, for which an OpenMP thread waits at a barrier before it sleeps.
+// The turns of a loop, a few tenths of a millisecond in all, for which an OpenMP thread waits at a barrier before it
+// sleeps.
 #define SPIN_COUNT "10000"
 
 typedef struct {

@@ -22,7 +22,7 @@ typedef struct {
     double host_bytes;       // free
     KnownCeilings cpu_ceilings;
     KnownInputs known_inputs; // constant once the jobs are checked
-    int device_count; // 0 unless the back end is gpu
+    int device_count;         // 0 unless the back end is gpu
     UsableDevice devices[MAX_DEVICES];
 } BatchHardware;
 

@@ -32,7 +32,8 @@ static void preflight_the_rest(void *context) {
     Error error;
     Preload preload = {0};
     if (checker->preloads) preload_begin(&preload, batch->tasks, batch->options);
-    const bool is_open = checker->preflight.runs_elsewhere || hardware_probe(batch->options, hardware, &machine, &error);
+    const bool is_open =
+        checker->preflight.runs_elsewhere || hardware_probe(batch->options, hardware, &machine, &error);
     preload_end(&preload, &machine);
     if (!is_open) {
         progress->failure = error;
@@ -61,7 +62,8 @@ static Limits present_limits(const Checker *checker) {
 bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error) {
     Batch *batch = workers->batch;
     const BatchHardware *hardware = workers->hardware;
-    Checker checker = {batch, *preflight, workers, new_shared(&batch->arena, 1, sizeof(Progress), error), .preloads = preflight->may_leave_loading};
+    Checker checker = {batch, *preflight, workers, new_shared(&batch->arena, 1, sizeof(Progress), error),
+                       .preloads = preflight->may_leave_loading};
     Progress *progress = checker.progress;
     if (!progress) return false;
     checker.preflight.tasks = batch->tasks;

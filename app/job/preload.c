@@ -39,9 +39,7 @@ static void *run_thread(void *opaque) {
 void preload_begin(Preload *preload, const Task *task, const Options *options) {
     *preload = (Preload){.task = task, .options = options};
     pthread_attr_t attributes;
-    if ((options->has_backend && options->backend != BACKEND_GPU) ||
-        pthread_attr_init(&attributes) != 0)
-        return;
+    if ((options->has_backend && options->backend != BACKEND_GPU) || pthread_attr_init(&attributes) != 0) return;
     preload->has_thread = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
                           pthread_create(&preload->thread, &attributes, run_thread, preload) == 0;
     (void)pthread_attr_destroy(&attributes); // cannot fail on Linux

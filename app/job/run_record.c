@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *const phase_names[PHASE_COUNT] = {"load",     "start", "planning",   "steps",      "observe",
-                                              "transfer", "write", "checkpoint", "validation", "timing", "waiting"};
+const char *const phase_names[PHASE_COUNT] = {"load",  "start",      "planning",   "steps",  "observe", "transfer",
+                                              "write", "checkpoint", "validation", "timing", "waiting"};
 
 // A checkpoint of format 1 may not name its build.
 static void record_build(RunRecord *record, const char *past, int64_t step) {

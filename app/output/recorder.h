@@ -32,7 +32,7 @@ typedef struct {
     int64_t states_sent;
     _Atomic int64_t states_written;
     _Atomic int64_t readable_windows; // see record_windows_readable
-    int threads; // for the checksums of results
+    int threads;                      // for the checksums of results
 } Recorder;
 
 // Writes the journal's file: a new one, or one as `recorder_save` left it. Call recorder_close afterwards in any case.

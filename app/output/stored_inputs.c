@@ -152,7 +152,8 @@ static bool looks_unchanged(hid_t file, int index, const char *path) {
 static Path scratch_copy(const char *scratch, int index) { return format_path("%s/%d", scratch, index); }
 
 // Gives the input's setting its stored values, or points it at a file with the recorded content.
-static bool recover_input(hid_t file, const char *result_path, const char *scratch, Job *job, int index, bool is_for_picture, Error *error) {
+static bool recover_input(hid_t file, const char *result_path, const char *scratch, Job *job, int index,
+                          bool is_for_picture, Error *error) {
     Setting *setting = job->inputs[index].setting;
     const char *sha256 = h5_read_text(file, input_sha256(index).text, &job->arena, error);
     if (!sha256) return false;
@@ -166,7 +167,8 @@ static bool recover_input(hid_t file, const char *result_path, const char *scrat
     const Path places[] = {scratch_copy(scratch, index), format_path("%s", setting->text),
                            format_path("%s/%s", folder_of(result_path).text, base_name(setting->text))};
     for (int k = 0; k < COUNT_OF(places); k++) {
-        if (!(is_for_picture && looks_unchanged(file, index, places[k].text)) && !has_checksum(places[k].text, sha256)) continue;
+        if (!(is_for_picture && looks_unchanged(file, index, places[k].text)) && !has_checksum(places[k].text, sha256))
+            continue;
         setting->text = arena_format(&job->arena, "%s", places[k].text);
         return arena_ok(&job->arena, error);
     }
@@ -183,7 +185,8 @@ static bool open_input(Job *job, Faults *faults) {
     return job->problem;
 }
 
-static bool with_stored_inputs(hid_t file, const char *result_path, Backend backend, bool is_for_picture, Job *job, Faults *faults) {
+static bool with_stored_inputs(hid_t file, const char *result_path, Backend backend, bool is_for_picture, Job *job,
+                               Faults *faults) {
     const char *temporary = getenv("TMPDIR");
     Path scratch = format_path("%s/deckhand-XXXXXX", temporary && temporary[0] ? temporary : "/tmp");
     Error error;

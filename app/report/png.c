@@ -9,7 +9,7 @@ bool put_png_address(FILE *out, const IndexedImage *image, Error *error) {
                      .width = (png_uint_32)image->columns,
                      .height = (png_uint_32)image->rows,
                      .format = PNG_FORMAT_RGB_COLORMAP,
- .flags = PNG_IMAGE_FLAG_FAST,
+                     .flags = PNG_IMAGE_FLAG_FAST,
                      .colormap_entries = (png_uint_32)image->colour_count};
     png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(png);
     const size_t text_size = 4 * (bytes / 3 + 1) + 1;

@@ -170,7 +170,8 @@ void raster_put_csv(FILE *out, const Raster *raster) {
             snprintf(cells[k], sizeof *cells, isfinite(values[k]) ? ",%.7g" : ",", values[k]);
         for (int64_t k = 0; k < count; k++) {
             const int64_t row = (first + k) / across->count;
-            if (first + k == row * across->count) fprintf(out, "\n%.10g", upright->first + upright->spacing * (double)row);
+            if (first + k == row * across->count)
+                fprintf(out, "\n%.10g", upright->first + upright->spacing * (double)row);
             fputs(cells[k], out);
         }
     }

@@ -20,9 +20,8 @@ static Placing placing_of(const ListedJob *job, const char *side) {
     const char *name = text_at(json_object_get(job->summary, "hardware"), side);
     Placing placing = {.is_double = strcmp(text_at(job->summary, "precision"), "double") == 0,
                        .bandwidth = number_at(roof, "bytes_per_second")};
-    placing.processor = strcmp(side, "gpu") == 0
-                            ? format_path("%s", name)
-                            : format_path("%s, %" PRId64 " threads", name, job_core_count(job));
+    placing.processor = strcmp(side, "gpu") == 0 ? format_path("%s", name)
+                                                 : format_path("%s, %" PRId64 " threads", name, job_core_count(job));
     placing.peak = number_at(roof, placing.is_double ? "double_flops" : "single_flops");
     placing.speed = placing.peak * number_at(roof, "arithmetic_share");
     placing.intensity = placing.speed / (placing.bandwidth * number_at(roof, "bandwidth_share"));
@@ -99,7 +98,8 @@ void put_rooflines(Page *page) {
             if (total++ == 0) {
                 page_section(page, "roofline", "Roofline");
                 fputs("<p>The ceilings are measured, not quoted. Work is counted as the best serial algorithm would do "
-                      "it, and mixed precision is held against the single ceiling. A job far under its ceilings is limited by something else, most often launch latency or its small size.</p>\n",
+                      "it, and mixed precision is held against the single ceiling. A job far under its ceilings is "
+                      "limited by something else, most often launch latency or its small size.</p>\n",
                       page->out);
                 page_begin_figures(page);
             }

@@ -127,7 +127,8 @@ void put_speedups(Page *page) {
     const Rows rows = choose_rows(page->jobs, compute_speedup, "compute speedup", &chart);
     for (int64_t k = 0; k < rows.count; k++) add_speedups(&chart, rows.jobs[k]);
     if (rows.count > 0)
-        fputs("<p>The fair figure is over the tuned CPU code on the number of threads that measured fastest, with the same work and precision. End to "
+        fputs("<p>The fair figure is over the tuned CPU code on the number of threads that measured fastest, with the "
+              "same work and precision. End to "
               "end also counts start-up, transfers and output on both sides, and extrapolates the CPU's steps from "
               "its rate. The weaker baselines are compute only.</p>\n",
               page->out);

@@ -75,7 +75,7 @@ static void split_baseline(const Sources *sources, double factors[FACTOR_COUNT])
 static double ceiling_ratio(const json_t *summary) {
     const json_t *ceilings = json_object_get(summary, "ceilings"), *gpu = json_object_get(ceilings, "gpu");
     const bool is_arithmetic = number_at(gpu, "arithmetic_share") > number_at(gpu, "bandwidth_share");
-    const char *resource = !is_arithmetic ? "bytes_per_second"
+    const char *resource = !is_arithmetic                       ? "bytes_per_second"
                            : is(summary, "precision", "double") ? "double_flops"
                                                                 : "single_flops";
     return number_at(gpu, resource) / number_at(json_object_get(ceilings, "cpu"), resource);

@@ -52,7 +52,8 @@ Path figure_remarks(const json_t *figure) {
         APPEND(remarks, "; 95%% interval %s to %s", format_times(json_number_value(json_array_get(interval, 0))).text,
                format_times(json_number_value(json_array_get(interval, 1))).text);
     if (!isnan(number_at(figure, "fair_compute")))
-        APPEND(remarks, "; %s over the best CPU rate for compute alone", format_times(number_at(figure, "fair_compute")).text);
+        APPEND(remarks, "; %s over the best CPU rate for compute alone",
+               format_times(number_at(figure, "fair_compute")).text);
     if (baseline_caveat(figure)[0]) APPEND(remarks, "%s%s", separator(&remarks), baseline_caveat(figure));
     if (text_at(figure, "note")[0])
         APPEND(remarks, "%spublished figure: %s", separator(&remarks), text_at(figure, "note"));

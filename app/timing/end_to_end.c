@@ -32,8 +32,8 @@ void derive_speedup(Workload workload, const RunRecord *record, Timings *timings
 
     // Only the last stage was timed. In the others the CPU is credited with that stage's rate, or with its ratio to
     // the GPU, whichever makes it faster.
-    const double work = workload.sites * workload.steps -
-                        fmax(0, record->earlier_work - record->earlier_seconds * gpu->rate.median);
+    const double work =
+        workload.sites * workload.steps - fmax(0, record->earlier_work - record->earlier_seconds * gpu->rate.median);
 
     // The CPU is credited with writing behind its steps, and for free. Only the last frame, or tile, cannot be hidden.
     const double *seconds = record->seconds,

@@ -25,7 +25,8 @@ double cores_taken_by_others(HostUse before) {
     const HostUse now = host_use();
     const double seconds = now.clock - before.clock;
     const double others = (now.busy_seconds - before.busy_seconds) - (now.own_seconds - before.own_seconds);
-    return seconds > 0 && others > host_core_count() * (NOTICED_SHARE * seconds + 2 * TICK_SECONDS) ? others / seconds : 0;
+    return seconds > 0 && others > host_core_count() * (NOTICED_SHARE * seconds + 2 * TICK_SECONDS) ? others / seconds
+                                                                                                    : 0;
 }
 
 void flag_host(HostUse before, Flags *flags) {

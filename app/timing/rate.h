@@ -17,11 +17,11 @@ typedef struct {
     bool is_on_patch;      // and so extrapolated from part of the sites
     bool is_part_of_cycle; // its samples may have missed the work that only some steps do
 
-    double start_seconds;   // creating the instance
-    double warm_up_seconds; // its first two steps
+    double start_seconds;      // creating the instance
+    double warm_up_seconds;    // its first two steps
     double least_work_seconds; // of a timing with one sample, after the start
-    double observe_seconds; // one observation
-    double frame_seconds;   // fetching one frame
+    double observe_seconds;    // one observation
+    double frame_seconds;      // fetching one frame
     Profile profile;
     Label value; // of a result that is one number
 } Rate;

@@ -33,7 +33,8 @@ const char *describe_limit(Limit limit, bool is_gpu) {
     switch (limit) {
     case LIMIT_BANDWIDTH: return "bandwidth is the limit";
     case LIMIT_ARITHMETIC: return "arithmetic is the limit";
-    case LIMIT_SIZE: return is_gpu ? "launch latency or the job's small size is the limit" : "the job's small size is the limit";
+    case LIMIT_SIZE:
+        return is_gpu ? "launch latency or the job's small size is the limit" : "the job's small size is the limit";
     default: return "neither is the limit";
     }
 }

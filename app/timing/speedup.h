@@ -34,7 +34,8 @@ typedef struct {
 
 // The GPU's rate in faster_precision() over that in double. NaN unless both were measured.
 static inline double precision_gain(const Timings *timings) {
-    return timings->narrow_rate.is_measured ? timings->narrow_rate.rate.median / timings->rates[RATE_GPU].rate.median : NAN;
+    return timings->narrow_rate.is_measured ? timings->narrow_rate.rate.median / timings->rates[RATE_GPU].rate.median
+                                            : NAN;
 }
 
 // The GPU is timed only if the job ran on it: there is no speedup without a result behind it.

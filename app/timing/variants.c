@@ -113,7 +113,8 @@ static bool measure_deviations(const Job *job, const RunRecord *record, Run run,
 
 VariantResult compare_variant(const Job *job, const RunRecord *record, int variant, int threads) {
     const InstanceOptions options = {BACKEND_GPU, threads, variant};
-    const Sampling sampling = {.is_headline = true, .box_seconds = setting_real(job->deck, "speedup.seconds"), .most_seconds = INFINITY};
+    const Sampling sampling = {
+        .is_headline = true, .box_seconds = setting_real(job->deck, "speedup.seconds"), .most_seconds = INFINITY};
     VariantResult result = {&job->entry->solver->variants[variant],
                             .rate = measure_rate(job, record, options, sampling)};
     if (!result.rate.is_measured) return result;

@@ -10,21 +10,22 @@
 
 C_LINKAGE_BEGIN
 
-#define CONV_METHODS(X) \
-    X(CONV_AUTO, "auto", true) \
-    X(CONV_DIRECT, "direct", true) \
-    X(CONV_IM2COL, "im2col", true) \
-    X(CONV_IMPLICIT_GEMM, "implicit_gemm", true) \
-    X(CONV_WINOGRAD_2, "winograd_2", true) \
-    X(CONV_WINOGRAD_4, "winograd_4", true) \
+#define CONV_METHODS(X)                                                                                                \
+    X(CONV_AUTO, "auto", true)                                                                                         \
+    X(CONV_DIRECT, "direct", true)                                                                                     \
+    X(CONV_IM2COL, "im2col", true)                                                                                     \
+    X(CONV_IMPLICIT_GEMM, "implicit_gemm", true)                                                                       \
+    X(CONV_WINOGRAD_2, "winograd_2", true)                                                                             \
+    X(CONV_WINOGRAD_4, "winograd_4", true)                                                                             \
     X(CONV_FFT, "fft", true)
 
 typedef enum { CONV_METHODS(METHOD_ENUMERATOR) CONV_METHOD_COUNT } ConvMethod;
 
 enum {
-    MAX_LAYER_COUNT = 1 << 30, // of an image's values, a filter's, or the pixels of all outputs; kernels count them in an int
+    MAX_LAYER_COUNT =
+        1 << 30, // of an image's values, a filter's, or the pixels of all outputs; kernels count them in an int
     MAX_CHANNELS = 1 << 20, // or filters
-    MAX_FFT_FILTER = 25,       // its side
+    MAX_FFT_FILTER = 25,    // its side
 };
 
 typedef struct {
@@ -52,8 +53,8 @@ static inline bool is_transform(int method) { return method >= CONV_WINOGRAD_2; 
 // pairs. For each point, the sum over channels is then a matrix product.
 typedef struct {
     int side;
-    Extent2 step;   // between tiles, which is also the outputs that each gives
-    Extent2 count;  // in an image
+    Extent2 step;  // between tiles, which is also the outputs that each gives
+    Extent2 count; // in an image
     int points;
     int parts; // of a point: 2 if it is complex
 } Tiles;

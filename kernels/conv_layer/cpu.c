@@ -18,7 +18,8 @@ static int64_t run_length(const Layer *layer) {
 
 static int64_t bytes_per_thread(const ArrayTask *task) {
     const Layer *layer = layer_of(task);
-    return divide_up(terms_per_output(layer) * run_length(layer) * real_bytes(task), CACHE_LINE_BYTES) * CACHE_LINE_BYTES;
+    return divide_up(terms_per_output(layer) * run_length(layer) * real_bytes(task), CACHE_LINE_BYTES) *
+           CACHE_LINE_BYTES;
 }
 
 static int64_t work_bytes(const ArrayTask *task, int method, int threads) {
@@ -29,7 +30,8 @@ static int64_t work_bytes(const ArrayTask *task, int method, int threads) {
 static bool prepare(Workspace *space, Error *error) { return load_openblas(&space->plan, error); }
 
 // Copies `count` values of row y, a stride apart from column x on, with zeros beyond the plane's edges.
-POINTWISE void copy_strip(const Layer *layer, const char *plane, int64_t y, int64_t x, int64_t count, int64_t size, char *to) {
+POINTWISE void copy_strip(const Layer *layer, const char *plane, int64_t y, int64_t x, int64_t count, int64_t size,
+                          char *to) {
     const int64_t width = layer->input.width;
     const bool has_row = y >= 0 && y < layer->input.height;
     if (has_row && layer->stride == 1 && x >= 0 && x + count <= width) {
@@ -43,7 +45,8 @@ POINTWISE void copy_strip(const Layer *layer, const char *plane, int64_t y, int6
 }
 
 // It is inlined so that `size`, the bytes of a value, is a constant.
-POINTWISE void unfold(const Layer *layer, const char *image, int64_t first, int64_t length, int64_t size, char *matrix) {
+POINTWISE void unfold(const Layer *layer, const char *image, int64_t first, int64_t length, int64_t size,
+                      char *matrix) {
     const int64_t first_p = first / layer->output.width, first_q = first % layer->output.width;
     for (int64_t c = 0; c < layer->channels; c++) {
         const char *plane = image + c * area(layer->input) * size;
@@ -51,8 +54,8 @@ POINTWISE void unfold(const Layer *layer, const char *image, int64_t first, int6
             for (int s = 0; s < layer->filter.width; s++) {
                 for (int64_t p = first_p, q = first_q, left = length; left > 0; p++, q = 0) {
                     const int64_t count = min_int64(left, layer->output.width - q);
-                    copy_strip(layer, plane, p * layer->stride + r - layer->padding, q * layer->stride + s - layer->padding,
-                               count, size, matrix);
+                    copy_strip(layer, plane, p * layer->stride + r - layer->padding,
+                               q * layer->stride + s - layer->padding, count, size, matrix);
                     matrix += count * size, left -= count;
                 }
             }

@@ -1,5 +1,5 @@
-// The gpu back end, which launches the rungs of ladder.cuh and transforms.cuh. Those that store matrices take the images
-// or the tiles in runs, so that their work area is bounded.
+// The gpu back end, which launches the rungs of ladder.cuh and transforms.cuh. Those that store matrices take the
+// images or the tiles in runs, so that their work area is bounded.
 #include "kernels/conv_layer/transforms.cuh"
 
 namespace {
@@ -20,7 +20,8 @@ Arrays arrays_of(const Workspace &space) {
 }
 
 Matrix<const Real> as_input(const Matrix<Real> &matrix) {
-    return {.values = matrix.values, .rows = matrix.rows, .columns = matrix.columns, .batch_stride = matrix.batch_stride};
+    return {
+        .values = matrix.values, .rows = matrix.rows, .columns = matrix.columns, .batch_stride = matrix.batch_stride};
 }
 
 int64_t round_up(int64_t count, int64_t unit) { return divide_up(count, unit) * unit; }
@@ -38,13 +39,20 @@ bool enqueue_im2col(const Workspace &space, Error *error) {
     const Layer &layer = arrays.layer;
     Real *columns = static_cast<Real *>(space.work);
     const int64_t outputs = layer.filters * area(layer.output);
-    for (int first = 0, longest = run_length(layer.images, 1, unfolded_values(layer)); first < layer.images; first += longest) {
+    for (int first = 0, longest = run_length(layer.images, 1, unfolded_values(layer)); first < layer.images;
+         first += longest) {
         const int images = std::min(longest, layer.images - first);
-        const Product<Real> product = {
-            .a = {.values = arrays.weights, .rows = layer.filters, .columns = arrays.terms},
-            .b = {.values = columns, .rows = arrays.terms, .columns = arrays.output_area, .batch_stride = unfolded_values(layer)},
-            .c = {.values = arrays.output + first * outputs, .rows = layer.filters, .columns = arrays.output_area, .batch_stride = outputs}};
-        if (!launch(unfold, area(layer.output) * layer.channels * images, THREADS, space.stream, error, arrays, first, images, columns) ||
+        const Product<Real> product = {.a = {.values = arrays.weights, .rows = layer.filters, .columns = arrays.terms},
+                                       .b = {.values = columns,
+                                             .rows = arrays.terms,
+                                             .columns = arrays.output_area,
+                                             .batch_stride = unfolded_values(layer)},
+                                       .c = {.values = arrays.output + first * outputs,
+                                             .rows = layer.filters,
+                                             .columns = arrays.output_area,
+                                             .batch_stride = outputs}};
+        if (!launch(unfold, area(layer.output) * layer.channels * images, THREADS, space.stream, error, arrays, first,
+                    images, columns) ||
             !enqueue_products(product, images, space.stream, error))
             return false;
     }
@@ -55,12 +63,18 @@ bool enqueue_im2col(const Workspace &space, Error *error) {
 Transformed size_matrices(const Layer &layer, int method) {
     const Tiles tiles = tiles_of(&layer, method);
     const int rows = tiles.parts * layer.filters, depth = tiles.parts * layer.channels;
-    const int count = run_length(layer.images * area(tiles.count), COLUMNS_IN_PRODUCT_TILE, int64_t{tiles.points} * (rows + depth));
+    const int count =
+        run_length(layer.images * area(tiles.count), COLUMNS_IN_PRODUCT_TILE, int64_t{tiles.points} * (rows + depth));
     const int columns = static_cast<int>(round_up(count, COLUMN_ALIGNMENT));
     const auto matrix = [](int height, int width) {
-        return Matrix<Real>{.rows = height, .columns = width, .batch_stride = round_up(int64_t{height} * width, COLUMN_ALIGNMENT)};
+        return Matrix<Real>{
+            .rows = height, .columns = width, .batch_stride = round_up(int64_t{height} * width, COLUMN_ALIGNMENT)};
     };
-    return {.tiles = tiles, .tile_count = count, .weights = matrix(rows, depth), .inputs = matrix(depth, columns), .outputs = matrix(rows, columns)};
+    return {.tiles = tiles,
+            .tile_count = count,
+            .weights = matrix(rows, depth),
+            .inputs = matrix(depth, columns),
+            .outputs = matrix(rows, columns)};
 }
 
 using TransformKernel = void (*)(Arrays, Transformed);
@@ -71,8 +85,11 @@ struct Transform {
 };
 
 template <int TILE> Transform winograd() {
-    return {.weights = winograd_weights<TILE>, .inputs = winograd_inputs<TILE>, .outputs = winograd_outputs<TILE>,
-            .tiles_in_block = THREADS, .threads = THREADS};
+    return {.weights = winograd_weights<TILE>,
+            .inputs = winograd_inputs<TILE>,
+            .outputs = winograd_outputs<TILE>,
+            .tiles_in_block = THREADS,
+            .threads = THREADS};
 }
 
 // The more tiles a block has, the longer are its runs in global memory.
@@ -80,8 +97,12 @@ template <int TILE> Transform fft(int most_shared_bytes) {
     constexpr int TILE_BYTES = Spectra<TILE>::PITCH * sizeof(Complex);
     int tiles = (sizeof(Real) == 4 ? 512 : 256) / TILE;
     while (tiles * TILE_BYTES > most_shared_bytes) tiles /= 2;
-    return {.weights = fft_weights<TILE>, .inputs = fft_inputs<TILE>, .outputs = fft_outputs<TILE>,
-            .tiles_in_block = tiles, .threads = tiles * Spectra<TILE>::ROWS, .shared_bytes = tiles * TILE_BYTES};
+    return {.weights = fft_weights<TILE>,
+            .inputs = fft_inputs<TILE>,
+            .outputs = fft_outputs<TILE>,
+            .tiles_in_block = tiles,
+            .threads = tiles * Spectra<TILE>::ROWS,
+            .shared_bytes = tiles * TILE_BYTES};
 }
 
 bool choose_transform(const Workspace &space, Transform *transform, Error *error) {
@@ -109,7 +130,8 @@ bool enqueue_transforms(const Workspace &space, Error *error) {
                               transform.shared_bytes, space.stream, error, arrays, data);
     };
     bool ok = choose_transform(space, &transform, error) && enqueue(transform.weights, layer.filters, layer.channels);
-    for (const int64_t total = layer.images * area(data.tiles.count); ok && data.first_tile < total; data.first_tile += data.tile_count) {
+    for (const int64_t total = layer.images * area(data.tiles.count); ok && data.first_tile < total;
+         data.first_tile += data.tile_count) {
         data.tile_count = static_cast<int>(min_int64(data.tile_count, total - data.first_tile));
         data.inputs.columns = data.outputs.columns = static_cast<int>(round_up(data.tile_count, COLUMN_ALIGNMENT));
         const Product<Real> product = {.a = as_input(data.weights), .b = as_input(data.inputs), .c = data.outputs};
@@ -127,7 +149,8 @@ int64_t work_bytes(const ArrayTask *task, int method, int /*threads*/) {
     if (method == CONV_IM2COL)
         return run_length(layer.images, 1, unfolded_values(layer)) * unfolded_values(layer) * int64_t{sizeof(Real)};
     const Transformed data = size_matrices(layer, method);
-    return data.tiles.points * (data.weights.batch_stride + data.inputs.batch_stride + data.outputs.batch_stride) * int64_t{sizeof(Real)};
+    return data.tiles.points * (data.weights.batch_stride + data.inputs.batch_stride + data.outputs.batch_stride) *
+           int64_t{sizeof(Real)};
 }
 
 bool prepare(Workspace *space, Error *error) {
@@ -148,12 +171,14 @@ bool compute(Workspace *space, Error *error) {
     case CONV_DIRECT: return launch(direct, int64_t{pixels} * layer.filters, THREADS, space->stream, error, arrays);
     case CONV_IM2COL: return enqueue_im2col(*space, error);
     case CONV_IMPLICIT_GEMM:
-        return launch_blocks(implicit_gemm, tile_count<ImplicitTiling::ROWS, ImplicitTiling::COLUMNS>(layer.filters, pixels),
-                             ImplicitTiling::THREADS, space->stream, error, arrays, static_cast<const Tap *>(space->work));
+        return launch_blocks(
+            implicit_gemm, tile_count<ImplicitTiling::ROWS, ImplicitTiling::COLUMNS>(layer.filters, pixels),
+            ImplicitTiling::THREADS, space->stream, error, arrays, static_cast<const Tap *>(space->work));
     default: return enqueue_transforms(*space, error);
     }
 }
 
 } // namespace
 
-const ArrayKernels PRECISION_NAME(conv_layer_gpu) = {.work_bytes = work_bytes, .prepare = prepare, .compute = compute, .release = nullptr};
+const ArrayKernels PRECISION_NAME(conv_layer_gpu) = {
+    .work_bytes = work_bytes, .prepare = prepare, .compute = compute, .release = nullptr};

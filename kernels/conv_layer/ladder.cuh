@@ -48,15 +48,16 @@ __global__ void direct(Arrays arrays) {
     for (int c = 0; c < layer.channels; c++) {
         for (int r = 0; r < layer.filter.height; r++) {
             for (int s = 0; s < layer.filter.width; s++)
-                sum += *weight++ * padded_value(arrays.input_plane(image, c), layer.input, window.row + r, window.column + s);
+                sum += *weight++ *
+                       padded_value(arrays.input_plane(image, c), layer.input, window.row + r, window.column + s);
         }
     }
     arrays.output[thread_index()] = sum;
 }
 
 // Rung 2: im2col. Each window is copied out as a column of a matrix, and the weights, with a row for each filter, are
-// multiplied by it. A tuned product reuses every number many times. The price is a copy of the input for each element of
-// a filter.
+// multiplied by it. A tuned product reuses every number many times. The price is a copy of the input for each element
+// of a filter.
 __global__ void unfold(Arrays arrays, int first_image, int images, Real *columns) {
     const Layer &layer = arrays.layer;
     const int64_t plane = thread_index() / arrays.output_area;
@@ -101,13 +102,15 @@ __global__ void __launch_bounds__(ImplicitTiling::THREADS, ImplicitTiling::RESID
     UNROLLED for (int k = 0; k < 4; k++) {
         const int column = min(corner.column + fetched_column<Shape>() + k, columns - 1);
         windows[k] = window_corner(layer, column % arrays.output_area);
-        starts[k] = &arrays.input_plane(column / arrays.output_area, 0)[windows[k].row * layer.input.width + windows[k].column];
+        starts[k] =
+            &arrays.input_plane(column / arrays.output_area, 0)[windows[k].row * layer.input.width + windows[k].column];
     }
     const auto gather = [&](int term) {
         const Tap tap = taps[min(term, arrays.terms - 1)];
         Quad<Real> quad;
         UNROLLED for (int k = 0; k < 4; k++) {
-            const bool has_value = term < arrays.terms && is_within(layer.input, windows[k].row + tap.r, windows[k].column + tap.s);
+            const bool has_value =
+                term < arrays.terms && is_within(layer.input, windows[k].row + tap.r, windows[k].column + tap.s);
             quad.at[k] = has_value ? __ldg(starts[k] + tap.offset) : 0;
         }
         return quad;

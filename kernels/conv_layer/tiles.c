@@ -3,7 +3,9 @@
 // The side of a matrix product's tile, and the multiply-adds that take as long as moving one number, or as one launch.
 enum { PRODUCT_TILE = 128, MOVE_COST = 50, LAUNCH_COST = 100000000 };
 
-static double in_whole_tiles(double length) { return (double)(divide_up((int64_t)length, PRODUCT_TILE) * PRODUCT_TILE); }
+static double in_whole_tiles(double length) {
+    return (double)(divide_up((int64_t)length, PRODUCT_TILE) * PRODUCT_TILE);
+}
 
 static Tiles cut(const Layer *layer, int side, bool is_complex) {
     const Extent2 step = {.height = side - layer->filter.height + 1, .width = side - layer->filter.width + 1};
@@ -20,7 +22,8 @@ static double transform_cost(const Layer *layer, Tiles tiles) {
     const double rows = (double)tiles.parts * layer->filters, depth = (double)tiles.parts * layer->channels,
                  columns = (double)layer->images * (double)area(tiles.count);
     const double moves = 2 * (rows * depth + (rows + depth) * columns);
-    return 4.0 * LAUNCH_COST + tiles.points * (in_whole_tiles(rows) * in_whole_tiles(columns) * depth + MOVE_COST * moves);
+    return 4.0 * LAUNCH_COST +
+           tiles.points * (in_whole_tiles(rows) * in_whole_tiles(columns) * depth + MOVE_COST * moves);
 }
 
 Tiles tiles_of(const Layer *layer, int method) {

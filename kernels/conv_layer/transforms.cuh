@@ -1,5 +1,5 @@
-// The rungs that save arithmetic. Each transforms tiles of the input, and the filters, to a basis in which a correlation
-// is a product point by point. Summing over channels makes that a matrix product for each point:
+// The rungs that save arithmetic. Each transforms tiles of the input, and the filters, to a basis in which a
+// correlation is a product point by point. Summing over channels makes that a matrix product for each point:
 //
 //   outputs[point] (filters x tiles) = weights[point] (filters x channels) inputs[point] (channels x tiles)
 //
@@ -12,8 +12,8 @@
 
 namespace {
 
-// The matrices for a run of the tiles, which are numbered through all images. With complex points they are real matrices
-// of twice the size, with all real parts before all imaginary ones.
+// The matrices for a run of the tiles, which are numbered through all images. With complex points they are real
+// matrices of twice the size, with all real parts before all imaginary ones.
 struct Transformed {
     Tiles tiles;
     int first_tile = 0, tile_count; // the matrices' columns may exceed the count, and are then padding
@@ -38,9 +38,9 @@ __device__ Corner element_at(int64_t index, int columns) {
     return {.row = static_cast<int>(index / columns), .column = static_cast<int>(index % columns)};
 }
 
-// Rungs 4 and 5: Winograd's minimal filtering, for 3 x 3 filters (Lavin and Gray, 2016). A tile d and a filter g give the
-// outputs A' [(G g G') (B' d B)] A. A tile of 4 x 4 gives 2 x 2 outputs for 16 products in place of 36, and one of 6 x 6
-// gives 4 x 4 for 36 in place of 144. The larger has larger coefficients, and so rounds worse.
+// Rungs 4 and 5: Winograd's minimal filtering, for 3 x 3 filters (Lavin and Gray, 2016). A tile d and a filter g give
+// the outputs A' [(G g G') (B' d B)] A. A tile of 4 x 4 gives 2 x 2 outputs for 16 products in place of 36, and one of
+// 6 x 6 gives 4 x 4 for 36 in place of 144. The larger has larger coefficients, and so rounds worse.
 template <int ROWS, int COLUMNS> struct Coefficients {
     double at[ROWS][COLUMNS];
 };
@@ -109,7 +109,9 @@ template <int TILE> __global__ void winograd_inputs(Arrays arrays, Transformed d
     const Real *plane = arrays.input_plane(tile.image, at.row);
     transform_tile(
         Winograd<TILE>::input(),
-        [&](int y, int x) { return padded_value(plane, layer.input, tile.y + y - layer.padding, tile.x + x - layer.padding); },
+        [&](int y, int x) {
+            return padded_value(plane, layer.input, tile.y + y - layer.padding, tile.x + x - layer.padding);
+        },
         [&](int i, int j, Real value) { data.inputs.in_batch(TILE * i + j)(at.row, at.column) = value; });
 }
 
@@ -122,7 +124,8 @@ template <int TILE> __global__ void winograd_outputs(Arrays arrays, Transformed 
     transform_tile(
         Winograd<TILE>::output(), [&](int i, int j) { return data.outputs.in_batch(TILE * i + j)(at.row, at.column); },
         [&](int y, int x, Real value) {
-            if (is_within(layer.output, tile.y + y, tile.x + x)) plane[(tile.y + y) * layer.output.width + tile.x + x] = value;
+            if (is_within(layer.output, tile.y + y, tile.x + x))
+                plane[(tile.y + y) * layer.output.width + tile.x + x] = value;
         });
 }
 
@@ -130,11 +133,12 @@ template <int TILE> __global__ void winograd_outputs(Arrays arrays, Transformed 
 // elements, whatever the size of the filter, so large filters gain most.
 //
 // A block transforms several tiles, and a thread transforms a whole line in its registers. Down the columns, a warp's
-// threads lie along x, and each takes two real columns as one complex line. Along the rows, they lie across the tiles. So
-// global memory is reached in runs on both sides, and shared memory does the transposition between them.
+// threads lie along x, and each takes two real columns as one complex line. Along the rows, they lie across the tiles.
+// So global memory is reached in runs on both sides, and shared memory does the transposition between them.
 template <int TILE> struct Spectra {
     static constexpr int HALF = TILE / 2, ROWS = HALF + 1;
-    static constexpr int PITCH = ROWS * TILE + 1; // of a tile in shared memory; it is odd to spread tiles over the banks
+    static constexpr int PITCH =
+        ROWS * TILE + 1; // of a tile in shared memory; it is odd to spread tiles over the banks
 
     __device__ static int tiles_in_block() { return blockDim.x / ROWS; }
     __device__ static Complex *row(int tile, int frequency) {
@@ -193,7 +197,8 @@ template <int TILE> __global__ void fft_weights(Arrays arrays, Transformed data)
     const int64_t count = int64_t{layer.filters} * layer.channels;
     const Line column = column_of_thread<TILE>(), row = row_of_thread<TILE>();
     if (column.tile < Spectra<TILE>::tiles_in_block() && column.index < count)
-        transform_columns<TILE>(column, arrays.weights + column.index * layer.filter.height * layer.filter.width, layer.filter, 0, 0);
+        transform_columns<TILE>(column, arrays.weights + column.index * layer.filter.height * layer.filter.width,
+                                layer.filter, 0, 0);
     __syncthreads();
     if (row.index >= count) return;
     const Corner at = element_at(row.index, layer.channels);
@@ -211,7 +216,8 @@ template <int TILE> __global__ void fft_inputs(Arrays arrays, Transformed data) 
     const Corner from = element_at(column.index, data.inputs.columns), to = element_at(row.index, data.inputs.columns);
     if (column.tile < Spectra<TILE>::tiles_in_block() && from.row < layer.channels && from.column < data.tile_count) {
         const TilePlace tile = place_of_tile(data, from.column);
-        transform_columns<TILE>(column, arrays.input_plane(tile.image, from.row), layer.input, tile.y - layer.padding, tile.x - layer.padding);
+        transform_columns<TILE>(column, arrays.input_plane(tile.image, from.row), layer.input, tile.y - layer.padding,
+                                tile.x - layer.padding);
     }
     __syncthreads();
     if (to.row >= layer.channels || to.column >= data.tile_count) return;
@@ -226,7 +232,8 @@ template <int TILE> __global__ void fft_outputs(Arrays arrays, Transformed data)
     using Tile = Spectra<TILE>;
     const Layer &layer = arrays.layer;
     const Line column = column_of_thread<TILE>(), row = row_of_thread<TILE>();
-    const Corner from = element_at(row.index, data.outputs.columns), to = element_at(column.index, data.outputs.columns);
+    const Corner from = element_at(row.index, data.outputs.columns),
+                 to = element_at(column.index, data.outputs.columns);
     Complex values[TILE];
     if (from.row < layer.filters && from.column < data.tile_count) {
         UNROLLED for (int k = 0; k < TILE; k++) {
@@ -239,7 +246,8 @@ template <int TILE> __global__ void fft_outputs(Arrays arrays, Transformed data)
     __syncthreads();
     if (column.tile >= Tile::tiles_in_block() || to.row >= layer.filters || to.column >= data.tile_count) return;
     UNROLLED for (int f = 0; f < Tile::ROWS; f++) {
-        const Complex left = Tile::row(column.tile, f)[column.place], right = Tile::row(column.tile, f)[column.place + Tile::HALF];
+        const Complex left = Tile::row(column.tile, f)[column.place],
+                      right = Tile::row(column.tile, f)[column.place + Tile::HALF];
         values[(TILE - f) % TILE] = conjugate(left) + quarter_turn<true>(conjugate(right));
         values[f] = left + quarter_turn<true>(right);
     }

@@ -6,8 +6,8 @@ enum { LARGEST_TILE = 1024, SMALLEST_TILE = 64, ENOUGH_TILES = 64 };
 
 static bool prepare(Workspace *space, Error *error) { return load_openblas(&space->plan, error); }
 
-// OpenBLAS repacks a tile's rows of A and columns of B, which costs less for a large tile. The size ignores the number of
-// threads, and so do the result's bits.
+// OpenBLAS repacks a tile's rows of A and columns of B, which costs less for a large tile. The size ignores the number
+// of threads, and so do the result's bits.
 static int64_t tile_side(const MatmulTask *task) {
     int64_t side = LARGEST_TILE;
     while (side > SMALLEST_TILE && divide_up(task->m, side) * divide_up(task->n, side) < ENOUGH_TILES) side /= 2;

@@ -43,9 +43,12 @@ bool load(Error *error) {
     if (library.multiply) return true;
     void *file = dlopen(LIBRARY_NAME, RTLD_NOW);
     if (!file) file = dlopen(TOOLKIT_LIBRARY_FOLDER "/" LIBRARY_NAME, RTLD_NOW);
-    return (file && find(file, "cublasCreate_v2", library.create) && find(file, "cublasSetStream_v2", library.set_stream) &&
-            find(file, "cublasSetWorkspace_v2", library.set_workspace) && find(file, "cublasGemmEx", library.multiply)) ||
-           FAIL(error, "cannot load cuBLAS (%s); put " LIBRARY_NAME " on LD_LIBRARY_PATH, or use method = \"double_buffered\"",
+    return (file && find(file, "cublasCreate_v2", library.create) &&
+            find(file, "cublasSetStream_v2", library.set_stream) &&
+            find(file, "cublasSetWorkspace_v2", library.set_workspace) &&
+            find(file, "cublasGemmEx", library.multiply)) ||
+           FAIL(error,
+                "cannot load cuBLAS (%s); put " LIBRARY_NAME " on LD_LIBRARY_PATH, or use method = \"double_buffered\"",
                 dlerror());
 }
 
@@ -67,7 +70,10 @@ Cublas *take_handle(Error *error) {
     return cublas_ok(library.create(&fresh.handle), "cublasCreate", error) ? &handles.emplace_back(fresh) : nullptr;
 }
 
-template <class T> constexpr cudaDataType DATA_TYPE = sizeof(T) == 2 ? CUDA_R_16F : sizeof(T) == 4 ? CUDA_R_32F : CUDA_R_64F;
+template <class T>
+constexpr cudaDataType DATA_TYPE = sizeof(T) == 2   ? CUDA_R_16F
+                                   : sizeof(T) == 4 ? CUDA_R_32F
+                                                    : CUDA_R_64F;
 
 } // namespace
 
@@ -90,8 +96,8 @@ template <class Input, class T>
 bool enqueue_cublas(Cublas *cublas, Matrix<const Input> a, Matrix<const Input> b, Matrix<T> c, Error *error) {
     const T one = 1, zero = 0;
     return cublas_ok(library.multiply(cublas->handle, CUBLAS_OP_N, CUBLAS_OP_N, c.columns, c.rows, a.columns, &one,
-                                      b.values, DATA_TYPE<Input>, b.columns, a.values, DATA_TYPE<Input>, a.columns, &zero,
-                                      c.values, DATA_TYPE<T>, c.columns,
+                                      b.values, DATA_TYPE<Input>, b.columns, a.values, DATA_TYPE<Input>, a.columns,
+                                      &zero, c.values, DATA_TYPE<T>, c.columns,
                                       sizeof(T) == 4 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT),
                      "cublasGemmEx", error);
 }

@@ -91,9 +91,11 @@ template <class Shape> bool enqueue_tensor_cores(const HalfProduct &p, cudaStrea
 }
 
 bool multiply_halves(const Workspace &space, Error *error) {
-    const HalfProduct p = {
-        .a = half_input<const __half>(space, 0), .b = half_input<const __half>(space, 1), .c = product_of<float>(space).c};
-    if (space.method == MATMUL_CUBLAS_HALF) return enqueue_cublas(static_cast<Cublas *>(space.state), p.a, p.b, p.c, error);
+    const HalfProduct p = {.a = half_input<const __half>(space, 0),
+                           .b = half_input<const __half>(space, 1),
+                           .c = product_of<float>(space).c};
+    if (space.method == MATMUL_CUBLAS_HALF)
+        return enqueue_cublas(static_cast<Cublas *>(space.state), p.a, p.b, p.c, error);
     int shared_bytes = 0;
     return most_shared_bytes(&shared_bytes, error) &&
            (shared_bytes >= WideTensorTiling::SHARED_BYTES && p.c.columns > SmallTensorTiling::COLUMNS
@@ -104,7 +106,8 @@ bool multiply_halves(const Workspace &space, Error *error) {
 template <class T> bool multiply(const Workspace &space, Error *error) {
     const Product<T> p = product_of<T>(space);
     const auto element_each = [&](void (*kernel)(Product<T>)) {
-        return launch_blocks(kernel, tile_count<SIDE, SIDE>(p.c.rows, p.c.columns), dim3(SIDE, SIDE), space.stream, error, p);
+        return launch_blocks(kernel, tile_count<SIDE, SIDE>(p.c.rows, p.c.columns), dim3(SIDE, SIDE), space.stream,
+                             error, p);
     };
     switch (space.method) {
     case MATMUL_NAIVE: return element_each(naive<T>);

@@ -1,6 +1,6 @@
 // The ladder of matrix products in full precision, after S. Boehm's worklog of 2022. Every rung does the same
-// multiply-adds in the same order. What changes is how many of them each load from memory feeds. tensor_cores.cuh has the
-// last rung.
+// multiply-adds in the same order. What changes is how many of them each load from memory feeds. tensor_cores.cuh has
+// the last rung.
 #pragma once
 
 #include "kernels/matmul/matrix.cuh"
@@ -35,7 +35,7 @@ template <class T> __global__ void __launch_bounds__(SIDE *SIDE) shared_tiles(Pr
     __shared__ T a[SIDE][SIDE], b[SIDE][SIDE];
     const Corner corner = tile_corner<SIDE, SIDE>(blockIdx.x, p.c.rows, p.c.columns);
     const int y = static_cast<int>(threadIdx.y), x = static_cast<int>(threadIdx.x);
-const int row = corner.row + y, column = corner.column + x;
+    const int row = corner.row + y, column = corner.column + x;
     T sum = 0;
     for (int first = 0; first < p.a.columns; first += SIDE) {
         a[y][x] = p.a.padded(row, first + x);
@@ -66,7 +66,8 @@ template <class T> __global__ void __launch_bounds__(REGISTER_THREADS *REGISTER_
         __syncthreads();
         UNROLLED for (int l = 0; l < DEPTH; l++) {
             UNROLLED for (int i = 0; i < REGISTER_SIDE; i++) {
-                UNROLLED for (int j = 0; j < REGISTER_SIDE; j++) sums[i][j] += a[y + i * APART][l] * b[l][x + j * APART];
+                UNROLLED for (int j = 0; j < REGISTER_SIDE; j++) sums[i][j] +=
+                    a[y + i * APART][l] * b[l][x + j * APART];
             }
         }
         __syncthreads();
@@ -127,7 +128,8 @@ __device__ __forceinline__ void multiply_tile(const Matrix<const T> &a, Corner c
 
     const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
     const int a_row = thread / (DEPTH / 4), a_column = thread % (DEPTH / 4) * 4, b_row = thread / (Shape::COLUMNS / 4);
-    const int quad_row = warp / WARPS_ACROSS * HEIGHT + lane / 8, quad_column = warp % WARPS_ACROSS * 2 * WIDTH + lane % 8;
+    const int quad_row = warp / WARPS_ACROSS * HEIGHT + lane / 8,
+              quad_column = warp % WARPS_ACROSS * 2 * WIDTH + lane % 8;
 
     Quad<T> a_fetched[A_QUADS], b_fetched[B_QUADS], a_read[2][HEIGHT / 4], b_read[2][WIDTH / 4];
     const auto fetch = [&](int first) {
@@ -137,8 +139,8 @@ __device__ __forceinline__ void multiply_tile(const Matrix<const T> &a, Corner c
     };
     const auto share = [&](int buffer) {
         UNROLLED for (int q = 0; q < A_QUADS; q++) {
-            UNROLLED for (int k = 0; k < 4; k++)
-                reinterpret_cast<T *>(a_tiles[buffer][a_column + k])[a_row + q * A_ROWS_AT_ONCE] = a_fetched[q].at[k];
+            UNROLLED for (int k = 0; k < 4; k++) reinterpret_cast<T *>(
+                a_tiles[buffer][a_column + k])[a_row + q * A_ROWS_AT_ONCE] = a_fetched[q].at[k];
         }
         UNROLLED for (int q = 0; q < B_QUADS; q++)
             b_tiles[buffer][b_row + q * B_ROWS_AT_ONCE][fetched_column<Shape>() / 4] = b_fetched[q];
@@ -165,8 +167,8 @@ __device__ __forceinline__ void multiply_tile(const Matrix<const T> &a, Corner c
         }
     }
     UNROLLED for (int q = 0; q < WIDTH / 4; q++) {
-        UNROLLED for (int i = 0; i < HEIGHT; i++)
-            store(corner.row + 4 * (quad_row + i / 4 * 4) + i % 4, corner.column + 4 * (quad_column + 8 * q), sums[i][q]);
+        UNROLLED for (int i = 0; i < HEIGHT; i++) store(corner.row + 4 * (quad_row + i / 4 * 4) + i % 4,
+                                                        corner.column + 4 * (quad_column + 8 * q), sums[i][q]);
     }
 }
 
@@ -177,7 +179,8 @@ __global__ void __launch_bounds__(Shape::THREADS, Shape::RESIDENT) double_buffer
     const Matrix<const T> b = p.b.in_batch(index);
     const Matrix<T> c = p.c.in_batch(index);
     multiply_tile<Shape>(
-        p.a.in_batch(index), corner, [&](int row) { return load_quad(b, row, corner.column + fetched_column<Shape>()); },
+        p.a.in_batch(index), corner,
+        [&](int row) { return load_quad(b, row, corner.column + fetched_column<Shape>()); },
         [&](int row, int column, const Quad<T> &quad) { store_quad(c, row, column, quad); });
 }
 

@@ -5,15 +5,15 @@
 
 C_LINKAGE_BEGIN
 
-#define MATMUL_METHODS(X) \
-    X(MATMUL_AUTO, "auto", true) \
-    X(MATMUL_NAIVE, "naive", true) \
-    X(MATMUL_COALESCED, "coalesced", true) \
-    X(MATMUL_SHARED_TILES, "shared_tiles", true) \
-    X(MATMUL_REGISTER_TILES, "register_tiles", true) \
-    X(MATMUL_DOUBLE_BUFFERED, "double_buffered", true) \
-    X(MATMUL_CUBLAS, "cublas", true) \
-    X(MATMUL_TENSOR_CORES, "tensor_cores", true) \
+#define MATMUL_METHODS(X)                                                                                              \
+    X(MATMUL_AUTO, "auto", true)                                                                                       \
+    X(MATMUL_NAIVE, "naive", true)                                                                                     \
+    X(MATMUL_COALESCED, "coalesced", true)                                                                             \
+    X(MATMUL_SHARED_TILES, "shared_tiles", true)                                                                       \
+    X(MATMUL_REGISTER_TILES, "register_tiles", true)                                                                   \
+    X(MATMUL_DOUBLE_BUFFERED, "double_buffered", true)                                                                 \
+    X(MATMUL_CUBLAS, "cublas", true)                                                                                   \
+    X(MATMUL_TENSOR_CORES, "tensor_cores", true)                                                                       \
     X(MATMUL_CUBLAS_HALF, "cublas_half", true)
 
 typedef enum { MATMUL_METHODS(METHOD_ENUMERATOR) MATMUL_METHOD_COUNT } MatmulMethod;

@@ -18,7 +18,9 @@ template <class T> struct Matrix {
     __device__ bool has(int row, int column) const { return row < rows && column < columns; }
     // Zeros beyond the edges let a tile overhang them.
     __device__ T padded(int row, int column) const { return has(row, column) ? (*this)(row, column) : 0; }
-    __device__ Matrix in_batch(int64_t index) const { return {.values = values + index * batch_stride, .rows = rows, .columns = columns}; }
+    __device__ Matrix in_batch(int64_t index) const {
+        return {.values = values + index * batch_stride, .rows = rows, .columns = columns};
+    }
 };
 
 template <class T> struct Product {
@@ -40,7 +42,8 @@ template <int ROWS, int COLUMNS> __device__ Corner tile_corner(unsigned tile, in
     constexpr unsigned BAND = 16;
     const unsigned down = (rows + ROWS - 1) / ROWS, across = (columns + COLUMNS - 1) / COLUMNS;
     const unsigned top = tile / across / BAND * BAND, height = min(BAND, down - top), within = tile - top * across;
-    return {.row = static_cast<int>(top + within % height) * ROWS, .column = static_cast<int>(within / height) * COLUMNS};
+    return {.row = static_cast<int>(top + within % height) * ROWS,
+            .column = static_cast<int>(within / height) * COLUMNS};
 }
 
 // That a block can be given on this thread's device.

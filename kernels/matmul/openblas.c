@@ -13,7 +13,8 @@ enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 }; // as the CBLAS standard numbers t
 
 static struct {
     void (*sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *, int);
-    void (*dgemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+    void (*dgemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *,
+                  int);
     const char *(*core_name)(void);
     Error failure;
 } library;
@@ -22,12 +23,13 @@ static struct {
 static bool find(void *handle, const char *name, void *function) { return (*(void **)function = dlsym(handle, name)); }
 
 // OpenBLAS reads its settings from the environment as it is loaded. It must start no threads. It must also be told the
-// instruction set, since on a processor newer than itself it picks slow kernels, which would flatter the GPU. The user's
-// own OPENBLAS_CORETYPE comes first, and so wins.
+// instruction set, since on a processor newer than itself it picks slow kernels, which would flatter the GPU. The
+// user's own OPENBLAS_CORETYPE comes first, and so wins.
 //
 // setenv is not safe while other threads run. So the whole list is exchanged, and the copy is never freed.
 static void *open_library(void) {
-    static char *const core_types[ISA_COUNT] = {[ISA_AVX2] = "OPENBLAS_CORETYPE=Haswell", [ISA_AVX512] = "OPENBLAS_CORETYPE=SkylakeX"};
+    static char *const core_types[ISA_COUNT] = {[ISA_AVX2] = "OPENBLAS_CORETYPE=Haswell",
+                                                [ISA_AVX512] = "OPENBLAS_CORETYPE=SkylakeX"};
     static char **settings;
     char **const own = environ;
     size_t count = 0;
@@ -45,11 +47,13 @@ static void *open_library(void) {
 
 static void load(void) {
     void *handle = open_library();
-    if (handle && find(handle, "cblas_sgemm", (void *)&library.sgemm) && find(handle, "cblas_dgemm", (void *)&library.dgemm) &&
+    if (handle && find(handle, "cblas_sgemm", (void *)&library.sgemm) &&
+        find(handle, "cblas_dgemm", (void *)&library.dgemm) &&
         find(handle, "openblas_get_corename", (void *)&library.core_name))
         return;
     const char *reason = dlerror();
-    error_set(&library.failure, "cannot load OpenBLAS (%s); install libopenblas0, or put " LIBRARY_NAME " on LD_LIBRARY_PATH",
+    error_set(&library.failure,
+              "cannot load OpenBLAS (%s); install libopenblas0, or put " LIBRARY_NAME " on LD_LIBRARY_PATH",
               reason ? reason : "out of memory");
 }
 

@@ -12,9 +12,9 @@
 
 namespace {
 
-constexpr int CHUNK = 8;        // halves in 16 bytes
+constexpr int CHUNK = 8;         // halves in 16 bytes
 constexpr int TENSOR_DEPTH = 64; // of a stage
-constexpr int WARP_TILE = 64;   // rows and columns of C
+constexpr int WARP_TILE = 64;    // rows and columns of C
 
 // Zeros pad A and B to whole tiles.
 struct HalfProduct {
@@ -73,9 +73,10 @@ __device__ void multiply_add(float (&sums)[4], const unsigned (&a)[4], const uns
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
     UNROLLED for (int k = 0; k < 4; k += 2) {
-        asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                     : "r"(a[k]), "r"(a[k + 1]), "r"(b[k / 2]));
+        asm volatile(
+            "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+            : "r"(a[k]), "r"(a[k + 1]), "r"(b[k / 2]));
     }
 #endif
 }
@@ -104,7 +105,8 @@ template <class Shape> __global__ void __launch_bounds__(Shape::THREADS) tensor_
 
     const Corner corner = tile_corner<Shape::ROWS, COLUMNS>(blockIdx.x, p.c.rows, p.c.columns);
     const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
-    const int warp_row = warp / (COLUMNS / WARP_TILE) * WARP_TILE, warp_column = warp % (COLUMNS / WARP_TILE) * WARP_TILE;
+    const int warp_row = warp / (COLUMNS / WARP_TILE) * WARP_TILE,
+              warp_column = warp % (COLUMNS / WARP_TILE) * WARP_TILE;
     const int steps = p.a.columns / TENSOR_DEPTH;
 
     // A stage is copied in parts, between the multiplications.
@@ -116,11 +118,13 @@ template <class Shape> __global__ void __launch_bounds__(Shape::THREADS) tensor_
     const auto copy = [&](bool is_needed, int stage, int part) {
         UNROLLED for (int k = part; k < A_COPIES; k += PARTS) {
             const int row = k * A_ROWS_AT_ONCE;
-            start_copy(is_needed, a_to + stage * Shape::STAGE_BYTES + chunk_offset<TENSOR_DEPTH>(row, 0), a_next + int64_t{row} * p.a.columns);
+            start_copy(is_needed, a_to + stage * Shape::STAGE_BYTES + chunk_offset<TENSOR_DEPTH>(row, 0),
+                       a_next + int64_t{row} * p.a.columns);
         }
         UNROLLED for (int k = part; k < B_COPIES; k += PARTS) {
             const int row = k * B_ROWS_AT_ONCE;
-            start_copy(is_needed, b_to + stage * Shape::STAGE_BYTES + chunk_offset<COLUMNS>(row, 0), b_next + int64_t{row} * p.b.columns);
+            start_copy(is_needed, b_to + stage * Shape::STAGE_BYTES + chunk_offset<COLUMNS>(row, 0),
+                       b_next + int64_t{row} * p.b.columns);
         }
         if (part == PARTS - 1) a_next += TENSOR_DEPTH, b_next += int64_t{TENSOR_DEPTH} * p.b.columns;
     };
@@ -161,14 +165,16 @@ template <class Shape> __global__ void __launch_bounds__(Shape::THREADS) tensor_
     }
     UNROLLED for (int i = 0; i < PIECES; i++) {
         UNROLLED for (int j = 0; j < 2 * PIECES; j++)
-            store_sums(p.c, corner.row + warp_row + 16 * i + lane / 4, corner.column + warp_column + 8 * j + lane % 4 * 2, sums[i][j]);
+            store_sums(p.c, corner.row + warp_row + 16 * i + lane / 4,
+                       corner.column + warp_column + 8 * j + lane % 4 * 2, sums[i][j]);
     }
 }
 
 __global__ void round_to_half(Matrix<const float> from, Matrix<__half> to) {
     const int64_t index = thread_index();
     if (index < int64_t{to.rows} * to.columns)
-        to.values[index] = __float2half(from.padded(static_cast<int>(index / to.columns), static_cast<int>(index % to.columns)));
+        to.values[index] =
+            __float2half(from.padded(static_cast<int>(index / to.columns), static_cast<int>(index % to.columns)));
 }
 
 } // namespace

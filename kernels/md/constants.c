@@ -68,9 +68,7 @@ static PairLoop choose_loop(const MdModel *model) {
     if (model->pair_form == PAIR_CURVES) return LOOP_CURVES;
     if (model->lj_switch.kind != SWITCH_NONE) return LOOP_SWITCHED_LJ;
     if (model->coulomb.charge) return LOOP_CHARGED_LJ;
-    return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force
-               ? LOOP_PLAIN
-               : LOOP_LJ;
+    return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force ? LOOP_PLAIN : LOOP_LJ;
 }
 
 // The box may not shrink under two cutoffs unseen.

@@ -50,7 +50,7 @@ enum {
     TOTAL_EXCLUDED_ENERGY = TOTAL_BONDED_ENERGY + BONDED_TERM_COUNT,
     TOTAL_KSPACE_ENERGY,
     TOTAL_KINETIC,
-    TOTAL_MOMENTUM,                                  // three of inertia times velocity
+    TOTAL_MOMENTUM,                         // three of inertia times velocity
     TOTAL_FLUX_TENSOR = TOTAL_MOMENTUM + 3, // the bodies' part of the stress: their centres' flux, and the inner virial
     TOTAL_INNER_VIRIAL = TOTAL_FLUX_TENSOR + TRIANGLE_SIZE, // takes the forces' virial from the atoms to those centres
     TOTAL_POWER, // of m a.v; with the next two, of m a.a and of |m a|^2, it steers a minimiser

@@ -1,5 +1,6 @@
 // Velocity Verlet for lone atoms at constant energy: half a kick, a drift, new forces, half a kick. An engine does the
-// last half kick at the start of the next step, when it has those forces in hand. constraints/body.h has all other steps.
+// last half kick at the start of the next step, when it has those forces in hand. constraints/body.h has all other
+// steps.
 #pragma once
 
 #include "kernels/md/atom.h"

@@ -14,7 +14,7 @@ static void add_types(const MdModel *model, Arena *arena, MdTables *tables) {
     for (int type = 0; types && type < model->type_count; type++) {
         const double inertia = model->inertia[type];
         types[type] = (TypeTerms){
-.half_kick = (Real)(0.5 * model->dt / inertia), .fast_inertia = (FastReal)inertia, .inertia = inertia};
+            .half_kick = (Real)(0.5 * model->dt / inertia), .fast_inertia = (FastReal)inertia, .inertia = inertia};
     }
     LjTerms *pairs =
         model->pairs ? NEW_TABLE(tables, pairs, (int64_t)model->type_count * model->type_count, arena) : NULL;
@@ -197,6 +197,7 @@ bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables 
 
 double md_table_bytes(const MdModel *model) {
     const double specials = (double)model->topology.special_count;
-    return tile_bytes(model) + (lists_bodies(model) ? (double)count_bodies(model) * sizeof(BodyTerms) : 0) + 2 * specials * sizeof(uint32_t) +
+    return tile_bytes(model) + (lists_bodies(model) ? (double)count_bodies(model) * sizeof(BodyTerms) : 0) +
+           2 * specials * sizeof(uint32_t) +
            (double)model->atom_count * (double)(2 * sizeof(uint32_t) + (specials > 0 ? sizeof(int64_t) : 0));
 }

@@ -52,9 +52,12 @@ typedef struct {
     double lengths[MAX_CLUSTER_SIDES], site_weight;
 } Cluster;
 
-// A side leads from its tail to its head, which are places in `atoms`. All start at the heavy atom, but a water's third.
+// A side leads from its tail to its head, which are places in `atoms`. All start at the heavy atom, but a water's
+// third.
 static inline int cluster_tail(const Cluster *cluster, int side) { return cluster->is_water && side == 2; }
-static inline int cluster_head(const Cluster *cluster, int side) { return cluster->is_water && side == 2 ? 2 : side + 1; }
+static inline int cluster_head(const Cluster *cluster, int side) {
+    return cluster->is_water && side == 2 ? 2 : side + 1;
+}
 
 // A reader fills the bonded lists. The loader works out the rest, and leaves constrained bonds and angles out
 // of the model's copy.
@@ -98,7 +101,8 @@ static inline int64_t count_interactions(const Topology *topology) {
 }
 
 #define FOR_EACH_CLUSTER(item, topology)                                                                               \
-    for (const Cluster *item = (topology)->clusters, *item##_end = (item) ? (item) + (topology)->cluster_count : (item); \
+    for (const Cluster *item = (topology)->clusters,                                                                   \
+                       *item##_end = (item) ? (item) + (topology)->cluster_count : (item);                             \
          (item) != item##_end; (item)++)
 
 static inline int64_t count_constraints(const Topology *topology) {

@@ -38,7 +38,8 @@ bool set_up(DeviceArrays &arrays, int64_t work_bytes, Error *error) {
               device_new(arrays.arena, arrays.first_set, arrays.set_bytes, space.stream, error) &&
               (work_bytes == 0 || device_new(arrays.arena, work, work_bytes, space.stream, error));
     for (int k = 0; ok && k < MAX_TASK_INPUTS && inputs[k].values; k++)
-        ok = copy_and_wait(arrays.first_set + arrays.offsets[k], inputs[k].values, inputs[k].bytes, space.stream, error);
+        ok =
+            copy_and_wait(arrays.first_set + arrays.offsets[k], inputs[k].values, inputs[k].bytes, space.stream, error);
     space.work = work;
     if (ok) use_set(arrays, 0);
     return ok;

@@ -45,18 +45,20 @@ static bool check_method(const ArrayTask *task, int method, Error *error) {
     if (layer->stride != 1) return FAIL(error, "%s needs a stride of 1; use implicit_gemm", name);
     if (method != CONV_FFT) {
         return (filter.height == 3 && filter.width == 3) ||
-               FAIL(error, "%s needs filters of 3 x 3, not %d x %d; use fft or implicit_gemm", name, filter.height, filter.width);
+               FAIL(error, "%s needs filters of 3 x 3, not %d x %d; use fft or implicit_gemm", name, filter.height,
+                    filter.width);
     }
     return (filter.height <= MAX_FFT_FILTER && filter.width <= MAX_FFT_FILTER) ||
-           FAIL(error, "fft takes filters of up to %d x %d, not %d x %d; use implicit_gemm", MAX_FFT_FILTER, MAX_FFT_FILTER,
-                filter.height, filter.width);
+           FAIL(error, "fft takes filters of up to %d x %d, not %d x %d; use implicit_gemm", MAX_FFT_FILTER,
+                MAX_FFT_FILTER, filter.height, filter.width);
 }
 
 static bool find_layer(const int64_t *input, const int64_t *weights, const Setting *group, Layer *layer, Error *error) {
     const int64_t padding = setting_integer(group, "padding"), stride = setting_integer(group, "stride");
     const int64_t height = input[2] + 2 * padding, width = input[3] + 2 * padding;
     if (input[1] != weights[1]) {
-        return FAIL(error, "input is %s and weights is %s, but they need the same number of channels, on their second axes",
+        return FAIL(error,
+                    "input is %s and weights is %s, but they need the same number of channels, on their second axes",
                     format_shape(input, 4).text, format_shape(weights, 4).text);
     }
     if (weights[2] > height || weights[3] > width) {
@@ -65,8 +67,11 @@ static bool find_layer(const int64_t *input, const int64_t *weights, const Setti
     }
     const int64_t rows = (height - weights[2]) / stride + 1, columns = (width - weights[3]) / stride + 1;
     if ((double)input[1] * (double)height * (double)width > MAX_LAYER_COUNT ||
-        (double)input[0] * (double)rows * (double)columns > MAX_LAYER_COUNT || max_int64(input[1], weights[0]) > MAX_CHANNELS) {
-        return FAIL(error, "a padded image may have at most %d values, the outputs as many pixels in all, and the layer %d channels or filters; cut it into parts",
+        (double)input[0] * (double)rows * (double)columns > MAX_LAYER_COUNT ||
+        max_int64(input[1], weights[0]) > MAX_CHANNELS) {
+        return FAIL(error,
+                    "a padded image may have at most %d values, the outputs as many pixels in all, and the layer %d "
+                    "channels or filters; cut it into parts",
                     MAX_LAYER_COUNT, MAX_CHANNELS);
     }
     *layer = (Layer){.images = (int)input[0],
@@ -94,7 +99,8 @@ static bool suits_transforms(const Operand *operand) {
 // The transformed filters are kept whole, and must not make a layer that fits need far more memory.
 static bool has_room_for_filters(const Layer *layer, int method) {
     const Tiles tiles = tiles_of(layer, method);
-    return (int64_t)layer->filters * layer->channels * tiles.points * tiles.parts * tiles.parts <= MAX_TRANSFORMED_WEIGHTS;
+    return (int64_t)layer->filters * layer->channels * tiles.points * tiles.parts * tiles.parts <=
+           MAX_TRANSFORMED_WEIGHTS;
 }
 
 // winograd_4 loses a digit more than the others, so it must be asked for.
@@ -112,7 +118,10 @@ static int choose_method(const ConvTask *task, bool allows_transforms) {
 }
 
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
-    OperandForm form = {.type = real_type(precision), .least_rank = 4, .most_rank = 4, .axes = "four axes: image, channel, row and column"};
+    OperandForm form = {.type = real_type(precision),
+                        .least_rank = 4,
+                        .most_rank = 4,
+                        .axes = "four axes: image, channel, row and column"};
     ConvProblem *conv = ARENA_NEW(arena, ConvProblem, 1);
     Operand input, weights;
     if (!conv || !load_operand(setting_find(group, "input"), form, 0, arena, &input, faults)) return NULL;
@@ -130,19 +139,21 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
 
     ArrayProblem *arrays = &conv->arrays;
     conv->task.arrays.is_double = precision == PRECISION_DOUBLE;
-    *arrays = (ArrayProblem){.problem = one_shot_problem(precision, "output", (int)setting_integer(group, "method")),
-                             .task = &conv->task.arrays,
-                             .cpu = &conv_layer_cpu,
-                             .gpu = precision == PRECISION_DOUBLE ? &conv_layer_gpu_double : &conv_layer_gpu_single,
-                             .methods = methods,
-                             .automatic = choose_method(&conv->task, suits_transforms(&input) && suits_transforms(&weights)),
-                             .check_method = check_method};
+    *arrays =
+        (ArrayProblem){.problem = one_shot_problem(precision, "output", (int)setting_integer(group, "method")),
+                       .task = &conv->task.arrays,
+                       .cpu = &conv_layer_cpu,
+                       .gpu = precision == PRECISION_DOUBLE ? &conv_layer_gpu_double : &conv_layer_gpu_single,
+                       .methods = methods,
+                       .automatic = choose_method(&conv->task, suits_transforms(&input) && suits_transforms(&weights)),
+                       .check_method = check_method};
     if (!check_deck_method(arrays, group, faults)) return NULL;
     const int method = resolved_method(arrays, arrays->problem.variant);
     // By the method that needs fewest, so that no share of a ceiling is flattered.
     arrays->operations = layer_operations(layer, CONV_DIRECT);
     for (int other = CONV_WINOGRAD_2; other < CONV_METHOD_COUNT; other++) {
-        if (check_method(arrays->task, other, &error)) arrays->operations = fmin(arrays->operations, layer_operations(layer, other));
+        if (check_method(arrays->task, other, &error))
+            arrays->operations = fmin(arrays->operations, layer_operations(layer, other));
     }
     arrays->problem.headline = arena_format(arena, "%s through filters of %s, by %s", format_shape(input.shape, 4).text,
                                             format_shape(weights.shape, 4).text, methods[method].name);

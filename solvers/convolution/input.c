@@ -32,7 +32,8 @@ static bool read_problem_input(const Problem *problem, int64_t first, int64_t co
     return read_input((const ConvolutionProblem *)problem, first, count, values, error);
 }
 
-const InputArray convolution_input = {.open = convolution_open_input, .describe = describe_input, .read = read_problem_input};
+const InputArray convolution_input = {
+    .open = convolution_open_input, .describe = describe_input, .read = read_problem_input};
 
 static void round_values(const double *values, int64_t count, int real_bytes, void *rounded) {
 #pragma omp parallel for schedule(static) if (count > 50000)

@@ -91,7 +91,8 @@ Checksum checksum_in_parallel(const void *elements, int64_t count, size_t size, 
     Checksum of_part[MAX_PARTS] = {{{0}}}, whole = {{0}};
 #pragma omp parallel for num_threads(threads) schedule(static) if (parts > 1)
     for (int64_t k = 0; k < parts; k++)
-        checksum_add(&of_part[k], (const char *)elements + (size_t)(k * each) * size, min_int64(each, count - k * each), size);
+        checksum_add(&of_part[k], (const char *)elements + (size_t)(k * each) * size, min_int64(each, count - k * each),
+                     size);
     for (int64_t k = 0; k < parts; k++) checksum_join(&whole, of_part[k], min_int64(each, count - k * each));
     return whole;
 }

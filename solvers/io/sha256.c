@@ -13,7 +13,8 @@ static Sha256 finish(SHA256_CTX *context) {
     unsigned char bytes[SHA256_DIGEST_LENGTH];
     Sha256 digest = {""};
     SHA256_Final(bytes, context);
-    for (size_t k = 0; k < 2 * sizeof bytes; k++) digest.hex[k] = "0123456789abcdef"[bytes[k / 2] >> (k % 2 ? 0 : 4) & 15];
+    for (size_t k = 0; k < 2 * sizeof bytes; k++)
+        digest.hex[k] = "0123456789abcdef"[bytes[k / 2] >> (k % 2 ? 0 : 4) & 15];
     return digest;
 }
 

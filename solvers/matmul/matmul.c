@@ -7,7 +7,8 @@
 static const Key keys[] = {
     OPERAND_KEY("a", "The left matrix, of m rows and k columns."),
     OPERAND_KEY("b", "The right matrix, of k rows and n columns."),
-    METHOD_KEY(MATMUL_METHODS, "The rung of the ladder. auto is cublas. tensor_cores and cublas_half round a and b to half precision."),
+    METHOD_KEY(MATMUL_METHODS,
+               "The rung of the ladder. auto is cublas. tensor_cores and cublas_half round a and b to half precision."),
     {0},
 };
 
@@ -46,10 +47,11 @@ static bool check_method(const ArrayTask *arrays, int method, Error *error) {
     for (int input = 0; input < 2; input++) {
         const double peak = ((const MatmulTask *)arrays)->peaks[input];
         if (peak <= LARGEST_HALF && (peak == 0 || peak >= LEAST_HALF_PEAK)) continue;
-        return FAIL(error,
-                    "%s needs a largest magnitude from %.3g to %g, for half precision, and that of %s is %.6g; give it a "
-                    "\"scale\", or choose another method",
-                    methods[method].name, LEAST_HALF_PEAK, LARGEST_HALF, keys[input].name, peak);
+        return FAIL(
+            error,
+            "%s needs a largest magnitude from %.3g to %g, for half precision, and that of %s is %.6g; give it a "
+            "\"scale\", or choose another method",
+            methods[method].name, LEAST_HALF_PEAK, LARGEST_HALF, keys[input].name, peak);
     }
     return true;
 }
@@ -59,13 +61,15 @@ static void round_to_half(const Operand *operand) {
     float *values = operand->values;
 #pragma omp parallel for schedule(static) if (operand->count > 50000)
     for (int64_t k = 0; k < operand->count; k++) {
-        const float large = copysignf(fmaxf(0.5F, ldexpf(1, (int)logbf(fmaxf(fabsf(values[k]), FLT_MIN)) + 13)), values[k]);
+        const float large =
+            copysignf(fmaxf(0.5F, ldexpf(1, (int)logbf(fmaxf(fabsf(values[k]), FLT_MIN)) + 13)), values[k]);
         values[k] = values[k] + large - large;
     }
 }
 
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
-    const OperandForm form = {.type = real_type(precision), .least_rank = 2, .most_rank = 2, .axes = "rows and columns"};
+    const OperandForm form = {
+        .type = real_type(precision), .least_rank = 2, .most_rank = 2, .axes = "rows and columns"};
     MatmulProblem *matmul = ARENA_NEW(arena, MatmulProblem, 1);
     Operand a, b;
     if (!matmul || !load_operand(setting_find(group, "a"), form, 0, arena, &a, faults) ||
@@ -75,21 +79,23 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
 
     const int64_t m = a.shape[0], k = a.shape[1], n = b.shape[1];
     ArrayProblem *arrays = &matmul->arrays;
-    matmul->task = (MatmulTask){.arrays.is_double = precision == PRECISION_DOUBLE, .m = m, .n = n, .k = k, .peaks = {a.peak, b.peak}};
+    matmul->task = (MatmulTask){
+        .arrays.is_double = precision == PRECISION_DOUBLE, .m = m, .n = n, .k = k, .peaks = {a.peak, b.peak}};
     *arrays = (ArrayProblem){.problem = one_shot_problem(precision, "element", (int)setting_integer(group, "method")),
                              .task = &matmul->task.arrays,
                              .cpu = &matmul_cpu,
                              .gpu = &matmul_gpu,
                              .methods = methods,
                              .automatic = MATMUL_CUBLAS,
-.check_method = check_method,
+                             .check_method = check_method,
                              .operations = 2.0 * (double)m * (double)n * (double)k};
     if (!check_deck_method(arrays, group, faults)) return NULL;
     const bool is_half = has_half_inputs(arrays->problem.variant);
     if (is_half) {
         round_to_half(&a);
         round_to_half(&b);
-        setting_note(setting_find(group, "method"), "a and b are rounded to half precision, which keeps about three digits. "
+        setting_note(setting_find(group, "method"),
+                     "a and b are rounded to half precision, which keeps about three digits. "
                      "The result is validated as the product of the rounded matrices.");
     }
     arrays->problem.headline = arena_format(arena, "%s times %s, by %s", format_shape(a.shape, 2).text,
@@ -101,7 +107,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                               .rank = 2,
                               .axes = {{.name = "row", .length = m}, {.name = "column", .length = n}},
                               .per_site = 1,
-.cure = precision == PRECISION_DOUBLE ? NULL : "very long sums need double precision"};
+                              .cure = precision == PRECISION_DOUBLE ? NULL : "very long sums need double precision"};
     return add_result(arrays, result, group, arena, faults) ? &arrays->problem : NULL;
 }
 

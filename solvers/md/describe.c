@@ -147,7 +147,8 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
     const double heat_leak = has_bonds(&model->topology) ? 1e-2 : 2e-3; // bonds are stiff for their usual steps
     const double renewal = thermostat->kind == THERMOSTAT_LANGEVIN ? fmin(1, stage->dt / thermostat->damping) : 0;
     // Velocity Verlet's energy swings with the square of the step, and constraints are there to allow a long one.
-    const double swing = md->constrained == CONSTRAIN_H_BONDS ? 0.003 * pow(fmin(stage->dt / md_femtosecond(md), 4), 2) : 0;
+    const double swing =
+        md->constrained == CONSTRAIN_H_BONDS ? 0.003 * pow(fmin(stage->dt / md_femtosecond(md), 4), 2) : 0;
     const Invariant energy = {.observable = MD_CONSERVED_ENERGY,
                               .scale_observable = MD_KINETIC_ENERGY,
                               .scale_power = 1,

@@ -111,12 +111,15 @@ static bool read_values(const Source *source, Arena *arena, Operand *operand, Er
              store_stretch(wide, first, count, source->form, operand, error);
     }
     arena_free(&scratch);
-    return ok && (operand->type != ELEMENT_FLOAT32 || operand->peak == 0 || operand->peak >= FLT_MIN ||
-                  FAIL(error, "its largest magnitude is %.3g, which is too small for single precision; use double, or \"scale\"",
-                       operand->peak));
+    return ok &&
+           (operand->type != ELEMENT_FLOAT32 || operand->peak == 0 || operand->peak >= FLT_MIN ||
+            FAIL(error,
+                 "its largest magnitude is %.3g, which is too small for single precision; use double, or \"scale\"",
+                 operand->peak));
 }
 
-bool load_operand(const Setting *group, OperandForm form, uint32_t use, Arena *arena, Operand *operand, Faults *faults) {
+bool load_operand(const Setting *group, OperandForm form, uint32_t use, Arena *arena, Operand *operand,
+                  Faults *faults) {
     Source source = {.group = group, .form = form, .use = use};
     Error error;
     *operand = (Operand){.type = form.type, .least = INFINITY, .most = -INFINITY};

@@ -11,7 +11,7 @@ extern const Key operand_keys[];
 typedef struct {
     ElementType type; // a float of either size, or ELEMENT_INT32
     int least_rank, most_rank;
-    const char *axes;    // in words, for the message about a wrong rank
+    const char *axes;     // in words, for the message about a wrong rank
     bool may_lack_values; // otherwise NaN and infinity are refused
 } OperandForm;
 

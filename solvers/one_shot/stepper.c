@@ -86,9 +86,7 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     Workspace *space = &instance->space;
     if (options.backend == BACKEND_GPU)
         (void)snprintf(space->plan.text, sizeof space->plan.text, "%s", arrays->methods[method].name);
-    if (allocate(instance, options.backend, error) &&
-        prepare(instance, error))
-        return instance;
+    if (allocate(instance, options.backend, error) && prepare(instance, error)) return instance;
     destroy(instance);
     return NULL;
 }
@@ -114,7 +112,7 @@ static Profile profile(void *opaque) {
                      .computes_in_double = task->is_double,
                      .bytes_held = bytes + (double)instance->work_bytes,
                      .planning_seconds = instance->planning_seconds,
-.plan = instance->space.plan};
+                     .plan = instance->space.plan};
 }
 
 const Stepper array_stepper = ONE_SHOT_STEPPER(.memory_needed = memory_needed, .create = create, .read = read_result,

@@ -79,7 +79,8 @@ Problem *reduction_load(Setting *group, Precision precision, Arena *arena, Fault
         (second_group && !load_operand(second_group, form, 1, arena, &second, faults)))
         return NULL;
     if (second_group && second.count != first.count) {
-        setting_fault(faults, second_group, "has %" PRId64 " elements, and must have the input's %" PRId64, second.count, first.count);
+        setting_fault(faults, second_group, "has %" PRId64 " elements, and must have the input's %" PRId64,
+                      second.count, first.count);
         return NULL;
     }
     task->stride = min_int64(setting_integer(group, "stride"), first.count);

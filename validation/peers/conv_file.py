@@ -59,7 +59,9 @@ def time_scipy(folder: Path, repeats: int) -> None:
         for name, method in METHODS.items()
     }
     samples = np.load(folder / "input.npy", mmap_mode="r").size
-    note = "SciPy's " + ", ".join(f"`{name}` {seconds[name]:.2f} s" for name in sorted(seconds, key=seconds.__getitem__))
+    note = "SciPy's " + ", ".join(
+        f"`{name}` {seconds[name]:.2f} s" for name in sorted(seconds, key=seconds.__getitem__)
+    )
     print(json.dumps({"rate": samples / min(seconds.values()), "note": note, "version": scipy.__version__}))
 
 

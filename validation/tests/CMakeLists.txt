@@ -100,9 +100,12 @@ set_tests_properties(resume md_materials_cpu md_materials_reference md_ensembles
 # .ci/run leaves the tests labelled long to .ci/release. These repeat on the reference what the cpu back end must pass,
 # and the cpu tests hold the two together.
 set_tests_properties(md_materials_reference md_systems_reference atmosphere_reference wave_reference
-                     shallow_water_published_reference PROPERTIES LABELS long)
+                     shallow_water_published_reference shallow_water_reference md_published_reference
+                     atmosphere_published_reference convolution_reference md_analysis_reference PROPERTIES LABELS long)
 # Slow physics: averages over long runs.
-set_tests_properties(md_ensembles_cpu PROPERTIES LABELS long)
+set_tests_properties(md_ensembles_cpu atmosphere_accuracy_cpu PROPERTIES LABELS long)
+# The same source as their avx2 tests, built for a processor without it.
+set_tests_properties(atmosphere_generic shallow_water_generic wave_generic PROPERTIES LABELS long)
 
 if(DECKHAND_SANITIZE)
   include(sanitized.cmake)

@@ -1,4 +1,5 @@
-// The kernels that follow the forces, with a thread for each atom. constraints/members.h tells how a cluster's cooperate.
+// The kernels that follow the forces, with a thread for each atom. constraints/members.h tells how a cluster's
+// cooperate.
 #pragma once
 
 #include "kernels/md/constraints/body_totals.h"
@@ -9,8 +10,8 @@
 
 namespace {
 
-// `thread` counts from the first for this form, whose bodies are `first` to `end` - 1. Spare threads at the end of a warp
-// take part in its shuffles, as places that the last body lacks.
+// `thread` counts from the first for this form, whose bodies are `first` to `end` - 1. Spare threads at the end of a
+// warp take part in its shuffles, as places that the last body lacks.
 template <BodyForm FORM, class Use>
 __device__ __forceinline__ void with_listed_body(const System &system, Phase phase, int64_t thread, int64_t first,
                                                  int64_t end, Use use) {
@@ -74,7 +75,8 @@ __device__ __forceinline__ FastReal advance_body(const System &system, Phase pha
     FastReal work = 0;
     const Drift outcome =
         move_body(&body, form, anchors, &system.constants, &system.control->drive, phase, system.images, &work);
-    if (outcome != DRIFT_RUNAWAY || leads_body(&body, form)) report_drift(system, outcome, body.atoms[0].index, phase.step);
+    if (outcome != DRIFT_RUNAWAY || leads_body(&body, form))
+        report_drift(system, outcome, body.atoms[0].index, phase.step);
     FOR_EACH_MEMBER(k, &body, form) {
         store_atom(system.atoms, places[k], body.atoms[k]);
         system.sites(phase.step + 1)[places[k]] = site_of(&body.atoms[k], &system.constants);
@@ -122,7 +124,8 @@ __global__ void __launch_bounds__(BLOCK_SIZE) steer_bodies(const __grid_constant
 constexpr int MOVING_BLOCKS_PER_SM = FAST_REAL_BITS == 64 ? 2 : 4;
 
 template <bool HAS_TABLE>
-__global__ void __launch_bounds__(BLOCK_SIZE, HAS_TABLE ? MOVING_BLOCKS_PER_SM : 5) move_bodies(const __grid_constant__ System system, int slot) {
+__global__ void __launch_bounds__(BLOCK_SIZE, HAS_TABLE ? MOVING_BLOCKS_PER_SM : 5)
+    move_bodies(const __grid_constant__ System system, int slot) {
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const Phase phase = phase_of(system, step);

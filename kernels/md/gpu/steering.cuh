@@ -89,7 +89,8 @@ __device__ __noinline__ void steer_by_block_sums(const System &system, Phase pha
     if (has_stored_virial) discard_totals(system);
 }
 
-// Every thread of the kernel must call this, with its own part of the sums. It returns true for the thread that steered.
+// Every thread of the kernel must call this, with its own part of the sums. It returns true for the thread that
+// steered.
 __device__ __forceinline__ bool steer_by_sums(const System &system, Phase phase,
                                               const FastReal sums[STEERING_SUM_COUNT], bool has_stored_virial) {
     UNROLLED for (int sum = 0; sum < STEERING_SUM_COUNT; sum++) {

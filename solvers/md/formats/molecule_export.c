@@ -114,8 +114,8 @@ static bool write_ncrst(const Snapshot *snapshot, FILE *out, Error *error) {
          .numbers = snapshot->cell + 3},
     };
     return write_netcdf3(out,
-                         CHOICES("title", MD_RESTART_TITLE, "application", "AMBER", "program", "deckhand", "programVersion", "1",
-                                 "Conventions", "AMBERRESTART", "ConventionVersion", "1.0"),
+                         CHOICES("title", MD_RESTART_TITLE, "application", "AMBER", "program", "deckhand",
+                                 "programVersion", "1", "Conventions", "AMBERRESTART", "ConventionVersion", "1.0"),
                          variables, COUNT_OF(variables), error);
 }
 

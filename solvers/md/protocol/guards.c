@@ -50,10 +50,12 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
                  response = damping * (is_chain ? pow(freedoms, 0.2) : 1);
     const double settling = 5 * damping + 6 * response, window = floor(fmin(steps / 2, steps - settling));
     if (window < SHORTEST_WINDOW * damping) {
-        if (scales_velocities(thermostat) && stage == md->stages && steps > 0 && twice_kinetic_energy(&md->atoms, &md->model) == 0) {
-            add_temperature_guard(md, stage, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
-                                  is_chain ? "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0"
- : "v_rescale cannot heat atoms that are at rest; set md.atoms.temperature above 0");
+        if (scales_velocities(thermostat) && stage == md->stages && steps > 0 &&
+            twice_kinetic_energy(&md->atoms, &md->model) == 0) {
+            add_temperature_guard(
+                md, stage, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
+                is_chain ? "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0"
+                         : "v_rescale cannot heat atoms that are at rest; set md.atoms.temperature above 0");
         }
         return;
     }

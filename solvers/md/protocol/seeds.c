@@ -98,7 +98,8 @@ static int64_t seed_of(const Checksum *history) {
 }
 
 static bool makes_noise(const MdStage *stage) {
-    return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->thermostat.kind == THERMOSTAT_V_RESCALE || stage->barostat.is_on;
+    return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->thermostat.kind == THERMOSTAT_V_RESCALE ||
+           stage->barostat.is_on;
 }
 
 // The atoms' seed enters apart from the stream too, so that it still counts in a copy of a resolved deck.

@@ -1,8 +1,8 @@
 // The protocol of a run: the deck's md.stages, or the md group itself as the only stage.
 #include "solvers/md/parts.h"
 
-#include "solvers/md/protocol/restraints.h"
 #include "kernels/md/piston.h"
+#include "solvers/md/protocol/restraints.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -24,7 +24,7 @@ const Key md_thermostat_keys[] = {
     {"end_temperature", KEY_REAL, .help = "Ramp the target to this, in a straight line.", .range = POSITIVE},
     {"ramp_steps", KEY_INTEGER, .help = "The steps that the ramp takes. The target then stays.",
      .derived = "the stage's steps", .range = BETWEEN(1, MD_MAX_STEPS)},
-    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", 
+    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.",
      .derived = "100 dt; 1 ps with constraints = \"h_bonds\"", .range = POSITIVE},
     {"interval", KEY_INTEGER,
      .help = "The steps between the actions of nose_hoover, v_rescale and the barostat. Langevin acts in every step.",
@@ -45,8 +45,8 @@ const Key md_thermostat_keys[] = {
 const Key md_barostat_keys[] = {
     {"pressure", KEY_REAL, .help = "The target: one value, or one for each of x, y and z.", .is_required = true,
      .least_items = 1, .most_items = 3},
-    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.", .derived = "1000 dt, and more if it is cold; 5 ps with constraints = \"h_bonds\"",
-     .range = POSITIVE},
+    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.",
+     .derived = "1000 dt, and more if it is cold; 5 ps with constraints = \"h_bonds\"", .range = POSITIVE},
     {"coupling", KEY_CHOICE,
      .help = "Whether the axes keep their proportions, each follows its own pressure, or only x and y keep theirs.",
      .derived = "isotropic for one pressure, per_axis for three",
@@ -147,8 +147,9 @@ static void check_damping(const Loader *loader, const Setting *group, const char
     const double least = STABLE_INTERVALS * interval * stage->dt;
     if (!group || setting_real(group, "damping") >= least) return;
     const Setting *damping = setting_find(group, "damping");
-    setting_fault(loader->faults, damping ? damping : group, "is a time, and %s needs at least %d dt (%g) to be stable%s",
-                  what, STABLE_INTERVALS * interval, least, interval > 1 ? " at this thermostat.interval" : "");
+    setting_fault(loader->faults, damping ? damping : group,
+                  "is a time, and %s needs at least %d dt (%g) to be stable%s", what, STABLE_INTERVALS * interval,
+                  least, interval > 1 ? " at this thermostat.interval" : "");
 }
 
 static bool is_biomolecular(const MdProblem *md) { return md->constrained == CONSTRAIN_H_BONDS; }

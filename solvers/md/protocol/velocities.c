@@ -68,8 +68,7 @@ static bool has_inherited_drift(const Setting *atoms_group, const MdProblem *md)
 
 static bool is_too_cold_to_scale(const MdProblem *md) {
     const Thermostat *thermostat = &md->model.thermostat;
-    return scales_velocities(thermostat) &&
-           thermal_energy_of(md) < NEARLY_AT_REST * thermostat->thermal_energy;
+    return scales_velocities(thermostat) && thermal_energy_of(md) < NEARLY_AT_REST * thermostat->thermal_energy;
 }
 
 // Langevin noise soon replaces whatever the atoms start with.

@@ -113,7 +113,8 @@ static void project_cluster(const Cluster *cluster, Atoms *atoms) {
     for (int sweep = 0; is_stretching && sweep < MAX_SWEEPS; sweep++) {
         is_stretching = false;
         for (int c = 0; c < cluster->side_count; c++) {
-            const int64_t tail = cluster->atoms[cluster_tail(cluster, c)], head = cluster->atoms[cluster_head(cluster, c)];
+            const int64_t tail = cluster->atoms[cluster_tail(cluster, c)],
+                          head = cluster->atoms[cluster_head(cluster, c)];
             double *from = atoms->velocity + 3 * tail, *to = atoms->velocity + 3 * head;
             const double rate = dot(sides[c], to) - dot(sides[c], from);
             const double share = mass_of(atoms, tail) / (mass_of(atoms, tail) + mass_of(atoms, head));

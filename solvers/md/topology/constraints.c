@@ -103,7 +103,8 @@ static bool list_clusters(Constrained constrained, const BondGraph *graph, Arena
     Cluster *clusters = ARENA_NEW(scratch, Cluster, atoms->count / 2 + 1);
     if (!arena_ok(scratch, error) || !add_waters(topology, atoms, cluster_of, clusters, error)) return false;
     FOR_EACH_INTERACTION(bond, &atoms->topology, BONDED_BOND) {
-        if (constrained == CONSTRAIN_H_BONDS && !add_hydrogen_bond(bond, graph, md, cluster_of, clusters, is_held, error))
+        if (constrained == CONSTRAIN_H_BONDS &&
+            !add_hydrogen_bond(bond, graph, md, cluster_of, clusters, is_held, error))
             return false;
     }
     Cluster *kept = ARENA_NEW(arena, Cluster, topology->cluster_count);
@@ -158,16 +159,19 @@ static bool load_waters(Setting *md_group, Constrained constrained, const BondGr
     if (constrained == CONSTRAIN_NONE) {
         if (group) return FAIL(error, "does not go with constraints = \"none\"; remove one");
         if (topology->water_count > 0 && has_steps(md_group))
-            return FAIL(error, "the topology's waters are rigid, and have no bonds to hold them together; set \"water\", "
-                               "or choose flexible ones with md.atoms.defines");
+            return FAIL(error,
+                        "the topology's waters are rigid, and have no bonds to hold them together; set \"water\", "
+                        "or choose flexible ones with md.atoms.defines");
         topology->water_count = 0;
         return true;
     }
     if (group && topology->water_count > 0) return FAIL(error, "the topology gives its own rigid waters; remove it");
-    if (!(group ? find_waters(group, graph, arena, md, is_held, error) : recognise_waters(graph, arena, md, is_held, error)))
+    if (!(group ? find_waters(group, graph, arena, md, is_held, error)
+                : recognise_waters(graph, arena, md, is_held, error)))
         return false;
     return constrained != CONSTRAIN_WATER || topology->water_count > 0 ||
-           FAIL(error, "no molecule is an oxygen with two hydrogens; name their types in md.rigid_water, or remove this");
+           FAIL(error,
+                "no molecule is an oxygen with two hydrogens; name their types in md.rigid_water, or remove this");
 }
 
 static void report_constraints(const Setting *setting, const MdProblem *md, double furthest_move) {

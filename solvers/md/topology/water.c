@@ -257,7 +257,8 @@ bool recognise_waters(const BondGraph *graph, Arena *arena, MdProblem *md, bool 
         for (int a = 0; a < 3; a++) is_held[water.atoms[a]] = is_new[water.atoms[a]] = true;
     }
     topology->waters = waters;
-    ok = ok && (topology->water_count == given || take_shape(find_water_terms(atoms, is_new), given > 0, topology, error));
+    ok = ok &&
+         (topology->water_count == given || take_shape(find_water_terms(atoms, is_new), given > 0, topology, error));
     arena_free(&scratch);
     return ok;
 }

@@ -4,7 +4,8 @@
 
 // A transform mixes a tile's values, so its rounding is relative to the largest that an output could be, and not to the
 // output's own terms. These are its roundings of that, besides those of the sum over channels.
-static const double transform_roundings[CONV_METHOD_COUNT] = {[CONV_WINOGRAD_2] = 32, [CONV_WINOGRAD_4] = 1024, [CONV_FFT] = 32};
+static const double transform_roundings[CONV_METHOD_COUNT] = {
+    [CONV_WINOGRAD_2] = 32, [CONV_WINOGRAD_4] = 1024, [CONV_FFT] = 32};
 
 // The largest magnitude in each channel of each image.
 static void find_peaks(const ArrayTask *task, int threads, double *peaks) {
@@ -12,7 +13,8 @@ static void find_peaks(const ArrayTask *task, int threads, double *peaks) {
     const int64_t values = area(layer->input);
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (int64_t plane = 0; plane < (int64_t)layer->images * layer->channels; plane++) {
-        for (int64_t k = 0; k < values; k++) peaks[plane] = fmax(peaks[plane], fabs(input_value(task, 0, plane * values + k)));
+        for (int64_t k = 0; k < values; k++)
+            peaks[plane] = fmax(peaks[plane], fabs(input_value(task, 0, plane * values + k)));
     }
 }
 
@@ -36,7 +38,8 @@ static Expected output_at(const ArrayTask *task, int method, const double *peaks
     }
     const double roundings = transform_roundings[method] + biased_roundings(2.0 * layer->channels);
     return (Expected){.value = sum.value,
-                      .tolerance = sum_tolerance(task, terms_per_output(layer), sum) + roundings * unit_roundoff(task) * largest_possible};
+                      .tolerance = sum_tolerance(task, terms_per_output(layer), sum) +
+                                   roundings * unit_roundoff(task) * largest_possible};
 }
 
 static bool outputs(const ArrayProblem *arrays, const Patch *patch, int threads, Expected *expected, Error *error) {
@@ -48,7 +51,8 @@ static bool outputs(const ArrayProblem *arrays, const Patch *patch, int threads,
     if (!arena_ok(&arena, error)) return false;
     if (is_transform(method)) find_peaks(arrays->task, threads, peaks);
 #pragma omp parallel for schedule(static) num_threads(threads) if (count > 1000)
-    for (int64_t k = 0; k < count; k++) expected[k] = output_at(arrays->task, method, peaks, patch ? patch->sites[k] : k);
+    for (int64_t k = 0; k < count; k++)
+        expected[k] = output_at(arrays->task, method, peaks, patch ? patch->sites[k] : k);
     arena_free(&arena);
     return true;
 }
@@ -57,4 +61,5 @@ static ReferenceLimits limits(const Problem *problem) {
     return sampled_limits(3e-9 * (double)terms_per_output(layer_of(((const ArrayProblem *)problem)->task)));
 }
 
-SAMPLED_REFERENCE(conv_layer_reference, (Formula){.elements = outputs}, .limits = limits, .choose_patch = sample_elements);
+SAMPLED_REFERENCE(conv_layer_reference, (Formula){.elements = outputs}, .limits = limits,
+                  .choose_patch = sample_elements);

@@ -23,6 +23,7 @@ static inline double biased_roundings(double terms) { return fmin(terms / 2, 32 
 static inline double sum_tolerance(const ArrayTask *task, int64_t terms, Sum sum) {
     const double count = (double)terms, random_roundings = 2 + fmin(count, 4 * sqrt(count));
     const double sides = task->is_double ? 2 : 1; // in double, the reference rounds as much
-    return sides * unit_roundoff(task) * (random_roundings * sum.magnitude + biased_roundings(count) * sum.largest_partial) +
+    return sides * unit_roundoff(task) *
+               (random_roundings * sum.magnitude + biased_roundings(count) * sum.largest_partial) +
            count * (task->is_double ? DBL_TRUE_MIN : FLT_TRUE_MIN);
 }

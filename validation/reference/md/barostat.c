@@ -27,7 +27,9 @@ static double coupled_sum(const Barostat *barostat, int axis, const double value
     return sum;
 }
 
-static double coupled_count(const Barostat *barostat, int axis) { return coupled_sum(barostat, axis, (double[]){1, 1, 1}); }
+static double coupled_count(const Barostat *barostat, int axis) {
+    return coupled_sum(barostat, axis, (double[]){1, 1, 1});
+}
 
 double stretch_time(const System *system, int64_t step) {
     if (!system->model.barostat.is_on) return 0;
@@ -106,7 +108,8 @@ static void find_next_edges(const System *system, double edges[TRIANGLE_SIZE]) {
     static const int axis_of[TRIANGLE_SIZE] = {[BOX_LX] = 0, [BOX_LY] = 1, [BOX_LZ] = 2,
                                                [BOX_XY] = 0, [BOX_XZ] = 0, [BOX_YZ] = 1};
     for (int k = 0; k < TRIANGLE_SIZE; k++)
-        edges[k] = system->model.box.edges[k] * exp(system->barostat.strain_rate[axis_of[k]] * stretch_time(system, system->step));
+        edges[k] = system->model.box.edges[k] *
+                   exp(system->barostat.strain_rate[axis_of[k]] * stretch_time(system, system->step));
 }
 
 bool check_next_box(const System *system, Error *error) {

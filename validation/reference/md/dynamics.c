@@ -35,8 +35,8 @@ static void remove_net_momentum(System *system) {
         const double drift =
             ((system->is_patch ? stored->momentum[axis] : (double)sum) + system->jitter.momentum) / mass;
         for (Particle *p = system->particles; p < system->particles + system->count; p++) {
- if (p->mass > 0) p->velocity[axis] -= drift;
-}
+            if (p->mass > 0) p->velocity[axis] -= drift;
+        }
         stored->stress[axis] -= mass * drift * drift;
         kinetic -= mass * drift * drift / 2;
     }
@@ -73,7 +73,8 @@ bool begin_stage(System *system, Error *error) {
 
 static void half_kick(System *system) {
     for (Particle *p = system->particles; p < system->particles + system->count; p++) {
-        for (int axis = 0; p->mass > 0 && axis < 3; axis++) p->velocity[axis] += p->force[axis] / p->mass * system->model.dt / 2;
+        for (int axis = 0; p->mass > 0 && axis < 3; axis++)
+            p->velocity[axis] += p->force[axis] / p->mass * system->model.dt / 2;
     }
 }
 

@@ -60,9 +60,11 @@ static void take_totals(System *system, const State *state) {
     if (!system->model.is_middle) return;
 
     // The temperature is all that tells the kinetic energy of the half steps.
-    double heat = state->observables[MD_TEMPERATURE] * md->units->boltzmann * system->model.thermostat.degrees_of_freedom / 2;
+    double heat =
+        state->observables[MD_TEMPERATURE] * md->units->boltzmann * system->model.thermostat.degrees_of_freedom / 2;
     if (md->stages[md_stage_at(md, state->step)].discounts_drift)
-        heat += dot(system->stored.momentum, system->stored.momentum) / (2 * md->total_mass * md->units->inertia_of_mass);
+        heat +=
+            dot(system->stored.momentum, system->stored.momentum) / (2 * md->total_mass * md->units->inertia_of_mass);
     system->stored.descent.push = (heat - state->observables[MD_KINETIC_ENERGY]) * 8 / square(system->model.dt);
 }
 

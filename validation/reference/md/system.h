@@ -163,7 +163,7 @@ typedef struct {
     LocalInteraction *interactions;
     double charge_squares, net_charge; // of all atoms
     double cluster_width;
-    double tail_energy, tail_virial;   // times the volume
+    double tail_energy, tail_virial; // times the volume
     Point *pairs_at_cutoff, screened_at_cutoff;
 
     int64_t step;
@@ -251,7 +251,7 @@ bool system_find_forces(System *system, Error *error);
 
 // bodies.c
 double body_velocity(const System *system, const Body *body, double velocity[3]); // of its centre; returns its mass
-void body_arms(const System *system, const Body *body, BodyVectors arms);        // from its centre to each atom
+void body_arms(const System *system, const Body *body, BodyVectors arms);         // from its centre to each atom
 void body_accelerations(const System *system, const Body *body, BodyVectors accelerations);
 void project_body(System *system, const Body *body); // takes from its velocities what would stretch a side
 void project_velocities(System *system);
@@ -264,8 +264,8 @@ bool begins_interval(const System *system, int64_t step);
 double interval_time(const System *system);
 void draw_normals(const System *system, int64_t atom_index, uint32_t use, double normal[3]);
 double langevin_spread(const System *system, const Particle *particle); // of a step's noise in velocity; 0 if none
-void stir_body(System *system, const Body *body); // by Langevin
-void apply_thermostat(System *system);            // but for Langevin in the middle scheme, which is part of the move
+void stir_body(System *system, const Body *body);                       // by Langevin
+void apply_thermostat(System *system); // but for Langevin in the middle scheme, which is part of the move
 
 // barostat.c
 double piston_mass(const System *system);

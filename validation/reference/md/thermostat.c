@@ -54,7 +54,8 @@ static double draw_gamma(const System *system, double shape) {
     for (uint32_t attempt = 1;; attempt++) {
         double u[4];
         const double x = draw_for_rescaling(system, attempt, u), v = pow(1 + x / (3 * sqrt(d)), 3);
-        if (v > 0 && log(u[2]) < x * x / 2 + d - d * v + d * log(v)) return d * v * (shape < 1 ? pow(u[3], 1 / shape) : 1);
+        if (v > 0 && log(u[2]) < x * x / 2 + d - d * v + d * log(v))
+            return d * v * (shape < 1 ? pow(u[3], 1 / shape) : 1);
     }
 }
 
@@ -95,13 +96,15 @@ static double body_kinetic_energy(const System *system, const Body *body) {
 }
 
 void stir_body(System *system, const Body *body) {
-    const double before = body_kinetic_energy(system, body), c = exp(-system->model.dt / system->model.thermostat.damping);
+    const double before = body_kinetic_energy(system, body),
+                 c = exp(-system->model.dt / system->model.thermostat.damping);
     for (int a = 0; a < body->count; a++) {
         Particle *particle = &system->particles[body->atoms[a]];
         const double spread = langevin_spread(system, particle);
         double normal[3];
         draw_normals(system, particle->atom_index, RANDOM_FOR_LANGEVIN, normal);
-        for (int axis = 0; axis < 3; axis++) particle->velocity[axis] = c * particle->velocity[axis] + spread * normal[axis];
+        for (int axis = 0; axis < 3; axis++)
+            particle->velocity[axis] = c * particle->velocity[axis] + spread * normal[axis];
     }
     project_body(system, body);
     system->thermostat.work += body_kinetic_energy(system, body) - before;
@@ -113,8 +116,8 @@ static void scale_velocities_of(System *system) {
                  whole = before + system->stored.kinetic_outside + system->jitter.kinetic;
     const double target = thermostat->degrees_of_freedom * thermal_energy_at(thermostat, system->step) / 2;
     const double hidden = fmin(hidden_kinetic_energy(system), MAX_HIDDEN_HEAT * target);
-    const double factor =
-        thermostat->kind == THERMOSTAT_NOSE_HOOVER ? advance_chain(system, whole, hidden) : rescale(system, whole, hidden);
+    const double factor = thermostat->kind == THERMOSTAT_NOSE_HOOVER ? advance_chain(system, whole, hidden)
+                                                                     : rescale(system, whole, hidden);
     for (Particle *p = system->particles; p < system->particles + system->count; p++) {
         for (int axis = 0; p->is_active && axis < 3; axis++) p->velocity[axis] *= factor;
     }

@@ -1,5 +1,5 @@
-// The particles, bodies and interactions of a system. A patch keeps the clusters and interactions whose atoms it has all
-// of.
+// The particles, bodies and interactions of a system. A patch keeps the clusters and interactions whose atoms it has
+// all of.
 #include "validation/reference/md/system.h"
 
 static bool find_places(const Patch *patch, const uint32_t *indices, int count, int64_t places[]) {

@@ -16,7 +16,9 @@ Descent descent_errors(const System *system) {
             const Particle *particle = &system->particles[body->atoms[a]];
             const AtomError *own = &judge->atoms[body->atoms[a]];
             const double turn = turn_of(body, 2 * own->position);
-            errors[a] = (own->force + (turn + judge->rounding.sum + judge->rounding.velocity) * length_of(particle->force)) / particle->mass;
+            errors[a] =
+                (own->force + (turn + judge->rounding.sum + judge->rounding.velocity) * length_of(particle->force)) /
+                particle->mass;
         }
         pool_over_body(system, body, errors);
         for (int a = 0; a < body->count; a++) {
@@ -50,7 +52,8 @@ static MotionErrors motion_errors(const System *system) {
             sum.momentum += particle->mass * error;
             if (body->count == 1) continue;
             const double arm = length_of(arms[a]), force = length_of(particle->force);
-            sum.virial += arm * own->force + force * (2 * own->position + arm * (judge->rounding.sum + judge->rounding.velocity));
+            sum.virial +=
+                arm * own->force + force * (2 * own->position + arm * (judge->rounding.sum + judge->rounding.velocity));
         }
     }
     const double scale = atoms_per_active(system);

@@ -57,7 +57,8 @@ static TotalsJitter steering_errors(const System *system, bool begins_stage) {
     const double target =
         model->thermostat.degrees_of_freedom * thermal_energy_at(&model->thermostat, system->step) / 2;
     const double kinetic = system_kinetic_energy(system) + system->stored.kinetic_outside;
-    return (TotalsJitter){.kinetic = errors.kinetic + errors.hidden_kinetic + system->judge->rounding.term * (kinetic + target),
+    return (TotalsJitter){.kinetic = errors.kinetic + errors.hidden_kinetic +
+                                     system->judge->rounding.term * (kinetic + target),
                           .stress = errors.stress[0] + system->judge->rounding.sum * outside_stress(system),
                           .momentum = errors.momentum[0] * system->md->units->inertia_of_mass};
 }

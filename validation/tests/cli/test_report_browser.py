@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import csv_rows
+from harness import csv_rows, long
 from reports import CLOSING_TAGS, HOSTILE, TINY, edit_summary, pretend_gpu, report, run_batch, swept, variant
 
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -88,6 +88,7 @@ def test_the_page_stands_alone_and_hostile_text_stays_text(tmp_path, browser):
     assert browser.get_log("browser") == []
 
 
+@long
 def test_two_thousand_jobs_can_be_sorted_filtered_and_opened(tmp_path, browser):
     out = run_batch(tmp_path, {"j0": TINY})
     edit_summary(out / "j0", plan=CLOSING_TAGS)

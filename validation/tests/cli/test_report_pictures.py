@@ -16,7 +16,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import started, wait_until
+from harness import long, started, wait_until
 from reports import TINY, chart_names, chart_rows, chart_words, edit_summary, page_of, report, run_batch, words
 
 QUIET = "speedup = { enabled = false; };"
@@ -191,7 +191,9 @@ def stuck_reader(driver):
     return None
 
 
-@pytest.mark.parametrize(("crashes", "why"), [(True, "the process that read it died"), (False, "made no progress")])
+@pytest.mark.parametrize(
+    ("crashes", "why"), [(True, "the process that read it died"), pytest.param(False, "made no progress", marks=long)]
+)
 def test_a_reader_that_crashes_or_hangs_costs_only_that_picture(tmp_path, crashes, why):
     out = run_batch(tmp_path, dict.fromkeys("abc", TINY))
     (out / "a/result.h5").unlink()

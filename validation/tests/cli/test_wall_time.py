@@ -31,7 +31,9 @@ def test_the_phases_add_up_to_the_wall_time(tmp_path, solver):
         deckhand("init", solver, tmp_path / "starter.cfg")
         deck = (tmp_path / "starter.cfg").read_text()
     start = time.monotonic()
-    job = run_job(tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.005}, "--threads=1", deck=deck, backend="auto")
+    job = run_job(
+        tmp_path, {"speedup.enabled": "true", "speedup.seconds": 0.005}, "--threads=1", deck=deck, backend="auto"
+    )
     summary = summary_of(job)
     check_phases(summary)
     assert 0 < summary["wall_seconds"] < time.monotonic() - start

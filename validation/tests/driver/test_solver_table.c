@@ -2,7 +2,6 @@
 // every step. This file's list of solvers takes the place of the program's.
 #include "validation/tests/support/support.h"
 
-#include "app/job/interrupt.h"
 #include "app/job/admission.h"
 #include "app/job/interrupt.h"
 #include "app/job/preload.h"

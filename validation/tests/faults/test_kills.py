@@ -9,7 +9,18 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import EVERY_PAUSE, PROGRAM, csv_rows, deckhand, run_arguments, run_job, started, summary_of, unbroken
+from harness import (
+    EVERY_PAUSE,
+    PROGRAM,
+    csv_rows,
+    deckhand,
+    long,
+    run_arguments,
+    run_job,
+    started,
+    summary_of,
+    unbroken,
+)
 from steppers import deck_of
 
 KILLER = Path(PROGRAM).parent / "validation/tests/libkiller.so"
@@ -39,7 +50,7 @@ def test_fifty_kills_at_random_moments_change_nothing(tmp_path, name, seed):
     assert resumed > 0
 
 
-@pytest.mark.parametrize("extends", [False, True])
+@pytest.mark.parametrize("extends", [pytest.param(False, marks=long), True])
 def test_a_kill_before_each_change_of_a_name_loses_no_result(tmp_path, extends):
     deck, start, job = deck_of("cosmo", 6), tmp_path / "start", tmp_path / "out/job"
     expected = unbroken(tmp_path, deck)

@@ -95,6 +95,9 @@ MATERIALS = {
     "fire": COPPER.replace("[3, 3, 4];", "[3, 3, 4]; box = [11, 11, 16];") + "minimise = { }; steps = 20; };",
     "chains": CHAINS,
     "water": 'precision = "mixed";' + WATER.replace("1e-3", "1e-5").replace("cutoff = 5", "cutoff = 7") + PISTON,
+    "water at every step": 'precision = "mixed";'
+    + WATER.replace("1e-3", "1e-5").replace("cutoff = 5", "cutoff = 7")
+    + PISTON.replace("thermostat = {", "thermostat = { interval = 1;"),
     "sample": PATCHES + WATER.replace("1e-3", "1e-5").replace("cutoff = 5", "cutoff = 7") + PISTON,
 }
 STATES = "/validation/states"
@@ -125,7 +128,8 @@ def materials(tmp_path_factory):
         ("chains", "/thermo/bond_energy", 1, 1e-7, "bond_energy"),
         # The RMS force on an atom is 20 kcal/mol/angstrom, and the mesh's error about 0.0002.
         ("water", FORCE, (1, 7, 0), 0.01, "force"),
-        ("water", f"{STATES}/20/barostat", 0, 1e-6, "barostat"),
+        ("water at every step", f"{STATES}/20/barostat", 0, 1e-6, "barostat"),
+        ("water", f"{STATES}/20/barostat", 0, 3e-6, "barostat"),  # one kick of the piston stands for ten steps
         ("water", POSITION, (1, 7, 0), 3e-4, "position"),
         ("water", "/thermo/coulomb_real_energy", 0, 1.5, "coulomb_real_energy"),
         ("water", "/thermo/coulomb_wave_energy", 0, 1, "coulomb_wave_energy"),

@@ -43,10 +43,23 @@ typedef struct {
 } MixtureMolecule;
 
 static const MixtureMolecule mixture_molecules[] = {
-    {3, 9, "ETH", {"C1", "H1", "H2", "H3", "C2", "H4", "H5", "O", "HO"},
-     {{1.17, -0.4, 0}, {2.12, 0.14, 0}, {1.13, -1.04, 0.88}, {1.13, -1.04, -0.88}, {0, 0.56, 0}, {0.04, 1.2, 0.89},
-      {0.04, 1.2, -0.89}, {-1.19, -0.22, 0}, {-1.95, 0.38, 0}}},
-    {2, 5, "MET", {"C", "H1", "H2", "H3", "H4"},
+    {3,
+     9,
+     "ETH",
+     {"C1", "H1", "H2", "H3", "C2", "H4", "H5", "O", "HO"},
+     {{1.17, -0.4, 0},
+      {2.12, 0.14, 0},
+      {1.13, -1.04, 0.88},
+      {1.13, -1.04, -0.88},
+      {0, 0.56, 0},
+      {0.04, 1.2, 0.89},
+      {0.04, 1.2, -0.89},
+      {-1.19, -0.22, 0},
+      {-1.95, 0.38, 0}}},
+    {2,
+     5,
+     "MET",
+     {"C", "H1", "H2", "H3", "H4"},
      {{0, 0, 0}, {0.63, 0.63, 0.63}, {-0.63, -0.63, 0.63}, {-0.63, 0.63, -0.63}, {0.63, -0.63, -0.63}}},
     {14, 4, "SOL", {"OW", "HW1", "HW2", "MW"}, {{0, 0, 0}, {0.76, 0.59, 0}, {-0.76, 0.59, 0}, {0, 0.15, 0}}},
     {6, 3, "WAT", {"OW", "HW1", "HW2"}, {{0, 0, 0}, {0.76, 0.59, 0}, {-0.76, 0.59, 0}}},
@@ -56,7 +69,8 @@ static const MixtureMolecule mixture_molecules[] = {
 // `spacing` is in angstroms. Under about 4.2 the molecules have close contacts.
 static inline void write_mixture(double spacing) {
     write_text("mixture.top", "%s", mixture_topology);
-    const double edge = MIXTURE_CELLS * spacing / 10, e[TRIANGLE_SIZE] = {edge, edge, edge, edge / 9, -edge / 12, edge / 15};
+    const double edge = MIXTURE_CELLS * spacing / 10,
+                 e[TRIANGLE_SIZE] = {edge, edge, edge, edge / 9, -edge / 12, edge / 15};
     FILE *file = fopen("mixture.gro", "w");
     require(file, "cannot write mixture.gro");
     fprintf(file, "mixture\n%d\n", MIXTURE_ATOM_COUNT);
@@ -65,16 +79,19 @@ static inline void write_mixture(double spacing) {
     for (const MixtureMolecule *own = mixture_molecules; own < mixture_molecules + COUNT_OF(mixture_molecules); own++) {
         for (int copy = 0; copy < own->copies; copy++, molecule++) {
             const int site = molecule * 13 % 27, cell[3] = {site % 3 - 1, site / 3 % 3 - 1, site / 9 - 1};
-            const double fraction[3] = {cell[0] / 3.0, cell[1] / 3.0, cell[2] / 3.0}, centre[3] = TRIANGLE_TIMES(e, fraction);
+            const double fraction[3] = {cell[0] / 3.0, cell[1] / 3.0, cell[2] / 3.0},
+                         centre[3] = TRIANGLE_TIMES(e, fraction);
             const double turn = 2 * M_PI * next_uniform(&random), lean = 2 * M_PI * next_uniform(&random);
             for (int k = 0; k < own->count; k++) {
                 const double *x = own->places[k], y = x[0] * sin(turn) + x[1] * cos(turn);
                 fprintf(file, "%5d%-5s%5s%5d%8.3f%8.3f%8.3f\n", molecule + 1, own->residue, own->names[k], ++atom,
                         centre[0] + (x[0] * cos(turn) - x[1] * sin(turn)) / 10,
-                        centre[1] + (y * cos(lean) - x[2] * sin(lean)) / 10, centre[2] + (y * sin(lean) + x[2] * cos(lean)) / 10);
+                        centre[1] + (y * cos(lean) - x[2] * sin(lean)) / 10,
+                        centre[2] + (y * sin(lean) + x[2] * cos(lean)) / 10);
             }
         }
     }
-    fprintf(file, "%.5f %.5f %.5f 0 0 %.5f 0 %.5f %.5f\n", e[BOX_LX], e[BOX_LY], e[BOX_LZ], e[BOX_XY], e[BOX_XZ], e[BOX_YZ]);
+    fprintf(file, "%.5f %.5f %.5f 0 0 %.5f 0 %.5f %.5f\n", e[BOX_LX], e[BOX_LY], e[BOX_LZ], e[BOX_XY], e[BOX_XZ],
+            e[BOX_YZ]);
     assert_int_equal(fclose(file), 0);
 }

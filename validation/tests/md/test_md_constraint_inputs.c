@@ -7,9 +7,10 @@
 
 // A carbon with five hydrogens about it, of which `bonds` says what is bonded.
 #define CARBON(count, bonds)                                                                                           \
-    "t\n6 atoms\n2 atom types\n" count " bonds\n1 bond types\n" BOX "\nMasses\n\n1 12\n2 1\n\nPair Coeffs\n\n1 0.1 1\n"  \
-    "2 0 0\n\nAtoms # bond\n\n1 1 1 5 5 5\n2 1 2 6 5 5\n3 1 2 4 5 5\n4 1 2 5 6 5\n5 1 2 5 4 5\n6 1 2 5 5 8\n\nBonds\n\n" \
-    bonds "\nBond Coeffs\n\n1 340 1.09\n"
+    "t\n6 atoms\n2 atom types\n" count " bonds\n1 bond types\n" BOX                                                    \
+    "\nMasses\n\n1 12\n2 1\n\nPair Coeffs\n\n1 0.1 1\n"                                                                \
+    "2 0 0\n\nAtoms # bond\n\n1 1 1 5 5 5\n2 1 2 6 5 5\n3 1 2 4 5 5\n4 1 2 5 6 5\n5 1 2 5 4 5\n6 1 2 5 5 "             \
+    "8\n\nBonds\n\n" bonds "\nBond Coeffs\n\n1 340 1.09\n"
 #define FOUR_BONDS "1 1 1 2\n2 1 3 1\n3 1 1 4\n4 1 1 5\n"
 #define REAL "units = \"real\"; pair = { cutoff = 4; }; "
 #define H_BONDS REAL "constraints = \"h_bonds\";"
@@ -67,7 +68,8 @@ static void a_start_gets_its_lengths_and_its_temperature(void **state) {
     assert_int_equal(topology->cluster_count, 4 * (3 * 3 + 2 + 20));
     FOR_EACH_CLUSTER(cluster, topology) {
         for (int c = 0; c < cluster->side_count; c++) {
-            require_near(distance(&md->atoms, cluster->atoms[cluster_tail(cluster, c)], cluster->atoms[cluster_head(cluster, c)]),
+            require_near(distance(&md->atoms, cluster->atoms[cluster_tail(cluster, c)],
+                                  cluster->atoms[cluster_head(cluster, c)]),
                          cluster->lengths[c], 1e-13);
         }
         if (cluster->has_site) require_near(distance(&md->atoms, cluster->atoms[0], cluster->atoms[3]), 0.15, 1e-4);
@@ -81,7 +83,8 @@ static void a_start_gets_its_lengths_and_its_temperature(void **state) {
 static void a_data_file_has_its_waters_and_hydrogens_found_by_mass(void **state) {
     (void)state;
     Job job;
-    const Topology *topology = &loaded(&job, WATERS WATER_COEFFS, "", WATER_KEYS "constraints = \"water\";")->model.topology;
+    const Topology *topology =
+        &loaded(&job, WATERS WATER_COEFFS, "", WATER_KEYS "constraints = \"water\";")->model.topology;
     assert_true(topology->water_count == 2 && topology->bonded[BONDED_ANGLE].count == 0);
     require_near(topology->water_angle, 109.47 * M_PI / 180, 1e-15);
     job_free(&job);
@@ -106,7 +109,8 @@ static void wrong_constraints_are_refused(void **state) {
         {"constraints = \"none\";" NPT, "the topology's waters are rigid"},
         {"steps = 9; thermostat = { temperature = 300; interval = 50; }; barostat = { pressure = 1; damping = 400; };",
          "a barostat needs at least 250 dt (500) to be stable at this thermostat.interval"},
-        {"steps = 9; thermostat = { temperature = 300; }; barostat = { pressure = [1, 2, 1]; coupling = \"semi_isotropic\"; };",
+        {"steps = 9; thermostat = { temperature = 300; }; barostat = { pressure = [1, 2, 1]; coupling = "
+         "\"semi_isotropic\"; };",
          "cannot have different pressures"},
     };
     write_mixture(4.8);

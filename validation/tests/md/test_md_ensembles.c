@@ -113,7 +113,8 @@ static Blocks sample_volume(double pressure, int samples) {
     Job job;
     load_md(&job, (Mode){"mixed", "tree"}, "",
             "atoms = { lattice = \"fcc\"; cells = [4, 4, 4]; density = 0.75; temperature = 3; }; steps = 1; pair = { "
-            "force_shift = true; }; thermostat = { style = \"v_rescale\"; temperature = 1.5; }; barostat = { pressure = %g; };",
+            "force_shift = true; }; thermostat = { style = \"v_rescale\"; temperature = 1.5; }; barostat = { pressure "
+            "= %g; };",
             pressure);
     assert_int_equal(((const MdProblem *)job.problem)->model.thermostat.interval, 10);
     return sample_blocks(&job, MD_VOLUME, 5000, samples, 47, 1);

@@ -20,7 +20,8 @@ static const char *const protocols[] = {
 
 static void load_mixture(Job *job, Mode mode, double accuracy, const char *rest, const char *protocol) {
     write_mixture(4.8);
-    load_md(job, mode, rest, MIXTURE_ATOMS "pair = { cutoff = 5.0; }; coulomb = { accuracy = %g; }; %s", WARM, accuracy, protocol);
+    load_md(job, mode, rest, MIXTURE_ATOMS "pair = { cutoff = 5.0; }; coulomb = { accuracy = %g; }; %s", WARM, accuracy,
+            protocol);
 }
 
 static void every_protocol_validates(void **state) {
@@ -63,11 +64,13 @@ static void lone_atoms_validate_and_repeat_at_any_interval(void **state) {
     for (int k = 0; k < (test_machine.backend == BACKEND_GPU ? 45 : 10); k++) {
         const Mode mode = modes[k / 3 % count];
         Job job;
-        load_md(&job, mode, k % 4 ? "output = { every = 8; };" : "output = { every = 7; }; validate = { mode = \"patches\"; };",
-                "atoms = { lattice = \"fcc\"; cells = [3, 3, 4]; density = 0.8; temperature = 2; }; steps = 32; pair = { "
-                "cutoff = 2; }; thermostat = { style = \"%s\"; temperature = 1; interval = %d; }; %s %s",
-                styles[k % 3], intervals[k % 5], k % 2 ? "barostat = { pressure = 1; };" : "",
-                k % 7 < 3 ? "integrator = \"middle\";" : "");
+        load_md(
+            &job, mode,
+            k % 4 ? "output = { every = 8; };" : "output = { every = 7; }; validate = { mode = \"patches\"; };",
+            "atoms = { lattice = \"fcc\"; cells = [3, 3, 4]; density = 0.8; temperature = 2; }; steps = 32; pair = { "
+            "cutoff = 2; }; thermostat = { style = \"%s\"; temperature = 1; interval = %d; }; %s %s",
+            styles[k % 3], intervals[k % 5], k % 2 ? "barostat = { pressure = 1; };" : "",
+            k % 7 < 3 ? "integrator = \"middle\";" : "");
         const Path what = format_path("case %d, %s %s", k, mode.precision, mode.reduction);
         (void)require_valid(&job, what.text);
         if (mode.is_deterministic) require_same_bits(&job, what.text);
@@ -82,7 +85,8 @@ static void require_cluster_holds(const Cluster *cluster, const Atoms *now, doub
     for (int c = 0; c < cluster->side_count; c++) {
         const int64_t tail = cluster->atoms[cluster_tail(cluster, c)], head = cluster->atoms[cluster_head(cluster, c)];
         require_near(nearest_image(now, tail, head, sides[c], NULL), cluster->lengths[c], tolerance);
-        for (int axis = 0; axis < 3; axis++) parting[axis] = now->velocity[3 * head + axis] - now->velocity[3 * tail + axis];
+        for (int axis = 0; axis < 3; axis++)
+            parting[axis] = now->velocity[3 * head + axis] - now->velocity[3 * tail + axis];
         require_near(dot(parting, sides[c]), 0, 0.1 * tolerance); // speeds are some 0.02 angstroms a femtosecond
     }
     if (!cluster->has_site) return;
@@ -108,7 +112,8 @@ static void constraints_hold_and_sites_follow(void **state) {
         now.velocity = read_run(run, &job, MD_VELOCITY);
         const double *e = read_run(run, &job, MD_BOX_EDGES);
         memcpy(now.box.edges, (double[]){e[0], e[4], e[8], e[3], e[6], e[7]}, sizeof now.box.edges);
-        FOR_EACH_CLUSTER(cluster, &md->model.topology) require_cluster_holds(cluster, &now, modes[m].is_double ? 1e-13 : 5e-7);
+        FOR_EACH_CLUSTER(cluster, &md->model.topology)
+            require_cluster_holds(cluster, &now, modes[m].is_double ? 1e-13 : 5e-7);
         if (m % 2 == 0) { // x and y keep their proportions, and z does not
             const double *start = md->atoms.box.edges;
             require_near(e[0] / start[BOX_LX], e[4] / start[BOX_LY], 1e-13);
@@ -119,7 +124,17 @@ static void constraints_hold_and_sites_follow(void **state) {
     }
 }
 
-enum { NO_FAULT, LONGER_BOND, SHIFTED_SITE, HEAVIER_HYDROGEN, WHOLE_STEPS, OTHER_SEED, OTHER_INTERVAL, FREE_AXES, FAULT_COUNT };
+enum {
+    NO_FAULT,
+    LONGER_BOND,
+    SHIFTED_SITE,
+    HEAVIER_HYDROGEN,
+    WHOLE_STEPS,
+    OTHER_SEED,
+    OTHER_INTERVAL,
+    FREE_AXES,
+    FAULT_COUNT
+};
 
 static void plant_fault(int fault, MdProblem *md) {
     Cluster *clusters = (Cluster *)md->model.topology.clusters, *star = &clusters[md->model.topology.cluster_count - 1];
@@ -165,7 +180,8 @@ static void a_fault_in_any_part_of_the_step_is_caught(void **state) {
             load_mixture(&wrong, mode, 1e-6, "", protocols[protocol]);
             plant_fault(fault, (MdProblem *)wrong.problem);
             const double used = judge_run(&right, judge, start_run(&wrong, 1));
-            require(fault == NO_FAULT ? used < 1 : used > 1, "protocol %d, fault %d: %g of the tolerance", protocol, fault, used);
+            require(fault == NO_FAULT ? used < 1 : used > 1, "protocol %d, fault %d: %g of the tolerance", protocol,
+                    fault, used);
             job_free(&wrong);
         }
         reference->stepper.destroy(judge);
@@ -179,9 +195,11 @@ static void a_start_with_close_contacts_reaches_production(void **state) {
     write_mixture(2.9);
     Job job;
     load_md(&job, (Mode){"mixed", "tree"}, "validate = { mode = \"windows\"; windows = 0; };",
-            MIXTURE_ATOMS "pair = { cutoff = 4.0; }; hydrogen_mass = 3.024; stages = ({ steps = 400; minimise = { }; }, "
-                          "{ steps = 400; thermostat = { style = \"langevin\"; temperature = 100; end_temperature = 300; }; }, "
-                          "{ steps = 400; thermostat = { " WARM "}; barostat = { pressure = 1; }; });", "");
+            MIXTURE_ATOMS
+            "pair = { cutoff = 4.0; }; hydrogen_mass = 3.024; stages = ({ steps = 400; minimise = { }; }, "
+            "{ steps = 400; thermostat = { style = \"langevin\"; temperature = 100; end_temperature = 300; }; }, "
+            "{ steps = 400; thermostat = { " WARM "}; barostat = { pressure = 1; }; });",
+            "");
     const Run run = start_run(&job, 1);
     double values[MAX_OBSERVABLES];
     observe_run(run, values);

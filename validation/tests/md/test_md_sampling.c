@@ -1,6 +1,6 @@
-// Thermostats and the barostat on a gas of molecules that do not meet, whose distributions are known exactly. Each is an
-// ethane: two constrained methyls and a spring, which turns through 1.2 radians in a step of 4 fs. test_md_ensembles.c
-// has real liquids, and takes far longer.
+// Thermostats and the barostat on a gas of molecules that do not meet, whose distributions are known exactly. Each is
+// an ethane: two constrained methyls and a spring, which turns through 1.2 radians in a step of 4 fs.
+// test_md_ensembles.c has real liquids, and takes far longer.
 #include "validation/tests/support/support.h"
 
 #include "solvers/md/md.h"
@@ -15,17 +15,21 @@ enum { FREEDOMS = MOLECULES * (3 * 8 - 6) - 3 };
 static void write_gas(void) {
     FILE *file = fopen("gas.data", "w");
     require(file, "cannot write gas.data");
-    fprintf(file, "gas\n%d atoms\n%d bonds\n2 atom types\n2 bond types\n0 27 xlo xhi\n0 27 ylo yhi\n0 27 zlo zhi\n\n"
-                  "Masses\n\n1 12.011\n2 1.008\n\nAtoms # molecular\n\n", 8 * MOLECULES, 7 * MOLECULES);
+    fprintf(file,
+            "gas\n%d atoms\n%d bonds\n2 atom types\n2 bond types\n0 27 xlo xhi\n0 27 ylo yhi\n0 27 zlo zhi\n\n"
+            "Masses\n\n1 12.011\n2 1.008\n\nAtoms # molecular\n\n",
+            8 * MOLECULES, 7 * MOLECULES);
     for (int i = 0; i < 8 * MOLECULES; i++) {
         const int molecule = i / 8, k = i % 4;
         const double side = i % 8 < 4 ? -1 : 1, arm = k == 0 ? 0 : 1.03;
-        fprintf(file, "%d %d %d %g %g %g\n", i + 1, molecule + 1, k == 0 ? 1 : 2, 6 * molecule + side * (k == 0 ? 0.765 : 1.12),
-                5 * molecule + arm * cos(2.094 * k), 3 * molecule + arm * sin(2.094 * k));
+        fprintf(file, "%d %d %d %g %g %g\n", i + 1, molecule + 1, k == 0 ? 1 : 2,
+                6 * molecule + side * (k == 0 ? 0.765 : 1.12), 5 * molecule + arm * cos(2.094 * k),
+                3 * molecule + arm * sin(2.094 * k));
     }
     fputs("\nBonds\n\n", file);
     for (int i = 0, bond = 0; i < 8 * MOLECULES; i++) {
-        if (i % 8 > 0) fprintf(file, "%d %d %d %d\n", ++bond, i % 4 == 0 ? 1 : 2, 1 + (i % 4 == 0 ? i - 4 : i - i % 4), i + 1);
+        if (i % 8 > 0)
+            fprintf(file, "%d %d %d %d\n", ++bond, i % 4 == 0 ? 1 : 2, 1 + (i % 4 == 0 ? i - 4 : i - i % 4), i + 1);
     }
     assert_int_equal(fclose(file), 0);
 }
@@ -40,11 +44,15 @@ static const Blocks *sample_gas(const char *protocol, int samples, int stride) {
     blocks = (Blocks){0};
     write_gas();
     Job job;
-    load_md(&job, (Mode){"mixed", "tree"}, "",
-            "units = \"real\"; atoms = { file = \"gas.data\"; temperature = 300; }; constraints = \"h_bonds\"; steps = 1; "
-            "hydrogen_mass = 3.024; pair = { cutoff = 0.5; coefficients = ({ types = [1, 1]; epsilon = 1e-30; sigma = 0.1; }, "
-            "{ types = [2, 2]; epsilon = 0; sigma = 0.1; }); }; skin = 3; bond = { special = [1.0, 1.0, 1.0]; coefficients = ("
-            "{ type = 1; k = 310; r0 = 1.53; }, { type = 2; k = 340; r0 = 1.09; }); }; %s", protocol);
+    load_md(
+        &job, (Mode){"mixed", "tree"}, "",
+        "units = \"real\"; atoms = { file = \"gas.data\"; temperature = 300; }; constraints = \"h_bonds\"; steps = 1; "
+        "hydrogen_mass = 3.024; pair = { cutoff = 0.5; coefficients = ({ types = [1, 1]; epsilon = 1e-30; sigma = 0.1; "
+        "}, "
+        "{ types = [2, 2]; epsilon = 0; sigma = 0.1; }); }; skin = 3; bond = { special = [1.0, 1.0, 1.0]; coefficients "
+        "= ("
+        "{ type = 1; k = 310; r0 = 1.53; }, { type = 2; k = 340; r0 = 1.09; }); }; %s",
+        protocol);
     const int *places = ((const MdProblem *)job.problem)->place_of_observable;
     const Run run = start_run(&job, 1);
     for (int sample = 0; sample < BLOCKS * samples; sample++) {
@@ -89,7 +97,8 @@ static void each_thermostat_gives_the_canonical_kinetic_energy(void **state) {
     static const char *const styles[] = {"v_rescale", "nose_hoover", "langevin"};
     for (int k = 0; k < COUNT_OF(styles); k++) {
         printf("%s\n", styles[k]);
-        const Path protocol = format_path("dt = 0.5; thermostat = { style = \"%s\"; temperature = 300; damping = 25; };", styles[k]);
+        const Path protocol =
+            format_path("dt = 0.5; thermostat = { style = \"%s\"; temperature = 300; damping = 25; };", styles[k]);
         require_gamma(sample_gas(protocol.text, 80, 33), MD_TEMPERATURE, FREEDOMS / 2.0, 600.0 / FREEDOMS, 0.009);
     }
 }
@@ -97,7 +106,8 @@ static void each_thermostat_gives_the_canonical_kinetic_energy(void **state) {
 // At a whole step, the temperature would be 2% low, and with Langevin's noise there the springs' energy 56% high.
 static void the_middle_scheme_samples_stiff_springs_at_4_fs(void **state) {
     (void)state;
-    const Blocks *blocks = sample_gas("dt = 4; thermostat = { style = \"langevin\"; temperature = 300; damping = 50; };", 300, 11);
+    const Blocks *blocks =
+        sample_gas("dt = 4; thermostat = { style = \"langevin\"; temperature = 300; damping = 50; };", 300, 11);
     require_gamma(blocks, MD_TEMPERATURE, FREEDOMS / 2.0, 600.0 / FREEDOMS, 0.0045);
     require_gamma(blocks, MD_BONDED_ENERGY + BONDED_BOND, MOLECULES / 2.0, THERMAL_ENERGY, 0.02);
 }
@@ -108,8 +118,10 @@ static void the_barostat_gives_the_isobaric_volume(void **state) {
     (void)state;
     static const char *const couplings[] = {"", "coupling = \"semi_isotropic\"; axes = [\"x\", \"y\"];"};
     for (int k = 0; k < COUNT_OF(couplings); k++) {
-        const Path protocol = format_path("dt = 4; thermostat = { style = \"langevin\"; temperature = 300; damping = 200; interval = "
-                                          "%d; }; barostat = { pressure = %g; damping = 1000; %s };", 3 + k, PRESSURE, couplings[k]);
+        const Path protocol =
+            format_path("dt = 4; thermostat = { style = \"langevin\"; temperature = 300; damping = 200; interval = "
+                        "%d; }; barostat = { pressure = %g; damping = 1000; %s };",
+                        3 + k, PRESSURE, couplings[k]);
         require_gamma(sample_gas(protocol.text, 40, 200), MD_VOLUME, MOLECULES + 1, IDEAL_VOLUME, 0.05);
     }
 }

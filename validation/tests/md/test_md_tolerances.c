@@ -133,9 +133,9 @@ static Path draw_stage(uint64_t *random, const Substance *substance, int steps) 
     static const char *const couplings[] = {"isotropic", "per_axis", "semi_isotropic"};
     const Path thermostat = format_path("thermostat = { style = \"%s\"; temperature = %g; damping = %g; };",
                                         styles[one_of(random, 3)], substance->temperature, damping);
-    const Path barostat = format_path("barostat = { pressure = [%.1f]; damping = %g; coupling = \"%s\"; };", substance->pressure,
-                                      2000 * substance->dt / sqrt(fmin(1, substance->temperature)),
-                                      couplings[one_of(random, 3)]);
+    const Path barostat =
+        format_path("barostat = { pressure = [%.1f]; damping = %g; coupling = \"%s\"; };", substance->pressure,
+                    2000 * substance->dt / sqrt(fmin(1, substance->temperature)), couplings[one_of(random, 3)]);
     const Path restart = format_path("temperature = %g;", substance->temperature / 2);
     return format_path("{ steps = %d; %s %s %s }", steps, kind > 1 ? thermostat.text : "",
                        kind > 3 ? barostat.text : "", one_of(random, 4) == 0 ? restart.text : "");

@@ -1,8 +1,9 @@
 """A shipped study whose published figure needs no GPU."""
 
-from harness import ROOT, assessed, deckhand
+from harness import ROOT, assessed, deckhand, long
 
 
+@long
 def test_fans_plain_loop_is_reproduced_on_any_machine(tmp_path):
     deckhand("reproduce", "fan-sum", "--quick", "-o", tmp_path / "out", "--backend=cpu", cwd=ROOT)
     study, figures = assessed(tmp_path)

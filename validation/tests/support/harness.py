@@ -14,6 +14,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAM = os.environ.get("DECKHAND", str(ROOT / "build" / "deckhand"))
@@ -31,6 +32,8 @@ md = {
   steps = 60;
 };
 """
+
+long = pytest.mark.skipif(not os.environ.get("DECKHAND_EXHAUSTIVE"), reason="it is slow, and left to .ci/release")
 
 
 def deckhand(*arguments, status=0, hide_gpu=False, **options):

@@ -107,7 +107,8 @@ static bool read_rest(LineReader *reader, Arena *scratch, Atoms *atoms, Error *e
 
 static bool read_restart(LineReader *reader, Arena *arena, Arena *scratch, Atoms *atoms, Error *error) {
     int64_t count = 0, found = 0;
-    if (!read_header(reader, &count, &atoms->is_own_output, error) || !atoms_allocate(atoms, (double)count, arena, error) ||
+    if (!read_header(reader, &count, &atoms->is_own_output, error) ||
+        !atoms_allocate(atoms, (double)count, arena, error) ||
         !read_block(reader, 3 * count, "a coordinate", atoms->position, &found, error))
         return false;
     if (found == 3 * count) return read_rest(reader, scratch, atoms, error);
