@@ -41,14 +41,15 @@ def price_of(total: Any) -> Any:
 def cupy_forms() -> tuple[str, dict[str, Form]]:
     import cupy
 
-    @cupy.fuse()
     def stretch(log_price: Any, total: Any, *normals: Any) -> Any:
         return advance(cupy.exp, log_price, total, normals)
+
+    fused = cupy.fuse()(stretch)
 
     def price(random: Any) -> float:
         log_price, total = cupy.zeros((2, PATHS), "f4")
         for _ in range(STEPS // STRETCH):
-            log_price, total = stretch(log_price, total, *random.standard_normal((STRETCH, PATHS), "f4"))
+            log_price, total = fused(log_price, total, *random.standard_normal((STRETCH, PATHS), "f4"))
         return float(price_of(total))
 
     random = cupy.random.RandomState(1, cupy.cuda.curand.CURAND_RNG_PSEUDO_PHILOX4_32_10)
@@ -71,14 +72,15 @@ def pytorch_forms() -> tuple[str, dict[str, Form]]:
 def compiled_pytorch_forms() -> tuple[str, dict[str, Form]]:
     import torch
 
-    @torch.compile
     def stretch(log_price: Any, total: Any) -> Any:
         return advance(torch.exp, log_price, total, [torch.randn_like(total) for _ in range(STRETCH)])
+
+    compiled = torch.compile(stretch)
 
     def price() -> float:
         log_price, total = torch.zeros(PATHS, device="cuda"), torch.zeros(PATHS, device="cuda")
         for _ in range(STEPS // STRETCH):
-            log_price, total = stretch(log_price, total)
+            log_price, total = compiled(log_price, total)
         return float(price_of(total))
 
     return torch.__version__, {"compiled": price}
@@ -90,16 +92,17 @@ def jax_forms() -> tuple[str, dict[str, Form]]:
     import jax.numpy as jnp
 
     def stretch(state: Any, keys: Any) -> Any:
-        return advance(jnp.exp, *state, [jax.random.normal(key, (PATHS,)) for key in keys]), None
+        return advance(jnp.exp, state[0], state[1], [jax.random.normal(key, (PATHS,)) for key in keys]), None
 
-    @jax.jit
     def price(key: Any) -> Any:
         keys = jax.random.split(key, (STEPS // STRETCH, STRETCH))
         return price_of(jax.lax.scan(stretch, (jnp.zeros(PATHS), jnp.zeros(PATHS)), keys)[0][1])
 
+    compiled = jax.jit(price)
+
     def form(generator: str) -> Form:
         key = jax.random.key(1, impl=generator)
-        return lambda: float(price(key))
+        return lambda: float(compiled(key))
 
     return jax.__version__, {generator: form(generator) for generator in ("threefry2x32", "rbg")}
 
