@@ -39,7 +39,7 @@ static void a_checksum_of_many_elements_is_that_of_one_at_a_time(void **state) {
     static uint8_t bytes[BYTES];
     uint64_t random = 5;
     for (int is_full = 0; is_full < 2; is_full++) {
-        for (int k = 0; k < BYTES; k++) bytes[k] = is_full ? 255 : (uint8_t)(256 * next_uniform(&random));
+        for (int k = 0; k < BYTES; k++) bytes[k] = (uint8_t)(is_full ? 255 : 256 * next_uniform(&random));
         for (size_t size = 4; size <= 8; size += 4) {
             Checksum together = {{0}}, singly = {{0}};
             checksum_add(&together, bytes, BYTES / (int64_t)size, size);
