@@ -10,6 +10,7 @@ static const char wild_write[] = ".version 6.3\n.target sm_75\n.address_size 64\
                                  ".visible .entry wild() { .reg .u64 at; mov.u64 at, 8; st.global.u64 [at], at; ret; }";
 
 static void find_call(const char *name, void *function) {
+    // NOLINTNEXTLINE(bugprone-signal-handler): the process is about to be spoiled in any case
     void *symbol = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
     if (!symbol) abort();
     memcpy(function, (const void *)&symbol, sizeof symbol);
