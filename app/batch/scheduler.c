@@ -153,11 +153,16 @@ static void refuse_circles(const Pool *pool) {
     }
 }
 
+// Whether the jobs' sizes decide how many run at once on a device.
+static bool shares_by_size(const Pool *pool) {
+    const BatchHardware *hardware = pool->workers->hardware;
+    return pool->batch->options->jobs == 0 && hardware->has_shared_workers && hardware->can_overlap_jobs;
+}
+
 // How many jobs are likely to run at once beside the one at the head of the queue, itself included.
 static int expect_company(const Pool *pool, Occupant job, int device) {
     const BatchHardware *hardware = pool->workers->hardware;
-    if (pool->batch->options->jobs > 0 || !hardware->has_shared_workers || !hardware->can_overlap_jobs)
-        return pool->width;
+    if (!shares_by_size(pool)) return pool->width;
     const int fitting = (int)(1 / hardware_load(hardware, device, job.device_bytes) + 1e-9);
     const int most = pool->width * (job.most_together > 0 && job.most_together < fitting ? job.most_together : fitting);
     int count = pool->running;
@@ -167,11 +172,8 @@ static int expect_company(const Pool *pool, Occupant job, int device) {
 
 // A job has the screen to itself unless another may run beside it, if only to be validated.
 static bool shares_screen(const Pool *pool, Occupant job) {
-    const BatchHardware *hardware = pool->workers->hardware;
     if (pool->width > 1 || pool->running > 0) return true;
-    if (pool->batch->options->jobs > 0 || !hardware->has_shared_workers || !hardware->can_overlap_jobs ||
-        job.most_together == 1)
-        return false;
+    if (!shares_by_size(pool) || job.most_together == 1) return false;
     for (int64_t k = pool->next + 1; k < pool->queued; k++) {
         if (is_ready(pool, pool->queue[k])) return occupant_of(pool, pool->queue[k]).most_together != 1;
     }
