@@ -52,7 +52,8 @@ static double shape_fields(const GridPlan *plan, bool is_on_gpu, Arena *arena, S
     for (int k = 0; k < plan->field_count; k++) context->fields[k] = shape_in_slab(plan, k, context->slab);
     if (plan->shape_scratch) plan->shape_scratch(context, is_on_gpu);
     double bytes = 0;
-    for (int k = 0; k < plan->field_count; k++) bytes += (double)field_bytes(&context->fields[k]);
+    for (int k = 0; k < plan->field_count; k++)
+        bytes += (double)(field_bytes(&context->fields[k]) + 2 * plan->fields[k].margin_bytes);
     return bytes;
 }
 
@@ -73,8 +74,10 @@ bool undivided_bytes(const GridPlan *plan, const void *constants, bool is_on_gpu
 
 static bool allocate_field(const Domain *domain, Field *field, int index, Error *error) {
     if (field_bytes(field) == 0) return true;
-    field->values = domain->table->allocate(domain->space, field_bytes(field), index, error);
-    return field->values != NULL;
+    const int64_t margin = index < domain->plan->field_count ? domain->plan->fields[index].margin_bytes : 0;
+    char *memory = domain->table->allocate(domain->space, field_bytes(field) + 2 * margin, index, error);
+    field->values = memory ? memory + margin : NULL;
+    return memory != NULL;
 }
 
 static int useful_threads(const Field *grid, int threads) {

@@ -25,6 +25,9 @@ typedef struct {
     // Its plane 0 is zero, and the kernels wrap round to it for the far wall. Every subdomain then keeps its plane 0
     // so.
     bool has_wall_plane;
+    // Zeroed memory before and after each subdomain's values, in which its kernels may keep ghosts of their own. It is
+    // a multiple of ROW_ALIGNMENT.
+    int64_t margin_bytes;
 } FieldPlan;
 
 // The passes of a step are numbered from 0. These stand for the other calls of GridKernels.
