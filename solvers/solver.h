@@ -114,6 +114,8 @@ typedef struct {
     // Why a run of it is wrong, however well it agrees with the reference; NULL if it is not. It is for the defaults
     // of an earlier release, which a stored deck keeps.
     const char *wrong_because;
+    // Why this case cannot run on several ranks, though its solver can; NULL if it can.
+    const char *unsplit_because;
 } Problem;
 
 // The arrays tagged ROLE_STATE at one step, with all of ROLE_RESTART or none; the other entries are NULL.
@@ -121,6 +123,9 @@ typedef struct {
     int64_t step;
     void **arrays;       // one for each of the problem's
     double *observables; // likewise
+    // A state that is read for several ranks stays in its file, and all of `arrays` are NULL.
+    const char *file;
+    const int64_t *offsets; // of each array in that file, in bytes; 0 for one that it lacks
 } State;
 
 // Each appends to one of the problem's lists, which may move, and returns the new entry's index. If the arena has
@@ -139,6 +144,8 @@ typedef struct {
     int threads;
     int variant;
     int subdomains; // into which a grid is cut on the cpu and gpu back ends; 0 counts as 1
+    // The ranks that share the work, or NULL. All of them make the same calls, and `read` fills only rank 0's values.
+    const struct Comm *comm;
 } InstanceOptions;
 
 typedef struct {
@@ -172,6 +179,8 @@ typedef struct {
     double share_of_step;   // one tile's fraction of the work; 0 without tiles
     double seconds_in_read; // spent computing tiles in `read`
     Label plan;             // how it goes about the problem, if it had a choice
+    int subdomains;         // into which its grid is cut, on all ranks together
+    double halo_seconds;    // the part of its steps that went on halos and not on arithmetic
 } Profile;
 
 typedef struct {
@@ -200,6 +209,8 @@ typedef struct {
     // As `read`, but by lines along the last axis, so that validation can fetch a few cells without reading whole
     // levels of a grid. May be NULL.
     bool (*read_lines)(void *instance, int array, int64_t first_line, int64_t line_count, void *values, Error *error);
+    // What one of several ranks needs. NULL if the solver cannot be split, and so ignores InstanceOptions.comm.
+    MemoryNeed (*memory_of_rank)(const Problem *problem, Backend backend, int rank, int ranks);
 } Stepper;
 
 // A selectable way for the gpu back end to do the same work.
