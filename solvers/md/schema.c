@@ -5,6 +5,7 @@
 #include "solvers/md/formats/topology_file.h"
 #include "solvers/md/protocol/restraints.h"
 #include "solvers/md/terms/bonded.h"
+#include "solvers/md/topology/lattice.h"
 #include <inttypes.h>
 
 static const Key atoms_keys[] = {
@@ -34,12 +35,14 @@ static const Key atoms_keys[] = {
     {"velocity_unit", KEY_CHOICE, .help = "The unit of an XYZ file's velocities. ase is the square root of eV/amu.",
      .derived = "what the file says; angstrom/fs for the columns velo and vel",
      .choices = CHOICES("angstrom/fs", "angstrom/ps", "ase")},
-    {"lattice", KEY_CHOICE, .help = "Start from a cubic lattice in place of a file.",
-     .choices = CHOICES("fcc", "bcc", "sc")},
+    {"lattice", KEY_CHOICE, .help = "Start from a lattice in place of a file. rock_salt and zincblende have two types.",
+     .choices = LATTICE_CHOICES},
     {"cells", KEY_INTEGER, .help = "Lattice cells along x, y and z.", .range = AT_LEAST(1), .least_items = 3,
      .most_items = 3},
     {"density", KEY_REAL, .help = "Lattice atoms per unit volume.", .range = POSITIVE},
-    {"spacing", KEY_REAL, .help = "The edge of a lattice cell, in place of density.", .range = POSITIVE},
+    {"spacing", KEY_REAL, .help = "The lattice constant, in place of density.", .range = POSITIVE},
+    {"c_over_a", KEY_REAL, .help = "The axial ratio of hcp, whose c axis is z.", .derived = "the ideal 1.633",
+     .range = BETWEEN(1, 3)},
     {"fractions", KEY_REAL,
      .help = "The share of lattice sites that each type gets, at random. Otherwise there is one type.",
      .range = POSITIVE, .least_items = 1, .most_items = MD_MAX_TYPES},
@@ -162,7 +165,7 @@ static void check_atoms(const Setting *atoms, Faults *faults) {
     if (has_file && has_lattice) {
         setting_fault(faults, atoms, "has both \"file\" and \"lattice\"; remove one");
     } else if (has_file) {
-        static const char *const lattice_keys[] = {"cells", "density", "spacing", "fractions"};
+        static const char *const lattice_keys[] = {"cells", "density", "spacing", "c_over_a", "fractions"};
         for (int k = 0; k < COUNT_OF(lattice_keys); k++)
             md_refuse_key(atoms, lattice_keys[k], "applies only to a lattice", faults);
     } else if (has_lattice) {
@@ -170,6 +173,8 @@ static void check_atoms(const Setting *atoms, Faults *faults) {
         md_refuse_key(atoms, "velocity_unit", "applies only to an XYZ file", faults);
         md_refuse_key(atoms, "style", "applies only to a LAMMPS data file", faults);
         md_refuse_key(atoms, "topology", "does not apply to a lattice", faults);
+        if (setting_find(atoms, "lattice")->is_valid && setting_integer(atoms, "lattice") != LATTICE_HCP)
+            md_refuse_key(atoms, "c_over_a", "applies only to hcp", faults);
         if (setting_find(atoms, "density")) md_refuse_key(atoms, "spacing", "says again what \"density\" says", faults);
     }
     if (!atoms->is_valid) return; // what seems missing may be a misspelt key, which has been reported

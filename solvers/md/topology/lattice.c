@@ -1,17 +1,34 @@
-#include "solvers/md/topology/atoms.h"
+// Crystals, as the deck's md.atoms describes them.
+#include "solvers/md/topology/lattice.h"
 
 #include "kernels/runtime/philox.h"
+#include "solvers/md/topology/atoms.h"
 
+// A rectangular cell whose edge along x is the lattice constant.
 typedef struct {
     int count;
-    double offset[4][3]; // in units of the cubic cell
+    int second_type_from; // the site at which a compound's second type begins, or 0
+    double aspect[3];     // the edges, in lattice constants
+    double offset[8][3];  // in fractions of the edges
 } Basis;
 
-// In the order of the choices of md.atoms.lattice.
+#define CUBIC .aspect = {1, 1, 1}
+#define FCC_SITES {0, 0, 0}, {0.5, 0.5, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}
+#define TETRAHEDRAL_SITES {0.25, 0.25, 0.25}, {0.75, 0.75, 0.25}, {0.75, 0.25, 0.75}, {0.25, 0.75, 0.75}
+#define OCTAHEDRAL_SITES {0.5, 0, 0}, {0, 0.5, 0}, {0, 0, 0.5}, {0.5, 0.5, 0.5}
+#define ROOT_3 1.7320508075688772
+#define IDEAL_C_OVER_A 1.632993161855452 // sqrt(8/3)
+
 static const Basis bases[] = {
-    {.count = 4, .offset = {{0, 0, 0}, {0.5, 0.5, 0}, {0.5, 0, 0.5}, {0, 0.5, 0.5}}},
-    {.count = 2, .offset = {{0, 0, 0}, {0.5, 0.5, 0.5}}},
-    {.count = 1, .offset = {{0, 0, 0}}},
+    [LATTICE_FCC] = {.count = 4, CUBIC, .offset = {FCC_SITES}},
+    [LATTICE_BCC] = {.count = 2, CUBIC, .offset = {{0, 0, 0}, {0.5, 0.5, 0.5}}},
+    [LATTICE_SC] = {.count = 1, CUBIC},
+    [LATTICE_DIAMOND] = {.count = 8, CUBIC, .offset = {FCC_SITES, TETRAHEDRAL_SITES}},
+    [LATTICE_HCP] = {.count = 4,
+                     .aspect = {1, ROOT_3, IDEAL_C_OVER_A},
+                     .offset = {{0, 0, 0}, {0.5, 0.5, 0}, {0.5, 5.0 / 6, 0.5}, {0, 1.0 / 3, 0.5}}},
+    [LATTICE_ROCK_SALT] = {.count = 8, .second_type_from = 4, CUBIC, .offset = {FCC_SITES, OCTAHEDRAL_SITES}},
+    [LATTICE_ZINCBLENDE] = {.count = 8, .second_type_from = 4, CUBIC, .offset = {FCC_SITES, TETRAHEDRAL_SITES}},
 };
 
 // Gives each type its share of the atoms, to the nearest atom, at random sites.
@@ -36,14 +53,21 @@ static void assign_types(const Setting *fractions, uint64_t seed, Atoms *atoms) 
 
 bool atoms_from_lattice(const Setting *group, Arena *arena, Atoms *atoms, Error *error) {
     const Basis *basis = &bases[setting_integer(group, "lattice")];
-    const double spacing = setting_find(group, "spacing") ? setting_real(group, "spacing")
-                                                          : cbrt(basis->count / setting_real(group, "density"));
+    const Setting *fractions = setting_find(group, "fractions");
+    if (fractions && basis->second_type_from > 0)
+        return FAIL(error, "this lattice has two types, each on its own sites; remove \"fractions\"");
+    const double aspect[3] = {basis->aspect[0], basis->aspect[1],
+                              setting_find(group, "c_over_a") ? setting_real(group, "c_over_a") : basis->aspect[2]};
+    const double spacing = setting_find(group, "spacing")
+                               ? setting_real(group, "spacing")
+                               : cbrt(basis->count / (setting_real(group, "density") * aspect[1] * aspect[2]));
     int64_t cells[3] = {1, 1, 1};
     double count = basis->count;
     int axis = 0;
     FOR_EACH_CHILD(item, setting_find(group, "cells")) {
         cells[axis] = item->integer;
-        atoms->box.edges[axis++] = spacing * item->real;
+        atoms->box.edges[axis] = spacing * aspect[axis] * item->real;
+        axis++;
         count *= item->real;
     }
     apply_deck_box(group, &atoms->box);
@@ -53,12 +77,12 @@ bool atoms_from_lattice(const Setting *group, Arena *arena, Atoms *atoms, Error 
         int64_t cell = i / basis->count;
         for (axis = 0; axis < 3; axis++) {
             atoms->position[3 * i + axis] =
-                spacing * ((double)(cell % cells[axis]) + basis->offset[i % basis->count][axis]);
+                spacing * aspect[axis] * ((double)(cell % cells[axis]) + basis->offset[i % basis->count][axis]);
             cell /= cells[axis];
         }
+        atoms->type[i] = basis->second_type_from > 0 && i % basis->count >= basis->second_type_from;
     }
-    atoms->type_count = 1;
-    const Setting *fractions = setting_find(group, "fractions");
+    atoms->type_count = basis->second_type_from > 0 ? 2 : 1;
     if (fractions) assign_types(fractions, (uint64_t)setting_integer(group, "seed"), atoms);
     return true;
 }

@@ -215,6 +215,45 @@ static void bad_xyz_files_name_the_line_and_cause(void **state) {
     require_faults("bad.xyz", cases, COUNT_OF(cases));
 }
 
+// Each site has its structure's number of nearest neighbours, at the right distance, and of the other type in a
+// compound.
+static void crystals_have_their_coordination(void **state) {
+    (void)state;
+    const struct {
+        const char *name;
+        int sites, neighbours, types;
+        double distance; // in lattice constants
+    } cases[] = {{"diamond", 8, 4, 1, sqrt(3) / 4},
+                 {"hcp", 4, 12, 1, 1},
+                 {"rock_salt", 8, 6, 2, 0.5},
+                 {"zincblende", 8, 4, 2, sqrt(3) / 4}};
+    for (int k = 0; k < COUNT_OF(cases); k++) {
+        Job job;
+        assert_string_equal(
+            try_job(&job,
+                    "solver = \"md\"; md = { atoms = { lattice = \"%s\"; cells = [4, 3, 3]; density = 0.4; }; "
+                    "pair = { coefficients = ({ types = [1, 1]; epsilon = 1; sigma = 1; }%s); }; steps = 0; };",
+                    cases[k].name, cases[k].types == 2 ? ", { types = [2, 2]; epsilon = 1; sigma = 1; }" : ""),
+            "");
+        const Atoms *atoms = atoms_of(&job);
+        assert_int_equal(atoms->count, 36 * cases[k].sites);
+        require_near((double)atoms->count / box_volume(&atoms->box), 0.4, 1e-14);
+        const double nearest = cases[k].distance * atoms->box.edges[BOX_LX] / 4;
+        for (int64_t i = 0; i < atoms->count; i++) {
+            int found = 0;
+            for (int64_t j = 0; j < atoms->count; j++) {
+                const double distance = nearest_image(atoms, i, j, (double[3]){0}, NULL);
+                if (j == i || distance > 1.01 * nearest) continue;
+                require_near(distance, nearest, 1e-13);
+                assert_int_equal(atoms->type[i] + atoms->type[j], cases[k].types - 1);
+                found++;
+            }
+            assert_int_equal(found, cases[k].neighbours);
+        }
+        job_free(&job);
+    }
+}
+
 static void lattices_are_read_in_every_form(void **state) {
     (void)state;
     static const char *const forms[] = {"Lattice=[7,8,9]", "Lattice = \"7 8 9\"", "\"Lattice\"={7 0 0 0 8 0 0 0 9}",
@@ -413,6 +452,7 @@ int main(void) {
         cmocka_unit_test(doubtful_readings_get_a_note),
         cmocka_unit_test(a_turned_xyz_cell_is_turned_back_with_its_atoms),
         cmocka_unit_test(bad_xyz_files_name_the_line_and_cause),
+        cmocka_unit_test(crystals_have_their_coordination),
         cmocka_unit_test(lattices_are_read_in_every_form),
         cmocka_unit_test(a_column_of_types_numbers_the_species),
         cmocka_unit_test(velocities_are_converted_from_their_own_unit),

@@ -1,0 +1,5 @@
+// The choices of md.atoms.lattice, in their order.
+#pragma once
+
+enum { LATTICE_FCC, LATTICE_BCC, LATTICE_SC, LATTICE_DIAMOND, LATTICE_HCP, LATTICE_ROCK_SALT, LATTICE_ZINCBLENDE };
+#define LATTICE_CHOICES CHOICES("fcc", "bcc", "sc", "diamond", "hcp", "rock_salt", "zincblende")
