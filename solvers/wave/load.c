@@ -39,16 +39,19 @@ static void declare_reads(WaveProblem *wave, Arena *arena) {
     grid_add_read(grid, PASS_QUANTITIES, WAVE_EVEN, WAVE_ODD, 0, arena);
 }
 
+double highest_grid_frequency(const WaveProblem *wave) {
+    double curvature = 0;
+    for (int axis = 0; axis < AXIS_COUNT; axis += wave->constants.is_3d ? 1 : 2)
+        curvature += LARGEST_CURVATURE / pow(wave->constants.spacing[axis], 2);
+    return wave->most_speed * sqrt(curvature);
+}
+
 static bool load(WaveLoader *loader) {
     WaveProblem *wave = loader->wave;
     GridProblem *grid = &wave->grid;
     if (!load_medium(loader) || !load_sources(loader) || !measure_initial_pressure(loader)) return false;
-    double curvature = 0;
-    for (int axis = 0; axis < AXIS_COUNT; axis += wave->constants.is_3d ? 1 : 2)
-        curvature += LARGEST_CURVATURE / pow(wave->constants.spacing[axis], 2);
-    const ClockRule rule = {.limit = 2 / (wave->most_speed * sqrt(curvature)),
-                            .ending = ENDS_AFTER,
-                            .accurate_dt = accurate_wave_dt(loader)};
+    const ClockRule rule = {
+        .limit = 2 / highest_grid_frequency(wave), .ending = ENDS_AFTER, .accurate_dt = accurate_wave_dt(loader)};
     if (!load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock) ||
         !check_dispersion(loader) || !release_from_rest(loader))
         return false;

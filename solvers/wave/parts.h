@@ -25,9 +25,26 @@ bool load_medium(WaveLoader *loader);
 // As grid_read_start.
 bool read_wave_start(const WaveLoader *loader, int field, int64_t first, int64_t count, double *values);
 
+// The weight of a node, or of a sample, that is less than FOOTPRINT_WIDTH / 2 of their spacings away, but not at 0.
+double windowed_sinc(double distance);
+
+// Positions are in metres from the model's first node.
+Footprint footprint_at(const WaveProblem *wave, const double position[AXIS_COUNT]);
+bool is_on_free_surface(const WaveProblem *wave, const double position[AXIS_COUNT]);
+
+// -1 if the position is in the model.
+int axis_outside_model(const WaveLoader *loader, const double position[AXIS_COUNT]);
+
+// `what` starts the fault's message, as "shot 3 ", or is empty.
+bool require_in_model(const WaveLoader *loader, const Setting *source, const char *what,
+                      const double position[AXIS_COUNT]);
+
 bool load_sources(WaveLoader *loader);
 
 bool measure_initial_pressure(WaveLoader *loader);
+
+// A bound on the frequencies that the grid can carry (rad/s). A step of up to 2 over it is stable.
+double highest_grid_frequency(const WaveProblem *wave);
 
 // The longest step that keeps the waves of this run accurate; 0 if there is only noise.
 double accurate_wave_dt(const WaveLoader *loader);

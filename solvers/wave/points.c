@@ -1,65 +1,14 @@
 // Sources and receivers, at any place in the model.
 #include "solvers/wave/parts.h"
 
-// Hicks 2002 (Geophysics 67, 156): a sinc under a Kaiser window of this shape keeps its error near 0.1% down to four
-// nodes a wavelength.
-#define KAISER_SHAPE 6.31
-#define ON_NODE 1e-9 // of the spacing
-
 // An instance keeps this many steps of the traces, within half of what the pressure takes.
 enum { SHORTEST_RING = 64, LONGEST_RING = 4096, MAX_RECEIVERS = 10000000 };
 #define MAX_TRACE_VALUES 1e15 // so that their bytes can be counted in 64 bits
 
-static double bessel_i0(double x) {
-    double sum = 1, term = 1;
-    for (int k = 1; k < 30; k++) sum += term *= x * x / (4.0 * k * k);
-    return sum;
-}
-
-static double windowed_sinc(double distance) {
-    return sin(M_PI * distance) / (M_PI * distance) *
-           bessel_i0(KAISER_SHAPE * sqrt(1 - pow(2 * distance / FOOTPRINT_WIDTH, 2))) / bessel_i0(KAISER_SHAPE);
-}
-
-// Nodes beyond the grid are zero, and those above a free surface are the negatives of those below.
-static void spread_along(const WaveProblem *wave, int axis, double position, Footprint *footprint) {
-    const bool is_mirrored = axis == AXIS_Z && wave->constants.has_free_surface;
-    const double place = position / wave->constants.spacing[axis] + (double)wave->constants.low_layer[axis];
-    const bool is_on_node = fabs(place - round(place)) < ON_NODE + 1e-15 * place;
-    const int64_t from = is_on_node ? llround(place) : (int64_t)floor(place) + 1 - FOOTPRINT_WIDTH / 2,
-                  to = from + (is_on_node ? 1 : FOOTPRINT_WIDTH);
-    const int64_t first = max_int64(from, 0), end = min_int64(to, wave->grid.axes[axis].length);
-    footprint->first[axis] = (int32_t)first, footprint->count[axis] = (int32_t)(end - first);
-    for (int64_t node = from; node < to; node++) {
-        const int64_t image = is_mirrored && node < 0 ? -node : node;
-        if (image < first || image >= end || (is_mirrored && node == 0)) continue;
-        footprint->weights[axis][image - first] +=
-            (image == node ? 1 : -1) * (is_on_node ? 1 : windowed_sinc((double)node - place));
-    }
-}
-
-static Footprint footprint_at(const WaveProblem *wave, const double position[AXIS_COUNT]) {
-    Footprint footprint = {{0}};
-    for (int axis = 0; axis < AXIS_COUNT; axis++) spread_along(wave, axis, position[axis], &footprint);
-    return footprint;
-}
-
 static bool read_position(const WaveLoader *loader, const Setting *list, double position[AXIS_COUNT]) {
     if (!require_each_axis(&loader->wave->grid, list, loader->faults)) return false;
     numbers_by_axis(list, position);
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        const double spacing = loader->wave->constants.spacing[axis],
-                     end = (double)(loader->model_nodes[axis] - 1) * spacing;
-        if (position[axis] >= 0 && position[axis] <= end + ON_NODE / 2 * spacing) continue;
-        setting_fault(loader->faults, list, "has %c = %.10g m, outside the model, which runs from 0 to %.10g m",
-                      "xyz"[axis], position[axis], end);
-        return false;
-    }
-    return true;
-}
-
-static bool is_on_free_surface(const WaveProblem *wave, const double position[AXIS_COUNT]) {
-    return wave->constants.has_free_surface && position[AXIS_Z] < ON_NODE * wave->constants.spacing[AXIS_Z];
+    return require_in_model(loader, list, "", position);
 }
 
 bool load_sources(WaveLoader *loader) {

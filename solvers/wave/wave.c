@@ -1,7 +1,5 @@
+#include "solvers/wave/keys.h"
 #include "solvers/wave/parts.h"
-
-#define POSITION_KEY(name, text, required)                                                                             \
-    {name, KEY_REAL, .help = (text), .is_required = (required), .least_items = 2, .most_items = 3}
 
 static const Key source_keys[] = {
     POSITION_KEY("position", "[x, z] or [x, y, z] from the model's first node (m). z is depth.", true),
@@ -32,20 +30,9 @@ static const Key initial_keys[] = {
 };
 
 static const Key keys[] = {
-    {"cells", KEY_INTEGER, .help = "The model's nodes, as [nx, nz] or [nx, ny, nz].",
-     .derived = "the shape of the velocity's file", .range = CELLS_RANGE, .least_items = 2, .most_items = 3},
-    {"spacing", KEY_REAL, .help = "Between nodes: one for all axes, or one for each (m).", .is_required = true,
-     .range = BETWEEN(1e-12, 1e12), .least_items = 1, .most_items = 3},
-    ARRAY_FILE_KEY("velocity", "The speed of sound at each node (m/s)."),
-    {"speed", KEY_REAL, .help = "In place of that file, the speed at z = 0 (m/s).", .range = BETWEEN(1e-12, 1e12)},
-    {"speed_gradient", KEY_REAL, .help = "Its rise with depth (1/s).", .derived = "0"},
+    MEDIUM_KEYS,
     CLOCK_KEYS(NULL),
-    {"dispersion_limit", KEY_REAL,
-     .help = "The grid is refused if it would distort a source's waves by more than this share. 2 allows any.",
-     .default_value = "0.1", .range = BETWEEN(1e-6, 2), .reach = REACH_NONE},
-    {"absorbing", KEY_INTEGER, .help = "Nodes in the absorbing layer around the model. With 0 the edges reflect.",
-     .default_value = "20", .range = BETWEEN(0, THICKEST_LAYER)},
-    {"free_surface", KEY_BOOL, .help = "Hold p = 0 at z = 0, in place of a layer there.", .default_value = "false"},
+    EDGE_AND_DISPERSION_KEYS,
     {"sources", KEY_GROUP, .help = "Point sources.", .members = source_keys, .most_items = 10000},
     {"receivers", KEY_GROUP, .help = "Points, or lines of points, whose pressure goes to /traces at every step.",
      .members = receiver_keys, .most_items = 100000},
@@ -59,10 +46,8 @@ static const Key keys[] = {
 static const Key schema = {"wave", KEY_GROUP, .help = "Acoustic waves, eighth order in space.", .is_required = true,
                            .members = keys};
 
-static void check(const Setting *group, Faults *faults) {
-    check_clock(group, faults);
-    const Setting *velocity = setting_find(group, "velocity"), *layer = setting_find(group, "absorbing"),
-                  *sources = setting_find(group, "sources");
+void check_medium(const Setting *group, Faults *faults) {
+    const Setting *velocity = setting_find(group, "velocity"), *layer = setting_find(group, "absorbing");
     if (velocity && (setting_find(group, "speed") || setting_find(group, "speed_gradient")))
         setting_fault(faults, velocity, "replaces \"speed\" and \"speed_gradient\"; remove it, or them");
     if (!velocity && !(setting_find(group, "speed") && setting_find(group, "cells")))
@@ -70,6 +55,12 @@ static void check(const Setting *group, Faults *faults) {
     if (layer && layer->is_valid && layer->integer > 0 && layer->integer < THINNEST_LAYER)
         setting_fault(faults, layer, "is too thin to absorb; give at least %d nodes, or 0 for edges that reflect",
                       THINNEST_LAYER);
+}
+
+static void check(const Setting *group, Faults *faults) {
+    check_clock(group, faults);
+    check_medium(group, faults);
+    const Setting *sources = setting_find(group, "sources");
     if (!(sources && sources->first) && !setting_find(group, "initial.p") && !setting_find(group, "initial.p_old") &&
         !setting_is_given(group, "initial.noise"))
         setting_fault(faults, group, "nothing would move; add \"sources\", or \"initial\" with a pressure or noise");
