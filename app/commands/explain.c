@@ -15,7 +15,8 @@ static Path describe_default(const Key *key) {
 }
 
 static void explain_members(const Key *group, const char *prefix, bool is_markdown) {
-    for (const Key *key = group->members; key->name; key++) {
+    const Key each[] = {group->each ? *group->each : (Key){0}, {0}}, *members = group->each ? each : group->members;
+    for (const Key *key = members; key->name; key++) {
         char type[400];
         describe_key_type(key, type, sizeof type);
         const Path default_value = describe_default(key);
@@ -25,11 +26,11 @@ static void explain_members(const Key *group, const char *prefix, bool is_markdo
             const char *lead = !default_value.text[0] ? "" : key->is_required ? "; " : "; default: ";
             printf("%s%s\n    %s\n    Takes %s%s%s.\n", prefix, key->name, key->help, type, lead, default_value.text);
         }
-        const bool has_same_members_as_last = key > group->members && key->members == key[-1].members;
+        const bool has_same_members_as_last = key > members && key->members == key[-1].members;
         if (key->members && has_same_members_as_last) {
             printf(is_markdown ? "| `%s%s.*` | | | The same keys as `%s`. |\n" : "%s%s.*\n    The same keys as %s.\n",
                    prefix, key->name, key[-1].name);
-        } else if (key->members)
+        } else if (key->members || key->each)
             explain_members(key, format_path("%s%s%s.", prefix, key->name, key->most_items > 0 ? "[]" : "").text,
                             is_markdown);
     }

@@ -23,7 +23,7 @@ static const char *text_of(const Setting *setting) {
 }
 
 static bool is_same_value(const Setting *a, const Setting *b) {
-    if (a->key->takes_name) return strcmp(a->text, b->text) == 0;
+    if (a->key->takes_name || a->key->type != b->key->type) return strcmp(a->text, b->text) == 0;
     switch (a->key->type) {
     case KEY_BOOL:
     case KEY_INTEGER: return a->integer == b->integer;
@@ -63,12 +63,19 @@ static void add(Comparison *comparison, const char *path, const Setting *stored,
 
 static void compare(Comparison *comparison, const char *path, const Setting *stored, const Setting *present);
 
+static void compare_member(Comparison *comparison, const char *path, const Key *key, const Setting *stored,
+                           const Setting *present) {
+    Label inner = {""};
+    text_append(inner.text, sizeof inner.text, "%s%s%s", path, path[0] ? "." : "", key->name);
+    if (key->reach <= comparison->reach && strcmp(key->name, DEFAULTS_KEY) != 0)
+        compare(comparison, inner.text, setting_find(stored, key->name), setting_find(present, key->name));
+}
+
 static void compare_members(Comparison *comparison, const char *path, const Setting *stored, const Setting *present) {
-    for (const Key *key = present->key->members; key->name; key++) {
-        Label inner = {""};
-        text_append(inner.text, sizeof inner.text, "%s%s%s", path, path[0] ? "." : "", key->name);
-        if (key->reach <= comparison->reach && strcmp(key->name, DEFAULTS_KEY) != 0)
-            compare(comparison, inner.text, setting_find(stored, key->name), setting_find(present, key->name));
+    for (const Key *key = present->key->members; key->name; key++)
+        compare_member(comparison, path, key, stored, present);
+    FOR_EACH_CHILD(member, present->key->each ? stored : NULL) {
+        if (!setting_find(present, member->name)) compare_member(comparison, path, member->key, stored, present);
     }
 }
 

@@ -79,6 +79,10 @@ typedef struct {
     // Both may be NULL. The second gives the same bits as BLOCKED_STEPS steps, from any but step 0.
     bool (*plan_blocking)(const StepContext *context, Blocking *blocking, Error *error);
     bool (*run_blocked_steps)(const StepContext *context, int64_t step, Error *error);
+    // Both may be NULL. They load and unload kernels that are compiled at run time, once for each domain. What `open`
+    // returns is its contexts' `constants`, or NULL on failure.
+    void *(*open)(const void *constants, int variant, Error *error);
+    void (*close)(void *opened);
 } GridKernels;
 
 C_LINKAGE_END

@@ -5,6 +5,7 @@
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -176,20 +177,57 @@ static void bind_absent(const Binder *binder, Setting *group, const Key *key) {
     bind(binder, setting, key);
 }
 
+static void bind_member(const Binder *binder, Setting *member, const Key *key) {
+    const Setting *first = setting_find(member->parent, key->name);
+    if (first && first != member) {
+        setting_fault(binder->faults, member, "is given twice, first at %s:%d; remove one", first->origin.file,
+                      first->origin.line);
+    } else {
+        bind(binder, member, key);
+    }
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const Key *)a)->name, ((const Key *)b)->name);
+}
+
+static bool bind_named_members(const Binder *binder, Setting *group) {
+    if (group->child_count > MAX_NAMED_MEMBERS) {
+        setting_fault(binder->faults, group, "has %" PRId64 " members, and at most %d are allowed", group->child_count,
+                      MAX_NAMED_MEMBERS);
+        return false;
+    }
+    Key *own = ARENA_NEW(binder->arena, Key, group->child_count + 2);
+    if (!own) return false;
+    Key *members = own + 1, *next = members;
+    *own = *group->key;
+    own->members = members;
+    group->key = own;
+    FOR_EACH_CHILD(child, group) {
+        *next = *own->each;
+        next++->name = child->name;
+    }
+    qsort(members, (size_t)group->child_count, sizeof *members, compare_names);
+    FOR_EACH_CHILD(child, group) bind_member(binder, child, schema_member(own, child->name));
+    return true;
+}
+
 static bool bind_group(const Binder *binder, Setting *group) {
+    if (group->key->shorthand && group->text) {
+        setting_add(binder->arena, group, group->key->shorthand, group->kind, group->text);
+        group->kind = VALUE_GROUP;
+        group->text = NULL;
+    }
     if (group->kind != VALUE_GROUP) return reject(binder, group, "; write it as { key = value; }");
+    if (group->key->each) return bind_named_members(binder, group);
     const Key *members = group->key->members;
     uint64_t accounted = 0; // members that are given, or that a misspelt key stands for
     FOR_EACH_CHILD(child, group) {
         const Key *key = schema_member(group->key, child->name);
-        const Setting *first = key ? setting_find(group, key->name) : NULL;
-        if (!key) {
-            key = report_unknown(binder, child, group->key);
-        } else if (first && first != child) {
-            setting_fault(binder->faults, child, "is given twice, first at %s:%d; remove one", first->origin.file,
-                          first->origin.line);
+        if (key) {
+            bind_member(binder, child, key);
         } else {
-            bind(binder, child, key);
+            key = report_unknown(binder, child, group->key);
         }
         if (key) accounted |= UINT64_C(1) << (key - members);
     }
@@ -199,8 +237,18 @@ static bool bind_group(const Binder *binder, Setting *group) {
     return true;
 }
 
+static void turn_into_assignments(Arena *arena, Setting *group) {
+    group->kind = VALUE_LIST;
+    FOR_EACH_CHILD(member, group) {
+        const char *text = member->text ? arena_format(arena, "%s = %s", member->name, member->text) : NULL;
+        if (text) member->text = text, member->kind = VALUE_STRING;
+        member->name = NULL;
+    }
+}
+
 static bool bind_list(const Binder *binder, Setting *list) {
     const Key *key = list->key;
+    if (key->takes_group && list->kind == VALUE_GROUP) turn_into_assignments(binder->arena, list);
     if (list->text && key->least_items <= 1 && key->type != KEY_GROUP) { // a lone value is a list of one
         setting_add(binder->arena, list, NULL, list->kind, list->text);
         list->kind = VALUE_LIST;
@@ -222,7 +270,8 @@ static bool bind_list(const Binder *binder, Setting *list) {
 static bool bind_value(const Binder *binder, Setting *setting) {
     if (setting->kind == VALUE_UNREADABLE) return false;
     if (setting->key->most_items > 0 && !is_item(setting)) return bind_list(binder, setting);
-    if (setting->key->takes_name && is_name(setting)) return bind_name(binder, setting);
+    if ((setting->key->takes_name || setting->key->takes_formula) && is_name(setting))
+        return bind_name(binder, setting);
     switch (setting->key->type) {
     case KEY_BOOL: return bind_bool(binder, setting);
     case KEY_INTEGER:

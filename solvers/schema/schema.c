@@ -9,7 +9,7 @@ const Key *schema_member(const Key *group, const char *name) {
     for (const Key *key = group->members; key && key->name; key++) {
         if (strcmp(key->name, name) == 0) return key;
     }
-    return NULL;
+    return group->each;
 }
 
 static void describe_range(Range range, const char *lead, char *text, size_t size) {
@@ -41,6 +41,8 @@ void describe_key_type(const Key *key, char *text, size_t size) {
     }
     describe_range(key->range, key->most_items == 0 ? "" : ", each", text, size);
     if (key->takes_name) text_append(text, size, ", or a name in quotes");
+    if (key->takes_formula) text_append(text, size, ", or a formula in quotes");
+    if (key->shorthand) text_append(text, size, ", or just its %s", key->shorthand);
 }
 
 int edit_distance(const char *a, const char *b) {

@@ -51,10 +51,16 @@ typedef struct Key {
     const char *formerly;
     int default_edition; // the DEFAULTS_EDITION that last changed or, after the second, added its default
 
-    bool takes_name; // an integer that may be a string instead; binding then gives the setting a key of KEY_TEXT
+    bool takes_name;    // an integer that may be a string instead; binding then gives the setting a key of KEY_TEXT
+    bool takes_formula; // likewise for a real
+    bool takes_group;   // a list of strings "name = text" that may be written as a group, { name = "text"; }
     Range range;
     const char *const *choices;
     const struct Key *members;
+    // A group whose members the deck names has this one key for them all. Binding then gives the setting a key with
+    // `members` too, in alphabetical order.
+    const struct Key *each;
+    const char *shorthand; // the member of a group that a lone value stands for
     Reach reach;
     int least_items, most_items; // a list of such values, if most_items > 0
 
@@ -62,6 +68,8 @@ typedef struct Key {
     // once the group is valid, but not for a stored deck, which has them already.
     bool (*list_files)(struct Setting *group, Arena *arena, Error *error);
 } Key;
+
+enum { MAX_NAMED_MEMBERS = 256 }; // of a group with `each`
 
 // NULL if the group has no such member.
 const Key *schema_member(const Key *group, const char *name);
