@@ -3,7 +3,10 @@
 #define BY_CASE(otherwise) "the case's, or " otherwise
 
 static const Key background_keys[] = {
-    {"sounding", KEY_FILE, .help = "A WRF or CM1 input_sounding, in place of the keys below."},
+    {"sounding", KEY_FILE,
+     .help = "A WRF or CM1 input_sounding or a University of Wyoming table, in place of theta and the keys after it."},
+    {"vapour", KEY_CHOICE, .help = "What to do with a sounding that has vapour. The solver storm uses it.",
+     .derived = "refuse", .formerly = "ignore", .choices = CHOICES("refuse", "ignore")},
     {"theta", KEY_REAL, .help = "Potential temperature at the ground (K).", .derived = "300",
      .range = BETWEEN(10, 1e4)},
     {"brunt_vaisala", KEY_REAL, .help = "The constant buoyancy frequency N (1/s); 0 is neutral.",
@@ -89,7 +92,7 @@ static void check(const Setting *group, Faults *faults) {
     check_clock(group, faults);
     const Setting *sounding = setting_find(group, "background.sounding");
     FOR_EACH_CHILD(other, sounding ? sounding->parent : NULL) {
-        if (other != sounding && other->key)
+        if (other != sounding && other != setting_find(group, "background.vapour") && other->key)
             setting_fault(faults, other, "comes from the sounding; remove one of the two");
     }
 }

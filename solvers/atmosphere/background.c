@@ -1,6 +1,10 @@
 // The hydrostatic background, from a sounding or a formula.
 #include "solvers/atmosphere/parts.h"
 
+#include "solvers/io/sounding/sounding.h"
+#include <inttypes.h>
+#include <string.h>
+
 static double exner_of(double pressure) { return pow(pressure / REFERENCE_PRESSURE, AIR_R / AIR_CP); }
 
 // The air at a height, interpolated linearly between the sounding's rows below and above it.
@@ -41,13 +45,36 @@ AtmosphereBackground background_at(const AirColumn *column, double height, Sound
                                   PRESSURE_FACTOR * pow(rho_theta, HEAT_RATIO)};
 }
 
+// Dropping the vapour changes the air's density and takes away its clouds, so the deck must ask for that.
+static bool check_vapour(const Setting *file, const Sounding *sounding, Error *error) {
+    const char *rule = setting_text(file->parent, "vapour");
+    for (const SoundingLevel *level = sounding->levels; level < sounding->levels + sounding->count; level++) {
+        if (level->vapour == 0) continue;
+        if (!rule || strcmp(rule, "refuse") == 0)
+            return FAIL(error,
+                        "%s:%" PRId64 ": has %g g/kg of vapour, and this model is dry; use the solver storm, or add "
+                        "vapour = \"ignore\" beside the sounding to run it dry",
+                        file->text, level->line, 1000 * level->vapour);
+        setting_note(file, "the model is dry, so the sounding's vapour is left out");
+        break;
+    }
+    return true;
+}
+
 static bool load_sounding(const Setting *file, AtmosphereLoader *loader, Error *error) {
     AirColumn *column = &loader->column;
-    if (!read_sounding(file, loader->scratch, column, error)) return false;
-    SoundingRow *rows = column->rows;
-    rows[0].exner = exner_of(column->sounding_pressure);
-    for (int64_t k = 1; k < column->row_count; k++)
-        rows[k].exner = between_rows(&rows[k - 1], &rows[k], column->gravity, rows[k].height).exner;
+    Sounding sounding;
+    if (!read_sounding(file, loader->scratch, &sounding, error) || !check_vapour(file, &sounding, error)) return false;
+    SoundingRow *rows = column->rows = ARENA_NEW(loader->scratch, SoundingRow, sounding.count);
+    if (!arena_ok(loader->scratch, error)) return false;
+    column->row_count = sounding.count;
+    for (int64_t k = 0; k < sounding.count; k++) {
+        const SoundingLevel *level = &sounding.levels[k];
+        rows[k] =
+            (SoundingRow){.height = level->height, .theta = level->theta, .wind = {level->wind[0], level->wind[1]}};
+        rows[k].exner = k == 0 ? exner_of(sounding.surface_pressure)
+                               : between_rows(&rows[k - 1], &rows[k], column->gravity, level->height).exner;
+    }
     return true;
 }
 

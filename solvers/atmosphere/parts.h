@@ -15,8 +15,6 @@ typedef struct {
     SoundingRow surface;
     SoundingRow *rows; // from the surface up
     int64_t row_count;
-    double sounding_pressure; // at the surface, in Pa
-    bool has_surface_wind;
 } AirColumn;
 
 typedef struct {
@@ -46,9 +44,6 @@ static inline bool is_walled(const AtmosphereConstants *constants, int axis) {
 
 // Fills in every key that the case decides and the deck leaves out.
 bool resolve_case(AtmosphereLoader *loader);
-
-// Fills in the rows, all but their exner, and the pressure. There is at least one row.
-bool read_sounding(const Setting *file, Arena *arena, AirColumn *column, Error *error);
 
 // The first needs no grid. The second lays the column out on the grid's levels.
 bool load_column(AtmosphereLoader *loader);
