@@ -21,6 +21,7 @@ enum {
     ROLE_ANALYSIS = 128, // with ROLE_RESULT: measured along the way, and not what the job is for
     ROLE_VIEW = 256,     // a copy for other programs, whose name starts with its own group of an H5MD file's particles
     ROLE_LAST = 512,     // with ROLE_RESULT: "last/NAME" has the last values of the state array NAME
+    ROLE_SLICE = 1024,   // small, and always written, at the times of `output.slice_interval`
 };
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     char direction;                // 'X', 'Y', 'Z' or 'T' as CF has them, or 0
     int64_t gap_start, gap_length; // sites along a grid's axis that the array leaves out
     bool is_depth;                 // it grows downwards
+    const double *points;          // the coordinates, if they are unevenly spaced
 } Axis;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
     bool is_complex;      // a result whose last axis holds the real and the imaginary part
     bool may_lack_values; // NaN and infinity can be right, so only the reference can judge them
     const char *cure;     // what usually helps if it fails validation; may be NULL
+    const char *standard_name, *long_name, *coordinates; // attributes of the CF conventions; each may be NULL
 } ArrayInfo;
 
 static inline bool is_main_result(const ArrayInfo *array) {

@@ -16,6 +16,8 @@ static const Key output_keys[] = {
      .default_value = "0", .range = AT_LEAST(0)},
     {"interval", KEY_REAL, .help = "In place of every: the model time between frames, in the unit of the solver's dt.",
      .range = POSITIVE},
+    {"slice_interval", KEY_REAL, .help = "The model time between slices and profiles, in a solver that has them.",
+     .derived = "that of the frames", .range = POSITIVE},
     {"fields", KEY_TEXT, .help = "The arrays that each frame holds. [] or \"none\" for no arrays.",
      .derived = "the solver's main arrays", .most_items = INT_MAX},
     {"compression", KEY_INTEGER, .help = "The deflate level of frames and results; 0 for none.", .default_value = "0",

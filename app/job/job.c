@@ -194,6 +194,10 @@ static void plan_output(Job *job, Setting *output, Faults *faults) {
     const Setting *interval = setting_find(output, "interval");
     job->frames = (Cadence){problem, setting_integer(output, "every"), interval ? interval->real : 0};
     if (interval) check_interval(&job->frames, interval, faults);
+    const Setting *slice_interval = setting_find(output, "slice_interval");
+    job->slices = slice_interval ? (Cadence){.problem = problem, .interval = slice_interval->real} : job->frames;
+    if (slice_interval && !has_slices(problem))
+        setting_fault(faults, slice_interval, "this job has no slices or profiles; remove it");
     setting_real_or(&job->arena, output, "thermo_every", problem->step_count < 1000 ? 10 : 100);
     job->series = (Cadence){problem, setting_integer(output, "thermo_every")};
 }
@@ -223,7 +227,9 @@ static void estimate_needs(Job *job, Backend backend) {
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         const double bytes = (double)array_elements(array) * (double)element_size(array->type);
-        job->disk_bytes += job->is_in_frames[k] ? frames * bytes : job_writes_array(job, k) ? bytes : 0;
+        const double copies =
+            array->roles & ROLE_SLICE ? (double)cadence_count(&job->slices) : job_writes_array(job, k);
+        job->disk_bytes += (job->is_in_frames[k] ? frames : copies) * bytes;
         if (array->roles & ROLE_STATE) state_bytes += bytes;
     }
     for (int k = 0; k < job->input_count; k++) job->disk_bytes += (double)stored_input_bytes(&job->inputs[k]);
@@ -369,7 +375,7 @@ bool job_fits(const Job *job, const char *output_folder, double written_bytes, E
 
 bool job_writes_array(const Job *job, int array) {
     const ArrayInfo *info = &job->problem->arrays[array];
-    return job->is_in_frames[array] || info->constant || (info->roles & (ROLE_SERIES | ROLE_RESULT));
+    return job->is_in_frames[array] || info->constant || (info->roles & (ROLE_SERIES | ROLE_RESULT | ROLE_SLICE));
 }
 
 bool job_wants_timings(const Job *job) {
@@ -387,6 +393,7 @@ Subject job_subject(const Job *job, int threads, bool (*should_stop)(void)) {
                      should_stop,
                      .frames = job->frames,
                      .series = job->series,
+                     .slices = job->slices,
                      .is_in_frames = job->is_in_frames,
                      .checks = job->checks};
 }

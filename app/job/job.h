@@ -26,7 +26,7 @@ typedef struct Job {
     double began;        // on the clock; its wall time counts from here
     double load_seconds; // from then until it was admitted, less any wait for the device
 
-    Cadence frames, series;
+    Cadence frames, series, slices;
     bool *is_in_frames; // for each array
     Check *checks;      // room for those of a verdict, which each validation of the job overwrites
     Plan plan;

@@ -97,6 +97,7 @@ bool carry_on(Simulation *simulation, Start *start, Error *error) {
     simulation->now = arrival.moment;
     simulation->sound_step = state->step;
     simulation->next_frame = cadence_next(&job->frames, state->step - 1);
+    simulation->next_slices = cadence_next(&job->slices, state->step - 1);
     simulation->next_row = cadence_next(&job->series, state->step - 1);
     while (simulation->window < simulation->plan.count &&
            simulation->plan.windows[simulation->window].last < state->step)

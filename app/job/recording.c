@@ -45,7 +45,7 @@ static int64_t next_series_read(const Simulation *simulation) {
 }
 
 int64_t next_recorded_step(const Simulation *simulation) {
-    return min_int64(min_int64(simulation->next_frame, simulation->next_row),
+    return min_int64(min_int64(min_int64(simulation->next_frame, simulation->next_slices), simulation->next_row),
                      min_int64(next_window_edge(simulation, simulation->now.step + 1), next_series_read(simulation)));
 }
 
@@ -69,12 +69,14 @@ bool record_due(Simulation *simulation, Error *error) {
     const Job *job = simulation->job;
     const int64_t step = simulation->now.step, step_count = job->problem->step_count;
     const bool has_frame = step == simulation->next_frame, has_row = step == simulation->next_row;
+    const bool is_slice_due = step == simulation->next_slices;
     const bool has_state = step == next_window_edge(simulation, step);
     const double step_seconds = simulation->record->seconds[PHASE_STEPS];
     const bool has_series = step == next_series_read(simulation);
     const StageInfo *stage = stage_at(job->problem, step);
     const bool has_target = stage && stage->target.cure && step == stage->last_step;
-    if (!has_frame && !has_row && !has_state && !has_series && !has_target && step_seconds < simulation->next_watch)
+    if (!has_frame && !has_row && !is_slice_due && !has_state && !has_series && !has_target &&
+        step_seconds < simulation->next_watch)
         return true;
     double *values = simulation->values;
     trace_phase(phase_names[PHASE_OBSERVE]);
@@ -87,10 +89,12 @@ bool record_due(Simulation *simulation, Error *error) {
     trace_phase(phase_names[PHASE_WRITE]);
     if (!record_step_series(recorder, simulation->run, step, error) ||
         (has_frame && !record_frame(recorder, simulation->run, simulation->now, values, error)) ||
+        (is_slice_due && !record_slices(recorder, simulation->run, simulation->now, error)) ||
         (has_row && !record_series_row(recorder, simulation->now, values, error))) {
         return false;
     }
     if (has_frame) simulation->next_frame = cadence_next(&job->frames, step);
+    if (is_slice_due) simulation->next_slices = cadence_next(&job->slices, step);
     if (has_row) simulation->next_row = cadence_next(&job->series, step);
     lap(simulation, PHASE_WRITE);
 

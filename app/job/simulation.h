@@ -21,7 +21,7 @@ typedef struct {
     Schedule schedule;
     Plan plan;
     Moment now;
-    int64_t next_frame, next_row;
+    int64_t next_frame, next_row, next_slices;
     int64_t window;          // the first that has not ended
     int64_t offered_windows; // to the live validation
     double next_offer;       // in seconds of stepping

@@ -23,7 +23,8 @@ static bool write_axis(Writer *writer, const Axis *axis, Error *error) {
     if (h5_exists(writer->file, format_path("/%s", axis->name).text)) return true;
     double *values = ARENA_NEW(&writer->arena, double, axis->length);
     if (!arena_ok(&writer->arena, error)) return false;
-    for (int64_t k = 0; k < axis->length; k++) values[k] = axis->start + axis->spacing * (double)k;
+    for (int64_t k = 0; k < axis->length; k++)
+        values[k] = axis->points ? axis->points[k] : axis->start + axis->spacing * (double)k;
     return write_coordinate(writer, axis, values, error);
 }
 
@@ -41,7 +42,11 @@ static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error)
     H5Shape shape; // a run that fails leaves a series short
     if (!h5_shape(writer->file, path.text, &shape, error)) return false;
     const int first = shape.rank - array->rank;
-    bool ok = first == 0 || attach(writer, path.text, "time", 0, error);
+    bool ok = first == 0 || attach(writer, path.text, array->roles & ROLE_SLICE ? "slice_time" : "time", 0, error);
+    const char *const attributes[][2] = {
+        {"standard_name", array->standard_name}, {"long_name", array->long_name}, {"coordinates", array->coordinates}};
+    for (int k = 0; ok && k < COUNT_OF(attributes); k++)
+        ok = !attributes[k][1] || writer_text(writer, path.text, attributes[k][0], attributes[k][1], error);
     for (int k = 0; ok && k < array->rank; k++) {
         Axis axis = array->axes[k];
         axis.length = shape.length[first + k];
@@ -50,15 +55,18 @@ static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error)
     return ok;
 }
 
+static bool write_times(Writer *writer, const char *name, const char *source, const char *unit, Error *error) {
+    Axis axis = {.name = name, .unit = unit, .direction = 'T'};
+    const double *times = h5_read_all(writer->file, source, ELEMENT_FLOAT64, &writer->arena, &axis.length, error);
+    return times && write_coordinate(writer, &axis, times, error);
+}
+
 bool cf_complete(Writer *writer, const Job *job, Error *error) {
     const Problem *problem = job->problem;
-    int64_t frames = 0;
-    const double *times = h5_read_all(writer->file, FRAME_TIME_PATH, ELEMENT_FLOAT64, &writer->arena, &frames, error);
-    bool ok =
-        times &&
-        write_coordinate(writer, &(Axis){"time", frames, .unit = problem->time_unit, .direction = 'T'}, times, error) &&
-        writer_text(writer, "/", "Conventions", "CF-1.8", error) &&
-        writer_text(writer, "/", "source", format_path("Deckhand %s", deckhand_version).text, error);
+    bool ok = write_times(writer, "time", FRAME_TIME_PATH, problem->time_unit, error) &&
+              (!has_slices(problem) || write_times(writer, "slice_time", SLICE_TIME_PATH, problem->time_unit, error)) &&
+              writer_text(writer, "/", "Conventions", "CF-1.8", error) &&
+              writer_text(writer, "/", "source", format_path("Deckhand %s", deckhand_version).text, error);
     for (int k = 0; ok && k < problem->array_count; k++) {
         if (job_writes_array(job, k)) ok = complete_array(writer, &problem->arrays[k], error);
     }

@@ -80,6 +80,20 @@ static bool copy_entries(Recorder *recorder, Source *source, bool is_of_frames, 
     return ok && recorder_catch_up(recorder, error);
 }
 
+static bool copy_slices(Recorder *recorder, Source *source, int64_t step, Error *error) {
+    if (!has_slices(source->job->problem)) return true;
+    Arena arena = {0};
+    int64_t count = 0;
+    const int64_t *steps = h5_read_all(source->file, SLICE_STEP_PATH, ELEMENT_INT64, &arena, &count, error);
+    const double *times = steps ? read_column(source, SLICE_TIME_PATH, count, &arena, error) : NULL;
+    bool ok = times;
+    for (source->frame = 0; ok && source->frame < count && steps[source->frame] < step; source->frame++)
+        ok = record_slices(recorder, (Run){&stored_run, source}, (Moment){steps[source->frame], times[source->frame]},
+                           error);
+    arena_free(&arena);
+    return ok && recorder_catch_up(recorder, error);
+}
+
 static bool copy_window_states(Recorder *recorder, hid_t file, int64_t step, Error *error) {
     int64_t copied = -1;
     for (int64_t k = 0; k < 2 * recorder->plan->count; k++) {
@@ -99,6 +113,7 @@ bool copy_shorter_result(Recorder *recorder, const char *path, int64_t step, Err
     const bool ok = source.file >= 0 && copy_window_states(recorder, source.file, step, error) &&
                     copy_entries(recorder, &source, true, step, error) &&
                     copy_entries(recorder, &source, false, step, error) &&
+                    copy_slices(recorder, &source, step, error) &&
                     record_step_series(recorder, (Run){&stored_run, &source}, step, error);
     Error later; // the recorder's thread must be idle before the source closes
     const bool is_idle = recorder_catch_up(recorder, ok ? error : &later);

@@ -77,7 +77,7 @@ static bool start_arrays(Recorder *recorder, Error *error) {
         const Path path = array_path(job->entry->solver->layout, array);
         if (!job_writes_array(job, k) || (array->constant && writer->is_reopened)) continue;
         const bool is_made = array->constant ? write_array(writer, path.text, array, NULL, array->constant, error)
-                             : job->is_in_frames[k]
+                             : job->is_in_frames[k] || (array->roles & ROLE_SLICE)
                                  ? frame_series_open(writer, &recorder->arrays[k], path.text, array, error)
                                  : row_series_open(writer, &recorder->row_series[k], path.text, array, error);
         if (!is_made || !write_unit(writer, path.text, array->unit, error)) return false;
@@ -86,25 +86,25 @@ static bool start_arrays(Recorder *recorder, Error *error) {
 }
 
 static bool has_observable(const Timeline *timeline, const Observable *observable) {
-    return !timeline->is_of_frames || observable->is_in_frames;
+    return timeline->kind == OF_SERIES || (timeline->kind == OF_FRAMES && observable->is_in_frames);
 }
 
-static bool start_timeline(Recorder *recorder, Timeline *timeline, bool is_of_frames, Error *error) {
+static bool start_timeline(Recorder *recorder, Timeline *timeline, enum TimelineKind kind, Error *error) {
     const Problem *problem = recorder->job->problem;
     Writer *writer = &recorder->writer;
-    const char *time_path = is_of_frames ? FRAME_TIME_PATH : SERIES_TIME_PATH;
-    timeline->is_of_frames = is_of_frames;
+    const char *step_path = (const char *[]){FRAME_STEP_PATH, SERIES_STEP_PATH, SLICE_STEP_PATH}[kind],
+               *time_path = (const char *[]){FRAME_TIME_PATH, SERIES_TIME_PATH, SLICE_TIME_PATH}[kind];
+    timeline->kind = kind;
     timeline->observables = ARENA_NEW(&writer->arena, ScalarSeries, problem->observable_count);
     bool ok = arena_ok(&writer->arena, error) &&
-              scalar_series_open(writer, &timeline->step, is_of_frames ? FRAME_STEP_PATH : SERIES_STEP_PATH,
-                                 ELEMENT_INT64, error) &&
+              scalar_series_open(writer, &timeline->step, step_path, ELEMENT_INT64, error) &&
               scalar_series_open(writer, &timeline->time, time_path, ELEMENT_FLOAT64, error) &&
               write_unit(writer, time_path, problem->time_unit, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         const Observable *observable = &problem->observables[k];
         if (!has_observable(timeline, observable)) continue;
-        const Path path = is_of_frames ? frame_observable_path(recorder->job->entry->solver->layout, observable)
-                                       : series_path(observable);
+        const Path path = kind == OF_FRAMES ? frame_observable_path(recorder->job->entry->solver->layout, observable)
+                                            : series_path(observable);
         ok = scalar_series_open(writer, &timeline->observables[k], path.text, ELEMENT_FLOAT64, error) &&
              write_unit(writer, path.text, observable->unit, error);
     }
@@ -145,6 +145,7 @@ static bool save_row_series(Recorder *recorder, Error *error) {
 
 static bool save_series(Recorder *recorder, Error *error) {
     return save_timeline(recorder, &recorder->frames, error) && save_timeline(recorder, &recorder->series, error) &&
+           (!has_slices(recorder->job->problem) || save_timeline(recorder, &recorder->slices, error)) &&
            save_row_series(recorder, error);
 }
 
@@ -227,8 +228,9 @@ bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job
         writer_open(writer, journal, reopens, (int)setting_integer(job->deck, "output.compression"), error) &&
         (reopens || (write_header(writer, job->problem, error) && provenance_begin(writer, job, error))) &&
         start_arrays(recorder, error) && start_queue(recorder, machine, error) &&
-        start_timeline(recorder, &recorder->frames, true, error) &&
-        start_timeline(recorder, &recorder->series, false, error);
+        start_timeline(recorder, &recorder->frames, OF_FRAMES, error) &&
+        start_timeline(recorder, &recorder->series, OF_SERIES, error) &&
+        (!has_slices(job->problem) || start_timeline(recorder, &recorder->slices, OF_SLICES, error));
     return recorder->is_started;
 }
 
@@ -270,11 +272,11 @@ static bool send_rows(Recorder *recorder, Run run, int index, int64_t first, int
 }
 
 static bool send_entry(Recorder *recorder, Timeline *timeline, Moment now, const double observables[], Error *error) {
-    const int64_t bytes = bytes_of_observables(recorder->job->problem);
+    const int64_t bytes = observables ? bytes_of_observables(recorder->job->problem) : 0;
     Message *message = write_queue_reserve(&recorder->queue, (int64_t)sizeof *message + bytes, error);
     if (!message) return false;
     *message = (Message){TIMELINE_ENTRY, .timeline = timeline, .now = now};
-    memcpy(message + 1, observables, (size_t)bytes);
+    if (observables) memcpy(message + 1, observables, (size_t)bytes);
     write_queue_send(&recorder->queue);
     return true;
 }
@@ -290,6 +292,16 @@ bool record_frame(Recorder *recorder, Run run, Moment now, const double observab
 
 bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error) {
     return send_entry(recorder, &recorder->series, now, observables, error);
+}
+
+bool record_slices(Recorder *recorder, Run run, Moment now, Error *error) {
+    const Problem *problem = recorder->job->problem;
+    for (int k = 0; k < problem->array_count; k++) {
+        if ((problem->arrays[k].roles & ROLE_SLICE) &&
+            !send_rows(recorder, run, k, 0, problem->arrays[k].axes[0].length, error))
+            return false;
+    }
+    return !has_slices(problem) || send_entry(recorder, &recorder->slices, now, NULL, error);
 }
 
 bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error) {

@@ -11,7 +11,7 @@
 // Steps, times and observables, taken together.
 typedef struct {
     ScalarSeries step, time, *observables;
-    bool is_of_frames;
+    enum TimelineKind { OF_FRAMES, OF_SERIES, OF_SLICES } kind;
 } Timeline;
 
 // While the queue has messages, the writer and its series belong to the queue's thread.
@@ -21,8 +21,8 @@ typedef struct {
     Writer writer;
     bool is_started;
     FrameSeries *arrays;
-    RowSeries *row_series; // of ROLE_SERIES and ROLE_RESULT
-    Timeline frames, series;
+    RowSeries *row_series;           // of ROLE_SERIES and ROLE_RESULT
+    Timeline frames, series, slices; // the last is opened only if the problem has slices
     WriteQueue queue;
     int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched
     double read_seconds; // spent fetching frames from the back end
@@ -48,6 +48,9 @@ bool recorder_save(Recorder *recorder, Error *error);
 
 bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error);
 bool record_series_row(Recorder *recorder, Moment now, const double observables[], Error *error);
+
+// The ROLE_SLICE arrays, if there are any.
+bool record_slices(Recorder *recorder, Run run, Moment now, Error *error);
 
 // The rows of the ROLE_SERIES arrays up to that of `step`.
 bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error);

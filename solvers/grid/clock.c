@@ -90,9 +90,11 @@ bool load_clock(Setting *group, ClockRule rule, Arena *arena, Faults *faults, Pr
         return false;
     }
     const bool takes_usual = rule.usual_dt > 0 && rule.usual_dt <= rule.limit;
-    const double dt = setting_real_or(
-        arena, group, "dt",
-        takes_usual ? rule.usual_dt : default_dt(rule, end_time, setting_find(group->parent, "output.interval")));
+    const Setting *frames = setting_find(group->parent, "output.interval"),
+                  *slices = setting_find(group->parent, "output.slice_interval");
+    const Setting *interval = slices && !(frames && frames->real < slices->real) ? slices : frames;
+    const double dt =
+        setting_real_or(arena, group, "dt", takes_usual ? rule.usual_dt : default_dt(rule, end_time, interval));
     if (dt > rule.limit) {
         setting_fault(faults, setting_find(group, "dt"),
                       "%g s is unstable; the limit is %.4g s, so lower it or remove it", dt, shown_limit(rule.limit));

@@ -6,11 +6,19 @@
 #include "kernels/runtime/host.h"
 #include "solvers/grid/clock.h"
 
+struct GridProblem;
+
+// Works out an array on the host, such as a slice or a level's mean, by lines as `read_lines` does. It fetches the
+// other arrays that it needs from the instance, through the stepper.
+typedef bool DigestFunction(const struct GridProblem *grid, const Stepper *stepper, void *instance, int array,
+                            int64_t first_line, int64_t line_count, void *values, Error *error);
+
 // Where an array's values are. A series is a ring of rows in its field.
 typedef struct {
     bool is_derived;
-    int quantity; // if derived
-    int field[2]; // otherwise, at even and at odd steps
+    int quantity;           // if derived
+    int field[2];           // otherwise, at even and at odd steps
+    DigestFunction *digest; // in place of both; `quantity` is then the solver's to use
 } ArraySource;
 
 // An observable is offset + factor times a statistic of a reduced quantity over all cells.

@@ -109,6 +109,8 @@ static bool read_ring(const Instance *instance, int field, int64_t first_row, in
 static bool read_lines(void *opaque, int array, int64_t first, int64_t count, void *values, Error *error) {
     const Instance *instance = opaque;
     const ArraySource *source = &instance->grid->sources[array];
+    if (source->digest)
+        return source->digest(instance->grid, &grid_stepper, opaque, array, first, count, values, error);
     if (instance->grid->problem.arrays[array].roles & ROLE_SERIES)
         return read_ring(instance, field_of(instance, array), first, count, values, error);
     return source->is_derived

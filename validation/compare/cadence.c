@@ -34,6 +34,20 @@ int64_t cadence_next(const Cadence *cadence, int64_t step) {
     return low;
 }
 
+int64_t cadence_index(const Cadence *cadence, int64_t step) {
+    if (step > 0 && cadence_next(cadence, step - 1) != step) return -1;
+    int64_t index = 0;
+    for (int64_t due = 0; due < step; due = cadence_next(cadence, due)) index++;
+    return index;
+}
+
+bool has_slices(const Problem *problem) {
+    for (int k = 0; k < problem->array_count; k++) {
+        if (problem->arrays[k].roles & ROLE_SLICE) return true;
+    }
+    return false;
+}
+
 int64_t cadence_count(const Cadence *cadence) {
     const int64_t last = cadence->problem->step_count;
     if (cadence->interval > 0) return 1 + (int64_t)fmin((double)last, intervals_by(cadence, last - 1) + 1);

@@ -13,5 +13,11 @@ typedef struct {
 // The first output step after `step`, or the last step.
 int64_t cadence_next(const Cadence *cadence, int64_t step);
 
+// The place of a step among the output steps, or -1 if it is none of them.
+int64_t cadence_index(const Cadence *cadence, int64_t step);
+
+// Whether any array is tagged ROLE_SLICE.
+bool has_slices(const Problem *problem);
+
 // The number of output steps in the run. For an interval it may be one too many.
 int64_t cadence_count(const Cadence *cadence);

@@ -98,13 +98,27 @@ static bool compare_arrays(Rerun *rerun, int64_t frame, bool has_state) {
         Arena arena = {0};
         if ((array->roles & ROLE_RESULT) && rerun->now.step == rerun->problem->step_count)
             ok = compare_array(rerun, k, path.text, UNFRAMED, &arena);
-        if (frame >= 0 && !array->constant && !(array->roles & (ROLE_SERIES | ROLE_RESULT)) &&
+        if (frame >= 0 && !array->constant && !(array->roles & (ROLE_SERIES | ROLE_RESULT | ROLE_SLICE)) &&
             is_stored(rerun->inspection, path.text))
             ok = compare_array(rerun, k, path.text, frame, &arena);
         arena_free(&arena);
         if (ok && has_state && is_in_windows(array)) {
             ok = compare_array(rerun, k, window_state_path(rerun->now.step, array->name).text, IN_WINDOW, &arena);
         }
+        arena_free(&arena);
+    }
+    return ok;
+}
+
+static bool compare_slices(Rerun *rerun) {
+    const Subject *subject = rerun->inspection->subject;
+    const int64_t index = has_slices(rerun->problem) ? cadence_index(&subject->slices, rerun->now.step) : -1;
+    bool ok = true;
+    for (int k = 0; ok && index >= 0 && k < rerun->problem->array_count; k++) {
+        const ArrayInfo *array = &rerun->problem->arrays[k];
+        Arena arena = {0};
+        if (array->roles & ROLE_SLICE)
+            ok = compare_array(rerun, k, array_path(subject->layout, array).text, index, &arena);
         arena_free(&arena);
     }
     return ok;
@@ -198,6 +212,7 @@ static bool advance_and_compare(Rerun *rerun, int64_t step, bool has_state) {
     const bool has_output = step != rerun->resume_step;
     const int64_t frame = has_output ? index_of_step(&rerun->inspection->frames, step) : -1,
                   row = has_output ? index_of_step(&rerun->inspection->series, step) : -1;
+    if (has_output && !compare_slices(rerun)) return false;
     if (frame < 0 && row < 0 && !has_state) return true;
     return compare_arrays(rerun, frame, has_state) && compare_observables(rerun, frame, row, has_state);
 }

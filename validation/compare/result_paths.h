@@ -7,6 +7,8 @@
 
 #define FRAME_STEP_PATH "/frames/step"
 #define FRAME_TIME_PATH "/frames/time"
+#define SLICE_STEP_PATH "/slices/step"
+#define SLICE_TIME_PATH "/slices/time"
 #define SERIES_GROUP "/thermo"
 #define SERIES_STEP_PATH SERIES_GROUP "/step"
 #define SERIES_TIME_PATH SERIES_GROUP "/time"

@@ -32,10 +32,13 @@ static bool check_steps(hid_t file, const char *path, const Cadence *cadence, in
 
 bool check_rows(hid_t file, const Subject *subject, int64_t end, Error *error) {
     const Problem *problem = subject->problem;
-    int64_t frames = 0, rows = 0;
+    int64_t frames = 0, rows = 0, slices = 0;
     bool ok = check_steps(file, FRAME_STEP_PATH, &subject->frames, end, &frames, error) &&
               check_steps(file, SERIES_STEP_PATH, &subject->series, end, &rows, error) &&
               check_length(file, FRAME_TIME_PATH, frames, error) && check_length(file, SERIES_TIME_PATH, rows, error);
+    if (ok && has_slices(problem))
+        ok = check_steps(file, SLICE_STEP_PATH, &subject->slices, end, &slices, error) &&
+             check_length(file, SLICE_TIME_PATH, slices, error);
     for (int k = 0; ok && k < problem->observable_count; k++) {
         const Observable *observable = &problem->observables[k];
         ok = check_length(file, series_path(observable).text, rows, error) &&
@@ -47,6 +50,7 @@ bool check_rows(hid_t file, const Subject *subject, int64_t end, Error *error) {
         const Path path = array_path(subject->layout, array);
         if (array->roles & ROLE_SERIES)
             ok = check_length(file, path.text, min_int64(end, problem->step_count) + 1, error);
+        if (array->roles & ROLE_SLICE) ok = check_length(file, path.text, slices, error);
         if (ok && subject->is_in_frames[k] && !array->constant) ok = check_length(file, path.text, frames, error);
     }
     return ok;

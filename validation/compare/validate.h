@@ -15,7 +15,7 @@ typedef struct {
     int threads;
     bool (*should_stop)(void); // polled between steps; may be NULL
     const Findings *findings;  // of the run that has just written the file; may be NULL
-    Cadence frames, series;
+    Cadence frames, series, slices;
     const bool *is_in_frames; // for each array
     Check *checks;            // room for most_checks(problem), which the verdict will use
     struct {

@@ -1,5 +1,6 @@
 #include "validation/reference/grid/twins.h"
 
+#include "solvers/grid/starts.h"
 #include "validation/reference/grid/gather.h"
 #include <stdlib.h>
 
@@ -53,6 +54,10 @@ static void note_new_state(GridState *state) {
     state->scale = scale;
     state->has_totals = false;
     if (state->twins && state->steps_taken == 0) reset_twins(state);
+    if (state->model->diagnose) {
+        state->model->diagnose(state);
+        for (int k = 0; state->twins && k < TWIN_COUNT; k++) state->model->diagnose(&state->twins[k]);
+    }
     if (state->model->measure_tolerance) state->tolerance = state->model->measure_tolerance(state);
     for (int array = 0; !state->is_judge && array < problem->array_count; array++) {
         const int64_t width =
@@ -61,6 +66,20 @@ static void note_new_state(GridState *state) {
             state->values[array][state->step % problem->series_depth * width + k] =
                 state->model->sample(state, k).value;
     }
+}
+
+// An array that leaves out some cells has a field of its own shape.
+static bool start_array(GridState *state, CellList list, int array, Error *error) {
+    const GridProblem *grid = state->grid;
+    const ArrayInfo *info = &grid->problem.arrays[array];
+    const int field = grid->sources[array].field[0];
+    if (array_elements(info) >= grid->problem.site_count) return gather_start(list, field, state->values[array], error);
+    for (int64_t k = 0; grid->plan.fields[field].start.source && k < state->count; k++) {
+        if (holds_cell(state, info, k) && !grid_read_start(grid, field, element_of_site(info, state->cells[k].site), 1,
+                                                           &state->values[array][k], error))
+            return false;
+    }
+    return true;
 }
 
 void *model_create(const GridModel *model, const Problem *problem, const Patch *patch, bool is_judge, int threads,
@@ -83,10 +102,11 @@ void *model_create(const GridModel *model, const Problem *problem, const Patch *
     }
     const CellList list = {.grid = grid, .cells = state->cells, .count = state->count, .threads = threads};
     state->fixed = arena_ok(&state->arena, error) ? gather_fixed_fields(list, &state->arena, error) : NULL;
-    if (state->fixed && is_judge && model->has_twins) create_twins(state);
-    bool ok = state->fixed && arena_ok(&state->arena, error);
+    bool ok = state->fixed && (!model->prepare || model->prepare(state, error));
+    if (ok && is_judge && model->has_twins) create_twins(state);
+    ok = ok && arena_ok(&state->arena, error);
     for (int array = 0; ok && array < problem->array_count; array++)
-        ok = !is_state(grid, array) || gather_start(list, grid->sources[array].field[0], state->values[array], error);
+        ok = !is_state(grid, array) || start_array(state, list, array, error);
     if (!ok) {
         model_destroy(state);
         return NULL;
@@ -192,6 +212,10 @@ bool model_read(void *opaque, int array, int64_t first_row, int64_t row_count, v
             out[k] = state->values[array][(first + k) % (problem->series_depth * width)];
         return true;
     }
+    if (!info->per_site) {
+        for (int64_t k = 0; k < count; k++) out[k] = state->model->digest(state, array, first + k).value;
+        return true;
+    }
     FOR_EACH_CELL(k, state) {
         const int64_t place = place_of_cell(state, info, k) - first;
         if (place >= 0 && place < count && holds_cell(state, info, k))
@@ -212,6 +236,14 @@ bool model_expect(void *opaque, int array, const double *stored, double *expecte
         for (int64_t k = 0; k < array_row_elements(info); k++) {
             const Bounded sample = state->model->sample(state, k);
             expected[k] = sample.value, tolerance[k] = sample.tolerance;
+        }
+        return true;
+    }
+    if (!info->per_site) {
+#pragma omp parallel for num_threads(state->threads) if (state->count > 2048)
+        for (int64_t k = 0; k < array_elements(info); k++) {
+            const Bounded element = state->model->digest(state, array, k);
+            expected[k] = element.value, tolerance[k] = element.tolerance;
         }
         return true;
     }

@@ -21,6 +21,7 @@ typedef struct GridState {
     double **values; // for each cell, of the arrays that are state; the ring of a series
     double **scratch;
     double **fixed; // for each cell, of the plan's fields that no step changes; see fixed_value
+    void *own;      // what the model's `prepare` made; twins share it
 
     struct GridState *twins; // of a judge whose model has them
     double jitter;           // relative; 0 except in a twin
@@ -47,6 +48,10 @@ typedef struct GridModel {
     Bounded (*term)(const GridState *state, int observable, int64_t cell); // what is summed, or compared
     Bounded (*sample)(const GridState *state, int64_t index);              // of a series' present row; may be NULL
     bool has_twins;
+    // An element of an array that is not indexed by cell, such as a slice. It may be NULL if there is no such array.
+    Bounded (*digest)(const GridState *state, int array, int64_t index);
+    bool (*prepare)(GridState *state, Error *error); // sets `own`, in the state's arena; may be NULL
+    void (*diagnose)(GridState *state);              // follows every change of a state or of a twin; may be NULL
 } GridModel;
 
 #define PRAGMA(text) _Pragma(#text)
