@@ -31,6 +31,7 @@ static const Command commands[] = {
     {"report", "[DIR] [--against OLD]", command_report, 0, 1, "a"},
     {"submit", "DECK|FOLDER... [-- SBATCH OPTIONS]", command_submit, 1, INT_MAX, "osbtfjSn", .passes_options_on = true},
     {"reproduce", "[NAME...|all]", command_reproduce, 0, INT_MAX, "osbtdfjSq"},
+    {"converge", "DECK|FOLDER...", command_converge, 1, INT_MAX, "osbtdfjSF"},
     {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
     {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},
     {"export", "RESULT.h5 FILE...", command_export, 2, INT_MAX, ""},

@@ -17,13 +17,14 @@ const char usage_text[] =
     "  deckhand report DIR            write DIR/report.html and its charts, as every run does\n"
     "  deckhand submit DECK|FOLDER... [-- SBATCH OPTIONS]    run the jobs as a Slurm array\n"
     "  deckhand reproduce [NAME|all]  list the published studies, or run them beside their figures\n"
+    "  deckhand converge DECK...      run decks at three resolutions, and estimate their own error\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
     "  deckhand export RESULT.h5 FILE write it for other programs, as .data, .xyz, .rst7, .ncrst, .gro, .pdb or .dcd\n"
     "  deckhand explain [SOLVER]      list the keys of a deck\n"
     "  deckhand devices               list the CPU and the GPUs, with their measured ceilings\n"
     "\n"
-    "Options of run, check, submit and reproduce:\n"
+    "Options of run, check, submit, reproduce and converge:\n"
     "  -o, --output DIR   where job folders go (default: outputs)\n"
     "  --set KEY=VALUE    override a key of every deck, as in --set md.steps=1000\n"
     "  --backend NAME     auto (default), gpu, cpu or reference\n"
@@ -36,6 +37,7 @@ const char usage_text[] =
     "  --dry-run          submit: show the sbatch command and script, and write nothing\n"
     "  --against OLD      report: compare speeds and results with those in the folder OLD\n"
     "  --quick            reproduce: shorten the studies, and leave out their largest jobs\n"
+    "  --finest N         converge: the finest level is 4 (default), 2 or 1 times as fine as the deck\n"
     "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
     "  --markdown         explain: write the deck reference as Markdown\n"
     "  -h, --help, --version\n"
@@ -60,6 +62,7 @@ static const struct option long_options[] = {
     {"version", no_argument, NULL, 'V'},
     {"quick", no_argument, NULL, 'q'},
     {"against", required_argument, NULL, 'a'},
+    {"finest", required_argument, NULL, 'F'},
     {0},
 };
 
@@ -97,6 +100,9 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     case 't': return read_count("threads", value, 1, MAX_THREADS, &options->threads, error);
     case 'j': return read_count("jobs", value, 1, MAX_JOBS_AT_ONCE, &options->jobs, error);
     case 'd': return read_count("device", value, 0, 1023, &options->device, error);
+    case 'F':
+        return (read_count("finest", value, 1, 4, &options->finest, error) && options->finest != 3) ||
+               FAIL(error, "--finest takes 1, 2 or 4, not \"%s\"", value);
     case 'T':
         return (parse_real(value, &options->tolerance) && options->tolerance >= 0) ||
                FAIL(error, "--tolerance takes a number of at least 0, not \"%s\"", value);
@@ -110,7 +116,7 @@ static bool read_option(int letter, const char *value, Options *options, Error *
 }
 
 bool parse_options(int argc, char **argv, Options *options, Error *error) {
-    *options = (Options){.output_folder = "outputs", .device = -1};
+    *options = (Options){.output_folder = "outputs", .device = -1, .finest = 4};
     int dashes = 1;
     while (dashes < argc && strcmp(argv[dashes], "--") != 0) dashes++;
     for (int letter; (letter = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {

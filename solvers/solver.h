@@ -245,6 +245,8 @@ typedef struct {
     bool (*check)(const Problem *problem, Error *error); // fails if the format does not suit the problem; may be NULL
 } Export;
 
+struct Refinement;
+
 typedef struct {
     const Key *schema; // a group, whose name is the solver's
     Layout layout;
@@ -258,6 +260,8 @@ typedef struct {
     // Reads the inputs, and adds to `group` the defaults that depend on them. Everything is allocated in
     // `arena`. Returns NULL after reporting a fault; the caller reports a failure of the arena.
     Problem *(*load)(Setting *group, Precision precision, Arena *arena, Faults *faults);
+    // Rewrites a deck for another resolution: see refinement.h. NULL if the solver has nothing to refine.
+    bool (*refine)(struct Refinement *refinement, Error *error);
     const Stepper *tuned;    // the cpu and gpu back ends
     const InputArray *input; // may be NULL
     const Export *exports;

@@ -9,6 +9,8 @@ typedef struct {
     Task *tasks;
     Report *reports; // one for each task, in memory that child processes share
     int64_t count;
+    void (*after_jobs)(void *context); // called before the report is written; may be NULL
+    void *context;
 } Batch;
 
 // Parses every deck, so that later edits do not change the batch. Call batch_close afterwards in any case.

@@ -7,6 +7,7 @@
 
 #define CSV_NAME "summary.csv"
 #define REPORT_NAME "report.html"
+#define CONVERGENCE_NAME "convergence.json"
 #define STUDIES_NAME "published.json"
 
 Path manifest_path(const char *output_folder);

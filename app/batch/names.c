@@ -43,7 +43,8 @@ static int compare_names(const void *a, const void *b) {
 
 static bool is_reserved(const char *name) {
     return strcmp(name, CSV_NAME) == 0 || strcmp(name, CSV_NAME ".new") == 0 || strcmp(name, SHARED_NAME) == 0 ||
-           strcmp(name, STUDIES_NAME) == 0 || strcmp(name, REPORT_NAME) == 0 || strcmp(name, REPORT_NAME ".new") == 0;
+           strcmp(name, STUDIES_NAME) == 0 || strcmp(name, CONVERGENCE_NAME) == 0 || strcmp(name, REPORT_NAME) == 0 ||
+           strcmp(name, REPORT_NAME ".new") == 0;
 }
 
 // `owners` gives the identity of the deck that the output folder lists under each name.

@@ -11,6 +11,7 @@ ExitStatus command_status(const Options *options);
 ExitStatus command_report(const Options *options);
 ExitStatus command_submit(const Options *options);
 ExitStatus command_reproduce(const Options *options);
+ExitStatus command_converge(const Options *options);
 ExitStatus command_validate(const Options *options);
 ExitStatus command_diff(const Options *options);
 ExitStatus command_export(const Options *options);

@@ -65,6 +65,7 @@ static ExitStatus run_on(Workers *workers, json_t **studies) {
     if (is_barred) log_error(&(Log){0}, "deckhand: no job was run, because of --strict");
     const bool is_listed = run_and_list(workers, !is_barred);
     print_outcomes(batch);
+    if (batch->after_jobs) batch->after_jobs(batch->context);
     report_after_batch(options, studies);
     if (is_barred) return EXIT_REFUSED;
     if (is_interrupted() && has_waiting_job(batch)) return EXIT_INTERRUPTED;

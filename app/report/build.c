@@ -33,6 +33,7 @@ Sha256 report_sources(const char *folder, const json_t *manifest) {
     static const char *const files[] = {SUMMARY_NAME, RESULT_NAME, PARTIAL_NAME};
     Sha256 hash = {""};
     add_text(&hash, program_stamp().text);
+    add_text(&hash, file_stamp(format_path("%s/" CONVERGENCE_NAME, folder).text).text);
     for (size_t k = 0; k < json_array_size(manifest); k++) {
         const json_t *entry = json_array_get(manifest, k);
         const Path name = manifest_name(entry);

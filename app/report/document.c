@@ -2,9 +2,9 @@
 
 #include "app/report/sections.h"
 
-static void (*const sections[])(Page *page) = {put_failures, put_comparison, put_studies,  put_speedups,
-                                               put_rates,    put_sweeps,     put_variants, put_rooflines,
-                                               put_phases,   put_job_table,  put_cards};
+static void (*const sections[])(Page *page) = {put_failures,  put_comparison, put_convergence, put_studies,
+                                               put_speedups,  put_rates,      put_sweeps,      put_variants,
+                                               put_rooflines, put_phases,     put_job_table,   put_cards};
 
 void page_write(Page *page) {
     FILE *out = page->out;

@@ -103,5 +103,6 @@ const Solver atmosphere_solver = {
     .has_precision = {[PRECISION_DOUBLE] = true, [PRECISION_SINGLE] = true},
     .check = check,
     .load = atmosphere_load,
+    .refine = atmosphere_refine,
     .tuned = &grid_stepper,
 };

@@ -63,3 +63,6 @@ bool load_air_clock(AtmosphereLoader *loader, const StartSummary *start);
 void add_air_guards(const AtmosphereLoader *loader, const StartSummary *start);
 
 Problem *atmosphere_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
+
+// refine.c
+bool atmosphere_refine(struct Refinement *refinement, Error *error);

@@ -27,6 +27,7 @@ const Solver md_solver = {
     .variant_count = REDUCTION_COUNT,
     .check = md_check,
     .load = md_load,
+    .refine = md_refine,
     .tuned = &md_analysis_stepper,
     .exports = exports,
     .export_count = COUNT_OF(exports),

@@ -88,3 +88,6 @@ extern const Stepper md_stepper;
 
 // The present state of an instance of md_stepper, in its back end's own memory. It lasts until the next call on it.
 bool md_view(void *instance, MdView *view, Error *error);
+
+// protocol/refine.c
+bool md_refine(struct Refinement *refinement, Error *error);

@@ -98,3 +98,6 @@ void add_guards(WaterProblem *water, const StartMeasures *start);
 void add_invariants(WaterProblem *water, const StartMeasures *start, double area, double departure);
 
 Problem *shallow_water_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
+
+// refine.c
+bool shallow_water_refine(struct Refinement *refinement, Error *error);

@@ -104,5 +104,6 @@ const Solver shallow_water_solver = {
     .has_precision = {[PRECISION_DOUBLE] = true, [PRECISION_SINGLE] = true},
     .check = check,
     .load = shallow_water_load,
+    .refine = shallow_water_refine,
     .tuned = &grid_stepper,
 };

@@ -58,3 +58,6 @@ bool load_layers(WaveLoader *loader);
 bool load_receivers(WaveLoader *loader);
 
 Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
+
+// refine.c
+bool wave_refine(struct Refinement *refinement, Error *error);

@@ -83,5 +83,6 @@ const Solver wave_solver = {
     .variant_count = WAVE_VARIANT_COUNT,
     .check = check,
     .load = wave_load,
+    .refine = wave_refine,
     .tuned = &grid_stepper,
 };
