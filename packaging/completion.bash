@@ -9,6 +9,7 @@ _deckhand_options() {
   run | check) echo "$batch --device" ;;
   submit) echo "$batch --dry-run" ;;
   reproduce) echo "$batch --device --quick" ;;
+  converge) echo "$batch --device --finest" ;;
   report) echo --against ;;
   validate) echo --threads ;;
   diff) echo --tolerance ;;
@@ -38,6 +39,7 @@ _deckhand() {
 
   case $previous in
   --backend) _deckhand_words "auto gpu cpu reference" "$word" ;;
+  --finest) _deckhand_words "1 2 4" "$word" ;;
   -o | --output | --against) _deckhand_paths "$word" ;;
   --set | --threads | --device | --jobs | --tolerance) ;;
   *) _deckhand_operand "$program" "$command" "$word" ;;
@@ -51,12 +53,12 @@ _deckhand_operand() {
     return
   fi
   case $command in
-  "") _deckhand_words "init run check status report submit reproduce validate diff export explain devices" "$word" ;;
+  "") _deckhand_words "init run check status report submit reproduce converge validate diff export explain devices" "$word" ;;
   init | explain)
     ((COMP_CWORD > 2)) || _deckhand_words "@solver_words@" "$word"
     ;;
   reproduce) _deckhand_words "all $("$program" reproduce 2>/dev/null | sed '1d; $d; s/ .*//')" "$word" ;;
-  run | check | submit) _deckhand_paths "$word" '*.cfg' ;;
+  run | check | submit | converge) _deckhand_paths "$word" '*.cfg' ;;
   validate | diff | export) _deckhand_paths "$word" '*.h5' ;;
   status | report) _deckhand_paths "$word" ;;
   esac
