@@ -90,11 +90,11 @@ def test_the_error_of_a_trace_is_near_that_from_the_greens_function(tmp_path):
 
 def test_cell_means_are_averaged_and_the_estimate_is_near_a_finer_runs(tmp_path):
     converge(tmp_path, BUBBLE, "--finest=2", "--set=atmosphere.cells=[40, 20]")
-    estimate = quantities(tmp_path)["field", "w"]["error"]
+    estimate = quantities(tmp_path)["field", "u"]["error"]
     converge(tmp_path, BUBBLE, "--set=atmosphere.cells=[40, 20]")
     with h5py.File(tmp_path / "out/job_x1/result.h5") as own, h5py.File(tmp_path / "out/job_x4/result.h5") as fine:
-        difference = rms(own["w"][-1] - fine["w"][-1].reshape(20, 4, 40, 4).mean(axis=(1, 3)))
-    assert difference < quantities(tmp_path)["field", "w"]["error"] < 1.2 * difference
+        difference = rms(own["u"][-1] - fine["u"][-1].reshape(20, 4, 40, 4).mean(axis=(1, 3)))
+    assert difference < quantities(tmp_path)["field", "u"]["error"] < 1.2 * difference
     assert difference < estimate < 1.6 * difference
 
 
