@@ -109,6 +109,10 @@ typedef struct {
     int64_t steps_per_cycle;   // a timing sample this long includes the work that only some steps do
     int variant;               // the deck's choice among the solver's variants
 
+    // Each step is a piece of work of its own, such as a seismic shot, and an instance takes a cycle of them at once.
+    // Step 0 then has no row in a ROLE_SERIES array, and a window is never cut down to a patch.
+    bool has_independent_steps;
+
     // Why the cpu and gpu back ends are inaccurate by design on this problem; NULL if they are not.
     const char *inexact_because;
     // Why a run of it is wrong, however well it agrees with the reference; NULL if it is not. It is for the defaults
@@ -278,6 +282,11 @@ Label rate_unit(const Problem *problem);
 // The last step that a longer run of the same deck passes through too.
 static inline int64_t last_common_step(const Problem *problem) {
     return problem->is_one_shot ? 0 : problem->step_count - problem->is_last_step_special;
+}
+
+// The rows that a ROLE_SERIES array has once this step is recorded.
+static inline int64_t series_rows_at(const Problem *problem, int64_t step) {
+    return step + !problem->has_independent_steps;
 }
 
 // Whether the guard applies at this step.

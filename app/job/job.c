@@ -198,7 +198,10 @@ static void plan_output(Job *job, Setting *output, Faults *faults) {
     job->slices = slice_interval ? (Cadence){.problem = problem, .interval = slice_interval->real} : job->frames;
     if (slice_interval && !has_slices(problem))
         setting_fault(faults, slice_interval, "this job has no slices or profiles; remove it");
-    setting_real_or(&job->arena, output, "thermo_every", problem->step_count < 1000 ? 10 : 100);
+    setting_real_or(&job->arena, output, "thermo_every",
+                    problem->has_independent_steps ? (double)problem->step_count
+                    : problem->step_count < 1000   ? 10
+                                                   : 100);
     job->series = (Cadence){problem, setting_integer(output, "thermo_every")};
 }
 

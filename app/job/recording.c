@@ -41,7 +41,7 @@ static int64_t next_window_edge(const Simulation *simulation, int64_t from) {
 // The last step at which an instance still has every row of its series that is not yet recorded.
 static int64_t next_series_read(const Simulation *simulation) {
     const int64_t depth = simulation->job->problem->series_depth;
-    return depth > 0 ? simulation->recorder->series_rows + depth - 1 : INT64_MAX;
+    return depth > 0 ? simulation->recorder->series_steps + depth - 1 : INT64_MAX;
 }
 
 int64_t next_recorded_step(const Simulation *simulation) {

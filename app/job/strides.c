@@ -54,8 +54,11 @@ bool take_stride(Simulation *simulation, Error *error) {
     RunRecord *record = simulation->record;
     const int64_t from = simulation->now.step, end = stage_end(simulation);
     const int64_t due = next_recorded_step(simulation);
-    const int64_t goal = min_int64(min_int64(due, schedule_next_step(&simulation->schedule, from)),
-                                   simulation->is_idle ? end : min_int64(end, from + simulation->stride));
+    const Problem *problem = simulation->job->problem;
+    const int64_t cycle = problem->has_independent_steps ? problem->steps_per_cycle : 1;
+    const int64_t goal =
+        min_int64(min_int64(due, schedule_next_step(&simulation->schedule, from)),
+                  simulation->is_idle ? end : min_int64(end, from + divide_up(simulation->stride, cycle) * cycle));
     Arrival arrival;
     trace_phase(phase_names[PHASE_STEPS]);
     if (!simulation->run.stepper->advance(simulation->run.instance, (Moment){goal, INFINITY}, &arrival, error))

@@ -236,7 +236,7 @@ bool recorder_open(Recorder *recorder, Journal *journal, bool reopens, const Job
 
 // The opening is of no use if the run's length has changed so that another kind of window is due.
 bool recorder_carry_on(Recorder *recorder, int64_t step, const WindowState *opening, Error *error) {
-    recorder->series_rows = step + 1;
+    recorder->series_steps = step + 1;
     const Plan *plan = recorder->plan;
     int64_t k = 0;
     while (k < plan->count && plan->windows[k].last < step) k++;
@@ -308,10 +308,11 @@ bool record_step_series(Recorder *recorder, Run run, int64_t step, Error *error)
     const Problem *problem = recorder->job->problem;
     for (int k = 0; k < problem->array_count; k++) {
         if ((problem->arrays[k].roles & ROLE_SERIES) &&
-            !send_rows(recorder, run, k, recorder->series_rows, step + 1, error))
+            !send_rows(recorder, run, k, max_int64(0, series_rows_at(problem, recorder->series_steps - 1)),
+                       series_rows_at(problem, step), error))
             return false;
     }
-    recorder->series_rows = step + 1;
+    recorder->series_steps = step + 1;
     return true;
 }
 

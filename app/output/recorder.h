@@ -24,11 +24,11 @@ typedef struct {
     RowSeries *row_series;           // of ROLE_SERIES and ROLE_RESULT
     Timeline frames, series, slices; // the last is opened only if the problem has slices
     WriteQueue queue;
-    int64_t series_rows; // of the ROLE_SERIES arrays, that have been fetched
-    double read_seconds; // spent fetching frames from the back end
-    Arena window_arena;  // of the window in progress: its patch, and its states on their way to the disk
-    WindowState opening; // of that window
-    int64_t stored_step; // of the latest window state, or -1
+    int64_t series_steps; // whose rows of the ROLE_SERIES arrays have been fetched, counting step 0
+    double read_seconds;  // spent fetching frames from the back end
+    Arena window_arena;   // of the window in progress: its patch, and its states on their way to the disk
+    WindowState opening;  // of that window
+    int64_t stored_step;  // of the latest window state, or -1
     int64_t states_sent;
     _Atomic int64_t states_written;
     _Atomic int64_t readable_windows; // see record_windows_readable

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "kernels/grid/tiles.cuh"
+#include "kernels/wave/packs.cuh"
 #include "kernels/wave/stencil.h"
 
 constexpr int MARCH_WIDTH = 32, MARCH_HEIGHT = 4, LONGEST_MARCH = 192, LEVELS_PREFETCHED = 3, PLAIN_THREADS = 128;
-
-// Nodes side by side that one instruction loads. Rows are padded with zeros, which stay zero because the speed is.
-constexpr int PACK = 16 / sizeof(Real);
-struct alignas(16) Pack {
-    Real of[PACK];
-};
-
-static __device__ __forceinline__ Pack load_pack(const Real *from, bool exists) {
-    return exists ? *reinterpret_cast<const Pack *>(from) : Pack{};
-}
 
 // For values that are used once, and should not push the pressure out of the caches.
 static __device__ __forceinline__ Pack load_pack_once(const Real *from, bool exists) {

@@ -17,11 +17,24 @@ double windowed_sinc(double distance) {
            bessel_i0(KAISER_SHAPE * sqrt(1 - pow(2 * distance / FOOTPRINT_WIDTH, 2))) / bessel_i0(KAISER_SHAPE);
 }
 
+static double place_along(const WaveProblem *wave, int axis, double position) {
+    return position / wave->constants.spacing[axis] + (double)wave->constants.low_layer[axis];
+}
+
+static bool is_at_node(double place) { return fabs(place - round(place)) < ON_NODE + 1e-15 * place; }
+
+int footprint_size(const WaveProblem *wave, const double position[AXIS_COUNT]) {
+    int size = 1;
+    for (int axis = 0; axis < AXIS_COUNT; axis++)
+        size *= is_at_node(place_along(wave, axis, position[axis])) ? 1 : FOOTPRINT_WIDTH;
+    return size;
+}
+
 // Nodes beyond the grid are zero, and those above a free surface are the negatives of those below.
 static void spread_along(const WaveProblem *wave, int axis, double position, Footprint *footprint) {
     const bool is_mirrored = axis == AXIS_Z && wave->constants.has_free_surface;
-    const double place = position / wave->constants.spacing[axis] + (double)wave->constants.low_layer[axis];
-    const bool is_on_node = fabs(place - round(place)) < ON_NODE + 1e-15 * place;
+    const double place = place_along(wave, axis, position);
+    const bool is_on_node = is_at_node(place);
     const int64_t from = is_on_node ? llround(place) : (int64_t)floor(place) + 1 - FOOTPRINT_WIDTH / 2,
                   to = from + (is_on_node ? 1 : FOOTPRINT_WIDTH);
     const int64_t first = max_int64(from, 0), end = min_int64(to, wave->grid.axes[axis].length);

@@ -17,7 +17,7 @@ static void mark_shots(WaveProblem *wave) {
     }
 }
 
-static void count_work(WaveProblem *wave) {
+void count_wave_work(WaveProblem *wave) {
     GridProblem *grid = &wave->grid;
     double in_layers = 0; // the share of the nodes, counted once for each axis
     for (int axis = 0; axis < AXIS_COUNT; axis++)
@@ -67,7 +67,7 @@ static bool load(WaveLoader *loader) {
     grid_add_total(grid, "p_mean_square", "Pa2",
                    (Total){.quantity = WAVE_SQUARED_PRESSURE, .statistic = STATISTIC_MEAN, .factor = 1});
     mark_shots(wave);
-    count_work(wave);
+    count_wave_work(wave);
     grid->problem.headline =
         arena_format(loader->arena, "%s nodes%s, %" PRId64 " steps of %.4g s", grid_size_text(grid).text,
                      wave->constants.high_layer[AXIS_X] ? " with the absorbing layer" : "", grid->problem.step_count,
@@ -75,13 +75,16 @@ static bool load(WaveLoader *loader) {
     return true;
 }
 
+bool begin_wave(WaveProblem *wave, Precision precision, Arena *arena) {
+    wave->grid = (GridProblem){
+        .problem.precision = precision, .constants = &wave->constants, .kernels = wave_kernels(precision)};
+    return grid_begin(&wave->grid, WAVE_FIELD_COUNT, arena);
+}
+
 Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     WaveProblem *wave = ARENA_NEW(arena, WaveProblem, 1);
-    if (!wave) return NULL;
-    wave->grid = (GridProblem){.problem = {.precision = precision, .variant = (int)setting_integer(group, "variant")},
-                               .constants = &wave->constants,
-                               .kernels = wave_kernels(precision)};
-    if (!grid_begin(&wave->grid, WAVE_FIELD_COUNT, arena)) return NULL;
+    if (!wave || !begin_wave(wave, precision, arena)) return NULL;
+    wave->grid.problem.variant = (int)setting_integer(group, "variant");
     Arena scratch = {0};
     WaveLoader loader = {group, wave, arena, &scratch, faults};
     Problem *problem = load(&loader) ? grid_finish(&wave->grid, group, faults) : NULL;

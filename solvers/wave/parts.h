@@ -19,6 +19,8 @@ typedef struct {
     const double *initial_accelerations; // its second derivative in time, in the scratch arena
 } WaveLoader;
 
+bool begin_wave(WaveProblem *wave, Precision precision, Arena *arena);
+
 // The grid, the speed of sound and the starting pressure.
 bool load_medium(WaveLoader *loader);
 
@@ -30,6 +32,7 @@ double windowed_sinc(double distance);
 
 // Positions are in metres from the model's first node.
 Footprint footprint_at(const WaveProblem *wave, const double position[AXIS_COUNT]);
+int footprint_size(const WaveProblem *wave, const double position[AXIS_COUNT]); // the most nodes that it can have
 bool is_on_free_surface(const WaveProblem *wave, const double position[AXIS_COUNT]);
 
 // -1 if the position is in the model.
@@ -56,6 +59,9 @@ bool release_from_rest(const WaveLoader *loader);
 // So do these, which add the arrays that belong to them.
 bool load_layers(WaveLoader *loader);
 bool load_receivers(WaveLoader *loader);
+
+// Sets the grid's bytes and operations for each node.
+void count_wave_work(WaveProblem *wave);
 
 Problem *wave_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
 

@@ -82,7 +82,8 @@ static ValidationMode choose_mode(const Problem *problem, const Reference *refer
     const int64_t legs = legs_of_full_rerun(problem, limits);
     const double seconds =
         limits.seconds_per_site_step * (double)problem->site_count * (double)(problem->step_count + 1);
-    if (mode != VALIDATE_OFF && !reference->choose_patch) return VALIDATE_FULL;
+    if (mode != VALIDATE_OFF && !reference->choose_patch && !problem->has_independent_steps) return VALIDATE_FULL;
+    if (mode == VALIDATE_PATCHES && problem->has_independent_steps) return VALIDATE_WINDOWS;
     if (mode == VALIDATE_AUTO && seconds <= FULL_RERUN_SECONDS && legs <= FULL_RERUN_WINDOWS &&
         (double)(legs + 1) * state_bytes(problem, problem->site_count) <= FULL_RERUN_BYTES) {
         return VALIDATE_FULL;
@@ -106,6 +107,7 @@ static int64_t sites_of(Sizes sizes, WindowExtent extent) {
 
 // One that begins at step 0.
 static Window window_of(Sizes sizes, WindowExtent extent) {
+    if (sizes.problem->has_independent_steps) extent = EXTENT_WHOLE;
     const int64_t length = extent == EXTENT_WHOLE ? sizes.limits.window_steps : sizes.limits.patch_steps;
     return (Window){.last = min_int64(length, sizes.problem->step_count), .extent = extent};
 }
@@ -202,7 +204,8 @@ bool plan_validation(const Problem *problem, const Reference *reference, Validat
     const bool is_small = end.extent == EXTENT_WHOLE && stored_bytes(sizes, EXTENT_WHOLE) <= MAX_WHOLE_INTERIM_BYTES;
     plan->interim = window_of(sizes, is_small ? EXTENT_WHOLE : EXTENT_SMALL_PATCH);
     const int64_t for_length = count_for_long_run(sizes, plan->interim.extent);
-    const int64_t on_frames = problem->is_one_shot ? 0 : count_on_frames(sizes, end.extent, frames);
+    const int64_t on_frames =
+        problem->is_one_shot || problem->has_independent_steps ? 0 : count_on_frames(sizes, end.extent, frames);
     const int64_t count = max_int64(least_interim, max_int64(for_length, on_frames));
     const bool is_on_frames = count > max_int64(least_interim, for_length);
     if (is_on_frames) plan->interim = window_of(sizes, EXTENT_SMALL_PATCH);

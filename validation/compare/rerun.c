@@ -128,21 +128,25 @@ static bool compare_slices(Rerun *rerun) {
 static bool compare_series_row(const Rerun *rerun, int index) {
     const ArrayInfo *array = &rerun->problem->arrays[index];
     const Path path = array_path(rerun->inspection->subject->layout, array);
-    const int64_t count = array_row_elements(array), step = rerun->now.step;
+    const int64_t count = array_row_elements(array), step = rerun->now.step,
+                  row = series_rows_at(rerun->problem, step) - 1;
+    if (row < 0) return true;
     Arena arena = {0};
     double *stored = ARENA_NEW(&arena, double, 3 * count);
     const bool ok =
         arena_ok(&arena, rerun->error) &&
-        read_stored(rerun->inspection, path.text, H5_FRAME(step), ELEMENT_FLOAT64, count, stored, rerun->error) &&
+        read_stored(rerun->inspection, path.text, H5_FRAME(row), ELEMENT_FLOAT64, count, stored, rerun->error) &&
         rerun->reference->expect(rerun->judge, index, stored, stored + count, stored + 2 * count, rerun->error);
     for (int64_t k = 0; ok && k < count; k++) {
         const double expected = stored[count + k], tolerance = stored[2 * count + k];
         if (tolerance == INFINITY ||
             !check_element(rerun_check(rerun, array->name), fabs(stored[k] - expected), tolerance))
             continue;
+        char element[128];
+        name_element(array, row * count + k, element, sizeof element);
         check_name_worst(rerun_check(rerun, array->name),
-                         "%s at step %" PRId64 ", %s %" PRId64 ", is %.17g, and the reference has %.17g", path.text,
-                         step, array->axes[1].name, k, stored[k], expected);
+                         "%s at step %" PRId64 ", %s, is %.17g, and the reference has %.17g", path.text, step, element,
+                         stored[k], expected);
     }
     arena_free(&arena);
     return ok;

@@ -49,7 +49,7 @@ bool check_rows(hid_t file, const Subject *subject, int64_t end, Error *error) {
         const ArrayInfo *array = &problem->arrays[k];
         const Path path = array_path(subject->layout, array);
         if (array->roles & ROLE_SERIES)
-            ok = check_length(file, path.text, min_int64(end, problem->step_count) + 1, error);
+            ok = check_length(file, path.text, series_rows_at(problem, min_int64(end, problem->step_count)), error);
         if (array->roles & ROLE_SLICE) ok = check_length(file, path.text, slices, error);
         if (ok && subject->is_in_frames[k] && !array->constant) ok = check_length(file, path.text, frames, error);
     }
