@@ -232,5 +232,5 @@ bool take_step(const StepContext *context, int64_t step, int /*pass*/, Error *er
 
 } // namespace
 
-extern "C" const GridKernels PRECISION_NAME(atmosphere_gpu) = {take_step,     nullptr, derive, reduce,
-                                                               REDUCED_COUNT, nullptr, nullptr};
+extern "C" const GridKernels PRECISION_NAME(atmosphere_gpu) = {take_step, nullptr, derive,  reduce, REDUCED_COUNT,
+                                                               nullptr,   nullptr, nullptr, nullptr};

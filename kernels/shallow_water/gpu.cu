@@ -129,4 +129,4 @@ bool run_pass(const StepContext *context, int64_t step, int pass, Error *error) 
 } // namespace
 
 extern "C" const GridKernels PRECISION_NAME(shallow_water_gpu) = {
-    run_pass, nullptr, derive, reduce, REDUCED_COUNT, plan_blocking, take_blocked_steps};
+    run_pass, nullptr, derive, reduce, REDUCED_COUNT, plan_blocking, take_blocked_steps, nullptr, nullptr};

@@ -50,5 +50,5 @@ bool record_newest(const StepContext *context, int64_t step, Error *error) {
 
 } // namespace
 
-extern "C" const GridKernels PRECISION_NAME(wave_gpu) = {take_step,     record_newest, derive, reduce,
-                                                         REDUCED_COUNT, nullptr,       nullptr};
+extern "C" const GridKernels PRECISION_NAME(wave_gpu) = {take_step, record_newest, derive,  reduce, REDUCED_COUNT,
+                                                         nullptr,   nullptr,       nullptr, nullptr};
