@@ -34,7 +34,7 @@ static const Command commands[] = {
     {"converge", "DECK|FOLDER...", command_converge, 1, INT_MAX, "osbtdfjSF"},
     {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
     {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},
-    {"export", "RESULT.h5 FILE...", command_export, 2, INT_MAX, ""},
+    {"export", "RESULT.h5 FILE...", command_export, 2, INT_MAX, "yMY"},
     {"explain", "[SOLVER]", command_explain, 0, 1, "m"},
     {"devices", "", command_devices, 0, 0, ""},
 };

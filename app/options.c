@@ -20,7 +20,8 @@ const char usage_text[] =
     "  deckhand converge DECK...      run decks at three resolutions, and estimate their own error\n"
     "  deckhand validate RESULT.h5    repeat a result's validation; needs no GPU\n"
     "  deckhand diff A.h5 B.h5        compare the data of two results\n"
-    "  deckhand export RESULT.h5 FILE write it for other programs, as .data, .xyz, .rst7, .ncrst, .gro, .pdb or .dcd\n"
+    "  deckhand export RESULT.h5 FILE write it for other programs: an array as .fits, .tif, .wav or .npy, or atoms\n"
+    "                                 as .data, .xyz, .rst7, .ncrst, .gro, .pdb or .dcd\n"
     "  deckhand explain [SOLVER]      list the keys of a deck\n"
     "  deckhand devices               list the CPU and the GPUs, with their measured ceilings\n"
     "\n"
@@ -39,6 +40,9 @@ const char usage_text[] =
     "  --quick            reproduce: shorten the studies, and leave out their largest jobs\n"
     "  --finest N         converge: the finest level is 4 (default), 2 or 1 times as fine as the deck\n"
     "  --tolerance X      diff: allow differences up to X times a dataset's largest value\n"
+    "  --array NAME       export: the array to write (default: the main one)\n"
+    "  --frame N          export: the frame, from 0, or all (default: the last)\n"
+    "  --type NAME        export: the samples' type, such as uint16 (default: the array's own)\n"
     "  --markdown         explain: write the deck reference as Markdown\n"
     "  -h, --help, --version\n"
     "\n"
@@ -57,6 +61,9 @@ static const struct option long_options[] = {
     {"array-task", no_argument, NULL, 'A'},
     {"force", no_argument, NULL, 'f'},
     {"tolerance", required_argument, NULL, 'T'},
+    {"array", required_argument, NULL, 'y'},
+    {"frame", required_argument, NULL, 'M'},
+    {"type", required_argument, NULL, 'Y'},
     {"markdown", no_argument, NULL, 'm'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
@@ -96,6 +103,9 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     switch (letter) {
     case 'o': options->output_folder = value; return value[0] != '\0' || FAIL(error, "-o needs a folder's name");
     case 'a': options->against = value; return value[0] != '\0' || FAIL(error, "--against needs a folder's name");
+    case 'y': options->array = value; return true;
+    case 'M': options->frame = value; return true;
+    case 'Y': options->sample_type = value; return true;
     case 'b': return read_backend(value, options, error);
     case 't': return read_count("threads", value, 1, MAX_THREADS, &options->threads, error);
     case 'j': return read_count("jobs", value, 1, MAX_JOBS_AT_ONCE, &options->jobs, error);

@@ -16,7 +16,8 @@ typedef struct {
     int passed_count;
 
     const char *output_folder;
-    const char *against; // an earlier output folder, or NULL
+    const char *against;                     // an earlier output folder, or NULL
+    const char *array, *frame, *sample_type; // of an export; each may be NULL
     const char *overrides[MAX_OVERRIDES];
     int override_count;
     bool has_backend;

@@ -13,6 +13,7 @@ _deckhand_options() {
   report) echo --against ;;
   validate) echo --threads ;;
   diff) echo --tolerance ;;
+  export) echo --array --frame --type ;;
   explain) echo --markdown ;;
   esac
   echo --help
@@ -41,7 +42,8 @@ _deckhand() {
   --backend) _deckhand_words "auto gpu cpu reference" "$word" ;;
   --finest) _deckhand_words "1 2 4" "$word" ;;
   -o | --output | --against) _deckhand_paths "$word" ;;
-  --set | --threads | --device | --jobs | --tolerance) ;;
+  --type) _deckhand_words "float32 float64 uint8 int16 uint16 int24 int32 int64" "$word" ;;
+  --array | --frame | --set | --threads | --device | --jobs | --tolerance) ;;
   *) _deckhand_operand "$program" "$command" "$word" ;;
   esac
 }

@@ -3,12 +3,14 @@
 
 #include "app/batch/child.h"
 #include "app/job/earlier_run.h"
+#include "app/output/array_exports.h"
 #include "app/output/export.h"
 #include "app/output/job_folder.h"
 #include "app/output/json.h"
 #include "app/output/provenance.h"
 #include "app/output/tables.h"
 #include "validation/compare/diff.h"
+#include "validation/compare/result_paths.h"
 #include "validation/compare/validate.h"
 #include <inttypes.h>
 #include <signal.h>
@@ -158,20 +160,66 @@ static ExitStatus diff_operands(const Reading *reading) {
 
 ExitStatus command_diff(const Options *options) { return read_apart((Reading){diff_operands, options, 0, 2}); }
 
-static bool export_to_operands(hid_t file, Job *job, const Options *options, Error *error) {
+// The solver's own formats need its problem, and so its inputs.
+static bool export_states(hid_t file, const char *result, const Options *options, Faults *faults, Error *error) {
+    Job job = {0};
     State state;
-    bool ok = true;
-    for (int k = 1; ok && k < options->operand_count; k++) ok = export_for_path(job, options->operands[k], error);
-    ok = ok && read_last_state(file, job, &job->arena, &state, error);
+    bool ok = provenance_load_job(file, result, &job, faults) || FAIL(error, "its job cannot be loaded");
     for (int k = 1; ok && k < options->operand_count; k++) {
         const char *path = options->operands[k];
-        const Export *format = export_for_path(job, path, error);
+        const Export *format = export_for_path(job.entry->solver, path, error);
+        ok = !format || !format->check || format->check(job.problem, error) || FAIL_WITHIN(error, "%s", path);
+    }
+    ok = ok && read_last_state(file, &job, &job.arena, &state, error);
+    for (int k = 1; ok && k < options->operand_count; k++) {
+        const char *path = options->operands[k];
+        const Export *format = export_for_path(job.entry->solver, path, error);
+        if (!format) continue;
         int64_t frame_count = 0;
-        ok = format->write_frames ? export_frames(format, file, job, path, &frame_count, error)
-                                  : export_state(format, job->problem, &state, path, error);
+        ok = format->write_frames ? export_frames(format, file, &job, path, &frame_count, error)
+                                  : export_state(format, job.problem, &state, path, error);
         if (ok && format->write_frames) printf("%s: %" PRId64 " frames\n", path, frame_count);
         if (ok && !format->write_frames) printf("%s: step %" PRId64 "\n", path, state.step);
     }
+    job_free(&job);
+    return ok;
+}
+
+static bool export_arrays(hid_t file, const Setting *deck, const Options *options, Error *error) {
+    const ExportRequest request = {.array = options->array,
+                                   .frame = options->frame,
+                                   .type = options->sample_type,
+                                   .threads = host_default_threads(1)};
+    for (int k = 1; k < options->operand_count; k++) {
+        const char *path = options->operands[k];
+        const ArrayFormat *format = array_format_of_path(path);
+        ExportReport report;
+        if (!format) continue;
+        if (!export_array(file, deck, format, request, path, &report, error)) return false;
+        log_line(&(Log){0}, "%s: %s", path, report.summary.message);
+        if (report.losses.message[0]) log_error(&(Log){0}, "%s: note: %s", path, report.losses.message);
+    }
+    return true;
+}
+
+static bool export_to_operands(hid_t file, const char *result, const Options *options, Faults *faults, Error *error) {
+    Arena arena = {0};
+    Job job = {0};
+    const char *deck = h5_read_text(file, DECK_PATH, &arena, error);
+    bool ok = deck && (job_read_stored(deck, result, &job, faults) || FAIL(error, "its job cannot be loaded"));
+    bool has_states = false;
+    for (int k = 1; ok && k < options->operand_count; k++) {
+        const char *path = options->operands[k];
+        if (array_format_of_path(path)) continue;
+        has_states = true;
+        ok = export_for_path(job.entry->solver, path, error) &&
+             (!(options->array || options->frame || options->sample_type) ||
+              FAIL(error, "--array, --frame and --type do not apply to %s", path));
+    }
+    ok = ok && (!has_states || export_states(file, result, options, faults, error)) &&
+         export_arrays(file, job.deck, options, error);
+    job_free(&job);
+    arena_free(&arena);
     return ok;
 }
 
@@ -179,14 +227,10 @@ static ExitStatus export_operand(const Reading *reading) {
     const Path path = path_read(reading, 0);
     H5Scope scope = {0};
     Error error;
-    Job job = {0};
     Faults faults = {.count = 0};
     const hid_t file = h5_keep(&scope, h5_open_result(path.text, &error));
-    const bool ok = file >= 0 &&
-                    (provenance_load_job(file, path.text, &job, &faults) || FAIL(&error, "its job cannot be loaded")) &&
-                    export_to_operands(file, &job, reading->options, &error);
+    const bool ok = file >= 0 && export_to_operands(file, path.text, reading->options, &faults, &error);
     print_faults(&(Log){0}, &faults);
-    job_free(&job);
     if (!ok && file >= 0) error_prefix(&error, "%s", path.text);
     return h5_leave(&scope, ok, &error) ? EXIT_OK : refuse_command(&error);
 }

@@ -2,6 +2,7 @@
 #include "app/deck/deck.h"
 
 #include "app/deck/published_keys.h"
+#include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/plan.h"
 #include <limits.h>
@@ -25,9 +26,13 @@ static const Key output_keys[] = {
     {"thermo_every", KEY_INTEGER, .help = "Steps between rows of the series under /thermo.",
      .derived = "10 for a job of under 1,000 steps, otherwise 100", .range = AT_LEAST(1), .reach = REACH_END},
     {"export", KEY_TEXT,
-     .help =
-         "Formats in which to write the last state beside the result. md has lammps, xyz, rst7, ncrst, gro and pdb.",
+     .help = "Formats in which to write the last state beside the result: npy, fits, tiff or wav for an array. md also "
+             "has lammps, xyz, rst7, ncrst, gro and pdb.",
      .reach = REACH_VERDICT, .most_items = 8},
+    {"export_array", KEY_TEXT, .help = "The array to export.", .derived = "the result, or else the first of the fields",
+     .reach = REACH_VERDICT},
+    {"export_type", KEY_CHOICE, .help = "Of an exported array's samples. A note counts the values that it clips.",
+     .derived = "the array's own", .choices = CHOICES(SAMPLE_TYPE_NAMES), .reach = REACH_VERDICT},
     {0},
 };
 
@@ -154,12 +159,14 @@ static void check_variant(const Solver *solver, const Setting *name, Faults *fau
 
 static void check_exports(const Solver *solver, const Setting *names, Faults *faults) {
     FOR_EACH_CHILD(name, names && names->is_valid ? names : NULL) {
-        if (find_export(solver, name->text)) continue;
+        if (find_export(solver, name->text) || find_array_format(name->text)) continue;
         char known[400] = "";
         for (int k = 0; k < solver->export_count; k++)
-            text_append(known, sizeof known, "%s\"%s\"", k ? ", " : "", solver->exports[k].name);
-        setting_fault(faults, name, "the %s solver has no format \"%s\"; %s%s", solver->schema->name, name->text,
-                      known[0] ? "choose among " : "remove it", known);
+            text_append(known, sizeof known, "\"%s\", ", solver->exports[k].name);
+        for (int k = 0; k < array_format_count; k++)
+            text_append(known, sizeof known, "%s\"%s\"", k ? ", " : "", array_formats[k].name);
+        setting_fault(faults, name, "the %s solver has no format \"%s\"; choose among %s", solver->schema->name,
+                      name->text, known);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "app/job/input_hashes.h"
 
+#include "solvers/io/file_set.h"
 #include <string.h>
 
 static const Sha256 *find_hash(const KnownInputs *known, Sha256 key) {
@@ -12,7 +13,7 @@ static const Sha256 *find_hash(const KnownInputs *known, Sha256 key) {
 void recall_hashes(const KnownInputs *known, Job *job) {
     for (Input *input = job->inputs; input < job->inputs + job->input_count; input++) {
         if (input->sha256.hex[0]) continue;
-        input->stamp = file_stamp(input->setting->text);
+        input->stamp = files_stamp(input->setting->text);
         const Sha256 *hash = find_hash(known, input_key(input));
         if (hash) input->sha256 = *hash;
     }

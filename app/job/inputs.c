@@ -1,5 +1,6 @@
 #include "app/job/inputs.h"
 
+#include "solvers/io/file_set.h"
 #include <string.h>
 
 Sha256 input_key(const Input *input) {
@@ -7,7 +8,7 @@ Sha256 input_key(const Input *input) {
 }
 
 bool input_is_unchanged(const Input *input, Error *error) {
-    return strcmp(file_stamp(input->setting->text).text, input->stamp.text) == 0 ||
+    return strcmp(files_stamp(input->setting->text).text, input->stamp.text) == 0 ||
            FAIL(error, "%s changed while the job was reading it; run the job again, and leave the file alone",
                 input->setting->text);
 }
@@ -20,7 +21,7 @@ static void *hash_inputs(void *opaque) {
         int same = 0;
         while (same < k && strcmp(input_key(hashing->inputs[same]).hex, input_key(input).hex) != 0) same++;
         if (same < k) input->sha256 = hashing->inputs[same]->sha256;
-        if (same == k) hashing->ok = file_sha256(input->setting->text, &input->sha256, &hashing->error);
+        if (same == k) hashing->ok = files_sha256(input->setting->text, &input->sha256, &hashing->error);
     }
     return NULL;
 }
@@ -29,7 +30,7 @@ void hashing_begin(Hashing *hashing, Input *inputs, int count) {
     *hashing = (Hashing){.ok = true};
     for (Input *input = inputs; input < inputs + count; input++) {
         if (input->sha256.hex[0]) continue;
-        input->stamp = file_stamp(input->setting->text);
+        input->stamp = files_stamp(input->setting->text);
         hashing->inputs[hashing->count++] = input;
     }
     hashing->has_thread = hashing->count > 0 && pthread_create(&hashing->thread, NULL, hash_inputs, hashing) == 0;

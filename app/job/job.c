@@ -1,6 +1,7 @@
 #include "app/job/job.h"
 
 #include "app/deck/deck.h"
+#include "app/output/export_plan.h"
 #include "app/output/job_folder.h"
 #include "app/study/published.h"
 #include "solvers/io/arrays/array_excerpt.h"
@@ -167,12 +168,14 @@ static void check_interval(const Cadence *frames, const Setting *interval, Fault
 
 static void check_export(const Job *job, const Setting *name, Faults *faults) {
     const Export *format = find_export(job->entry->solver, name->text);
+    const ArrayFormat *of_array = find_array_format(name->text);
     Error error;
     if (format && format->write_frames) {
         setting_fault(faults, name,
                       "this format is of all frames; remove it, and afterwards run: deckhand export RESULT NAME%s",
                       format->ending);
-    } else if (format && format->check && !format->check(job->problem, &error)) {
+    } else if ((format && format->check && !format->check(job->problem, &error)) ||
+               (of_array && !check_array_export(job, of_array, &error))) {
         setting_fault(faults, name, "%s", error.message);
     }
 }
@@ -236,6 +239,7 @@ static void estimate_needs(Job *job, Backend backend) {
         if (array->roles & ROLE_STATE) state_bytes += bytes;
     }
     for (int k = 0; k < job->input_count; k++) job->disk_bytes += (double)stored_input_bytes(&job->inputs[k]);
+    job->disk_bytes += array_export_bytes(job);
     job->checkpoint_bytes = checkpoint_bytes(problem);
     if (setting_integer(job->deck, "checkpoint.at_end")) job->disk_bytes += job->checkpoint_bytes;
     job->memory.host += state_bytes; // a copy, from which the timings start

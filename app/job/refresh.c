@@ -6,6 +6,7 @@
 #include "app/job/interrupt.h"
 #include "app/job/judge.h"
 #include "app/job/simulate.h"
+#include "app/output/array_exports.h"
 #include "app/output/export.h"
 #include "app/output/json.h"
 #include "app/output/summary_reader.h"
@@ -71,7 +72,7 @@ static void find_tasks(Refresh *refresh) {
     refresh->validates = !is_known || has_changed(&earlier, job, "validate") ||
                          !json_object_get(json_object_get(refresh->old_summary, "validation"), "drift_factor");
     refresh->times = !is_known || has_changed(&earlier, job, "speedup");
-    refresh->exports = !is_known || has_changed(&earlier, job, "output.export");
+    refresh->exports = !is_known || has_changed(&earlier, job, "output");
     job_free(&earlier);
 }
 
@@ -96,15 +97,14 @@ static void recall_run(Refresh *refresh) {
     record->step = refresh->candidate->job.problem->step_count;
 }
 
-// Timings and exports start from the last state. An end-to-end speedup cannot mix two machines.
+// Timings and a solver's own exports start from the last state. An end-to-end speedup cannot mix two machines.
 static bool has_what_it_needs(Refresh *refresh, const Summary *summary) {
     const Candidate *candidate = refresh->candidate;
     const Job *job = &candidate->job;
     const bool may_now_pass = refresh->validates && summary->headline.status == STATUS_FAILED;
     const bool needs_timings = (refresh->times || may_now_pass) && job_wants_timings(job);
     Error ignored;
-    refresh->exports &= wants_exports(job);
-    if (!needs_timings && !refresh->exports) return true;
+    if (!needs_timings && !(refresh->exports && wants_exports(job))) return true;
     if ((needs_timings && !is_same_hardware(refresh)) ||
         checkpoint_read(file_of(refresh, RESTART_NAME).text, job, candidate->machine->backend, &refresh->arena,
                         &refresh->restart, &ignored) != CHECKPOINT_USABLE)
@@ -127,6 +127,9 @@ static bool redo(Refresh *refresh, const char *title, Error *error) {
     if (refresh->restart.state.step > 0 &&
         !revisit_last_step(&candidate->job, candidate->machine, &refresh->restart.state,
                            refresh->exports ? export_stem.text : NULL, &refresh->arena, &outcome->record, error))
+        return false;
+    if (refresh->exports && !write_array_exports(&candidate->job, file_of(refresh, RESULT_NAME).text, export_stem.text,
+                                                 candidate->machine->threads, &refresh->log, error))
         return false;
     if (refresh->times) time_back_ends(&refresh->log, outcome);
     if (outcome->has_timings) print_timings(&refresh->log, outcome);

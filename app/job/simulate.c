@@ -2,6 +2,7 @@
 
 #include "app/job/interrupt.h"
 #include "app/job/simulation.h"
+#include "app/output/array_exports.h"
 #include "app/output/export.h"
 #include "app/output/tables.h"
 #include "app/timing/turns.h"
@@ -55,6 +56,10 @@ static bool attend(Simulation *simulation, Error *error) {
            (!is_stopping || FAIL(error, "%s at step %" PRId64, has_failed ? "stopped" : "interrupted", step));
 }
 
+static Path export_stem_of(const Simulation *simulation) {
+    return format_path("%s/" STAGED EXPORT_STEM, folder_of(simulation->store->folder.text).text);
+}
+
 static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
     simulation->loop_start = clock_seconds();
     bool ok = attend(simulation, error) && record_due(simulation, error);
@@ -70,9 +75,7 @@ static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
     trace_phase(phase_names[PHASE_WRITE]);
     ok = ok && record_results(simulation->recorder, simulation->run, is_interrupted, error) &&
          record_averages(simulation->recorder, arena, &simulation->record->averages, error) &&
-         write_exports(simulation->job, simulation->run,
-                       format_path("%s/" STAGED EXPORT_STEM, folder_of(simulation->store->folder.text).text).text,
-                       error);
+         write_exports(simulation->job, simulation->run, export_stem_of(simulation).text, error);
     lap(simulation, PHASE_WRITE);
     return ok;
 }
@@ -94,7 +97,10 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
     if (takes_turns) h5_begin_turn();
     ok = recorder_close(simulation->recorder, machine, simulation->record, ok, error);
     if (takes_turns) h5_end_turn();
-    ok = ok && sync_path(journal->file_path.text, error);
+    ok = ok &&
+         write_array_exports(simulation->job, journal->file_path.text, export_stem_of(simulation).text,
+                             machine->threads, simulation->log, error) &&
+         sync_path(journal->file_path.text, error);
     lap(simulation, PHASE_WRITE);
     return ok;
 }

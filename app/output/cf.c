@@ -10,7 +10,7 @@ static bool write_coordinate(Writer *writer, const Axis *axis, const double *val
     H5Scope scope = {0};
     const bool ok =
         writer_list(writer, path.text, ELEMENT_FLOAT64, axis->length, values, error) &&
-        writer_text(writer, path.text, "units", axis->unit, error) &&
+        (!axis->unit || writer_text(writer, path.text, "units", axis->unit, error)) &&
         (!axis->direction || writer_text(writer, path.text, "axis", direction, error)) &&
         (axis->direction != 'Z' || writer_text(writer, path.text, "positive", axis->is_depth ? "down" : "up", error)) &&
         (H5DSset_scale(h5_keep(&scope, H5Dopen2(writer->file, path.text, H5P_DEFAULT)), axis->name) >= 0 ||
@@ -37,6 +37,10 @@ static bool attach(const Writer *writer, const char *path, const char *axis_name
         error);
 }
 
+bool cf_give_coordinate(Writer *writer, const char *path, const Axis *axis, int place, Error *error) {
+    return write_axis(writer, axis, error) && attach(writer, path, axis->name, place, error);
+}
+
 static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error) {
     const Path path = array_path(LAYOUT_CF, array);
     H5Shape shape; // a run that fails leaves a series short
@@ -50,7 +54,7 @@ static bool complete_array(Writer *writer, const ArrayInfo *array, Error *error)
     for (int k = 0; ok && k < array->rank; k++) {
         Axis axis = array->axes[k];
         axis.length = shape.length[first + k];
-        ok = write_axis(writer, &axis, error) && attach(writer, path.text, axis.name, first + k, error);
+        ok = cf_give_coordinate(writer, path.text, &axis, first + k, error);
     }
     return ok;
 }

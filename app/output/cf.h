@@ -6,3 +6,6 @@
 
 // Call once every series is finished.
 bool cf_complete(Writer *writer, const Job *job, Error *error);
+
+// Writes the axis as a dataset of its name, unless there is one, and attaches that to an axis of the array at `path`.
+bool cf_give_coordinate(Writer *writer, const char *path, const Axis *axis, int place, Error *error);

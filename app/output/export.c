@@ -1,5 +1,6 @@
 #include "app/output/export.h"
 
+#include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include "validation/compare/sites.h"
@@ -45,8 +46,10 @@ bool export_frames(const Export *format, hid_t file, const Job *job, const char 
 }
 
 bool wants_exports(const Job *job) {
-    const Setting *names = setting_find(job->deck, "output.export");
-    return names && names->first;
+    FOR_EACH_CHILD(name, setting_find(job->deck, "output.export")) {
+        if (find_export(job->entry->solver, name->text)) return true;
+    }
+    return false;
 }
 
 bool write_exports(const Job *job, Run run, const char *stem, Error *error) {
@@ -57,23 +60,21 @@ bool write_exports(const Job *job, Run run, const char *stem, Error *error) {
     bool ok = capture_state(run, job->problem, job->problem->step_count, NULL, &arena, &state, error);
     FOR_EACH_CHILD(name, names) {
         const Export *format = find_export(job->entry->solver, name->text);
-        ok = ok && export_state(format, job->problem, &state, format_path("%s%s", stem, format->ending).text, error);
+        if (!ok || !format) continue;
+        ok = export_state(format, job->problem, &state, format_path("%s%s", stem, format->ending).text, error);
     }
     arena_free(&arena);
     return ok;
 }
 
-const Export *export_for_path(const Job *job, const char *path, Error *error) {
-    const Solver *solver = job->entry->solver;
-    char endings[300] = "";
+const Export *export_for_path(const Solver *solver, const char *path, Error *error) {
+    error_set(error, "cannot tell the format of %s; end its name with", path);
     for (const Export *format = solver->exports; format < solver->exports + solver->export_count; format++) {
-        if (text_ends_with(path, format->ending))
-            return !format->check || format->check(job->problem, error) || FAIL_WITHIN(error, "%s", path) ? format
-                                                                                                          : NULL;
-        text_append(endings, sizeof endings, "%s%s (%s)", endings[0] ? " or " : "", format->ending, format->name);
+        if (text_ends_with(path, format->ending)) return format;
+        text_append(error->message, sizeof error->message, " %s (%s) or", format->ending, format->name);
     }
-    if (endings[0]) error_set(error, "cannot tell the format of %s; end its name with %s", path, endings);
-    if (!endings[0]) error_set(error, "the %s solver has no formats to export to", solver->schema->name);
+    for (int k = 0; k < array_format_count; k++)
+        text_append(error->message, sizeof error->message, "%s %s", k ? " or" : "", array_formats[k].endings[0]);
     return NULL;
 }
 

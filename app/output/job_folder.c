@@ -3,6 +3,8 @@
 #include "app/job/interrupt.h"
 #include "app/output/lock.h"
 #include "app/registry.h"
+#include "solvers/io/arrays/array_export.h"
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -40,8 +42,14 @@ static bool move_companions(const JobFolder *folder, const char *from, const cha
     return true;
 }
 
-// The exports of all solvers in turn, since a folder's job may have changed. False past the last.
+// The exports of arrays, and then those of all solvers in turn, since a folder's job may have changed. False past the
+// last.
 static bool name_export(int number, Path *name) {
+    if (number < array_format_count) {
+        *name = format_path(EXPORT_STEM "%s", array_formats[number].endings[0]);
+        return true;
+    }
+    number -= array_format_count;
     for (const Registered *entry = registry; entry < registry + registry_count; entry++) {
         if (number < entry->solver->export_count) {
             *name = format_path(EXPORT_STEM "%s", entry->solver->exports[number].ending);
@@ -52,6 +60,16 @@ static bool name_export(int number, Path *name) {
     return false;
 }
 
+// A job with several input files has its exports in a folder.
+static Path export_folder(const JobFolder *folder, const char *prefix) {
+    return format_path("%s/%s" EXPORT_STEM, folder->path.text, prefix);
+}
+
+static bool remove_export_folder(const JobFolder *folder, const char *prefix, Error *error) {
+    const Path path = export_folder(folder, prefix);
+    return !is_folder(path.text) || remove_flat_folder(path.text, error);
+}
+
 // With `to` NULL, they are removed.
 static bool move_exports(const JobFolder *folder, const char *from, const char *to, Error *error) {
     Path name;
@@ -60,7 +78,9 @@ static bool move_exports(const JobFolder *folder, const char *from, const char *
                  : remove_file(format_path("%s/%s%s", folder->path.text, from, name.text).text, error)))
             return false;
     }
-    return true;
+    if (!to) return remove_export_folder(folder, from, error);
+    return !is_folder(export_folder(folder, from).text) ||
+           (remove_export_folder(folder, to, error) && move(folder, from, to, EXPORT_STEM, error));
 }
 
 // Before any work is done that could not be kept.
@@ -183,12 +203,26 @@ static bool link_from(const JobFolder *place, const char *name, const JobFolder 
            (link(from.text, to.text) == 0 || errno == ENOENT || FAIL_ERRNO(error, "link", from.text));
 }
 
+static bool link_export_folder(const JobFolder *place, const JobFolder *folder, Error *error) {
+    const JobFolder from = {.path = export_folder(place, ""), .lock = -1},
+                    to = {.path = export_folder(folder, STAGED), .lock = -1};
+    if (!is_folder(from.path.text)) return true;
+    DIR *list = opendir(from.path.text);
+    if (!list) return FAIL_ERRNO(error, "list", from.path.text);
+    bool ok = make_own_folder(to.path.text, error);
+    for (const struct dirent *entry; ok && (entry = readdir(list));)
+        ok = is_folder(job_folder_file(&from, entry->d_name).text) ||
+             link_from(&from, entry->d_name, &to, entry->d_name, error);
+    (void)closedir(list); // read only
+    return ok;
+}
+
 static bool link_exports(const JobFolder *place, const JobFolder *folder, Error *error) {
     Path name;
     for (int k = 0; name_export(k, &name); k++) {
         if (!link_from(place, name.text, folder, format_path(STAGED "%s", name.text).text, error)) return false;
     }
-    return true;
+    return link_export_folder(place, folder, error);
 }
 
 // The files are staged as a run's are. The log stays behind, since it is appended to in place.

@@ -2,8 +2,8 @@
 
 #include "app/output/cf.h"
 #include "app/output/h5md.h"
+#include "app/output/plain.h"
 #include "app/output/provenance.h"
-#include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include "validation/compare/sites.h"
 #include <stdalign.h>
@@ -25,19 +25,6 @@ typedef struct {
 
 static bool write_unit(Writer *writer, const char *path, const char *unit, Error *error) {
     return !unit || writer->is_reopened || writer_text(writer, path, "units", unit, error);
-}
-
-// A plain layout has no coordinates, so only these names tell an image's channels from its columns.
-static bool name_axes(Writer *writer, const Job *job, Error *error) {
-    for (int k = 0; k < job->problem->array_count; k++) {
-        const ArrayInfo *array = &job->problem->arrays[k];
-        if (!(array->roles & ROLE_RESULT) || !job_writes_array(job, k)) continue;
-        Path names = {""};
-        for (int axis = 0; axis < array->rank - array->is_complex; axis++)
-            text_append(names.text, sizeof names, "%s%s", axis > 0 ? " " : "", array->axes[axis].name);
-        if (!writer_text(writer, array_path(LAYOUT_PLAIN, array).text, "axis_names", names.text, error)) return false;
-    }
-    return true;
 }
 
 static bool write_completion(Writer *writer, int32_t is_complete, Error *error) {
@@ -378,7 +365,7 @@ static bool write_plan(Writer *writer, const Plan *plan, Error *error) {
 
 static bool complete_layout(Writer *writer, const Job *job, Error *error) {
     const Layout layout = job->entry->solver->layout;
-    if (layout == LAYOUT_PLAIN) return name_axes(writer, job, error);
+    if (layout == LAYOUT_PLAIN) return plain_complete(writer, job, error);
     return (layout == LAYOUT_H5MD ? h5md_complete : cf_complete)(writer, job, error);
 }
 

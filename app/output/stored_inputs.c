@@ -1,10 +1,10 @@
 #include "app/output/stored_inputs.h"
 
 #include "solvers/io/arrays/array_excerpt.h"
+#include "solvers/io/file_set.h"
 #include "validation/compare/result_paths.h"
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static Path input_group(int index) { return format_path(PROVENANCE_GROUP "/inputs/%d", index); }
@@ -37,17 +37,6 @@ static bool write_excerpt(Writer *writer, const ArrayExcerpt *excerpt, int index
                           array.shape, excerpt->reals, error);
 }
 
-// A file's bytes, and its time of modification in seconds and nanoseconds.
-enum { STATUS_NUMBERS = 3 };
-
-static bool read_status(const char *path, double numbers[STATUS_NUMBERS]) {
-    struct stat status;
-    if (stat(path, &status) != 0) return false;
-    numbers[0] = (double)status.st_size;
-    numbers[1] = (double)status.st_mtim.tv_sec, numbers[2] = (double)status.st_mtim.tv_nsec;
-    return true;
-}
-
 static bool write_input(Writer *writer, const Input *input, int index, Error *error) {
     const Path group = input_group(index);
     if (!writer_string(writer, input_sha256(index).text, input->sha256.hex, error) ||
@@ -57,7 +46,7 @@ static bool write_input(Writer *writer, const Input *input, int index, Error *er
     }
     double status[STATUS_NUMBERS];
     if (stored_input_bytes(input) <= 0) // if the file has gone, input_is_unchanged says so
-        return !read_status(input->setting->text, status) ||
+        return !files_status(input->setting->text, status) ||
                writer_numbers(writer, group.text, "size_and_time", ELEMENT_FLOAT64, STATUS_NUMBERS, status, error);
     if (input->setting->excerpt) return write_excerpt(writer, input->setting->excerpt, index, error);
     Arena arena = {0};
@@ -136,8 +125,8 @@ static bool has_checksum(const char *path, const char *sha256) {
     Sha256 digest;
     Error ignored;
     Arena arena = {0};
-    const bool has = find_input_file(&arena, ".", path, &ignored) && file_sha256(path, &digest, &ignored) &&
-                     strcmp(digest.hex, sha256) == 0;
+    const bool has = (is_file_set(path) || find_input_file(&arena, ".", path, &ignored)) &&
+                     files_sha256(path, &digest, &ignored) && strcmp(digest.hex, sha256) == 0;
     arena_free(&arena);
     return has;
 }
@@ -146,7 +135,7 @@ static bool looks_unchanged(hid_t file, int index, const char *path) {
     double then[STATUS_NUMBERS], now[STATUS_NUMBERS];
     Error ignored; // an older result has no such attribute
     return h5_read_numbers(file, input_group(index).text, "size_and_time", STATUS_NUMBERS, then, &ignored) &&
-           read_status(path, now) && then[0] == now[0] && then[1] == now[1] && then[2] == now[2];
+           files_status(path, now) && then[0] == now[0] && then[1] == now[1] && then[2] == now[2];
 }
 
 static Path scratch_copy(const char *scratch, int index) { return format_path("%s/%d", scratch, index); }

@@ -1,7 +1,6 @@
 #include "app/report/sample.h"
 
 #include "app/job/interrupt.h"
-#include <hdf5_hl.h>
 #include <math.h>
 #include <string.h>
 
@@ -111,36 +110,6 @@ double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Err
         return NULL;
     for (int64_t k = 0; array->is_complex && k < count; k++) values[k] = hypot(values[2 * k], values[2 * k + 1]);
     return values;
-}
-
-Path attribute_text(hid_t file, const char *path, const char *name) {
-    H5Scope scope = {0};
-    const hid_t attribute = h5_keep(&scope, H5Aopen_by_name(file, path, name, H5P_DEFAULT, H5P_DEFAULT)),
-                type = h5_keep(&scope, H5Aget_type(attribute));
-    char *stored = NULL;
-    const bool is_read = type >= 0 && H5Tis_variable_str(type) > 0 &&
-                         H5Sget_simple_extent_npoints(h5_keep(&scope, H5Aget_space(attribute))) == 1 &&
-                         H5Aread(attribute, type, (void *)&stored) >= 0 && stored;
-    const Path text = format_path("%s", is_read ? stored : "");
-    (void)H5free_memory(stored); // it cannot fail
-    Error ignored;               // nothing was written
-    h5_leave(&scope, true, &ignored);
-    return text;
-}
-
-static herr_t keep_name(hid_t dataset, unsigned axis, hid_t scale, void *opaque) {
-    (void)dataset, (void)axis;
-    Label *name = opaque;
-    return H5DSget_scale_name(scale, name->text, sizeof *name) < 0 ? -1 : 1;
-}
-
-Label coordinate_name(hid_t file, const char *path, int axis) {
-    H5Scope scope = {0};
-    Label name = {""};
-    Error ignored; // the axis is then drawn with indices
-    const hid_t dataset = h5_keep(&scope, H5Dopen2(file, path, H5P_DEFAULT));
-    const bool is_found = dataset >= 0 && H5DSiterate_scales(dataset, (unsigned)axis, NULL, keep_name, &name) > 0;
-    return h5_leave(&scope, is_found, &ignored) ? name : (Label){""};
 }
 
 bool list_members(hid_t file, const char *group, Arena *arena, H5Paths *list, Error *error) {

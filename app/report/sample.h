@@ -1,8 +1,7 @@
 // Reading a bounded part of an array, however large it is.
 #pragma once
 
-#include "solvers/io/files.h"
-#include "solvers/io/hdf5/h5.h"
+#include "app/output/result_array.h"
 #include "solvers/solver.h"
 
 typedef struct {
@@ -32,12 +31,6 @@ static inline int across_axis(const Sampled *array) { return array->rank - 1 - a
 
 // There is a pick for each axis. Only `across_axis` and one axis before it may have several indices. NULL on failure.
 double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Error *error);
-
-// Empty if there is no such text.
-Path attribute_text(hid_t file, const char *path, const char *name);
-
-// Of the coordinate that is attached to an axis. Empty if there is none.
-Label coordinate_name(hid_t file, const char *path, int axis);
 
 // The names of the datasets right inside a group, in alphabetical order.
 bool list_members(hid_t file, const char *group, Arena *arena, H5Paths *list, Error *error);

@@ -1,7 +1,7 @@
 // setting_bind: checking a tree of values against a schema.
 #include "solvers/schema/settings.h"
 
-#include "solvers/io/files.h"
+#include "solvers/io/file_set.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <limits.h>
@@ -104,7 +104,10 @@ static bool bind_file(const Binder *binder, Setting *setting) {
     if (!has_kind(setting, VALUE_STRING)) return reject(binder, setting, "");
     if (binder->is_stored) return true;
     Error error;
-    const char *path = find_named_file(binder->arena, setting->origin.folder, &setting->text, &error);
+    const Path joined = path_within(setting->origin.folder, setting->text);
+    const char *path = setting->key->takes_set && (is_folder(joined.text) || is_file_set(joined.text))
+                           ? find_input_set(binder->arena, joined.text, &error)
+                           : find_named_file(binder->arena, setting->origin.folder, &setting->text, &error);
     if (path) {
         setting->text = path;
     } else {

@@ -54,6 +54,7 @@ typedef struct Key {
     bool takes_name;    // an integer that may be a string instead; binding then gives the setting a key of KEY_TEXT
     bool takes_formula; // likewise for a real
     bool takes_group;   // a list of strings "name = text" that may be written as a group, { name = "text"; }
+    bool takes_set;     // a file that may be a folder or a pattern instead; see solvers/io/file_set.h
     Range range;
     const char *const *choices;
     const struct Key *members;

@@ -20,9 +20,9 @@ add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fu
 add_link_options(-fsanitize=fuzzer,${sanitizers} -no-pie LINKER:--unresolved-symbols=ignore-all)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/solvers/*.c ${root}/app/deck/*.c)
-list(FILTER sources EXCLUDE REGEX "/(array_netcdf3|array_fits|stepper)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(array_netcdf3|array_(fits|tiff|sound)_absent|stepper)\\.c$")
 foreach(name app/checkpoint/checkpoint app/job/inputs app/job/interrupt app/job/job
-             app/output/json app/registry app/job/run_record app/solver_list
+             app/output/export_plan app/output/json app/registry app/job/run_record app/solver_list
              app/study/published app/timing/rate_kind
              kernels/runtime/arena kernels/runtime/cgroup kernels/runtime/error kernels/runtime/host
              kernels/runtime/isa kernels/runtime/system_files
@@ -39,6 +39,12 @@ add_library(parsers STATIC ${sources} ${empty_kernels} harness.c)
 target_link_libraries(parsers PUBLIC ${HDF5_C_HL_LIBRARIES} HDF5::HDF5 ZLIB::ZLIB Found::libconfig Found::jansson
                                      Found::libcrypto Found::libcsv Found::utf8proc Found::udunits Found::Random123
                                      OpenMP::OpenMP_C m)
+
+find_plain_library(cfitsio fitsio.h cfitsio libcfitsio-dev)
+find_plain_library(tiff tiffio.h tiff libtiff-dev)
+find_plain_library(expat expat.h expat libexpat1-dev)
+find_plain_library(sndfile sndfile.h sndfile libsndfile1-dev)
+target_link_libraries(parsers PUBLIC Found::cfitsio Found::tiff Found::expat Found::sndfile)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 foreach(path IN LISTS targets)

@@ -47,16 +47,25 @@ static double value_at(const uint8_t *bytes, RawLayout layout) {
     return layout.size == sizeof single ? single : value;
 }
 
-static void convert(const uint8_t *bytes, RawLayout layout, int64_t count, double *values) {
-    const bool is_native_real =
-        layout.kind == 'f' && layout.size > 2 && layout.is_big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    if (is_native_real && layout.size == sizeof(double)) memcpy(values, bytes, (size_t)count * sizeof(double));
-    for (int64_t k = 0; is_native_real && layout.size == sizeof(float) && k < count; k++) {
-        float value = 0;
-        memcpy(&value, bytes + k * (int64_t)sizeof value, sizeof value);
-        values[k] = value;
+// One of the machine's own types, which the compiler turns into vector code.
+#define DECODE_AS(type, its_kind)                                                                                      \
+    if (is_native && layout.kind == (its_kind) && layout.size == sizeof(type)) {                                       \
+        for (int64_t k = 0; k < count; k++) {                                                                          \
+            type value;                                                                                                \
+            memcpy(&value, bytes + k * (int64_t)sizeof value, sizeof value);                                           \
+            values[k] = value;                                                                                         \
+        }                                                                                                              \
+        return;                                                                                                        \
     }
-    for (int64_t k = 0; !is_native_real && k < count; k++) values[k] = value_at(bytes + k * layout.size, layout);
+
+void decode_numbers(const uint8_t *bytes, int64_t stride, RawLayout layout, int64_t count, double *values) {
+    const bool is_native = stride == 1 && layout.is_big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    DECODE_AS(double, 'f')
+    DECODE_AS(float, 'f')
+    DECODE_AS(uint16_t, 'u')
+    DECODE_AS(int16_t, 'i')
+    DECODE_AS(uint8_t, 'u')
+    for (int64_t k = 0; k < count; k++) values[k] = value_at(bytes + k * stride * layout.size, layout);
 }
 
 // Each thread converts what it has read while that is in its cache.
@@ -70,7 +79,7 @@ static bool read_elements(const StoredArray *stored, int64_t first, int64_t coun
         uint8_t bytes[BYTES_AT_ONCE];
         const int64_t now = min_int64(at_once, reals - done);
         if (read_at(file->descriptor, file->layout.start + (first * parts + done) * size, bytes, now * size)) {
-            convert(bytes, file->layout, now, values + done);
+            decode_numbers(bytes, 1, file->layout, now, values + done);
         } else {
             failure = errno;
         }

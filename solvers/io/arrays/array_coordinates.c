@@ -46,16 +46,19 @@ static bool read_part(const StoredArray *coordinate, int64_t first, int64_t coun
 
 static bool read_line(const StoredArray *stored, int dimension, Arena *arena, Coordinate *line, Error *error) {
     const StoredArray *coordinate = stored->coordinates[dimension];
-    if (!coordinate) return true;
-    const char *unit = coordinate->conventions.unit.text;
+    const EvenAxis *even = &stored->even_axes[dimension];
+    if (!coordinate && even->spacing == 0) return true;
+    static const Conventions no_attributes = {0};
+    const char *unit = coordinate ? coordinate->conventions.unit.text : even->unit ? even->unit : "";
     *line = (Coordinate){.name = dimension_name(stored, dimension),
                          .letter = dimension_letter(stored, dimension),
-                         .attributes = &coordinate->conventions,
+                         .attributes = coordinate ? &coordinate->conventions : &no_attributes,
                          .unit = is_unit_stated(unit) ? unit : "",
                          .values = ARENA_NEW(arena, double, stored->array.shape[dimension]),
                          .count = stored->array.shape[dimension]};
-    return arena_ok(arena, error) && read_part(coordinate, 0, line->count, line->values, error) &&
-           find_measure(line, error);
+    if (!arena_ok(arena, error)) return false;
+    for (int64_t k = 0; !coordinate && k < line->count; k++) line->values[k] = even->start + even->spacing * (double)k;
+    return (!coordinate || read_part(coordinate, 0, line->count, line->values, error)) && find_measure(line, error);
 }
 
 static bool account_for_picks(ArrayReading *reading, Error *error) {

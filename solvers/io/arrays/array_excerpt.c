@@ -1,7 +1,7 @@
 #include "solvers/io/arrays/array_excerpt.h"
 
 #include "kernels/runtime/basics.h"
-#include "solvers/io/files.h"
+#include "solvers/io/file_set.h"
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,7 +71,10 @@ bool attach_excerpt(const ArrayStream *stream, Error *error) {
     *excerpt = (ArrayExcerpt){.array = stream->array, .is_complex = stream->is_complex};
     excerpt->array.values = NULL;
     setting_find(stream->group, "file")->excerpt = excerpt;
-    const int64_t most = file_size(stream->path) <= LARGEST_EMBEDDED_INPUT ? LARGEST_EXCERPT : LARGEST_EMBEDDED_INPUT;
+    double status[STATUS_NUMBERS];
+    const int64_t most = files_status(stream->path, status) && status[0] <= LARGEST_EMBEDDED_INPUT
+                             ? LARGEST_EXCERPT
+                             : LARGEST_EMBEDDED_INPUT;
     const int64_t as_doubles = excerpt_bytes(excerpt);
     return keep_coordinates(arena, &excerpt->array, error) &&
            (as_doubles / 2 > most || keep_singles(stream, arena, excerpt, error)) &&

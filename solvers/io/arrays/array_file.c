@@ -159,7 +159,7 @@ bool read_array_as(const Setting *group, ArrayForm form, Arena *arena, FileArray
 
 // A stream has no place in space, so its axes stay in the file's order, as they do in NumPy.
 bool start_stream(ArrayStream *stream, Arena *arena, Error *error) {
-    static const char letters[] = "nzyx";
+    static const char letters[] = "mnzyx";
     const FileArray *whole = &stream->stored->array;
     const int rank = whole->rank - picked_count(stream->group), most = (int)strlen(letters);
     if (rank < 1 || rank > most)
@@ -168,7 +168,8 @@ bool start_stream(ArrayStream *stream, Arena *arena, Error *error) {
     ArrayReading reading = {.group = stream->group, .form = {letters + most - rank}, .stored = stream->stored};
     View view = {0};
     if (!find_view(&reading, false, &stream->array, &view, error) ||
-        !read_coordinates(&reading, arena, &stream->array, error) || !find_scale(&reading, &stream->scale, error))
+        !read_coordinates(&reading, arena, &stream->array, error) || !find_scale(&reading, &stream->scale, error) ||
+        !describe_stream(&reading, arena, stream, error))
         return false;
     log_account(&reading);
     stream->is_complex = stream->stored->is_complex, stream->first = view.first;

@@ -1,11 +1,10 @@
-// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, FITS, .npy, text and raw binary.
+// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, FITS, TIFF, WAV, FLAC, .npy, text and raw binary.
 #pragma once
 
 #include "kernels/runtime/host.h"
+#include "solvers/io/arrays/array_metadata.h"
 #include "solvers/io/arrays/array_units.h"
 #include "solvers/schema/settings.h"
-
-enum { MAX_FILE_AXES = 8 };
 
 // The members of a deck's group that names an array.
 extern const Key array_file_keys[];
@@ -26,7 +25,8 @@ typedef struct {
     double *values; // row-major, with scale_factor and add_offset applied; NaN where the file has a fill value
     const double *coordinates[MAX_FILE_AXES]; // in degrees and rising, if they were asked for and the file has them
     AxisSpacing spacings[MAX_FILE_AXES];      // of a field in space whose coordinates were not asked for
-    bool is_flat; // its file is raw or .npy, so any stretch of it is cheap to read, from any thread
+    bool is_flat;                  // its file is raw or .npy, so any stretch of it is cheap to read, from any thread
+    const ArrayMetadata *metadata; // of a stream that has been opened on its file; otherwise NULL
 } FileArray;
 
 typedef struct {
@@ -61,11 +61,13 @@ typedef struct {
     struct StoredArray *stored;
     const struct ArrayExcerpt *excerpt; // serves every read, unless it is NULL
     struct FileWatch *watch;
+    struct ArraySet *set; // in place of `stored`, if the deck names several files
     int64_t first;
     double scale;
 } ArrayStream;
 
 // The file stays open until the arena is freed, so it may be renamed or removed. If it is overwritten, reads fail.
+// A set of files has one more axis, which lists them. Each is opened when it is read, and must not have changed.
 bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, Error *error);
 
 // The array that read_array_as would give, as a stream. It has values, too, unless its file is flat and in order. Once
@@ -76,13 +78,19 @@ bool open_field_stream(const Setting *group, ArrayForm form, Arena *arena, Array
 // Missing values are counted in the log once the array has been read from end to end.
 bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error);
 
+#define ARRAY_FORMATS_HELP "HDF5, NetCDF, FITS, TIFF, WAV, FLAC, .npy or text file, or raw binary."
+
 // The members of a group that names an array, which a solver may add to.
 #define ARRAY_FILE_MEMBERS(needs_file)                                                                                 \
-    {"file", KEY_FILE, .help = "An HDF5, NetCDF, FITS, .npy or text file, or raw binary.",                             \
-     .is_required = (needs_file)},                                                                                     \
+    {"file", KEY_FILE,                                                                                                 \
+     .help = (needs_file) ? "An " ARRAY_FORMATS_HELP                                                                   \
+                          : "An " ARRAY_FORMATS_HELP                                                                   \
+                            " A folder, or a pattern such as \"*.fits\", gives one more axis.",                        \
+     .is_required = (needs_file), .takes_set = !(needs_file)},                                                         \
         {"dataset", KEY_TEXT,                                                                                          \
          .help = "The dataset or variable of an HDF5 or NetCDF file, or the extension of a FITS file."},               \
-        {"column", KEY_INTEGER, .help = "Picks one column of a text file: its number, from 0, or its heading.",        \
+        {"column", KEY_INTEGER,                                                                                        \
+         .help = "Picks one column of a text file or a FITS table: its number, from 0, or its heading.",               \
          .takes_name = true, .range = AT_LEAST(0)},                                                                    \
         {"index",                                                                                                      \
          KEY_INTEGER,                                                                                                  \

@@ -3,52 +3,31 @@
 
 #include "kernels/runtime/basics.h"
 #include "solvers/array.h"
+#include "solvers/io/arrays/array_fits_library.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
-#include <fitsio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <zlib.h>
 
-static bool fits_ok(int status, Error *error) {
-    char reason[FLEN_STATUS];
-    fits_get_errstatus(status, reason);
-    return status == 0 || FAIL(error, "cannot read it as FITS (%s); is it truncated?", reason);
-}
-
 static void close_file(void *file) {
     int status = 0;
+    lock_fits();
     (void)fits_close_file(file, &status); // read only
+    unlock_fits();
 }
 
 // The library applies BSCALE and BZERO. Asked for a null value, it would take infinite reals as null too.
 static bool read_pixels(const StoredArray *stored, int64_t first, int64_t count, double *values, Error *error) {
     int status = 0, bits = 0, has_null = 0;
     double null = NAN;
+    lock_fits();
     fits_get_img_type(stored->handle, &bits, &status);
     const bool needs_null = bits > 0 || fits_is_compressed_image(stored->handle, &status);
     fits_read_img(stored->handle, TDOUBLE, first + 1, count, needs_null ? &null : NULL, values, &has_null, &status);
-    return fits_ok(status, error);
-}
-
-// The value of a card, or the default if the header lacks it.
-static Label text_card(fitsfile *file, const char *name) {
-    Label text = {""};
-    int status = 0;
-    return fits_read_key(file, TSTRING, name, text.text, NULL, &status) == 0 ? text : (Label){""};
-}
-
-static double real_card(fitsfile *file, const char *name, double default_value) {
-    double value = 0;
-    int status = 0;
-    return fits_read_key(file, TDOUBLE, name, &value, NULL, &status) == 0 ? value : default_value;
-}
-
-static int64_t integer_card(fitsfile *file, const char *name, int64_t default_value) {
-    LONGLONG value = 0;
-    int status = 0;
-    return fits_read_key(file, TLONGLONG, name, &value, NULL, &status) == 0 ? value : default_value;
+    unlock_fits();
+    return fits_ok(status, "read", error);
 }
 
 // The header and data units of a file, which are numbered from 0.
@@ -76,7 +55,6 @@ static bool is_ancillary(const char *name) {
                    CHOICES("MASK", "APERTURE", "QUAL", "DQ", "FLAG", "ERR", "UNCERT", "VARIANCE", "WEIGHT", "WHT"));
 }
 
-// "SCI,2" is the extension whose EXTNAME is SCI and whose EXTVER is 2.
 static Contents list_contents(fitsfile *file, const char *wanted) {
     Contents contents = {0};
     for (int number = 0, kind = 0, status = 0; fits_movabs_hdu(file, number + 1, &kind, &status) == 0; number++) {
@@ -84,14 +62,9 @@ static Contents list_contents(fitsfile *file, const char *wanted) {
         contents.has_early_table |= kind != IMAGE_HDU && contents.images == 0;
         if (kind != IMAGE_HDU || fits_get_img_dim(file, &rank, &status) != 0 || rank == 0) continue;
         const Label name = text_card(file, "EXTNAME");
-        const Path versioned = format_path("%s,%lld", name.text, (long long)integer_card(file, "EXTVER", 1));
         if (contents.images++ == 0) contents.first = number, contents.first_name = name;
         contents.science_images += is_science(name.text);
-        int64_t index = -1;
-        const bool is_named =
-            wanted && name.text[0] && (strcasecmp(name.text, wanted) == 0 || strcasecmp(versioned.text, wanted) == 0);
-        if ((is_named || (wanted && parse_integer(wanted, &index) && index == number)) && contents.matches++ == 0)
-            contents.match = number;
+        if (wanted && is_extension(file, number, wanted) && contents.matches++ == 0) contents.match = number;
         text_append(contents.choices, sizeof contents.choices, name.text[0] ? " %d (%s)" : " %d", number, name.text);
     }
     return contents;
@@ -106,21 +79,23 @@ static bool is_first_image_meant(const Setting *group, const Contents *contents)
     return (contents->images == 1 || is_default) && !contents->has_early_table && !is_ancillary(name);
 }
 
-static bool move_to_image(fitsfile *file, const Setting *group, Label *name, Error *error) {
+static bool move_to_image(fitsfile *file, const Setting *group, Contents contents, const Tables *tables, Label *name,
+                          Error *error) {
     const char *wanted = setting_text(group, "dataset");
-    const Contents contents = list_contents(file, wanted);
-    if (contents.images == 0) return FAIL(error, "it has no image, or is truncated; tables are not read");
+    const Path of_tables =
+        format_path(tables->count > 0 ? "; or set \"column\" to one of its table%s" : "%s", tables->choices.message);
+    if (contents.images == 0) return FAIL(error, "it has no image or table, or is truncated");
     if (wanted && contents.matches == 0)
-        return FAIL(error, "it has no image \"%s\"; choose among:%s", wanted, contents.choices);
+        return FAIL(error, "it has no image \"%s\"; choose among:%s%s", wanted, contents.choices, of_tables.text);
     if (wanted && contents.matches > 1)
         return FAIL(error, "it has %d images called \"%s\"; set \"dataset\" to the number of one of:%s",
                     contents.matches, wanted, contents.choices);
     if (!wanted && !is_first_image_meant(group, &contents))
-        return FAIL(error, "it is not clear which extension is meant%s; set \"dataset\" to one of:%s",
-                    contents.has_early_table ? ", and its table cannot be read" : "", contents.choices);
+        return FAIL(error, "it is not clear which extension is meant; set \"dataset\" to one of:%s%s", contents.choices,
+                    of_tables.text);
     const int number = wanted ? contents.match : contents.first;
     int status = 0;
-    if (!fits_ok(fits_movabs_hdu(file, number + 1, NULL, &status), error)) return false;
+    if (!fits_ok(fits_movabs_hdu(file, number + 1, NULL, &status), "read", error)) return false;
     const Label own = text_card(file, "EXTNAME");
     text_append(name->text, sizeof name->text, own.text[0] ? "HDU %d (%s)" : "HDU %d", number, own.text);
     return true;
@@ -140,14 +115,15 @@ typedef struct {
 static bool inflate_tile(const Tiles *tiles, int64_t row, uint8_t *pixels, int64_t bytes, Error *error) {
     LONGLONG length = 0, offset = 0;
     int status = 0;
-    if (!fits_ok(fits_read_descriptll(tiles->file, tiles->column, row, &length, &offset, &status), error)) return false;
+    if (!fits_ok(fits_read_descriptll(tiles->file, tiles->column, row, &length, &offset, &status), "read", error))
+        return false;
     if (length < 1 || length > min_int64(tiles->file_bytes, UINT_MAX) || bytes > UINT_MAX)
         return FAIL(error, "a tile of its image is empty or over 4 GB; save it uncompressed");
     Arena scratch = {0};
     uint8_t *packed = ARENA_NEW(&scratch, uint8_t, length);
-    bool ok =
-        arena_ok(&scratch, error) &&
-        fits_ok(fits_read_col(tiles->file, TBYTE, tiles->column, row, 1, length, NULL, packed, NULL, &status), error);
+    bool ok = arena_ok(&scratch, error) &&
+              fits_ok(fits_read_col(tiles->file, TBYTE, tiles->column, row, 1, length, NULL, packed, NULL, &status),
+                      "read", error);
     z_stream stream = {.next_in = packed, .avail_in = (uInt)length, .next_out = pixels, .avail_out = (uInt)bytes};
     enum { GZIP_OR_ZLIB = 32 };
     ok = ok && ((inflateInit2(&stream, MAX_WBITS + GZIP_OR_ZLIB) == Z_OK &&
@@ -206,7 +182,7 @@ static bool read_wide_tiles(fitsfile *file, int64_t file_bytes, Arena *arena, Fi
         return FAIL(error, "its 64-bit integers are compressed in a way that cannot be read (%s); save it uncompressed",
                     method.text);
     int status = 0;
-    if (!fits_ok(fits_get_colnum(file, CASEINSEN, (char[]){"COMPRESSED_DATA"}, &tiles.column, &status), error))
+    if (!fits_ok(fits_get_colnum(file, CASEINSEN, (char[]){"COMPRESSED_DATA"}, &tiles.column, &status), "read", error))
         return false;
     int64_t largest = 1;
     for (int axis = 0; axis < array->rank; axis++) {
@@ -226,17 +202,13 @@ static bool read_wide_tiles(fitsfile *file, int64_t file_bytes, Arena *arena, Fi
     return ok;
 }
 
-bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
+static bool open_image(fitsfile *file, const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
     const char *path = setting_text(group, "file");
-    fitsfile *file = NULL;
     int status = 0, bits = 0;
-    if (!fits_ok(fits_open_diskfile(&file, path, READONLY, &status), error))
-        return false; // which takes the name as it is
-    if (!arena_adopt(arena, close_file, file, error) || !move_to_image(file, group, &stored->name, error)) return false;
     FileArray *array = &stored->array;
     LONGLONG lengths[MAX_FILE_AXES], header = 0, data = 0, end = 0;
     fits_get_img_paramll(file, MAX_FILE_AXES, &bits, &array->rank, lengths, &status);
-    if (!fits_ok(fits_get_hduaddrll(file, &header, &data, &end, &status), error)) return false;
+    if (!fits_ok(fits_get_hduaddrll(file, &header, &data, &end, &status), "read", error)) return false;
     if (array->rank > MAX_FILE_AXES) return FAIL(error, "its image has more than %d axes", MAX_FILE_AXES);
     for (int axis = 0; axis < array->rank; axis++) array->shape[axis] = lengths[array->rank - 1 - axis];
     if (!count_stored_elements(array, error)) return false;
@@ -251,8 +223,31 @@ bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Er
                     format_shape(array->shape, array->rank).text, format_bytes((double)(end - data)).text);
     stored->conventions.unit = text_card(file, "BUNIT");
     stored->has_blanks = bits > 0;
+    stored->fits_header = keep_header(file, group, arena, error);
+    if (!stored->fits_header) return false;
     if (bits == LONGLONG_IMG && fits_is_compressed_image(file, &status))
         return read_wide_tiles(file, file_size(path), arena, array, error);
     stored->read = read_pixels, stored->handle = file;
     return true;
+}
+
+static bool open_contents(fitsfile *file, const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
+    const Contents contents = list_contents(file, setting_text(group, "dataset"));
+    const Tables tables = list_tables(file, group);
+    if (setting_find(group, "column") || (tables.is_named && contents.matches == 0) ||
+        (contents.images == 0 && tables.count > 0))
+        return open_fits_column(file, group, &tables, arena, stored, error);
+    return move_to_image(file, group, contents, &tables, &stored->name, error) &&
+           open_image(file, group, arena, stored, error);
+}
+
+bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
+    fitsfile *file = NULL;
+    int status = 0;
+    lock_fits();
+    // This call takes the name as it is, where others would read brackets in it as a filter.
+    const bool ok = fits_ok(fits_open_diskfile(&file, setting_text(group, "file"), READONLY, &status), "read", error) &&
+                    arena_adopt(arena, close_file, file, error) && open_contents(file, group, arena, stored, error);
+    unlock_fits();
+    return ok;
 }

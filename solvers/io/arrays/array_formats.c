@@ -9,7 +9,16 @@
 #include <string.h>
 #include <zlib.h>
 
-typedef enum { FORMAT_HDF5, FORMAT_NETCDF3, FORMAT_FITS, FORMAT_NPY, FORMAT_TEXT, FORMAT_RAW } Format;
+typedef enum {
+    FORMAT_HDF5,
+    FORMAT_NETCDF3,
+    FORMAT_FITS,
+    FORMAT_TIFF,
+    FORMAT_SOUND,
+    FORMAT_NPY,
+    FORMAT_TEXT,
+    FORMAT_RAW
+} Format;
 
 bool count_stored_elements(FileArray *array, Error *error) {
     array->count = 1;
@@ -25,8 +34,8 @@ bool count_stored_elements(FileArray *array, Error *error) {
 static bool open_as_raw(const Setting *group, const char *path, Arena *arena, StoredArray *stored, Error *error) {
     const char *type = setting_text(group, "type");
     if (!type || !setting_find(group, "shape"))
-        return FAIL(error,
-                    "it is not HDF5, NetCDF, FITS, .npy or text; for raw binary, give both \"shape\" and \"type\"");
+        return FAIL(error, "it is not HDF5, NetCDF, FITS, TIFF, WAV, FLAC, .npy or text; for raw binary, give both "
+                           "\"shape\" and \"type\"");
     FOR_EACH_CHILD(length, setting_find(group, "shape")) stored->array.shape[stored->array.rank++] = length->integer;
     const int bits = (int)strtol(type + strcspn(type, "123468"), NULL, 10);
     return open_raw_array(path, (RawLayout){type[0], bits / 8, setting_integer(group, "byte_order") == 1, 0}, arena,
@@ -52,22 +61,39 @@ static bool unzips_to_text(const char *path) {
     return looks_like_text(start, length);
 }
 
+// The formats that start with their own name, or else FORMAT_RAW.
+static Format format_by_signature(const char *start) {
+    static const struct {
+        Format format;
+        size_t offset, length;
+        const char *bytes;
+    } signatures[] = {
+        {FORMAT_NPY, 0, 6, "\x93NUMPY"}, {FORMAT_FITS, 0, 9, "SIMPLE  ="},  {FORMAT_NETCDF3, 0, 4, "CDF\1"},
+        {FORMAT_NETCDF3, 0, 4, "CDF\2"}, {FORMAT_NETCDF3, 0, 4, "CDF\5"},   {FORMAT_TIFF, 0, 4, "II*\0"},
+        {FORMAT_TIFF, 0, 4, "MM\0*"},    {FORMAT_TIFF, 0, 6, "II+\0\10\0"}, {FORMAT_TIFF, 0, 6, "MM\0+\0\10"},
+        {FORMAT_SOUND, 8, 4, "WAVE"},    {FORMAT_SOUND, 0, 4, "fLaC"}};
+    for (int k = 0; k < COUNT_OF(signatures); k++) {
+        if (memcmp(start + signatures[k].offset, signatures[k].bytes, signatures[k].length) == 0)
+            return signatures[k].format;
+    }
+    return FORMAT_RAW;
+}
+
 static bool find_format(const char *path, bool is_described, Format *format, Error *error) {
-    char start[257] = "";
+    enum { TEXT_BYTES = 256 };
+    char start[513] = "";
     const int64_t length = min_int64(file_size(path), sizeof start - 1);
     if (!read_file(path, start, length, error)) return false;
-    const bool is_text = looks_like_text(start, length), is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
-    if (!is_described && is_gzip && !unzips_to_text(path))
+    const bool is_text = looks_like_text(start, min_int64(length, TEXT_BYTES)),
+               is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
+    *format = format_by_signature(start);
+    if (*format == FORMAT_SOUND && is_text) *format = FORMAT_RAW; // a heading such as WAVELENGTH
+    if (*format == FORMAT_RAW && H5Fis_hdf5(path) > 0) *format = FORMAT_HDF5;
+    if (*format != FORMAT_RAW || is_described) return true;
+    if (is_gzip && !unzips_to_text(path))
         return FAIL(error, "it is compressed, and only text is read that way; unpack it with gunzip");
-    if (!is_described && strncmp(start, "PK\3\4", 4) == 0)
-        return FAIL(error, "it is a zip archive, as .npz files are; unzip it, and name one of its .npy files");
-    *format = strncmp(start, "\x93NUMPY", 6) == 0                                                  ? FORMAT_NPY
-              : strncmp(start, "SIMPLE  =", 9) == 0                                                ? FORMAT_FITS
-              : strncmp(start, "CDF", 3) == 0 && (start[3] == 1 || start[3] == 2 || start[3] == 5) ? FORMAT_NETCDF3
-              : H5Fis_hdf5(path) > 0                                                               ? FORMAT_HDF5
-              : !is_described && (is_text || is_gzip)                                              ? FORMAT_TEXT
-                                                                                                   : FORMAT_RAW;
-    return true;
+    if (is_text || is_gzip) *format = FORMAT_TEXT;
+    return refuse_foreign_format(start, length, is_text, error);
 }
 
 static bool open_any_format(const Setting *group, Arena *arena, StoredArray *stored, Error *error) {
@@ -80,7 +106,9 @@ static bool open_any_format(const Setting *group, Arena *arena, StoredArray *sto
     if (!find_format(path, is_described, &format, error)) return false;
     if (dataset && format > FORMAT_FITS)
         return FAIL(error, "it is not HDF5, NetCDF or FITS, so it has no datasets; remove \"dataset\"");
-    if (column && format != FORMAT_TEXT) return FAIL(error, "it is not text, so it has no columns; remove \"column\"");
+    if (column && format != FORMAT_TEXT && format != FORMAT_FITS)
+        return FAIL(error, "it is not text or FITS, so it has no columns; remove \"column\"%s",
+                    format == FORMAT_SOUND ? ", and pick a channel with \"index\"" : "");
     if (is_described && format != FORMAT_RAW)
         return FAIL(error,
                     "it describes itself, so remove \"shape\", \"type\" and \"byte_order\", which are for raw files");
@@ -88,6 +116,8 @@ static bool open_any_format(const Setting *group, Arena *arena, StoredArray *sto
     case FORMAT_HDF5: return open_hdf5_array(path, dataset, arena, stored, error);
     case FORMAT_NETCDF3: return read_netcdf3_array(path, dataset, arena, stored, error);
     case FORMAT_FITS: return open_fits_array(group, arena, stored, error);
+    case FORMAT_TIFF: return open_tiff_array(path, arena, stored, error);
+    case FORMAT_SOUND: return open_sound_array(path, arena, stored, error);
     case FORMAT_NPY: return open_npy_array(path, arena, stored, error);
     case FORMAT_TEXT: return read_text_array(group, arena, stored, error);
     case FORMAT_RAW: break;

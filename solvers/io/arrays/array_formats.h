@@ -5,6 +5,12 @@
 #include "solvers/io/arrays/array_file.h"
 #include <stdio.h>
 
+// The coordinate start + index x spacing. A spacing of 0 means that there is none.
+typedef struct {
+    double start, spacing;
+    const char *unit;
+} EvenAxis;
+
 typedef struct StoredArray {
     FileArray array; // not yet unpacked. A format either fills its values, or sets `read`.
     // Elements in the order of storage. A complex one is two doubles.
@@ -16,7 +22,11 @@ typedef struct StoredArray {
     bool has_blanks;                                      // its NaNs stand for FITS's BLANK
     const char *dimension_names[MAX_FILE_AXES];           // or NULL
     const struct StoredArray *coordinates[MAX_FILE_AXES]; // at least a number for each entry of the dimension, or NULL
-    MissingCounts missing;                                // among the first `counted` elements of a stream
+    EvenAxis even_axes[MAX_FILE_AXES];                    // for a format that gives spacings in place of coordinates
+    double sample_rate;                                   // Hz, along the last axis of a recording; otherwise 0
+    int listing_axes;        // the leading ones that list separate signals or images, such as channels
+    const char *fits_header; // the cards that an export passes on, with END; or NULL
+    MissingCounts missing;   // among the first `counted` elements of a stream
     int64_t counted;
 } StoredArray;
 
@@ -29,8 +39,13 @@ bool count_stored_elements(FileArray *array, Error *error);
 // In whichever format the group's file has.
 bool open_stored_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error);
 
+// Fails if a file that starts with these bytes has a well-known format that is not read.
+bool refuse_foreign_format(const char *start, int64_t length, bool is_text, Error *error);
+
 bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
 bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error);
+bool open_tiff_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
+bool open_sound_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
 bool open_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
 bool read_netcdf3_array(const char *path, const char *variable, Arena *arena, StoredArray *stored, Error *error);
 
@@ -63,3 +78,6 @@ typedef struct {
 } RawLayout;
 
 bool open_raw_array(const char *path, RawLayout layout, Arena *arena, StoredArray *stored, Error *error);
+
+// Every `stride`-th of some real numbers or integers that have this layout.
+void decode_numbers(const uint8_t *bytes, int64_t stride, RawLayout layout, int64_t count, double *values);

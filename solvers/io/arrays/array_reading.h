@@ -24,6 +24,30 @@ bool start_field_stream(ArrayStream *stream, ArrayForm form, Arena *arena, Error
 // Fails unless the values that a result stored have the form's axes.
 bool excerpt_suits(const struct ArrayExcerpt *excerpt, ArrayForm form, Error *error);
 
+// array_stream.c
+
+// Opens the one file at the stream's path.
+bool open_stream_file(ArrayStream *stream, Arena *arena, Error *error);
+
+// Fails, and marks the job as one that has read from a file that changed.
+bool refuse_overwritten(const ArrayStream *stream, Error *error);
+
+// For arena_adopt.
+void free_arena(void *arena);
+
+// array_set.c
+
+bool open_array_set(ArrayStream *stream, Arena *arena, Error *error);
+bool read_array_set(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error);
+
+// array_metadata.c
+
+// Sets the metadata of a stream that has its shape and its scale.
+bool describe_stream(const ArrayReading *reading, Arena *arena, ArrayStream *stream, Error *error);
+
+// That of the deck's notebook, which lasts as long as any excerpt does.
+Arena *lasting_arena(const Setting *group, Arena *otherwise);
+
 // array_account.c
 
 // Adds a clause to the account.

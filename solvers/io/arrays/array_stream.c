@@ -2,6 +2,7 @@
 #include "solvers/io/arrays/array_excerpt.h"
 
 #include "solvers/io/arrays/array_reading.h"
+#include "solvers/io/file_set.h"
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,6 +25,12 @@ static bool start_watch(ArrayStream *stream, Arena *arena, Error *error) {
            (fstat(watch->descriptor, &watch->status) == 0 || FAIL_ERRNO(error, "read", "it"));
 }
 
+bool refuse_overwritten(const ArrayStream *stream, Error *error) {
+    ArrayExcerpt *excerpt = setting_find(stream->group, "file")->excerpt;
+    if (excerpt) excerpt->was_overwritten = true;
+    return FAIL(error, OVERWRITTEN_MESSAGE);
+}
+
 static bool is_unchanged(const ArrayStream *stream, Error *error) {
     const struct stat *before = &stream->watch->status;
     struct stat now;
@@ -31,12 +38,10 @@ static bool is_unchanged(const ArrayStream *stream, Error *error) {
     if (now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
         now.st_mtim.tv_nsec == before->st_mtim.tv_nsec)
         return true;
-    ArrayExcerpt *excerpt = setting_find(stream->group, "file")->excerpt;
-    if (excerpt) excerpt->was_overwritten = true;
-    return FAIL(error, OVERWRITTEN_MESSAGE);
+    return refuse_overwritten(stream, error);
 }
 
-static bool open_file(ArrayStream *stream, Arena *arena, Error *error) {
+bool open_stream_file(ArrayStream *stream, Arena *arena, Error *error) {
     stream->stored = ARENA_NEW(arena, StoredArray, 1);
     return (start_watch(stream, arena, error) && open_stored_array(stream->group, arena, stream->stored, error) &&
             start_stream(stream, arena, error)) ||
@@ -45,13 +50,16 @@ static bool open_file(ArrayStream *stream, Arena *arena, Error *error) {
 
 bool open_array_stream(const Setting *group, Arena *arena, ArrayStream *stream, Error *error) {
     *stream = (ArrayStream){.path = setting_text(group, "file"), .group = group};
-    if (!kept_excerpt(group) && (!open_file(stream, arena, error) || !attach_excerpt(stream, error))) return false;
+    if (!kept_excerpt(group) &&
+        !((is_file_set(stream->path) ? open_array_set : open_stream_file)(stream, arena, error) &&
+          attach_excerpt(stream, error)))
+        return false;
     stream->excerpt = kept_excerpt(group);
     if (stream->excerpt) stream->array = stream->excerpt->array, stream->is_complex = stream->excerpt->is_complex;
     return true;
 }
 
-static void free_arena(void *arena) { arena_free(arena); }
+void free_arena(void *arena) { arena_free(arena); }
 
 // The file, and whatever its format has unpacked, is kept only if reads will go to it.
 static bool open_field_file(ArrayStream *stream, ArrayForm form, Arena *arena, Error *error) {
@@ -98,6 +106,7 @@ bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, 
         memcpy(values, stream->array.values + first * parts, (size_t)(count * parts) * sizeof *values);
         return true;
     }
+    if (stream->set) return read_array_set(stream, first, count, values, error);
     const bool is_read = read_stored_numbers(stream->stored, stream->first + first, count, values, error);
     // A change also explains a read that failed.
     if ((stream->stored->read && !is_unchanged(stream, error)) || !is_read)
