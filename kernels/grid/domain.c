@@ -6,43 +6,61 @@
 
 enum { CELLS_PER_THREAD = 2048 };
 
-static bool run_pass(Domain *domain, int64_t step, int pass, Error *error) {
+static bool run_kernels(const Domain *domain, PassCall call, bool leading, Error *error) {
     const GridKernels *kernels = domain->kernels;
-    if (!exchange_halos(domain, pass, step, error)) return false;
-    FOR_EACH_CONTEXT(context, domain) {
-        const bool ok = pass == PASS_BLOCKED_STEPS  ? kernels->run_blocked_steps(context, step, error)
-                        : pass == PASS_FINISH_STEPS ? kernels->finish_steps(context, step, error)
-                                                    : kernels->run_pass(context, step, pass, error);
+    for (int k = 0; k < domain->local_count; k++) {
+        const StepContext *context = &domain->contexts[k];
+        if (is_leading(domain, domain->first_local + k) != leading) continue;
+        const bool ok = call.pass == PASS_BLOCKED_STEPS  ? kernels->run_blocked_steps(context, call.step, error)
+                        : call.pass == PASS_FINISH_STEPS ? kernels->finish_steps(context, call.step, error)
+                                                         : kernels->run_pass(context, call.step, call.pass, error);
         if (!ok) return false;
     }
     return true;
 }
 
+static bool run_pass(Domain *domain, PassCall call, const PassCall *next, Error *error) {
+    return fill_leading_ghosts(domain, call, error) && run_kernels(domain, call, true, error) &&
+           fill_trailing_ghosts(domain, call, next, error) && run_kernels(domain, call, false, error);
+}
+
+static PassCall first_call(const Domain *domain, int64_t step, int64_t end) {
+    const bool is_blocked = domain_steps_in_pass(domain) > 1 && step > 0 && end - step >= BLOCKED_STEPS;
+    return (PassCall){.step = step, .pass = is_blocked ? PASS_BLOCKED_STEPS : 0};
+}
+
+static PassCall next_call(const Domain *domain, PassCall call, int64_t end) {
+    if (call.pass == PASS_BLOCKED_STEPS) return first_call(domain, call.step + BLOCKED_STEPS, end);
+    if (call.pass + 1 == domain->plan->pass_count) return first_call(domain, call.step + 1, end);
+    return (PassCall){.step = call.step, .pass = call.pass + 1};
+}
+
 static bool enqueue_steps(void *owner, int64_t step, int64_t end, const int64_t *replay_shift, Error *error) {
     Domain *domain = owner;
     FOR_EACH_CONTEXT(context, domain) context->replay_shift = replay_shift;
-    bool ok = true;
-    while (ok && step < end) {
-        if (domain_steps_in_pass(domain) > 1 && step > 0 && end - step >= BLOCKED_STEPS) {
-            ok = run_pass(domain, step, PASS_BLOCKED_STEPS, error);
-            step += BLOCKED_STEPS;
-        } else {
-            for (int pass = 0; ok && pass < domain->plan->pass_count; pass++) ok = run_pass(domain, step, pass, error);
-            step++;
-        }
+    PassCall call = first_call(domain, step, end);
+    bool ok = step == end || send_early_halos(domain, call, error);
+    while (ok && call.step < end) {
+        const PassCall next = next_call(domain, call, end);
+        ok = run_pass(domain, call, next.step < end ? &next : NULL, error);
+        call = next;
     }
     FOR_EACH_CONTEXT(context, domain) context->replay_shift = NULL;
     return ok;
 }
 
 bool domain_run(Domain *domain, int64_t first_step, int64_t count, double dt, Error *error) {
-    const StepSource source = {
-        .enqueue = enqueue_steps, .owner = domain, .cells = field_cells(domain->contexts->fields)};
-    const int64_t end = first_step + count;
+    const StepSource source = {.enqueue = enqueue_steps,
+                               .owner = domain,
+                               .cells = field_cells(domain->contexts->fields),
+                               .has_links = domain->comm != NULL};
+    const PassCall finish = {.step = first_step + count, .pass = PASS_FINISH_STEPS};
     FOR_EACH_CONTEXT(context, domain) context->dt = dt;
-    return domain->table->enqueue_steps(domain->space, source, first_step, end, error) &&
-           (!domain->kernels->finish_steps || run_pass(domain, end, PASS_FINISH_STEPS, error)) &&
-           domain->table->wait(domain->space, error);
+    domain->is_in_step = domain->table->enqueue_steps(domain->space, source, first_step, finish.step, error) &&
+                         (!domain->kernels->finish_steps ||
+                          (send_early_halos(domain, finish, error) && run_pass(domain, finish, NULL, error))) &&
+                         domain->table->wait(domain->space, error) && measure_halo_time(domain, error);
+    return domain->is_in_step;
 }
 
 // For the context's slab and threads. Returns their bytes, or 0 if the arena has failed.
@@ -62,12 +80,18 @@ static int64_t stage_bytes(const GridPlan *plan, bool is_on_gpu) {
     return is_on_gpu ? staged_rows(grid) * grid->nx * grid->element_bytes : 0;
 }
 
-bool undivided_bytes(const GridPlan *plan, const void *constants, bool is_on_gpu, int threads, double *bytes,
-                     Error *error) {
+bool planned_bytes(const GridPlan *plan, const void *constants, Placement placement, double *bytes, Error *error) {
     Arena arena = {0};
-    StepContext context = {.slab = whole_slab(plan), .constants = constants, .threads = threads};
-    *bytes = shape_fields(plan, is_on_gpu, &arena, &context) + (double)stage_bytes(plan, is_on_gpu);
-    const bool ok = arena_ok(&arena, error);
+    const int per_rank = subdomains_per_rank(plan, placement.ranks, placement.is_on_gpu);
+    Slab *slabs = ARENA_NEW(&arena, Slab, (int64_t)per_rank * placement.ranks);
+    bool ok = arena_ok(&arena, error) && cut_into_slabs(plan, per_rank * placement.ranks, slabs, error);
+    *bytes = (double)stage_bytes(plan, placement.is_on_gpu) + (placement.ranks > 1 ? halo_buffer_bytes(plan) : 0);
+    for (int k = 0; ok && k < per_rank; k++) {
+        StepContext context = {
+            .slab = slabs[placement.rank * per_rank + k], .constants = constants, .threads = placement.threads};
+        *bytes += shape_fields(plan, placement.is_on_gpu, &arena, &context);
+        ok = arena_ok(&arena, error);
+    }
     arena_free(&arena);
     return ok;
 }
@@ -89,7 +113,11 @@ static bool create_subdomains(Domain *domain, DomainOptions options, Error *erro
     void *stream = NULL;
     domain->space = domain->table->create(useful_threads(&plan->fields->shape, options.threads), &stream, error);
     if (!domain->space) return false;
-    const Slab *slab = domain->slabs + domain->comm.first_local;
+    if (domain->kernels->open) {
+        domain->opened = domain->kernels->open(options.constants, options.variant, error);
+        if (!domain->opened) return false;
+    }
+    const Slab *slab = domain->slabs + domain->first_local;
     FOR_EACH_CONTEXT(context, domain) {
         *context = (StepContext){.slab = *slab++,
                                  .constants = options.constants,
@@ -99,6 +127,7 @@ static bool create_subdomains(Domain *domain, DomainOptions options, Error *erro
                                  .blocking = {.steps_in_pass = 1}};
         domain->bytes += shape_fields(plan, domain->table->is_gpu, &domain->arena, context);
         if (!context->fields) return FAIL_ARENA(&domain->arena, error);
+        if (domain->opened) context->constants = domain->opened;
         context->threads = useful_threads(context->fields, options.threads);
         for (int k = 0; k < plan->field_count; k++) {
             if (!allocate_field(domain, &context->fields[k], k, error)) return false;
@@ -137,17 +166,22 @@ static bool prepare_blocking(Domain *domain, Error *error) {
         if (!domain->table->free_bytes(&free_bytes, error)) return false;
         is_used &= domain->bytes + 2 * spare_bytes <= free_bytes;
     }
-    for (int root = 0; root < domain->comm.subdomain_count; root++) {
-        bool is_used_there = is_used;
-        if (!domain->comm.broadcast(&domain->comm, root, &is_used_there, sizeof is_used_there, error)) return false;
-        is_used &= is_used_there;
-    }
+    bool is_declined = !is_used;
+    if (!comm_merge(domain->comm, &is_declined, sizeof is_declined, error)) return false;
     FOR_EACH_CONTEXT(context, domain) {
-        if (!is_used) context->blocking = (Blocking){.steps_in_pass = 1};
+        if (is_declined) context->blocking = (Blocking){.steps_in_pass = 1};
         if (!allocate_field(domain, &context->blocking.spare, domain->plan->field_count, error)) return false;
         domain->bytes += (double)field_bytes(&context->blocking.spare);
     }
     return true;
+}
+
+static void count_subdomains(Domain *domain, int wanted) {
+    const int ranks = comm_size(domain->comm);
+    domain->local_count = wanted > 0 ? wanted : subdomains_per_rank(domain->plan, ranks, domain->table->is_gpu);
+    domain->per_rank = ranks > 1 ? domain->local_count : 2;
+    domain->first_local = comm_rank(domain->comm) * domain->local_count;
+    domain->subdomain_count = ranks * domain->local_count;
 }
 
 Domain *domain_create(DomainOptions options, Error *error) {
@@ -155,12 +189,12 @@ Domain *domain_create(DomainOptions options, Error *error) {
     if (!domain) return NULL;
     const GridPlan *plan = options.plan;
     *domain = (Domain){.plan = plan, .kernels = options.kernels, .comm = options.comm, .table = options.space};
-    domain->slabs = ARENA_NEW(&domain->arena, Slab, options.comm.subdomain_count);
-    domain->contexts = ARENA_NEW(&domain->arena, StepContext, options.comm.local_count);
-    bool ok = arena_ok(&domain->arena, error) &&
-              cut_into_slabs(plan, options.comm.subdomain_count, domain->slabs, error) &&
+    count_subdomains(domain, options.subdomains);
+    domain->slabs = ARENA_NEW(&domain->arena, Slab, domain->subdomain_count);
+    domain->contexts = ARENA_NEW(&domain->arena, StepContext, domain->local_count);
+    bool ok = arena_ok(&domain->arena, error) && cut_into_slabs(plan, domain->subdomain_count, domain->slabs, error) &&
               create_subdomains(domain, options, error) && allocate_buffers(domain, error) &&
-              (!options.kernels->run_blocked_steps || prepare_blocking(domain, error)) && plan_exchanges(domain, error);
+              (!options.kernels->run_blocked_steps || prepare_blocking(domain, error)) && plan_halos(domain, error);
     if (ok && load_starts(domain, error)) return domain;
     domain_destroy(domain);
     return NULL;
@@ -168,11 +202,17 @@ Domain *domain_create(DomainOptions options, Error *error) {
 
 void domain_destroy(Domain *domain) {
     if (!domain) return;
+    close_halos(domain);
     domain->table->destroy(domain->space);
+    if (domain->opened) domain->kernels->close(domain->opened);
     arena_free(&domain->arena);
     free(domain);
 }
 
 int domain_steps_in_pass(const Domain *domain) { return domain->contexts->blocking.steps_in_pass; }
+
+int domain_subdomain_count(const Domain *domain) { return domain->subdomain_count; }
+
+double domain_halo_seconds(const Domain *domain) { return domain->halos.seconds; }
 
 double domain_bytes(const Domain *domain) { return domain->bytes; }

@@ -13,7 +13,11 @@ typedef struct {
     const GridKernels *kernels;
     const void *constants;
     const GridSpace *space;
-    Comm comm;
+    // NULL for one rank. Rows that are read reach only rank 0, and totals reach all.
+    const Comm *comm;
+    // In place of the cut that suits the ranks, unless it is 0. With a `comm` of one rank, each two subdomains act as a
+    // rank, and send their halos through the link to itself.
+    int subdomains;
     int variant, threads;
 } DomainOptions;
 
@@ -35,10 +39,18 @@ bool domain_derive(Domain *domain, int64_t step, int quantity, int64_t first_row
                    Error *error);
 
 int domain_steps_in_pass(const Domain *domain);
+int domain_subdomain_count(const Domain *domain);
 
-// Of this process's fields, in the space's memory.
+// That this rank's steps have spent on packing halos, waiting for them and unpacking them.
+double domain_halo_seconds(const Domain *domain);
+
+// Of this rank's fields and buffers, in the space's memory.
 double domain_bytes(const Domain *domain);
 
-// The same for a grid that is not cut, before it is made, and without what temporal blocking may add.
-bool undivided_bytes(const GridPlan *plan, const void *constants, bool is_on_gpu, int threads, double *bytes,
-                     Error *error);
+typedef struct {
+    bool is_on_gpu;
+    int threads, rank, ranks;
+} Placement;
+
+// The same before the domain is made, and without what temporal blocking may add. Fails if the grid cannot be cut so.
+bool planned_bytes(const GridPlan *plan, const void *constants, Placement placement, double *bytes, Error *error);

@@ -122,7 +122,7 @@ static OwnedRows find_rows(const Domain *domain, int field, int64_t row, int64_t
     const int64_t plane = is_along_y ? row % ny : row / ny;
     int owner = 0;
     Slab slab = slab_of_field(domain->plan, field, domain->slabs[0]);
-    while (plane >= slab.owned.end && owner + 1 < domain->comm.subdomain_count)
+    while (plane >= slab.owned.end && owner + 1 < domain->subdomain_count)
         slab = slab_of_field(domain->plan, field, domain->slabs[++owner]);
     if (!is_along_y)
         return (OwnedRows){.owner = owner,
@@ -136,8 +136,8 @@ static OwnedRows find_rows(const Domain *domain, int field, int64_t row, int64_t
 static bool read_owned_rows(const Domain *domain, int field, OwnedRows run, void *rows, Error *error) {
     const StepContext *context = local_context(domain, run.owner);
     return (!context || download_rows(domain, &context->fields[field], run.local_row, run.count, rows, error)) &&
-           domain->comm.broadcast(&domain->comm, run.owner, rows,
-                                  run.count * packed_row_bytes(&domain->plan->fields[field].shape), error);
+           comm_send_to_root(domain->comm, rank_of(domain, run.owner), rows,
+                             run.count * packed_row_bytes(&domain->plan->fields[field].shape), error);
 }
 
 // Adds the other subdomains' elements to the first's. Unlike a sum, a bitwise OR keeps the sign of a zero.
@@ -147,7 +147,7 @@ static bool merge_rows(const Domain *domain, int field, int64_t first_row, int64
     Arena arena = {0};
     unsigned char *others = ARENA_NEW(&arena, unsigned char, bytes);
     bool ok = arena_ok(&arena, error);
-    for (int owner = 1; ok && owner < domain->comm.subdomain_count; owner++) {
+    for (int owner = 1; ok && owner < domain->subdomain_count; owner++) {
         const OwnedRows run = {.owner = owner, .local_row = first_row, .count = row_count};
         ok = read_owned_rows(domain, field, run, others, error);
         for (int64_t k = 0; ok && k < bytes; k++) rows[k] |= others[k];
@@ -164,7 +164,7 @@ bool domain_read(Domain *domain, int field, int64_t first_row, int64_t row_count
             return false;
         done += run.count;
     }
-    return plan->placement != FIELD_MERGED || domain->comm.subdomain_count == 1 ||
+    return plan->placement != FIELD_MERGED || domain->subdomain_count == 1 ||
            merge_rows(domain, field, first_row, row_count, rows, error);
 }
 
@@ -187,12 +187,12 @@ static bool derive_owned_rows(const Domain *domain, int64_t step, int quantity, 
 bool domain_derive(Domain *domain, int64_t step, int quantity, int64_t first_row, int64_t row_count, void *rows,
                    Error *error) {
     const int64_t row_bytes = packed_row_bytes(&domain->plan->fields->shape);
-    if (!exchange_halos(domain, PASS_QUANTITIES, step, error)) return false;
+    if (!fill_ghosts(domain, (PassCall){.step = step, .pass = PASS_QUANTITIES}, error)) return false;
     for (int64_t done = 0; done < row_count;) {
         const OwnedRows run = find_rows(domain, 0, first_row + done, first_row + row_count);
         char *first = (char *)rows + done * row_bytes;
         if (!derive_owned_rows(domain, step, quantity, run, first, error) ||
-            !domain->comm.broadcast(&domain->comm, run.owner, first, run.count * row_bytes, error))
+            !comm_send_to_root(domain->comm, rank_of(domain, run.owner), first, run.count * row_bytes, error))
             return false;
         done += run.count;
     }
@@ -210,19 +210,16 @@ static bool summarise_bands(Domain *domain, int64_t step, int64_t band_count, Er
             return false;
     }
     const StridedCopy copy = one_run(domain->host_band_summaries, domain->band_summaries, band_count * band_bytes);
-    bool ok = domain->table->copy_and_wait(domain->space, copy, error);
-    for (int root = 0; ok && root < domain->comm.subdomain_count; root++) {
-        const Bands bands = bands_of(domain->plan, domain->slabs[root]);
-        ok = domain->comm.broadcast(&domain->comm, root, domain->host_band_summaries + bands.first * quantities,
-                                    (bands.end - bands.first) * band_bytes, error);
-    }
-    return ok;
+    // The other ranks' bands stay zero in this one's memory.
+    return domain->table->copy_and_wait(domain->space, copy, error) &&
+           comm_merge(domain->comm, domain->host_band_summaries, band_count * band_bytes, error);
 }
 
 const FieldSummary *domain_reduce(Domain *domain, int64_t step, Error *error) {
     const int quantities = domain->kernels->reduced_count;
     const int64_t band_count = bands_of(domain->plan, domain->slabs[0]).count;
-    if (!exchange_halos(domain, PASS_QUANTITIES, step, error) || !summarise_bands(domain, step, band_count, error))
+    if (!fill_ghosts(domain, (PassCall){.step = step, .pass = PASS_QUANTITIES}, error) ||
+        !summarise_bands(domain, step, band_count, error))
         return NULL;
     for (int quantity = 0; quantity < quantities; quantity++) {
         FieldSummary total = {.sum = 0, .least = INFINITY, .most = -INFINITY};

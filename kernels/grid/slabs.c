@@ -4,6 +4,9 @@
 
 enum { CELLS_PER_BAND = 2048 };
 
+// The thinnest slabs that a rank halves, in depths of their ghosts.
+enum { GPU_HALVED_DEPTHS = 16, CPU_HALVED_DEPTHS = 64 };
+
 static int64_t grid_length(const GridPlan *plan) { return field_length(&plan->fields->shape, plan->split.axis); }
 
 static int64_t rows_in_plane(const GridPlan *plan) {
@@ -78,18 +81,29 @@ bool cut_into_slabs(const GridPlan *plan, int count, Slab *slabs, Error *error) 
     if (count == 1) return true;
     const int64_t most = length + 2 - max_int64(1, split->uncut_ends[0]) - max_int64(1, split->uncut_ends[1]);
     if (count > most)
-        return FAIL(error, "the grid has room for %" PRId64 " subdomains along %c, not %d; use fewer",
-                    max_int64(1, most), "xyz"[split->axis], count);
+        return FAIL(error, "the grid has room for %" PRId64 " slabs along %c, not %d; use fewer", max_int64(1, most),
+                    "xyz"[split->axis], count);
     share_planes(plan, count, slabs);
     for (int k = 0; k < count; k++) {
         slabs[k] = with_ghosts(plan, slabs[k]);
         if (slabs[k].held.end - slabs[k].held.first > length)
             return FAIL(error,
-                        "with its ghosts, each of %d subdomains would be longer than the grid's %" PRId64
+                        "with its ghosts, each of %d slabs would be longer than the grid's %" PRId64
                         " cells along %c; run it as one",
                         count, length, "xyz"[split->axis]);
     }
     return true;
+}
+
+// The extra cut costs two more layers of ghosts. A GPU's halos take longer beside its arithmetic than a CPU's do, so it
+// has more to gain.
+int subdomains_per_rank(const GridPlan *plan, int ranks, bool is_on_gpu) {
+    const int64_t planes = grid_length(plan) / ranks, *uncut = plan->split.uncut_ends;
+    int64_t depth = 0;
+    for (int k = 0; k < plan->read_count; k++) depth = max_int64(depth, plan->reads[k].reach);
+    const bool is_thick = planes >= (is_on_gpu ? GPU_HALVED_DEPTHS : CPU_HALVED_DEPTHS) * depth &&
+                          planes >= 2 * max_int64(uncut[0], uncut[1]);
+    return ranks > 1 && depth > 0 && is_thick ? 2 : 1;
 }
 
 Slab slab_of_field(const GridPlan *plan, int field, Slab slab) {

@@ -7,6 +7,9 @@
 // if the case cannot be cut, or the grid is too short.
 bool cut_into_slabs(const GridPlan *plan, int count, Slab *slabs, Error *error);
 
+// 2 if a rank's slab is thick enough to be halved, so that its halos overlap arithmetic (halos.h), and otherwise 1.
+int subdomains_per_rank(const GridPlan *plan, int ranks, bool is_on_gpu);
+
 // The only slab of a grid that is not cut. It has no ghosts.
 Slab whole_slab(const GridPlan *plan);
 

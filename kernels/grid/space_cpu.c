@@ -49,6 +49,32 @@ static bool copy_runs(void *space, StridedCopy copy, Error *error) {
     return true;
 }
 
+static bool copy_planes(void *space, const StridedCopy *copies, int count, Error *error) {
+    enum { PIECE_BYTES = 32 << 10 };
+    (void)error;
+    int64_t bytes = 0;
+    for (int k = 0; k < count; k++) bytes += copies[k].runs * copies[k].run_bytes;
+    if (bytes == 0) return true;
+#pragma omp parallel num_threads(((Space *)space)->threads) if (bytes > 2 * PIECE_BYTES)
+    for (const StridedCopy *copy = copies; copy < copies + count; copy++) {
+        const int64_t pieces = divide_up(copy->run_bytes, PIECE_BYTES);
+#pragma omp for schedule(static) nowait
+        for (int64_t k = 0; k < copy->runs * pieces; k++) {
+            const int64_t run = k / pieces, offset = k % pieces * PIECE_BYTES;
+            memcpy((char *)copy->to + run * copy->to_pitch + offset,
+                   (const char *)copy->from + run * copy->from_pitch + offset,
+                   (size_t)min_int64(PIECE_BYTES, copy->run_bytes - offset));
+        }
+    }
+    return true;
+}
+
+static bool stamp(void *space, int64_t *total, int sign, Error *error) {
+    (void)space, (void)error;
+    *total += sign * (int64_t)(1e9 * clock_seconds());
+    return true;
+}
+
 static bool run_steps(void *space, StepSource source, int64_t step, int64_t end, Error *error) {
     (void)space;
     return source.enqueue(source.owner, step, end, NULL, error);
@@ -66,6 +92,9 @@ const GridSpace cpu_space = {.is_gpu = false,
                              .free_bytes = free_bytes,
                              .enqueue_copy = copy_runs,
                              .copy_and_wait = copy_runs,
+                             .enqueue_planes = copy_planes,
+                             .enqueue_stamp = stamp,
                              .enqueue_steps = run_steps,
                              .wait = wait_for_nothing,
-                             .destroy = destroy};
+                             .destroy = destroy,
+                             .link = &cpu_link};

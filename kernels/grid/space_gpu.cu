@@ -82,6 +82,64 @@ bool copy_runs_and_wait(void *space, StridedCopy copy, Error *error) {
                               static_cast<Space *>(space)->stream, error);
 }
 
+constexpr int COPIES_IN_LAUNCH = 32, COPY_THREADS = 256, WORDS_PER_THREAD = 4;
+using Word = uint4; // rows start on multiples of ROW_ALIGNMENT
+
+struct CopyList {
+    StridedCopy copies[COPIES_IN_LAUNCH];
+    unsigned end_blocks[COPIES_IN_LAUNCH]; // of each copy, counted from the launch's first
+};
+
+// A run may be one short row, so a block's words are numbered across the runs.
+__global__ void __launch_bounds__(COPY_THREADS) copy_planes(const __grid_constant__ CopyList list) {
+    int index = 0;
+    while (blockIdx.x >= list.end_blocks[index]) index++;
+    const StridedCopy &copy = list.copies[index];
+    const int64_t block = blockIdx.x - (index > 0 ? list.end_blocks[index - 1] : 0);
+    Word words[WORDS_PER_THREAD];
+    char *targets[WORDS_PER_THREAD];
+#pragma unroll
+    for (int k = 0; k < WORDS_PER_THREAD; k++) {
+        const int64_t byte = ((block * WORDS_PER_THREAD + k) * COPY_THREADS + threadIdx.x) * int64_t{sizeof(Word)};
+        const int64_t run = byte < copy.run_bytes ? 0 : byte / copy.run_bytes, offset = byte - run * copy.run_bytes;
+        targets[k] = run < copy.runs ? static_cast<char *>(copy.to) + run * copy.to_pitch + offset : nullptr;
+        if (targets[k])
+            words[k] =
+                *reinterpret_cast<const Word *>(static_cast<const char *>(copy.from) + run * copy.from_pitch + offset);
+    }
+#pragma unroll
+    for (int k = 0; k < WORDS_PER_THREAD; k++) {
+        if (targets[k]) *reinterpret_cast<Word *>(targets[k]) = words[k];
+    }
+}
+
+bool enqueue_planes(void *space, const StridedCopy *copies, int count, Error *error) {
+    constexpr int64_t BLOCK_BYTES = int64_t{sizeof(Word)} * WORDS_PER_THREAD * COPY_THREADS;
+    for (int first = 0; first < count; first += COPIES_IN_LAUNCH) {
+        CopyList list = {};
+        int64_t blocks = 0;
+        for (int k = 0; k < min_int64(COPIES_IN_LAUNCH, count - first); k++) {
+            list.copies[k] = copies[first + k];
+            blocks += divide_up(list.copies[k].runs * list.copies[k].run_bytes, BLOCK_BYTES);
+            list.end_blocks[k] = static_cast<unsigned>(blocks);
+        }
+        if (!launch_blocks(copy_planes, blocks, COPY_THREADS, static_cast<Space *>(space)->stream, error, list))
+            return false;
+    }
+    return true;
+}
+
+// The sum wraps, since only a pair of stamps with opposite signs is small.
+__global__ void stamp_time(int64_t *total, int sign) {
+    uint64_t now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    *total = static_cast<int64_t>(static_cast<uint64_t>(*total) + (sign > 0 ? now : -now));
+}
+
+bool enqueue_stamp(void *space, int64_t *total, int sign, Error *error) {
+    return launch(stamp_time, 1, 1, static_cast<Space *>(space)->stream, error, total, sign);
+}
+
 bool record_graph(Space &space, const StepSource &source, Error *error) {
     const auto enqueue = [&] {
         return source.enqueue(source.owner, FIRST_RECORDED_STEP, FIRST_RECORDED_STEP + STEPS_PER_GRAPH,
@@ -100,7 +158,7 @@ bool replay_graph(Space &space, const StepSource &source, int64_t first_step, in
 
 bool enqueue_steps(void *space, StepSource source, int64_t step, int64_t end, Error *error) {
     const int64_t even = min_int64(end, max_int64(FIRST_RECORDED_STEP, step + step % 2));
-    const int64_t replays = source.cells < SMALL_GRID_CELLS ? (end - even) / STEPS_PER_GRAPH : 0;
+    const int64_t replays = source.cells < SMALL_GRID_CELLS && !source.has_links ? (end - even) / STEPS_PER_GRAPH : 0;
     if (replays == 0) return source.enqueue(source.owner, step, end, nullptr, error);
     return source.enqueue(source.owner, step, even, nullptr, error) &&
            replay_graph(*static_cast<Space *>(space), source, even, replays, error) &&
@@ -113,7 +171,7 @@ bool wait_for_stream(void *space, Error *error) { return wait_for_stream(static_
 
 const GridSpace *gpu_space(void) {
     static const GridSpace table = {
-        true,          create,          allocate, device_free_bytes, enqueue_runs, copy_runs_and_wait,
-        enqueue_steps, wait_for_stream, destroy};
+        true,           create,        allocate,      device_free_bytes, enqueue_runs, copy_runs_and_wait,
+        enqueue_planes, enqueue_stamp, enqueue_steps, wait_for_stream,   destroy,      &gpu_link};
     return &table;
 }

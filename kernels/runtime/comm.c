@@ -1,24 +1,12 @@
 #include "kernels/runtime/comm.h"
 
-static bool exchange_by_copying(const Comm *comm, const HaloMessage *messages, int64_t count, Copier copier,
-                                Error *error) {
-    (void)comm;
-    for (int64_t k = 0; k < count; k++) {
-        if (!copier.enqueue(copier.space, messages[k].copy, error)) return false;
-    }
-    return true;
+bool comm_merge(const Comm *comm, void *bytes, int64_t count, Error *error) {
+    return comm_size(comm) == 1 || comm->merge(bytes, count, error);
 }
 
-// The root's process is the only one, and has the bytes already.
-static bool broadcast_to_self(const Comm *comm, int root, void *bytes, int64_t count, Error *error) {
-    (void)comm, (void)root, (void)bytes, (void)count, (void)error;
-    return true;
-}
-
-Comm one_process_comm(int subdomain_count) {
-    return (Comm){.subdomain_count = subdomain_count,
-                  .first_local = 0,
-                  .local_count = subdomain_count,
-                  .exchange = exchange_by_copying,
-                  .broadcast = broadcast_to_self};
+bool comm_send_to_root(const Comm *comm, int sender, void *bytes, int64_t count, Error *error) {
+    if (sender == 0 || (comm->rank != 0 && comm->rank != sender)) return true;
+    const Swap swap = comm->rank == 0 ? (Swap){.peer = sender, .in = bytes, .in_bytes = count}
+                                      : (Swap){.peer = 0, .out = bytes, .out_bytes = count};
+    return comm->start_swaps(CHANNEL_OTHER, &swap, 1, error) && comm->finish_swaps(CHANNEL_OTHER, error);
 }

@@ -1,5 +1,5 @@
-// How the subdomains of a job reach each other. Each process holds a consecutive range of them, and all processes make
-// the same calls in the same order.
+// How the ranks of a job reach each other. All of them make the same calls in the same order. A call that fails ends
+// the job, so no caller has to keep the other ranks in step after an error.
 #pragma once
 
 #include "kernels/runtime/error.h"
@@ -7,37 +7,39 @@
 
 C_LINKAGE_BEGIN
 
-// `runs` runs of `run_bytes` each. The pitches are the bytes from the start of one run to the next.
+// Bytes that go to another rank, and bytes that come from it. Either count may be 0.
 typedef struct {
-    void *to;
-    int64_t to_pitch;
-    const void *from;
-    int64_t from_pitch;
-    int64_t run_bytes, runs;
-} StridedCopy;
+    int peer;
+    char *out, *in;
+    int64_t out_bytes, in_bytes;
+} Swap;
 
-// A copy from one subdomain to another. An end that is in another process has a NULL pointer.
-typedef struct {
-    int sender, receiver;
-    StridedCopy copy;
-} HaloMessage;
+// Swaps on different channels may be in flight together. The first two carry halos.
+typedef enum { CHANNEL_EARLY, CHANNEL_LATE, CHANNEL_OTHER, CHANNEL_COUNT } Channel;
 
-// Copies within the memory that holds this process's subdomains, in order with the kernels that run there.
-typedef struct {
-    bool (*enqueue)(void *space, StridedCopy copy, Error *error);
-    void *space;
-} Copier;
+// How a GPU's halos reach another rank.
+typedef enum { ROUTE_HOST, ROUTE_IPC, ROUTE_NCCL, ROUTE_COUNT } Route;
 
+// All pointers that its functions take are to host memory.
 typedef struct Comm {
-    int subdomain_count;
-    int first_local, local_count; // the subdomains of this process
-    // Delivers the messages before any later kernel starts. No message writes what another reads.
-    bool (*exchange)(const struct Comm *comm, const HaloMessage *messages, int64_t count, Copier copier, Error *error);
-    // Gives every process the host bytes of the process that holds subdomain `root`.
-    bool (*broadcast)(const struct Comm *comm, int root, void *bytes, int64_t count, Error *error);
+    int rank, size;
+    const Route *routes; // to each rank, on the gpu back end
+    struct Nccl *nccl;   // if any route needs it
+    bool (*start_swaps)(Channel channel, const Swap *swaps, int count, Error *error);
+    bool (*finish_swaps)(Channel channel, Error *error);
+    // Leaves on every rank the bitwise OR of their bytes. It gathers parts that each rank has written among zeros, and
+    // unlike a sum it keeps the sign of a zero.
+    bool (*merge)(void *bytes, int64_t count, Error *error);
 } Comm;
 
-// All subdomains are in the calling process.
-Comm one_process_comm(int subdomain_count);
+// These take NULL for a job that has one rank.
+
+static inline int comm_rank(const Comm *comm) { return comm ? comm->rank : 0; }
+static inline int comm_size(const Comm *comm) { return comm ? comm->size : 1; }
+
+bool comm_merge(const Comm *comm, void *bytes, int64_t count, Error *error);
+
+// Copies one rank's bytes into rank 0's. The other ranks do nothing.
+bool comm_send_to_root(const Comm *comm, int sender, void *bytes, int64_t count, Error *error);
 
 C_LINKAGE_END

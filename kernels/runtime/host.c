@@ -48,11 +48,13 @@ static double count_in_environment(const char *name) {
 }
 
 // Not every site binds a Slurm job to its processors. A quota is rounded down, since one thread too many stalls all.
-int host_core_count(void) {
-    const double of_slurm =
-        fmin(count_in_environment("SLURM_CPUS_PER_TASK"), count_in_environment("SLURM_CPUS_ON_NODE"));
-    return (int)fmax(1, fmin(omp_get_num_procs(), fmin(of_slurm, cgroup_processors(""))));
+int host_core_share(int sharers) {
+    const double on_node =
+        fmin(omp_get_num_procs(), fmin(count_in_environment("SLURM_CPUS_ON_NODE"), cgroup_processors("")));
+    return (int)fmax(1, fmin(on_node / sharers, count_in_environment("SLURM_CPUS_PER_TASK")));
 }
+
+int host_core_count(void) { return host_core_share(1); }
 
 int host_default_threads(int processes) {
     const double wanted = count_in_environment("OMP_NUM_THREADS");

@@ -29,6 +29,9 @@ void copy_in_parallel(void *to, const void *from, int64_t bytes, int threads);
 // control group's quota.
 int host_core_count(void);
 
+// A rank's part of them, if `sharers` ranks may run on the same processors.
+int host_core_share(int sharers);
+
 // The threads for each of `processes` concurrent processes: OMP_NUM_THREADS, capped at all cores, or else an equal
 // share of the cores.
 int host_default_threads(int processes);

@@ -11,13 +11,18 @@ typedef struct {
     double step_seconds;
 } Instance;
 
-static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
+static MemoryNeed memory_of_rank(const Problem *problem, Backend backend, int rank, int ranks) {
     const GridProblem *grid = (const GridProblem *)problem;
-    const bool is_on_gpu = backend == BACKEND_GPU;
+    const Placement placement = {
+        .is_on_gpu = backend == BACKEND_GPU, .threads = host_core_count(), .rank = rank, .ranks = ranks};
     MemoryNeed need = {0};
-    (void)undivided_bytes(&grid->plan, grid->constants, is_on_gpu, host_core_count(),
-                          is_on_gpu ? &need.device : &need.host, &need.refusal);
+    (void)planned_bytes(&grid->plan, grid->constants, placement, placement.is_on_gpu ? &need.device : &need.host,
+                        &need.refusal);
     return need;
+}
+
+static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
+    return memory_of_rank(problem, backend, 0, 1);
 }
 
 static void destroy(void *opaque) {
@@ -35,8 +40,8 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     const GridProblem *grid = (const GridProblem *)problem;
     const bool is_on_gpu = options.backend == BACKEND_GPU;
     const GridSpace *space = is_on_gpu ? gpu_space() : &cpu_space;
-    if (!is_on_gpu && !require_bytes("host memory", memory_needed(problem, BACKEND_CPU).host, host_free_bytes(), error))
-        return NULL;
+    const MemoryNeed need = memory_of_rank(problem, options.backend, comm_rank(options.comm), comm_size(options.comm));
+    if (!is_on_gpu && !require_bytes("host memory", need.host, host_free_bytes(), error)) return NULL;
     if (!space) error_set(error, "this build has no CUDA");
     Instance *instance = space ? new_zeroed(sizeof *instance, error) : NULL;
     if (!instance) return NULL;
@@ -44,7 +49,8 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
                                   .kernels = is_on_gpu ? &grid->kernels.gpu : &grid->kernels.cpu,
                                   .constants = grid->constants,
                                   .space = space,
-                                  .comm = one_process_comm(options.subdomains > 1 ? options.subdomains : 1),
+                                  .comm = options.comm,
+                                  .subdomains = options.subdomains,
                                   .variant = options.variant,
                                   .threads = options.threads};
     *instance = (Instance){.grid = grid, .domain = domain_create(domain, error)};
@@ -133,7 +139,9 @@ static Profile profile(void *opaque) {
                      .computes_in_double = grid->type == ELEMENT_FLOAT64,
                      .bytes_held = domain_bytes(instance->domain),
                      .phase_count = 1,
-                     .phases = {{.name = "stencil", .seconds = instance->step_seconds}}};
+                     .phases = {{.name = "stencil", .seconds = instance->step_seconds}},
+                     .subdomains = domain_subdomain_count(instance->domain),
+                     .halo_seconds = domain_halo_seconds(instance->domain)};
 }
 
 const Stepper grid_stepper = {.memory_needed = memory_needed,
@@ -144,4 +152,5 @@ const Stepper grid_stepper = {.memory_needed = memory_needed,
                               .read = read_array,
                               .profile = profile,
                               .destroy = destroy,
-                              .read_lines = read_lines};
+                              .read_lines = read_lines,
+                              .memory_of_rank = memory_of_rank};

@@ -35,7 +35,6 @@ static void require_round_trip(int64_t nx, int64_t ny) {
         domain_create((DomainOptions){.plan = &plan,
                                       .kernels = &kernels,
                                       .space = test_machine.backend == BACKEND_GPU ? gpu_space() : &cpu_space,
-                                      .comm = one_process_comm(1),
                                       .threads = test_machine.threads},
                       &test_error);
     require_ok(domain);

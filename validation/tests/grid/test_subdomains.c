@@ -3,19 +3,48 @@
 
 #include "kernels/grid/domain.h"
 #include "kernels/grid/slabs.h"
+#include "kernels/runtime/nccl_library.h"
 #include "validation/compare/sites.h"
 #include <unistd.h>
 
-static const int subdomain_counts[] = {2, 3, 7};
+// With links, each two subdomains act as a rank that sends its halos to itself. Six make an odd ring.
+typedef struct {
+    int subdomains;
+    bool has_links;
+} Cut;
 
-static Run try_run(const Job *job, int subdomains) {
-    const InstanceOptions options = {
-        .backend = test_machine.backend, .threads = 2, .variant = job->problem->variant, .subdomains = subdomains};
+static const Cut cuts[] = {{.subdomains = 2}, {.subdomains = 7}, {.subdomains = 6, .has_links = true}};
+
+static Route own_route = ROUTE_HOST;
+static Comm to_itself;
+static Swap in_flight[CHANNEL_COUNT];
+
+static bool start_swap_with_itself(Channel channel, const Swap *swaps, int count, Error *error) {
+    (void)error;
+    require(count == 1 && swaps->peer == 0 && swaps->in_bytes == swaps->out_bytes && !in_flight[channel].out,
+            "a swap is out of turn");
+    in_flight[channel] = *swaps;
+    return true;
+}
+
+static bool finish_swap_with_itself(Channel channel, Error *error) {
+    (void)error;
+    memcpy(in_flight[channel].in, in_flight[channel].out, (size_t)in_flight[channel].in_bytes);
+    in_flight[channel] = (Swap){0};
+    return true;
+}
+
+static Run try_run(const Job *job, Cut cut) {
+    const InstanceOptions options = {.backend = test_machine.backend,
+                                     .threads = 2,
+                                     .variant = job->problem->variant,
+                                     .subdomains = cut.subdomains,
+                                     .comm = cut.has_links ? &to_itself : NULL};
     return (Run){.stepper = &grid_stepper, .instance = grid_stepper.create(job->problem, options, &test_error)};
 }
 
-static Run start_split_run(const Job *job, int subdomains) {
-    const Run run = try_run(job, subdomains);
+static Run start_split_run(const Job *job, Cut cut) {
+    const Run run = try_run(job, cut);
     require_ok(run.instance);
     return run;
 }
@@ -55,10 +84,10 @@ static void require_same_state(Job *job, Run whole, Run split, int64_t step, int
 
 // The stretches are a single step, blocked steps, and one that is long enough for a CUDA graph. The last starts from
 // the undivided run's state, in a new instance.
-static void require_same_when_split(Job *job, int subdomains, const char *what) {
+static void require_same_when_split(Job *job, Cut cut, const char *what) {
     const int64_t end = job->problem->step_count, pauses[] = {0, 1, 6, end - 5};
-    const Run whole = start_split_run(job, 1), split = start_split_run(job, subdomains),
-              resumed = start_split_run(job, subdomains);
+    const Run whole = start_split_run(job, (Cut){0}), split = start_split_run(job, cut),
+              resumed = start_split_run(job, cut);
     for (int k = 0; k < COUNT_OF(pauses); k++) {
         advance_run(whole, pauses[k]);
         advance_run(split, pauses[k]);
@@ -76,9 +105,9 @@ static void require_same_when_split(Job *job, int subdomains, const char *what) 
 }
 
 static void require_splits(Job *job, Form form, const char *body) {
-    for (int k = 0; k < COUNT_OF(subdomain_counts); k++)
-        require_same_when_split(job, subdomain_counts[k],
-                                format_path("%d subdomains of %s %s %s", subdomain_counts[k], form.precision,
+    for (int k = 0; k < COUNT_OF(cuts); k++)
+        require_same_when_split(job, cuts[k],
+                                format_path("%d subdomains of %s %s %s", cuts[k].subdomains, form.precision,
                                             form.variant ? form.variant : "", body)
                                     .text);
     job_free(job);
@@ -179,20 +208,33 @@ static void run_solver_test(void **state) {
         }                                                                                                              \
     }
 
+// NCCL takes no two ranks on one GPU, so this is as much of its path as one card can run.
+static void nccl_sends_periodic_halos_to_itself(void **state) {
+    (void)state;
+    if (test_machine.backend != BACKEND_GPU || !nccl_load(&test_error)) skip();
+    to_itself.nccl = nccl_connect(&to_itself, &test_error);
+    require_ok(to_itself.nccl);
+    own_route = ROUTE_NCCL;
+    tested_solver = "shallow_water";
+    require_splittable((Form){.precision = "single"}, "case = \"swm\"; cells = [191, 171];");
+    own_route = ROUTE_HOST;
+    nccl_disconnect(to_itself.nccl);
+}
+
 static void require_refusal(const char *solver, const char *body, int subdomains, const char *reason) {
     Job job;
     tested_solver = solver;
     load_grid(&job, (Form){.precision = "double"}, "", "steps = 1; %s", body);
-    assert_null(try_run(&job, subdomains).instance);
+    assert_null(try_run(&job, (Cut){.subdomains = subdomains}).instance);
     require_text(test_error.message, reason);
     job_free(&job);
 }
 
 static void a_case_that_cannot_be_split_is_refused(void **state) {
     (void)state;
-    require_refusal("cosmo", "operation = \"diffusion\"; cells = [9, 9, 3];", 4, "room for 3 subdomains along z");
+    require_refusal("cosmo", "operation = \"diffusion\"; cells = [9, 9, 3];", 4, "room for 3 slabs along z");
     require_refusal("wave", "cells = [9, 3]; spacing = 1; speed = 1; initial = { noise = 1; };", 6,
-                    "room for 5 subdomains along z");
+                    "room for 5 slabs along z");
     require_refusal("shallow_water", "case = \"swm\"; cells = [9, 9];", 2, "longer than the grid's 9 cells along y");
 }
 
@@ -229,14 +271,14 @@ static void a_large_input_is_read_by_range(void **state) {
               "velocity = { file = \"speeds.raw\"; shape = [%d, %d]; type = \"float64\"; };",
               NZ, NX);
     assert_true(job.arena.bytes < job.problem->site_count);
-    const Run run = start_split_run(&job, 3);
+    const Run run = start_split_run(&job, (Cut){.subdomains = 3});
     const int velocity = job.problem->array_count - 1;
     assert_string_equal(job.problem->arrays[velocity].name, "velocity");
     require_ok(run.stepper->read(run.instance, velocity, 0, NZ, found, &test_error));
     assert_memory_equal(found, speeds, sizeof *speeds * NX * NZ);
     grid_stepper.destroy(run.instance);
     assert_int_equal(truncate("speeds.raw", NX), 0);
-    assert_null(try_run(&job, 1).instance);
+    assert_null(try_run(&job, (Cut){0}).instance);
     require_text(test_error.message, "overwritten");
     job_free(&job);
     arena_free(&arena);
@@ -309,7 +351,7 @@ static void a_grid_may_have_any_number_of_fields_passes_and_quantities(void **st
     }
     const GridKernels kernels = {.run_pass = shift_along_chain, .reduce = reduce_chain, .reduced_count = CHAIN_FIELDS};
     const DomainOptions options = {
-        .plan = &grid.plan, .kernels = &kernels, .space = &cpu_space, .comm = one_process_comm(4), .threads = 1};
+        .plan = &grid.plan, .kernels = &kernels, .space = &cpu_space, .subdomains = 4, .threads = 1};
     Domain *domain = domain_create(options, &test_error);
     require_ok(domain && domain_run(domain, 0, 1, 1, &test_error));
     const FieldSummary *totals = domain_reduce(domain, 1, &test_error);
@@ -325,12 +367,17 @@ static void a_grid_may_have_any_number_of_fields_passes_and_quantities(void **st
 
 int main(int argc, char **argv) {
     if (!open_test_machine(argc, argv)) return STATUS_SKIPPED;
+    to_itself = (Comm){.size = 1,
+                       .routes = &own_route,
+                       .start_swaps = start_swap_with_itself,
+                       .finish_swaps = finish_swap_with_itself};
     const struct CMUnitTest tests[] = {
         SOLVER_TEST("atmosphere", atmosphere_keeps_its_bits),
         SOLVER_TEST("shallow_water", shallow_water_keeps_its_bits),
         SOLVER_TEST("wave", wave_keeps_its_bits),
         SOLVER_TEST("cosmo", cosmo_keeps_its_bits),
         SOLVER_TEST("cosmo", a_cut_along_y_keeps_its_bits),
+        cmocka_unit_test(nccl_sends_periodic_halos_to_itself),
         cmocka_unit_test(a_case_that_cannot_be_split_is_refused),
         cmocka_unit_test(loading_holds_no_whole_field),
         cmocka_unit_test(a_large_input_is_read_by_range),

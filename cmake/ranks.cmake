@@ -1,0 +1,35 @@
+# MPI and NCCL, for the target `kernels`. Only their headers are compiled in, and a rank loads the libraries.
+option(DECKHAND_MPI "Run a job on several ranks, if MPI is found" ON)
+
+if(DECKHAND_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(DECKHAND_MPI AND MPI_C_FOUND)
+  # The name under which the library is installed where there are no headers, as libmpi.so.40.
+  set(libraries ${MPI_C_LIBRARIES})
+  list(FILTER libraries INCLUDE REGEX "/libmpi(ch)?[^/]*\\.so")
+  list(GET libraries 0 library)
+  file(REAL_PATH ${library} library)
+  cmake_path(GET library PARENT_PATH folder)
+  string(REGEX MATCH "[^/]*\\.so(\\.[0-9]+)?" name ${library})
+  target_sources(kernels PRIVATE runtime/mpi_comm.c)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE includes)
+  set_source_files_properties(runtime/mpi_comm.c PROPERTIES COMPILE_OPTIONS "${includes}"
+                              COMPILE_DEFINITIONS "MPI_LIBRARY_NAME=\"${name}\";MPI_LIBRARY_FOLDER=\"${folder}\"")
+else()
+  message(STATUS "Without MPI, this build runs each job on one rank")
+  target_sources(kernels PRIVATE runtime/mpi_absent.c)
+endif()
+
+if(DECKHAND_HAS_CUDA)
+  find_path(nccl_INCLUDE_DIR nccl.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  find_library(nccl_LIBRARY nccl HINTS ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} PATH_SUFFIXES lib64 lib)
+endif()
+if(DECKHAND_HAS_CUDA AND nccl_INCLUDE_DIR AND nccl_LIBRARY)
+  cmake_path(GET nccl_LIBRARY PARENT_PATH folder)
+  target_sources(kernels PRIVATE runtime/nccl_library.cu)
+  set_source_files_properties(runtime/nccl_library.cu PROPERTIES INCLUDE_DIRECTORIES ${nccl_INCLUDE_DIR}
+                              COMPILE_DEFINITIONS NCCL_LIBRARY_FOLDER="${folder}")
+else()
+  target_sources(kernels PRIVATE runtime/nccl_absent.c)
+endif()
