@@ -1,5 +1,6 @@
 #include "solvers/solver.h"
 
+#include "solvers/correlation.h"
 #include "solvers/io/text/text.h"
 #include <math.h>
 #include <string.h>
@@ -18,6 +19,7 @@ DEFINE_ADD(Observable, observable)
 DEFINE_ADD(Invariant, invariant)
 DEFINE_ADD(Parameter, parameter)
 DEFINE_ADD(Guard, guard)
+DEFINE_ADD(Correlation, correlation)
 
 bool state_create(const Problem *problem, int64_t step, Arena *arena, State *state, Error *error) {
     *state = (State){.step = step,

@@ -98,6 +98,8 @@ typedef struct {
 
     StageInfo stages[MAX_STAGES]; // none, if the run is a single stage without averages
     int stage_count;
+    struct Correlation *correlations; // see correlation.h
+    int correlation_count;
     int block_count; // blocks per stage, for the standard errors of its averages
 
     int64_t event_steps[MAX_EVENTS]; // at which something happens that validation should see

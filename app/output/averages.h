@@ -1,14 +1,16 @@
 // The averages of a result's series in each stage, with their errors. docs/md-analysis.md has the method.
 #pragma once
 
+#include "app/output/integrals.h"
 #include "app/output/writer.h"
 #include "solvers/solver.h"
 
 typedef struct {
     const char *name, *unit;
     double mean, error;
-    double deviation, correlation_time; // of the rows; NaN for a slope
+    double deviation, correlation_time; // of the rows; NaN for a slope or an integral
     const char *warning;                // why it is not to be trusted, or NULL
+    const RunningIntegral *integral;    // whose last value it is, or NULL
 } Average;
 
 typedef struct {

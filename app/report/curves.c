@@ -57,6 +57,7 @@ static bool is_energy_term(const char *observable) {
 static bool is_whole_energy(const char *observable) { return is_energy(observable) && !is_energy_term(observable); }
 static bool is_displacement(const char *observable) { return text_starts_with(observable, "msd"); }
 static bool is_pressure_component(const char *observable) { return text_starts_with(observable, "pressure_"); }
+static bool is_heat_flux(const char *observable) { return text_starts_with(observable, "heat_flux_"); }
 static bool is_rmsd(const char *observable) { return strcmp(observable, "rmsd") == 0; }
 static bool is_gyration(const char *observable) { return strcmp(observable, "radius_of_gyration") == 0; }
 static bool is_residual(const char *observable) { return strcmp(observable, "force_rms") == 0; }
@@ -70,6 +71,7 @@ static const Family families[] = {
     {"gyration", "Radius of gyration", "radius of gyration", is_gyration},
     {"msd", "Mean-square displacement", "mean-square displacement", is_displacement},
     {"pressure_tensor", "Pressure tensor against time", "pressure", is_pressure_component},
+    {"heat_flux", "Heat flux against time", "heat flux", is_heat_flux},
     {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term, .shows_change = true,
      .is_minor = true},
     {"force_rms", "RMS force against time", "force", is_residual, .is_log = true, .is_minor = true},

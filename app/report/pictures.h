@@ -33,6 +33,9 @@ bool draw_curves(Easel *easel, Error *error);
 // distribution.c: the radial distribution function, if the result has one.
 bool draw_distribution(Easel *easel, Error *error);
 
+// transport.c: profiles along an axis and Green-Kubo's integrals, likewise.
+bool draw_transport(Easel *easel, Error *error);
+
 Path picture_name(const Easel *easel, const char *subject);
 
 // As "x (m)", with the unit of a dataset.

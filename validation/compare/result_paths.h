@@ -14,6 +14,7 @@
 #define SERIES_TIME_PATH SERIES_GROUP "/time"
 #define ANALYSIS_GROUP "/analysis"
 #define AVERAGES_GROUP ANALYSIS_GROUP "/averages"
+#define INTEGRALS_GROUP ANALYSIS_GROUP "/green_kubo"
 #define PROVENANCE_GROUP "/provenance"
 #define DECK_PATH PROVENANCE_GROUP "/deck"
 #define BACKEND_PATH PROVENANCE_GROUP "/backend"
