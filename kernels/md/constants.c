@@ -91,6 +91,7 @@ MdConstants md_constants_for(const MdModel *model) {
         .box = model->box,
         .cutoff = model->cutoff,
         .loop = choose_loop(model),
+        .is_many_body = model->many_body,
         .shifts_force = model->shifts_force,
         .type_count = model->type_count,
         .first_pair = model->pairs ? md_lj_terms(model->pairs[0], model->shifts_force) : (LjTerms){0},

@@ -80,6 +80,7 @@ typedef struct {
     double cutoff, stale_move;
 
     PairLoop loop;
+    bool is_many_body; // `loop` is then not used
     bool shifts_force;
     int type_count;
     LjTerms first_pair;

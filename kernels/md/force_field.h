@@ -15,8 +15,9 @@ typedef struct {
     const double *value, *slope;
 } Curve;
 
-// The engines know three forms of pair potential. Any function of distance alone can be PAIR_CURVES.
-typedef enum { PAIR_LJ, PAIR_CURVES, PAIR_EMBEDDED } PairForm;
+// The engines know four forms of potential. Any function of distance alone can be PAIR_CURVES. For the last, see
+// many_body/potential.h.
+typedef enum { PAIR_LJ, PAIR_CURVES, PAIR_EMBEDDED, PAIR_MANY_BODY } PairForm;
 
 // Each pair of types has a curve of its own, so there cannot be many.
 enum { MD_MAX_CURVE_TYPES = 32, MD_MAX_KNOTS = 1 << 20 };
@@ -41,14 +42,20 @@ typedef struct {
 } LjSwitch;
 
 typedef struct {
-    Curve curve;   // u(r), or r u(r) for PAIR_EMBEDDED. A pair that is closer than its start stops the run.
-    double cutoff; // 0, with no curve, for a pair that does not interact
+    Curve curve;    // u(r), or r u(r) for PAIR_EMBEDDED. A pair that is closer than its start stops the run.
+    double cutoff;  // 0, with no curve, for a pair that does not interact
+    double barrier; // if above 0, the energy falls again within this distance
 } PairCurve;
 
 typedef struct {
-    Curve energy;  // of the density at an atom of this type
-    Curve density; // that an atom of this type gives, of the distance
+    Curve energy;           // of the density at an atom of this type
+    Curve density;          // that an atom of this type gives, of the distance
+    const Curve *densities; // in Finnis and Sinclair's form, one for each type that receives it; otherwise NULL
 } Embedding;
+
+static inline const Curve *md_density_curve(const Embedding *giver, int receiver) {
+    return giver->densities ? &giver->densities[receiver] : &giver->density;
+}
 
 enum { MD_MAX_CHARGES = 1 << 22, MAX_SPLINE_ORDER = 8 };
 

@@ -3,7 +3,7 @@ target_sources(kernels PRIVATE md/box.c md/cells.c md/terms/mesh_plan.c md/terms
                md/analysis/layout.c md/analysis/cpu.c)
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE md/gpu/engines.c md/analysis/gpu.cu)
-  set(md_gpu_engine md/gpu/engine.cu)
+  set(md_gpu_engine md/gpu/engine.cu md/many_body/gpu.cu)
 else()
   target_sources(kernels PRIVATE md/gpu/engines_absent.c md/analysis/gpu_absent.c)
 endif()
@@ -21,3 +21,7 @@ add_per_precision(kernels md PRECISIONS double mixed single
                   SOURCES md/constants.c md/tables.c md/cpu/engine.c md/cpu/lists.c md/cpu/mesh.c md/cpu/step.c
                           md/cpu/force_passes.c ${md_gpu_engine}
                   ISA_SOURCES md/cpu/bonded.c md/cpu/clouds.c md/cpu/forces.c)
+
+# Mixed precision uses the many-body code of single on the host, which knows only FastReal.
+add_per_precision(kernels md_many_body PRECISIONS double single SOURCES md/many_body/terms.c md/many_body/cpu.c
+                  ISA_SOURCES md/many_body/cpu_sites.c)

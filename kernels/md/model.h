@@ -19,11 +19,12 @@ typedef struct {
     const double *own_inertia; // by atom index, or NULL; 0 for a virtual site. `inertia` is then a mean.
 
     PairForm pair_form;
-    const LjCoefficients *pairs; // [type_count][type_count], symmetric; NULL unless PAIR_LJ
-    const PairCurve *curves;     // likewise, for the other forms
-    const Embedding *embeddings; // by type, for PAIR_EMBEDDED, whose pairs all have one cutoff
-    bool shifts_force;           // only with PAIR_LJ
-    LjSwitch lj_switch;          // likewise
+    const LjCoefficients *pairs;      // [type_count][type_count], symmetric; NULL unless PAIR_LJ
+    const PairCurve *curves;          // likewise, for the other forms
+    const Embedding *embeddings;      // by type, for PAIR_EMBEDDED, whose pairs all have one cutoff
+    const struct ManyBody *many_body; // only that is set for PAIR_MANY_BODY, which has no bonded terms or charges
+    bool shifts_force;                // only with PAIR_LJ
+    LjSwitch lj_switch;               // likewise
     Topology topology;
     Coulomb coulomb;
     double cutoff;                     // the longest, Coulomb's included; at most half the box's least width

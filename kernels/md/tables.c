@@ -85,14 +85,20 @@ static CurveTerms add_curve(const Curve *curve, double cutoff, PieceStore *store
 static void add_curves(const MdModel *model, Arena *arena, MdTables *tables) {
     const int64_t types = model->type_count;
     CurveTerms *curves = NEW_TABLE(tables, curves, types * types, arena);
-    CurveTerms *densities = NEW_TABLE(tables, densities, types, arena),
+    CurveTerms *densities = NEW_TABLE(tables, densities, 2 * types * types, arena),
                *embeddings = NEW_TABLE(tables, embeddings, types, arena);
     PieceStore store = {0};
     for (int pass = 0; curves && densities && embeddings && pass < 2; pass++) {
         store = (PieceStore){.pieces = pass == 0 ? NULL : NEW_TABLE(tables, pieces, store.count, arena),
                              .count = 2}; // zeros come first
         for (int64_t a = 0; model->pair_form == PAIR_EMBEDDED && a < types; a++) {
-            densities[a] = add_curve(&model->embeddings[a].density, model->cutoff, &store);
+            const Embedding *giver = &model->embeddings[a];
+            CurveTerms *given = densities + (types + a) * types;
+            for (int b = 0; b < types; b++) {
+                given[b] = b > 0 && !giver->densities ? given[0]
+                                                      : add_curve(md_density_curve(giver, b), model->cutoff, &store);
+                densities[b * types + a] = given[b];
+            }
             tables->density_piece_count = store.count;
         }
         for (int64_t a = 0; a < types; a++) {
@@ -185,7 +191,7 @@ bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables 
     Arena scratch = {0};
     add_types(model, arena, tables);
     add_kinds(model, arena, &scratch, tables);
-    if (model->pair_form != PAIR_LJ) add_curves(model, arena, tables);
+    if (model->curves) add_curves(model, arena, tables);
     if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
     if (lists_bodies(model)) add_bodies(model, arena, &scratch, tables);
     share_bodies_among_threads(tables);

@@ -46,8 +46,8 @@ enum { GPU_TILE_SLOTS = 1024 };
     X(uint32_t, kinds)        /* by atom index */ \
     X(LjTerms, pairs)         /* [type_count][type_count] */ \
     X(CurveTerms, curves)     /* likewise */ \
-    X(CurveTerms, densities)  /* by type */ \
-    X(CurveTerms, embeddings) \
+    X(CurveTerms, densities)  /* [2][type_count][type_count]: by receiver and giver, and then the other way round */ \
+    X(CurveTerms, embeddings) /* by type */ \
     X(Cubic, pieces) \
     X(FastReal, charges)      /* by the index in a kind */ \
     X(int64_t, special_start) /* by atom index, and one more */ \

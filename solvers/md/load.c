@@ -2,6 +2,7 @@
 #include "solvers/md/parts.h"
 
 #include "solvers/io/text/text.h"
+#include "solvers/md/terms/potential.h"
 
 // The first cells of a lattice show any overlap that the rest would.
 enum { LATTICE_ATOMS_TO_CHECK = 100000 };
@@ -57,6 +58,7 @@ static void load_masses(Setting *group, Arena *arena, MdProblem *md, Faults *fau
 // A small system needs several threads an atom to fill a GPU, and the long lists of charges gain from them anyway.
 static int default_lanes(const MdModel *model) {
     const int64_t atom_count = model->atom_count;
+    if (model->many_body) return 1; // its kernels choose their own teams
     if (model->coulomb.charge) return 8;
     return atom_count < 4096 ? 8 : atom_count < 16384 ? 4 : atom_count < 131072 ? 2 : 1;
 }
@@ -94,8 +96,10 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     md->model =
         (MdModel){.atom_count = atoms->count, .type = atoms->type, .type_count = atoms->type_count, .box = atoms->box};
     const bool has_pairs = md_load_pairs(pair_group, arena, md, faults);
-    if (has_pairs || md->pair_style != STYLE_EAM) load_masses(group, arena, md, faults);
+    if (has_pairs || !pair_style_at(md->pair_style)->is_of_elements) load_masses(group, arena, md, faults);
     const bool has_topology = md->model.inertia && md_load_topology(group, arena, md, faults);
+    if (md->model.many_body && setting_integer(group, "lanes") > 1)
+        md_refuse_key(group, "lanes", "does not apply to a many-body potential; remove it", faults);
     if (has_pairs) md_load_coulomb(group, arena, md, faults);
     const bool has_forces = has_pairs && has_topology && faults->count == faults_before;
     if (has_forces && !md_convert_velocities(group, arena, md, faults)) return false;

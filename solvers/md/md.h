@@ -71,7 +71,11 @@ typedef struct {
     X(LJ, lj) \
     X(MORSE, morse) \
     X(TABLE, table) \
-    X(EAM, eam)
+    X(EAM, eam) \
+    X(BUCKINGHAM, buckingham) \
+    X(TERSOFF, tersoff) \
+    X(SW, sw) \
+    X(NEP, nep)
 // clang-format on
 
 #define PAIR_STYLE_INDEX(NAME, name) STYLE_##NAME,

@@ -1,6 +1,7 @@
 // The cpu and gpu back ends behind the solver table.
 #include "solvers/md/instance.h"
 
+#include "kernels/md/many_body/potential.h"
 #include "kernels/md/terms/mesh_plan.h"
 #include <stdlib.h>
 #include <string.h>
@@ -172,10 +173,11 @@ static Profile profile(void *opaque) {
     if (!instance->engine) return (Profile){0};
     const MdStatus status = md_status(instance);
     const bool has_charges = model->coulomb.charge;
+    const double of_pair =
+        model->many_body ? model->many_body->operations_per_pair : operations_per_pair[model->pair_form];
     return (Profile){
         .bytes_per_step = status.bytes_per_step,
-        .operations_per_step = (operations_per_pair[model->pair_form] + has_charges * OPERATIONS_PER_CHARGED_PAIR) *
-                                   instance->pairs_inside +
+        .operations_per_step = (of_pair + has_charges * OPERATIONS_PER_CHARGED_PAIR) * instance->pairs_inside +
                                OPERATIONS_PER_ATOM * (double)model->atom_count +
                                (has_charges ? mesh_operations(model) : 0),
         .computes_in_double = instance->md->problem.precision == PRECISION_DOUBLE,

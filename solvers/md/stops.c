@@ -14,11 +14,19 @@ void md_describe_runaway(const MdProblem *md, int64_t atom_index, int64_t step, 
 void md_describe_close_pair(const MdProblem *md, int64_t atom_index, int64_t other, double distance, int64_t step,
                             Error *error) {
     const MdModel *model = &md->model;
+    const PairCurve *pair = &model->curves[model->type[atom_index] * model->type_count + model->type[other]];
+    if (md->pair_style == STYLE_BUCKINGHAM) {
+        error_set(error,
+                  "at step %" PRId64 " atoms %" PRId64 " and %" PRId64 " have collapsed to %.4g apart, since "
+                  "Buckingham's repulsion is only a barrier; lower the temperature or md.dt, relax the start, or use a "
+                  "table with a repulsive core",
+                  step, md->atoms.id[atom_index], md->atoms.id[other], distance);
+        return;
+    }
     error_set(error,
               "at step %" PRId64 " atoms %" PRId64 " and %" PRId64 " are %.4g apart, and their table begins at %g; "
               "extend the table, lower md.dt, or relax the start",
-              step, md->atoms.id[atom_index], md->atoms.id[other], distance,
-              model->curves[model->type[atom_index] * model->type_count + model->type[other]].curve.start);
+              step, md->atoms.id[atom_index], md->atoms.id[other], distance, pair->curve.start);
 }
 
 bool md_check_box(const MdProblem *md, const double edges[TRIANGLE_SIZE], double strain, int64_t step, Error *error) {

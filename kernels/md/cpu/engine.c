@@ -14,6 +14,8 @@ static double bytes_needed(const MdModel *model) {
     const double list_bytes = ((near / 2 + LIST_SLACK) * ENTRY_BYTES + sizeof(PairCluster)) / members;
     const double slots = model->coulomb.charge ? 12 : 4;
     const double atom_bytes = 2 * sizeof(Atom) + sizeof(Site) + 7 * sizeof(FastReal) + 17 * sizeof(uint32_t);
+    if (model->many_body)
+        return (double)model->atom_count * atom_bytes + many_body_bytes(model) + md_table_bytes(model);
     return (double)model->atom_count * (atom_bytes + 1.25 * (list_bytes + slots * sizeof(SlotSum))) +
            md_table_bytes(model) + (model->coulomb.charge ? mesh_bytes(model) : 0);
 }
@@ -66,6 +68,10 @@ static void *create(const MdModel *model, MdOptions options, Error *error) {
     allocate_arrays(engine);
     if (ok) prepare_lists(engine);
     ok = ok && arena_ok(&engine->arena, error);
+    if (ok && model->many_body) {
+        engine->many_body = many_body_create(model, engine->threads, &engine->arena, error);
+        ok = engine->many_body;
+    }
     if (ok && model->coulomb.charge) {
         engine->mesh = mesh_create(model, &engine->constants, &engine->arena, error);
         ok = engine->mesh;

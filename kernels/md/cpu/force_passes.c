@@ -68,6 +68,11 @@ static void add_totals(const Engine *engine, double totals[TOTAL_COUNT]) {
 }
 
 void store_forces(Engine *engine, double *totals) {
+    if (engine->many_body) {
+        const SiteInputs sites = {.sites = engine->sites, .site_scale = engine->drive.present.metric.site_scale};
+        many_body_forces(engine->many_body, &sites, engine->forces, totals);
+        return;
+    }
     const ForceInputs inputs = force_inputs(engine);
     Mesh *mesh = engine->mesh;
 #pragma omp parallel num_threads(engine->threads)

@@ -178,17 +178,17 @@ POINTWISE void sum_densities(const Work *work, PairLoop loop, const BlockList *l
     for (int64_t c = 0; c < list->cluster_count; c++) {
         Members members;
         load_members(work, loop, list, c, reader.next, &members);
-        const WordLanes own_type = lanes_of_word(members.centre[0].type);
+        const FastWord type = members.centre[0].type;
         Lanes received = {0};
         while (reader.next < members.end) {
             const uint32_t *offsets = reader.offsets + reader.next;
             const Neighbours others = read_entries(work, loop, &members, &reader).of_origin;
-            const Lanes density = density_of_pair(work->constants, work->tables, loop, others.kinds, &others);
+            const Lanes density = density_of_pair(work->constants, work->tables, loop, DENSITY_RECEIVED, type, &others);
             received += density;
             add_to_first_column(work->slots, offsets,
-                                loop == LOOP_EMBEDDED
-                                    ? density
-                                    : density_of_pair(work->constants, work->tables, loop, own_type, &others));
+                                loop == LOOP_EMBEDDED ? density
+                                                      : density_of_pair(work->constants, work->tables, loop,
+                                                                        DENSITY_GIVEN, type, &others));
         }
         work->slots[list->clusters[c].first_slot].value[0] += lanes_sum(received);
     }

@@ -201,20 +201,28 @@ static void count_bytes(Engine *engine) {
         used += list->length * ENTRY_BYTES + list->cluster_count * (int64_t)sizeof(PairCluster);
         held += list->offset_capacity * ENTRY_BYTES + list->cluster_capacity * (int64_t)sizeof(PairCluster);
     }
+    if (engine->many_body) {
+        used = engine->many_body->list_arena.bytes;
+        held += used;
+    }
     engine->status.bytes_per_step = bytes_of_step(engine->model, (double)used);
     engine->status.bytes_held = (double)held;
+}
+
+static bool list_pairs(Engine *engine, Error *error) {
+    int64_t lacking = make_blocks(engine);
+    if (lacking == 0) lacking = build_lists(engine);
+    if (lacking == 0) return true;
+    describe_shortage(error, "host memory", (double)lacking, host_free_bytes());
+    return FAIL_WITHIN(error, "the neighbour lists cannot grow");
 }
 
 bool refresh_lists(Engine *engine, Error *error) {
     if (!engine->is_stale) return true;
     const double start = clock_seconds();
     sort_atoms(engine);
-    int64_t lacking = make_blocks(engine);
-    if (lacking == 0) lacking = build_lists(engine);
-    if (lacking != 0) {
-        describe_shortage(error, "host memory", (double)lacking, host_free_bytes());
-        return FAIL_WITHIN(error, "the neighbour lists cannot grow");
-    }
+    if (!(engine->many_body ? many_body_list(engine->many_body, &engine->anchors, error) : list_pairs(engine, error)))
+        return false;
     count_bytes(engine);
     engine->status.list_builds++;
     engine->status.list_seconds += clock_seconds() - start;

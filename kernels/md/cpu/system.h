@@ -4,6 +4,7 @@
 #include "kernels/md/constraints/body.h"
 #include "kernels/md/cpu/bonded.h"
 #include "kernels/md/cpu/mesh.h"
+#include "kernels/md/many_body/cpu.h"
 
 #define NO_BODY UINT32_MAX
 
@@ -43,6 +44,7 @@ typedef struct {
     FastReal (*forces)[3];   // valid while `is_measured`
     FastReal *strengths;     // see ForceInputs
     Mesh *mesh;              // may be NULL
+    ManyBodyCpu *many_body;  // likewise; it takes the place of the blocks and their lists
     Chunk *chunks;
     int64_t chunk_count;
     FastReal (*bonded_forces)[3];

@@ -17,22 +17,23 @@ __global__ void __launch_bounds__(BLOCK_SIZE) sum_densities(const __grid_constan
     if (!slot_runs(system, slot, step)) return;
     using Sum = std::conditional_t<REDUCTION == REDUCTION_ATOMIC_FIXED, unsigned long long, FastReal>;
     const auto per_quantum = static_cast<FastReal>(1 / system.density_quantum);
-    const auto term = [&](FastWord kind, const Neighbours &other) -> Sum {
-        const FastReal density = density_of_pair(&system.constants, &system.tables, LOOP, kind, &other);
+    const AtomThread thread = this_thread(system);
+    const Site *sites = system.sites(step), own = load_row(sites + thread.atom);
+    const auto term = [&](DensityWay way, const Neighbours &other) -> Sum {
+        const FastReal density =
+            density_of_pair(&system.constants, &system.tables, LOOP, way, own.kind & TYPE_MASK, &other);
         if constexpr (REDUCTION == REDUCTION_ATOMIC_FIXED) {
             return static_cast<Sum>(FAST_MATH(llrint)(density * per_quantum));
         } else {
             return density;
         }
     };
-    const AtomThread thread = this_thread(system);
-    const Site *sites = system.sites(step), own = load_row(sites + thread.atom);
     Sum sum = 0;
     for_each_neighbour<LOOP>(system, thread, sites, own, [&](uint32_t j, const Neighbours &other) {
-        const Sum received = term(other.kinds, other);
+        const Sum received = term(DENSITY_RECEIVED, other);
         sum += received;
         if (REDUCTION != REDUCTION_TREE && is_within_density(&system.tables, other.apart.squared))
-            atomicAdd(density_of<Sum>(system, j), LOOP == LOOP_ALLOY ? term(own.kind, other) : received);
+            atomicAdd(density_of<Sum>(system, j), LOOP == LOOP_ALLOY ? term(DENSITY_GIVEN, other) : received);
     });
     sum = shuffle_sum(sum, 1 << system.list.lane_bits);
     if (!thread.is_leader) return;

@@ -32,7 +32,8 @@ bool settle(Engine &engine, Error *error) {
     if (longest == 0) return true;
     engine.control.longest_list = 0;
     engine.control.is_halted = false;
-    return allocate_list(engine, longest + longest / 8 + 1, error) && send_control(engine, error);
+    return allocate_list(engine, longest + longest / 8 + (engine.many_body ? 0 : 1), error) &&
+           send_control(engine, error);
 }
 
 // A spare slot costs an empty launch, and a slot too few costs an empty rebuild, which is seven of them.

@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(BLOCK_SIZE, LISTING_BLOCKS) list_neighbours(co
     if (thread_index() >= system.atom_count || !rebuild_runs(system)) return;
     const auto i = static_cast<uint32_t>(thread_index());
     const CellGrid &grid = system.constants.grid;
-    const uint32_t lowest = system.reduction == REDUCTION_TREE ? 0 : i + 1;
+    const uint32_t lowest = system.reduction == REDUCTION_TREE || system.constants.is_many_body ? 0 : i + 1;
     const Particle particle = system.atoms.particles[i];
     const uint64_t *position = particle.position;
     const Anchor own = anchor_at(position, 0);

@@ -6,6 +6,7 @@
 #include "kernels/md/gpu/lists.cuh"
 #include "kernels/md/gpu/mesh.cuh"
 #include "kernels/md/gpu/sort.cuh"
+#include "kernels/md/many_body/gpu.cuh"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
 #include "kernels/runtime/transfer.cuh"
@@ -21,6 +22,7 @@ struct Engine {
     Control control = {}; // as of the last wait
     DeviceArena arena, list_arena;
     Mesh mesh;
+    ManyBodyGpu *many_body = nullptr;
     cudaStream_t stream = nullptr, mesh_stream = nullptr, bonded_stream = nullptr;
     cudaEvent_t forked = nullptr, mesh_done = nullptr, bonded_done = nullptr;
     cudaGraphExec_t batches[MAX_SLOTS + 1] = {}; // by number of slots, captured on first use
@@ -53,9 +55,11 @@ struct Engine {
     }
 };
 
-// A liquid's longest list is about a quarter over its mean, and a gas's several deviations.
+// A liquid's longest list is about a quarter over its mean, and a gas's several deviations. Many-body potentials
+// are mostly for solids. Their entries cost more, so their lists start empty and grow to fit.
 uint32_t expected_groups(const MdModel *model) {
     const double mean = md_mean_neighbours(model, model->cutoff + model->skin);
+    if (model->many_body) return static_cast<uint32_t>(fmin(mean, static_cast<double>(model->atom_count)) / 4) + 1;
     return static_cast<uint32_t>(fmin(mean + 2.5 * sqrt(mean) + 8, static_cast<double>(model->atom_count)) / 4) + 1;
 }
 
@@ -67,8 +71,9 @@ int64_t groups_in_list(const MdModel *model, uint32_t groups_per_atom) {
 double bytes_needed(const MdModel *model) {
     const double atom_bytes = 2 * sizeof(Atom) + 2 * sizeof(Site) + sizeof(Anchor) + FORCE_BYTES_PER_ATOM +
                               4 * sizeof(FastReal) + 18 * sizeof(uint32_t);
+    const double group_bytes = sizeof(uint4) + (model->many_body ? 4 * MANY_BODY_ENTRY_BYTES : 0);
     return static_cast<double>(model->atom_count) * atom_bytes +
-           static_cast<double>(groups_in_list(model, expected_groups(model))) * sizeof(uint4) + md_table_bytes(model) +
+           static_cast<double>(groups_in_list(model, expected_groups(model))) * group_bytes + md_table_bytes(model) +
            Mesh::bytes_needed(model);
 }
 
@@ -84,6 +89,7 @@ void destroy(void *opaque) {
     auto *engine = static_cast<Engine *>(opaque);
     if (!engine) return;
     forget_batches(*engine);
+    destroy_many_body(engine->many_body);
     if (engine->system.tables.density_texture) (void)cudaDestroyTextureObject(engine->system.tables.density_texture);
     for (cudaEvent_t event : {engine->forked, engine->mesh_done, engine->bonded_done}) {
         if (event) (void)cudaEventDestroy(event);
@@ -106,8 +112,10 @@ bool allocate_cluster_entries(Engine &engine, uint32_t length, Error *error) {
 bool allocate_groups(Engine &engine, uint32_t groups_per_atom, Error *error) {
     NeighbourList &list = engine.system.list;
     list.rounds = static_cast<uint32_t>(divide_up(groups_per_atom, engine.model->lanes));
-    return device_new(engine.list_arena, list.groups, groups_in_list(engine.model, groups_per_atom), engine.stream,
-                      error) ||
+    return (device_new(engine.list_arena, list.groups, groups_in_list(engine.model, groups_per_atom), engine.stream,
+                       error) &&
+            (!engine.many_body ||
+             fit_many_body_to_lists(engine.many_body, &engine.system, engine.list_arena, error))) ||
            FAIL_WITHIN(error, "lists of %u neighbours an atom do not fit", 4 * groups_per_atom);
 }
 
@@ -166,7 +174,7 @@ bool allocate_clusters(Engine &engine, Error *error) {
 bool allocate_neighbours(Engine &engine, Error *error) {
     if (engine.system.clusters.mode != NO_CLUSTERS) return allocate_clusters(engine, error);
     return engine.allocate(engine.system.list.group_count, engine.model->atom_count, error) &&
-           allocate_list(engine, expected_groups(engine.model), error);
+           allocate_list(engine, engine.many_body ? 1 : expected_groups(engine.model), error);
 }
 
 bool allocate_atoms(Engine &engine, AtomArrays &arrays, Error *error) {
@@ -177,7 +185,7 @@ bool allocate_atoms(Engine &engine, AtomArrays &arrays, Error *error) {
 bool allocate_totals(Engine &engine, Error *error) {
     System &system = engine.system;
     const int64_t blocks[SOURCE_COUNT] = {
-        divide_up(engine.pair_threads(), BLOCK_SIZE),
+        engine.many_body ? many_body_blocks(engine.many_body) : divide_up(engine.pair_threads(), BLOCK_SIZE),
         max_int64(system.tables.bonded_count, system.densities ? divide_up(engine.atom_threads(), BLOCK_SIZE) : 0),
         engine.model->coulomb.charge ? KSPACE_BLOCKS : 0,
         divide_up(engine.body_threads(), BLOCK_SIZE) + 2}; // atomics need three places
@@ -203,6 +211,9 @@ bool allocate_extras(Engine &engine, Error *error) {
     System &system = engine.system;
     const int64_t count = engine.model->atom_count;
     const bool has_charges = engine.model->coulomb.charge != nullptr, has_bonded = system.tables.bonded != nullptr;
+    if (engine.model->many_body &&
+        !create_many_body(engine.many_body, engine.model, engine.arena, engine.stream, error))
+        return false;
     return (!(has_bonded || system.tables.bodies) || engine.allocate(system.place_of_atom, count, error)) &&
            (system.constants.loop < LOOP_EMBEDDED || (engine.allocate(system.densities, count, error) &&
                                                       engine.allocate(system.embedding_slopes, count, error))) &&

@@ -31,7 +31,8 @@ bool enqueue_rebuild(const Engine &engine, Error *error) {
            launch_early(find_cell_starts, chunk_count(system.constants.grid), SCAN_BLOCK_SIZE, engine.stream, error,
                         system) &&
            engine.run_early(gather_cell_members, threads, error) && engine.run_early(move_to_cells, threads, error) &&
-           enqueue_listing(engine, error) && launch_early(open_slots, 1, 1, engine.stream, error, system.control);
+           enqueue_listing(engine, error) && (!engine.many_body || enqueue_mirrors(engine.many_body, &system, error)) &&
+           launch_early(open_slots, 1, 1, engine.stream, error, system.control);
 }
 
 template <Reduction REDUCTION, bool WANTS_TOTALS>
@@ -96,6 +97,7 @@ bool enqueue_other_forces(const Engine &engine, int slot, bool wants_totals, Err
 
 bool enqueue_forces(const Engine &engine, int slot, bool wants_totals, Error *error) {
     const System &system = engine.system;
+    if (engine.many_body) return enqueue_many_body_forces(engine.many_body, &system, slot, wants_totals, error);
     return (!system.other_forces || enqueue_other_forces(engine, slot, wants_totals, error)) &&
            enqueue_embedding(engine, slot, wants_totals, error) &&
            engine.run(any_pair_kernel(system, slot, wants_totals), engine.pair_threads(), error, slot) &&

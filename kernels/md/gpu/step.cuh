@@ -29,6 +29,7 @@ template <class Gather> StepKernel fused_kernel_for(const MdConstants &constants
 // NULL unless one kernel can take a whole step.
 StepKernel fused_kernel(const System &system) {
     const MdConstants &constants = system.constants;
+    if (constants.is_many_body) return nullptr;
     if (system.reduction != REDUCTION_TREE || system.other_forces || system.tables.bodies || constants.minimiser.is_on)
         return nullptr;
 #if FAST_REAL_BITS == 32

@@ -195,11 +195,16 @@ POINTWISE PairForce curve_pair(const MdConstants *constants, const MdTables *tab
     return pair;
 }
 
-// The density that atoms of these kinds give, with its slope, where `is_inside`.
-POINTWISE CurvePoint density_from(const MdConstants *constants, const MdTables *tables, PairLoop loop, WordLanes kinds,
-                                  Lanes r, LaneMask is_inside) {
+// Between an atom and its neighbours. The order is that of the table of densities.
+typedef enum { DENSITY_RECEIVED, DENSITY_GIVEN } DensityWay;
+
+// The density that an atom of `type` gets from atoms of these kinds, or gives them, with its slope, where `is_inside`.
+POINTWISE CurvePoint density_from(const MdConstants *constants, const MdTables *tables, PairLoop loop, DensityWay way,
+                                  FastWord type, WordLanes kinds, Lanes r, LaneMask is_inside) {
+    const size_t types = (size_t)constants->type_count;
     const CurveLanes curve = loop == LOOP_EMBEDDED ? curve_lanes(&tables->first_density)
-                                                   : curves_for(tables->densities, constants->type_count, kinds);
+                                                   : curves_for(tables->densities + (way * types + type) * types,
+                                                                constants->type_count, kinds);
     return curve_at_distance(tables, CURVE_DENSITY, &curve, r, is_inside);
 }
 
@@ -207,11 +212,11 @@ POINTWISE LaneMask is_within_density(const MdTables *tables, Lanes r2) {
     return lanes_between_zero_and(lanes_of(tables->first_density.limit), r2);
 }
 
-POINTWISE Lanes density_of_pair(const MdConstants *constants, const MdTables *tables, PairLoop loop, WordLanes kinds,
-                                const Neighbours *others) {
+POINTWISE Lanes density_of_pair(const MdConstants *constants, const MdTables *tables, PairLoop loop, DensityWay way,
+                                FastWord type, const Neighbours *others) {
     const LaneMask is_inside = is_within_density(tables, others->apart.squared);
     const Lanes r = others->apart.squared * others->inverse_r;
-    return lanes_where(is_inside, density_from(constants, tables, loop, kinds, r, is_inside).value);
+    return lanes_where(is_inside, density_from(constants, tables, loop, way, type, others->kinds, r, is_inside).value);
 }
 
 POINTWISE CurvePoint embedding_at(const MdTables *tables, uint32_t kind, FastReal density) {
@@ -230,10 +235,12 @@ POINTWISE PairForce embedded_pair(const MdConstants *constants, const MdTables *
     const LaneMask is_inside = is_within_density(tables, others->apart.squared);
     const CurveLanes curve = pair_curves(constants, tables, loop, own, others->kinds);
     const CurvePoint times_r = curve_at_distance(tables, CURVE_ENERGY_TIMES_R, &curve, r, is_inside);
-    const Lanes received = density_from(constants, tables, loop, others->kinds, r, is_inside).slope;
-    const Lanes given = loop == LOOP_EMBEDDED
-                            ? received
-                            : density_from(constants, tables, loop, lanes_of_word(own->type), r, is_inside).slope;
+    const Lanes received =
+        density_from(constants, tables, loop, DENSITY_RECEIVED, own->type, others->kinds, r, is_inside).slope;
+    const Lanes given =
+        loop == LOOP_EMBEDDED
+            ? received
+            : density_from(constants, tables, loop, DENSITY_GIVEN, own->type, others->kinds, r, is_inside).slope;
     const Lanes other_slopes = loop == LOOP_EMBEDDED ? lanes_from_bits(others->kinds) : others->embedding_slopes;
     const Lanes energy = times_r.value * inverse_r;
     const Lanes slope = (times_r.slope - energy) * inverse_r + own->embedding_slope * received + other_slopes * given;

@@ -1,6 +1,7 @@
 // funcfl: a title; an element's line; the grids; then F(rho), Z(r) and rho(r).
 // setfl: three titles; the count of elements and their names; the grids; for each element its line, F(rho) and rho(r);
 // then r phi(r) for the pairs 1-1, 2-1, 2-2, 3-1 and so on. A line may hold any number of a function's values.
+// eam/fs: as setfl, but each element has a rho(r) for each element that receives it.
 #include "solvers/md/formats/eam_file.h"
 
 #include "solvers/io/text/fields.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LEAST_POINTS = 6, MAX_HEADER_LINES = 20, MAX_ELEMENTS = 128, MAX_FIELDS = MAX_ELEMENTS + 1 };
+enum { LEAST_POINTS = 6, MAX_HEADER_LINES = 20, MAX_FIELDS = MAX_EAM_ELEMENTS + 1 };
 
 typedef struct {
     LineReader reader;
@@ -20,6 +21,7 @@ typedef struct {
     EamFile *file;
     char *rest;         // of the present line, or NULL
     bool starts_afresh; // each function on a new line
+    int opened_elements;
 } Parser;
 
 // A copy of a line of a header.
@@ -187,7 +189,7 @@ static bool check_end(Parser *parser) {
     }
     return REJECT(parser,
                   "the file has %" PRId64 " more values than its header promises; correct the counts; extensions such "
-                  "as eam/fs and eam/cd are not supported",
+                  "as eam/cd are not supported",
                   extra);
 }
 
@@ -203,26 +205,27 @@ static bool read_funcfl(Parser *parser, const Line *element_line, const Line *gr
            read_function(parser, "rho(r)", "", file->distances.count, &element->density);
 }
 
-// An eam/fs file has a density for each pair of elements, so its second element's line comes later.
 static bool refuse_element_line(Parser *parser, const Line *line, int element) {
-    const EamFile *file = parser->file;
-    if (line->count == 0)
-        return REJECT(parser, "the file ends before the element %s; it is truncated", file->elements[element].name);
-    Line later = *line;
-    int64_t passed = 0;
-    const int64_t extra = (int64_t)(file->element_count - 1) * file->distances.count;
-    for (; element == 1 && later.count > 0 && passed <= extra && !is_element_line(&later); passed += later.count) {
-        if (!take_line(parser, &later)) return false;
-    }
-    parser->reader.line_number = line->number;
-    if (passed + line->count - later.count == extra) {
-        return REJECT(parser, "a density for each pair of elements follows, so this is an eam/fs (Finnis-Sinclair) "
-                              "file, which is not supported; use a funcfl or setfl file");
-    }
+    const char *name = parser->file->elements[element].name;
+    if (line->count == 0) return REJECT(parser, "the file ends before the element %s; it is truncated", name);
     return REJECT(parser,
                   "this line should open the element %s: atomic number, mass, lattice constant, lattice; "
                   "check Nrho and Nr",
-                  file->elements[element].name);
+                  name);
+}
+
+static bool read_densities(Parser *parser, int giver) {
+    const EamFile *file = parser->file;
+    EamElement *element = &file->elements[giver];
+    element->densities = ARENA_NEW(parser->arena, double *, file->element_count);
+    if (!element->densities) return FAIL_ARENA(parser->arena, parser->error);
+    for (int k = 0; k < file->element_count; k++) {
+        char pair[64] = "";
+        text_append(pair, sizeof pair, "%s at %s", element->name, file->elements[k].name);
+        if (!read_function(parser, "rho(r) of ", pair, file->distances.count, &element->densities[k])) return false;
+    }
+    element->density = element->densities[giver];
+    return true;
 }
 
 static bool read_setfl_element(Parser *parser, int index) {
@@ -232,8 +235,10 @@ static bool read_setfl_element(Parser *parser, int index) {
     if (!take_line(parser, &line)) return false;
     if (!is_element_line(&line)) return refuse_element_line(parser, &line, index);
     read_element_line(&line, element);
+    parser->opened_elements++;
     return read_function(parser, "F(rho) of ", element->name, file->densities.count, &element->energy) &&
-           read_function(parser, "rho(r) of ", element->name, file->distances.count, &element->density);
+           (file->is_fs ? read_densities(parser, index)
+                        : read_function(parser, "rho(r) of ", element->name, file->distances.count, &element->density));
 }
 
 static bool read_setfl(Parser *parser) {
@@ -241,7 +246,7 @@ static bool read_setfl(Parser *parser) {
     Line names, grids;
     int64_t count = 0;
     if (!take_line(parser, &names) || !field_integer(&parser->reader, names.fields[0], "the number of elements", 1,
-                                                     MAX_ELEMENTS, &count, parser->error))
+                                                     MAX_EAM_ELEMENTS, &count, parser->error))
         return false;
     if (names.count != count + 1)
         return REJECT(parser, "this line promises %" PRId64 " elements, but names %d", count, names.count - 1);
@@ -250,8 +255,8 @@ static bool read_setfl(Parser *parser) {
     file->pairs = ARENA_NEW(parser->arena, double *, count *count);
     if (!arena_ok(parser->arena, parser->error) || !take_line(parser, &grids) || !read_grids(parser, &grids))
         return false;
+    for (int a = 0; a < count; a++) file->elements[a].name = names.fields[a + 1];
     for (int a = 0; a < count; a++) {
-        file->elements[a].name = names.fields[a + 1];
         if (!read_setfl_element(parser, a)) return false;
     }
     for (int a = 0; a < count; a++) {
@@ -301,16 +306,27 @@ static bool read_either(Parser *parser) {
                   "whose line 4 counts and names its elements; other kinds, such as meam, are not supported");
 }
 
-static bool read_file(const char *path, bool starts_afresh, Arena *arena, EamFile *file, Error *error) {
-    *file = (EamFile){0};
+// `progress` is the number of elements whose lines were where this reading looked for them.
+static bool read_file(const char *path, bool is_fs, bool starts_afresh, Arena *arena, EamFile *file, int *progress,
+                      Error *error) {
+    *file = (EamFile){.is_fs = is_fs};
     Parser parser = {.error = error, .arena = arena, .file = file, .starts_afresh = starts_afresh};
     const bool ok = line_reader_open(&parser.reader, path, error) && read_either(&parser) && check_end(&parser);
+    *progress = parser.opened_elements;
     return finish_reading(&parser.reader, ok, error);
 }
 
 // Some programs write one stream of values. LAMMPS starts each function on a new line, and drops the rest of the line
 // before. Where the two readings differ, at most one of them finds the counts that the header promises.
+// The same goes for eam/fs, which only the place of its second element tells from setfl.
 bool read_eam_file(const char *path, Arena *arena, EamFile *file, Error *error) {
-    Error of_lines;
-    return read_file(path, false, arena, file, error) || read_file(path, true, arena, file, &of_lines);
+    int of_setfl = 0, progress = 0;
+    Error of_fs, ignored;
+    if (read_file(path, false, false, arena, file, &of_setfl, error) ||
+        read_file(path, false, true, arena, file, &progress, &ignored))
+        return true;
+    if (file->element_count < 2 || of_setfl > 1) return false;
+    if (read_file(path, true, false, arena, file, &progress, &of_fs)) return true;
+    if (progress > 1) *error = of_fs;
+    return read_file(path, true, true, arena, file, &progress, &ignored);
 }

@@ -1,8 +1,10 @@
-// Embedded-atom files in DYNAMO's funcfl and setfl formats, which LAMMPS calls eam and eam/alloy.
+// Embedded-atom files in DYNAMO's funcfl and setfl formats, which LAMMPS calls eam and eam/alloy, and LAMMPS's eam/fs.
 #pragma once
 
 #include "kernels/runtime/arena.h"
 #include "kernels/runtime/host.h"
+
+enum { MAX_EAM_ELEMENTS = 128 };
 
 // Points from 0.
 typedef struct {
@@ -17,11 +19,12 @@ typedef struct {
     double neighbour_distance; // in its crystal, if the file names one that is known; otherwise 0
     double *energy;            // on the grid of densities
     double *density, *charge;  // on the grid of distances; only a funcfl file has charges
+    double **densities;        // in an eam/fs file, what it gives to each element; `density` is then that for its own
 } EamElement;
 
 typedef struct {
-    bool is_setfl;
-    Label units; // that the file's first line names, or ""
+    bool is_setfl, is_fs; // an eam/fs file of several elements is both
+    Label units;          // that the file's first line names, or ""
     EamGrid densities, distances;
     double cutoff;
     int element_count;

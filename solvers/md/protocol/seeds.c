@@ -3,6 +3,7 @@
 // protocol so far. Its own length, the precision, the tuning and the analysis have no part in that.
 #include "solvers/md/parts.h"
 
+#include "kernels/md/many_body/potential.h"
 #include "kernels/runtime/philox.h"
 #include "solvers/io/checksum.h"
 #include <inttypes.h>
@@ -40,8 +41,10 @@ static void add_forces(Checksum *history, const MdProblem *md) {
         add_curve(history, &model->curves[k].curve);
     for (int k = 0; model->embeddings && k < model->type_count; k++) {
         add_curve(history, &model->embeddings[k].energy);
-        add_curve(history, &model->embeddings[k].density);
+        for (int receiver = 0; receiver < (model->embeddings[k].densities ? model->type_count : 1); receiver++)
+            add_curve(history, md_density_curve(&model->embeddings[k], receiver));
     }
+    if (model->many_body) add_reals(history, model->many_body->numbers, model->many_body->number_count, sizeof(double));
     for (int term = 0; term < BONDED_TERM_COUNT; term++) {
         const InteractionList *list = &topology->bonded[term];
         // Decks from before there were dihedrals may have types of them that nothing uses, and keep their seeds.

@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/basics.h"
 #include "solvers/md/terms/charge_groups.h"
+#include "solvers/md/terms/potential.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,10 +133,13 @@ static bool check_charges(const Setting *md_group, const ChargeSums *sums, const
     const int64_t faults_before = faults->count;
     if (sums->squares == 0) {
         if (group) setting_fault(faults, group, "no atom has a charge; give them some, or remove this group");
-    } else if (md->model.pair_form == PAIR_EMBEDDED) {
-        setting_fault(faults, blamed, "%s",
-                      group ? "does not go with pair style eam; remove it, and set md.charges to zeros"
-                            : "the atoms have charges, which pair style eam does not take; set md.charges to zeros");
+    } else if (pair_style_at(md->pair_style)->is_of_elements && group) {
+        setting_fault(faults, group, "does not go with pair style %s; remove it, and set md.charges to zeros",
+                      setting_text(md_group, "pair.style"));
+    } else if (pair_style_at(md->pair_style)->is_of_elements) {
+        setting_fault(faults, md_group,
+                      "the atoms have charges, which pair style %s does not take; set md.charges to zeros",
+                      setting_text(md_group, "pair.style"));
     } else if (file->style && strcasecmp(file->style, "lj/cut/coul/cut") == 0 && !setting_is_given(group, "method")) {
         setting_fault(faults, blamed,
                       "%s:%" PRId64 ": these coefficients are for charges that are cut off (%s), which is not "

@@ -48,13 +48,14 @@ static int knot_before(const Curve *curve, double distance) {
 static void widen_scales(const PairCurve *pair, double mean_spacing, MdModel *model) {
     const Curve *curve = &pair->curve;
     const int last = knot_before(curve, pair->cutoff);
+    const int first = knot_before(curve, pair->barrier);
     int lowest = last;
-    for (int k = last; k >= 0; k--) {
+    for (int k = last; k >= first; k--) {
         if (curve->value[k] < curve->value[lowest]) lowest = k;
     }
     double length = fmin(mean_spacing, 0.89 * pair->cutoff);
-    if (lowest > 0) length = fmin(length, distance_of_knot(curve, lowest));
-    length = fmax(length, curve->start);
+    if (lowest > first) length = fmin(length, distance_of_knot(curve, lowest));
+    length = fmax(length, fmax(curve->start, pair->barrier));
     const double depth = curve->value[last] - curve->value[lowest];
     const double repulsion = curve->value[knot_before(curve, length)] - curve->value[last];
     model->energy_scale = fmax(model->energy_scale, fmax(depth, repulsion));

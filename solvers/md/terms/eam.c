@@ -1,14 +1,12 @@
 // The embedded-atom method:  E = sum of F(rho_i) + sum of phi(r_ij),  where rho_i is the sum of rho_j(r_ij).
+// In Finnis and Sinclair's form, rho_j also depends on the element of i.
 // The curves are those that LAMMPS makes of the same files.
 #include "solvers/io/files.h"
-#include "solvers/io/text/text.h"
 #include "solvers/md/formats/eam_file.h"
 #include "solvers/md/terms/curves.h"
-#include "solvers/md/terms/potential.h"
+#include "solvers/md/terms/elements.h"
 #include "solvers/md/topology/elements.h"
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
 // r phi(r) over Z(r)^2 in a funcfl file: the hartree and the bohr, as DYNAMO rounds them.
 #define HARTREE_BOHR (27.2 * 0.529)
@@ -36,8 +34,10 @@ static bool read_source(const PairInput *input, const Setting *setting, Arena *s
     }
     const char *name = base_name(setting->text);
     setting_reading(setting, "%s: read as a %s file with a cutoff of %g, %sin %s units%s", name,
-                    source->file.is_setfl ? "setfl" : "funcfl", source->file.cutoff,
-                    source->file.units.text[0] ? "" : "assumed to be ", units,
+                    source->file.is_fs      ? "Finnis-Sinclair"
+                    : source->file.is_setfl ? "setfl"
+                                            : "funcfl",
+                    source->file.cutoff, source->file.units.text[0] ? "" : "assumed to be ", units,
                     source->energy_factor == 1 ? "" : ", and converted");
     if (source->file.spare_values > 0) {
         setting_reading(setting, "%s: values past the ends of its functions were dropped, as in LAMMPS: %" PRId64, name,
@@ -70,106 +70,21 @@ static bool read_sources(const PairInput *input, Arena *scratch, Source sources[
     return true;
 }
 
-static int find_element(const EamFile *file, const char *name) {
-    for (int k = 0; k < file->element_count; k++) {
-        if (strcmp(file->elements[k].name, name) == 0) return k;
-    }
-    for (int k = 0; k < file->element_count; k++) {
-        if (strcasecmp(file->elements[k].name, name) == 0) return k;
-    }
-    return -1;
-}
-
-static const char *name_of_type(const PairInput *input, int type) {
-    return input->md->atoms.type_names ? input->md->atoms.type_names[type] : NULL;
-}
-
-// The element that a type's species or label names, or else the only one there is. -1 if there is none.
-static int derive_element(const PairInput *input, const EamFile *file, int type) {
-    const char *name = name_of_type(input, type);
-    return file->element_count == 1 ? 0 : name ? find_element(file, name) : -1;
-}
-
-static const Setting *derive_elements(const PairInput *input, const EamFile *file) {
-    for (int type = 0; type < input->type_count; type++) {
-        if (derive_element(input, file, type) < 0) return NULL;
-    }
-    Setting *elements = setting_resolve(input->arena, input->group, "elements", NULL);
-    for (int type = 0; type < input->type_count; type++) {
-        const char *name = file->elements[derive_element(input, file, type)].name;
-        setting_resolve(input->arena, elements, NULL, arena_format(input->arena, "%s", name));
-    }
-    return elements;
-}
-
-static bool choose_elements(const PairInput *input, Source sources[]) {
+static bool choose_sources(const PairInput *input, Source sources[], TypePotential types[]) {
     const EamFile *file = &sources[0].file;
+    for (int type = 0; type < input->type_count; type++) {
+        types[type] = (TypePotential){.setting = sources[type].setting,
+                                      .atomic_number = sources[type].file.elements->atomic_number,
+                                      .is_chosen = input->entries[type * input->type_count + type] != NULL};
+    }
     const Setting *elements = setting_find(input->group, "elements");
     if (!file->is_setfl)
         return !elements || REFUSE(input, elements, "applies only to a setfl file, and this is funcfl; remove it");
-    char known[300] = "";
-    for (int k = 0; k < file->element_count; k++) text_append(known, sizeof known, " %s", file->elements[k].name);
-    if (!elements) elements = derive_elements(input, file);
-    if (!elements || elements->child_count != input->type_count) {
-        return REFUSE(input, elements ? elements : input->group,
-                      "\"elements\" must name an element for each of the %d atom types; the file has:%s",
-                      input->type_count, known);
-    }
-    Source *source = sources;
-    FOR_EACH_CHILD(name, elements) {
-        source->element = name->text ? find_element(file, name->text) : -1;
-        if (source++->element < 0)
-            return REFUSE(input, name, "%s has no element \"%s\"; it has:%s", sources->setting->text, name->text,
-                          known);
-    }
+    const char *names[MAX_EAM_ELEMENTS];
+    for (int k = 0; k < file->element_count; k++) names[k] = file->elements[k].name;
+    if (!choose_elements(input, names, file->element_count, types)) return false;
+    for (int type = 0; type < input->type_count; type++) sources[type].element = types[type].element;
     return true;
-}
-
-// 0 if the file does not tell.
-static int atomic_number_in(const Source *source) {
-    const EamElement *element = &source->file.elements[source->element];
-    return element->name ? atomic_number_of(element->name) : element->atomic_number;
-}
-
-// Whether the potential of another element has been given to this type, as far as their names tell. A file of an
-// unknown element cannot serve two.
-static bool has_foreign_potential(const PairInput *input, const Source sources[], int type) {
-    const int own = atomic_number_of(name_of_type(input, type)), given = atomic_number_in(&sources[type]);
-    for (int other = 0; own > 0 && given == 0 && other < type; other++) {
-        const int theirs = atomic_number_of(name_of_type(input, other));
-        if (theirs > 0 && theirs != own && sources[other].setting == sources[type].setting &&
-            sources[other].element == sources[type].element)
-            return true;
-    }
-    return own > 0 && given > 0 && own != given;
-}
-
-// A deck may put one element in the place of another, by saying so for that type. An exchange of two is a mistake.
-static bool check_species(const PairInput *input, const Source sources[], int type) {
-    if (!has_foreign_potential(input, sources, type)) return true;
-    const Source *source = &sources[type];
-    const char *name = name_of_type(input, type), *symbol = element_symbol(atomic_number_in(source));
-    const char *key = source->file.is_setfl ? "elements" : "coefficients";
-    for (int other = 0; other < input->type_count; other++) {
-        if (atomic_number_in(&sources[other]) != atomic_number_of(name) ||
-            !has_foreign_potential(input, sources, other))
-            continue;
-        return REFUSE(input, input->group,
-                      "type %d is %.40s, but type %d is given that element's potential; correct \"%s\", or set the "
-                      "order of the types",
-                      type + 1, name, other + 1, key);
-    }
-    const bool is_chosen = source->file.is_setfl ? setting_is_given(input->group, "elements")
-                                                 : input->entries[type * input->type_count + type] != NULL;
-    if (is_chosen) {
-        setting_note(input->group, "type %d is %.40s, and runs with a potential for %s", type + 1, name,
-                     symbol ? symbol : "another element");
-        return true;
-    }
-    return REFUSE(input, source->setting,
-                  "type %d is %.40s, but %s is a potential for %s alone; use a setfl file that has every element, or "
-                  "choose this type's potential in \"%s\"",
-                  type + 1, name, source->setting->text, symbol ? symbol : "one element", key);
 }
 
 // The potential's mass replaces the start's, as in LAMMPS. One that differs, other than a stand-in of 1, is of an
@@ -188,10 +103,14 @@ static bool take_mass(const PairInput *input, const Source *source, int type) {
     return true;
 }
 
-static bool match_types(const PairInput *input, const Source sources[]) {
+static bool match_types(const PairInput *input, Source sources[]) {
+    TypePotential types[MD_MAX_CURVE_TYPES];
+    if (!choose_sources(input, sources, types)) return false;
     for (int type = 0; type < input->type_count; type++) {
         const Source *source = &sources[type];
-        if (!check_species(input, sources, type) || !take_mass(input, source, type)) return false;
+        if (!check_species(input, types, type, source->file.is_setfl ? "elements" : "coefficients") ||
+            !take_mass(input, source, type))
+            return false;
         const EamElement *element = &source->file.elements[source->element];
         const char *name = element->name ? element->name : element_symbol(element->atomic_number);
         const bool has_mass = element->mass > 0 && !setting_find(input->group->parent, "masses");
@@ -242,6 +161,17 @@ static Curve pair_curve(const Source *a, const Source *b, EamGrid grid, Arena *a
     return curve_through(knots, grid.count, grid.spacing, arena);
 }
 
+// What type `giver` gives to each type. NULL unless the file has those.
+static const Curve *densities_by_receiver(const Source sources[], int count, int giver, EamGrid grid, Arena *arena) {
+    const EamFile *file = &sources[giver].file;
+    Curve *curves = file->is_fs ? ARENA_NEW(arena, Curve, count) : NULL;
+    for (int receiver = 0; curves && receiver < count; receiver++) {
+        const double *values = file->elements[sources[giver].element].densities[sources[receiver].element];
+        curves[receiver] = regridded(values, 1, grid, grid, arena);
+    }
+    return curves;
+}
+
 static bool build(const PairInput *input, const Source sources[]) {
     const int count = input->type_count;
     MdModel *model = &input->md->model;
@@ -257,7 +187,8 @@ static bool build(const PairInput *input, const Source sources[]) {
         const EamElement *element = &file->elements[sources[a].element];
         embeddings[a] = (Embedding){
             .energy = regridded(element->energy, sources[a].energy_factor, file->densities, densities, arena),
-            .density = regridded(element->density, 1, file->distances, distances, arena)};
+            .density = regridded(element->density, 1, file->distances, distances, arena),
+            .densities = densities_by_receiver(sources, count, a, distances, arena)};
         for (int b = 0; b <= a; b++) {
             curves[a * count + b] = curves[b * count + a] =
                 (PairCurve){.curve = pair_curve(&sources[a], &sources[b], distances, arena), .cutoff = model->cutoff};
@@ -278,8 +209,7 @@ static bool build(const PairInput *input, const Source sources[]) {
 static bool load(const PairInput *input) {
     Source sources[MD_MAX_CURVE_TYPES] = {0};
     Arena scratch = {0};
-    const bool ok = read_sources(input, &scratch, sources) && choose_elements(input, sources) &&
-                    match_types(input, sources) && build(input, sources);
+    const bool ok = read_sources(input, &scratch, sources) && match_types(input, sources) && build(input, sources);
     arena_free(&scratch);
     return ok;
 }
@@ -290,5 +220,6 @@ const PairStyle eam_style = {
     .most_types = MD_MAX_CURVE_TYPES,
     .reach = 2, // a neighbour's embedding energy depends on its own neighbours
     .skin = 0.25,
+    .is_of_elements = true,
     .load = load,
 };

@@ -14,24 +14,8 @@ static CurvePoint morse(const void *coefficients, double r) {
 }
 
 static bool read_pair(const PairInput *input, int index, double pair[MORSE_VALUE_COUNT]) {
-    const char *const *keys = CHOICES("depth", "alpha", "r0", "cutoff");
-    Setting *entry = input->entries[index];
-    const CoefficientRow *row = input->rows[index];
-    const double usual_cutoff = default_pair_cutoff(input);
-    Error error;
-    if (entry) {
-        for (int k = 0; k < MORSE_CUTOFF; k++) pair[k] = setting_real(entry, keys[k]);
-        pair[MORSE_CUTOFF] = entry_cutoff(input, entry, usual_cutoff);
-    } else if (!row) {
-        return refuse_missing_pair(input, index, "depth = ...; alpha = ...; r0 = ...;");
-    } else if (check_coefficient_row(row, 3, 4, "depth alpha r0 [cutoff]", &error)) {
-        memcpy(pair, row->values, MORSE_VALUE_COUNT * sizeof *pair);
-        note_file_cutoff(input, pair[MORSE_CUTOFF]);
-        if (pair[MORSE_CUTOFF] == 0) pair[MORSE_CUTOFF] = usual_cutoff;
-    } else {
-        return REFUSE(input, input->group, "%s", error.message);
-    }
-    record_pair(input, index / input->type_count, index % input->type_count, keys, pair, source_of_pair(input, index));
+    const Setting *entry = input->entries[index];
+    if (!read_formula_pair(input, index, CHOICES("depth", "alpha", "r0", "cutoff"), pair)) return false;
     if (pair[MORSE_DEPTH] == 0) pair[MORSE_CUTOFF] = 0;
     const double alpha = pair[MORSE_ALPHA], r0 = pair[MORSE_R0], cutoff = pair[MORSE_CUTOFF];
     if (pair[MORSE_DEPTH] == 0 || (alpha > 0 && cutoff >= r0 && cutoff > 0)) return true;

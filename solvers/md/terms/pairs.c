@@ -1,6 +1,7 @@
 // The deck's md.pair group: its keys, and the choice among the potentials.
 #include "solvers/md/parts.h"
 
+#include "kernels/md/many_body/potential.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include "solvers/md/terms/potential.h"
@@ -29,19 +30,27 @@ static const Key coefficient_keys[] = {
 
 const Key md_pair_keys[] = {
     {"style", KEY_CHOICE,
-     .help = "Lennard-Jones 12-6, Morse, a table, or the embedded-atom method. A data file's Coeffs may choose it.",
+     .help = "Lennard-Jones 12-6, Morse, a table, the embedded-atom method, Buckingham, Tersoff, Stillinger-Weber or "
+             "NEP4. A data file's Coeffs may choose it.",
      .default_value = "lj", .choices = style_names},
     {"file", KEY_FILE,
-     .help = "eam: a funcfl or setfl file. table: a file in LAMMPS's format, for pairs that name none."},
-    {"cutoff", KEY_REAL, .help = "For pairs that give none of their own. eam has its file's.",
-     .derived = "2.5 for lj and morse in lj units", .range = POSITIVE},
-    {"shift", KEY_BOOL, .help = "Shift the energy to zero at the cutoff. Not for eam.", .default_value = "false"},
+     .help = "eam: a funcfl, setfl or eam/fs file. tersoff, sw: a file in LAMMPS's format. nep: GPUMD's nep.txt. "
+             "table: a file in LAMMPS's format, for pairs that name none."},
+    {"elements", KEY_TEXT, .help = "eam, tersoff, sw, nep: the file's element for each atom type.",
+     .derived = "the start's species or type labels, or the only element", .least_items = 1,
+     .most_items = NEP_MAX_TYPES},
+    {"cutoff", KEY_REAL, .help = "For pairs that give none of their own. eam, tersoff, sw and nep have their file's.",
+     .derived = "2.5 for lj, morse and buckingham in lj units", .range = POSITIVE},
+    {"shift", KEY_BOOL, .help = "Shift the energy to zero at the cutoff. For lj, morse, table and buckingham.",
+     .default_value = "false"},
     MD_PAIR_STYLES(PAIR_KEYS_OF_STYLE) // tail, mix and the like
     {"coefficients", KEY_GROUP, .help = "Coefficients by pair of types. They override a data file's.",
      .derived = "the data file's; for one type in lj units, epsilon = sigma = 1", .members = coefficient_keys,
      .most_items = MD_MAX_TYPES * (MD_MAX_TYPES + 1) / 2},
     {0},
 };
+
+const PairStyle *pair_style_at(int64_t index) { return styles[index]; }
 
 static bool is_among(const char *name, const char *const *names) {
     for (; names && *names; names++) {
@@ -59,7 +68,7 @@ static void check_entry(const Setting *entry, const PairStyle *style, const char
         setting_fault(faults, key, "does not apply to pair style %s; remove it, or set md.pair.style", style_name);
         is_of_other_style = true;
     }
-    for (const char *const *name = style->needed; *name && !is_of_other_style; name++)
+    for (const char *const *name = style->needed; name && *name && !is_of_other_style; name++)
         md_require_key(entry, *name, faults);
 }
 
@@ -188,10 +197,10 @@ bool md_load_pairs(Setting *pair_group, Arena *arena, MdProblem *md, Faults *fau
     return ok;
 }
 
-// No cutoff may be shorter. An embedded-atom file's cannot be changed at all.
+// No cutoff may be shorter. That of a file of elements cannot be changed at all.
 static double shortest_cutoff(const MdProblem *md) {
     const MdModel *model = &md->model;
-    double shortest = md->pair_style == STYLE_EAM ? INFINITY : md->formula.least_cutoff;
+    double shortest = pair_style_at(md->pair_style)->is_of_elements ? INFINITY : md->formula.least_cutoff;
     for (int k = 0; k < model->type_count * model->type_count; k++) {
         if (model->pairs && model->pairs[k].epsilon > 0) shortest = fmax(shortest, lj_core(&model->pairs[k]));
         if (model->curves) shortest = fmax(shortest, model->curves[k].curve.start);

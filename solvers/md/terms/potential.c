@@ -64,6 +64,33 @@ bool refuse_missing_pair(const PairInput *input, int index, const char *keys) {
                   a == b ? "" : ", and this style does not mix them", a, b, keys);
 }
 
+bool read_formula_pair(const PairInput *input, int index, const char *const *keys, double values[]) {
+    Setting *entry = input->entries[index];
+    const CoefficientRow *row = input->rows[index];
+    char layout[100] = "", example[100] = "";
+    int last = 0;
+    for (; keys[last + 1]; last++) {
+        text_append(layout, sizeof layout, "%s %s", keys[last], keys[last + 2] ? "" : "[cutoff]");
+        text_append(example, sizeof example, "%s%s = ...;", last > 0 ? " " : "", keys[last]);
+    }
+    Error error;
+    if (entry) {
+        for (int k = 0; k < last; k++) values[k] = setting_real(entry, keys[k]);
+        values[last] = entry_cutoff(input, entry, default_pair_cutoff(input));
+    } else if (!row) {
+        return refuse_missing_pair(input, index, example);
+    } else if (check_coefficient_row(row, last, last + 1, layout, &error)) {
+        memcpy(values, row->values, (size_t)(last + 1) * sizeof *values);
+        note_file_cutoff(input, values[last]);
+        if (values[last] == 0) values[last] = default_pair_cutoff(input);
+    } else {
+        return REFUSE(input, input->group, "%s", error.message);
+    }
+    record_pair(input, index / input->type_count, index % input->type_count, keys, values,
+                source_of_pair(input, index));
+    return true;
+}
+
 double energy_conversion(const char *from, const Units *to) {
     if (strcasecmp(from, to->name) == 0) return 1;
     if (to->is_reduced) return 0;

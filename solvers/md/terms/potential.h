@@ -28,6 +28,8 @@ typedef struct {
     int most_types;
     int reach;   // see MdModel.pair_reach
     double skin; // the default, in length scales
+    // Its file has elements, which are matched to the types and may give their masses. It takes no bonds or charges.
+    bool is_of_elements;
 
     // Fills the model's pair form and its tables, cutoff and scales, or reports faults.
     bool (*load)(const PairInput *input);
@@ -35,6 +37,9 @@ typedef struct {
 
 #define DECLARE_PAIR_STYLE(NAME, name) extern const PairStyle name##_style;
 MD_PAIR_STYLES(DECLARE_PAIR_STYLE)
+
+// By its PairStyleName.
+const PairStyle *pair_style_at(int64_t index);
 
 // For use as `return REFUSE(input, setting, ...)`.
 #define REFUSE(input, setting, ...) (setting_fault((input)->faults, setting, __VA_ARGS__), false)
@@ -58,6 +63,10 @@ const char *source_of_pair(const PairInput *input, int index);
 
 // Reports that nothing gives the pair at `index`, and returns false. `keys` is the rest of an entry that would.
 bool refuse_missing_pair(const PairInput *input, int index, const char *keys);
+
+// Reads and records the pair at `index` for a style that does not mix. `keys` are its coefficients in the order of a
+// data file, then "cutoff", then NULL. The cutoff is 0 if nothing gives one.
+bool read_formula_pair(const PairInput *input, int index, const char *const *keys, double values[]);
 
 // Multiplies energies in the unit system `from` to give them in `to`. 0 if they do not convert.
 double energy_conversion(const char *from, const Units *to);

@@ -6,6 +6,7 @@
 #include "solvers/io/text/text.h"
 #include "solvers/md/parts.h"
 #include "solvers/md/terms/bonded.h"
+#include "solvers/md/terms/potential.h"
 #include <inttypes.h>
 
 // LAMMPS's default leaves out the 1-4 pairs, which nearly every force field with dihedrals needs in some measure.
@@ -90,8 +91,8 @@ static bool build(Setting *md_group, Arena *arena, Arena *scratch, MdProblem *md
         load_weights(group, arena, topology);
     }
     *blamed = setting_find(md_group, "pair");
-    if (md->pair_style == STYLE_EAM)
-        return FAIL(error, "style eam takes no %s, and the start has some; remove them",
+    if (pair_style_at(md->pair_style)->is_of_elements)
+        return FAIL(error, "style %s takes no %s, and the start has some; remove them", setting_text(*blamed, "style"),
                     list_bonded_names("s", " or ").text);
     *blamed = setting_find(md_group, "atoms");
     BondGraph graph;

@@ -12,6 +12,9 @@
 // In energy scales, for a curve. One that stays under it is soft, and lets atoms pass through each other.
 #define OVERLAP_ENERGY 1000
 
+// In length scales, which are about the shortest bond. It leaves room for the close pairs of a collision cascade.
+#define MANY_BODY_OVERLAP_DISTANCE 0.15
+
 // In sigmas or length scales: what a minimiser can part, and what leaves no direction for any force.
 #define MINIMISABLE_DISTANCE 0.05
 #define COINCIDENT_DISTANCE 1e-6
@@ -41,6 +44,8 @@ static uint64_t bucket_of(const Search *search, const int64_t cell[3]) {
 static double overlap_distance(const MdModel *model, int pair) {
     const double coincident = COINCIDENT_DISTANCE * model->length_scale;
     const bool is_lj = model->pair_form == PAIR_LJ;
+    if (model->many_body)
+        return (model->minimiser.is_on ? MINIMISABLE_DISTANCE : MANY_BODY_OVERLAP_DISTANCE) * model->length_scale;
     if (is_lj ? model->pairs[pair].epsilon == 0 : model->curves[pair].cutoff == 0)
         return model->coulomb.charge ? coincident : 0;
     if (is_lj) return (model->minimiser.is_on ? MINIMISABLE_DISTANCE : OVERLAP_DISTANCE) * lj_core(&model->pairs[pair]);
@@ -87,6 +92,8 @@ static bool check_pair(const Search *search, int64_t i, int64_t j, Error *error)
     if (model->pairs && model->pairs[pair].epsilon > 0) {
         text_append(reason, sizeof reason, "%g sigma (sigma is %g)", limit / lj_core(&model->pairs[pair]),
                     lj_core(&model->pairs[pair]));
+    } else if (is_off_curve && model->curves[pair].barrier > 0) {
+        text_append(reason, sizeof reason, "%.3g, far inside the barrier of their potential", limit);
     } else if (is_off_curve) {
         text_append(reason, sizeof reason, "%g, where their table starts", model->curves[pair].curve.start);
     } else {

@@ -7,6 +7,7 @@
 #include "solvers/md/formats/gromacs/gromacs.h"
 #include "solvers/md/formats/topology_file.h"
 #include "solvers/md/terms/bonded.h"
+#include "solvers/md/terms/potential.h"
 #include "solvers/md/topology/elements.h"
 #include "solvers/md/topology/molecules.h"
 #include <inttypes.h>
@@ -60,10 +61,10 @@ static void report_types(const Setting *group, const Atoms *atoms) {
     }
     if (!names[0]) return;
     setting_reading(group, "atom type %s", names);
-    // An embedded-atom file is matched to the species by name.
+    // A file of elements is matched to the species by name.
     const Setting *species = setting_find(group, "species");
     if (species && species->is_default && species->child_count > 1 && !setting_find(group, "topology") &&
-        setting_integer(group->parent, "pair.style") != STYLE_EAM) {
+        !pair_style_at(setting_integer(group->parent, "pair.style"))->is_of_elements) {
         setting_note(group, "types are numbered as the species first appear (%s); md.atoms.species fixes the order",
                      names);
     }

@@ -1,6 +1,7 @@
 // Gathering all forces. Each particle finds its own, so a pair or a bonded interaction is worked out once for each of
 // its atoms.
 #include "validation/reference/md/judge.h"
+#include "validation/reference/md/many_body.h"
 
 enum { BLOCK_SIZE = 32 };
 
@@ -18,7 +19,7 @@ void add_sums(Sums *total, const Sums *part) {
     for (int k = 0; k < TENSOR_SIZE; k++) total->virial[k] += part->virial[k];
 }
 
-static void add_sum_errors(SumErrors *total, const SumErrors *part) {
+void add_sum_errors(SumErrors *total, const SumErrors *part) {
     for (int term = 0; term < TERM_COUNT; term++) {
         total->energy[term] += part->energy[term];
         total->shifted_energy[term] += part->shifted_energy[term];
@@ -88,6 +89,7 @@ bool system_find_forces(System *system, Error *error) {
     cell_index_fill(system);
     system->has_forces = (!system->model.coulomb.charge || sum_kspace(system, error)) &&
                          (system->model.pair_form != PAIR_EMBEDDED || gather(system, find_embedding, error)) &&
+                         (!system->model.many_body || find_many_body_forces(system, error)) &&
                          gather(system, find_force, error);
     if (system->judge) spread_site_errors(system);
     spread_site_forces(system);

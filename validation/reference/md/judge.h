@@ -63,6 +63,9 @@ typedef struct TallyError {
     double near_charge, near_charge_squares; // the second is weighted by the screening's Gaussian
 } TallyError;
 
+// forces.c
+void add_sum_errors(SumErrors *total, const SumErrors *part);
+
 // rounding.c
 void judge_restart(System *system, double largest_coordinate); // the errors become those of a state just loaded
 void pool_over_body(const System *system, const Body *body, double errors[]);

@@ -2,6 +2,7 @@
 // functions are inline, so that the style's formula is too.
 #pragma once
 
+#include "validation/reference/md/many_body.h"
 #include "validation/reference/md/terms/ewald.h"
 
 // The energy of two atoms, by the index of their pair of types.
@@ -9,6 +10,7 @@ typedef Point PairFormula(const System *system, int types, double r);
 
 typedef struct {
     VisitNeighbour *visit; // adds particle i's half of a pair
+    SiteEnergy *site;      // a many-body potential has this alone
 
     // These may be NULL.
     PairFormula *formula;                                        // for the shift at the cutoff
@@ -18,6 +20,8 @@ typedef struct {
 
 #define DECLARE_PAIR_REFERENCE(NAME, name) extern const PairReference name##_pairs;
 MD_PAIR_STYLES(DECLARE_PAIR_REFERENCE)
+
+const PairReference *pair_reference_of(const System *system);
 
 // A formula with the pair's cutoff, shift and weight.
 __attribute__((always_inline)) static inline Radial cut_off(const System *system, PairFormula *formula,

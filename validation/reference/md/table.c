@@ -1,4 +1,5 @@
 // The MD reference behind the Reference table.
+#include "kernels/md/many_body/potential.h"
 #include "validation/reference/md/analysis.h"
 #include "validation/reference/md/judge.h"
 
@@ -20,8 +21,10 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
 static ReferenceLimits limits(const Problem *problem) {
     const MdModel *model = &((const MdProblem *)problem)->model;
     const Topology *all = &model->topology;
-    const double pair_cost =
-        model->pair_form == PAIR_EMBEDDED ? 5 : (model->pair_form == PAIR_LJ ? 1 : 2) + (model->coulomb.charge != NULL);
+    const double pair_cost = model->many_body ? 4 + model->many_body->operations_per_pair / 60
+                             : model->pair_form == PAIR_EMBEDDED
+                                 ? 5
+                                 : (model->pair_form == PAIR_LJ ? 1 : 2) + (model->coulomb.charge != NULL);
     // In radial pairs. An interaction costs about one for each pair of its atoms.
     double interactions = (double)(all->special_count + 10 * all->water_count);
     for (int term = 0; term < BONDED_TERM_COUNT; term++)

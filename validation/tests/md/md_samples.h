@@ -129,7 +129,8 @@ static inline void write_tables(const char *path) {
 }
 
 // A made-up alloy of A and B, like copper. Densities go past the end of F, and the tables end before the cutoff.
-static inline void write_alloy(const char *path) {
+// In Finnis and Sinclair's form, each of the four densities is different.
+static inline void write_alloy(const char *path, bool is_fs) {
     enum { POINTS = 400 };
     const double cutoff = 4.6, dr = cutoff / POINTS, drho = 0.02;
     FILE *file = fopen(path, "w");
@@ -138,9 +139,11 @@ static inline void write_alloy(const char *path) {
     for (int element = 0; element < 2; element++) {
         fprintf(file, "%d %g 3.6 fcc\n", 29 + element, 63.5 + 40 * element);
         for (int k = 0; k < POINTS; k++) fprintf(file, "%.17g\n", -(1.2 + 0.2 * element) * sqrt(k * drho + 0.01));
-        for (int k = 0; k < POINTS; k++)
+        for (int k = 0; k < (1 + is_fs) * POINTS; k++) {
+            const double r = k % POINTS * dr, strength = k < POINTS ? 1 : 0.7;
             fprintf(file, "%.17g\n",
-                    exp(-(1.5 + 0.2 * element) * (k * dr - 2.5)) * pow(1 - pow(k * dr / cutoff, 6), 2));
+                    strength * exp(-(1.5 + 0.2 * element) * (r - 2.5)) * pow(1 - pow(r / cutoff, 6), 2));
+        }
     }
     for (int pair = 0; pair < 3; pair++) {
         for (int k = 0; k < POINTS; k++)

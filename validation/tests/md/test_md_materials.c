@@ -1,5 +1,6 @@
-// Awkward metals, polymers, salts and waters on one back end, under every protocol and in every mode: forces and
-// stress against the energy, whole runs against validation, and bit-for-bit repeatability.
+// Awkward metals, semiconductors, polymers, salts and waters on one back end, under every protocol and in every mode:
+// forces and stress against the energy, whole runs against validation, and bit-for-bit repeatability.
+#include "validation/tests/md/md_many_body_samples.h"
 #include "validation/tests/md/md_samples.h"
 
 #include "validation/compare/sites.h"
@@ -15,8 +16,12 @@
 #define TABLES                                                                                                         \
     "pair = { style = \"table\"; file = \"pair.table\"; coefficients = ({ types = [1, 1]; keyword = \"FINE\"; }, { "   \
     "types = [1, 2]; keyword = \"COARSE\"; cutoff = 2; }, { types = [2, 2]; keyword = \"none\"; }); };"
-#define METAL(elements)                                                                                                \
-    "units = \"metal\"; dt = 0.002; pair = { style = \"eam\"; file = \"alloy.eam\"; elements = [" elements "]; };"
+#define OF_ELEMENTS(style, file, dt, elements)                                                                         \
+    "units = \"metal\"; dt = " dt "; pair = { style = \"" style "\"; file = \"" file "\"; elements = [" elements "]; " \
+    "};"
+#define METAL(elements) OF_ELEMENTS("eam", "alloy.eam", "0.002", elements)
+#define SILICON "\"Si\""
+#define SILICON_GERMANIUM "\"Si\", \"Ge\""
 #define TWO_TYPES                                                                                                      \
     "masses = [1, 2.5]; pair = { cutoff = 2; coefficients = ({ types = [1, 1]; epsilon = 1; sigma = 1; }, { types = "  \
     "[2, 2]; epsilon = 0.6; sigma = 0.95; }); };"
@@ -134,12 +139,61 @@ static const Material materials[] = {
      "end_temperature = 300; }; },"
      "{ steps = 11; " LANGEVIN "temperature = 300; }; barostat = { pressure = [1.0]; damping = 300; }; }, { steps = 8; "
      "temperature = 100; }, { steps = 7; minimise = { }; });"},
+    {"a Finnis-Sinclair alloy",
+     {LONE_ATOMS, 3, {5, 5, 5}, 2.3, .tilt = 0.1},
+     900,
+     OF_ELEMENTS("eam", "alloy.eam.fs", "0.002", "\"B\", \"A\", \"B\""),
+     NVE},
+    {"a Buckingham salt",
+     {LONE_ATOMS, 2, {4, 4, 4}, 1.2},
+     1,
+     "pair = { style = \"buckingham\"; cutoff = 2.3; coefficients = ({ types = [1, 1]; a = 0; rho = 0; c = 0; }, "
+     "{ types = [1, 2]; a = 5e5; rho = 0.08; c = 3; }, { types = [2, 2]; a = 800; rho = 0.15; c = 0; cutoff = 2; }); };"
+     "charges = [1.0, -1.0]; coulomb = { accuracy = 1e-4; }; dt = 0.002;",
+     NVE},
+    {"Tersoff silicon",
+     {LONE_ATOMS, 1, {3, 5, 5}, 2.6},
+     2000,
+     OF_ELEMENTS("tersoff", "pair.tersoff", "0.0005", SILICON),
+     NVE},
+    {"a tilted Tersoff alloy under pressure",
+     {LONE_ATOMS, 3, {5, 4, 5}, 2.6, .tilt = 0.2},
+     900,
+     OF_ELEMENTS("tersoff", "pair.tersoff", "0.0005", "\"Ge\", " SILICON_GERMANIUM),
+     "thermostat = { temperature = 600; }; barostat = { pressure = [1e4]; damping = 0.3; };" NVE},
+    {"a Tersoff implosion from lone atoms",
+     {LONE_ATOMS, 2, {4, 4, 4}, 3.8, .emptiness = 9, .implosion = 14},
+     0,
+     OF_ELEMENTS("tersoff", "pair.tersoff", "0.0005", SILICON_GERMANIUM),
+     NVE},
+    {"Stillinger-Weber silicon that is minimised",
+     {LONE_ATOMS, 1, {4, 4, 4}, 2.6},
+     0,
+     OF_ELEMENTS("sw", "pair.sw", "0.001", SILICON),
+     "minimise = { };" NVE},
+    {"a tilted Stillinger-Weber alloy",
+     {LONE_ATOMS, 2, {5, 4, 4}, 2.7, .tilt = 0.15},
+     1500,
+     OF_ELEMENTS("sw", "pair.sw", "0.0005", SILICON_GERMANIUM),
+     LANGEVIN "temperature = 1500; };" NVE},
+    {"a tilted NEP alloy with ZBL under pressure",
+     {LONE_ATOMS, 2, {6, 5, 5}, 2.8, .tilt = 0.1},
+     900,
+     OF_ELEMENTS("nep", "full.nep", "0.0005", SILICON_GERMANIUM),
+     "thermostat = { temperature = 600; }; barostat = { pressure = [1e4]; damping = 1; };" NVE},
+    {"a NEP droplet",
+     {LONE_ATOMS, 1, {4, 4, 4}, 2.2, .emptiness = 2},
+     900,
+     OF_ELEMENTS("nep", "plain.nep", "0.0005", SILICON),
+     NVE},
 };
 
 static int write_potentials(void **state) {
     const int status = enter_scratch_folder(state);
     write_tables("pair.table");
-    write_alloy("alloy.eam");
+    write_alloy("alloy.eam", false);
+    write_alloy("alloy.eam.fs", true);
+    write_many_body_potentials();
     return status;
 }
 
@@ -213,7 +267,7 @@ static void patches_pass(void **state) {
 static void halos_hold_all_that_a_step_depends_on(void **state) {
     (void)state;
     for (const Material *material = materials; material < materials + COUNT_OF(materials); material++) {
-        const bool reaches_far = material->sample.kind != LONE_ATOMS || strstr(material->forces, "eam");
+        const bool reaches_far = material->sample.kind != LONE_ATOMS || strstr(material->forces, "elements");
         if (!reaches_far || material->sample.emptiness > 0 || material->sample.tilt > 0 ||
             strstr(material->forces, "coulomb"))
             continue;

@@ -165,7 +165,7 @@ static bool is_of_rerun(const Check *check) {
 static void right_runs_pass_with_room_to_spare(void **state) {
     (void)state;
     write_tables("pair.table");
-    write_alloy("alloy.eam");
+    write_alloy("alloy.eam", false);
     const char *wanted = getenv("DECKHAND_TEST_DECKS");
     const int count = wanted ? (int)strtol(wanted, NULL, 10) : USUAL_DECKS;
     require(count > 0, "DECKHAND_TEST_DECKS is no positive number");

@@ -5,9 +5,13 @@ static inline const Embedding *embedding_of(const System *system, int64_t i) {
     return &system->model.embeddings[system->particles[i].type];
 }
 
+static inline Point density_at(const System *system, int64_t receiver, int64_t giver, double r) {
+    return curve_at(md_density_curve(embedding_of(system, giver), system->particles[receiver].type), r);
+}
+
 static inline Radial given_density(const System *system, const Pair *pair) {
     if (pair->r >= cutoff_of_pair(&system->model, pair_of(system, pair->i, pair->j))) return (Radial){0};
-    return unshifted(curve_at(&embedding_of(system, pair->j)->density, pair->r));
+    return unshifted(density_at(system, pair->i, pair->j, pair->r));
 }
 
 static Radial embedding_energy(const System *system, const Pair *alone) {
@@ -18,9 +22,9 @@ static Radial embedding_energy(const System *system, const Pair *alone) {
 static inline Radial embedded_pair(const System *system, const Pair *pair) {
     const PairCurve *curve = &system->model.curves[pair_of(system, pair->i, pair->j)];
     if (pair->r >= curve->cutoff) return (Radial){0};
-    const Embedding *own = embedding_of(system, pair->i), *other = embedding_of(system, pair->j);
-    const double received = curve_at(&other->density, pair->r).slope;
-    const double given = own == other ? received : curve_at(&own->density, pair->r).slope;
+    const bool are_alike = system->particles[pair->i].type == system->particles[pair->j].type;
+    const double received = density_at(system, pair->i, pair->j, pair->r).slope;
+    const double given = are_alike ? received : density_at(system, pair->j, pair->i, pair->r).slope;
     Point u = over_distance(curve_at(&curve->curve, pair->r), pair->r);
     u.slope += pair->embedding_slopes[0] * received + pair->embedding_slopes[1] * given;
     return unshifted(u);

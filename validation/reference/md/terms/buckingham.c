@@ -1,0 +1,15 @@
+// The reference for pair style buckingham. It uses the formula, where the engines use a curve drawn from it.
+#include "solvers/md/terms/buckingham_keys.h"
+#include "validation/reference/md/pairs.h"
+
+static inline Point buckingham(const System *system, int types, double r) {
+    const double *pair = formula_values(system->md, types);
+    const double a = pair[BUCKINGHAM_A], rho = pair[BUCKINGHAM_RHO],
+                 dispersion = pair[BUCKINGHAM_C] / square(r * r * r);
+    const Point repulsion = a > 0 ? scaled(a * exp(-r / rho), (Point){1, -1 / rho}) : (Point){0, 0};
+    return (Point){repulsion.value - dispersion, repulsion.slope + 6 * dispersion / r};
+}
+
+VISIT_PAIRS_OF(buckingham)
+
+const PairReference buckingham_pairs = {.visit = visit, .formula = buckingham};
