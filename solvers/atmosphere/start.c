@@ -1,16 +1,12 @@
 // The state at the start: the background, bubbles and fields from files.
 #include "solvers/atmosphere/parts.h"
 
+#include "solvers/grid/bubbles.h"
+
 // Three-point Gauss-Legendre quadrature, in cell widths from the centre.
 enum { NODES = 3 };
 static const double node_offsets[NODES] = {-0.3872983346207417, 0, 0.3872983346207417};
 static const double node_weights[NODES] = {5.0 / 18, 8.0 / 18, 5.0 / 18};
-
-typedef struct {
-    double amplitude, centre[AXIS_COUNT], inverse_radius[AXIS_COUNT];
-    double period[AXIS_COUNT]; // 0 along an axis that it does not wrap round
-    bool is_lorentzian, is_of_temperature;
-} Bubble;
 
 enum { GIVEN_U, GIVEN_V, GIVEN_W, GIVEN_THETA, GIVEN_PRESSURE, GIVEN_COUNT };
 
@@ -37,24 +33,6 @@ typedef struct {
     double values[GIVEN_COUNT][LONGEST_PIECE];
 } Given;
 
-// From the nearest image of the bubble's centre.
-static double distance_along(const Bubble *bubble, int axis, double coordinate) {
-    const double distance = coordinate - bubble->centre[axis], period = bubble->period[axis];
-    return period > 0 && fabs(distance) > period / 2 ? remainder(distance, period) : distance;
-}
-
-static double bubble_at(const Bubble *bubble, const double point[AXIS_COUNT]) {
-    double squares[AXIS_COUNT];
-    for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        const double distance = distance_along(bubble, axis, point[axis]) * bubble->inverse_radius[axis];
-        squares[axis] = distance * distance;
-    }
-    const double level = squares[AXIS_X] + squares[AXIS_Y], whole = level + squares[AXIS_Z];
-    if (bubble->is_lorentzian)
-        return squares[AXIS_Z] < 1 ? bubble->amplitude * cos(M_PI / 2 * sqrt(squares[AXIS_Z])) / (1 + level) : 0;
-    return whole < 1 ? bubble->amplitude * pow(cos(M_PI / 2 * sqrt(whole)), 2) : 0;
-}
-
 static double theta_excess(const Bubble *bubble, const double point[AXIS_COUNT], const SoundingRow *air) {
     return bubble_at(bubble, point) / (bubble->is_of_temperature ? air->exner : 1);
 }
@@ -64,8 +42,9 @@ static bool touches_cell(const Bubble *bubble, int first_axis, const double cent
                          const double spacing[AXIS_COUNT]) {
     bool touches = true;
     for (int axis = bubble->is_lorentzian ? AXIS_Z : first_axis; axis < AXIS_COUNT; axis++)
-        touches &=
-            (fabs(distance_along(bubble, axis, centre[axis])) - spacing[axis] / 2) * bubble->inverse_radius[axis] < 1;
+        touches &= (fabs(distance_from_bubble(bubble, axis, centre[axis])) - spacing[axis] / 2) *
+                       bubble->inverse_radius[axis] <
+                   1;
     return touches;
 }
 
@@ -195,47 +174,16 @@ static const LevelNodes *list_level_nodes(const AtmosphereLoader *loader) {
     return levels;
 }
 
-static bool misses_every_cell(const GridProblem *grid, const Bubble *bubble) {
-    double nearest[AXIS_COUNT];
-    for (int k = 0; k < AXIS_COUNT; k++) {
-        const Axis *axis = &grid->axes[k];
-        const double index = round((bubble->centre[k] - axis->start) / axis->spacing);
-        nearest[k] = axis->start +
-                     axis->spacing * (bubble->period[k] > 0 ? index : fmin(fmax(0, index), (double)(axis->length - 1)));
-    }
-    return bubble->amplitude != 0 && bubble_at(bubble, nearest) == 0;
-}
-
-static bool read_bubble(const AtmosphereLoader *loader, const Setting *item, Bubble *bubble) {
-    const Setting *centre = setting_find(item, "centre"), *radii = setting_find(item, "radius");
-    if (centre->child_count == AXIS_COUNT && !require_each_axis(&loader->atmosphere->grid, centre, loader->faults))
-        return false;
-    if (radii->child_count != 1 && radii->child_count != centre->child_count) {
-        setting_fault(loader->faults, radii, "needs one number, or as many as \"centre\" has");
-        return false;
-    }
-    *bubble = (Bubble){setting_real(item, "amplitude"), .is_lorentzian = setting_integer(item, "shape"),
-                       .is_of_temperature = setting_integer(item, "of")};
-    double radius[AXIS_COUNT] = {0};
-    numbers_by_axis(centre, bubble->centre);
-    numbers_by_axis(radii, radius);
-    if (centre->child_count < AXIS_COUNT) radius[AXIS_Y] = 0;
-    // Skamarock and Klemp's perturbation is published without images.
+// Skamarock and Klemp's perturbation is published without images.
+static bool read_air_bubble(const AtmosphereLoader *loader, const Setting *item, Bubble *bubble) {
     const bool wraps =
-        loader->scheme != SCHEME_LEGACY && !(loader->which == CASE_SKAMAROCK_KLEMP && bubble->is_lorentzian);
-    bool is_inside = true;
+        loader->scheme != SCHEME_LEGACY && !(loader->which == CASE_SKAMAROCK_KLEMP && setting_integer(item, "shape"));
+    BubbleDomain domain = {.low = {loader->west}};
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        const double from_middle = bubble->centre[axis] - (axis == AXIS_X ? loader->west : 0) - loader->size[axis] / 2;
-        bubble->inverse_radius[axis] = radius[axis] > 0 ? 1 / radius[axis] : 0;
-        if (wraps && !loader->atmosphere->constants.has_walls[axis]) bubble->period[axis] = loader->size[axis];
-        is_inside &= (fabs(from_middle) - loader->size[axis] / 2) * bubble->inverse_radius[axis] < 1;
+        domain.size[axis] = loader->size[axis];
+        domain.wraps[axis] = wraps && !loader->atmosphere->constants.has_walls[axis];
     }
-    if (!is_inside)
-        setting_fault(loader->faults, centre, "puts the bubble wholly outside the domain; lengths are in metres");
-    if (is_inside && misses_every_cell(&loader->atmosphere->grid, bubble))
-        setting_note(loader->group,
-                     "a bubble is so small that it misses the centre of every cell; lengths are in metres");
-    return is_inside;
+    return read_bubble(&loader->atmosphere->grid, &domain, item, loader->faults, bubble);
 }
 
 static bool read_inputs(const AtmosphereLoader *loader, Start *start) {
@@ -248,7 +196,7 @@ static bool read_inputs(const AtmosphereLoader *loader, Start *start) {
     if (!bubbles) return false;
     start->bubbles = bubbles;
     bool ok = true;
-    FOR_EACH_CHILD(item, list) ok &= read_bubble(loader, item, &bubbles[start->bubble_count++]);
+    FOR_EACH_CHILD(item, list) ok &= read_air_bubble(loader, item, &bubbles[start->bubble_count++]);
     for (int k = 0; k < GIVEN_COUNT; k++) {
         const Setting *source = setting_find(loader->group, names[k]);
         if (source)
