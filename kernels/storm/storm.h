@@ -99,7 +99,7 @@ enum {
 enum {
     // These are reduced. A sum of the first three, times dx dy, is in kg.
     STORM_MASS,       // of dry air, less the base's
-    STORM_WATER_MASS, // in the air
+    STORM_WATER_MASS, // in the air, and at level 0 on the ground too
     STORM_RAIN_MASS,  // on the ground, at level 0, and 0 above
     STORM_U,
     STORM_V,
@@ -108,9 +108,10 @@ enum {
     STORM_LEAST_WATER,        // the least of the water's mixing ratios; 0 in dry air
     STORM_CLOUD_WATER,        // mixing ratios; 0 if they are not carried
     STORM_RAIN_WATER,
-    STORM_COURANT_RATE, // |u| / dx + |v| / dy + |w| / dz, per second
-    // Its largest value is 0 until, in some cell, a step's Courant numbers add up to more than `courant_limit`. From
-    // then on storm_first_outgrown() reads from it when and where that first happened.
+    // The sum of the Courant numbers of a step of one second. The vertical one is that of the flow through the levels.
+    STORM_COURANT_RATE,
+    // 1 in the columns where an earlier step began with a sum of Courant numbers above `courant_limit`, and otherwise
+    // 0.
     STORM_FIRST_OUTGROWN,
     STORM_TRACER_MASS, // and one more for each further tracer; like STORM_MASS
 
@@ -121,14 +122,9 @@ enum {
     STORM_PRESSURE_PERTURBATION,
     STORM_DRY_DENSITY,  // rho
     STORM_REFLECTIVITY, // dBZ of Marshall-Palmer rain, 43.1 + 17.5 log10(rho q_r in g/m^3), and at least -30
+    STORM_VORTICITY,    // dv/dx - du/dy along the level
     STORM_MIXING_RATIO, // and one more for each further scalar
 };
-
-typedef struct {
-    int64_t step, cell[AXIS_COUNT];
-} StormPlace;
-
-StormPlace storm_first_outgrown(const StormModel *model, double largest);
 
 // The fields that a plan must have room for.
 int storm_field_count(const StormModel *model);

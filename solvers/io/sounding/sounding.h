@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     double surface_pressure; // Pa
+    double station_height;   // of the surface above sea level (m), or 0 if the file does not say
     SoundingLevel *levels;   // at least one; they rise from the surface, at height 0
     int64_t count;
 } Sounding;

@@ -44,7 +44,6 @@ typedef struct {
     int column_count, column_of[QUANTITY_COUNT]; // -1 for one that the table lacks
     size_t column_ends[MAX_COLUMNS];             // in the last line that had every column
     const char *row[MAX_COLUMNS];                // "" for a blank
-    double station_height;
     int64_t skipped_levels;
 } WyomingTable;
 
@@ -143,12 +142,12 @@ static bool add_row(WyomingTable *table, Arena *arena, Sounding *sounding, Error
         return true;
     }
     if (sounding->count == 0)
-        table->station_height = values[HEIGHT], sounding->surface_pressure = 100 * values[PRESSURE];
-    const double height = values[HEIGHT] - table->station_height;
+        sounding->station_height = values[HEIGHT], sounding->surface_pressure = 100 * values[PRESSURE];
+    const double height = values[HEIGHT] - sounding->station_height;
     const double below = sounding->count > 0 ? sounding->levels[sounding->count - 1].height : -INFINITY;
     if (height < below - HEIGHT_SLACK)
         return FAIL_AT_LINE(table->reader, error, "the height %g m is not above the %g m before it", values[HEIGHT],
-                            below + table->station_height);
+                            below + sounding->station_height);
     if (height <= below) {
         table->skipped_levels++;
         return true;
@@ -232,7 +231,7 @@ static bool complete(const Setting *file, const WyomingTable *table, Sounding *s
     setting_reading(file,
                     "%s: read %" PRId64 " levels of a Wyoming table, with heights from its surface at %g m; levels "
                     "that are repeated, incomplete or under the ground: %" PRId64,
-                    name, sounding->count, table->station_height, table->skipped_levels + listed - sounding->count);
+                    name, sounding->count, sounding->station_height, table->skipped_levels + listed - sounding->count);
     for (int64_t k = last_vapour + 1; k < sounding->count; k++) sounding->levels[k].vapour = 0;
     if (last_vapour + 1 < sounding->count) {
         const SoundingLevel *level = &sounding->levels[last_vapour];

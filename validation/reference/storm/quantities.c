@@ -1,0 +1,219 @@
+#include "validation/reference/storm/quantities.h"
+
+#include "validation/reference/jitter.h"
+
+#define LEAST_REFLECTIVITY (-30.0)
+
+// The allowance for the limiter and for saturation. Both cut a scalar to exactly zero in the reference and its twins
+// alike, where a run may keep the rounding of its neighbours or of the vapour. So water may be off by the rounding of
+// this much (kg/kg), and any scalar by what underflows in its fluxes.
+#define TRACE_OF_WATER 1e-4
+#define UNDERFLOW_MARGIN 1e9
+
+static double *const *cache_of(const GridState *state) {
+    return ((const Box *)state->own)->cached[state->jitter > 0 ? 1 + state->rerun : 0];
+}
+
+void storm_diagnose(GridState *state) {
+    Box *box = load_box(state);
+    diagnose_box(box);
+    double *const *cache = cache_of(state), **wind = box->temporary;
+    for (int axis = 0; axis < AXIS_COUNT; axis++) {
+        FOR_POINTS(box, CENTRED) wind[axis][c] = at_centre(box, box->velocity[axis], axis, c);
+        fill_ghosts(box, wind[axis], CENTRED);
+    }
+    const double *spacing = box->model->spacing;
+    const int64_t *s = box->stride;
+    FOR_POINTS(box, CENTRED) {
+        const int64_t cell = (k * box->n[AXIS_Y] + j) * box->n[AXIS_X] + i;
+        double rate = 0;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) {
+            cache[CACHED_U + axis][cell] = wind[axis][c];
+            if (s[axis])
+                rate += fabs(at_centre(box, box->mass_flux[axis], axis, c)) /
+                        (axis == AXIS_Z ? box->thickness[k] : spacing[axis]);
+        }
+        cache[CACHED_COURANT_RATE][cell] = rate / box->density[c];
+        cache[CACHED_VORTICITY][cell] =
+            (wind[AXIS_Y][c + s[AXIS_X]] - wind[AXIS_Y][c - s[AXIS_X]]) / (2 * spacing[AXIS_X]) -
+            (wind[AXIS_X][c + s[AXIS_Y]] - wind[AXIS_X][c - s[AXIS_Y]]) / (2 * spacing[AXIS_Y]);
+    }
+}
+
+static double field_at(const GridState *state, int field, int64_t cell) {
+    const int array = ((const Box *)state->own)->array_of_field[field];
+    return array < 0 ? 0 : state->values[array][cell];
+}
+
+static double water_at(const GridState *state, int kind, int64_t cell) {
+    return kind < ((const Box *)state->own)->model->water_count ? field_at(state, STORM_SCALARS + kind, cell) : 0;
+}
+
+// The state keeps the ground's rain in the top cells. Only its sum matters here.
+static double mass_in_cell(const GridState *state, int quantity, int64_t cell) {
+    const Box *box = state->own;
+    const double thickness = box->thickness[state->cells[cell].at[AXIS_Z]];
+    if (quantity == STORM_MASS) return thickness * field_at(state, STORM_DENSITY, cell);
+    if (quantity >= STORM_TRACER_MASS)
+        return thickness *
+               field_at(state, STORM_SCALARS + box->model->water_count + quantity - STORM_TRACER_MASS, cell);
+    double mass = field_at(state, STORM_GROUND_RAIN, cell);
+    for (int kind = 0; quantity == STORM_WATER_MASS && kind < STORM_WATER_KINDS; kind++)
+        mass += thickness * water_at(state, kind, cell);
+    return mass;
+}
+
+static double of_thermodynamics(const GridState *state, int quantity, int64_t cell) {
+    const Box *box = state->own;
+    const int64_t c = index_of_cell(box, cell);
+    const double density = box->base.density[c] + field_at(state, STORM_DENSITY, cell),
+                 excess = field_at(state, STORM_RHO_THETA, cell);
+    const double theta = (box->base.rho_theta[c] + excess) / (density + water_at(state, STORM_VAPOUR, cell) / EPSILON);
+    switch (quantity) {
+    case STORM_THETA: return theta;
+    case STORM_THETA_PERTURBATION:
+        return theta - box->base.rho_theta[c] / (box->base.density[c] + box->base.water[c] / EPSILON);
+    case STORM_DRY_DENSITY: return density / box->jacobian[c];
+    case STORM_CLOUD_WATER: return water_at(state, STORM_CLOUD, cell) / density;
+    case STORM_RAIN_WATER: return water_at(state, STORM_RAIN, cell) / density;
+    case STORM_LEAST_WATER: {
+        double least = water_at(state, STORM_VAPOUR, cell);
+        for (int kind = 1; kind < box->model->water_count; kind++) least = fmin(least, water_at(state, kind, cell));
+        return least / density;
+    }
+    case STORM_REFLECTIVITY: {
+        const double grams = 1000 * water_at(state, STORM_RAIN, cell) / box->jacobian[c];
+        return grams > 0 ? fmax(43.1 + 17.5 * log10(grams), LEAST_REFLECTIVITY) : LEAST_REFLECTIVITY;
+    }
+    default: break;
+    }
+    if (quantity >= STORM_MIXING_RATIO)
+        return field_at(state, STORM_SCALARS + quantity - STORM_MIXING_RATIO, cell) / density;
+    const double excess_pressure = box->base.pressure[c] * expm1(GAMMA * log1p(excess / box->base.rho_theta[c]));
+    if (quantity == STORM_PRESSURE_PERTURBATION) return excess_pressure;
+    const double pressure = box->base.pressure[c] + excess_pressure;
+    return quantity == STORM_PRESSURE ? pressure : theta * pow(pressure / STORM_P0, STORM_R_DRY / STORM_CP_DRY);
+}
+
+static bool is_mass(int quantity) {
+    return quantity <= STORM_RAIN_MASS || (quantity >= STORM_TRACER_MASS && quantity < STORM_THETA);
+}
+
+// A sound run never outgrows its step. A guard fails one that has.
+static double quantity_at(const GridState *state, int quantity, int64_t cell) {
+    switch (quantity) {
+    case STORM_U:
+    case STORM_V:
+    case STORM_W: return cache_of(state)[CACHED_U + quantity - STORM_U][cell];
+    case STORM_COURANT_RATE: return cache_of(state)[CACHED_COURANT_RATE][cell];
+    case STORM_VORTICITY: return cache_of(state)[CACHED_VORTICITY][cell];
+    case STORM_FIRST_OUTGROWN: return 0;
+    default: return (is_mass(quantity) ? mass_in_cell : of_thermodynamics)(state, quantity, cell);
+    }
+}
+
+static double jitter_of(const GridState *state) { return state->twins ? state->twins->jitter : 0; }
+
+static double scalar_allowance(const GridState *state, int scalar) {
+    const bool is_water = scalar < ((const Box *)state->own)->model->water_count;
+    return (is_water ? TRACE_OF_WATER * jitter_of(state) : 0) + UNDERFLOW_MARGIN * grid_underflow(state->grid);
+}
+
+// What the twins cannot show: the allowance for scalars, and the rounding of large terms that cancel in the result.
+static double allowance_for(const GridState *state, int quantity, int64_t cell) {
+    const Box *box = state->own;
+    switch (quantity) {
+    case STORM_THETA_PERTURBATION: return jitter_of(state) * box->base.theta[index_of_cell(box, cell)] / 4;
+    case STORM_REFLECTIVITY: {
+        const double rain = fmax(water_at(state, STORM_RAIN, cell), 1e-8);
+        return jitter_of(state) * 50 + 17.5 * log10(1 + scalar_allowance(state, STORM_VAPOUR) / rain);
+    }
+    case STORM_LEAST_WATER:
+    case STORM_CLOUD_WATER:
+    case STORM_RAIN_WATER:
+    case STORM_RAIN_MASS: return scalar_allowance(state, STORM_VAPOUR);
+    default: break;
+    }
+    if (quantity >= STORM_MIXING_RATIO) return scalar_allowance(state, quantity - STORM_MIXING_RATIO);
+    return is_mass(quantity)
+               ? UNDERFLOW_MARGIN * grid_underflow(state->grid) * box->thickness[state->cells[cell].at[AXIS_Z]]
+               : 0;
+}
+
+static Bounded bounded_quantity(const GridState *state, int quantity, int64_t cell) {
+    Bounded result = bounded_by_twins(state, quantity_at, quantity, cell);
+    if (state->twins) result.tolerance += allowance_for(state, quantity, cell);
+    return result;
+}
+
+Bounded storm_element(const GridState *state, int array, int64_t cell) {
+    const ArraySource *source = &state->grid->sources[array];
+    const Box *box = state->own;
+    if (source->is_derived) return bounded_quantity(state, source->quantity, cell);
+    if (source->digest) { // the height
+        const int64_t c = index_of_cell(box, cell);
+        const double rise = box->jacobian[c] * box->zeta[state->cells[cell].at[AXIS_Z]];
+        return (Bounded){.value = box->ground[c] + rise, .tolerance = jitter_of(state) * (fabs(box->ground[c]) + rise)};
+    }
+    const int field = source->field[0];
+    Bounded result = bounded_by_twins(state, field_at, field, cell);
+    if (field >= STORM_GROUND_RAIN)
+        result.tolerance += scalar_allowance(state, field >= STORM_SCALARS ? field - STORM_SCALARS : STORM_VAPOUR);
+    return result;
+}
+
+Bounded storm_term(const GridState *state, int observable, int64_t cell) {
+    const Total *total = &state->grid->totals[observable];
+    const Bounded each = bounded_quantity(state, total->quantity, cell);
+    return (Bounded){.value = total->factor * each.value + total->offset / (double)state->count,
+                     .tolerance = total->factor * each.tolerance};
+}
+
+static Bounded slice_element(const GridState *state, const StormDigest *slice, int64_t index) {
+    const GridProblem *grid = state->grid;
+    if (slice->arrays[0] < 0) return (Bounded){0};
+    const int64_t level = slice->index + grid->problem.arrays[slice->arrays[0]].axes[0].gap_length;
+    const int64_t site = slice->axis == AXIS_Z ? level * grid->nx * grid->ny + index
+                         : slice->axis == AXIS_Y
+                             ? (index / grid->nx * grid->ny + slice->index) * grid->nx + index % grid->nx
+                             : index * grid->nx + slice->index;
+    const int64_t cell = find_site(state->patch, site);
+    if (cell < 0 || (state->patch && !state->patch->is_core[cell])) return (Bounded){.tolerance = INFINITY};
+    return storm_element(state, slice->arrays[0], cell);
+}
+
+static Bounded level_mean(const GridState *state, int array, int64_t first, int64_t count) {
+    Bounded mean = {0};
+    for (int64_t cell = first; cell < first + count; cell++) {
+        const Bounded each = storm_element(state, array, cell);
+        mean.value += each.value;
+        mean.tolerance += each.tolerance + DOUBLE_ROUNDOFF * (double)count * fabs(each.value);
+    }
+    return (Bounded){.value = mean.value / (double)count, .tolerance = mean.tolerance / (double)count};
+}
+
+static Bounded level_moment(const GridState *state, const StormDigest *digest, int64_t first, int64_t count) {
+    Bounded means[COUNT_OF(digest->arrays)], moment = {0};
+    for (int f = 0; f < digest->count; f++) means[f] = level_mean(state, digest->arrays[f], first, count);
+    for (int64_t cell = first; cell < first + count; cell++) {
+        Bounded product = {.value = 1};
+        for (int f = 0; f < digest->count; f++) {
+            const Bounded each = storm_element(state, digest->arrays[f], cell);
+            const double departure = each.value - means[f].value, error = each.tolerance + means[f].tolerance;
+            product.tolerance = product.tolerance * (fabs(departure) + error) + fabs(product.value) * error;
+            product.value *= departure;
+        }
+        moment.value += product.value / (double)count;
+        moment.tolerance += product.tolerance / (double)count + DOUBLE_ROUNDOFF * fabs(product.value);
+    }
+    return moment;
+}
+
+Bounded storm_digest(const GridState *state, int array, int64_t index) {
+    const StormDigest *digest = &((const StormProblem *)state->grid)->digests[state->grid->sources[array].quantity];
+    const int64_t count = state->grid->nx * state->grid->ny;
+    if (digest->kind == DIGEST_SLICE) return slice_element(state, digest, index);
+    if (state->count < state->grid->problem.site_count) return (Bounded){.tolerance = INFINITY};
+    return digest->kind == DIGEST_MEAN ? level_mean(state, digest->arrays[0], index * count, count)
+                                       : level_moment(state, digest, index * count, count);
+}
