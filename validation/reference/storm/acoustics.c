@@ -47,7 +47,7 @@ static double boundary_rate(const Box *box, int axis, int outward, int64_t c) {
 void set_stage_rates(Box *box) {
     const Variables *rates = &box->rates;
     const double *pressure = box->excess_pressure, *mass = box->excess_mass;
-    FOR_POINTS(box, CENTRED) rates->density[c] = -divergence(box, box->mass_flux, c, k);
+    FOR_POINTS(box, CENTRED) rates->density[c] = -flux_divergence(box, box->mass_flux, c, k);
     copy_values(box, rates->rho_theta, box->sources.rho_theta);
     advect_theta(box, rates->rho_theta);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -83,14 +83,14 @@ static void step_horizontal_momenta(Box *box, const Substep *substep, bool is_fi
             pressure + (is_first ? 0 : DIVERGENCE_DAMPING * (pressure - substep->pressure[c]));
         substep->pressure[c] = pressure;
     }
-    fill_ghosts(box, substep->damped_pressure, CENTRED);
+    extend_past_sides(box, substep->damped_pressure, CENTRED);
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
         FOR_POINTS(box, ON_FACE(axis)) {
             const double force =
                 boundary_at(box, axis, i, j) ? 0 : pressure_force(box, axis, substep->damped_pressure, NULL, c, k);
             departures->momentum[axis][c] += substep->tau * (box->rates.momentum[axis][c] + force);
         }
-        fill_ghosts(box, departures->momentum[axis], ON_FACE(axis));
+        extend_past_sides(box, departures->momentum[axis], ON_FACE(axis));
     }
 }
 
@@ -104,10 +104,10 @@ static void step_explicit_parts(Box *box, const Substep *substep) {
     }
     FOR_POINTS(box, CENTRED) {
         substep->explicit_density[c] =
-            departures->density[c] + substep->tau * (box->rates.density[c] - divergence(box, flux, c, k));
+            departures->density[c] + substep->tau * (box->rates.density[c] - flux_divergence(box, flux, c, k));
         substep->explicit_rho_theta[c] =
             departures->rho_theta[c] +
-            substep->tau * (box->rates.rho_theta[c] - divergence(box, substep->theta_flux, c, k));
+            substep->tau * (box->rates.rho_theta[c] - flux_divergence(box, substep->theta_flux, c, k));
     }
 }
 
@@ -172,7 +172,7 @@ static void combine(const Box *box, const Variables *result, const Variables *a,
     }
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         FOR_POINTS(box, ON_FACE(axis)) result->momentum[axis][c] = a->momentum[axis][c] + sign * b->momentum[axis][c];
-        fill_ghosts(box, result->momentum[axis], ON_FACE(axis));
+        extend_past_sides(box, result->momentum[axis], ON_FACE(axis));
     }
 }
 

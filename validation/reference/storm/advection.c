@@ -30,7 +30,7 @@ static void set_scalar_fluxes(const Box *box, const double *phi, double *const m
 
 void advect_theta(Box *box, double *rate) {
     set_scalar_fluxes(box, box->theta, box->mass_flux, box->temporary);
-    FOR_POINTS(box, CENTRED) rate[c] -= divergence(box, box->temporary, c, k);
+    FOR_POINTS(box, CENTRED) rate[c] -= flux_divergence(box, box->temporary, c, k);
 }
 
 // Along `along`, between the point c of the wind along `axis` and the point before it.
@@ -68,7 +68,7 @@ static void limit_fluxes(Box *box, const double *held, double dt, double *const 
         }
         share[c] = outflow > 0 && outflow > held[c] ? fmax(held[c], 0) / outflow : 1;
     }
-    fill_ghosts(box, share, CENTRED);
+    extend_past_sides(box, share, CENTRED);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         FOR_POINTS(box, ON_FACE(axis)) flux[axis][c] *= share[flux[axis][c] > 0 ? c - box->stride[axis] : c];
     }
@@ -83,9 +83,10 @@ void advect_scalar(Box *box, int scalar, double dt, bool keeps_positive) {
         ratio[c] = values[c] / box->density[c];
         held[c] = box->start.scalars[scalar][c] + dt * box->sources.scalars[scalar][c];
     }
-    fill_ghosts(box, ratio, CENTRED);
+    extend_past_sides(box, ratio, CENTRED);
     set_scalar_fluxes(box, ratio, box->mean_flux, flux);
     if (keeps_positive) limit_fluxes(box, held, dt, flux, ratio);
-    FOR_POINTS(box, CENTRED) values[c] = jittered(box->state, held[c], c, USE_HELD) - dt * divergence(box, flux, c, k);
-    fill_ghosts(box, values, CENTRED);
+    FOR_POINTS(box, CENTRED)
+    values[c] = jittered(box->state, held[c], c, USE_HELD) - dt * flux_divergence(box, flux, c, k);
+    extend_past_sides(box, values, CENTRED);
 }

@@ -19,7 +19,7 @@ static int64_t source_of_ghost(StormSide side, int64_t n, bool is_face, int64_t 
     return folded < n ? folded : 2 * n - !is_face - folded;
 }
 
-void fill_ghosts(const Box *box, double *values, Stagger stagger) {
+void extend_past_sides(const Box *box, double *values, Stagger stagger) {
     for (int axis = AXIS_X; axis <= (box->is_3d ? AXIS_Y : AXIS_X); axis++) {
         const int other = AXIS_X + AXIS_Y - axis;
         const int64_t n = box->n[axis], margin = box->stride[other] ? GHOSTS : 0;
@@ -75,10 +75,10 @@ Box *load_box(const GridState *state) {
     Box *box = state->own;
     box->state = state;
     exchange_all(box, state, true);
-    fill_ghosts(box, box->now.density, CENTRED);
-    fill_ghosts(box, box->now.rho_theta, CENTRED);
-    for (int axis = 0; axis < AXIS_COUNT; axis++) fill_ghosts(box, box->now.momentum[axis], ON_FACE(axis));
-    for (int s = 0; s < box->scalar_count; s++) fill_ghosts(box, box->now.scalars[s], CENTRED);
+    extend_past_sides(box, box->now.density, CENTRED);
+    extend_past_sides(box, box->now.rho_theta, CENTRED);
+    for (int axis = 0; axis < AXIS_COUNT; axis++) extend_past_sides(box, box->now.momentum[axis], ON_FACE(axis));
+    for (int s = 0; s < box->scalar_count; s++) extend_past_sides(box, box->now.scalars[s], CENTRED);
     return box;
 }
 
@@ -201,7 +201,7 @@ static void set_slopes(Box *box) {
                 (45 * (h[c + s] - h[c - s]) - 9 * (h[c + 2 * s] - h[c - 2 * s]) + (h[c + 3 * s] - h[c - 3 * s])) /
                 (60 * box->model->spacing[axis]);
         }
-        fill_ghosts(box, box->slope_at_w[axis], CENTRED);
+        extend_past_sides(box, box->slope_at_w[axis], CENTRED);
     }
 }
 
@@ -226,7 +226,7 @@ bool prepare_box(GridState *state, Error *error) {
     for (int64_t j = 0; j < box->n[AXIS_Y]; j++) set_row(box, j, levels);
     double *fixed[] = {box->ground,       box->jacobian,     box->sponge_rate,  box->base.density,
                        box->base.wind[0], box->base.wind[1], box->base.pressure};
-    for (int k = 0; k < COUNT_OF(fixed); k++) fill_ghosts(box, fixed[k], CENTRED);
+    for (int k = 0; k < COUNT_OF(fixed); k++) extend_past_sides(box, fixed[k], CENTRED);
     set_slopes(box);
     return true;
 }

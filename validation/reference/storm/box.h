@@ -70,7 +70,7 @@ int arrays_in_box(const StormModel *model);
 Box *load_box(const GridState *state);
 void store_box(const Box *box, GridState *state);
 
-void fill_ghosts(const Box *box, double *values, Stagger stagger);
+void extend_past_sides(const Box *box, double *values, Stagger stagger);
 void copy_values(const Box *box, double *to, const double *from);
 void zero_values(const Box *box, double *values);
 

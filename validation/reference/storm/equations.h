@@ -12,7 +12,7 @@ void diagnose_box(Box *box);
 double omega_of(const Box *box, double *const momentum[AXIS_COUNT], double share, int64_t c, int64_t k);
 
 // Of three fluxes through a cell's low faces.
-double divergence(const Box *box, double *const flux[AXIS_COUNT], int64_t c, int64_t k);
+double flux_divergence(const Box *box, double *const flux[AXIS_COUNT], int64_t c, int64_t k);
 
 // advection.c. The first two add to `rate`. A scalar's result replaces it in `now`.
 void advect_theta(Box *box, double *rate);
@@ -24,7 +24,7 @@ void set_stage_rates(Box *box);
 void run_substeps(Box *box, int count, double tau);
 
 // sources.c and mixing.c, for a step that starts from `now`.
-void set_sources(Box *box, double dt);
+void set_step_sources(Box *box, double dt);
 void add_mixing(Box *box, double dt);
 
 // microphysics.c

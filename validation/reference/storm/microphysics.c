@@ -124,7 +124,7 @@ void apply_exact_cloud(Box *box, double dt) {
     FOR_POINTS(box, CENTRED) {
         double vapour = mixing_ratio(box, STORM_VAPOUR, c), cloud = mixing_ratio(box, STORM_CLOUD, c);
         const double ratio =
-            adjust_cloud(box, c, dt * divergence(box, volume_flux, c, k) / box->jacobian[c], &vapour, &cloud);
+            adjust_cloud(box, c, dt * flux_divergence(box, volume_flux, c, k) / box->jacobian[c], &vapour, &cloud);
         change_rho_theta(box, c, (ratio - 1) * (box->base.rho_theta[c] + box->now.rho_theta[c]));
         box->now.scalars[STORM_VAPOUR][c] = box->density[c] * vapour;
         box->now.scalars[STORM_CLOUD][c] = box->density[c] * cloud;

@@ -109,7 +109,7 @@ static void set_viscosity(Box *box, double dt, double *viscosity) {
         viscosity[c] = box->density[c] / box->jacobian[c] *
                        fmin(pow(SMAGORINSKY * cbrt(dx * dy * dz), 2) * sqrt(fmax(0, squares[c])), largest);
     }
-    fill_ghosts(box, viscosity, CENTRED);
+    extend_past_sides(box, viscosity, CENTRED);
 }
 
 // Of centred values, along an axis from a variable's point.
@@ -170,7 +170,7 @@ void add_mixing(Box *box, double dt) {
     diffuse(box, (Variable){box->theta, CENTRED}, -1, viscosity, box->sources.rho_theta);
     for (int s = 0; s < box->scalar_count; s++) {
         FOR_POINTS(box, CENTRED) ratio[c] = box->now.scalars[s][c] / box->density[c];
-        fill_ghosts(box, ratio, CENTRED);
+        extend_past_sides(box, ratio, CENTRED);
         diffuse(box, (Variable){ratio, CENTRED}, -1, viscosity, box->sources.scalars[s]);
     }
 }

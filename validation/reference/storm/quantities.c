@@ -20,7 +20,7 @@ void storm_diagnose(GridState *state) {
     double *const *cache = cache_of(state), **wind = box->temporary;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         FOR_POINTS(box, CENTRED) wind[axis][c] = at_centre(box, box->velocity[axis], axis, c);
-        fill_ghosts(box, wind[axis], CENTRED);
+        extend_past_sides(box, wind[axis], CENTRED);
     }
     const double *spacing = box->model->spacing;
     const int64_t *s = box->stride;

@@ -81,7 +81,7 @@ static void add_release(Box *box, const StormSource *source) {
     }
 }
 
-void set_sources(Box *box, double dt) {
+void set_step_sources(Box *box, double dt) {
     const StormModel *model = box->model;
     zero_values(box, box->sources.rho_theta);
     for (int axis = 0; axis < AXIS_COUNT; axis++) zero_values(box, box->sources.momentum[axis]);

@@ -12,7 +12,7 @@ double omega_of(const Box *box, double *const momentum[AXIS_COUNT], double share
     return omega / box->jacobian[c];
 }
 
-double divergence(const Box *box, double *const flux[AXIS_COUNT], int64_t c, int64_t k) {
+double flux_divergence(const Box *box, double *const flux[AXIS_COUNT], int64_t c, int64_t k) {
     const int64_t *s = box->stride;
     return (flux[AXIS_X][c + s[AXIS_X]] - flux[AXIS_X][c]) / box->model->spacing[AXIS_X] +
            (flux[AXIS_Y][c + s[AXIS_Y]] - flux[AXIS_Y][c]) / box->model->spacing[AXIS_Y] +
@@ -33,7 +33,7 @@ static void diagnose_air(Box *box) {
         box->excess_mass[c] = now->density[c] + (water - box->base.water[c]);
     }
     double *results[] = {box->density, box->theta, box->dry_share, box->excess_pressure, box->excess_mass};
-    for (int k = 0; k < COUNT_OF(results); k++) fill_ghosts(box, results[k], CENTRED);
+    for (int k = 0; k < COUNT_OF(results); k++) extend_past_sides(box, results[k], CENTRED);
 }
 
 // At the ground the wind follows the slope.
@@ -47,10 +47,10 @@ void diagnose_box(Box *box) {
                                           box->slope_at_w[AXIS_Y][c] * at_centre(box, velocity[AXIS_Y], AXIS_Y, c)
                                     : box->now.momentum[axis][c] / on_face(box, box->density, axis, c, k);
         }
-        fill_ghosts(box, velocity[axis], ON_FACE(axis));
+        extend_past_sides(box, velocity[axis], ON_FACE(axis));
     }
     FOR_POINTS(box, ON_FACE(AXIS_Z)) box->mass_flux[AXIS_Z][c] = omega_of(box, box->now.momentum, 1, c, k);
-    fill_ghosts(box, box->mass_flux[AXIS_Z], CENTRED);
+    extend_past_sides(box, box->mass_flux[AXIS_Z], CENTRED);
 }
 
 static void keep_start(Box *box) {
@@ -67,7 +67,7 @@ void reference_storm_step(GridState *state, double dt) {
     for (int stage = 0; stage < 3; stage++) {
         const double length = dt / (3 - stage);
         diagnose_box(box);
-        if (stage == 0) set_sources(box, dt);
+        if (stage == 0) set_step_sources(box, dt);
         set_stage_rates(box);
         run_substeps(box, substeps[stage], length / substeps[stage]);
         for (int s = 0; s < box->scalar_count; s++) advect_scalar(box, s, length, stage == 2);
