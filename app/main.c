@@ -2,6 +2,7 @@
 #include "app/output/terminal.h"
 #include "app/version.h"
 #include "kernels/runtime/device.h"
+#include "kernels/runtime/mpi_comm.h"
 #include "solvers/io/hdf5/h5.h"
 #include <limits.h>
 #include <omp.h>
@@ -25,18 +26,20 @@ typedef struct {
 
 static const Command commands[] = {
     {"init", "SOLVER [FILE]", command_init, 1, 2, ""},
-    {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdfjSA"},
-    {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdfjS"},
+    {"run", "DECK|FOLDER...", command_run, 1, INT_MAX, "osbtdrfjSA"},
+    {"check", "DECK|FOLDER...", command_check, 1, INT_MAX, "osbtdrfjS"},
     {"status", "[DIR]", command_status, 0, 1, ""},
     {"report", "[DIR] [--against OLD]", command_report, 0, 1, "a"},
-    {"submit", "DECK|FOLDER... [-- SBATCH OPTIONS]", command_submit, 1, INT_MAX, "osbtfjSn", .passes_options_on = true},
-    {"reproduce", "[NAME...|all]", command_reproduce, 0, INT_MAX, "osbtdfjSq"},
-    {"converge", "DECK|FOLDER...", command_converge, 1, INT_MAX, "osbtdfjSF"},
+    {"submit", "DECK|FOLDER... [-- SBATCH OPTIONS]", command_submit, 1, INT_MAX, "osbtrNfjSn",
+     .passes_options_on = true},
+    {"reproduce", "[NAME...|all]", command_reproduce, 0, INT_MAX, "osbtdrfjSq"},
+    {"converge", "DECK|FOLDER...", command_converge, 1, INT_MAX, "osbtdrfjSF"},
     {"validate", "RESULT.h5...", command_validate, 1, INT_MAX, "t"},
     {"diff", "A.h5 B.h5", command_diff, 2, 2, "T"},
     {"export", "RESULT.h5 FILE...", command_export, 2, INT_MAX, "yMY"},
     {"explain", "[SOLVER]", command_explain, 0, 1, "m"},
     {"devices", "", command_devices, 0, 0, ""},
+    {"rank", "SOCKET", command_rank, 1, 1, ""}, // what a job starts its ranks with
 };
 
 static const Command *find_command(Options *options, Error *error) {
@@ -66,8 +69,8 @@ static ExitStatus dispatch(int argc, char **argv) {
         return EXIT_OK;
     }
     if (is_parsed && options.wants_version) {
-        printf("deckhand %s (commit %s; %s; %s)\n", deckhand_version, deckhand_commit, deckhand_compiler,
-               device_toolkit() ? device_toolkit() : "no CUDA");
+        printf("deckhand %s (commit %s; %s; %s; %s)\n", deckhand_version, deckhand_commit, deckhand_compiler,
+               device_toolkit() ? device_toolkit() : "no CUDA", mpi_family() ? mpi_family() : "no MPI");
         return EXIT_OK;
     }
     const Command *command = is_parsed ? find_command(&options, &error) : NULL;

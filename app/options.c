@@ -1,5 +1,6 @@
 #include "app/options.h"
 
+#include "app/ranks/layout.h"
 #include "app/registry.h"
 #include "solvers/io/text/text.h"
 #include <getopt.h>
@@ -31,11 +32,13 @@ const char usage_text[] =
     "  --backend NAME     auto (default), gpu, cpu or reference\n"
     "  --threads N        CPU threads (default: OMP_NUM_THREADS, or all cores); also for validate\n"
     "  --device N         the one GPU to use (default: all that are visible)\n"
+    "  --ranks N          split each job among N processes, with a GPU each if there are as many\n"
     "  --jobs N           jobs at once at most (default: as many as fill the GPUs, or one)\n"
     "  --strict           run nothing if any job is refused\n"
     "  --force            run a finished job again\n"
     "Other options:\n"
     "  --dry-run          submit: show the sbatch command and script, and write nothing\n"
+    "  --nodes N          submit: the nodes over which a job's ranks are spread (default: 1)\n"
     "  --against OLD      report: compare speeds and results with those in the folder OLD\n"
     "  --quick            reproduce: shorten the studies, and leave out their largest jobs\n"
     "  --finest N         converge: the finest level is 4 (default), 2 or 1 times as fine as the deck\n"
@@ -56,6 +59,8 @@ static const struct option long_options[] = {
     {"threads", required_argument, NULL, 't'},
     {"device", required_argument, NULL, 'd'},
     {"jobs", required_argument, NULL, 'j'},
+    {"ranks", required_argument, NULL, 'r'},
+    {"nodes", required_argument, NULL, 'N'},
     {"strict", no_argument, NULL, 'S'},
     {"dry-run", no_argument, NULL, 'n'},
     {"array-task", no_argument, NULL, 'A'},
@@ -109,6 +114,8 @@ static bool read_option(int letter, const char *value, Options *options, Error *
     case 'b': return read_backend(value, options, error);
     case 't': return read_count("threads", value, 1, MAX_THREADS, &options->threads, error);
     case 'j': return read_count("jobs", value, 1, MAX_JOBS_AT_ONCE, &options->jobs, error);
+    case 'r': return read_count("ranks", value, 1, MAX_RANKS, &options->ranks, error);
+    case 'N': return read_count("nodes", value, 1, MAX_RANKS, &options->nodes, error);
     case 'd': return read_count("device", value, 0, 1023, &options->device, error);
     case 'F':
         return (read_count("finest", value, 1, 4, &options->finest, error) && options->finest != 3) ||

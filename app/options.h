@@ -25,10 +25,12 @@ typedef struct {
     int threads; // 0 if not given
     int jobs;    // 0 if not given
     int device;  // -1 if not given
+    int ranks;   // 0 if not given
+    int nodes;   // likewise
     int finest;  // how many times finer than the deck the finest level of a convergence study is
     double tolerance;
     bool is_forced, is_strict, is_quick, is_dry_run, is_array_task, wants_markdown, wants_help, wants_version;
-    char given[24]; // the letters of the options that were used
+    char given[32]; // the letters of the options that were used
 } Options;
 
 bool parse_options(int argc, char **argv, Options *options, Error *error);

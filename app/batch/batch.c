@@ -77,6 +77,14 @@ bool batch_open(const Options *options, Batch *batch, Error *error) {
 
 void batch_close(Batch *batch) { arena_free(&batch->arena); }
 
+int batch_most_ranks(const Batch *batch) {
+    int most = 1;
+    for (const Report *report = batch->reports; report < batch->reports + batch->count; report++) {
+        if (!report->is_settled && report->ranks > most) most = report->ranks;
+    }
+    return most;
+}
+
 // The statuses rise with their gravity.
 ExitStatus batch_exit_status(const Batch *batch) {
     ExitStatus worst = EXIT_OK;

@@ -17,5 +17,8 @@ typedef struct {
 bool batch_open(const Options *options, Batch *batch, Error *error);
 void batch_close(Batch *batch);
 
+// Of any job that has been checked and is yet to run; at least 1.
+int batch_most_ranks(const Batch *batch);
+
 // The highest exit status of the jobs that are settled.
 ExitStatus batch_exit_status(const Batch *batch);

@@ -96,6 +96,7 @@ static void add_usage(const BatchHardware *hardware, int device, Occupant job, U
 }
 
 int hardware_place(const BatchHardware *hardware, int jobs, const Occupant running[], int running_count, Occupant job) {
+    if (hardware->has_ranks && running_count > 0) return -1;
     double host_bytes = job.host_bytes;
     for (int k = 0; k < running_count; k++) host_bytes += running[k].host_bytes;
     if ((jobs > 0 && running_count >= jobs) || (running_count > 0 && host_bytes > hardware->host_bytes)) return -1;

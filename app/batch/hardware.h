@@ -18,6 +18,7 @@ typedef struct {
     bool is_fallback;
     Error why_no_gpu;
     bool has_shared_workers; // whose jobs are threads; see workers.h
+    bool has_ranks;          // a job has several, so all run one at a time, each in a process of its own
     bool can_overlap_jobs;   // in such a worker, which needs a thread-safe HDF5
     double host_bytes;       // free
     KnownCeilings cpu_ceilings;

@@ -23,6 +23,11 @@ typedef struct {
     bool preloads;
 } Checker;
 
+static void note_ranks(const Batch *batch, BatchHardware *hardware) {
+    hardware->has_ranks = batch_most_ranks(batch) > 1;
+    hardware->has_shared_workers &= !hardware->has_ranks;
+}
+
 static void preflight_the_rest(void *context) {
     Checker *checker = context;
     const Batch *batch = checker->batch;
@@ -45,6 +50,7 @@ static void preflight_the_rest(void *context) {
         preflight_job(&batch->tasks[progress->next], batch->options, &machine, &checker->preflight,
                       &batch->reports[progress->next]);
     hardware->known_inputs = checker->preflight.inputs;
+    note_ranks(batch, hardware);
     if (!hardware->has_shared_workers || hardware->device_count > 1 || is_interrupted()) return;
     fflush(stdout);
     progress->is_staying = true;
@@ -88,6 +94,7 @@ bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error)
         record_lost_job(&batch->tasks[progress->next], batch->options, &(Machine){hardware->backend, 1}, error->message,
                         &batch->reports[progress->next]);
         progress->next++;
+        note_ranks(batch, workers->hardware);
     }
     return true;
 }

@@ -247,7 +247,7 @@ static bool open_pool(Pool *pool, Error *error) {
     }
     pool->first_round = pool->queued;
     const int wanted = batch->options->jobs > 0 ? batch->options->jobs : pool->workers->hardware->device_count;
-    pool->width = (int)max_int64(1, min_int64(wanted, pool->queued));
+    pool->width = pool->workers->hardware->has_ranks ? 1 : (int)max_int64(1, min_int64(wanted, pool->queued));
     return true;
 }
 

@@ -1,6 +1,7 @@
 // No name or path goes in an #SBATCH line, whose quoting is not the shell's, and no shell runs sbatch.
 #include "app/batch/slurm.h"
 
+#include "app/ranks/layout.h"
 #include "app/registry.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
@@ -72,6 +73,16 @@ static bool asks_for_gpu(const Options *options) {
 
 static bool lacks_gpu(const Submission *submission) {
     return submission->backend == BACKEND_GPU && !asks_for_gpu(submission->options);
+}
+
+// sbatch's own option wins over the script's, and may be a range, whose first number is the least.
+static int node_count(const Options *options) {
+    const char *passed = sbatch_option(options, "--nodes", 'N', "SBATCH_NODES");
+    return (int)max_int64(1, passed ? min_int64(strtoll(passed, NULL, 10), MAX_RANKS) : options->nodes);
+}
+
+static int ranks_on_node(const Submission *submission) {
+    return (int)divide_up(submission->ranks, node_count(submission->options));
 }
 
 Backend slurm_backend(const Options *options) {
@@ -170,7 +181,13 @@ static const char script_ending[] = "job=$!\n"
 void slurm_print_script(FILE *out, const Submission *submission) {
     const Options *options = submission->options;
     fprintf(out, "#!/bin/bash\n#SBATCH --job-name=deckhand\n#SBATCH --array=%s", array_range(submission).text);
-    if (lacks_gpu(submission)) fputs("\n#SBATCH --gres=gpu:1", out);
+    // The driver starts the ranks with mpirun, which spreads them over the allocation.
+    if (submission->ranks > 1)
+        fprintf(out, "\n#SBATCH --nodes=%d\n#SBATCH --ntasks=%d", node_count(options), submission->ranks);
+    if (submission->ranks > 1 && node_count(options) > 1)
+        fprintf(out, "\n#SBATCH --ntasks-per-node=%d", ranks_on_node(submission));
+    if (submission->ranks > 1 && options->threads > 0) fprintf(out, "\n#SBATCH --cpus-per-task=%d", options->threads);
+    if (lacks_gpu(submission)) fprintf(out, "\n#SBATCH --gres=gpu:%d", ranks_on_node(submission));
     fputs("\n#SBATCH --open-mode=append\n#SBATCH --requeue\n#SBATCH --signal=B:USR1@120\n\n"
           "job='' was_warned=''\n"
           "trap 'was_warned=yes; kill -USR1 \"$job\"' USR1\n"
@@ -213,7 +230,8 @@ static char **list_arguments(const Submission *submission, Arena *arena) {
     const char *gres = given_gres(options);
     if (gres && lacks_gpu(submission)) {
         const bool is_kept = strcasecmp(gres, "none") != 0 && !is_zero_request(gres);
-        *next++ = arena_format(arena, "--gres=gpu:1%s%s", is_kept ? "," : "", is_kept ? gres : "");
+        *next++ = arena_format(arena, "--gres=gpu:%d%s%s", ranks_on_node(submission), is_kept ? "," : "",
+                               is_kept ? gres : "");
     }
     *next = arena_format(arena, "%s/" SCRIPT_NAME, submission->folder);
     return arena->failed_bytes == 0 ? arguments : NULL;

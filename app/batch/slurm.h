@@ -10,6 +10,7 @@ typedef struct {
     const char *program, *output_folder;
     const char *folder; // it has the decks of task N in N/, and gets the tasks' logs
     int64_t task_count;
+    int ranks; // the most of any job, for which each of the array's tasks has room
 } Submission;
 
 // The back end that the options name. Otherwise gpu, if and only if sbatch's options or SBATCH_ variables ask for a

@@ -43,9 +43,15 @@ typedef struct {
 static void run_in_own_process(void *context) {
     const Launch *launch = context;
     Slot *slot = launch->slot;
-    Machine machine;
+    BatchHardware *hardware = launch->workers->hardware;
+    const int ranks = launch->workers->batch->reports[slot->order.task].ranks;
+    Machine machine = {.backend = hardware->backend,
+                       .threads = slot->order.threads,
+                       .ranks.ranks = ranks,
+                       .known_inputs = &hardware->known_inputs};
     Error error;
-    if (hardware_open(launch->workers->hardware, slot->order.device, slot->order.threads, &machine, &error)) {
+    // A GPU may allow only one process, which must then be a rank.
+    if (ranks > 1 || hardware_open(hardware, slot->order.device, slot->order.threads, &machine, &error)) {
         run_order(launch->workers, slot, &machine);
     } else {
         slot->failure = error;

@@ -175,21 +175,40 @@ typedef struct {
     Error *error;
 } Reader;
 
-static bool get_section(Reader *reader, void *elements, int64_t count, size_t size) {
-    const int64_t bytes = count * (int64_t)size, offset = reader->stream.offset;
-    Checksum stored, found = {{0}};
+static bool get(Reader *reader, void *elements, int64_t count, size_t size) {
     note_progress();
-    if (!read_at(reader->stream.descriptor, offset, elements, bytes) ||
-        !read_at(reader->stream.descriptor, offset + bytes, &stored, sizeof stored)) {
+    if (!read_at(reader->stream.descriptor, reader->stream.offset, elements, count * (int64_t)size)) {
         reader->has_failed = errno != ENODATA;
         return reader->has_failed
                    ? FAIL(reader->error, "cannot read it: %s; try again, or delete it to go back further",
                           strerror(errno))
                    : FAIL(reader->error, "it is cut short");
     }
-    reader->stream.offset += bytes + (int64_t)sizeof stored;
-    checksum_add(&found, elements, count, size);
+    reader->stream.offset += count * (int64_t)size;
+    checksum_add(&reader->stream.checksum, elements, count, size);
+    return true;
+}
+
+static bool check_section(Reader *reader) {
+    const Checksum found = reader->stream.checksum;
+    Checksum stored;
+    if (!get(reader, &stored, sizeof stored, 1)) return false;
+    reader->stream.checksum = (Checksum){{0}};
     return memcmp(&stored, &found, sizeof found) == 0 || FAIL(reader->error, "it fails its checksum");
+}
+
+static bool get_section(Reader *reader, void *elements, int64_t count, size_t size) {
+    return get(reader, elements, count, size) && check_section(reader);
+}
+
+// Checks it, and keeps none of it.
+static bool pass_section(Reader *reader, int64_t count, size_t size) {
+    int64_t piece[1 << 15];
+    const int64_t at_once = (int64_t)(sizeof piece / size);
+    for (int64_t done = 0; done < count; done += at_once) {
+        if (!get(reader, piece, min_int64(at_once, count - done), size)) return false;
+    }
+    return check_section(reader);
 }
 
 static void *allocate(Reader *reader, int64_t count, size_t size) {
@@ -322,11 +341,16 @@ static bool get_opening(Reader *reader, const json_t *listed, Checkpoint *checkp
     return true;
 }
 
-static bool get_arrays(Reader *reader, const json_t *listed, Backend backend, State *state) {
+// Several ranks each read their own part from the file.
+static bool get_arrays(Reader *reader, const char *path, const json_t *listed, Backend backend, State *state) {
     const Problem *problem = reader->job->problem;
     state->arrays = (void **)allocate(reader, problem->array_count, sizeof(void *));
     state->observables = allocate(reader, problem->observable_count, sizeof(double));
-    if (!state->arrays || !state->observables) return false;
+    int64_t *offsets = allocate(reader, problem->array_count, sizeof *offsets);
+    if (job_ranks(reader->job) > 1) state->file = arena_format(reader->arena, "%s", absolute_path(path).text);
+    state->offsets = offsets;
+    reader->has_failed = !arena_ok(reader->arena, reader->error);
+    if (reader->has_failed || !offsets || !state->arrays) return false;
     size_t place = 0;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
@@ -334,10 +358,10 @@ static bool get_arrays(Reader *reader, const json_t *listed, Backend backend, St
         const json_t *entry = json_array_get(listed, place++);
         if (strcmp(text_at(entry, "name"), array->name) != 0 || integer_at(entry, "bytes") != array_bytes(array))
             return FAIL(reader->error, "it lacks this job's array %s", array->name);
-        state->arrays[k] = allocate(reader, array_elements(array), element_size(array->type));
-        if (!state->arrays[k] ||
-            !get_section(reader, state->arrays[k], array_elements(array), element_size(array->type)))
-            return false;
+        const int64_t count = array_elements(array);
+        offsets[k] = reader->stream.offset;
+        if (!state->file) state->arrays[k] = get_new_section(reader, count, element_size(array->type));
+        if (state->file ? !pass_section(reader, count, element_size(array->type)) : !state->arrays[k]) return false;
     }
     return true;
 }
@@ -358,7 +382,7 @@ CheckpointFate checkpoint_read(const char *path, const Job *job, Backend backend
     get_past(json_object_get(header, "past"), &checkpoint->past);
     const bool ok = header && is_of_job(&reader, header, backend, checkpoint->state.step) &&
                     get_plan(&reader, header, checkpoint) &&
-                    get_arrays(&reader, json_object_get(header, "arrays"), backend, &checkpoint->state) &&
+                    get_arrays(&reader, path, json_object_get(header, "arrays"), backend, &checkpoint->state) &&
                     get_opening(&reader, json_object_get(header, "opening"), checkpoint);
     json_decref(header);
     (void)close(reader.stream.descriptor); // read only

@@ -2,9 +2,11 @@
 
 #include "app/batch/batch.h"
 #include "app/batch/hardware.h"
+#include "app/job/room.h"
 #include "app/job/upstream.h"
 #include "app/output/tables.h"
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     const Options *options;
@@ -13,16 +15,36 @@ typedef struct {
     double disk_bytes; // of the jobs so far
 } Checker;
 
+// Consecutive ranks that need as much share a line.
+static void print_ranks(const Job *job, Backend backend) {
+    const int ranks = job_ranks(job);
+    Label last = {""};
+    for (int rank = 0, first = 0; rank <= ranks; rank++) {
+        const MemoryNeed need = job->entry->solver->tuned->memory_of_rank(job->problem, backend, rank % ranks, ranks);
+        const Label bytes = format_bytes(backend == BACKEND_GPU ? need.device : need.host);
+        if (rank > 0 && (rank == ranks || strcmp(bytes.text, last.text) != 0)) {
+            printf(first + 1 == rank ? "  rank %d" : "  ranks %d to %d, each", first, rank - 1);
+            printf(": %s of %s memory\n", last.text, backend == BACKEND_GPU ? "GPU" : "host");
+            first = rank;
+        }
+        last = bytes;
+    }
+}
+
 static void print_needs(const Job *job, const char *title, Backend backend) {
     printf("%s: %s, %s; %s precision on %s; validation: %s\n", title, job->entry->solver->schema->name,
            job->problem->headline, precision_names[job->problem->precision], backend_names[backend],
            validation_mode_names[job->plan.mode]);
-    printf("  needs about %s of host memory, ", format_bytes((double)job->arena.bytes + job->memory.host).text);
+    const bool is_split = job_ranks(job) > 1;
+    if (is_split && job->memory.refusal.message[0]) return;
+    printf("  %sneeds about %s of host memory, ", is_split ? "its largest rank " : "",
+           format_bytes((double)job->arena.bytes + job->memory.host).text);
     if (backend == BACKEND_GPU) printf("%s of GPU memory, ", format_bytes(job->memory.device).text);
-    printf("and %s of disk", format_bytes(job->disk_bytes).text);
+    printf("and %s%s of disk", is_split ? "the job " : "", format_bytes(job->disk_bytes).text);
     if (job->checkpoint_bytes > 0)
         printf("; a long run holds %s more in checkpoints", format_bytes(2 * job->checkpoint_bytes).text);
     putchar('\n');
+    if (is_split) print_ranks(job, backend);
     print_notes(&(Log){0}, job->notebook, title);
 }
 
@@ -49,7 +71,7 @@ static bool check_job(Checker *checker, const Task *task) {
     } else if (job_appraise(&job, backend, &faults)) {
         print_needs(&job, task_title(task).text, backend);
         checker->disk_bytes += job.disk_bytes;
-        if (!job_fits(&job, checker->options->output_folder, 0, &error))
+        if (!job_fits(&job, &checker->machine, checker->options->output_folder, 0, &error))
             fault(&faults, "%s: %s", task->deck->path, error.message);
     }
     print_faults(&(Log){.name = task_is_swept(task) ? task->name : NULL}, &faults);

@@ -6,6 +6,7 @@
 
 ExitStatus command_init(const Options *options);
 ExitStatus command_run(const Options *options);
+ExitStatus command_rank(const Options *options);
 ExitStatus command_check(const Options *options);
 ExitStatus command_status(const Options *options);
 ExitStatus command_report(const Options *options);

@@ -4,6 +4,7 @@
 #include "app/batch/preflight.h"
 #include "app/batch/scheduler.h"
 #include "app/output/job_table.h"
+#include "app/ranks/launched.h"
 #include "solvers/io/text/text.h"
 
 static void print_outcomes(const Batch *batch) {
@@ -83,7 +84,7 @@ ExitStatus run_batch(Batch *batch, json_t **studies) {
     return status;
 }
 
-ExitStatus command_run(const Options *options) {
+static ExitStatus run_decks(const Options *options) {
     Batch batch = {0};
     Error error;
     const bool is_open = catch_signals(&error) && batch_open(options, &batch, &error);
@@ -91,3 +92,11 @@ ExitStatus command_run(const Options *options) {
     batch_close(&batch);
     return status;
 }
+
+// With --ranks 1, each of a launcher's processes is a driver of its own.
+ExitStatus command_run(const Options *options) {
+    return launched_process_count() > 1 && options->ranks != 1 ? run_as_launched_rank(options, run_decks)
+                                                               : run_decks(options);
+}
+
+ExitStatus command_rank(const Options *options) { return run_as_rank_of_job(options->operands[0]); }

@@ -71,7 +71,11 @@ static bool submit_batch(Batch *batch, const Places *places, ExitStatus *status,
                              .backend = hardware->backend,
                              .program = places->program.text,
                              .output_folder = places->output_folder.text,
-                             .folder = places->folder.text};
+                             .folder = places->folder.text,
+                             .ranks = batch_most_ranks(batch)};
+    if (prospect.waiting != 0 && options->nodes > submission.ranks)
+        return FAIL(error, "%d nodes need as many ranks, and no job has more than %d; add --ranks", options->nodes,
+                    submission.ranks);
     if (prospect.waiting != 0 && !slurm_count_tasks(options, prospect.waiting, &submission.task_count, error))
         return false;
     if (!options->is_dry_run && !list_jobs(batch, !is_barred, error)) return false;

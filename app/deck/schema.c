@@ -2,6 +2,7 @@
 #include "app/deck/deck.h"
 
 #include "app/deck/published_keys.h"
+#include "app/ranks/layout.h"
 #include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/plan.h"
@@ -89,6 +90,9 @@ static const Key limit_keys[] = {
      .default_value = "0", .range = AT_LEAST(0)},
     {"stall_minutes", KEY_REAL, .help = "The job is killed after this long without progress; 0 for never.",
      .default_value = "30", .range = AT_LEAST(0)},
+    {"rank_seconds", KEY_REAL,
+     .help = "A job of several ranks ends if one is silent, or keeps the others waiting, for this long; 0 for never.",
+     .default_value = "30", .range = AT_LEAST(0)},
     {"retries", KEY_INTEGER, .help = "How often a run that fails is tried again, from its last checkpoint.",
      .default_value = "0", .range = BETWEEN(0, 100)},
     {0},
@@ -109,6 +113,9 @@ static const Key common_keys[] = {
     {"solver", KEY_CHOICE, .help = "The solver. Its settings are in the group of the same name.", .is_required = true},
     {"precision", KEY_CHOICE, .help = "The arithmetic of the cpu and gpu back ends.", .default_value = "double",
      .choices = precision_names},
+    {"ranks", KEY_INTEGER,
+     .help = "The processes among which the job is split, as --ranks sets it. It changes no bit of the result.",
+     .derived = "1, or as many as mpirun or srun has started", .range = BETWEEN(1, MAX_RANKS), .reach = REACH_NONE},
     {"output", KEY_GROUP, .help = "What result.h5 holds.", .members = output_keys},
     {"validate", KEY_GROUP, .help = "The comparison with the reference.", .members = validate_keys},
     {"speedup", KEY_GROUP, .help = "The timing that follows a run.", .members = speedup_keys, .reach = REACH_VERDICT},

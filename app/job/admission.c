@@ -2,6 +2,7 @@
 
 #include "app/job/earlier_run.h"
 #include "app/job/interrupt.h"
+#include "app/job/room.h"
 #include "app/job/upstream.h"
 #include "app/output/summary_reader.h"
 #include "app/output/tables.h"
@@ -99,7 +100,9 @@ static void check_room(Candidate *candidate, bool runs_here) {
     const Path resolved = job_folder_file(&candidate->folder, DECK_NAME);
     Error error;
     if (candidate->faults.count > 0) return;
-    if (runs_here && !job_fits(&candidate->job, candidate->options->output_folder, bytes_written(candidate), &error))
+    if (runs_here ? !job_fits(&candidate->job, candidate->machine, candidate->options->output_folder,
+                              bytes_written(candidate), &error)
+                  : job_ranks(&candidate->job) > 1 && !job_can_run(&candidate->job, &error))
         add_fault(candidate, &error);
     if (job_reads_deck(&candidate->job, resolved.text)) {
         error_set(&error,
@@ -178,6 +181,11 @@ bool admit_job(Candidate *candidate, double patience_seconds, bool is_only_sized
     return candidate->faults.count == 0;
 }
 
+void turn_away(Candidate *candidate, ExitStatus exit_status, const Error *reason) {
+    add_fault(candidate, reason);
+    record_failure(candidate, exit_status, &(Sha256){""});
+}
+
 static bool skip_without_loading(Candidate *candidate) {
     const Path path = job_folder_file(&candidate->folder, SUMMARY_NAME);
     Summary summary;
@@ -253,6 +261,7 @@ void preflight_job(const Task *task, const Options *options, const Machine *mach
     const bool is_read = candidate.faults.count == 0, is_new = !is_folder(candidate.folder.path.text);
     const Setting *limits = setting_find(candidate.job.deck, "limits");
     if (is_read || is_deferred) {
+        report->ranks = job_ranks(&candidate.job);
         report->is_timed = setting_integer(candidate.job.deck, "speedup.enabled");
         report->is_study = setting_find(candidate.job.deck, "published");
         report->limits = (Limits){60 * setting_real(limits, "minutes"), 60 * setting_real(limits, "stall_minutes"),

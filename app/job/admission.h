@@ -20,6 +20,10 @@ typedef struct {
 // Returns whether the job is to run, and then it is loaded and its folder is locked. Otherwise the report is settled,
 // or says that the folder was busy or that the job has been sized. Call candidate_close afterwards in any case.
 bool admit_job(Candidate *candidate, double patience_seconds, bool is_only_sized);
+
+// For a job that was admitted, and then found unable to start.
+void turn_away(Candidate *candidate, ExitStatus exit_status, const Error *reason);
+
 void candidate_close(Candidate *candidate);
 
 // What lasts from one job to the next while a batch is checked.

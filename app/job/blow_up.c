@@ -17,6 +17,8 @@ bool keep_snapshot(Snapshot *snapshot, Run run, const Problem *problem, int64_t 
             snapshot->cost += (double)array_elements(&problem->arrays[k]) / ASSUMED_COPY_RATE;
     }
     if (step_seconds - snapshot->taken_at < fmax(SHORTEST_SNAPSHOT_INTERVAL, 100 * snapshot->cost)) return true;
+    snapshot->is_stale = snapshot->is_fixed;
+    if (snapshot->is_fixed) return true;
     const double start = clock_seconds();
     arena_free(&snapshot->arena);
     const bool ok = capture_state(run, problem, step, NULL, &snapshot->arena, &snapshot->state, error);
@@ -132,8 +134,8 @@ static int64_t replay(Run run, const Problem *problem, const Snapshot *snapshot,
 void explain_blow_up(Run *run, const Problem *problem, InstanceOptions options, const Snapshot *snapshot,
                      int64_t good_step, int64_t bad_step, const double observables[], Error *error) {
     const char *verb = describe(*run, problem, bad_step, observables, error);
-    int64_t first_bad = bad_step;
-    if (bad_step > good_step + 1) {
+    int64_t first_bad = bad_step > good_step + 1 ? -1 : bad_step;
+    if (first_bad < 0 && !snapshot->is_stale) {
         Error ignored;
         Arena arena = {0};
         double *values = ARENA_NEW(&arena, double, problem->observable_count);

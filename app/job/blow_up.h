@@ -9,6 +9,8 @@ typedef struct {
     Arena arena;
     State state;
     double taken_at, cost; // on the run's clock of stepping, and in seconds
+    bool is_fixed;         // since no process may hold the whole state
+    bool is_stale;         // it is fixed, and so old that a replay would take long
 } Snapshot;
 
 // Renews the snapshot when that costs under a hundredth of the steps since the last one.

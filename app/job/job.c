@@ -1,6 +1,7 @@
 #include "app/job/job.h"
 
 #include "app/deck/deck.h"
+#include "app/job/rank_memory.h"
 #include "app/output/export_plan.h"
 #include "app/output/job_folder.h"
 #include "app/study/published.h"
@@ -55,6 +56,7 @@ bool deck_open(const char *path, const Options *options, Arena *arena, Deck *dec
         deck_override(tree, options->overrides[k], arena, &faults);
         study_note_override(tree, options->overrides[k], arena);
     }
+    if (tree && options->ranks > 0) deck_override(tree, format_path("ranks=%d", options->ranks).text, arena, &faults);
     study_find_user_files(tree, arena);
     Sweep *sweep = ARENA_NEW(arena, Sweep, 1);
     const bool is_swept = tree && sweep && sweep_take(tree, arena, sweep, &faults);
@@ -223,11 +225,20 @@ int64_t stored_input_bytes(const Input *input) {
     return input->bytes <= LARGEST_EMBEDDED_INPUT ? input->bytes : 0;
 }
 
+// One that cannot be split is refused when its room is checked, so that its result can still be read and validated.
+static MemoryNeed memory_of_job(const Job *job, Backend backend) {
+    if (job_ranks(job) == 1) return stepper_for(job->entry, backend)->memory_needed(job->problem, backend);
+    MemoryNeed need = {0};
+    return can_split(job->entry, job->problem, backend, &need.refusal)
+               ? largest_rank_memory(job->entry, job->problem, backend, job_ranks(job))
+               : need;
+}
+
 static void estimate_needs(Job *job, Backend backend) {
     const Problem *problem = job->problem;
     const double frames = (double)cadence_count(&job->frames);
     const double rows = (double)cadence_count(&job->series);
-    job->memory = stepper_for(job->entry, backend)->memory_needed(problem, backend);
+    job->memory = memory_of_job(job, backend);
     job->disk_bytes = 2e5 + job->plan.bytes + (frames + rows) * (problem->observable_count + 2) * sizeof(double);
     double state_bytes = 0;
     for (int k = 0; k < problem->array_count; k++) {
@@ -242,7 +253,7 @@ static void estimate_needs(Job *job, Backend backend) {
     job->disk_bytes += array_export_bytes(job);
     job->checkpoint_bytes = checkpoint_bytes(problem);
     if (setting_integer(job->deck, "checkpoint.at_end")) job->disk_bytes += job->checkpoint_bytes;
-    job->memory.host += state_bytes; // a copy, from which the timings start
+    if (job_ranks(job) == 1) job->memory.host += state_bytes; // a copy, from which the timings start
 }
 
 // Where the deck and its inputs are makes no difference. NULL if memory runs out.
@@ -367,17 +378,6 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
     if (resolve(job, backend, &error)) return true;
     setting_fault(faults, job->deck, "%s", error.message);
     return false;
-}
-
-bool job_fits(const Job *job, const char *output_folder, double written_bytes, Error *error) {
-    double device_free = 0;
-    const bool is_size_known = setting_integer(job->deck, "output.compression") == 0;
-    if (job->memory.refusal.message[0]) return FAIL(error, "%s", job->memory.refusal.message);
-    return require_bytes("host memory", job->memory.host, host_free_bytes(), error) &&
-           (job->memory.device == 0 || (device_free_bytes(&device_free, error) &&
-                                        require_bytes("GPU memory", job->memory.device, device_free, error))) &&
-           (!is_size_known ||
-            require_bytes("disk space", job->disk_bytes - written_bytes, disk_free_bytes(output_folder), error));
 }
 
 bool job_writes_array(const Job *job, int array) {

@@ -34,7 +34,7 @@ typedef struct Job {
     const char *resolved_deck, *portable_deck;
     Sha256 fingerprint;      // of the resolved deck, the inputs and the back end
     Sha256 deck_fingerprint; // the same of the deck as it was read, which is known without loading
-    MemoryNeed memory;       // beyond the loaded problem
+    MemoryNeed memory;       // beyond the loaded problem; of its largest rank
     double disk_bytes;       // once it is finished
     double checkpoint_bytes; // of each, of which a long run holds up to three
 } Job;
@@ -88,8 +88,7 @@ int64_t stored_input_bytes(const Input *input);
 // In the keys that reach at least as far as `reach`, and in the content of the inputs.
 Differences job_differences(const Job *job, const Origins *origins, Reach reach);
 
-// Fails with the bytes needed and free. A run that was cut short has `written_bytes` on the disk already.
-bool job_fits(const Job *job, const char *output_folder, double written_bytes, Error *error);
+static inline int job_ranks(const Job *job) { return (int)max_int64(1, setting_integer(job->deck, "ranks")); }
 
 // In every frame, or once, or as a series.
 bool job_writes_array(const Job *job, int array);

@@ -2,7 +2,7 @@
 
 #include "kernels/runtime/host.h"
 #include "kernels/runtime/isa.h"
-#include <stdio.h>
+#include "solvers/io/text/text.h"
 
 enum { OLDEST_CAPABILITY = 75 }; // as in cmake/choose_cuda.cmake
 
@@ -45,10 +45,16 @@ bool machine_open(const Options *options, Machine *machine, Error *error) {
 }
 
 void machine_describe(const Machine *machine, char *text, size_t size) {
+    const RankLayout *layout = &machine->ranks;
+    const int threads = stepping_threads(machine);
+    text[0] = '\0';
+    if (layout->ranks > 1)
+        text_append(text, size, "%s, %s", describe_ranks(layout).text, layout->gpus ? "" : "each with ");
     if (machine->backend == BACKEND_GPU) {
-        snprintf(text, size, "%s", machine->device.name);
+        text_append(text, size, "%s", machine->device.name);
     } else {
-        snprintf(text, size, "%d thread%s of %s (%s)", machine->threads, machine->threads == 1 ? "" : "s",
-                 host_processor_name().text, machine->backend == BACKEND_CPU ? isa_name(isa_in_use()) : "plain C");
+        text_append(text, size, "%d thread%s of %s (%s)", threads, threads == 1 ? "" : "s", host_processor_name().text,
+                    machine->backend == BACKEND_CPU ? isa_name(isa_in_use()) : "plain C");
     }
+    if (layout->gpus > 0) text_append(text, size, "; halos by %s", layout->routes.text);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/options.h"
+#include "app/ranks/layout.h"
 #include "kernels/runtime/ceilings.h"
 #include "kernels/runtime/device.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     Error why_no_gpu;  // if so
     DeviceInfo device; // on the gpu back end
     int device_index;
+    RankLayout ranks;                           // of a job that has several
     double double_cost;                         // of a multiply-add on that device, over one in single precision
     double device_start_seconds;                // that the job waited for the device to open
     KnownCeilings *cpu_ceilings, *gpu_ceilings; // that the jobs of a batch share; may be NULL
@@ -26,6 +28,16 @@ typedef struct {
     // May be NULL. If it has a problem, it is the command's only job, with its inputs read, for admission to take over.
     struct Job *loaded_job;
 } Machine;
+
+// Of each process that takes steps.
+static inline int stepping_threads(const Machine *machine) {
+    return machine->ranks.ranks > 1 ? machine->ranks.threads : machine->threads;
+}
+
+// Whether this process itself has a GPU open. That of a job with several ranks leaves the GPUs to them.
+static inline bool has_own_gpu(const Machine *machine) {
+    return machine->backend == BACKEND_GPU && machine->ranks.ranks <= 1;
+}
 
 // Opens the GPU if one is to be used. Fails if one was asked for and none can be.
 bool machine_open(const Options *options, Machine *machine, Error *error);

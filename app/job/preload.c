@@ -17,8 +17,8 @@ static void read_job(const Task *task, const Options *options, Job *job) {
     Faults faults = {.count = 0};
     Upstream upstreams[MAX_INPUTS];
     if (!options->is_forced && is_folder(folder.path.text)) return;
-    if (job_read(task->deck, task->point, job, &faults) && find_upstreams(job, &folder, upstreams) == 0 &&
-        job_read_inputs(job, BACKEND_GPU, &faults))
+    if (job_read(task->deck, task->point, job, &faults) && job_ranks(job) == 1 &&
+        find_upstreams(job, &folder, upstreams) == 0 && job_read_inputs(job, BACKEND_GPU, &faults))
         return;
     job_free(job);
     *job = (Job){0};

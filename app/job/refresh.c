@@ -79,7 +79,9 @@ static void find_tasks(Refresh *refresh) {
 static bool is_same_hardware(const Refresh *refresh) {
     const Machine *machine = refresh->candidate->machine;
     const json_t *hardware = json_object_get(refresh->old_summary, "hardware");
-    return strcmp(text_at(hardware, "cpu"), host_processor_name().text) == 0 &&
+    const int64_t ranks = max_int64(1, integer_at(json_object_get(refresh->old_summary, "ranks"), "count"));
+    return ranks == job_ranks(&refresh->candidate->job) &&
+           strcmp(text_at(hardware, "cpu"), host_processor_name().text) == 0 &&
            strcmp(text_at(hardware, "gpu"), machine->backend == BACKEND_GPU ? machine->device.name : "") == 0;
 }
 

@@ -7,6 +7,7 @@
 #include "app/job/refresh.h"
 #include "app/job/simulate.h"
 #include "app/output/tables.h"
+#include "app/ranks/team.h"
 #include "kernels/runtime/trace.h"
 #include "solvers/io/text/text.h"
 #include <string.h>
@@ -30,6 +31,9 @@ static void introduce(Attempt *attempt) {
     log_line(&attempt->log, "  %s precision on the %s back end: %s", precision_names[job->problem->precision],
              backend_names[machine->backend], hardware);
     print_notes(&attempt->log, job->notebook, attempt->title);
+    if (machine->ranks.why_no_nccl.text[0])
+        add_note(&attempt->log, job,
+                 format_path("halos go through the host, which is slower: %s", machine->ranks.why_no_nccl.text).text);
     if (machine->is_fallback) log_detail(&attempt->log, "  no GPU: %s", machine->why_no_gpu.message);
 }
 
@@ -46,7 +50,7 @@ static void tell_of_earlier_result(Attempt *attempt, Candidate *candidate) {
 static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     Outcome *outcome = &attempt->outcome;
     const Machine *machine = outcome->machine;
-    const bool is_on_gpu = machine->backend == BACKEND_GPU;
+    const bool is_on_gpu = has_own_gpu(machine);
     if (is_on_gpu) device_use_begin(&machine->device, &outcome->device_use);
     if (!simulate(outcome->job, machine, &attempt->store, start, &attempt->log, &attempt->arena, &attempt->findings,
                   &outcome->record, error))
@@ -156,12 +160,24 @@ static void run_admitted(Candidate *candidate, Manner manner) {
     arena_free(&attempt.arena);
 }
 
-void run_job(const Task *task, const Options *options, const Machine *machine, Manner manner, Report *report) {
+// One that is stopped meanwhile is left waiting.
+static bool start_ranks(Candidate *candidate, Machine *machine) {
+    Error error;
+    bool is_refused = false;
+    if (job_ranks(&candidate->job) == 1 || team_open(&candidate->job, candidate->options, machine, &is_refused, &error))
+        return true;
+    candidate->report->was_busy = is_interrupted() && !is_out_of_time();
+    if (!candidate->report->was_busy) turn_away(candidate, is_refused ? EXIT_REFUSED : EXIT_RUN_FAILED, &error);
+    return false;
+}
+
+void run_job(const Task *task, const Options *options, Machine *machine, Manner manner, Report *report) {
     Candidate candidate = {task, options, machine, report};
     trace_phase(phase_names[PHASE_LOAD]);
-    if (admit_job(&candidate, manner.patience_seconds, manner.is_only_sized) &&
+    if (admit_job(&candidate, manner.patience_seconds, manner.is_only_sized) && start_ranks(&candidate, machine) &&
         !refresh_job(&candidate, manner.is_quiet))
         run_admitted(&candidate, manner);
+    team_close();
     trace_phase(NULL);
     candidate_close(&candidate);
 }

@@ -11,4 +11,4 @@ typedef struct {
 } Manner;
 
 // Settles the report, unless the folder was busy or the job was only sized.
-void run_job(const Task *task, const Options *options, const Machine *machine, Manner manner, Report *report);
+void run_job(const Task *task, const Options *options, Machine *machine, Manner manner, Report *report);

@@ -50,6 +50,12 @@ double own_seconds(const RunRecord *record) {
     return sum;
 }
 
+double halo_share(const RunRecord *record) {
+    double seconds = 0;
+    for (int k = 0; k < record->profile.phase_count; k++) seconds += record->profile.phases[k].seconds;
+    return seconds > 0 ? fmin(1, record->profile.halo_seconds / seconds) : NAN;
+}
+
 void record_charge_rest(RunRecord *record, Phase phase) {
     double rest = wall_seconds(record);
     for (Phase other = 0; other < PHASE_COUNT; other++) rest -= record->seconds[other];

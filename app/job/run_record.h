@@ -56,6 +56,9 @@ void record_add_past(RunRecord *record, const RunRecord *past);
 // The sum of the phases that are not overhead.
 double own_seconds(const RunRecord *record);
 
+// The share of the last leg's steps that went on halos; NaN if it took none.
+double halo_share(const RunRecord *record);
+
 // Of the job that is running, by the clock.
 static inline double wall_seconds(const RunRecord *record) { return clock_seconds() - record->origin; }
 

@@ -5,6 +5,7 @@
 #include "app/output/array_exports.h"
 #include "app/output/export.h"
 #include "app/output/tables.h"
+#include "app/ranks/team.h"
 #include "app/timing/turns.h"
 #include "kernels/runtime/trace.h"
 #include "validation/compare/sites.h"
@@ -27,8 +28,10 @@ static void note_past(const Job *job, const RunRecord *record, const RunRecord *
 static bool keep_last_state(const Job *job, Run run, Arena *arena, RunRecord *record, Error *error) {
     const Reference *reference = job->entry->reference;
     const double start = clock_seconds();
+    // Several ranks are timed from the start, so only the reference may need the whole state.
+    const bool is_unneeded = job_ranks(job) > 1 && needs_patches(job->problem, reference);
     const bool ok =
-        capture_state(run, job->problem, record->step, NULL, arena, &record->last_state, error) &&
+        (is_unneeded || capture_state(run, job->problem, record->step, NULL, arena, &record->last_state, error)) &&
         (!needs_patches(job->problem, reference) ||
          (reference->choose_patch(job->problem, run, (PatchRequest){0}, arena, &record->last_patch, error) &&
           capture_state(run, job->problem, record->step, &record->last_patch, arena, &record->last_patch_state,
@@ -113,20 +116,21 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
     record_charge_rest(record, start->kind == START_AFRESH ? PHASE_START : PHASE_CHECKPOINT);
     record_begin_leg(record, &from->past, from->state.step, from->backend, machine->backend);
     note_past(job, record, &from->past, log);
-    Simulation simulation = {.job = job,
-                             .options = {machine->backend, machine->threads, job->problem->variant},
-                             .run.stepper = stepper_for(job->entry, machine->backend),
-                             .recorder = ARENA_NEW(arena, Recorder, 1),
-                             .log = log,
-                             .record = record,
-                             .past = &from->past,
-                             .store = store,
-                             .findings = findings,
-                             .schedule = schedule_for(job),
-                             .stride = 1,
-                             .lap_start = clock_seconds(),
-                             .values = ARENA_NEW(arena, double, job->problem->observable_count + 1),
-                             .snapshot = {start->state_arena, from->state}};
+    Simulation simulation = {
+        .job = job,
+        .options = {machine->backend, stepping_threads(machine), job->problem->variant},
+        .run.stepper = job_stepper(job, machine->backend),
+        .recorder = ARENA_NEW(arena, Recorder, 1),
+        .log = log,
+        .record = record,
+        .past = &from->past,
+        .store = store,
+        .findings = findings,
+        .schedule = schedule_for(job),
+        .stride = 1,
+        .lap_start = clock_seconds(),
+        .values = ARENA_NEW(arena, double, job->problem->observable_count + 1),
+        .snapshot = {.arena = start->state_arena, .state = from->state, .is_fixed = job_ranks(job) > 1}};
     start->state_arena = (Arena){0};
     Run *run = &simulation.run;
     bool ok = plan_rest(&job->plan, &from->begun, from->state.step, job->problem->step_count, arena, &simulation.plan,
@@ -147,9 +151,9 @@ bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, St
 bool revisit_last_step(const Job *job, const Machine *machine, const State *restart, const char *export_stem,
                        Arena *arena, RunRecord *record, Error *error) {
     const Problem *problem = job->problem;
-    Run run = {stepper_for(job->entry, machine->backend)};
-    run.instance =
-        run.stepper->create(problem, (InstanceOptions){machine->backend, machine->threads, problem->variant}, error);
+    Run run = {job_stepper(job, machine->backend)};
+    run.instance = run.stepper->create(
+        problem, (InstanceOptions){machine->backend, stepping_threads(machine), problem->variant}, error);
     if (!run.instance) return false;
     Arrival arrival;
     const bool ok = run.stepper->set_state(run.instance, restart, error) &&

@@ -31,6 +31,7 @@ typedef struct {
     int upstream_count;
     int32_t upstreams[MAX_INPUTS]; // the tasks of its batch that it waits for
     Limits limits;
+    int ranks; // 0 if its deck is faulty
     double host_bytes, device_bytes, disk_bytes;
     double work;             // site-steps
     double checking_seconds; // spent on it ahead of its run

@@ -35,8 +35,8 @@ bool provenance_complete(Writer *writer, const Job *job, const Machine *machine,
         format_path("HDF5 %d.%d.%d, libconfig %d.%d.%d, zlib %s, %s", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE,
                     LIBCONFIG_VER_MAJOR, LIBCONFIG_VER_MINOR, LIBCONFIG_VER_REVISION, zlibVersion(),
                     device_toolkit() ? device_toolkit() : "no CUDA");
-    const Path cpu =
-        format_path("%s, %d threads, %s", host_processor_name().text, machine->threads, isa_name(isa_in_use()));
+    const Path cpu = format_path("%s, %d threads, %s", host_processor_name().text, stepping_threads(machine),
+                                 isa_name(isa_in_use()));
     const Path device = format_path("%s, sm_%d%d, driver for CUDA %d.%d", gpu->name, gpu->capability_major,
                                     gpu->capability_minor, gpu->driver_version / 1000, gpu->driver_version % 1000 / 10);
     const char *const facts[][2] = {

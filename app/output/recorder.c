@@ -203,7 +203,7 @@ static bool start_queue(Recorder *recorder, const Machine *machine, Error *error
     const int64_t backlog = slab + SMALLEST_PINNED_SLAB + (int64_t)fmin(wanted, host_free_bytes() / 4);
     const QueueOptions options = {write_message, recorder, (int64_t)sizeof(Message) + slab,
                                   is_on_gpu || machine->threads < host_core_count() ? backlog : 0,
-                                  is_on_gpu && slab >= SMALLEST_PINNED_SLAB};
+                                  has_own_gpu(machine) && slab >= SMALLEST_PINNED_SLAB};
     return write_queue_open(&recorder->queue, options, error);
 }
 

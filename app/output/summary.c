@@ -55,6 +55,7 @@ static json_t *rate_json(const Rate *rate, const Problem *problem) {
     const double seconds = step_seconds(rate, problem), bytes = rate->profile.bytes_per_step;
     entry = with_member(entry, "ns_per_day",
                         to_json_number(nanoseconds_per_day(problem, problem->step_count, rate->rate.median)));
+    if (rate->ranks > 1) entry = with_member(entry, "ranks", json_integer(rate->ranks));
     entry = with_member(entry, "part_of_cycle", json_boolean(rate->is_part_of_cycle));
     entry = with_member(entry, "seconds_per_step", to_json_number(seconds));
     entry = with_member(entry, "bytes_per_second", to_json_number(bytes > 0 ? bytes / seconds : NAN));
@@ -220,6 +221,12 @@ static json_t *last_values_json(const Problem *problem, const double values[]) {
     return series;
 }
 
+static json_t *ranks_json(const RankLayout *layout, const RunRecord *record) {
+    return json_pack("{si si si si ss si so}", "count", layout->ranks, "nodes", layout->nodes, "gpus", layout->gpus,
+                     "cores_each", layout->cores, "halos_by", layout->routes.text, "subdomains",
+                     record->profile.subdomains, "halo_share", to_json_number(halo_share(record)));
+}
+
 static json_t *with_run(json_t *summary, const Outcome *outcome) {
     const RunRecord *record = &outcome->record;
     json_t *step_phases = json_object();
@@ -231,6 +238,8 @@ static json_t *with_run(json_t *summary, const Outcome *outcome) {
         with_member(summary, "resumed_from", record->first_step > 0 ? json_integer(record->first_step) : json_null());
     summary = with_member(summary, "backends", to_json_text(record->backends));
     summary = with_member(summary, "builds", to_json_text(record->builds));
+    if (outcome->machine->ranks.ranks > 1)
+        summary = with_member(summary, "ranks", ranks_json(&outcome->machine->ranks, record));
     summary = with_phases(summary, *record);
     summary = with_member(summary, "step_phases", step_phases);
     if (record->profile.plan.text[0]) summary = with_member(summary, "plan", to_json_text(record->profile.plan.text));
@@ -320,8 +329,8 @@ static json_t *summary_json(const Outcome *outcome, const char *output_folder) {
         "precision", to_json_text(job->problem ? precision_names[job->problem->precision] : NULL), "rate",
         to_json_number(outcome_rate(outcome)), "validation", validation_json(outcome), "speedup", speedup_json(outcome),
         "no_speedup_because", to_json_text(why_no_speedup(outcome)), "hardware", "cpu",
-        to_json_text(host_processor_name().text), "threads", machine->threads, "isa", isa_name(isa_in_use()), "gpu",
-        to_json_text(machine->backend == BACKEND_GPU ? machine->device.name : NULL), "version", deckhand_version,
+        to_json_text(host_processor_name().text), "threads", stepping_threads(machine), "isa", isa_name(isa_in_use()),
+        "gpu", to_json_text(machine->backend == BACKEND_GPU ? machine->device.name : NULL), "version", deckhand_version,
         "commit", deckhand_commit);
     summary = with_member(summary, "exit_status", json_integer(outcome->exit_status));
     summary = with_member(summary, "written", time_now());

@@ -171,7 +171,8 @@ static void print_variants(Log *log, const Outcome *outcome) {
     const Timings *timings = &outcome->timings;
     if (timings->variant_count == 0) {
         if (setting_integer(outcome->job->deck, "speedup.variants"))
-            log_line(log, "  variants not compared: they exist only on the gpu back end");
+            log_line(log, "  variants not compared: %s",
+                     job_ranks(outcome->job) > 1 ? "that takes one rank" : "they exist only on the gpu back end");
         return;
     }
     log_line(log, "  %-16s %10s %8s %11s %7s   %-19s   spread over %d runs", "variant", "per step", "rate", "bandwidth",
@@ -204,6 +205,11 @@ static void print_speedup(Log *log, const Outcome *outcome) {
              outcome->status == STATUS_UNVALIDATED ? " (UNVALIDATED)"
              : outcome->status == STATUS_INEXACT   ? " (INEXACT)"
                                                    : "");
+    const RankLayout *layout = &outcome->machine->ranks;
+    if (layout->ranks > 1)
+        log_line(log, "    %d GPU%s against %d of %d cores, on %d node%s", layout->gpus, layout->gpus == 1 ? "" : "s",
+                 layout->ranks * timings->rates[RATE_CPU_ALL_CORES].options.threads, layout->ranks * layout->cores,
+                 layout->nodes, layout->nodes == 1 ? "" : "s");
     const Estimate compute = timings->compute;
     log_line(log, "    %-20s %8s  %s", "compute", format_times(compute.median).text,
              isnan(compute.low)
@@ -241,13 +247,17 @@ static void print_rates(Log *log, const Outcome *outcome) {
     log_line(log, "  %-22s %8s  95%% interval", headline_of(outcome).rate_unit, "median");
     print_rate(log, "reference, 1 core", &rates[RATE_REFERENCE], NULL, problem);
     print_rate(log, "cpu, 1 core", &rates[RATE_CPU_ONE_CORE], NULL, problem);
-    print_rate(log, format_path("cpu, %d of %d cores", best->options.threads, host_core_count()).text, best,
-               &timings->cpu_roofline, problem);
+    const RankLayout *layout = &outcome->machine->ranks;
+    const bool is_split = layout->ranks > 1;
+    const Path cpu = is_split ? format_path("cpu, %d ranks of %d", layout->ranks, best->options.threads)
+                              : format_path("cpu, %d of %d cores", best->options.threads, host_core_count());
+    print_rate(log, cpu.text, best, &timings->cpu_roofline, problem);
     for (int k = 0; k < search->count; k++)
         log_detail(log, "      tried on %d: %s", search->trials[k].threads,
                    format_quantity(search->trials[k].rate).text);
     print_rate(log, format_path("cpu, extra, on %d", extra->options.threads).text, extra, NULL, problem);
-    print_rate(log, "gpu", &rates[RATE_GPU], &timings->gpu_roofline, problem);
+    print_rate(log, is_split ? format_path("gpu, %d ranks", layout->ranks).text : "gpu", &rates[RATE_GPU],
+               &timings->gpu_roofline, problem);
 }
 
 static void print_precision_gain(Log *log, const Outcome *outcome) {
@@ -269,6 +279,8 @@ void print_timings(Log *log, const Outcome *outcome) {
     for (int k = 0; k < timings->flags.count; k++) log_line(log, "  timing flagged, %s", timings->flags.list[k].text);
     if (outcome->has_timings) print_variants(log, outcome);
     print_phases(log, &outcome->record);
+    if (job_ranks(outcome->job) > 1 && !isnan(halo_share(&outcome->record)))
+        log_line(log, "  halos took %s of the steps' time", format_percent(halo_share(&outcome->record)).text);
 }
 
 static void print_note(Log *log, const char *deck_path, const char *note) {

@@ -148,7 +148,9 @@ static void put_threads(FILE *out, const json_t *baseline) {
     const json_t *tried = json_object_get(baseline, "tried");
     const int64_t threads = integer_at(baseline, "threads");
     if (threads == 0) return;
-    markup(out, "On %" PRId64 " thread%s", threads, threads == 1 ? "" : "s");
+    const int64_t ranks = integer_at(baseline, "ranks");
+    markup(out, "On %s%" PRId64 " thread%s", ranks > 1 ? format_path("%" PRId64 " ranks of ", ranks).text : "", threads,
+           threads == 1 ? "" : "s");
     for (size_t k = 0; json_array_size(tried) > 1 && k < json_array_size(tried); k++)
         markup(out, "%s%" PRId64, k == 0 ? ", the fastest of " : ", ", integer_at(json_array_get(tried, k), "threads"));
     fputs(". ", out);

@@ -1,6 +1,7 @@
 #include "app/report/job_list.h"
 
 #include "app/output/json.h"
+#include "app/ranks/layout.h"
 #include "solvers/io/text/text.h"
 #include <string.h>
 
@@ -112,8 +113,14 @@ Path job_hardware(const ListedJob *job) {
     const char *gpu = text_at(hardware, "gpu");
     if (!hardware) return format_path("%s", "");
     const long long threads = job_core_count(job);
-    return format_path("%s%s%s (%lld thread%s, %s)", gpu, gpu[0] ? " and " : "", text_at(hardware, "cpu"), threads,
-                       threads == 1 ? "" : "s", text_at(hardware, "isa"));
+    const json_t *ranks = json_object_get(job->summary, "ranks");
+    const RankLayout layout = {.ranks = (int)integer_at(ranks, "count"),
+                               .nodes = (int)integer_at(ranks, "nodes"),
+                               .gpus = (int)integer_at(ranks, "gpus")};
+    const Path split = ranks ? format_path("%s: ", describe_ranks(&layout).text) : (Path){""};
+    return format_path("%s%s%s%s (%lld thread%s%s, %s)", split.text, gpu, gpu[0] ? " and " : "",
+                       text_at(hardware, "cpu"), threads, threads == 1 ? "" : "s", ranks ? " a rank" : "",
+                       text_at(hardware, "isa"));
 }
 
 Label timed_name(const ListedJob *job, int which) {

@@ -3,6 +3,7 @@
 
 #include "app/output/json.h"
 #include "app/report/replicas.h"
+#include "app/report/scaling.h"
 #include "app/report/sweep_chart.h"
 #include <string.h>
 
@@ -126,6 +127,7 @@ static void put_sweep(Page *page, const char *deck, ListedJob *const *jobs, int6
         if (*view_total == 0) page_section(page, "sweeps", "Sweeps");
         if ((*view_total)++ >= MAX_VIEWS) continue;
         if (k == 0) put_replicas(page, deck, &replicas);
+        put_scaling(page, deck, &views[k]);
         put_view(page, deck, &views[k]);
         const SweepView *averaged = &views[k];
         for (int other = 0; other < pooled_count; other++) {

@@ -1,5 +1,7 @@
 #include "app/timing/baseline.h"
 
+#include "app/ranks/team.h"
+
 // Shares of the budget: for the samples on all cores, for those of a later trial, and by which the search ends.
 #define FIRST_SHARE 0.45
 #define TRIAL_SHARE 0.12
@@ -30,8 +32,8 @@ static int second_count(int cores, HostUse before) {
 }
 
 Baseline time_baseline(const Job *job, const RunRecord *record, int variant, const Budget *budget, Flags *flags) {
-    const int cores = host_core_count();
-    const HostUse before = host_use();
+    const int cores = team_layout() ? team_layout()->cores : host_core_count();
+    const HostUse before = host_use_of_job();
     Baseline baseline = {.best.options = {.backend = BACKEND_CPU, .variant = variant}};
     Sampling sampling = {
         .is_headline = true, .box_seconds = budget->box_seconds, .most_seconds = budget_until(budget, FIRST_SHARE)};

@@ -1,6 +1,7 @@
 #include "app/timing/flags.h"
 
 #include "app/job/interrupt.h"
+#include "app/ranks/team.h"
 #include "kernels/runtime/device_load.h"
 #include "solvers/io/text/text.h"
 #include <math.h>
@@ -21,8 +22,14 @@ void add_flag(Flags *flags, const char *format, ...) {
     va_end(arguments);
 }
 
+HostUse host_use_of_job(void) {
+    HostUse use = host_use();
+    use.own_seconds += team_processor_seconds();
+    return use;
+}
+
 double cores_taken_by_others(HostUse before) {
-    const HostUse now = host_use();
+    const HostUse now = host_use_of_job();
     const double seconds = now.clock - before.clock;
     const double others = (now.busy_seconds - before.busy_seconds) - (now.own_seconds - before.own_seconds);
     return seconds > 0 && others > host_core_count() * (NOTICED_SHARE * seconds + 2 * TICK_SECONDS) ? others / seconds
@@ -30,7 +37,7 @@ double cores_taken_by_others(HostUse before) {
 }
 
 void flag_host(HostUse before, Flags *flags) {
-    const int cores = host_core_count();
+    const int cores = team_layout() ? team_layout()->cores_on_first_node : host_core_count();
     const double share = cores_taken_by_others(before) / cores;
     if (share > BUSY_SHARE) add_flag(flags, "busy CPU: other programs took %.0f%% of its time", 100 * fmin(1, share));
     if (host_use().throttles > before.throttles)

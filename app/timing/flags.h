@@ -13,6 +13,9 @@ typedef struct {
 
 PRINTF_LIKE(2) void add_flag(Flags *flags, const char *format, ...);
 
+// The job's ranks on this node count as its own.
+HostUse host_use_of_job(void);
+
 // The mean since `before`, or 0 if it is too little to tell from the noise of the system's accounts.
 double cores_taken_by_others(HostUse before);
 

@@ -1,6 +1,7 @@
 #include "app/timing/rate.h"
 
 #include "app/job/interrupt.h"
+#include "app/ranks/team.h"
 #include "validation/compare/sites.h"
 
 #define LONG_STEP_SECONDS 2.0
@@ -163,10 +164,11 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     const Patch *patch = is_reference ? patch_for_reference(record) : NULL;
     const State *state = is_reference ? state_for_reference(record) : &record->last_state;
     Rate rate = {.options = options,
+                 .ranks = is_reference ? 1 : job_ranks(job),
                  .is_on_patch = patch && !job->entry->reference->limits(problem).patch_computes_all_sites};
     Error *error = &rate.why_not;
-    Bench bench = {.run.stepper = stepper_for(job->entry, options.backend),
-                   .step = state->step,
+    Bench bench = {.run.stepper = job_stepper(job, options.backend),
+                   .step = rate.ranks > 1 ? 0 : state->step,
                    .sites = (double)(rate.is_on_patch ? patch->count : problem->site_count),
                    .cycle = is_reference ? 1 : problem->steps_per_cycle,
                    .box_seconds = sampling.box_seconds,
@@ -183,7 +185,8 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     rate.start_seconds -= fresh.planning_seconds;
     if (fresh.tile_count > 1) bench.sites *= fresh.share_of_step;
     // A profile is whole only after an `observe`
-    rate.is_measured = run->stepper->set_state(run->instance, state, error) && take_samples(&bench, &rate, error) &&
+    rate.is_measured = (rate.ranks > 1 || run->stepper->set_state(run->instance, state, error)) &&
+                       take_samples(&bench, &rate, error) &&
                        (!is_headline || (options.backend == BACKEND_GPU ? observe_and_discard(problem, *run, error)
                                                                         : time_output(job, *run, &rate, error))) &&
                        (is_reference || read_value(problem, *run, &rate.value, error));

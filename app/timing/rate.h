@@ -1,5 +1,5 @@
-// The steady rate of one back end, on an instance of its own that starts from the run's last state.
-// So every back end is timed on the same work, and timing never touches the run.
+// The steady rate of one back end, on an instance of its own that starts from the run's last state, or on several ranks
+// from its first. So every back end is timed on the same work, and timing never touches the run.
 #pragma once
 
 #include "app/job/job.h"
@@ -10,8 +10,9 @@
 typedef struct {
     bool is_measured;
     Error why_not;
-    Estimate rate; // site-steps a second
-    InstanceOptions options;
+    Estimate rate;           // site-steps a second
+    InstanceOptions options; // the threads are those of each rank
+    int ranks;
     int samples;
     int64_t steps_per_sample;
     bool is_on_patch;      // and so extrapolated from part of the sites

@@ -72,6 +72,7 @@ static void time_gpu(const Timer *timer, Timings *timings) {
 static KnownCeilings find_ceilings(const Timer *timer, Backend backend, const Flags *flags) {
     const bool is_gpu = backend == BACKEND_GPU;
     KnownCeilings *shared = is_gpu ? timer->machine->gpu_ceilings : timer->machine->cpu_ceilings, own = {0};
+    if (job_ranks(timer->job) > 1) return own; // one process's ceilings say nothing of several
     if (shared && shared->is_measured) return *shared;
     // On a busy CPU they take many times their estimate, and each job of a sweep would take them again.
     if (!is_gpu && isfinite(timer->budget.seconds) && has_passing_flag(flags)) {
@@ -113,13 +114,15 @@ static Rate time_extra(const Timer *timer, const Setting *extra, int variant) {
 // Completes `cpu`. Timing one core may still change the baseline.
 static void time_weaker_baselines(const Timer *timer, int variant, Baseline *baseline, CpuRates *cpu) {
     const Job *job = timer->job;
-    cpu->rates[RATE_CPU_ONE_CORE] = time_one_core(timer, baseline);
+    const bool has_one_rank = job_ranks(job) == 1;
+    const Rate of_one_process = {.why_not = {"it is a rate of one process; run the job with --ranks 1"}};
+    cpu->rates[RATE_CPU_ONE_CORE] = has_one_rank ? time_one_core(timer, baseline) : of_one_process;
     cpu->rates[RATE_CPU_ALL_CORES] = baseline->best;
     cpu->search = baseline->search;
     const InstanceOptions reference = {.backend = BACKEND_REFERENCE, .threads = 1, .variant = job->problem->variant};
     cpu->rates[RATE_REFERENCE] = time_if_affordable(timer, reference, least_reference_seconds(job, timer->record));
     const Setting *extra = setting_find(job->deck, "speedup.extra");
-    if (extra) cpu->rates[RATE_CPU_EXTRA] = time_extra(timer, extra, variant);
+    if (extra) cpu->rates[RATE_CPU_EXTRA] = has_one_rank ? time_extra(timer, extra, variant) : of_one_process;
 }
 
 static void flag_run(const Machine *machine, const RunRecord *record, Flags *flags) {
@@ -161,7 +164,7 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
     Flags *flags = &timings->flags;
     flag_run(machine, record, flags);
     // On the CPU the baseline is the job's own rate, and a thorough timing borrows nothing.
-    KnownBaselines *known = has_gpu && isfinite(timer.budget.seconds) ? machine->known_baselines : NULL;
+    KnownBaselines *known = has_own_gpu(machine) && isfinite(timer.budget.seconds) ? machine->known_baselines : NULL;
     CpuRates cpu = {0};
     Baseline baseline = {0};
     const bool is_borrowed = known && recall_baseline(known, job, &record->profile, &cpu);
@@ -186,7 +189,8 @@ void measure_timings(const Job *job, const Machine *machine, const RunRecord *re
     flag_few_samples(&rates[RATE_GPU], flags);
     derive_speedup(workload_of(job, machine, record), record, timings);
 
-    if (has_gpu && setting_integer(job->deck, "speedup.variants")) timings->variant_count = solver->variant_count;
+    if (has_own_gpu(machine) && setting_integer(job->deck, "speedup.variants"))
+        timings->variant_count = solver->variant_count;
     for (int k = 0; k < timings->variant_count; k++) {
         log_activity(log, "  comparing the variant %s", solver->variants[k].name);
         timings->variants[k] = compare_variant(job, record, k, machine->threads);

@@ -50,6 +50,7 @@ static struct {
     MPI_Op bitwise_or;
     Arena arena;
     Requests requests[CHANNEL_COUNT];
+    bool is_crowded;
     _Atomic bool is_waiting;
 } mpi;
 
@@ -79,7 +80,8 @@ static bool await_requests(MPI_Request *requests, int count, double spin_seconds
         if (!leave(mpi.Testall(count, requests, &is_done, ignored), error) || is_done) break;
         const double waited = clock_seconds() - start;
         const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 10, LONGEST_NAP_SECONDS))};
-        (void)(waited < spin_seconds ? sched_yield() : nanosleep(&nap, NULL)); // a signal only cuts it short
+        (void)(waited < spin_seconds && !mpi.is_crowded ? sched_yield()
+                                                        : nanosleep(&nap, NULL)); // a signal only cuts it short
     }
     mpi.is_waiting = false;
     return is_done;
@@ -171,6 +173,8 @@ void mpi_finish(void) {
     (void)mpi.Finalize(); // the results are safe by now
     arena_free(&mpi.arena);
 }
+
+void mpi_set_crowded(void) { mpi.is_crowded = true; }
 
 // If the launcher is gone, MPI may wait for it for ever.
 void mpi_abort(int status) {

@@ -1,5 +1,6 @@
 #include "validation/reference/grid/cells.h"
 
+#include "kernels/grid/slabs.h"
 #include "kernels/runtime/philox.h"
 
 // Rows of an array that are searched for active cells, and roughly the most values that this reads.
@@ -7,6 +8,9 @@ enum { SEARCHED_ROWS = 64, SEARCHED_VALUES = 1 << 25, SMALL_SEARCHED_VALUES = 1 
 
 // A small patch has the corner's box and an active one, and one of the landmarks.
 enum { SMALL_BOXES = 2 };
+
+// Of a grid with more seams between its subdomains, each patch takes the next so many from a seeded one.
+enum { MAX_SEAM_BOXES = 16 };
 
 static int64_t site_at(const GridProblem *grid, int64_t x, int64_t y, int64_t z) {
     const int64_t nx = grid->nx, ny = grid->ny, nz = grid->nz;
@@ -84,10 +88,14 @@ static bool seek_active_cells(const GridProblem *grid, int array, Run run, Patch
     return ok;
 }
 
-static int64_t cells_of_shape(PatchShape shape) {
-    int64_t count = shape.box_count + shape.landmark_count;
+static int64_t cells_of_box(PatchShape shape) {
+    int64_t count = 1;
     for (int axis = 0; axis < AXIS_COUNT; axis++) count *= shape.core[axis] + 2 * shape.halo[axis];
     return count;
+}
+
+static int64_t cells_of_shape(PatchShape shape) {
+    return (shape.box_count + shape.landmark_count) * cells_of_box(shape);
 }
 
 static PatchShape small_shape(PatchShape shape, uint64_t seed) {
@@ -100,10 +108,28 @@ static PatchShape small_shape(PatchShape shape, uint64_t seed) {
 
 int64_t small_patch_cells(PatchShape shape) { return cells_of_shape(small_shape(shape, 0)); }
 
+// A seam's box lies in line with an active one, so that it may see more than still air.
+static bool add_seam_boxes(const GridProblem *grid, PatchShape shape, int subdomains, int count, uint64_t seed,
+                           const GridPoint *centres, int64_t **keys, Error *error) {
+    Arena arena = {0};
+    Slab *slabs = ARENA_NEW(&arena, Slab, subdomains);
+    const bool ok = arena_ok(&arena, error) && cut_into_slabs(&grid->plan, subdomains, slabs, error);
+    for (int k = 0; ok && k < count; k++) {
+        GridPoint centre = centres[shape.box_count > 1];
+        const int64_t seam = (random_bits(seed, 0, 0, 4).word[0] + (int64_t)k) % (subdomains - 1);
+        centre.at[grid->plan.split.axis] = slabs[seam].owned.end;
+        add_box(grid, &shape, centre, keys);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
 bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, PatchRequest request, Arena *arena,
                        Patch *patch, Error *error) {
     if (request.is_small) shape = small_shape(shape, request.seed);
-    const int64_t count = cells_of_shape(shape);
+    const int subdomains = run.stepper->profile(run.instance).subdomains;
+    const int seams = (int)min_int64(max_int64(0, subdomains - 1), request.is_small ? 1 : MAX_SEAM_BOXES);
+    const int64_t count = cells_of_shape(shape) + seams * cells_of_box(shape);
     int64_t *keys = ARENA_NEW(arena, int64_t, count), *next = keys;
     GridPoint *centres = ARENA_NEW(arena, GridPoint, shape.box_count);
     if (!arena_ok(arena, error)) return false;
@@ -115,5 +141,6 @@ bool choose_grid_patch(const GridProblem *grid, PatchShape shape, Run run, Patch
         return false;
     for (int box = 0; box < shape.box_count; box++) add_box(grid, &shape, centres[box], &next);
     for (int k = 0; k < shape.landmark_count; k++) add_box(grid, &shape, shape.landmarks[k], &next);
-    return patch_from_keys(keys, count, arena, patch, error);
+    return (seams == 0 || add_seam_boxes(grid, shape, subdomains, seams, request.seed, centres, &next, error)) &&
+           patch_from_keys(keys, count, arena, patch, error);
 }

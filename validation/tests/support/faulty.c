@@ -4,9 +4,11 @@
 //   FAULT_FROM, FAULT_TO  after every stride that ends between these steps
 //   FAULT_ON_LOAD         or whenever a state is loaded
 //   STEP_SECONDS          slows the steps, so that a tiny run lasts long enough to be judged as it goes
+//   STUCK_RANK, FAILING_RANK  this rank, which is not 0, takes no steps after its twentieth
 //   JUDGE_IN_BACKGROUND   judges a run on the CPU as one on a GPU is judged
 #include "app/job/interrupt.h"
 #include "app/registry.h"
+#include "kernels/runtime/comm.h"
 #include "validation/compare/live.h"
 #include "validation/compare/sites.h"
 #include <stdlib.h>
@@ -25,6 +27,7 @@ int __wrap_setpriority(__priority_which_t which, id_t who, int priority);
 static const Stepper *sound;
 static const Problem *problem;
 static int64_t reached;
+static int rank;
 
 static double number_in(const char *name) {
     const char *text = getenv(name);
@@ -52,6 +55,7 @@ static bool spoil(void *instance, Error *error) {
 static void *create(const Problem *given, InstanceOptions options, Error *error) {
     problem = given;
     reached = 0;
+    rank = comm_rank(options.comm);
     return sound->create(given, options, error);
 }
 
@@ -61,6 +65,9 @@ static bool set_state(void *instance, const State *state, Error *error) {
 }
 
 static bool advance(void *instance, Moment goal, Arrival *arrival, Error *error) {
+    const bool is_doomed = rank > 0 && reached >= 20;
+    if (is_doomed && rank == number_in("FAILING_RANK")) return FAIL(error, "it was told to fail");
+    while (is_doomed && rank == number_in("STUCK_RANK")) sleep_seconds(1);
     if (!sound->advance(instance, goal, arrival, error)) return false;
     const int64_t steps = arrival->moment.step - reached;
     reached = arrival->moment.step;

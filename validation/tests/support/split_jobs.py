@@ -1,0 +1,74 @@
+"""Decks that can be split among ranks, and a place to run them."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import PROGRAM, deckhand, enter_namespaces, summary_of
+
+CLONE_NEWNET = 0x40000000
+QUIET = "speedup = { enabled = false; }; output = { every = 7; thermo_every = 2; };"
+
+# No number of ranks from 2 to 4 divides these. The long ones are thick enough for their halos to overlap the steps.
+DECKS = {
+    "atmosphere": 'solver = "atmosphere"; atmosphere = { case = "collision"; cells = [23, 43]; steps = 13; };',
+    "ring": """solver = "shallow_water"; precision = "single";
+        shallow_water = { case = "swm"; cells = [19, 1051]; steps = 13; };""",
+    "sphere": 'solver = "shallow_water"; shallow_water = { case = "galewsky"; cells = [46, 29]; steps = 13; };',
+    "cosmo": 'solver = "cosmo"; cosmo = { operation = "diffusion"; cells = [17, 11, 7]; steps = 13; };',
+    "wave": """solver = "wave"; precision = "single"; wave = { cells = [9, 1801]; spacing = 10; speed = 2000;
+        absorbing = 12; initial = { noise = 1e-3; }; dispersion_limit = 2; steps = 13;
+        sources = ( { position = [45, 9003]; frequency = 15; } );
+        receivers = ( { position = [0, 10]; to = [80, 17900]; count = 299; } ); };""",
+}
+
+
+def use_loopback_alone():
+    """Where that is allowed, in a network that has nothing else."""
+    os.environ["PATH"] += ":/usr/sbin"
+    if shutil.which("ip") and enter_namespaces(CLONE_NEWNET):
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    os.environ.update(
+        OMPI_MCA_pml="ob1",
+        OMPI_MCA_btl="self,vader",
+        OMPI_MCA_oob_tcp_if_include="lo",
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        NCCL_SOCKET_IFNAME="lo",
+    )
+
+
+def require_mpi():
+    if not shutil.which("mpirun") or "no MPI" in deckhand("--version").stdout:
+        pytest.skip("it needs a build with MPI", allow_module_level=True)
+
+
+def mpirun(ranks, *arguments, status=0):
+    command = ["mpirun", "--oversubscribe", "-n", str(ranks), PROGRAM, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def run_on_one_rank(folder, backend):
+    """Writes the decks in folder/decks, and runs them into folder/1."""
+    (folder / "decks").mkdir()
+    for name, deck in DECKS.items():
+        (folder / "decks" / f"{name}.cfg").write_text(QUIET + deck)
+    deckhand("run", folder / "decks", "-o", folder / "1", "--backend", backend, "--threads=1")
+    return folder
+
+
+def require_same_bits(folder, out, ranks):
+    """Returns what the jobs' summaries say of their ranks."""
+    layouts = {}
+    for name in DECKS:
+        summary = summary_of(out / name)
+        assert (summary["status"], summary["ranks"]["count"]) == ("passed", ranks), name
+        deckhand("diff", folder / "1" / name, out / name)
+        layouts[name] = summary["ranks"]
+    assert layouts["wave"]["subdomains"] == layouts["ring"]["subdomains"] == 2 * ranks
+    assert layouts["cosmo"]["subdomains"] == ranks
+    assert 0 < layouts["wave"]["halo_share"] <= 1
+    return layouts
