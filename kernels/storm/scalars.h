@@ -1,0 +1,99 @@
+// Water and tracers, which ride on a stage's mean mass fluxes, and the passes that load and store the state.
+#pragma once
+
+#include "kernels/storm/advection.h"
+#include "kernels/storm/thermodynamics.h"
+
+POINTWISE void load_state(const View *view, Cell cell, int count) {
+    const ScalarGroup *group = &view->scalars;
+    const Index in_state = state_index(view, cell);
+    const Lanes density = get(view->state[STORM_DENSITY], in_state);
+    const Lanes volume = reciprocal(base_at(view, BASE_DENSITY, cell) + density);
+    Lanes water = all_lanes(0);
+    FOR_EACH_SCALAR(scalar, count) {
+        const Lanes amount = get(group->amount[scalar], in_state);
+        put(group->ratio[scalar], cell.at, amount * volume);
+        water += amount;
+    }
+    if (!group->is_water) return;
+    put(view->work[WORK_DENSITY], cell.at, density);
+    put(view->work[WORK_START_X], cell.at, get(view->state[STORM_MOMENTUM_X], in_state));
+    put(view->work[WORK_START_Y], cell.at, get(view->state[STORM_MOMENTUM_Y], in_state));
+    put(view->work[WORK_MOMENTUM_Z], cell.at, get(view->state[STORM_MOMENTUM_Z], in_state));
+    begin_stage(view, cell, density, get(view->state[STORM_RHO_THETA], in_state), water);
+}
+
+POINTWISE Fluxes scalar_fluxes(const View *view, const Real *ratio, Cell cell, int axis) {
+    const Fluxes mass = across_cell(view, view->work[WORK_VELOCITY_X + axis], cell, axis);
+    return axis == AXIS_Z ? upward_fluxes(view, ratio, cell, mass) : sideways_fluxes(view, ratio, cell, axis, mass);
+}
+
+// What a cell would hold at the stage's end if nothing flowed.
+POINTWISE Lanes amount_held(const View *view, int scalar, Cell cell) {
+    const ScalarGroup *group = &view->scalars;
+    return get(group->amount[scalar], state_index(view, cell)) + view->stage_dt * get(group->source[scalar], cell.at);
+}
+
+// In the first two stages.
+POINTWISE void advect_scalars(const View *view, Cell cell, int count) {
+    const ScalarGroup *group = &view->scalars;
+    const Lanes density = work_at(view, WORK_DENSITY, cell), volume = reciprocal(density_at(view, cell));
+    Lanes water = all_lanes(0);
+    FOR_EACH_SCALAR(scalar, count) {
+        Lanes outflow = all_lanes(0);
+        FOR_EACH_AXIS(axis, view) {
+            outflow += divergence(view, cell, axis, scalar_fluxes(view, group->ratio[scalar], cell, axis));
+        }
+        const Lanes amount = amount_held(view, scalar, cell) - view->stage_dt * outflow;
+        put(group->other_ratio[scalar], cell.at, amount * volume);
+        water += amount;
+    }
+    if (group->is_water) begin_stage(view, cell, density, work_at(view, WORK_RHO_THETA, cell), water);
+}
+
+// An outflow that is smaller than this has no reciprocal on a GPU. It is stopped if the cell cannot supply it.
+#define LEAST_OUTFLOW ((Real)(FAST_REAL_BITS == 32 ? 1e-36 : 1e-300))
+
+// The share of its outgoing fluxes that a cell can supply.
+POINTWISE void find_limits(const View *view, Cell cell, int count) {
+    const ScalarGroup *group = &view->scalars;
+    FOR_EACH_SCALAR(scalar, count) {
+        Lanes outflow = all_lanes(0);
+        FOR_EACH_AXIS(axis, view) {
+            const Fluxes fluxes = scalar_fluxes(view, group->ratio[scalar], cell, axis);
+            outflow += (positive_part(fluxes.high) + positive_part(-fluxes.low)) * inverse_width(view, cell, axis);
+        }
+        outflow *= view->stage_dt;
+        const Lanes held = positive_part(amount_held(view, scalar, cell));
+        put(group->other_ratio[scalar], cell.at,
+            choose(outflow > held, held * reciprocal(greater(outflow, all_lanes(LEAST_OUTFLOW))), all_lanes(1)));
+    }
+}
+
+// Each flux takes the share of the cell that it leaves.
+POINTWISE Fluxes limited(const View *view, const Real *shares, Cell cell, int axis, Fluxes fluxes) {
+    const Lanes own = get(shares, cell.at);
+    const Lanes before = get(shares, cell.at + (axis == AXIS_Z ? cell.below : -stride_along(view, axis)));
+    const Lanes after = get(shares, cell.at + (axis == AXIS_Z ? cell.above : stride_along(view, axis)));
+    fluxes.low *= choose(fluxes.low > 0, before, own);
+    fluxes.high *= choose(fluxes.high > 0, own, after);
+    return fluxes;
+}
+
+// The last stage. The momenta along x and y are in the state already.
+POINTWISE void store_state(const View *view, Cell cell, int count) {
+    const ScalarGroup *group = &view->scalars;
+    const Index in_state = state_index(view, cell);
+    FOR_EACH_SCALAR(scalar, count) {
+        Lanes outflow = all_lanes(0);
+        FOR_EACH_AXIS(axis, view) {
+            const Fluxes fluxes = scalar_fluxes(view, group->ratio[scalar], cell, axis);
+            outflow += divergence(view, cell, axis, limited(view, group->other_ratio[scalar], cell, axis, fluxes));
+        }
+        put(group->amount[scalar], in_state, amount_held(view, scalar, cell) - view->stage_dt * outflow);
+    }
+    if (!group->is_water) return;
+    put(view->state[STORM_DENSITY], in_state, work_at(view, WORK_DENSITY, cell));
+    put(view->state[STORM_RHO_THETA], in_state, work_at(view, WORK_RHO_THETA, cell));
+    put(view->state[STORM_MOMENTUM_Z], in_state, work_at(view, WORK_MOMENTUM_Z, cell));
+}
