@@ -3,7 +3,10 @@
 #include "app/output/json.h"
 #include "app/output/stored_inputs.h"
 #include "app/report/markup.h"
+#include "app/report/reduce.h"
 #include "app/report/scale.h"
+#include "app/report/spectrum.h"
+#include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
@@ -11,6 +14,12 @@
 
 // Showing an input may mean hashing its file, or for some formats reading all of it.
 enum { MAX_INPUT_SAMPLES_A_PIXEL = 256, BYTES_A_SAMPLE = 8 };
+
+// A plane with more samples than this for each that a picture may hold is sampled, and not read through.
+enum { MAX_REDUCED_SAMPLES_A_PIXEL = 512 };
+
+// Up to this many signals, one is drawn as a curve. More make an image.
+enum { MAX_CHANNELS_OF_CURVES = 8 };
 
 Detail detail_for(int64_t job_count) {
     return job_count <= 40 ? (Detail){512, 1000, 6} : job_count <= 300 ? (Detail){160, 300, 2} : (Detail){64, 80, 2};
@@ -42,6 +51,10 @@ typedef struct {
     Coordinate axes[MAX_AXES + 1];
     int upright; // the axis that goes with `across_axis`, or -1 for a curve
     Pick picks[MAX_AXES + 1];
+    bool is_reduced;       // its picks are blocks, where otherwise they are single samples
+    bool is_image;         // of a solver that takes no steps
+    bool is_of_signals;    // its other axes only list them
+    const Sampled *addend; // is added to its values, and has its last axes; may be NULL
     Path title, footnote;
 } View;
 
@@ -54,18 +67,34 @@ static void count_by_index(View *view) {
     }
 }
 
-// Images have the names that their solver gave the axes, which also tell whether the channels come last.
-static void name_image_axes(hid_t file, View *view) {
-    const Path names = attribute_text(file, view->array.path, "axis_names");
-    if (!strstr(names.text, "row column") || view->array.is_complex) return;
+static bool is_listing(const Axis *axis) {
+    return strcmp(axis->name, "input") == 0 || strcmp(axis->name, "channel") == 0 || strcmp(axis->name, "kernel") == 0;
+}
+
+// An axis keeps the name that its solver gave it if that says more than its place does. Those names also tell whether
+// the channels come last. FITS has its first row at the bottom, and a map has north at the top.
+static bool name_plain_axes(Easel *easel, View *view, Error *error) {
+    ResultArray stored;
+    if (!open_result_array(easel->file, view->array.path, &easel->arena, &stored, error)) return false;
     const int rank = view->array.rank;
-    const char *name = names.text;
-    for (int axis = 0; axis < rank && *name; axis++) {
-        const size_t length = strcspn(name, " ");
-        snprintf(view->axes[axis].name.text, sizeof(Label), "%.*s", (int)length, name);
-        name += length + (name[length] == ' ');
+    const bool has_rows = strstr(attribute_text(easel->file, stored.path, AXIS_NAMES_ATTRIBUTE).text, "row column"),
+               is_fits = h5_exists(easel->file, PARAMETER_GROUP "/" FITS_HEADERS_PARAMETER);
+    view->is_image = true;
+    view->is_of_signals = true;
+    for (int k = 0; k < rank; k++) {
+        const Axis *axis = &stored.axes[k];
+        Coordinate *shown = &view->axes[k];
+        view->is_of_signals &= k == rank - 1 || is_listing(axis);
+        if (has_rows || is_listing(axis) || axis->spacing != 0)
+            snprintf(shown->name.text, sizeof(Label), "%s", axis->name);
+        if (axis->spacing != 0) shown->first = axis->start, shown->spacing = axis->spacing;
+        if (axis->spacing != 0 && axis->unit) shown->unit = raise_exponents(axis->unit);
+        shown->grows_upwards = is_fits || (text_ends_with(shown->unit.text, "north") && axis->spacing > 0);
     }
-    view->array.has_channels_last = rank > 2 && strcmp(view->axes[rank - 2].name.text, "column") == 0;
+    if (view->is_of_signals && stored.axes[rank - 1].spacing == 0) view->axes[rank - 1].name = (Label){"sample"};
+    view->array.has_channels_last =
+        has_rows && !view->array.is_complex && rank > 2 && strcmp(stored.axes[rank - 2].name, "column") == 0;
+    return true;
 }
 
 static Label axis_label(const Coordinate *axis) {
@@ -97,11 +126,18 @@ static bool is_of_frames(const View *view, int axis) { return strcmp(view->axes[
 // Every axis but those that are drawn is cut in its middle, or for frames at its end.
 static void choose_picks(View *view, Detail detail) {
     const int last = across_axis(&view->array);
+    const int64_t rows = view->upright < 0 ? 1 : view->array.length[view->upright], columns = view->array.length[last];
+    view->is_reduced = !view->addend &&
+                       (view->upright < 0 ? columns > detail.points : max_int64(rows, columns) > detail.side) &&
+                       rows * columns <= MAX_REDUCED_SAMPLES_A_PIXEL * detail.side * detail.side;
     for (int axis = 0; axis < view->array.rank; axis++) {
         const int64_t length = view->array.length[axis];
         const Coordinate *coordinate = &view->axes[axis];
         Pick *pick = &view->picks[axis];
-        if (axis == last && view->upright < 0) {
+        if (axis == last && view->upright < 0 && view->is_reduced) {
+            *pick = pick_spread(length, detail.points / 2);
+            view->footnote = format_path("The least and the most of every %" PRId64 " samples.", pick->stride);
+        } else if (axis == last && view->upright < 0) {
             // Keeping only every nth sample would alias a signal.
             *pick = (Pick){max_int64(0, length - detail.points) / 2, 1, min_int64(length, detail.points)};
             if (pick->count < length)
@@ -116,25 +152,44 @@ static void choose_picks(View *view, Detail detail) {
                         coordinate->unit.text[0] ? " " : "", coordinate->unit.text);
         }
     }
-    if (view->upright >= 0 && view->picks[last].stride * view->picks[view->upright].stride > 1)
+    if (view->upright < 0) return;
+    const Pick across = view->picks[last], down = view->picks[view->upright];
+    if (view->is_reduced) {
+        view->footnote =
+            format_path("A pixel is the mean of %" PRId64 " × %" PRId64 " points, or one of them that stands out.",
+                        across.stride, down.stride);
+    } else if (across.stride * down.stride > 1) {
         view->footnote = format_path("Sampled at %" PRId64 " × %" PRId64 " of %" PRId64 " × %" PRId64 " points.",
-                                     view->picks[last].count, view->picks[view->upright].count,
-                                     view->array.length[last], view->array.length[view->upright]);
+                                     across.count, down.count, columns, rows);
+    }
 }
 
 static RasterAxis raster_axis(const View *view, int axis) {
     const Coordinate *coordinate = &view->axes[axis];
     const Pick *pick = &view->picks[axis];
+    const double middle = view->is_reduced ? (double)(pick->stride - 1) / 2 : 0;
     return (RasterAxis){axis_label(coordinate), pick->count,
-                        coordinate->first + coordinate->spacing * (double)pick->first,
+                        coordinate->first + coordinate->spacing * ((double)pick->first + middle),
                         coordinate->spacing * (double)pick->stride};
+}
+
+static double *read_view(Easel *easel, const View *view, Error *error) {
+    if (view->is_reduced)
+        return view->upright < 0 ? reduce_signal(&view->array, view->picks, &easel->arena, error)
+                                 : reduce_image(&view->array, view->picks, view->upright, &easel->arena, error);
+    double *values = read_samples(&view->array, view->picks, &easel->arena, error);
+    if (!values || !view->addend) return values;
+    const Pick *picks = view->picks + view->array.rank - view->addend->rank;
+    const double *added = read_samples(view->addend, picks, &easel->arena, error);
+    for (int64_t k = 0; added && k < picks[0].count * picks[1].count; k++) values[k] += added[k];
+    return added ? values : NULL;
 }
 
 static bool draw_view(Easel *easel, View *view, Error *error) {
     const int last = across_axis(&view->array);
     if (last < 0 || last > MAX_AXES) return FAIL(error, "%s has a shape that cannot be drawn", view->name);
     choose_picks(view, easel->detail);
-    const double *values = read_samples(&view->array, view->picks, &easel->arena, error);
+    const double *values = read_view(easel, view, error);
     if (!values) return false;
     const RasterAxis across = raster_axis(view, last);
     const Path label = format_path(view->array.is_complex ? "magnitude of %s" : "%s", view->label.text),
@@ -144,8 +199,10 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
         Chart chart = {
             CHART_PLOT, view->title.text, {across.label.text}, {label.text}, .footnote = view->footnote.text};
         chart_series(&chart, (Series){view->name, .is_joined = true, .has_no_marks = across.count > 1});
-        for (int64_t k = 0; k < across.count; k++)
-            chart_point(&chart, (Point){0, across.first + across.spacing * (double)k, values[k]});
+        for (int64_t k = 0; k < across.count; k++) {
+            for (int end = 0; end <= view->is_reduced; end++)
+                chart_point(&chart, (Point){.place = across.first + across.spacing * (double)k, .value = *values++});
+        }
         gallery_chart(easel->gallery, easel->out, name.text, &chart);
         return true;
     }
@@ -153,7 +210,8 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
     gallery_raster(easel->gallery, easel->out, name.text,
                    &(Raster){view->title.text, label.text, view->footnote.text, across,
                              raster_axis(view, view->upright), !upright->grows_upwards,
-                             strcmp(upright->unit.text, view->axes[last].unit.text) == 0, values});
+                             strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals,
+                             values, .is_stretched = view->is_image});
     return true;
 }
 
@@ -172,12 +230,58 @@ static bool draw_field(Easel *easel, View *view, Error *error) {
     return draw_view(easel, view, error);
 }
 
+// Water over an uneven bed shows the bed in its depth, and its waves in its surface.
+static bool draw_surface_or_field(Easel *easel, View *view, Error *error) {
+    Sampled bed;
+    if (strcmp(view->name, "h") != 0 || view->array.rank != 3 || !h5_exists(easel->file, "/orography"))
+        return draw_field(easel, view, error);
+    if (!sampled_dataset(easel->file, "/orography", &bed, error)) return false;
+    if (bed.rank != 2) return FAIL(error, "/orography is not a map");
+    View surface = *view;
+    surface.name = "surface", surface.addend = &bed;
+    surface.label = label_with_unit(easel->file, view->array.path, surface.name);
+    surface.title = format_path("surface, h + orography");
+    return draw_field(easel, &surface, error);
+}
+
 static bool draw_plain(Easel *easel, View *view, Error *error) {
     view->upright = -1;
     for (int axis = 0; axis < across_axis(&view->array); axis++) {
-        if (view->array.length[axis] > 1) view->upright = axis;
+        if (view->array.length[axis] > (view->is_of_signals ? MAX_CHANNELS_OF_CURVES : 1)) view->upright = axis;
     }
     return draw_view(easel, view, error);
+}
+
+static bool add_spectrum_of(const Easel *easel, const View *view, Series series, Chart *chart, Error *error) {
+    const int last = view->array.rank - 1;
+    Pick picks[MAX_AXES + 1] = {{0}};
+    for (int axis = 0; axis < last; axis++) picks[axis].first = view->array.length[axis] / 2;
+    series.is_joined = series.has_no_marks = true;
+    return add_spectrum(&view->array, picks, fabs(view->axes[last].spacing), easel->detail.points / 2, series, chart,
+                        error);
+}
+
+static bool has_spectrum(const View *view) {
+    return view->is_of_signals && !view->array.is_complex &&
+           view->array.length[view->array.rank - 1] >= SHORTEST_SPECTRUM;
+}
+
+static bool draw_spectra(Easel *easel, const View *before, const View *after, Error *error) {
+    if (!has_spectrum(before) || !has_spectrum(after)) return true;
+    const char *unit = after->axes[after->array.rank - 1].unit.text;
+    const bool is_in_hertz = strcmp(unit, "s") == 0;
+    const Path frequency = is_in_hertz ? format_path("frequency (Hz)")
+                                       : format_path("frequency (cycles per %s)", unit[0] ? unit : "sample");
+    Chart chart = {.kind = CHART_PLOT,
+                   .title = "Spectra before and after",
+                   .place = {.label = frequency.text, .is_log = true},
+                   .value = {.label = is_in_hertz ? "power per Hz" : "power density", .is_log = true},
+                   .footnote = after->array.rank > 1 ? "Of the middle signal." : NULL};
+    const bool ok = add_spectrum_of(easel, before, (Series){.name = "input", .style = 1}, &chart, error) &&
+                    add_spectrum_of(easel, after, (Series){.name = after->name, .style = 0}, &chart, error);
+    if (ok) gallery_chart(easel->gallery, easel->out, picture_name(easel, "spectra").text, &chart);
+    arena_free(&chart.arena);
+    return ok;
 }
 
 // An input that is no longer where it was may be stored in the result, and is small if so.
@@ -201,17 +305,34 @@ static bool open_input(Easel *easel, const InputArray *input, Job *job, Error *e
            FAIL(error, "%s", faults.count > 0 ? faults.listed[0].message : "its job cannot be loaded");
 }
 
-static void draw_input(Easel *easel, const InputArray *input) {
-    Job job = {0};
-    Error error;
-    bool ok = open_input(easel, input, &job, &error);
-    if (ok) {
-        View view = {"input", {"input"}, sampled_input(input, job.problem), .title = {"Before: input"}};
-        count_by_index(&view);
-        ok = draw_plain(easel, &view, &error);
+// The input has the result's last axes. Where their lengths differ, its coordinates start from 0.
+static View view_of_input(Sampled input, const View *result) {
+    View view = {.name = "input",
+                 .label = {"input"},
+                 .array = input,
+                 .is_image = true,
+                 .is_of_signals = result->is_of_signals,
+                 .title = {"Before: input"}};
+    count_by_index(&view);
+    for (int axis = input.rank - 1, other = result->array.rank - 1; axis >= 0 && other >= 0; axis--, other--) {
+        view.axes[axis] = result->axes[other];
+        if (input.length[axis] != result->array.length[other]) view.axes[axis].first = 0;
     }
-    if (!ok) markup(easel->out, "<p class='absent'>The input is not shown: %s</p>\n", error.message);
+    return view;
+}
+
+static bool draw_before_and_after(Easel *easel, const InputArray *input, View *after, Error *error) {
+    Job job = {0};
+    Error why_not;
+    View before;
+    bool has_input = open_input(easel, input, &job, &why_not);
+    if (has_input) before = view_of_input(sampled_input(input, job.problem), after);
+    has_input = has_input && draw_plain(easel, &before, &why_not);
+    if (!has_input) markup(easel->out, "<p class='absent'>The input is not shown: %s</p>\n", why_not.message);
+    after->title = format_path("After: %s", after->name);
+    const bool ok = draw_plain(easel, after, error) && (!has_input || draw_spectra(easel, &before, after, error));
     job_free(&job);
+    return ok;
 }
 
 bool draw_arrays(Easel *easel, Error *error) {
@@ -227,13 +348,16 @@ bool draw_arrays(Easel *easel, Error *error) {
         const Path path = format_path("/%s", name);
         View view = {name, label_with_unit(easel->file, path.text, name)};
         if (!sampled_dataset(easel->file, path.text, &view.array, error)) return false;
-        // Lists beside a grid are its coordinates, and a single number is in the summary.
-        if (view.array.rank == 1 && (is_grid || view.array.length[0] == 1)) continue;
-        if (input && easel->count == 0) draw_input(easel, input);
-        view.title = format_path(input ? "After: %s" : "%s", name);
+        // Lists beside a grid or a result are its coordinates, and a single number is in the summary.
+        if (view.array.rank == 1 && (is_grid || view.array.length[0] == 1 ||
+                                     H5Aexists_by_name(easel->file, path.text, "CLASS", H5P_DEFAULT) > 0))
+            continue;
+        view.title = format_path("%s", name);
         count_by_index(&view);
-        if (!is_grid) name_image_axes(easel->file, &view);
-        ok = (is_grid ? draw_field : draw_plain)(easel, &view, error);
+        ok = is_grid
+                 ? draw_surface_or_field(easel, &view, error)
+                 : name_plain_axes(easel, &view, error) &&
+                       (input ? draw_before_and_after(easel, input, &view, error) : draw_plain(easel, &view, error));
     }
     return ok;
 }

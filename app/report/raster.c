@@ -15,6 +15,9 @@ enum { CELLS_AT_ONCE = 1 << 14 };
 #define KEPT_SHARE 0.99
 #define OUTLIER_FACTOR 5.0
 
+// Of an image's range. A background that varies by less is constant but for rounding.
+#define ROUNDING_SHARE 1e-7
+
 // Viridis, and ColorBrewer's blue to red. Both are safe for colour-blind readers.
 static const uint32_t rising[ANCHORS] = {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c,
                                          0x28ae80, 0x5ec962, 0xaddc30, 0xfde725};
@@ -24,6 +27,7 @@ static const uint32_t diverging[ANCHORS] = {0x2166ac, 0x4393c3, 0x92c5de, 0xd1e5
 typedef struct {
     Span span;
     bool is_signed, is_clipped, has_gaps;
+    double saturated; // the share of the values that a stretch leaves outside the span
 } Colouring;
 
 static int by_value(const void *a, const void *b) {
@@ -40,7 +44,30 @@ static double usual_magnitude(const double *values, int64_t count) {
     return found ? sizes[(size_t)(KEPT_SHARE * (double)found)] : 0;
 }
 
-static Colouring choose_colouring(const double *values, int64_t count) {
+// From a little under the background's noise to well above it, or to all but the brightest values.
+static void stretch(const double *values, int64_t count, Colouring *colouring) {
+    double ranked[RANKED_VALUES];
+    size_t found = 0;
+    for (int64_t k = 0; k < count; k += divide_up(count, RANKED_VALUES) | 1) {
+        if (is_drawable(values[k], false)) ranked[found++] = values[k];
+    }
+    if (found == 0) return;
+    qsort(ranked, found, sizeof *ranked, by_value);
+    const double median = ranked[found / 2], deviation = median - ranked[(size_t)(0.16 * (double)found)];
+    const Span whole = colouring->span,
+               span = {
+                   fmax(whole.least, fmin(median - 3 * deviation, ranked[(size_t)((1 - KEPT_SHARE) * (double)found)])),
+                   fmin(whole.most, fmax(median + 10 * deviation, ranked[(size_t)(KEPT_SHARE * (double)found)]))};
+    const double width = span.most - span.least, whole_width = whole.most - whole.least;
+    if (!(width > ROUNDING_SHARE * whole_width && 2 * width < whole_width)) return;
+    colouring->span = span;
+    for (int64_t k = 0; k < count; k++)
+        colouring->saturated += (values[k] < span.least || values[k] > span.most) / (double)count;
+}
+
+static Colouring choose_colouring(const Raster *raster) {
+    const double *values = raster->values;
+    const int64_t count = raster->across.count * raster->upright.count;
     Colouring colouring = {EMPTY_SPAN};
     for (int64_t k = 0; k < count; k++) {
         span_include(&colouring.span, values[k], false);
@@ -48,6 +75,7 @@ static Colouring choose_colouring(const double *values, int64_t count) {
     }
     const double below = -colouring.span.least, above = colouring.span.most, largest = fmax(below, above);
     colouring.is_signed = largest > 0 && fmin(below, above) > 0.15 * largest;
+    if (!colouring.is_signed && raster->is_stretched) stretch(values, count, &colouring);
     if (!colouring.is_signed) return colouring;
     const double usual = usual_magnitude(values, count);
     colouring.is_clipped = largest > OUTLIER_FACTOR * usual && usual > 1e-4 * largest;
@@ -81,6 +109,19 @@ static bool put_image(FILE *out, Frame frame, const IndexedImage *image, Error *
     return ok;
 }
 
+// An image that is shown at under its own size would blur a star of one pixel away.
+static void widen_brightest(uint8_t *pixels, int64_t rows, int64_t columns) {
+    for (int64_t row = rows - 2; row >= 0; row--) {
+        for (int64_t column = columns - 2; column >= 0; column--) {
+            uint8_t *pixel = pixels + row * columns + column;
+            uint8_t *const neighbours[] = {pixel + 1, pixel + columns, pixel + columns + 1};
+            for (int k = 0; *pixel == LEVELS - 1 && k < COUNT_OF(neighbours); k++) {
+                if (*neighbours[k] != LEVELS) *neighbours[k] = LEVELS - 1;
+            }
+        }
+    }
+}
+
 static bool put_images(FILE *out, const Raster *raster, const Colouring *colouring, Frame frame, Frame bar,
                        Error *error) {
     const int64_t rows = raster->upright.count, columns = raster->across.count;
@@ -98,6 +139,8 @@ static bool put_images(FILE *out, const Raster *raster, const Colouring *colouri
                                                       ? (int)fmin(fmax(scale_place(&levels, values[k]), 0), LEVELS - 1)
                                                       : LEVELS);
     }
+    if (ok && colouring->saturated > 0 && (double)columns > frame.right - frame.left)
+        widen_brightest(pixels, rows, columns);
     ok = ok && put_image(out, frame, &(IndexedImage){rows, columns, pixels, palette[0], LEVELS + 1}, error) &&
          put_image(out, bar, &(IndexedImage){LEVELS, 1, ramp, palette[0], LEVELS}, error);
     arena_free(&arena);
@@ -118,7 +161,7 @@ static Scale scale_of(const RasterAxis *axis, double from, double to) {
 }
 
 bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
-    const Colouring colouring = choose_colouring(raster->values, raster->across.count * raster->upright.count);
+    const Colouring colouring = choose_colouring(raster);
     const Span across = edges_of(&raster->across), upright = edges_of(&raster->upright);
     const double aspect =
         raster->is_to_scale ? (upright.most - upright.least) / (across.most - across.least) : (double)TALLEST / WIDEST;
@@ -128,6 +171,8 @@ bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
     if (raster->is_to_scale && fabs(height / width / aspect - 1) > 0.02)
         text_append(footnote.text, sizeof footnote, " Not to scale.");
     if (colouring.is_clipped) text_append(footnote.text, sizeof footnote, " The largest 1%% of values saturate.");
+    if (colouring.saturated > 0)
+        text_append(footnote.text, sizeof footnote, " %.2g%% of values saturate.", 100 * colouring.saturated);
     if (colouring.has_gaps) text_append(footnote.text, sizeof footnote, " Grey values are not finite.");
 
     Scale rows = scale_of(&raster->upright, 0, height), colours = scale_over(colouring.span, false, 0, 0, height);

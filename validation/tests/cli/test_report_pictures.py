@@ -49,7 +49,7 @@ def pixels(out, name):
         (size,) = struct.unpack_from(">I", png, at)
         chunk = png[at + 4 : at + 8 + size]
         assert struct.unpack_from(">I", png, at + 8 + size) == (zlib.crc32(chunk),)
-        chunks[chunk[:4]], at = chunk[4:], at + 12 + size
+        chunks[chunk[:4]], at = chunks.get(chunk[:4], b"") + chunk[4:], at + 12 + size
     columns, rows = struct.unpack_from(">II", chunks[b"IHDR"])
     return np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(rows, columns + 1)[:, 1:]
 
@@ -91,7 +91,7 @@ def test_energy_is_drawn_even_without_fields(tmp_path, deck):
         np.testing.assert_allclose(drawn.T, [result["thermo/time"], energy - energy[0]], rtol=1e-8)
 
 
-@pytest.mark.parametrize(("shape", "kind"), [((30, 1100), float), ((5, 20, 30), float), ((20, 30), complex)])
+@pytest.mark.parametrize(("shape", "kind"), [((30, 500), float), ((5, 20, 30), float), ((20, 30), complex)])
 def test_an_image_is_shown_before_and_after(tmp_path, shape, kind):
     image = np.random.default_rng(1).random(shape) * (1 + 2j if kind is complex else 1)
     image[..., 6, 6] = np.nan
@@ -110,7 +110,7 @@ def test_an_image_is_shown_before_and_after(tmp_path, shape, kind):
 @pytest.mark.parametrize(
     ("shape", "columns", "cut", "title"),
     [
-        ([9, 7, 3], 1100, np.s_[:, :, 1], "result, channel = 1"),
+        ([9, 7, 3], 500, np.s_[:, :, 1], "result, channel = 1"),
         ([4, 9, 7, 2], 40000, np.s_[2, :, :, 1], "result, image = 2, channel = 1"),
         ([2, 5, 9, 7], 11, np.s_[1, 2], "result, image = 1, channel = 2"),
     ],
@@ -120,7 +120,8 @@ def test_an_image_is_drawn_by_its_rows_and_columns_wherever_its_channels_are(tmp
     out = run_batch(tmp_path, {"job": QUIET + deck})
     across, _, values = table(out, "job.job.result")
     with h5py.File(out / "job/result.h5") as result:
-        np.testing.assert_allclose(values, result["result"][:][cut][:, across.astype(int)], rtol=1e-6)
+        blocks = np.split(result["result"][:][cut], range(0, columns, -(-columns // 512))[1:], axis=1)
+    np.testing.assert_allclose(values.T, [block.mean(axis=1) for block in blocks], rtol=1e-6)
     assert across[-1] > 0.9 * columns
     assert title in chart_words(out, "job.job.result")
 
@@ -129,19 +130,60 @@ def test_an_input_too_large_to_store_is_shown_only_while_it_is_the_same(tmp_path
     image = np.random.default_rng(1).random((2050, 2050))
     deck = convolution(tmp_path, image)
     out = run_batch(tmp_path, {"job": deck}, "--set=validate.mode=off")
-    columns, rows, values = table(out, "job.job.input")
-    np.testing.assert_allclose(values, image[np.ix_(rows.astype(int), columns.astype(int))], rtol=1e-6)
+    np.testing.assert_allclose(table(out, "job.job.input")[2], image.reshape(410, 5, 410, 5).mean((1, 3)), rtol=1e-6)
     (tmp_path / "input.npy").touch()
     assert "The input is not shown" not in report(out)
     np.save(tmp_path / "input.npy", image[::-1])
     assert "no file with its SHA-256" in report(out)
 
 
-def test_a_long_signal_is_shown_by_a_stretch_of_it(tmp_path):
+def test_a_long_signal_is_shown_whole_with_its_spikes(tmp_path):
     samples = np.random.default_rng(1).random(5000)
+    samples[4321] = 9
     out = run_batch(tmp_path, {"job": convolution(tmp_path, samples)})
-    drawn = np.array([row[1:3] for row in chart_rows(out, "job.job.input")[1:]], float)
-    np.testing.assert_allclose(drawn.T, [range(2000, 3000), samples[2000:3000]], rtol=1e-8)
+    drawn = np.array([row[2] for row in chart_rows(out, "job.job.input")[1:]], float)
+    blocks = samples.reshape(500, 10)
+    np.testing.assert_allclose(drawn.reshape(500, 2).T, [blocks.min(axis=1), blocks.max(axis=1)], rtol=1e-8)
+
+
+def test_the_sky_is_the_right_way_up_with_its_stars_and_its_faint_parts(tmp_path):
+    fits = pytest.importorskip("astropy.io.fits")
+    sky = np.random.default_rng(1).normal(1000, 4, (60, 2048))
+    sky[:20] += 10
+    sky[41, 1001], sky[50, 303] = 60000, 1100
+    fits.writeto(tmp_path / "sky.fits", sky)
+    out = run_batch(tmp_path, {"job": convolution(tmp_path, sky).replace("input.npy", "sky.fits")})
+    values, colours = table(out, "job.job.input")[2], pixels(out, "job.job.input")[::-1]
+    assert (values[41, 250], values[50, 75]) == (60000, 1100)
+    assert colours[41, 250] == colours[50, 75] == colours.max()
+    assert colours[:20].mean() > colours[20:].mean() + 20
+    assert "of values saturate" in chart_words(out, "job.job.input")
+
+
+def test_spectra_show_what_a_filter_does(tmp_path):
+    wavfile = pytest.importorskip("scipy.io.wavfile")
+    wavfile.write(tmp_path / "a.wav", 8000, np.random.default_rng(1).normal(0, 0.1, (40000, 2)).astype("f4"))
+    deck = f'input = {{ file = "{tmp_path}/a.wav"; }}; kernel = {{ builtin = "lowpass"; cutoff = 1000; }};'
+    out = run_batch(tmp_path, {"job": f'{QUIET} solver = "convolution"; convolution = {{ {deck} }};'})
+    rows = chart_rows(out, "job.job.spectra")
+    (hertz, before), (_, after) = (
+        np.array([row[1:3] for row in rows if row[0] == name], float).T for name in ("input", "result")
+    )
+    assert before[hertz > 100].mean() == pytest.approx(0.1**2 / 4000, rel=0.05)
+    np.testing.assert_allclose((after / before)[(hertz > 20) & (hertz < 700)], 1, atol=0.03)
+    assert (after / before)[hertz > 1300].max() < 1e-4
+    assert "time (s)" in chart_words(out, "job.job.result")
+    assert "frequency (Hz)" in chart_words(out, "job.job.spectra")
+
+
+def test_water_over_a_mountain_is_shown_by_its_surface(tmp_path):
+    np.save(tmp_path / "bed.npy", np.outer(np.hanning(12), np.hanning(16)) * 100)
+    deck = f"""solver = "shallow_water"; shallow_water = {{ cells = [16, 12]; spacing = 100; depth = 300; steps = 2;
+               orography = {{ file = "{tmp_path}/bed.npy"; }}; }};"""
+    out = run_batch(tmp_path, {"job": QUIET + deck})
+    with h5py.File(out / "job/result.h5") as result:
+        np.testing.assert_allclose(table(out, "job.job.surface")[2], result["h"][-1] + result["orography"], rtol=1e-6)
+    assert "job.job.h" not in chart_names(out)
 
 
 def test_a_single_number_is_told_and_not_drawn(tmp_path):
