@@ -183,6 +183,9 @@ static bool with_stored_inputs(hid_t file, const char *result_path, Backend back
     for (int k = 0; ok && k < job->input_count; k++)
         ok = recover_input(file, result_path, scratch.text, job, k, is_for_picture, &error);
     if (!ok) fault(faults, "%s: %s", result_path, error.message);
+    // Stored values lack the metadata that the deck's exports were checked against.
+    Setting *exports = setting_find(job->deck, "output.export");
+    if (exports) setting_remove(exports);
     ok = ok && (is_for_picture ? open_input(job, faults) : job_load(job, backend, faults));
     // Failing to tidy a temporary folder does not spoil a validation.
     for (int k = 0; k < job->input_count; k++) (void)unlink(scratch_copy(scratch.text, k).text);

@@ -14,7 +14,7 @@ typedef struct {
     Recipe recipe;
     const void *kernels; // as many as are stored
     int slots, threads;
-    Safeguards safeguards;
+    ImageModel model; // if the shape deconvolves
 } EngineOrder;
 
 // Arrays on the host are packed samples of the engine's precision, and finite.

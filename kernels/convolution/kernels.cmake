@@ -1,4 +1,5 @@
-target_sources(kernels PRIVATE convolution/recipe.c convolution/fused_recipe.c convolution/cpu/engines.c)
+target_sources(kernels PRIVATE convolution/recipe.c convolution/fused_recipe.c convolution/wiener.c
+                               convolution/cpu/engines.c)
 if(DECKHAND_HAS_CUDA)
   target_sources(kernels PRIVATE convolution/gpu/engines.c)
   set(convolution_gpu_engine convolution/gpu/engine.cu)

@@ -25,11 +25,16 @@ typedef struct {
     bool deconvolves; // a run is one iteration of Richardson-Lucy; the second stored kernel is the first reversed
 } ConvolutionShape;
 
-// Richardson-Lucy divides by the blurred estimate plus `guard`. With no negative sample or tap, both of its
-// convolutions are non-negative, so a value that FFT rounding puts under `least` is clamped to it.
+// The constants of an iteration of Richardson-Lucy, whose formula is in richardson_lucy.h.
 typedef struct {
+    // With no negative sample or tap, both convolutions are non-negative, so a value that FFT rounding puts under
+    // `least` is clamped to it.
     double guard, least;
-} Safeguards;
+    double background;       // times the kernel's weight
+    const void *backgrounds; // in its place, one for each sample, which is negative if that is masked; may be NULL
+    double masked_ratio;     // the one that a sample would have if it agreed with the model
+    double total_variation, softening;
+} ImageModel;
 
 static inline int64_t input_samples(const ConvolutionShape *shape) {
     return shape->axes[0].input * shape->axes[1].input * shape->axes[2].input;

@@ -55,9 +55,15 @@ static bool fill(const Formula *formula, FileArray *kernel) {
     return gain > 0;
 }
 
-static bool read_band(Setting *group, int rank, Arena *arena, Formula *formula, Error *error) {
+static bool read_band(Setting *group, int rank, double input_rate, Arena *arena, Formula *formula, Error *error) {
     double cutoffs[2] = {0};
-    const double rate = setting_real_or(arena, group, "sample_rate", 1);
+    const double rate = setting_real_or(arena, group, "sample_rate", input_rate > 0 ? input_rate : 1);
+    if (input_rate > 0 && rate == input_rate)
+        setting_reading(group, "kernel: cutoff is in Hz, at the input's rate of %.9g Hz", rate);
+    if (input_rate > 0 && rate != input_rate)
+        setting_note(group,
+                     "the kernel's sample_rate is %.9g, and the input's is %.9g Hz; remove it to give cutoff in Hz",
+                     rate, input_rate);
     const int wanted = formula->kind == KERNEL_BANDPASS ? 2 : 1;
     if (rank != 1)
         return FAIL(error,
@@ -82,12 +88,12 @@ static double usual_length(const Formula *formula, int axis) {
     return 2 * floor(fmin(reach, 1e12) + 0.5) + 1;
 }
 
-static bool make(Setting *group, int rank, Arena *arena, FileArray *kernel, Error *error) {
+static bool make(Setting *group, int rank, double sample_rate, Arena *arena, FileArray *kernel, Error *error) {
     Formula formula = {(int)setting_integer(group, "builtin"), .radius = setting_real(group, "radius")};
     const int sigmas = setting_numbers(setting_find(group, "sigma"), RANK, formula.sigmas);
     if (sigmas > 1 && sigmas != rank)
         return FAIL(error, "\"sigma\" has %d numbers, and the input has %d axes", sigmas, rank);
-    if (setting_find(group, "cutoff") && !read_band(group, rank, arena, &formula, error)) return false;
+    if (setting_find(group, "cutoff") && !read_band(group, rank, sample_rate, arena, &formula, error)) return false;
     double lengths[MAX_FILE_AXES] = {0}, count = 1;
     for (int axis = 0; axis < rank; axis++) {
         if (sigmas == 1) formula.sigmas[axis] = formula.sigmas[0];
@@ -113,10 +119,10 @@ static bool make(Setting *group, int rank, Arena *arena, FileArray *kernel, Erro
     return true;
 }
 
-bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArray *kernel) {
+bool make_kernel(Setting *group, int rank, double sample_rate, Arena *arena, Faults *faults, FileArray *kernel) {
     Error error;
     *kernel = (FileArray){0};
-    if (make(group, rank, arena, kernel, &error)) return true;
+    if (make(group, rank, sample_rate, arena, kernel, &error)) return true;
     setting_fault(faults, group, "%s", error.message);
     return false;
 }

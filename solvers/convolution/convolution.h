@@ -1,4 +1,4 @@
-// Convolution, correlation and Richardson-Lucy deconvolution. docs/convolution.md has the conventions.
+// Convolution, correlation and deconvolution. docs/convolution.md has the conventions.
 #pragma once
 
 #include "kernels/convolution/engine.h"
@@ -14,6 +14,9 @@ static inline double most_contrast(Precision precision) { return precision == PR
 
 // The same for Richardson-Lucy, between the input's peak and its faintest region.
 static inline double most_image_contrast(Precision precision) { return precision == PRECISION_DOUBLE ? 1e8 : 1e4; }
+
+// In place of a background. The input is read as 0 there.
+#define MASKED (-1.0)
 
 // What one pass over the input found. A complex sample's magnitude is that of its larger part.
 typedef struct {
@@ -41,6 +44,7 @@ typedef struct {
     bool needs_direct_sum; // transforms would be too inexact, so auto must not take them
 
     ArrayStream stream; // without a path, the input is random
+    int stack_axes;     // its leading axes, which list inputs
     uint64_t seed;
     bool clips_input;    // negative samples are read as 0
     const void *samples; // the whole input in the problem's precision; NULL if it is too large to keep
@@ -57,7 +61,9 @@ typedef struct {
     const KernelSize *kernel_sizes;
 
     double first_estimate; // Richardson-Lucy's, everywhere
-    Safeguards safeguards;
+    ImageModel model;
+    double background;         // in the input's unit
+    const double *backgrounds; // in its place, one for each sample, or MASKED; may be NULL
 
     int64_t forced_size[RANK]; // of overlap-save's blocks; zeros if the deck leaves that open
     bool shuns_fusion;
@@ -72,6 +78,11 @@ static inline double bulk_peak(const ConvolutionProblem *convolution, int64_t in
 // A guard beyond this share of the blurred peak changes Richardson-Lucy's answer.
 static inline double most_guard(const ConvolutionProblem *convolution) {
     return 1e-6 * convolution->summary.peak * convolution->kernel_sizes[0].weight;
+}
+
+// Then the host never holds more than a few of the files, however many there are.
+static inline bool streams_files(const ConvolutionProblem *convolution) {
+    return convolution->stream.set && !convolution->stream.excerpt && !convolution->shape.deconvolves;
 }
 
 static inline int first_axis(const ConvolutionProblem *convolution) {

@@ -69,17 +69,18 @@ bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *
     if (summary->first_non_finite < 0) return true;
     Label place = {""};
     int64_t stride = input_samples(shape);
-    if (setting_integer(group, "input.stack"))
+    if (convolution->stack_axes > 0)
         text_append(place.text, sizeof place, "%" PRId64, summary->first_non_finite / stride);
     for (int axis = first_axis(convolution); axis < RANK; axis++) {
         stride /= shape->axes[axis].input;
         text_append(place.text, sizeof place, "%s%" PRId64, place.text[0] ? ", " : "",
                     summary->first_non_finite / stride % shape->axes[axis].input);
     }
-    setting_fault(faults, setting_find(group, "input"),
-                  "its sample [%s] is missing or not finite, which richardson_lucy would spread everywhere; fill it in "
-                  "first, in the file",
-                  place.text);
+    setting_fault(
+        faults, setting_find(group, "input"),
+        "its sample [%s] is missing or not finite, which richardson_lucy would spread everywhere; fill it in, or "
+        "mask such samples with nan = \"interpolate\"",
+        place.text);
     return false;
 }
 
@@ -106,7 +107,7 @@ static bool leaves_a_corner_dark(const ConvolutionProblem *convolution) {
 
 // The guard lies at a transform's rounding of the peak, unless that would dim the faintest region. The ratio of the
 // peak to it must still be far from overflowing.
-static Safeguards scaled_safeguards(const ConvolutionProblem *convolution) {
+static ImageModel scaled_safeguards(const ConvolutionProblem *convolution) {
     const InputSummary *summary = &convolution->summary;
     const bool is_double = convolution->problem.precision == PRECISION_DOUBLE;
     const double level = convolution->is_local || convolution->outliers > 0
@@ -114,7 +115,7 @@ static Safeguards scaled_safeguards(const ConvolutionProblem *convolution) {
                              : 0x1p-40 * summary->peak;
     const double guard =
         fmax(level, (is_double ? 0x1p-330 : 0x1p-80) * summary->peak) * convolution->kernel_sizes[0].weight;
-    return (Safeguards){.guard = fmax(guard, is_double ? DBL_MIN : FLT_MIN), .least = 0};
+    return (ImageModel){.guard = fmax(guard, is_double ? DBL_MIN : FLT_MIN), .least = 0};
 }
 
 void prepare_deconvolution(ConvolutionProblem *convolution, const Setting *group) {
@@ -123,9 +124,13 @@ void prepare_deconvolution(ConvolutionProblem *convolution, const Setting *group
     // The first iteration's result does not depend on the level of a uniform start. A power of two is exact in either
     // precision.
     const double level = summary->peak > 0 ? exp2(logb(summary->peak)) : 0;
-    convolution->first_estimate = is_scaled(group) ? level : SCIKIT_IMAGE_START;
-    convolution->safeguards = is_scaled(group) ? scaled_safeguards(convolution)
-                                               : (Safeguards){.guard = SCIKIT_IMAGE_GUARD, .least = -INFINITY};
+    if (!convolution->backgrounds && convolution->background == 0)
+        convolution->first_estimate = is_scaled(group) ? level : SCIKIT_IMAGE_START;
+    convolution->model = is_scaled(group) ? scaled_safeguards(convolution)
+                                          : (ImageModel){.guard = SCIKIT_IMAGE_GUARD, .least = -INFINITY};
+    convolution->model.total_variation = setting_real(group, "total_variation");
+    // Where the image is flat the total variation acts as diffusion, and this keeps that within its limit of stability.
+    convolution->model.softening = 4 * convolution->rank * convolution->model.total_variation;
     const bool has_great_contrast = convolution->is_local
                                         ? summary->peak > most_image_contrast(problem->precision) * summary->faintest
                                         : convolution->outliers > 0;
@@ -152,7 +157,7 @@ const char *cure_of_deconvolution(const ConvolutionProblem *convolution) {
     if (has_negatives)
         return "negative values in the input or the kernel make richardson_lucy negative or unstable; run it with "
                "safeguards = \"scaled\"";
-    if (convolution->safeguards.guard > most_guard(convolution))
+    if (convolution->model.guard > most_guard(convolution))
         return "a guard of 1e-12 swamps so faint an image; run it with safeguards = \"scaled\"";
     return "for an image of great contrast, or a kernel far off centre, use the direct method";
 }

@@ -16,6 +16,9 @@ bool read_input(const ConvolutionProblem *convolution, int64_t first, int64_t co
     for (int64_t k = count - 1; convolution->shape.is_complex && !stream->is_complex && k >= 0; k--)
         values[2 * k] = values[k], values[2 * k + 1] = 0;
     for (int64_t k = 0; convolution->clips_input && k < count; k++) values[k] = values[k] < 0 ? 0 : values[k];
+    for (int64_t k = 0; convolution->backgrounds && k < count; k++) {
+        if (convolution->backgrounds[first + k] == MASKED) values[k] = 0;
+    }
     return true;
 }
 
@@ -120,6 +123,7 @@ bool scan_input(ConvolutionProblem *convolution, Arena *arena, Error *error) {
     const int64_t total = shape->inputs * input_samples(shape), parts = 1 + shape->is_complex;
     const bool is_random = !convolution->stream.path;
     const bool is_kept =
+        !streams_files(convolution) &&
         (double)input_bytes(shape) <= fmin(fmin(LARGEST_KEPT_INPUT, convolution->memory_limit), host_free_bytes() / 8);
     char *samples = is_kept ? ARENA_NEW(arena, char, input_bytes(shape)) : NULL;
     double *peaks = ARENA_NEW(arena, double, shape->inputs);

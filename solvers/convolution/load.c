@@ -1,6 +1,7 @@
 #include "solvers/convolution/parts.h"
 
 #include "solvers/io/text/text.h"
+#include "solvers/one_shot/metadata.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,10 +13,27 @@ typedef struct {
     Arena *arena;
     Faults *faults;
     FileArray kernel; // as it was given
-    bool is_kernel_complex, is_stack, is_bank;
+    bool is_kernel_complex, is_bank;
 } Loader;
 
 #define REFUSE(loader, setting, ...) (setting_fault((loader)->faults, setting, __VA_ARGS__), false)
+
+// What the file implies is recorded in the deck, since a result may store the values without the file.
+static bool find_stack_axes(const Loader *loader) {
+    Setting *group = loader->input_group;
+    const ArrayMetadata *metadata = loader->convolution->stream.array.metadata;
+    const int listing = metadata ? metadata->listing_axes : 0;
+    const Setting *stack =
+        setting_or(loader->arena, group, "stack", listing > 0 || setting_find(group, "stack_axes") ? "true" : "false");
+    if (!stack) return false;
+    if (stack->integer && listing > 1) setting_real_or(loader->arena, group, "stack_axes", listing);
+    loader->convolution->stack_axes = stack->integer ? (int)max_int64(1, setting_integer(group, "stack_axes")) : 0;
+    if (stack->is_default && stack->integer && metadata && metadata->axes[0].name)
+        setting_reading(group,
+                        "input: each %s is convolved by itself; stack = false would make that axis one of the kernel's",
+                        metadata->axes[0].name);
+    return true;
+}
 
 static bool open_input(const Loader *loader) {
     ConvolutionProblem *convolution = loader->convolution;
@@ -38,10 +56,25 @@ static bool open_input(const Loader *loader) {
             return REFUSE(loader, group, "the shape %s is impossibly large",
                           format_shape(array->shape, array->rank).text);
     }
-    convolution->rank = array->rank - loader->is_stack;
-    return (convolution->rank >= 1 && convolution->rank <= RANK) ||
-           REFUSE(loader, group, "its shape is %s, and an input has 1 to 3 axes, or one more with stack = true",
-                  format_shape(array->shape, array->rank).text);
+    if (!find_stack_axes(loader)) return false;
+    convolution->rank = array->rank - convolution->stack_axes;
+    if (convolution->rank < 1 || convolution->rank > RANK)
+        return REFUSE(loader, group, "its shape is %s, and an input has 1 to 3 axes, or more with stack = true",
+                      format_shape(array->shape, array->rank).text);
+    return convolution->rank == 1 || !setting_find(group, "sample_rate") ||
+           REFUSE(loader, setting_find(group, "sample_rate"),
+                  "is for a signal, and the input has %d axes; for a signal in each row, add stack = true",
+                  convolution->rank);
+}
+
+// In Hz, or 0 if it is not known.
+static double sample_rate_of(const Loader *loader) {
+    const ArrayMetadata *metadata = loader->convolution->stream.array.metadata;
+    const double given = setting_real(loader->input_group, "sample_rate"), own = metadata ? metadata->sample_rate : 0;
+    if (given > 0 && own > 0 && given != own)
+        setting_note(loader->input_group, "the input's sample_rate of %.9g Hz replaces its file's, which is %.9g",
+                     given, own);
+    return given > 0 ? given : own;
 }
 
 // A file's values are read only once its shape is known to suit the input.
@@ -84,19 +117,23 @@ static bool set_shape(const Loader *loader) {
                       "and \"index\" or \"column\" drops one",
                       kernel_text.text, input_text.text);
     }
+    if (convolution->stack_axes > 0 && loader->is_bank)
+        return REFUSE(loader, setting_find(loader->kernel_group, "bank"),
+                      "cannot go with a stack of inputs; run a job for each kernel");
     *shape = (ConvolutionShape){
-        .inputs = loader->is_stack ? input->shape[0] : 1,
+        .inputs = 1,
         .kernels = loader->is_bank ? kernel->shape[0] : 1,
         .is_complex = convolution->stream.is_complex || loader->is_kernel_complex,
         .real_bytes = convolution->problem.precision == PRECISION_DOUBLE ? sizeof(double) : sizeof(float),
         .deconvolves = setting_integer(loader->group, "operation") == OPERATION_RICHARDSON_LUCY};
+    for (int axis = 0; axis < convolution->stack_axes; axis++) shape->inputs *= input->shape[axis];
     shape->stored_kernels = shape->deconvolves ? 2 : shape->kernels;
     bool is_input_larger = false, is_kernel_larger = false;
     double outputs = (double)shape->inputs * (double)shape->kernels;
     for (int axis = 0; axis < RANK; axis++) {
         const int own = axis - (RANK - convolution->rank);
         const Extent extent = shape->axes[axis] =
-            extent_of(loader->group, own < 0 ? 1 : input->shape[own + loader->is_stack],
+            extent_of(loader->group, own < 0 ? 1 : input->shape[own + convolution->stack_axes],
                       own < 0 ? 1 : kernel->shape[own + loader->is_bank]);
         is_input_larger |= extent.input > extent.kernel, is_kernel_larger |= extent.kernel > extent.input;
         outputs *= (double)extent.output;
@@ -107,80 +144,40 @@ static bool set_shape(const Loader *loader) {
                       "use \"same\" or \"full\"",
                       input_text.text, kernel_text.text);
     }
-    if (shape->is_complex && (shape->deconvolves || convolution->interpolates))
+    const bool restores = setting_integer(loader->group, "operation") >= OPERATION_RICHARDSON_LUCY;
+    if (shape->is_complex && (restores || convolution->interpolates))
         return REFUSE(loader, loader->group, "%s needs real data, and these are complex",
-                      shape->deconvolves ? "richardson_lucy" : "nan = \"interpolate\"");
+                      restores ? setting_text(loader->group, "operation") : "nan = \"interpolate\"");
+    if (input->rank + shape->is_complex > MAX_AXES)
+        return REFUSE(loader, loader->input_group,
+                      "its shape is %s, and a result has at most %d axes, of which complex values take one; drop one "
+                      "with \"index\"",
+                      input_text.text, MAX_AXES);
     return outputs < MAX_SAMPLES ||
            REFUSE(loader, loader->group, "the result would have %.3g samples, which is impossibly many", outputs);
 }
 
-static bool arrange_kernels(const Loader *loader, double *kernels) {
-    const ConvolutionProblem *convolution = loader->convolution;
-    const int64_t taps = kernel_samples(&convolution->shape), parts = 1 + convolution->shape.is_complex;
-    const bool correlates = setting_integer(loader->group, "operation") == OPERATION_CORRELATE;
-    for (int64_t bank = 0; bank < convolution->shape.kernels; bank++) {
-        const double *given = loader->kernel.values + bank * taps * (1 + loader->is_kernel_complex);
-        long double sum = 0, size = 0;
-        for (int64_t k = 0; convolution->interpolates && k < taps; k++) sum += given[k], size += fabs(given[k]);
-        if (convolution->interpolates && fabsl(sum) <= 1e-8 * size)
-            return REFUSE(loader, loader->kernel_group,
-                          "sums to zero, so it cannot interpolate; use nan = \"propagate\"");
-        for (int64_t k = 0; k < taps; k++) {
-            double *tap = kernels + (bank * taps + (correlates ? taps - 1 - k : k)) * parts;
-            tap[0] = given[k * (1 + loader->is_kernel_complex)] / (convolution->interpolates ? (double)sum : 1);
-            if (loader->is_kernel_complex) tap[1] = correlates ? -given[2 * k + 1] : given[2 * k + 1];
-        }
-    }
-    return true;
-}
-
-static KernelSize size_of_kernel(const ConvolutionShape *shape, const double *kernel) {
-    const int64_t parts = 1 + shape->is_complex;
-    double weight = 0;
-    int64_t heaviest = 0;
-    for (int64_t k = 0; k < kernel_samples(shape) * parts; k++) {
-        weight += fabs(kernel[k]);
-        if (fabs(kernel[k]) > fabs(kernel[heaviest])) heaviest = k;
-    }
-    return (KernelSize){.weight = weight, .heaviest = heaviest / parts};
-}
-
 static bool load_kernels(Loader *loader, const ArrayStream *stream) {
     ConvolutionProblem *convolution = loader->convolution;
-    ConvolutionShape *shape = &convolution->shape;
     FileArray *given = &loader->kernel;
-    const int64_t given_reals = given->count * (1 + loader->is_kernel_complex);
-    int64_t reals = shape->stored_kernels * (1 + shape->is_complex);
-    for (int axis = 0; axis < RANK; axis++) reals *= shape->axes[axis].kernel | shape->deconvolves;
-    if (stream->path) given->values = ARENA_NEW(loader->arena, double, given_reals);
-    double *kernels = ARENA_NEW(loader->arena, double, reals);
-    KernelSize *sizes = ARENA_NEW(loader->arena, KernelSize, shape->kernels);
-    if (!sizes) return false;
+    const int64_t parts = 1 + loader->is_kernel_complex;
+    if (stream->path) given->values = ARENA_NEW(loader->arena, double, given->count *parts);
+    if (!given->values) return false;
     Error error;
     if (stream->path && !read_array_stream(stream, 0, given->count, given->values, &error))
         return REFUSE(loader, loader->kernel_group, "%s", error.message);
-    for (int64_t k = 0; k < given_reals; k++) {
+    for (int64_t k = 0; k < given->count * parts; k++) {
         if (!isfinite(given->values[k]))
             return REFUSE(loader, loader->kernel_group,
-                          "its sample %" PRId64 " is missing or not finite, and would spoil every output",
-                          k / (1 + loader->is_kernel_complex));
+                          "its sample %" PRId64 " is missing or not finite, and would spoil every output", k / parts);
     }
-    if (!(shape->deconvolves ? make_psf(convolution, loader->group, given->values, kernels, loader->faults)
-                             : arrange_kernels(loader, kernels)))
-        return false;
-    for (int64_t k = 0; k < shape->kernels; k++)
-        sizes[k] = size_of_kernel(shape, kernels + k * kernel_samples(shape) * (1 + shape->is_complex));
-    convolution->kernels = kernels, convolution->kernel_sizes = sizes;
-    return true;
-}
-
-static bool round_kernels(ConvolutionProblem *convolution, Arena *arena) {
-    const ConvolutionShape *shape = &convolution->shape;
-    const int64_t reals = shape->stored_kernels * kernel_samples(shape) * (1 + shape->is_complex);
-    void *rounded = arena_alloc(arena, reals, (size_t)shape->real_bytes);
-    for (int64_t k = 0; rounded && k < reals; k++) set_real(rounded, shape->real_bytes, k, convolution->kernels[k]);
-    convolution->rounded_kernels = rounded;
-    return rounded;
+    const bool is_wiener = setting_integer(loader->group, "operation") == OPERATION_WIENER;
+    if (!normalize_kernels(loader->kernel_group, convolution->shape.kernels, loader->is_kernel_complex, given,
+                           &error) ||
+        (is_wiener && !make_wiener_kernel(convolution, loader->group, loader->arena, given, &error)))
+        return REFUSE(loader, loader->kernel_group, "%s", error.message);
+    return (!is_wiener || set_shape(loader)) &&
+           arrange_kernels(convolution, loader->group, given, loader->is_kernel_complex, loader->arena, loader->faults);
 }
 
 static bool read_block(const Loader *loader) {
@@ -216,6 +213,30 @@ static const char *cure_of(const Loader *loader) {
                : NULL;
 }
 
+// The result's first sample lies on the input's where the mode is "same".
+static void place_result(const Loader *loader, ArrayInfo *result) {
+    ConvolutionProblem *convolution = loader->convolution;
+    PixelMap maps[MAX_FILE_AXES];
+    for (int axis = 0; axis < MAX_FILE_AXES; axis++) maps[axis] = (PixelMap){.step = 1};
+    for (int axis = 0; axis < convolution->rank; axis++) {
+        const int64_t centre = (loader->kernel.shape[loader->is_bank + axis] - 1 + starts_late(loader->group)) / 2;
+        maps[convolution->stack_axes + axis].origin = convolution->problem.parameters[0].numbers[axis] - (double)centre;
+    }
+    pass_on_metadata(convolution->stream.array.metadata, convolution->stream.array.rank, maps, &convolution->problem,
+                     result, loader->arena);
+    const double rate = convolution->rank == 1 ? sample_rate_of(loader) : 0;
+    if (rate == 0) return;
+    problem_add_parameter(&convolution->problem, (Parameter){.name = "sample_rate", .count = 1, .numbers = {rate}},
+                          loader->arena);
+    Axis *time = &result->axes[result->rank - result->is_complex - 1];
+    if (setting_find(loader->input_group, "sample_rate"))
+        *time = (Axis){.name = "time",
+                       .length = time->length,
+                       .unit = "s",
+                       .start = maps[convolution->stack_axes].origin / rate,
+                       .spacing = 1 / rate};
+}
+
 static void describe_result(const Loader *loader) {
     static const char *const names[RANK] = {"z", "y", "x"};
     ConvolutionProblem *convolution = loader->convolution;
@@ -233,8 +254,9 @@ static void describe_result(const Loader *loader) {
                          .is_complex = shape->is_complex,
                          .may_lack_values = convolution->summary.first_non_finite >= 0,
                          .cure = cure_of(loader)};
-    if (loader->is_stack || loader->is_bank)
-        array->axes[array->rank++] = (Axis){loader->is_stack ? "input" : "kernel", shape->inputs * shape->kernels};
+    for (; array->rank < convolution->stack_axes; array->rank++)
+        array->axes[array->rank] = (Axis){.name = "input", .length = convolution->stream.array.shape[array->rank]};
+    if (loader->is_bank) array->axes[array->rank++] = (Axis){.name = "kernel", .length = shape->kernels};
     Parameter *start = problem->parameters;
     for (int axis = first_axis(convolution); axis < RANK; axis++) {
         const int64_t given = loader->kernel.shape[loader->is_bank + start->count];
@@ -243,6 +265,7 @@ static void describe_result(const Loader *loader) {
             (double)(extent_of(loader->group, shape->axes[axis].input, given).offset + given - 1);
     }
     if (shape->is_complex) array->axes[array->rank++] = (Axis){"part", 2, .letters = "ri"};
+    place_result(loader, array);
     problem->site_count = shape->inputs * shape->kernels * output_samples(shape);
     problem->headline =
         arena_format(loader->arena, "%s %s%s with %s, %s", setting_text(loader->group, "operation"),
@@ -265,7 +288,9 @@ static bool load_samples(const Loader *loader) {
     ConvolutionProblem *convolution = loader->convolution;
     const Precision asked = convolution->problem.precision;
     Error error;
-    return scan(loader) &&
+    return (!convolution->shape.deconvolves ||
+            load_background(convolution, loader->group, loader->arena, loader->faults)) &&
+           scan(loader) &&
            (!convolution->shape.deconvolves || admit_image(convolution, loader->group, loader->faults)) &&
            (!convolution->clips_input || scan(loader)) && suit_magnitudes(convolution, loader->group, loader->faults) &&
            (convolution->problem.precision == asked || scan(loader)) &&
@@ -277,13 +302,15 @@ static bool load(Loader *loader) {
     ConvolutionProblem *convolution = loader->convolution;
     ArrayStream stream = {0};
     const bool is_built_in = setting_find(loader->kernel_group, "builtin"), has_input = open_input(loader);
-    const bool has_kernel = is_built_in ? has_input && make_kernel(loader->kernel_group, convolution->rank,
-                                                                   loader->arena, loader->faults, &loader->kernel)
-                                        : open_kernel(loader, &stream);
+    const bool has_kernel =
+        is_built_in ? has_input && make_kernel(loader->kernel_group, convolution->rank, sample_rate_of(loader),
+                                               loader->arena, loader->faults, &loader->kernel)
+                    : open_kernel(loader, &stream);
     if (!has_input || !has_kernel || !set_shape(loader) || !load_kernels(loader, &stream) || !read_block(loader))
         return false;
     if (!load_samples(loader) || !round_kernels(convolution, loader->arena)) return false;
     if (convolution->shape.deconvolves) prepare_deconvolution(convolution, loader->group);
+    if (convolution->shape.deconvolves && !model_background(convolution, loader->arena)) return false;
     if (setting_integer(loader->group, "mode") == MODE_VALID &&
         setting_integer(loader->group, "boundary") != BOUNDARY_ZERO)
         setting_note(loader->group, "the mode \"valid\" reads nothing beyond the input, so \"boundary\" has no effect");
@@ -294,11 +321,15 @@ static bool load(Loader *loader) {
 Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     ConvolutionProblem *convolution = ARENA_NEW(arena, ConvolutionProblem, 1);
     const int64_t iterations = setting_integer(group, "iterations");
-    if (!convolution || !setting_or(arena, group, "boundary", iterations > 0 ? "reflect" : "zero")) return NULL;
+    const int64_t operation = setting_integer(group, "operation");
+    if (!convolution ||
+        !setting_or(arena, group, "boundary", operation >= OPERATION_RICHARDSON_LUCY ? "reflect" : "zero") ||
+        (operation == OPERATION_WIENER && !setting_or(arena, group, "penalty", "laplacian")))
+        return NULL;
     *convolution = (ConvolutionProblem){
         {precision, max_int64(1, iterations), .site_name = "sample", .is_one_shot = iterations == 0,
          .steps_per_cycle = 1, .variant = (int)setting_integer(group, "method")},
-        .interpolates = setting_integer(group, "nan"),
+        .interpolates = iterations == 0 && setting_integer(group, "nan") == NAN_INTERPOLATE,
         .is_local = setting_integer(group, "accuracy") == ACCURACY_LOCAL,
         .shuns_fusion = setting_find(group, "fused") && !setting_integer(group, "fused"),
         .memory_limit = setting_find(group, "device_memory") ? setting_real(group, "device_memory") : INFINITY};
@@ -308,18 +339,14 @@ Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Fau
                      convolution,
                      arena,
                      faults,
-                     .is_stack = setting_integer(group, "input.stack"),
                      .is_bank = setting_integer(group, "kernel.bank")};
     return load(&loader) ? &convolution->problem : NULL;
 }
 
 Problem *convolution_open_input(Setting *group, Arena *arena, Faults *faults) {
     ConvolutionProblem *convolution = ARENA_NEW(arena, ConvolutionProblem, 1);
-    const Loader loader = {.input_group = setting_find(group, "input"),
-                           .convolution = convolution,
-                           .arena = arena,
-                           .faults = faults,
-                           .is_stack = setting_integer(group, "input.stack")};
+    const Loader loader = {
+        .input_group = setting_find(group, "input"), .convolution = convolution, .arena = arena, .faults = faults};
     if (!convolution || !open_input(&loader)) return NULL;
     convolution->shape.is_complex = convolution->stream.is_complex;
     return &convolution->problem;

@@ -5,7 +5,10 @@
 #include "solvers/random.h"
 
 // In the order of the deck's choices.
-enum { OPERATION_CONVOLVE, OPERATION_CORRELATE, OPERATION_RICHARDSON_LUCY };
+enum { OPERATION_CONVOLVE, OPERATION_CORRELATE, OPERATION_RICHARDSON_LUCY, OPERATION_WIENER };
+enum { NAN_PROPAGATE, NAN_INTERPOLATE };
+enum { NORMALIZE_NONE, NORMALIZE_SUM, NORMALIZE_PEAK, NORMALIZE_ENERGY };
+enum { PENALTY_LAPLACIAN, PENALTY_IDENTITY };
 enum { MODE_SAME, MODE_FULL, MODE_VALID };
 enum { CENTERING_SIGNAL, CENTERING_NDIMAGE, CENTERING_MATLAB };
 enum { ACCURACY_LOCAL, ACCURACY_OVERALL };
@@ -15,8 +18,24 @@ enum { KERNEL_GAUSSIAN, KERNEL_BOX, KERNEL_AIRY, KERNEL_LOWPASS, KERNEL_HIGHPASS
 Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
 Problem *convolution_open_input(Setting *group, Arena *arena, Faults *faults);
 
-// A built-in kernel for an input of `rank` axes. Returns false after reporting a fault, or if the arena has failed.
-bool make_kernel(Setting *group, int rank, Arena *arena, Faults *faults, FileArray *kernel);
+// A built-in kernel for an input of `rank` axes, whose sample rate is in Hz, or 0 if it is not known. Returns false
+// after reporting a fault, or if the arena has failed.
+bool make_kernel(Setting *group, int rank, double sample_rate, Arena *arena, Faults *faults, FileArray *kernel);
+
+// By the group's "normalize", each of a bank by itself.
+bool normalize_kernels(const Setting *group, int64_t kernels, bool is_complex, FileArray *given, Error *error);
+
+// Replaces a point-spread function, which the problem's shape is for, by the kernel that undoes it.
+bool make_wiener_kernel(const ConvolutionProblem *convolution, const Setting *group, Arena *arena, FileArray *kernel,
+                        Error *error);
+
+// Sets the problem's kernels from those that were given. Returns false after reporting a fault, or if the arena has
+// failed.
+bool arrange_kernels(ConvolutionProblem *convolution, const Setting *group, const FileArray *given, bool is_complex,
+                     Arena *arena, Faults *faults);
+
+// Once the precision is settled. Returns false if the arena has failed.
+bool round_kernels(ConvolutionProblem *convolution, Arena *arena);
 
 enum { BINADES = 2047, EXPONENT_BIAS = 1023 };
 
@@ -29,6 +48,12 @@ bool suit_magnitudes(ConvolutionProblem *convolution, const Setting *group, Faul
 
 // Richardson-Lucy's two kernels, from the one that was given. It may lengthen the shape's kernel by one on each axis.
 bool make_psf(ConvolutionProblem *convolution, const Setting *group, double *given, double *kernels, Faults *faults);
+
+// Before the scan: reads the background and the mask. If there is either, it sets the first estimate.
+bool load_background(ConvolutionProblem *convolution, const Setting *group, Arena *arena, Faults *faults);
+
+// Once the precision is settled: gives them to the model. Returns false if the arena has failed.
+bool model_background(ConvolutionProblem *convolution, Arena *arena);
 
 // After the scan: refuses values that are not finite, and sets `clips_input`, which calls for another summary.
 bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *faults);

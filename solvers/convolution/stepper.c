@@ -152,8 +152,8 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     const Tiling *tiling = &instance->tiling;
     bool ok = plan(convolution, options, &instance->table, &instance->tiling, error);
     const EngineOrder order = {
-        tiling->shape,   tiling->recipe,         convolution->rounded_kernels, tiling->count > 1 ? MAX_SLOTS : 1,
-        options.threads, convolution->safeguards};
+        tiling->shape,   tiling->recipe,    convolution->rounded_kernels, tiling->count > 1 ? MAX_SLOTS : 1,
+        options.threads, convolution->model};
     instance->threads = options.threads;
     if (ok) instance->engine = instance->table->create(&order, &instance->planning_seconds, error);
     ok = instance->engine && make_slots(instance, order.slots, options.backend == BACKEND_GPU, error) &&

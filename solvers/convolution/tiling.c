@@ -8,6 +8,9 @@
 #define LARGEST_WHOLE_JOB 2.3e9
 #define WANTED_TILE_BYTES 2.7e8
 
+// A set of files is cut finer, since its tiles share no samples.
+#define TILE_BYTES_OF_FILES 7e7
+
 // Smaller tiles are better than a recipe that lack of room makes this much slower.
 #define MAX_SLOWDOWN 1.5
 
@@ -21,7 +24,7 @@ static Tiling tiling_of(const ConvolutionProblem *convolution, int64_t inputs, i
     tiling.shape.kernels = kernels;
     const double outputs = (double)output_bytes(&tiling.shape);
     tiling.bytes = (tiling.count > 1 ? MAX_SLOTS : 1) * ((double)input_bytes(&tiling.shape) + outputs) +
-                   (whole->deconvolves ? 2 * outputs : 0);
+                   (whole->deconvolves ? (2 + (convolution->backgrounds != NULL)) * outputs : 0);
     return tiling;
 }
 
@@ -37,9 +40,11 @@ bool plan_tiling(const ConvolutionProblem *convolution, Method method, Hardware 
         const Recipe ideal = choose_recipe(&trial.shape, method, forced, hardware, INFINITY);
         trial.recipe = choose_recipe(&trial.shape, method, forced, hardware, limit - trial.bytes);
         const bool is_smallest = whole->deconvolves || (inputs == 1 && kernels == 1 && rows == 1);
-        const bool is_modest = is_smallest ||
-                               trial.bytes <= (trial.count == 1 ? LARGEST_WHOLE_JOB : MAX_SLOTS * WANTED_TILE_BYTES) ||
-                               (inputs * kernels == 1 && rows < 8 * axis->kernel);
+        const double modest_bytes = streams_files(convolution) && inputs > 1 ? MAX_SLOTS * TILE_BYTES_OF_FILES
+                                    : trial.count == 1                       ? LARGEST_WHOLE_JOB
+                                                                             : MAX_SLOTS * WANTED_TILE_BYTES;
+        const bool is_modest =
+            is_smallest || trial.bytes <= modest_bytes || (inputs * kernels == 1 && rows < 8 * axis->kernel);
         const double seconds = trial.recipe.seconds * (double)trial.count;
         least_needed = fmin(least_needed, trial.bytes + ideal.scratch_bytes);
         trial.bytes += trial.recipe.scratch_bytes;

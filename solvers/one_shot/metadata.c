@@ -42,20 +42,23 @@ static void map_axis(const Axis *from, PixelMap map, const ArrayInfo *result, Ax
     if (from->points && from->name) axis->points = map_points(from, map, axis->length, arena);
 }
 
-void pass_on_metadata(const FileArray *input, const PixelMap maps[], Problem *problem, ArrayInfo *result,
-                      Arena *arena) {
-    const ArrayMetadata *metadata = input->metadata;
+void pass_on_metadata(const ArrayMetadata *metadata, int rank, const PixelMap maps[], Problem *problem,
+                      ArrayInfo *result, Arena *arena) {
     if (!metadata) return;
-    Axis *axes = result->axes + result->rank - result->is_complex - input->rank;
+    Axis *axes = result->axes + result->rank - result->is_complex - rank;
     PixelMap of_fits[MAX_FILE_AXES];
-    for (int axis = 0; axis < input->rank; axis++) {
+    for (int axis = 0; axis < rank; axis++) {
         map_axis(&metadata->axes[axis], maps[axis], result, &axes[axis], arena);
-        of_fits[input->rank - 1 - axis] = maps[axis];
+        of_fits[rank - 1 - axis] = maps[axis];
     }
     result->unit = metadata->unit;
-    const char *headers =
-        metadata->fits_headers ? map_fits_headers(metadata->fits_headers, input->rank, of_fits, arena) : NULL;
+    // The files' names and headers go with the entries of the first axis.
+    if (metadata->names && (axes != result->axes || axes->length != metadata->axes[0].length || maps->origin != 0))
+        return;
+    const char *headers = metadata->fits_headers ? map_fits_headers(metadata->fits_headers,
+                                                                    rank - (metadata->names != NULL), of_fits, arena)
+                                                 : NULL;
     if (headers) problem_add_parameter(problem, (Parameter){.name = FITS_HEADERS_PARAMETER, .text = headers}, arena);
-    if (metadata->names && axes == result->axes)
+    if (metadata->names)
         problem_add_parameter(problem, (Parameter){.name = INPUT_NAMES_PARAMETER, .text = metadata->names}, arena);
 }

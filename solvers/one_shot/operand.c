@@ -39,6 +39,7 @@ static bool find_shape(Source *source, Arena *arena, Operand *operand, Error *er
     if (setting_find(source->group, "file")) {
         if (!open_array_stream(source->group, arena, &source->stream, error)) return false;
         if (source->stream.is_complex) return FAIL(error, "is complex; save its parts as real arrays");
+        operand->metadata = source->stream.array.metadata;
         for (; operand->rank < source->stream.array.rank; operand->rank++)
             operand->shape[operand->rank] = source->stream.array.shape[operand->rank];
     } else {

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int rank;
     int64_t shape[MAX_FILE_AXES], count;
+    const ArrayMetadata *metadata; // may be NULL
     ElementType type;
     void *values;
     double least, most, peak; // of the finite values before rounding; the peak is the largest magnitude

@@ -2,6 +2,7 @@
 #include "kernels/resample/resample.h"
 
 #include "solvers/one_shot/array_problem.h"
+#include "solvers/one_shot/metadata.h"
 #include <float.h>
 
 enum { CHANNELS_AUTO, CHANNELS_FIRST, CHANNELS_LAST };
@@ -86,6 +87,17 @@ static bool find_sizes(const Operand *input, const Setting *group, ResampleTask 
     return true;
 }
 
+// Where the result's samples lie on each axis of the input.
+static void place_result(const Operand *input, bool aligns_corners, Problem *problem, ArrayInfo *result, Arena *arena) {
+    PixelMap maps[MAX_FILE_AXES];
+    for (int axis = 0; axis < input->rank; axis++) {
+        const double from = (double)input->shape[axis], to = (double)result->axes[axis].length;
+        maps[axis] = aligns_corners ? (PixelMap){.step = to > 1 && from > 1 ? (from - 1) / (to - 1) : 1}
+                                    : (PixelMap){.origin = (from / to - 1) / 2, .step = from / to};
+    }
+    pass_on_metadata(input->metadata, input->rank, maps, problem, result, arena);
+}
+
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
     const OperandForm form = {.type = real_type(precision),
                               .least_rank = 2,
@@ -115,6 +127,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
                              .automatic = RESAMPLE_STRIPS,
                              .check_method = check_method};
     add_input(arrays, &input);
+    place_result(&input, task->aligns_corners, &arrays->problem, &result, arena);
     if (!check_deck_method(arrays, group, faults) || !add_result(arrays, result, group, arena, faults)) return NULL;
     if (arrays->problem.variant == RESAMPLE_TEXTURE) {
         setting_note(setting_find(group, "method"), "the GPU's texture unit keeps 8 bits of each weight, so a pixel "

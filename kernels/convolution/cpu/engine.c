@@ -1,6 +1,7 @@
 #include "kernels/convolution/cpu/direct.h"
 #include "kernels/convolution/cpu/transforms.h"
 
+#include "kernels/convolution/richardson_lucy.h"
 #include "kernels/runtime/host.h"
 #include <stdlib.h>
 
@@ -67,18 +68,44 @@ static void convolve(const Engine *engine, int64_t first_kernel, const Real *inp
     }
 }
 
+// The inner samples of a row have the same offsets, and so make a vector loop.
+static void regularise(const Engine *engine, Coefficients c) {
+    const ConvolutionShape *shape = &engine->order.shape;
+    const Extent *axes = shape->axes;
+    const int64_t width = axes[LAST].output, pieces = divide_up(width, REALS_PER_TASK),
+                  rows = shape->inputs * axes[0].output * axes[1].output;
+#pragma omp parallel for num_threads(engine->order.threads) if (rows * width > 10000)
+    for (int64_t task = 0; task < rows * pieces; task++) {
+        const int64_t row = task / pieces, z = row / axes[1].output % axes[0].output, y = row % axes[1].output,
+                      first = task % pieces * REALS_PER_TASK, end = min_int64(first + REALS_PER_TASK, width - 1);
+        const Real *u = engine->outputs[0] + row * width;
+        Real *correction = engine->correction + row * width;
+        Neighbours inner = neighbours_at(axes, z, y, 1);
+        inner.ahead[LAST] = 1;
+        for (int64_t x = 0; first == 0 && x < width; x += max_int64(1, width - 1))
+            correction[x] = regularised(c, correction[x], u + x, neighbours_at(axes, z, y, x));
+#pragma GCC ivdep
+        for (int64_t x = max_int64(first, 1); x < end; x++) correction[x] = regularised(c, correction[x], u + x, inner);
+    }
+}
+
 static void iterate(const Engine *engine) {
     const int64_t count = engine->order.shape.inputs * output_samples(&engine->order.shape);
-    const Real *blurred = engine->inputs[0];
+    const Real *measured = engine->inputs[0], *backgrounds = engine->order.model.backgrounds;
     Real *estimate = engine->outputs[0], *ratio = engine->ratio, *correction = engine->correction;
-    const Real guard = (Real)engine->order.safeguards.guard, least = (Real)engine->order.safeguards.least;
+    const Coefficients c = coefficients_of(&engine->order.model);
     convolve(engine, 0, estimate, ratio);
+    if (backgrounds) {
 #pragma omp parallel for simd num_threads(engine->order.threads) if (parallel : count > 100000)
-    for (int64_t k = 0; k < count; k++)
-        ratio[k] = blurred[k] == 0 ? 0 : blurred[k] / ((ratio[k] < least ? least : ratio[k]) + guard);
+        for (int64_t k = 0; k < count; k++) ratio[k] = data_ratio(c, measured[k], ratio[k], backgrounds[k]);
+    } else {
+#pragma omp parallel for simd num_threads(engine->order.threads) if (parallel : count > 100000)
+        for (int64_t k = 0; k < count; k++) ratio[k] = data_ratio(c, measured[k], ratio[k], c.background);
+    }
     convolve(engine, 1, ratio, correction);
+    if (c.lambda > 0) regularise(engine, c);
 #pragma omp parallel for simd num_threads(engine->order.threads) if (parallel : count > 100000)
-    for (int64_t k = 0; k < count; k++) estimate[k] *= correction[k] < least ? least : correction[k];
+    for (int64_t k = 0; k < count; k++) estimate[k] *= at_least(correction[k], c.least);
 }
 
 static bool start(void *opaque, int slot, int64_t first_kernel, Error *error) {

@@ -4,6 +4,7 @@
 #include "kernels/convolution/gpu/passes.cuh"
 #include "kernels/convolution/gpu/transforms.cuh"
 
+#include "kernels/convolution/richardson_lucy.h"
 #include "kernels/runtime/device.h"
 #include "kernels/runtime/host.h"
 #include "kernels/runtime/transfer.cuh"
@@ -31,19 +32,30 @@ struct Engine {
     cudaStream_t stream = nullptr, fetch_stream = nullptr;
     Slot slots[MAX_SLOTS];
     char *kernels = nullptr;
-    Real *ratio = nullptr, *correction = nullptr; // Richardson-Lucy's
+    Real *ratio = nullptr, *correction = nullptr, *backgrounds = nullptr; // Richardson-Lucy's
     Methods<Real> real;
     Methods<Complex> complex;
 };
 
-__global__ void divide_into(const Real *blurred, int64_t count, Real guard, Real least, Real *ratio) {
+__global__ void divide_into(const Real *measured, const Real *backgrounds, int64_t count, Coefficients c, Real *ratio) {
     const int64_t k = thread_index();
-    if (k < count) ratio[k] = blurred[k] == 0 ? 0 : blurred[k] / ((ratio[k] < least ? least : ratio[k]) + guard);
+    if (k < count) ratio[k] = data_ratio(c, measured[k], ratio[k], backgrounds ? backgrounds[k] : c.background);
+}
+
+// A kernel of its own, since it reads the neighbours that multiply_into overwrites.
+__global__ void regularise(const Real *estimate, ConvolutionShape shape, int64_t count, Coefficients c,
+                           Real *correction) {
+    const int64_t k = thread_index();
+    if (k >= count) return;
+    int64_t rest = k;
+    const int64_t x = take_digit(rest, shape.axes[2].output), y = take_digit(rest, shape.axes[1].output),
+                  z = take_digit(rest, shape.axes[0].output);
+    correction[k] = regularised(c, correction[k], estimate + k, neighbours_at(shape.axes, z, y, x));
 }
 
 __global__ void multiply_into(const Real *correction, int64_t count, Real least, Real *estimate) {
     const int64_t k = thread_index();
-    if (k < count) estimate[k] *= correction[k] < least ? least : correction[k];
+    if (k < count) estimate[k] *= at_least(correction[k], least);
 }
 
 bool describe(Hardware *hardware, double *free_bytes, Error *error) {
@@ -84,6 +96,7 @@ bool allocate(Engine &engine, Error *error) {
     const ConvolutionShape &shape = engine.order.shape;
     const int64_t kernel_bytes = shape.stored_kernels * kernel_samples(&shape) * sample_bytes(&shape),
                   samples = shape.inputs * output_samples(&shape);
+    const void *backgrounds = engine.order.model.backgrounds;
     bool ok = CUDA_OK(cudaStreamCreateWithFlags(&engine.stream, cudaStreamNonBlocking), error) &&
               CUDA_OK(cudaStreamCreateWithFlags(&engine.fetch_stream, cudaStreamNonBlocking), error);
     for (Slot *slot = engine.slots; ok && slot < engine.slots + engine.order.slots; slot++) {
@@ -94,6 +107,9 @@ bool allocate(Engine &engine, Error *error) {
     return ok &&
            (!shape.deconvolves || (device_new(engine.arena, engine.ratio, samples, engine.stream, error) &&
                                    device_new(engine.arena, engine.correction, samples, engine.stream, error))) &&
+           (!backgrounds ||
+            (device_new(engine.arena, engine.backgrounds, samples, engine.stream, error) &&
+             copy_and_wait(engine.backgrounds, backgrounds, output_bytes(&shape), engine.stream, error))) &&
            device_new(engine.arena, engine.kernels, kernel_bytes, engine.stream, error) &&
            copy_and_wait(engine.kernels, engine.order.kernels, kernel_bytes, engine.stream, error);
 }
@@ -140,14 +156,16 @@ bool convolve(const Engine &engine, const Methods<Sample> &methods, int64_t firs
 
 bool iterate(const Engine &engine, const Slot &slot, Error *error) {
     const int64_t count = engine.order.shape.inputs * output_samples(&engine.order.shape);
-    const auto guard = static_cast<Real>(engine.order.safeguards.guard),
-               least = static_cast<Real>(engine.order.safeguards.least);
-    return convolve(engine, engine.real, 0, slot.output, engine.ratio, error) &&
+    const Coefficients c = coefficients_of(&engine.order.model);
+    auto *estimate = reinterpret_cast<Real *>(slot.output);
+    return convolve(engine, engine.real, 0, estimate, engine.ratio, error) &&
            launch(divide_into, count, POINT_THREADS, engine.stream, error, reinterpret_cast<const Real *>(slot.input),
-                  count, guard, least, engine.ratio) &&
+                  engine.backgrounds, count, c, engine.ratio) &&
            convolve(engine, engine.real, 1, engine.ratio, engine.correction, error) &&
-           launch(multiply_into, count, POINT_THREADS, engine.stream, error, engine.correction, count, least,
-                  reinterpret_cast<Real *>(slot.output));
+           (c.lambda == 0 || launch(regularise, count, POINT_THREADS, engine.stream, error, estimate,
+                                    engine.order.shape, count, c, engine.correction)) &&
+           launch(multiply_into, count, POINT_THREADS, engine.stream, error, engine.correction, count, c.least,
+                  estimate);
 }
 
 bool start(void *opaque, int index, int64_t first_kernel, Error *error) {

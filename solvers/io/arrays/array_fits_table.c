@@ -81,7 +81,8 @@ static bool read_cells(const StoredArray *stored, int64_t first, int64_t count, 
 bool open_fits_column(fitsfile *file, const Setting *group, const Tables *tables, Arena *arena, StoredArray *stored,
                       Error *error) {
     if (tables->count == 0) return FAIL(error, "it has no table, or is truncated; remove \"column\" to read an image");
-    if (tables->matches != 1)
+    const bool is_chosen = tables->count == 1 || setting_find(group, "dataset") || setting_find(group, "column");
+    if (tables->matches != 1 || !is_chosen)
         return FAIL(error, "%s; set \"dataset\" and \"column\" from its tables:%s",
                     tables->matches > 1             ? "it is not clear which table is meant"
                     : setting_find(group, "column") ? "it has no such column"

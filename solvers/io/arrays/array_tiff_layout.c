@@ -182,7 +182,8 @@ static bool read_ome(const TiffFacts *facts, Arena *arena, TiffLayout *layout, E
 // tifffile writes {"shape": [...]}, and sometimes "axes". A shape that does not suit the pages is passed over, as it is
 // by tifffile itself.
 static void read_shape(const TiffFacts *facts, TiffLayout *layout) {
-    const char *next = strchr(facts->description, '['), *letters = strstr(facts->description, "\"axes\": \"");
+    const char *shape = strstr(facts->description, "\"shape\": ["), *next = shape ? strchr(shape, '[') : NULL,
+               *letters = strstr(facts->description, "\"axes\": \"");
     const int64_t of_page = (facts->colours > 1) + 2;
     int64_t lengths[MAX_FILE_AXES], count = 0, planes = 1;
     for (char *end = NULL; next && (*next == '[' || *next == ',') && count < MAX_FILE_AXES; next = end)
@@ -215,7 +216,7 @@ bool find_tiff_layout(const TiffFacts *facts, Arena *arena, TiffLayout *layout, 
         layout->x = even_axis(1 / facts->x_resolution, "cm", arena);
         layout->y = even_axis(1 / facts->y_resolution, "cm", arena);
     }
-    if (text_starts_with(description, "{\"shape\": [")) read_shape(facts, layout);
+    if (description[0] == '{') read_shape(facts, layout);
     const bool is_ome = description[0] == '<' && strstr(description, "openmicroscopy.org/");
     return (!text_starts_with(description, "ImageJ=") || read_imagej(facts, arena, layout, error)) &&
            (!is_ome || read_ome(facts, arena, layout, error)) && arena_ok(arena, error);

@@ -85,12 +85,12 @@ static void add_samples(Sampler *sampler) {
     }
 }
 
-// An iteration reaches a whole kernel's length.
+// An iteration reaches a whole kernel's length, and its total variation one sample.
 static void add_box(Sampler *sampler, Place centre) {
     const Extent *axes = sampler->convolution->shape.axes;
     int64_t first[RANK], lengths[RANK], count = 1;
     for (int axis = 0; axis < RANK; axis++) {
-        const int64_t reach = BOX_SIDE / 2 + axes[axis].kernel - 1;
+        const int64_t reach = BOX_SIDE / 2 + max_int64(1, axes[axis].kernel - 1);
         const bool wraps = axes[axis].boundary == BOUNDARY_WRAP;
         first[axis] = wraps ? centre.at[axis] - reach : max_int64(0, centre.at[axis] - reach);
         lengths[axis] = min_int64(centre.at[axis] + reach, axes[axis].output + (wraps ? first[axis] : 0)) - first[axis];

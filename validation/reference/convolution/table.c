@@ -8,7 +8,7 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     (void)backend;
     const ConvolutionShape *shape = &((const ConvolutionProblem *)problem)->shape;
     return (MemoryNeed){.host = (double)problem->site_count * sizeof(double) *
-                                (shape->deconvolves  ? 7
+                                (shape->deconvolves  ? 8
                                  : shape->is_complex ? 4
                                                      : 2)};
 }

@@ -48,6 +48,14 @@ static void every_kernel_runs(Form form) {
     require_valid_grid(form, 2,
                        "input = { seed = 8; shape = [67, 71]; }; kernel = { builtin = \"box\"; shape = [4, 3]; }; "
                        "operation = \"richardson_lucy\"; iterations = 3;");
+    static const char *const regularised[][2] = {
+        {"17003", "5"}, {"67, 71", "4, 1"}, {"9, 1, 2", "3, 1, 1"}, {"11, 13, 37", "3, 2, 5"}};
+    for (int k = 0; k < COUNT_OF(regularised); k++)
+        require_valid_grid(form, 2,
+                           "input = { seed = 9; shape = [%s]; }; kernel = { builtin = \"random\"; shape = [%s]; }; "
+                           "operation = \"richardson_lucy\"; "
+                           "iterations = 3; total_variation = 0.1; background = 0.1; nan = \"%s\";",
+                           regularised[k][0], regularised[k][1], k % 2 ? "interpolate" : "propagate");
 }
 
 // The GPU's own passes, with each length along the rows and across them, and folded from long lines.
@@ -157,7 +165,9 @@ static void large_jobs_pass_on_samples(Form form) {
         {"3000017", "4097", ""},
         {"1021, 2053", "65, 33", ""},
         {"131, 127, 137", "9, 12, 17", "device_memory = 2e7;"},
-        {"1021, 1031", "21, 21", "operation = \"richardson_lucy\"; iterations = 5;"}};
+        {"1021, 1031", "21, 21", "operation = \"richardson_lucy\"; iterations = 5;"},
+        {"701, 1031", "21, 1",
+         "operation = \"richardson_lucy\"; iterations = 5; total_variation = 0.01; boundary = \"wrap\";"}};
     if (test_machine.backend == BACKEND_REFERENCE) skip();
     for (int k = 0; k < COUNT_OF(shapes); k++) {
         require_valid_grid(form, 2,
