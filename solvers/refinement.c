@@ -19,7 +19,7 @@ bool scale_counts(Setting *setting, double factor, Error *error) {
         return FAIL(error,
                     "%s has %" PRId64 ", which a coarser level cannot divide by %g; change it, or use --finest 4",
                     setting->key->name, setting->integer, 1 / factor);
-    setting->integer = (int64_t)scaled;
+    setting->integer = (int64_t)scaled, setting->real = scaled;
     return true;
 }
 

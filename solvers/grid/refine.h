@@ -4,7 +4,10 @@
 #include "solvers/grid/grid.h"
 #include "solvers/refinement.h"
 
-// Shortens the step of CLOCK_KEYS by the level's factor to this power, and keeps the time at which the run ends.
+// Divides the step of CLOCK_KEYS by this factor, and keeps the time at which the run ends.
+void shorten_steps(Refinement *refinement, double factor);
+
+// The same, by the level's factor to this power.
 void refine_clock(Refinement *refinement, int power);
 
 // An input that has a value for each cell exists at only one resolution. If the key at `path` gives one, the study
