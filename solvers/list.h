@@ -4,6 +4,7 @@
 // CMake and run.sh read this file too, so each entry has a line to itself.
 SOLVER(md)
 SOLVER(atmosphere)
+SOLVER(storm)
 SOLVER(shallow_water)
 SOLVER(cosmo)
 SOLVER(wave)

@@ -2,6 +2,7 @@
 #include "app/report/pictures.h"
 
 #include "app/output/json.h"
+#include "app/report/weather.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
@@ -65,6 +66,12 @@ static bool is_residual(const char *observable) { return strcmp(observable, "for
 // Energies can differ far more in size than they change, so their changes are drawn.
 static const Family energies = {"energy", "Energy against time", "change since the start", is_whole_energy,
                                 .shows_change = true};
+
+static bool is_peak_w(const char *observable) {
+    return strcmp(observable, "w_max") == 0 || strcmp(observable, "w_min") == 0;
+}
+static const Family updrafts = {
+    .subject = "updraft", .title = "Peak updraft and downdraft", .quantity = "w", .has = is_peak_w};
 
 static const Family families[] = {
     {"rmsd", "RMSD from the start, after fitting", "RMSD", is_rmsd},
@@ -133,6 +140,7 @@ bool draw_curves(Easel *easel, Error *error) {
                     timeline.rows.count, times.length[0]);
     timeline.times = read_series(&timeline, SERIES_TIME_PATH, error);
     if (!timeline.times || !draw_family(&timeline, &energies, observables, error)) return false;
+    if (has_terrain(easel)) return draw_family(&timeline, &updrafts, observables, error);
 
     // The other observables of the frames stand in for fields.
     bool ok = true, has_energy = false;

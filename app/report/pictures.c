@@ -6,6 +6,7 @@
 #include "app/report/reduce.h"
 #include "app/report/scale.h"
 #include "app/report/spectrum.h"
+#include "app/report/weather.h"
 #include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
@@ -336,6 +337,7 @@ static bool draw_before_and_after(Easel *easel, const InputArray *input, View *a
 }
 
 bool draw_arrays(Easel *easel, Error *error) {
+    if (has_terrain(easel)) return draw_weather(easel, error);
     if (text_at(easel->job->summary, "value")[0]) return true; // any arrays beside one number are only its workings
     H5Paths members;
     if (!list_members(easel->file, "/", &easel->arena, &members, error)) return false;

@@ -173,7 +173,9 @@ bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
     if (colouring.is_clipped) text_append(footnote.text, sizeof footnote, " The largest 1%% of values saturate.");
     if (colouring.saturated > 0)
         text_append(footnote.text, sizeof footnote, " %.2g%% of values saturate.", 100 * colouring.saturated);
-    if (colouring.has_gaps) text_append(footnote.text, sizeof footnote, " Grey values are not finite.");
+    if (colouring.has_gaps)
+        text_append(footnote.text, sizeof footnote, " %s",
+                    raster->gap_meaning ? raster->gap_meaning : "Grey values are not finite.");
 
     Scale rows = scale_of(&raster->upright, 0, height), colours = scale_over(colouring.span, false, 0, 0, height);
     const double left = SVG_MARGIN + svg_axis_depth(&rows, SIDE_LEFT) + 0.5, bar_left = left + width + 16,

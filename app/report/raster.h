@@ -17,6 +17,7 @@ typedef struct {
     bool is_to_scale;     // both axes have the same unit
     const double *values; // a row for each sample of the upright axis
     bool is_stretched;    // a few bright values may saturate, so that the rest can be seen, as in a picture of the sky
+    const char *gap_meaning; // a sentence on the grey of values that are not finite; may be NULL
 } Raster;
 
 // A table of the values, with the coordinates in its first row and column.

@@ -218,7 +218,7 @@ static bool check_cover(const StormLoader *loader, Error *error) {
                 last->height, last->line, centre);
 }
 
-bool load_background(StormLoader *loader) {
+bool load_storm_background(StormLoader *loader) {
     const Setting *group = setting_find(loader->group, "background"), *file = setting_find(group, "sounding");
     Recipe recipe = {.sounding = file ? &loader->sounding : NULL,
                      .profile = (AirProfile)setting_integer(group, "profile"),

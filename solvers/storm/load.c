@@ -71,8 +71,8 @@ static bool plan_kernels(const StormLoader *loader) {
 
 static bool load(StormLoader *loader) {
     if (!resolve_storm_case(loader) || !shape_grid(loader) || !load_storm_sounding(loader) || !load_terrain(loader) ||
-        !load_background(loader) || !load_physics(loader) || !load_disturbances(loader) || !load_storm_clock(loader) ||
-        !load_tracers(loader) || !plan_kernels(loader) || !add_storm_arrays(loader))
+        !load_storm_background(loader) || !load_physics(loader) || !load_disturbances(loader) ||
+        !load_storm_clock(loader) || !load_tracers(loader) || !plan_kernels(loader) || !add_storm_arrays(loader))
         return false;
     set_storm_starts(loader);
     add_storm_budgets(loader);

@@ -101,7 +101,7 @@ bool load_terrain(StormLoader *loader);
 
 // background.c. The first comes before the terrain, and the second after it.
 bool load_storm_sounding(StormLoader *loader);
-bool load_background(StormLoader *loader);
+bool load_storm_background(StormLoader *loader);
 Air air_at(const AirTable *table, double height);
 double dry_density(Air air);
 double saturation_ratio(double temperature, double pressure);

@@ -19,7 +19,7 @@ MemoryNeed model_memory(const GridModel *model, const Problem *problem) {
     double lists = model->scratch_count;
     const GridProblem *grid = (const GridProblem *)problem;
     for (int array = 0; array < problem->array_count; array++) lists += is_state(grid, array);
-    lists += fixed_values_in_cell(grid);
+    if (!model->prepare) lists += fixed_values_in_cell(grid);
     return (MemoryNeed){.host = (double)problem->site_count * (sizeof(Cell) + lists * sizeof(double))};
 }
 
@@ -101,8 +101,9 @@ void *model_create(const GridModel *model, const Problem *problem, const Patch *
         if (is_state(grid, array)) state->values[array] = ARENA_NEW(&state->arena, double, state->count);
     }
     const CellList list = {.grid = grid, .cells = state->cells, .count = state->count, .threads = threads};
-    state->fixed = arena_ok(&state->arena, error) ? gather_fixed_fields(list, &state->arena, error) : NULL;
-    bool ok = state->fixed && (!model->prepare || model->prepare(state, error));
+    bool ok = arena_ok(&state->arena, error);
+    if (ok && !model->prepare) state->fixed = gather_fixed_fields(list, &state->arena, error);
+    ok = ok && (model->prepare ? model->prepare(state, error) : state->fixed != NULL);
     if (ok && is_judge && model->has_twins) create_twins(state);
     ok = ok && arena_ok(&state->arena, error);
     for (int array = 0; ok && array < problem->array_count; array++)

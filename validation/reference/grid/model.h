@@ -50,7 +50,7 @@ typedef struct GridModel {
     bool has_twins;
     // An element of an array that is not indexed by cell, such as a slice. It may be NULL if there is no such array.
     Bounded (*digest)(const GridState *state, int array, int64_t index);
-    bool (*prepare)(GridState *state, Error *error); // sets `own`, in the state's arena; may be NULL
+    bool (*prepare)(GridState *state, Error *error); // sets `own` in place of `fixed`; may be NULL
     void (*diagnose)(GridState *state);              // follows every change of a state or of a twin; may be NULL
 } GridModel;
 

@@ -1,6 +1,7 @@
 // The storm's Reference, and its patches: whole columns, where a few ranges of x meet one or two ranges of y.
 #include "validation/reference/storm/quantities.h"
 
+#include "kernels/grid/slabs.h"
 #include "kernels/runtime/philox.h"
 
 enum { HORIZON = 4, CORE_WIDTH_2D = 32, CORE_WIDTH_3D = 6, SEARCHED_LEVELS = 4 };
@@ -40,7 +41,8 @@ static ReferenceLimits limits(const Problem *problem) {
                                                   min_int64(width, storm->cells[AXIS_Y]) * storm->cells[AXIS_Z]};
 }
 
-// The column with the strongest vertical wind on a few levels, with ties broken by the seed.
+// The column with the largest vertical momentum on a few levels. Still air has a bubble's density to go by, or else the
+// seed.
 static bool find_active_column(const GridProblem *grid, Run run, uint64_t seed, int64_t at[2], Error *error) {
     const int64_t columns = grid->nx * grid->ny;
     Arena arena = {0};
@@ -75,21 +77,34 @@ static void mark_range(const StormModel *storm, int axis, int64_t centre, uint8_
     }
 }
 
-// A patch lies on the strongest updraft, and across one pair of sides. A small one does only one of the two.
+// The y of the sides, or of one of the seams between subdomains.
+static bool choose_seam(const GridProblem *grid, int subdomains, uint32_t draw, int64_t *y, Error *error) {
+    Arena arena = {0};
+    Slab *slabs = ARENA_NEW(&arena, Slab, subdomains);
+    const bool ok = arena_ok(&arena, error) && cut_into_slabs(&grid->plan, subdomains, slabs, error);
+    if (ok) *y = slabs[draw % (uint32_t)subdomains].owned.first;
+    arena_free(&arena);
+    return ok;
+}
+
+// A patch lies on the strongest updraft, and in line with that across a side or a seam. A small one does one of the
+// two.
 static bool choose_patch(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch,
                          Error *error) {
     const GridProblem *grid = (const GridProblem *)problem;
     const StormModel *storm = model_of(problem);
     const RandomBits draw = random_bits(request.seed, 0, 0, 2);
     uint8_t *marks[2] = {ARENA_NEW(arena, uint8_t, grid->nx), ARENA_NEW(arena, uint8_t, grid->ny)};
-    int64_t centre[2] = {0}, counts[2] = {0};
-    if (!arena_ok(arena, error) ||
-        (!(request.is_small && draw.word[0] % 4 == 0) && !find_active_column(grid, run, request.seed, centre, error)))
+    const int subdomains = run.stepper->profile(run.instance).subdomains;
+    const int across = subdomains > 1 || (grid->ny > 1 && draw.word[0] % 2) ? AXIS_Y : AXIS_X;
+    const bool has_edge = !request.is_small || draw.word[1] % 3 == 0;
+    int64_t centre[2], edge = 0, counts[2] = {0};
+    if (!arena_ok(arena, error) || !find_active_column(grid, run, request.seed, centre, error) ||
+        (subdomains > 1 && !choose_seam(grid, subdomains, draw.word[2], &edge, error)))
         return false;
-    const int across = grid->ny > 1 && draw.word[1] % 2 ? AXIS_Y : AXIS_X;
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
-        mark_range(storm, axis, centre[axis], marks[axis]);
-        if (!request.is_small && axis == across) mark_range(storm, axis, 0, marks[axis]);
+        if (axis == across && has_edge) mark_range(storm, axis, edge, marks[axis]);
+        if (!(axis == across && has_edge && request.is_small)) mark_range(storm, axis, centre[axis], marks[axis]);
         for (int64_t k = 0; k < storm->cells[axis]; k++) counts[axis] += marks[axis][k] != OUTSIDE;
         for (int64_t k = 0; counts[axis] == storm->cells[axis] && k < counts[axis]; k++)
             marks[axis][k] = IN_CORE; // it is not cut

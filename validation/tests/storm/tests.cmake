@@ -1,0 +1,4 @@
+add_backend_tests(storm_faults PUBLISHED BACKENDS cpu gpu)
+foreach(function advect_theta advect_momentum advect_scalar run_substeps add_mixing apply_kessler apply_exact_cloud)
+  target_link_options(test_storm_faults PRIVATE LINKER:--wrap=${function})
+endforeach()

@@ -1,0 +1,234 @@
+#include "app/report/weather.h"
+
+#include "solvers/io/text/text.h"
+#include <string.h>
+
+enum { SEARCHED_LEVELS = 12, SECTION_ROWS = 240, MAX_TOPICS = 8 };
+
+// What a picture shows: a dataset, or the sum of two, at the last frame.
+typedef struct {
+    const char *name, *title, *paths[2];
+    Label label;
+    double factor;
+} Topic;
+
+typedef struct {
+    Easel *easel;
+    bool is_3d;
+    int64_t length[3]; // along x, y and z
+    Pick picks[3];
+    RasterAxis axes[2];
+    int64_t frame;
+    double time;
+} Scene;
+
+// Where a topic is strongest.
+typedef struct {
+    int64_t y, level;
+    double size;
+} Focus;
+
+static Pick only(int64_t index) { return (Pick){.first = index, .stride = 1, .count = 1}; }
+
+// The picks that a dataset has no axis for are left out. A volume with frames has all of them.
+static double *read_part(const Scene *scene, const char *path, const Pick *frame, const Pick *z, Pick y, Error *error) {
+    Pick picks[4];
+    int rank = 0;
+    if (frame) picks[rank++] = *frame;
+    if (z) picks[rank++] = *z;
+    if (scene->is_3d) picks[rank++] = y;
+    picks[rank++] = scene->picks[0];
+    Sampled array;
+    if (!sampled_dataset(scene->easel->file, path, &array, error)) return NULL;
+    if (array.rank == rank) return read_samples(&array, picks, &scene->easel->arena, error);
+    error_set(error, "%s has a shape that cannot be drawn", path);
+    return NULL;
+}
+
+static double *read_topic(const Scene *scene, const Topic *topic, const Pick *z, Pick y, Error *error) {
+    const Pick frame = only(scene->frame);
+    double *values = read_part(scene, topic->paths[0], &frame, z, y, error);
+    const double *added = values && topic->paths[1] ? read_part(scene, topic->paths[1], &frame, z, y, error) : NULL;
+    if (!values || (topic->paths[1] && !added)) return NULL;
+    for (int64_t k = 0; k < (z ? z->count : 1) * y.count * scene->picks[0].count; k++)
+        values[k] = topic->factor * (values[k] + (added ? added[k] : 0));
+    return values;
+}
+
+static bool find_focus(const Scene *scene, const Topic *topic, Focus *focus, Error *error) {
+    const Pick levels = pick_spread(scene->length[2], scene->is_3d ? SEARCHED_LEVELS : scene->easel->detail.side),
+               y = scene->picks[1];
+    *focus = (Focus){.y = scene->length[1] / 2};
+    for (int64_t k = 0; k < levels.count; k++) {
+        const Pick level = only(levels.first + k * levels.stride);
+        const double *values = read_topic(scene, topic, &level, y, error);
+        if (!values) return false;
+        for (int64_t i = 0; i < y.count * scene->picks[0].count; i++) {
+            if (fabs(values[i]) > focus->size)
+                *focus = (Focus){
+                    .y = y.first + i / scene->picks[0].count * y.stride, .level = level.first, .size = fabs(values[i])};
+        }
+    }
+    return true;
+}
+
+// Of the coordinate at these indices.
+static const double *read_coordinates(const Scene *scene, const char *path, Pick pick, Error *error) {
+    Sampled array;
+    if (!sampled_dataset(scene->easel->file, path, &array, error)) return NULL;
+    if (array.rank == 1) return read_samples(&array, &pick, &scene->easel->arena, error);
+    error_set(error, "%s is not a coordinate", path);
+    return NULL;
+}
+
+static void show(const Scene *scene, const Topic *topic, const char *view, Path place, Raster raster) {
+    const Path title = format_path("%s, time = %.6g s%s", topic->title, scene->time, place.text);
+    raster.title = title.text, raster.value_label = topic->label.text, raster.across = scene->axes[0];
+    gallery_raster(scene->easel->gallery, scene->easel->out,
+                   picture_name(scene->easel, format_path("%s%s", topic->name, view).text).text, &raster);
+    scene->easel->count++;
+}
+
+// Each pixel takes the nearest level of its column.
+static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Error *error) {
+    const Pick levels = scene->picks[2], y = only(focus.y);
+    const int64_t columns = scene->picks[0].count, rows = min_int64(SECTION_ROWS, scene->easel->detail.side);
+    const double *values = read_topic(scene, topic, &levels, y, error);
+    const double *heights = values ? read_part(scene, "/height", NULL, &levels, y, error) : NULL;
+    const double *ground = heights ? read_part(scene, "/terrain", NULL, NULL, y, error) : NULL;
+    const double *place = ground ? read_coordinates(scene, scene->is_3d ? "/y" : "/x", y, error) : NULL;
+    double *pixels = ARENA_NEW(&scene->easel->arena, double, rows *columns);
+    if (!place || !arena_ok(&scene->easel->arena, error)) return false;
+    double bottom = ground[0];
+    for (int64_t x = 0; x < columns; x++) bottom = fmin(bottom, ground[x]);
+    const double spacing = (heights[(levels.count - 1) * columns] - bottom) / ((double)rows - 0.5);
+    for (int64_t x = 0; x < columns; x++) {
+        for (int64_t row = 0, at = x; row < rows; row++) {
+            const double z = bottom + spacing * ((double)row + 0.5);
+            while (at + columns < levels.count * columns && heights[at] + heights[at + columns] < 2 * z) at += columns;
+            pixels[row * columns + x] = z < ground[x] ? NAN : values[at];
+        }
+    }
+    show(
+        scene, topic, "", scene->is_3d ? format_path(", y = %.6g m", place[0]) : (Path){""},
+        (Raster){.footnote = "",
+                 .upright = {.label = {"height (m)"}, .count = rows, .first = bottom + spacing / 2, .spacing = spacing},
+                 .values = pixels,
+                 .gap_meaning = "Grey is the ground."});
+    return true;
+}
+
+// `level` is NULL for the ground.
+static bool draw_plan(const Scene *scene, const Topic *topic, const Pick *level, Error *error) {
+    const double *values = read_topic(scene, topic, level, scene->picks[1], error);
+    const double *z = values && level ? read_coordinates(scene, "/z", *level, error) : NULL;
+    if (!values || (level && !z)) return false;
+    if (scene->is_3d) {
+        show(scene, topic, ".plan", z ? format_path(", level z = %.6g m", z[0]) : (Path){""},
+             (Raster){.footnote = "", .upright = scene->axes[1], .is_to_scale = true, .values = values});
+        return true;
+    }
+    const RasterAxis *x = &scene->axes[0];
+    const Path title = format_path("%s, time = %.6g s", topic->title, scene->time);
+    Chart chart = {.kind = CHART_PLOT,
+                   .title = title.text,
+                   .place = {.label = x->label.text},
+                   .value = {.label = topic->label.text}};
+    chart_series(&chart, (Series){.name = topic->name, .is_joined = true, .has_no_marks = true});
+    for (int64_t k = 0; k < x->count; k++)
+        chart_point(&chart, (Point){.place = x->first + x->spacing * (double)k, .value = values[k]});
+    gallery_chart(scene->easel->gallery, scene->easel->out, picture_name(scene->easel, topic->name).text, &chart);
+    scene->easel->count++;
+    return true;
+}
+
+static bool open_scene(Easel *easel, Scene *scene, Error *error) {
+    Sampled height, times;
+    if (!sampled_dataset(easel->file, "/height", &height, error) ||
+        !sampled_dataset(easel->file, "/time", &times, error))
+        return false;
+    if (height.rank < 2 || height.rank > 3) return FAIL(error, "/height has a shape that cannot be drawn");
+    *scene =
+        (Scene){.easel = easel,
+                .is_3d = height.rank == 3,
+                .frame = times.length[0] - 1,
+                .length = {height.length[height.rank - 1], height.rank == 3 ? height.length[1] : 1, height.length[0]}};
+    for (int axis = 0; axis < 3; axis++) scene->picks[axis] = pick_spread(scene->length[axis], easel->detail.side);
+    for (int axis = 0; axis <= scene->is_3d; axis++) {
+        const Pick pick = scene->picks[axis];
+        const double *points = read_coordinates(scene, axis ? "/y" : "/x", pick, error);
+        if (!points) return false;
+        scene->axes[axis] = (RasterAxis){.label = label_with_unit(easel->file, axis ? "/y" : "/x", axis ? "y" : "x"),
+                                         .count = pick.count,
+                                         .first = points[0],
+                                         .spacing = pick.count > 1 ? points[1] - points[0] : 1};
+    }
+    const double *time = read_coordinates(scene, "/time", only(scene->frame), error);
+    if (time) scene->time = time[0];
+    return time;
+}
+
+static Topic topic_of(Easel *easel, const char *name, const char *title) {
+    const char *path = arena_format(&easel->arena, "/%s", name);
+    return (Topic){.name = name,
+                   .title = title,
+                   .paths = {path ? path : "/"},
+                   .label = label_with_unit(easel->file, path ? path : "/", name),
+                   .factor = 1};
+}
+
+// In order of interest, whether or not the result has them. Returns their number, or -1.
+static int list_topics(Easel *easel, Topic topics[MAX_TOPICS], Error *error) {
+    static const char *const others[][2] = {
+        {"w", "Vertical wind"}, {"theta_pert", "Departure of theta"}, {"u", "Wind along x"}};
+    H5Paths members;
+    if (!list_members(easel->file, "/", &easel->arena, &members, error)) return -1;
+    const bool has_cloud = h5_exists(easel->file, "/qc"), has_rain = h5_exists(easel->file, "/qr");
+    int count = 0;
+    topics[count++] = (Topic){.name = "cloud",
+                              .title = has_cloud == has_rain ? "Cloud and rain"
+                                       : has_cloud           ? "Cloud"
+                                                             : "Rain",
+                              .paths = {has_cloud ? "/qc" : "/qr", has_cloud && has_rain ? "/qr" : NULL},
+                              .label = {"water (g/kg)"},
+                              .factor = 1000};
+    for (int64_t k = 0; k < members.count && count < MAX_TOPICS - COUNT_OF(others); k++) {
+        const char *name = members.paths[k];
+        if (strcmp(attribute_text(easel->file, format_path("/%s", name).text, "long_name").text, "passive tracer") == 0)
+            topics[count++] = topic_of(easel, name, name);
+    }
+    for (int k = 0; k < COUNT_OF(others); k++) topics[count++] = topic_of(easel, others[k][0], others[k][1]);
+    return count;
+}
+
+bool has_terrain(const Easel *easel) { return h5_exists(easel->file, "/terrain") && h5_exists(easel->file, "/height"); }
+
+// A cloud is followed by what radar sees of it near the ground, and by its rain.
+static bool draw_rain(const Scene *scene, Error *error) {
+    Easel *easel = scene->easel;
+    const Topic echo = topic_of(easel, "reflectivity", "Radar reflectivity"),
+                rain = topic_of(easel, "rain", "Rain on the ground");
+    if (!h5_exists(easel->file, "/thermo/rain_mass")) return true;
+    const Pick lowest = only(0);
+    return (!scene->is_3d || !h5_exists(easel->file, echo.paths[0]) || draw_plan(scene, &echo, &lowest, error)) &&
+           (easel->count == easel->detail.count || !h5_exists(easel->file, rain.paths[0]) ||
+            draw_plan(scene, &rain, NULL, error));
+}
+
+bool draw_weather(Easel *easel, Error *error) {
+    Scene scene;
+    Topic topics[MAX_TOPICS];
+    const int count = open_scene(easel, &scene, error) ? list_topics(easel, topics, error) : -1;
+    for (int k = 0; k < count && easel->count < easel->detail.count; k++) {
+        Focus focus;
+        if (!h5_exists(easel->file, topics[k].paths[0])) continue;
+        if (!find_focus(&scene, &topics[k], &focus, error)) return false;
+        if (focus.size == 0) continue;
+        const Pick level = only(focus.level);
+        if (!draw_section(&scene, &topics[k], focus, error) || (k == 0 && !draw_rain(&scene, error)) ||
+            (k > 0 && scene.is_3d && easel->count < easel->detail.count &&
+             !draw_plan(&scene, &topics[k], &level, error)))
+            return false;
+    }
+    return count >= 0;
+}
