@@ -54,13 +54,14 @@ static bool read_heights(const StormLoader *loader, Setting *group, double *heig
             setting_fault(loader->faults, setting_find(group, *name),
                           "does not apply to terrain from a file; remove it");
     }
+    if (loader->faults->count > faults_before) return false;
     GridProblem plan_view = loader->storm->grid;
     plan_view.axes[AXIS_Z].name = NULL;
     plan_view.nz = 1;
     plan_view.problem.site_count = plan_view.nx * plan_view.ny;
     const ArrayQuantity quantity = {.unit = "m", .gravity = STORM_GRAVITY, .is_elevation = true};
     const GridInput *input = open_grid_field(&plan_view, group, quantity, loader->scratch, loader->faults);
-    if (!input || loader->faults->count > faults_before) return false;
+    if (!input) return false;
     Error error;
     if (!read_array_stream(&input->stream, 0, plan_view.problem.site_count, heights, &error)) {
         setting_fault(loader->faults, group, "%s", error.message);

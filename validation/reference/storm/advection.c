@@ -57,7 +57,7 @@ void advect_momentum(Box *box, int axis, double *rate) {
     }
 }
 
-// No cell gives more than it holds.
+// No cell gives more than it holds. What comes in through an open side is not limited.
 static void limit_fluxes(Box *box, const double *held, double dt, double *const flux[], double *share) {
     FOR_POINTS(box, CENTRED) {
         double outflow = 0;
@@ -70,7 +70,12 @@ static void limit_fluxes(Box *box, const double *held, double dt, double *const 
     }
     extend_past_sides(box, share, CENTRED);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        FOR_POINTS(box, ON_FACE(axis)) flux[axis][c] *= share[flux[axis][c] > 0 ? c - box->stride[axis] : c];
+        const bool is_open = axis != AXIS_Z && box->model->sides[axis] == STORM_OPEN;
+        FOR_POINTS(box, ON_FACE(axis)) {
+            const bool is_forward = flux[axis][c] > 0;
+            if (is_open && (axis == AXIS_X ? i : j) == (is_forward ? 0 : box->n[axis])) continue;
+            flux[axis][c] *= share[is_forward ? c - box->stride[axis] : c];
+        }
     }
 }
 
