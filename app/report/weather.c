@@ -10,6 +10,7 @@ typedef struct {
     const char *name, *title, *paths[2];
     Label label;
     double factor;
+    bool hides_negatives;
 } Topic;
 
 typedef struct {
@@ -50,8 +51,10 @@ static double *read_topic(const Scene *scene, const Topic *topic, const Pick *z,
     double *values = read_part(scene, topic->paths[0], &frame, z, y, error);
     const double *added = values && topic->paths[1] ? read_part(scene, topic->paths[1], &frame, z, y, error) : NULL;
     if (!values || (topic->paths[1] && !added)) return NULL;
-    for (int64_t k = 0; k < (z ? z->count : 1) * y.count * scene->picks[0].count; k++)
+    for (int64_t k = 0; k < (z ? z->count : 1) * y.count * scene->picks[0].count; k++) {
         values[k] = topic->factor * (values[k] + (added ? added[k] : 0));
+        if (topic->hides_negatives && values[k] < 0) values[k] = 0;
+    }
     return values;
 }
 
@@ -206,8 +209,9 @@ bool has_terrain(const Easel *easel) { return h5_exists(easel->file, "/terrain")
 // A cloud is followed by what radar sees of it near the ground, and by its rain.
 static bool draw_rain(const Scene *scene, Error *error) {
     Easel *easel = scene->easel;
-    const Topic echo = topic_of(easel, "reflectivity", "Radar reflectivity"),
-                rain = topic_of(easel, "rain", "Rain on the ground");
+    Topic echo = topic_of(easel, "reflectivity", "Radar reflectivity over 0 dBZ"),
+          rain = topic_of(easel, "rain", "Rain on the ground");
+    echo.hides_negatives = true;
     if (!h5_exists(easel->file, "/thermo/rain_mass")) return true;
     const Pick lowest = only(0);
     return (!scene->is_3d || !h5_exists(easel->file, echo.paths[0]) || draw_plan(scene, &echo, &lowest, error)) &&

@@ -56,11 +56,17 @@ void step_twins(GridState *state, double dt) {
     }
 }
 
-static double spread_at(const GridState *state, CellFunction *function, int which, int64_t cell) {
+double spread_at(const GridState *state, CellFunction *function, int which, int64_t cell) {
     const double value = function(state, which, cell);
     Spread spread = {0};
     for (int k = 0; k < TWIN_COUNT; k++) spread_add(&spread, function(&state->twins[k], which, cell) - value);
     return spread_bound(spread);
+}
+
+static Bounded bounded_by_spread(const GridState *state, double value, double spread) {
+    return (Bounded){.value = value,
+                     .tolerance =
+                         spread + state->twins->jitter * fabs(value) + JITTER_ROUNDOFFS * grid_underflow(state->grid)};
 }
 
 // With so few twins, one cell's spread may be small by chance, so it is pooled with its neighbours'.
@@ -72,7 +78,14 @@ Bounded bounded_by_twins(const GridState *state, CellFunction *function, int whi
         const int64_t neighbour = state->cells[cell].neighbour[side];
         if (neighbour != cell) spread = fmax(spread, spread_at(state, function, which, neighbour));
     }
-    return (Bounded){.value = value,
-                     .tolerance =
-                         spread + state->twins->jitter * fabs(value) + JITTER_ROUNDOFFS * grid_underflow(state->grid)};
+    return bounded_by_spread(state, value, spread);
+}
+
+Bounded bounded_by_spreads(const GridState *state, double value, const double *spreads, int64_t cell) {
+    double spread = spreads[cell];
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const double beside = spreads[state->cells[cell].neighbour[side]];
+        if (beside > spread) spread = beside;
+    }
+    return bounded_by_spread(state, value, spread);
 }

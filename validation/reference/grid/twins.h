@@ -30,6 +30,10 @@ static inline double fixed_east_value(const GridState *state, int field, int64_t
 typedef double CellFunction(const GridState *state, int which, int64_t cell);
 Bounded bounded_by_twins(const GridState *state, CellFunction *function, int which, int64_t cell);
 
+// The same in two parts, for a judge that asks often enough to keep each cell's spread.
+double spread_at(const GridState *state, CellFunction *function, int which, int64_t cell);
+Bounded bounded_by_spreads(const GridState *state, double value, const double *spreads, int64_t cell);
+
 // These are for model.c. The first leaves the arena failed if it has no room.
 void create_twins(GridState *state);
 void reset_twins(GridState *state);

@@ -60,6 +60,12 @@ typedef struct {
     double *temporary[TEMPORARY_COUNT];
 
     double *cached[1 + TWIN_COUNT][CACHED_COUNT]; // indexed as the state's cells are
+
+    // A judge's spreads over its twins, of each quantity that has been asked for. See `spreads_of`.
+    struct Spreads {
+        double *values;
+        bool is_current;
+    } *spreads;
 } Box;
 
 // Sets `own` to a Box.

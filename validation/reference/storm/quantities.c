@@ -14,8 +14,19 @@ static double *const *cache_of(const GridState *state) {
     return ((const Box *)state->own)->cached[state->jitter > 0 ? 1 + state->rerun : 0];
 }
 
+// There is a place for each reduced quantity, and then for each that is only derived.
+static struct Spreads *spreads_of(const Box *box, int quantity) {
+    return &box->spreads[quantity < STORM_THETA ? quantity
+                                                : STORM_TRACER_MASS + box->scalar_count + quantity - STORM_THETA];
+}
+
+static int count_of_spreads(const Box *box) {
+    return STORM_TRACER_MASS + STORM_MIXING_RATIO - STORM_THETA + 2 * box->scalar_count;
+}
+
 void storm_diagnose(GridState *state) {
     Box *box = load_box(state);
+    for (int k = 0; box->spreads && k < count_of_spreads(box); k++) box->spreads[k].is_current = false;
     diagnose_box(box);
     double *const *cache = cache_of(state), **wind = box->temporary;
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
@@ -141,8 +152,11 @@ static double allowance_for(const GridState *state, int quantity, int64_t cell) 
 }
 
 static Bounded bounded_quantity(const GridState *state, int quantity, int64_t cell) {
-    Bounded result = bounded_by_twins(state, quantity_at, quantity, cell);
-    if (state->twins) result.tolerance += allowance_for(state, quantity, cell);
+    const Box *box = state->own;
+    const double value = quantity_at(state, quantity, cell);
+    if (!box->spreads || !spreads_of(box, quantity)->is_current) return (Bounded){.value = value};
+    Bounded result = bounded_by_spreads(state, value, spreads_of(box, quantity)->values, cell);
+    result.tolerance += allowance_for(state, quantity, cell);
     return result;
 }
 
@@ -216,4 +230,40 @@ Bounded storm_digest(const GridState *state, int array, int64_t index) {
     if (state->count < state->grid->problem.site_count) return (Bounded){.tolerance = INFINITY};
     return digest->kind == DIGEST_MEAN ? level_mean(state, digest->arrays[0], index * count, count)
                                        : level_moment(state, digest, index * count, count);
+}
+
+static bool find_spreads(GridState *state, int quantity, Error *error) {
+    Box *box = state->own;
+    if (!state->twins) return true;
+    if (!box->spreads) box->spreads = ARENA_NEW(&state->arena, struct Spreads, count_of_spreads(box));
+    if (!arena_ok(&state->arena, error)) return false;
+    struct Spreads *spreads = spreads_of(box, quantity);
+    if (spreads->is_current) return true;
+    if (!spreads->values) spreads->values = ARENA_NEW(&state->arena, double, state->count);
+    if (!arena_ok(&state->arena, error)) return false;
+    FOR_EACH_CELL(cell, state) spreads->values[cell] = spread_at(state, quantity_at, quantity, cell);
+    spreads->is_current = true;
+    return true;
+}
+
+static bool find_spreads_of_array(GridState *state, int array, Error *error) {
+    const ArraySource *source = &state->grid->sources[array];
+    if (source->is_derived) return find_spreads(state, source->quantity, error);
+    const StormDigest *digest = source->digest ? &((const StormProblem *)state->grid)->digests[source->quantity] : NULL;
+    bool ok = true;
+    for (int k = 0; ok && digest && k < digest->count; k++)
+        ok = digest->arrays[k] < 0 || find_spreads_of_array(state, digest->arrays[k], error);
+    return ok;
+}
+
+bool storm_expect(void *judge, int array, const double *stored, double *expected, double *tolerance, Error *error) {
+    return find_spreads_of_array(judge, array, error) && model_expect(judge, array, stored, expected, tolerance, error);
+}
+
+bool storm_expect_observables(void *judge, double expected[], double tolerance[], Error *error) {
+    GridState *state = judge;
+    for (int k = 0; !state->patch && k < state->grid->problem.observable_count; k++) {
+        if (!find_spreads(state, state->grid->totals[k].quantity, error)) return false;
+    }
+    return model_expect_observables(judge, expected, tolerance, error);
 }

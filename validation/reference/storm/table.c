@@ -151,5 +151,5 @@ const Reference storm_reference = {.stepper = {.memory_needed = memory_needed,
                                    .limits = limits,
                                    .choose_patch = choose_patch,
                                    .create_on = create_on,
-                                   .expect = model_expect,
-                                   .expect_observables = model_expect_observables};
+                                   .expect = storm_expect,
+                                   .expect_observables = storm_expect_observables};
