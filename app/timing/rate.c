@@ -123,29 +123,40 @@ static bool observe_and_discard(const Problem *problem, Run run, Error *error) {
     return ok;
 }
 
+// Fetches an array's first slabs, for at most about so long, and adds what all of them would take. A job in tiles
+// computes as it is read, which does not count.
+static bool time_fetching(Run run, int index, const ArrayInfo *array, double most_seconds, double *seconds,
+                          Error *error) {
+    const int64_t rows = array->axes[0].length, slab_rows = rows_per_slab(array);
+    Arena arena = {0};
+    void *slab = arena_alloc(&arena, slab_rows * array_row_elements(array), element_size(array->type));
+    bool ok = arena_ok(&arena, error) &&
+              run.stepper->read(run.instance, index, 0, slab_rows, slab, error); // maps the slab's pages
+    const double computed = ok ? run.stepper->profile(run.instance).seconds_in_read : 0, start = clock_seconds();
+    int64_t row = 0;
+    for (; ok && row < rows && (row == 0 || clock_seconds() - start < most_seconds); row += slab_rows)
+        ok = (!is_interrupted() || FAIL(error, "interrupted")) &&
+             run.stepper->read(run.instance, index, row, min_int64(slab_rows, rows - row), slab, error);
+    const double spent = clock_seconds() - start;
+    if (ok)
+        *seconds += fmax(0, spent - (run.stepper->profile(run.instance).seconds_in_read - computed)) * (double)rows /
+                    (double)min_int64(row, rows);
+    arena_free(&arena);
+    return ok;
+}
+
 // What the back end would spend on output, besides the writing that all of them share.
-static bool time_output(const Job *job, Run run, Rate *rate, Error *error) {
+static bool time_output(const Job *job, Run run, double most_seconds, Rate *rate, Error *error) {
     if (!observe_and_discard(job->problem, run, error)) return false; // any overdue upkeep belongs to the steps
-    double start = clock_seconds();
+    const double start = clock_seconds();
     bool ok = observe_and_discard(job->problem, run, error);
     rate->observe_seconds = clock_seconds() - start;
     for (int k = 0; ok && k < job->problem->array_count; k++) {
         const ArrayInfo *array = &job->problem->arrays[k];
-        if (!job->is_in_frames[k] && !is_main_result(array)) continue;
-        const int64_t rows = array->axes[0].length, slab_rows = rows_per_slab(array);
-        Arena arena = {0};
-        void *slab = arena_alloc(&arena, slab_rows * array_row_elements(array), element_size(array->type));
-        ok = arena_ok(&arena, error) &&
-             run.stepper->read(run.instance, k, 0, slab_rows, slab, error); // maps the slab's pages
-        start = clock_seconds();
-        for (int64_t row = 0; ok && !is_interrupted() && row < rows; row += slab_rows) {
-            ok = run.stepper->read(run.instance, k, row, min_int64(slab_rows, rows - row), slab, error);
-        }
-        rate->frame_seconds += clock_seconds() - start;
-        arena_free(&arena);
+        if (job->is_in_frames[k] || is_main_result(array))
+            ok = time_fetching(run, k, array, most_seconds, &rate->frame_seconds, error);
     }
-    rate->frame_seconds = fmax(0, rate->frame_seconds - run.stepper->profile(run.instance).seconds_in_read);
-    return ok && (!is_interrupted() || FAIL(error, "interrupted"));
+    return ok;
 }
 
 static bool read_value(const Problem *problem, Run run, Label *text, Error *error) {
@@ -185,11 +196,14 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     rate.start_seconds -= fresh.planning_seconds;
     if (fresh.tile_count > 1) bench.sites *= fresh.share_of_step;
     // A profile is whole only after an `observe`
-    rate.is_measured = (rate.ranks > 1 || run->stepper->set_state(run->instance, state, error)) &&
-                       take_samples(&bench, &rate, error) &&
-                       (!is_headline || (options.backend == BACKEND_GPU ? observe_and_discard(problem, *run, error)
-                                                                        : time_output(job, *run, &rate, error))) &&
-                       (is_reference || read_value(problem, *run, &rate.value, error));
+    rate.is_measured =
+        (rate.ranks > 1 || run->stepper->set_state(run->instance, state, error)) &&
+        take_samples(&bench, &rate, error) &&
+        (!is_headline ||
+         (options.backend == BACKEND_GPU
+              ? observe_and_discard(problem, *run, error)
+              : time_output(job, *run, fmax(sampling.box_seconds, bench.deadline - clock_seconds()), &rate, error))) &&
+        (is_reference || read_value(problem, *run, &rate.value, error));
     rate.least_work_seconds += 2 * rate.observe_seconds + rate.frame_seconds;
     rate.profile = run->stepper->profile(run->instance);
     run->stepper->destroy(run->instance);

@@ -14,7 +14,8 @@ typedef struct {
     Recipe recipe;
     const void *kernels; // as many as are stored
     int slots, threads;
-    ImageModel model; // if the shape deconvolves
+    ImageModel model;        // if the shape deconvolves
+    double planning_seconds; // for which FFTW may time its candidates
 } EngineOrder;
 
 // Arrays on the host are packed samples of the engine's precision, and finite.

@@ -66,7 +66,7 @@ typedef struct {
     const double *backgrounds; // in its place, one for each sample, or MASKED; may be NULL
 
     int64_t forced_size[RANK]; // of overlap-save's blocks; zeros if the deck leaves that open
-    bool shuns_fusion;
+    bool shuns_fusion, is_timed_thoroughly;
     double memory_limit; // infinite if the deck sets none
 } ConvolutionProblem;
 

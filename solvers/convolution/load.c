@@ -332,6 +332,8 @@ Problem *convolution_load(Setting *group, Precision precision, Arena *arena, Fau
         .interpolates = iterations == 0 && setting_integer(group, "nan") == NAN_INTERPOLATE,
         .is_local = setting_integer(group, "accuracy") == ACCURACY_LOCAL,
         .shuns_fusion = setting_find(group, "fused") && !setting_integer(group, "fused"),
+        .is_timed_thoroughly =
+            setting_integer(group->parent, "speedup.thorough") || setting_find(group->parent, "published"),
         .memory_limit = setting_find(group, "device_memory") ? setting_real(group, "device_memory") : INFINITY};
     Loader loader = {group,
                      setting_find(group, "input"),

@@ -145,15 +145,26 @@ static void describe_plan(Instance *instance) {
                     instance->tiling.count);
 }
 
+// FFTW finds a plan for a block within a fifth of a second, and seldom a better one later. A long job and a thorough
+// timing can afford to look on.
+static double planning_allowance(const ConvolutionProblem *convolution, const Tiling *tiling) {
+    const double job_seconds = tiling->recipe.seconds * (double)tiling->count * (double)convolution->problem.step_count;
+    return convolution->is_timed_thoroughly ? 1 : fmin(1, fmax(0.2, job_seconds / 50));
+}
+
 static void *create(const Problem *problem, InstanceOptions options, Error *error) {
     Instance *instance = new_zeroed(sizeof *instance, error);
     if (!instance) return NULL;
     const ConvolutionProblem *convolution = instance->convolution = (const ConvolutionProblem *)problem;
     const Tiling *tiling = &instance->tiling;
     bool ok = plan(convolution, options, &instance->table, &instance->tiling, error);
-    const EngineOrder order = {
-        tiling->shape,   tiling->recipe,    convolution->rounded_kernels, tiling->count > 1 ? MAX_SLOTS : 1,
-        options.threads, convolution->model};
+    const EngineOrder order = {.shape = tiling->shape,
+                               .recipe = tiling->recipe,
+                               .kernels = convolution->rounded_kernels,
+                               .slots = tiling->count > 1 ? MAX_SLOTS : 1,
+                               .threads = options.threads,
+                               .model = convolution->model,
+                               .planning_seconds = planning_allowance(convolution, tiling)};
     instance->threads = options.threads;
     if (ok) instance->engine = instance->table->create(&order, &instance->planning_seconds, error);
     ok = instance->engine && make_slots(instance, order.slots, options.backend == BACKEND_GPU, error) &&

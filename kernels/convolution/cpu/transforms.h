@@ -13,8 +13,7 @@
 #define FFTW(name) fftwf_##name
 #endif
 
-// FFTW times its candidates for this long, for a job that is large enough to repay it.
-#define PLANNING_SECONDS 1.0
+// FFTW times its candidates only for a job that is large enough to repay it.
 #define LEAST_TUNED_OPERATIONS 2e8
 
 enum { REALS_PER_TASK = 1 << 14 };
@@ -48,7 +47,7 @@ static FFTW(plan) make_plan(const Transforms *transforms, int sign, Real *block)
 static bool make_plans(Transforms *transforms, Error *error) {
     if (!FFTW(init_threads)()) return FAIL(error, "FFTW cannot start its threads");
     FFTW(plan_with_nthreads)(transforms->sharers);
-    FFTW(set_timelimit)(PLANNING_SECONDS / 2);
+    FFTW(set_timelimit)(transforms->order->planning_seconds / 2);
     transforms->forward = make_plan(transforms, FFTW_FORWARD, transforms->buffers);
     transforms->backward = make_plan(transforms, FFTW_BACKWARD, transforms->buffers);
     FFTW(plan_with_nthreads)(1);
