@@ -185,7 +185,7 @@ static bool export_states(hid_t file, const char *result, const Options *options
     return ok;
 }
 
-static bool export_arrays(hid_t file, const Setting *deck, const Options *options, Error *error) {
+static bool export_arrays(hid_t file, const Job *job, const Options *options, Error *error) {
     const ExportRequest request = {.array = options->array,
                                    .frame = options->frame,
                                    .type = options->sample_type,
@@ -195,7 +195,7 @@ static bool export_arrays(hid_t file, const Setting *deck, const Options *option
         const ArrayFormat *format = array_format_of_path(path);
         ExportReport report;
         if (!format) continue;
-        if (!export_array(file, deck, format, request, path, &report, error)) return false;
+        if (!export_array(file, job, format, request, path, &report, error)) return false;
         log_line(&(Log){0}, "%s: %s", path, report.summary.message);
         if (report.losses.message[0]) log_error(&(Log){0}, "%s: note: %s", path, report.losses.message);
     }
@@ -217,7 +217,7 @@ static bool export_to_operands(hid_t file, const char *result, const Options *op
               FAIL(error, "--array, --frame and --type do not apply to %s", path));
     }
     ok = ok && (!has_states || export_states(file, result, options, faults, error)) &&
-         export_arrays(file, job.deck, options, error);
+         export_arrays(file, &job, options, error);
     job_free(&job);
     arena_free(&arena);
     return ok;

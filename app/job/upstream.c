@@ -12,9 +12,13 @@
 static void gather(const Setting *setting, const char *own_folder, Upstream *upstreams, int *count) {
     FOR_EACH_CHILD(child, setting) gather(child, own_folder, upstreams, count);
     if (!setting->key || setting->key->type != KEY_FILE || !setting->text || *count == MAX_INPUTS) return;
-    const char *name = base_name(setting->text);
-    if (strcmp(name, RESULT_NAME) != 0 && !text_starts_with(name, EXPORT_STEM ".")) return;
-    const Path folder = absolute_path(folder_of(path_within(setting->origin.folder, setting->text).text).text);
+    Path path = path_within(setting->origin.folder, setting->text);
+    // A job with several inputs has its exports in a folder.
+    if (strcmp(base_name(folder_of(path.text).text), EXPORT_STEM) == 0) path = folder_of(path.text);
+    const char *name = base_name(path.text);
+    if (strcmp(name, RESULT_NAME) != 0 && strcmp(name, EXPORT_STEM) != 0 && !text_starts_with(name, EXPORT_STEM "."))
+        return;
+    const Path folder = absolute_path(folder_of(path.text).text);
     if (strcmp(folder.text, own_folder) != 0) upstreams[(*count)++] = (Upstream){setting, {folder, -1}};
 }
 

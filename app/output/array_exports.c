@@ -6,6 +6,7 @@
 #include "app/output/tables.h"
 #include "app/version.h"
 #include "solvers/io/arrays/array_file.h"
+#include "solvers/io/file_set.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
@@ -193,6 +194,18 @@ static Path path_of_entry(const char *pattern, const char *name) {
                 : format_path("%s", pattern);
 }
 
+// A pattern such as {}.fits in the inputs' own folder would replace them all.
+static bool spare_inputs(const Job *job, const Selection *selection, const char *pattern, Error *error) {
+    for (int64_t k = 0; k < selection->file_count; k++) {
+        const Path path = path_of_entry(pattern, selection->names[k]);
+        for (const Input *input = job->inputs; input < job->inputs + job->input_count; input++) {
+            if (is_among_files(path.text, input->setting->text))
+                return FAIL(error, "%s is an input of the job; give the export another name", path.text);
+        }
+    }
+    return true;
+}
+
 static bool write_part(const Part *part, const char *path, Error *error) {
     const Path draft = draft_path(path);
     const bool ok = remove_file(draft.text, error) &&
@@ -259,13 +272,14 @@ static void describe(const Selection *selection, SampleLosses losses, ExportRepo
                     text[0] ? "; " : "", losses.not_numbers, total);
 }
 
-bool export_array(hid_t file, const Setting *deck, const ArrayFormat *format, ExportRequest request, const char *path,
+bool export_array(hid_t file, const Job *job, const ArrayFormat *format, ExportRequest request, const char *path,
                   ExportReport *report, Error *error) {
     Selection selection = {.format = format};
     SampleLosses losses = {0};
     *report = (ExportReport){{""}, {""}};
     const bool is_split = strstr(base_name(path), EACH_ENTRY);
-    const bool ok = select_array(file, deck, request, is_split, &selection, error) &&
+    const bool ok = select_array(file, job->deck, request, is_split, &selection, error) &&
+                    spare_inputs(job, &selection, path, error) &&
                     (!is_split || make_folder(folder_of(path).text, error)) &&
                     write_parts(&selection, path, request.threads, &losses, &report->losses, error);
     if (ok) describe(&selection, losses, report);
@@ -290,7 +304,7 @@ bool write_array_exports(const Job *job, const char *result_path, const char *st
         const Path path = format_path("%s%s%s", stem, is_split ? "/" EACH_ENTRY : "", format->endings[0]);
         ok = h5_leave(&scope,
                       file >= 0 && (!is_split || make_own_folder(stem, error)) &&
-                          export_array(file, job->deck, format, request, path.text, &report, error),
+                          export_array(file, job, format, request, path.text, &report, error),
                       error);
         if (ok && report.losses.message[0])
             add_note(log, job, format_path("in the export to %s, %s", format->name, report.losses.message).text);

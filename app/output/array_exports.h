@@ -22,8 +22,8 @@ typedef struct {
     Error losses;  // what the format could not keep, or ""
 } ExportReport;
 
-// `deck` is the result's own. Each file takes its name only once it is whole.
-bool export_array(hid_t file, const Setting *deck, const ArrayFormat *format, ExportRequest request, const char *path,
+// The job is the result's own, and need only have been read. Each file takes its name only once it is whole.
+bool export_array(hid_t file, const Job *job, const ArrayFormat *format, ExportRequest request, const char *path,
                   ExportReport *report, Error *error);
 
 // Writes those that the deck asks for, from the job's finished result. Each path is `stem` and the format's ending. If

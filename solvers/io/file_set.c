@@ -48,6 +48,12 @@ bool list_file_set(const char *pattern, Arena *arena, FileList *list, Error *err
     return true;
 }
 
+bool is_among_files(const char *file, const char *path) {
+    if (!is_file_set(path)) return is_same_file(file, path);
+    return fnmatch(base_name(path), base_name(file), FNM_PERIOD) == 0 &&
+           is_same_file(file, path_within(folder_of(path).text, base_name(file)).text);
+}
+
 static Sha256 extend_digest(Sha256 digest, const char *path, const char *fact) {
     return text_sha256(format_path("%s %s %s", digest.hex, fact, base_name(path)).text);
 }

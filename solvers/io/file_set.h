@@ -19,6 +19,9 @@ typedef struct {
 // The regular files that match, with the numbers in their names in rising order. Fails if there is none.
 bool list_file_set(const char *pattern, Arena *arena, FileList *list, Error *error);
 
+// Whether a file exists, and is this file or one of this set.
+bool is_among_files(const char *file, const char *path);
+
 // As file_stamp and file_sha256, for a file or a set. Those of a set also cover its files' names.
 Label files_stamp(const char *path);
 bool files_sha256(const char *path, Sha256 *digest, Error *error);

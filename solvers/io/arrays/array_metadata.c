@@ -29,6 +29,9 @@ static bool describe_axis(const StoredArray *stored, int dimension, Arena *arena
     double *points = ARENA_NEW(arena, double, axis->length);
     if (!arena_ok(arena, error) || !read_stored_numbers(coordinate, 0, axis->length, points, error)) return false;
     unpack_values(&coordinate->conventions, 1, axis->length, points);
+    for (int64_t k = 0; k < axis->length; k++) {
+        if (!isfinite(points[k])) return true; // a result holds no such values
+    }
     axis->points = points, axis->unit = copy_unit(coordinate->conventions.unit.text, arena);
     return true;
 }

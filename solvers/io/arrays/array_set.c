@@ -4,6 +4,7 @@
 #include "kernels/runtime/basics.h"
 #include "solvers/io/arrays/array_excerpt.h"
 #include "solvers/io/file_set.h"
+#include "solvers/io/hdf5/h5.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <string.h>
@@ -20,7 +21,9 @@ typedef struct ArraySet {
 
 static void close_member(void *opaque) {
     ArraySet *set = opaque;
+    h5_lock();
     arena_free(&set->of_member);
+    h5_unlock();
     arena_free(&set->notebook.arena);
     set->notebook = (Notebook){0};
     set->open = -1;
@@ -34,9 +37,11 @@ static bool open_member(const ArrayStream *stream, int64_t index, Error *error) 
     set->group = *stream->group;
     set->group.first = &set->file, set->group.parent = NULL, set->group.notebook = &set->notebook;
     set->member = (ArrayStream){.path = set->file.text, .group = &set->group};
-    if (!open_stream_file(&set->member, &set->of_member, error)) return false;
-    set->open = index;
-    return true;
+    h5_lock(); // the result may be being written
+    const bool ok = open_stream_file(&set->member, &set->of_member, error);
+    h5_unlock();
+    if (ok) set->open = index;
+    return ok;
 }
 
 // The pieces of a text that grows, which are joined once they are all there.
@@ -120,6 +125,9 @@ static bool compare_member(const ArrayStream *stream, ArrayMetadata *common, Err
 static bool adopt_first(ArrayStream *stream, Arena *lasting, ArrayMetadata *common, Error *error) {
     ArraySet *set = stream->set;
     const FileArray *own = &set->member.array;
+    if (own->rank >= MAX_AXES)
+        return FAIL(error, "%s is %s, and each of several files may have at most %d axes; drop one with \"index\"",
+                    set->member.path, format_shape(own->shape, own->rank).text, MAX_AXES - 1);
     setting_reading(stream->group, "%s: %" PRId64 " files match %s, from %s to %s", stream->group->name,
                     set->files.count, base_name(stream->path), base_name(set->files.paths[0]),
                     base_name(set->files.paths[set->files.count - 1]));

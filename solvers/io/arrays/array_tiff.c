@@ -11,6 +11,10 @@
 
 enum { GDAL_NODATA_TAG = 42113 };
 
+// Deflate and LZW compress by less than this. Others can do better on an empty image, for which the spare bytes allow.
+#define MAX_COMPRESSION 2000
+#define SPARE_BYTES 1e8
+
 // What every page must have alike.
 typedef struct {
     uint32_t rows, columns;
@@ -127,7 +131,7 @@ static bool check_blocks(const Stack *stack, const Blocks *blocks, int64_t file_
                      needed = (double)decoded_bytes(blocks, stack->form, block);
         *decoded += needed;
         if (bytes == 0 || offset + (blocks->is_compressed ? bytes : needed) > (double)file_bytes ||
-            (!blocks->is_compressed && bytes < needed) || !is_plausible_size(*decoded, (double)file_bytes))
+            (!blocks->is_compressed && bytes < needed) || *decoded > MAX_COMPRESSION * (double)file_bytes + SPARE_BYTES)
             return FAIL(error,
                         "its page %" PRId64 " claims %s, which its %" PRId64
                         " bytes do not hold; it is truncated, or its header is wrong",

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONGEST_UNIT = 30 };
+
 // The order in which the array has them.
 enum { OF_TIME, OF_CHANNEL, OF_Z, NAMED_AXES };
 static const char axis_letters[] = "TCZ";
@@ -33,7 +35,9 @@ static EvenAxis even_axis(double spacing, const char *unit, Arena *arena) {
     for (int k = 0; k < COUNT_OF(spellings); k++) {
         if (strcmp(unit, spellings[k][0]) == 0) unit = spellings[k][1];
     }
-    return (EvenAxis){.spacing = spacing, .unit = arena_format(arena, "%.30s", unit)};
+    return (EvenAxis){.spacing = spacing,
+                      .unit =
+                          arena_format(arena, "%.*s", (int)min_int64(LONGEST_UNIT, (int64_t)strcspn(unit, ",")), unit)};
 }
 
 // `order` has the three letters, fastest first. Returns the number of planes, or -1 if it is impossible.

@@ -27,8 +27,8 @@ void h5_start(void) {
     if (H5Lis_registered(H5L_TYPE_EXTERNAL) > 0) (void)H5Lunregister(H5L_TYPE_EXTERNAL); // which then cannot fail
 }
 
-// A plain mutex, on which no call can fail.
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+// It is recursive, since opening an input may read from it. No call on it can fail.
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 void h5_lock(void) { (void)pthread_mutex_lock(&library_lock); }
 void h5_unlock(void) { (void)pthread_mutex_unlock(&library_lock); }
 

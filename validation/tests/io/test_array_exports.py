@@ -1,6 +1,5 @@
 """Exports of arrays, as astropy, tifffile, SciPy and NumPy read them."""
 
-import shutil
 from xml.etree import ElementTree
 
 import h5py
@@ -252,15 +251,25 @@ def test_each_input_has_its_export_which_stays_with_its_result(tmp_path):
     convolved(tmp_path, 'file = "night*";', identity(2))
     assert "no step is taken again" in convolved(tmp_path, 'file = "night*";', identity(2), top=top)[1]
     convolved(tmp_path, 'file = "night*";', identity(2) + "scale = 2;", top=top)
-    exported(tmp_path, "{}-smooth.fits")
+    assert "night0.fits is an input" in deckhand("export", job, tmp_path / "{}.fits", status=2).stderr
+    exported(tmp_path, "smooth/{}.fits")
     for k, image in enumerate(images):
         for path, factor in [
             (job / f"previous/last/night{k}.fits", 1),
             (job / f"last/night{k}.fits", 2),
-            (tmp_path / f"night{k}-smooth.fits", 2),
+            (tmp_path / f"smooth/night{k}.fits", 2),
         ]:
             equal(fits.getdata(path), factor * image)
             assert fits.getval(path, "CRVAL1") == 10 + k
-        shutil.move(tmp_path / f"night{k}-smooth.fits", tmp_path / "moved")
     assert "is taken back" in deckhand(*convolution(tmp_path, 'file = "night*";', identity(2), top=top)).stdout
     equal(fits.getdata(job / "last/night1.fits"), images[1])
+
+
+def test_a_job_waits_for_the_exports_that_it_reads(tmp_path):
+    np.save(tmp_path / "x1.npy", [1.0, 2])
+    np.save(tmp_path / "x2.npy", [3.0, 4])
+    for name, source in {"a": "out/b/last", "b": "x?.npy"}.items():
+        convolution(tmp_path, f'file = "{source}";', identity(1) + "scale = 2;", top='output = { export = ["npy"]; };')
+        (tmp_path / "job.cfg").rename(tmp_path / f"{name}.cfg")
+    deckhand("run", tmp_path / "a.cfg", tmp_path / "b.cfg", "-o", tmp_path / "out", "--backend=cpu")
+    equal(np.load(tmp_path / "out/a/last/x2.npy"), [12, 16])

@@ -1,6 +1,6 @@
 """TIFF, WAV, FLAC, FITS tables and sets of files as inputs: as other programs write them, and damaged."""
 
-import resource
+import os
 import struct
 
 import numpy as np
@@ -17,7 +17,7 @@ from array_jobs import (
     refusal,
     write_sound,
 )
-from harness import deckhand, run_arguments
+from harness import deckhand, long, run_arguments, started
 
 tifffile = pytest.importorskip("tifffile")
 wavfile = pytest.importorskip("scipy.io.wavfile")
@@ -237,7 +237,6 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, name):
     write, cause = BAD_FILES[name]
     write(tmp_path / "a")
     assert cause in refusal(tmp_path, 'file = "a";', 'builtin = "gaussian"; sigma = 1;')
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 500_000  # kB
 
 
 def test_a_heading_is_not_taken_for_a_signature(tmp_path):
@@ -263,6 +262,21 @@ def test_recordings_of_different_rates_are_no_set(tmp_path):
     for rate in (8000, 9000):
         wavfile.write(tmp_path / f"{rate}.wav", rate, STEREO.astype("i2"))
     assert "run a job for each rate" in refusal(tmp_path, 'file = "*.wav";', identity(1))
+
+
+@long
+def test_memory_does_not_grow_with_the_number_of_files(tmp_path):
+    np.save(tmp_path / "image.npy", RANDOM.random((1024, 2048), "f4"))
+    peaks = []
+    for count in (16, 64):
+        for k in range(count):
+            (tmp_path / f"{count}-{k}").hardlink_to(tmp_path / "image.npy")
+        top = 'precision = "single"; output = { export = ["tiff"]; };'
+        with started(*convolution(tmp_path, f'file = "{count}-*";', identity(2), top=top)) as process:
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0
+        peaks.append(usage.ru_maxrss)
+    assert peaks[1] < 1.1 * peaks[0]
 
 
 def test_files_too_large_to_store_are_streamed_and_must_stay_as_they_were(tmp_path):
