@@ -4,7 +4,7 @@ project(Deckhand VERSION 0.1.0 LANGUAGES C
 
 option(DECKHAND_CUDA "Build the gpu back end if a CUDA toolkit is found" ON)
 option(DECKHAND_NATIVE "Leave out the kernels that this machine cannot run" OFF)
-option(DECKHAND_OPTIONAL_FORMATS "Read NetCDF-3 and FITS inputs if their libraries are found" ON)
+option(DECKHAND_OPTIONAL_FORMATS "Read and write FITS, TIFF and the other optional formats if their libraries are found" ON)
 option(DECKHAND_TESTS "Build the tests (needs cmocka)" OFF)
 option(DECKHAND_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(DECKHAND_WERROR "Treat compiler warnings as errors" OFF)

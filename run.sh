@@ -16,7 +16,7 @@ has_program() { command -v "$1" >/dev/null; }
 
 has_header() {
   local folder
-  for folder in ${prefixes[@]+"${prefixes[@]/%//include}"} /usr/local/include /usr/include /usr/include/hdf5/serial; do
+  for folder in ${prefixes[@]+"${prefixes[@]/%//include}"} /usr/local/include /usr/include /usr/include/{hdf5/serial,*-linux-gnu}; do
     [[ -e $folder/$1 ]] && return
   done
   return 1
@@ -76,9 +76,10 @@ install_optional() {
 }
 
 python_for_tests() {
-  local all=pytest,h5py,MDAnalysis,ase,xarray,netCDF4,astropy,scipy
+  local all=pytest,h5py,MDAnalysis,ase,xarray,netCDF4,astropy,scipy,tifffile,skimage,segyio
   if ! python_with $all >/dev/null || ! has_program ncdump; then
-    install_optional "some tests will be skipped" python3-{pytest,h5py,mdanalysis,ase,xarray,netcdf4,astropy,scipy} netcdf-bin
+    install_optional "some tests will be skipped" \
+      python3-{pytest,h5py,mdanalysis,ase,xarray,netcdf4,astropy,scipy,tifffile,skimage,segyio} netcdf-bin
   fi
   python_with $all || python_with pytest,h5py || echo python3
 }
@@ -141,7 +142,10 @@ build_program() {
   mapfile -t packages < <(missing_packages "$goal")
   ((${#packages[@]} == 0)) || install_packages "${packages[@]}" || exit $refused
   [[ $goal == program ]] || has_header netcdf.h || install_optional "NetCDF-3 inputs cannot be read" libnetcdf-dev
-  [[ $goal == program ]] || has_header fitsio.h || install_optional "FITS inputs cannot be read" libcfitsio-dev
+  [[ $goal == program ]] || has_header fitsio.h || install_optional "FITS cannot be read or written" libcfitsio-dev
+  [[ $goal == program ]] || has_header tiffio.h || install_optional "TIFF cannot be read or written" libtiff-dev libexpat1-dev
+  [[ $goal == program ]] || has_header sndfile.h || install_optional "WAV and FLAC cannot be read or written" libsndfile1-dev
+  [[ $goal == program ]] || has_header segyio/segy.h || install_optional "SEG-Y cannot be read or written" libsegyio-dev
   [[ $goal != test ]] || set -- -DDECKHAND_TESTS=ON "-DDECKHAND_PYTHON=$(python_for_tests)"
   mkdir -p "$build"
   [[ -x $build/deckhand ]] || say "building in $build"

@@ -1,4 +1,4 @@
-// .npy files, and raw ones. Other formats are read by libraries, which are not fuzzed here.
+// .npy files, and raw ones.
 #include "validation/fuzz/harness.h"
 
 #include <string.h>

@@ -46,18 +46,23 @@ bool fuzz_load(Job *job) {
     return job->problem && faults.count == 0;
 }
 
-void fuzz_array(const char *keys) {
+bool fuzz_open_array(const char *keys, Arena *arena, ArrayStream *stream) {
     static Faults faults;
     static const Key key = ARRAY_FILE_KEY("array", "");
-    Arena arena = {0};
     Setting *group = deck_parse_text(format_path("file = \"%s\"; %s", fuzz_path(), keys).text, (Origin){"deck", 0, "."},
-                                     &arena, &faults);
+                                     arena, &faults);
     fuzz_require(group, faults.listed[0].message);
-    setting_bind(&arena, group, &key, true, &faults);
+    setting_bind(arena, group, &key, true, &faults);
     fuzz_require(faults.count == 0, faults.listed[0].message);
+    Error error;
+    return open_array_stream(group, arena, stream, &error);
+}
+
+void fuzz_array(const char *keys) {
+    Arena arena = {0};
     ArrayStream stream;
     Error error;
-    if (open_array_stream(group, &arena, &stream, &error)) {
+    if (fuzz_open_array(keys, &arena, &stream)) {
         double *values = ARENA_NEW(&arena, double, 2 * stream.array.count);
         fuzz_require(values, "an array is larger than its file");
         (void)read_array_stream(&stream, 0, stream.array.count, values, &error); // a refusal is as good as the values

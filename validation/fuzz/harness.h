@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/job/job.h"
+#include "solvers/io/arrays/array_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -20,5 +21,6 @@ void fuzz_job(const char *deck, Job *job);
 // Loads the job's problem, without planning its validation. False if an input file is refused.
 bool fuzz_load(Job *job);
 
-// Reads that file as the array of a deck's group that has these further keys.
+// Opens that file as the array of a deck's group that has these further keys, or also reads it whole.
+bool fuzz_open_array(const char *keys, Arena *arena, ArrayStream *stream);
 void fuzz_array(const char *keys);

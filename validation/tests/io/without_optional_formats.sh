@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A build without libnetcdf and cfitsio, which DECKHAND names, must refuse their files and say what to install.
+# A build without the optional libraries, which DECKHAND names, must refuse their files and say what to install.
 set -euo pipefail
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
@@ -16,3 +16,8 @@ expect_refusal() {
 
 expect_refusal 'CDF\001' libnetcdf-dev
 expect_refusal 'SIMPLE  = T' libcfitsio-dev
+expect_refusal 'II*\0' libtiff-dev
+expect_refusal 'fLaC\0' libsndfile1-dev
+
+echo 'solver = "scan"; output = { export = ["tiff"]; }; scan = { input = { seed = 1; shape = [9]; }; };' >"$folder/a.cfg"
+expect_refusal '' libtiff-dev
