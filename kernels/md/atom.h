@@ -12,13 +12,19 @@ typedef struct {
     uint32_t index, kind; // the index is its place in ascending id order
 } Atom;
 
-// Wraps a position into the box and adds the boundaries crossed to `image`.
+// Wraps a position into the box and adds the boundaries crossed to `image`. Along an open axis it is inside the user's
+// box already, but for rounding.
 POINTWISE void place_atom(Atom *atom, const MdConstants *constants, const Metric *metric, const double position[3],
                           int32_t image[3]) {
     double relative[3];
     for (int axis = 0; axis < 3; axis++) relative[axis] = position[axis] - constants->box.origin[axis];
     const double fraction[3] = TRIANGLE_TIMES(metric->inverse, relative);
     for (int axis = 0; axis < 3; axis++) {
+        if (constants->box.is_open[axis]) {
+            const double last = ldexp(1 - 0x1p-53, -constants->doubled[axis]);
+            atom->position[axis] = (uint64_t)(0x1p64 * fmin(fmax(fraction[axis], 0.0), last));
+            continue;
+        }
         const double whole = floor(fraction[axis]);
         // A tiny negative fraction leaves a remainder that rounds to 1.
         atom->position[axis] = (uint64_t)(0x1p64 * fmin(fraction[axis] - whole, 1 - 0x1p-53));

@@ -8,6 +8,14 @@ bool box_is_tilted(const Box *box) {
 
 double box_volume(const Box *box) { return box->edges[BOX_LX] * box->edges[BOX_LY] * box->edges[BOX_LZ]; }
 
+double box_measure(const Box *box) { return box->is_flat ? box->edges[BOX_LX] * box->edges[BOX_LY] : box_volume(box); }
+
+Box box_doubled(const Box *box, const int doublings[3]) {
+    Box doubled = *box;
+    for (int k = 0; k < TRIANGLE_SIZE; k++) doubled.edges[k] = ldexp(box->edges[k], doublings[COLUMN_OF(k)]);
+    return doubled;
+}
+
 void box_inverse(const Box *box, double inverse[TRIANGLE_SIZE]) {
     const double entries[TRIANGLE_SIZE] = TRIANGLE_INVERSE(box->edges, box_volume(box));
     for (int k = 0; k < TRIANGLE_SIZE; k++) inverse[k] = entries[k];

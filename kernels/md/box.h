@@ -1,4 +1,4 @@
-// A periodic box with edge vectors (lx, 0, 0), (xy, ly, 0) and (xz, yz, lz), as in LAMMPS.
+// A box with edge vectors (lx, 0, 0), (xy, ly, 0) and (xz, yz, lz), as in LAMMPS.
 #pragma once
 
 #include "kernels/runtime/linkage.h"
@@ -32,10 +32,21 @@ enum { BOX_LX, BOX_LY, BOX_LZ, BOX_XY, BOX_XZ, BOX_YZ, TRIANGLE_SIZE };
 typedef struct {
     double origin[3];
     double edges[TRIANGLE_SIZE];
+    bool is_open[3]; // along each edge: not periodic
+    bool is_flat;    // two dimensions. z is then open, all atoms share one z, and the thickness counts for nothing.
 } Box;
+
+static inline int box_dimensions(const Box *box) { return box->is_flat ? 2 : 3; }
+static inline bool box_has_open_axis(const Box *box) { return box->is_open[0] || box->is_open[1] || box->is_open[2]; }
 
 bool box_is_tilted(const Box *box);
 double box_volume(const Box *box);
+
+// What pressures and densities divide by: the volume, or a flat box's area.
+double box_measure(const Box *box);
+
+// With each edge doubled so many times, which is exact. A count may be negative.
+Box box_doubled(const Box *box, const int doublings[3]);
 
 // The matrix that turns a displacement into fractions of the edges.
 void box_inverse(const Box *box, double inverse[TRIANGLE_SIZE]);

@@ -23,7 +23,9 @@ CellGrid cell_grid_for(const MdModel *model) {
     const double radius = list_radius + rounding, search_radius = radius + rounding;
 
     // Thin cells along x cost nothing, since a row is scanned as one range.
-    CellGrid grid = {.reach = {4, 2, 2}, .is_tilted = box_is_tilted(box)};
+    CellGrid grid = {.reach = {4, 2, 2}, .is_tilted = md_is_tilted(model)};
+    // The empty space beyond an open axis needs no cells.
+    for (int axis = 0; axis < 3; axis++) grid.fold[axis] = box->is_open[axis] ? model->doubled[axis] : 0;
     const double most_cells = 2 * (double)model->atom_count + 64;
     if (cells_in_all(model, &grid, search_radius) > most_cells) grid.reach[0] = grid.reach[1] = grid.reach[2] = 1;
     while (cells_in_all(model, &grid, search_radius) > most_cells) {

@@ -68,23 +68,38 @@ static PairLoop choose_loop(const MdModel *model) {
     if (model->pair_form == PAIR_CURVES) return LOOP_CURVES;
     if (model->lj_switch.kind != SWITCH_NONE) return LOOP_SWITCHED_LJ;
     if (model->coulomb.charge) return LOOP_CHARGED_LJ;
-    return model->type_count == 1 && !box_is_tilted(&model->box) && !model->shifts_force ? LOOP_PLAIN : LOOP_LJ;
+    return model->type_count == 1 && !md_is_tilted(model) && !model->shifts_force ? LOOP_PLAIN : LOOP_LJ;
 }
 
 // The box may not shrink under two cutoffs unseen.
 static void limit_stretch(const MdModel *model, MdConstants *constants) {
     constants->most_stretch = 1 + md_most_stretch(model);
     for (int axis = 0; axis < 3; axis++) {
-        const double width = box_is_tilted(&model->box) ? box_least_width(&model->box) : box_width(&model->box, axis);
+        const double width = md_is_tilted(model) ? box_least_width(&model->box) : box_width(&model->box, axis);
         constants->least_stretch[axis] = fmin(1, fmax(1 - md_most_stretch(model), 2 * model->cutoff / width));
     }
 }
 
-MdConstants md_constants_for(const MdModel *model) {
-    const Thermostat *thermostat = &model->thermostat;
-    const double loss = thermostat->kind == THERMOSTAT_LANGEVIN ? -expm1(-model->dt / thermostat->damping) : 0;
+LangevinTerms md_langevin_terms(const Thermostat *thermostat, double dt) {
+    const double loss = thermostat->kind == THERMOSTAT_LANGEVIN ? -expm1(-dt / thermostat->damping) : 0;
     const double last_thermal_energy =
         thermostat->ramp_steps > 0 ? thermostat->end_thermal_energy : thermostat->thermal_energy;
+    return (LangevinTerms){.loss = (FastReal)loss,
+                           .first_noise_energy = (FastReal)(loss * (2 - loss) * thermostat->thermal_energy),
+                           .last_noise_energy = (FastReal)(loss * (2 - loss) * last_thermal_energy)};
+}
+
+static double measure_share(const MdModel *model) {
+    const int *doubled = model->doubled;
+    const Box users = box_doubled(&model->box, (int[]){-doubled[0], -doubled[1], -doubled[2]});
+    return box_measure(&users) / box_volume(&model->box);
+}
+
+MdConstants md_constants_for(const MdModel *model) {
+    const Thermostat *thermostat = &model->thermostat;
+    const Surroundings *surroundings = &model->surroundings;
+    const bool is_stirred =
+        thermostat->kind == THERMOSTAT_LANGEVIN || has_bath_of_kind(surroundings, THERMOSTAT_LANGEVIN);
     const double top_speed = md_longest_move(model) / model->dt;
     MdConstants constants = {
         .grid = cell_grid_for(model),
@@ -100,11 +115,12 @@ MdConstants md_constants_for(const MdModel *model) {
         .top_speed_squared = (Real)(top_speed * top_speed),
         .fast_dt = (FastReal)model->dt,
         .longest_move_squared = (FastReal)(md_longest_move(model) * md_longest_move(model)),
-        .langevin_loss = (FastReal)loss,
-        .first_noise_energy = (FastReal)(loss * (2 - loss) * thermostat->thermal_energy),
-        .last_noise_energy = (FastReal)(loss * (2 - loss) * last_thermal_energy),
+        .langevin = md_langevin_terms(thermostat, model->dt),
+        .is_stirred = is_stirred,
+        .sums_work = is_stirred || is_driven(surroundings),
+        .changes_box = md_changes_box(model),
         .moves_bodies = md_moves_bodies(model),
-        .is_steered = scales_velocities(thermostat) || model->barostat.is_on,
+        .is_steered = scales_velocities(thermostat) || has_scaling_bath(surroundings) || model->barostat.is_on,
         .is_middle = model->is_middle,
         .wants_tensors = model->wants_tensors,
         .thermostat = *thermostat,
@@ -112,7 +128,11 @@ MdConstants md_constants_for(const MdModel *model) {
         .minimiser = model->minimiser,
         .dt = model->dt,
         .uniform_virial = model->uniform_virial,
-        .atom_count = (double)model->atom_count,
+        .deformation = model->deformation,
+        .doubled = {model->doubled[0], model->doubled[1], model->doubled[2]},
+        .own_count = (uint32_t)md_own_count(model),
+        .own_share = (double)md_own_count(model) / (double)model->atom_count,
+        .measure_share = measure_share(model),
     };
     choose_site_period(model, &constants);
     limit_stretch(model, &constants);

@@ -53,7 +53,7 @@ typedef struct {
     FastReal from_squared, per_width_squared; // CHARMM's, in the deck's lengths: 1 / (cutoff^2 - from^2)
 } SwitchTerms;
 
-// The quantities that change with the box under a barostat. Neighbour lists and cells still use the model's own box.
+// The quantities that change with the box. Neighbour lists and cells still use the model's own box.
 typedef struct {
     double edges[TRIANGLE_SIZE], inverse[TRIANGLE_SIZE];
     FastReal site_scale[TRIANGLE_SIZE]; // length per unit of a Site difference
@@ -70,6 +70,12 @@ typedef struct {
     FastReal splitting, shift;
     FastReal force[LONG_SERIES], energy[LONG_SERIES];
 } Screening;
+
+// All are 0 unless the thermostat is Langevin's.
+typedef struct {
+    FastReal loss; // the share of a velocity that one step takes; one minus it would round too coarsely
+    FastReal first_noise_energy, last_noise_energy; // see langevin_noise_energy; at the ends of any ramp
+} LangevinTerms;
 
 typedef struct {
     CellGrid grid;
@@ -91,22 +97,32 @@ typedef struct {
     Real drift[TRIANGLE_SIZE]; // change of a 64-bit fraction in one step, per unit velocity
     Real top_speed_squared;
     FastReal fast_dt, longest_move_squared;
-    FastReal langevin_loss; // the share of a velocity that one step takes; one minus it would round too coarsely
-    FastReal first_noise_energy, last_noise_energy; // see langevin_noise_energy; at the ends of any ramp
-    bool moves_bodies;                              // see md_moves_bodies
-    bool is_steered;                                // the first step of each interval needs sums over all atoms
+    LangevinTerms langevin;
+    bool is_stirred; // some or all atoms have a Langevin thermostat
+    bool sums_work;  // that, or the surroundings, do work in every step
+    bool changes_box;
+    bool moves_bodies; // see md_moves_bodies
+    bool is_steered;   // the first step of each interval needs sums over all atoms
     bool is_middle;
     bool wants_tensors;
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
-    double dt, uniform_virial, atom_count;
+    Deformation deformation;
+    double dt, uniform_virial;
+
+    int doubled[3];       // see MdModel
+    uint32_t own_count;   // of the atoms that are no copies
+    double own_share;     // of all atoms
+    double measure_share; // the user's box's measure, over this box's volume
 } MdConstants;
 
 #define md_constants_for PRECISION_NAME(md_constants_for)
 #define md_lj_terms PRECISION_NAME(md_lj_terms)
+#define md_langevin_terms PRECISION_NAME(md_langevin_terms)
 
 MdConstants md_constants_for(const MdModel *model);
 LjTerms md_lj_terms(LjCoefficients pair, bool shifts_force);
+LangevinTerms md_langevin_terms(const Thermostat *thermostat, double dt);
 
 C_LINKAGE_END

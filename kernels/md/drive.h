@@ -2,8 +2,8 @@
 //
 // Most steps need no sum over the atoms. Only a steered step does, which is the first of each interval: one thread
 // calls `steer` with its sums before any atom moves. The box stretches in that step and in the interval's last, so that
-// the piston does its work just where the pressure is known. After a stretch, or Langevin's noise, one thread calls
-// conclude_step.
+// the piston does its work just where the pressure is known. After a change of the box, or any work from outside, one
+// thread calls conclude_step.
 #pragma once
 
 #include "kernels/md/metric.h"
@@ -20,14 +20,16 @@ typedef struct {
     int64_t step;
     bool is_half_step_behind; // the stored velocities are, as always but at a start
     bool is_steered;
-    bool stretches, was_stretched; // the box, in this step and in the one before
+    bool stretches, was_stretched; // the barostat does, in this step and in the one before
+    bool moves_box;                // that, or a deformation
 } Phase;
 
 POINTWISE Phase phase_at(const MdConstants *constants, int64_t step, bool is_half_step_behind) {
     const int interval = constants->thermostat.interval, place = interval > 1 ? (int)(step % interval) : 0;
     const bool has_piston = constants->barostat.is_on;
-    const Phase phase = {step, is_half_step_behind, constants->is_steered && place == 0,
-                         has_piston && (place == 0 || place == interval - 1), has_piston && place <= 1};
+    const bool stretches = has_piston && (place == 0 || place == interval - 1);
+    const Phase phase = {step,      is_half_step_behind,      constants->is_steered && place == 0,
+                         stretches, has_piston && place <= 1, stretches || constants->deformation.is_on};
     return phase;
 }
 
@@ -36,7 +38,10 @@ enum {
     SUM_KINETIC,
     SUM_PUSH,   // of m a.a, in the middle scheme
     SUM_STRESS, // three for a barostat: see kick_piston
-    STEERING_SUM_COUNT = SUM_STRESS + 3
+    STEERING_SUM_COUNT = SUM_STRESS + 3,
+    SUM_OF_BATH =
+        STEERING_SUM_COUNT, // each bath's kinetic energy; these are apart, since few kernels have a use for them
+    SUM_COUNT = SUM_OF_BATH + MD_MAX_BATHS
 };
 
 // The box, and the stretch that led to it.
@@ -54,12 +59,14 @@ typedef struct {
 } Descent;
 
 typedef struct {
-    BoxMotion present, next; // `next` is the box after the coming stretch
+    BoxMotion present, next; // force boxes: of this state, and after the next step that moves the box
     double strain;           // the largest of the interval's stretches
     ThermostatState thermostat;
     FastReal heating; // see find_heating
     MinimiserState minimiser;
     Descent descent;
+    ThermostatState baths[MD_MAX_BATHS];
+    FastReal bath_heating[MD_MAX_BATHS];
 } Drive;
 
 POINTWISE Piston piston_of(const MdConstants *constants) {
@@ -93,10 +100,18 @@ ONE_COPY void set_box_motion(BoxMotion *box, const MdConstants *constants, const
     }
 }
 
+// For the step from `step`, at the present strain rate. A steered step replaces it.
+POINTWISE void prepare_next_box(Drive *drive, const MdConstants *constants, int64_t step) {
+    double edges[TRIANGLE_SIZE];
+    find_state_edges(constants, &drive->present.metric, step, edges);
+    const bool stretches = !constants->deformation.is_on || phase_at(constants, step, true).stretches;
+    set_box_motion(&drive->next, constants, edges, drive->present.half_step, stretches);
+}
+
 // The host's exp may round differently from the device's, so the gpu engine calls this on the device.
-POINTWISE void resume_box_motion(Drive *drive, const MdConstants *constants) {
+POINTWISE void resume_box_motion(Drive *drive, const MdConstants *constants, int64_t step) {
     set_box_motion(&drive->present, constants, drive->present.metric.edges, drive->present.half_step, 0);
-    set_box_motion(&drive->next, constants, drive->present.metric.edges, drive->present.half_step, 1);
+    prepare_next_box(drive, constants, step);
 }
 
 // To be followed by resume_box_motion.
@@ -107,6 +122,7 @@ static inline Drive drive_of_state(const MdState *state) {
     drive.present.half_step = state->barostat;
     drive.thermostat = state->thermostat;
     drive.minimiser = state->minimiser;
+    memcpy(drive.baths, state->baths, sizeof drive.baths);
     return drive;
 }
 
@@ -116,6 +132,7 @@ static inline void report_drive(const Drive *drive, MdStatus *status) {
     status->thermostat = drive->thermostat;
     status->barostat = drive->present.half_step;
     status->minimiser = drive->minimiser;
+    memcpy(status->baths, drive->baths, sizeof status->baths);
 }
 
 // Returns the energy that friction and noise have given the piston.
@@ -139,7 +156,9 @@ POINTWISE double shake_piston(Piston piston, int64_t step, BarostatState *state)
 ONE_COPY double steer_box(Drive *drive, const MdConstants *constants, const double stress[3], Phase phase) {
     if (!constants->barostat.is_on) return 0;
     const Piston piston = piston_of(constants);
-    const double volume = metric_volume(&drive->present.metric);
+    double edges[TRIANGLE_SIZE];
+    find_state_edges(constants, &drive->present.metric, phase.step, edges);
+    const double volume = users_measure(constants, edges);
     BarostatState state = drive->present.half_step;
     BarostatState kick = {{0}};
     kick_piston(piston, stress, volume, phase.step, &kick);
@@ -152,45 +171,64 @@ ONE_COPY double steer_box(Drive *drive, const MdConstants *constants, const doub
         const double strain = state.strain_rate[axis] * time_of_stretch(constants);
         if (!(fabs(strain) <= fabs(drive->strain))) drive->strain = strain;
     }
-    if (fabs(drive->strain) <= MD_LARGEST_STRAIN)
-        set_box_motion(&drive->next, constants, drive->present.metric.edges, state, 1);
+    if (fabs(drive->strain) <= MD_LARGEST_STRAIN) set_box_motion(&drive->next, constants, edges, state, 1);
     return work;
 }
 
-ONE_COPY void steer_thermostat(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT],
-                               Phase phase) {
-    if (constants->thermostat.kind != THERMOSTAT_LANGEVIN)
-        drive->heating = find_heating(&drive->thermostat, sums[SUM_KINETIC], sums[SUM_PUSH], constants, phase.step);
+POINTWISE void steer_thermostat(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT],
+                                Phase phase) {
+    drive->heating = find_heating(&drive->thermostat, sums[SUM_KINETIC], sums[SUM_PUSH], &constants->thermostat,
+                                  constants->dt, phase.step);
+}
+
+// `outside` may be NULL.
+POINTWISE void steer_baths(Drive *drive, const MdConstants *constants, const OutsideTerms *outside,
+                           const double kinetic[MD_MAX_BATHS], Phase phase) {
+    if (!outside) return;
+    NOT_UNROLLED for (int b = 0; b < outside->bath_count; b++) {
+        ThermostatState *state = &drive->baths[b];
+        const FastReal heating = drive->bath_heating[b] =
+            find_heating(state, kinetic[b], 0, &outside->baths[b].given.thermostat, constants->dt, phase.step);
+        drive->thermostat.work += work_of_heating(kinetic[b], heating);
+    }
 }
 
 // Before the atoms move in a steered step of dynamics. A GPU runs the two parts side by side.
-POINTWISE void steer(Drive *drive, const MdConstants *constants, const double sums[STEERING_SUM_COUNT], Phase phase) {
+POINTWISE void steer(Drive *drive, const MdConstants *constants, const OutsideTerms *outside,
+                     const double sums[SUM_COUNT], Phase phase) {
     steer_thermostat(drive, constants, sums, phase);
+    steer_baths(drive, constants, outside, sums + SUM_OF_BATH, phase);
     drive->thermostat.work += steer_box(drive, constants, sums + SUM_STRESS, phase);
 }
 
-// After the atoms have moved. Returns whether the run must pause, because the box has changed too much.
-ONE_COPY bool conclude_step(Drive *drive, const MdConstants *constants, Phase phase, double langevin_work) {
-    drive->thermostat.work += langevin_work;
-    if (!phase.stretches) return false;
-    if (!(fabs(drive->strain) <= MD_LARGEST_STRAIN)) return true;
+POINTWISE void add_work_of_stretch(Drive *drive, const MdConstants *constants, Phase phase) {
     const Piston piston = piston_of(constants);
-    double pushes[2][3];
-    find_outside_push(piston, metric_volume(&drive->present.metric), phase.step, pushes[0]);
-    find_outside_push(piston, metric_volume(&drive->next.metric), phase.step, pushes[1]);
+    double edges[TRIANGLE_SIZE], pushes[2][3];
+    find_state_edges(constants, &drive->present.metric, phase.step, edges);
+    find_outside_push(piston, users_measure(constants, edges), phase.step, pushes[0]);
+    find_outside_push(piston, users_measure(constants, drive->next.metric.edges), phase.step, pushes[1]);
     for (int axis = 0; axis < 3; axis++)
         drive->thermostat.work += (pushes[0][axis] + pushes[1][axis]) / 2 * drive->next.half_step.strain_rate[axis] *
                                   time_of_stretch(constants);
+}
+
+// After the atoms have moved, with the work that was done on them. Returns whether the run must pause, because the box
+// has changed too much.
+ONE_COPY bool conclude_step(Drive *drive, const MdConstants *constants, Phase phase, double work) {
+    drive->thermostat.work += work;
+    if (!phase.moves_box) return false;
+    if (!(fabs(drive->strain) <= MD_LARGEST_STRAIN)) return true;
+    if (phase.stretches) add_work_of_stretch(drive, constants, phase);
     drive->present = drive->next;
-    if (phase.is_steered && constants->thermostat.interval > 1)
-        set_box_motion(&drive->next, constants, drive->present.metric.edges, drive->present.half_step, 1);
+    if (constants->deformation.is_on || (phase.is_steered && constants->thermostat.interval > 1))
+        prepare_next_box(drive, constants, phase.step + 1);
     return has_outgrown_box(constants, &drive->present.metric);
 }
 
 // Before the atoms move in each step of a minimiser.
 POINTWISE void steer_minimiser(Drive *drive, const MdConstants *constants, const double totals[TOTAL_COUNT]) {
     MinimiserState *state = &drive->minimiser;
-    if (sqrt(totals[TOTAL_FORCE_SQUARES] / constants->atom_count) <= constants->minimiser.force_tolerance)
+    if (sqrt(totals[TOTAL_FORCE_SQUARES] / constants->own_count) <= constants->minimiser.force_tolerance)
         state->has_converged = 1;
     drive->descent.time = 0;
     if (state->has_converged != 0) return;

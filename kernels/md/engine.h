@@ -24,7 +24,7 @@ typedef enum {
 } MdField;
 enum { EXACT_FIELD_COUNT = 3 };
 
-// Arrays are [atom_count][3], by atom index.
+// Arrays are [atom_count][3], by atom index, and leave out any periodic copies.
 typedef struct {
     int64_t step;
     const double *position; // may lie outside the box
@@ -33,11 +33,15 @@ typedef struct {
     ThermostatState thermostat;
     BarostatState barostat; // half a step behind, if there are exact fields
     MinimiserState minimiser;
-    double edges[TRIANGLE_SIZE];          // of the box, whose origin never moves
+    ThermostatState baths[MD_MAX_BATHS];
+    DeformationState deformation; // this and the origin are for an engine's caller: see solvers/md/enlargement.h
+    double origin[3];
+    double edges[TRIANGLE_SIZE];          // for an engine, those of the force box
     const void *exact[EXACT_FIELD_COUNT]; // if not NULL, these take the place of `position` and `velocity`
 } MdState;
 
-// Sums over the whole system. A tensor has six entries, in the order of a box's.
+// Sums over the whole system. A tensor has six entries, in the order of a box's. Those before TOTAL_KINETIC count any
+// periodic copies too.
 enum {
     TOTAL_PAIR_ENERGY,  // unshifted
     TOTAL_ENERGY_SHIFT, // what to subtract to make that continuous at the cutoff
@@ -56,7 +60,11 @@ enum {
     TOTAL_POWER, // of m a.v; with the next two, of m a.a and of |m a|^2, it steers a minimiser
     TOTAL_PUSH,
     TOTAL_FORCE_SQUARES,
-    TOTAL_COUNT
+    TOTAL_WALL_ENERGY,                                              // this and the rest are of the surroundings
+    TOTAL_WALL_FORCE,                                               // on each wall, along its axis
+    TOTAL_HELD_FORCE = TOTAL_WALL_FORCE + MD_MAX_WALLS,             // three for each held group
+    TOTAL_BATH_KINETIC = TOTAL_HELD_FORCE + 3 * MD_MAX_HELD_GROUPS, // with what the middle scheme adds
+    TOTAL_COUNT = TOTAL_BATH_KINETIC + MD_MAX_BATHS
 };
 // The pair kernels and the bonded kernel add only to this many of the first totals.
 enum { PAIR_TOTAL_COUNT = TOTAL_BONDED_ENERGY, BONDED_TOTAL_COUNT = TOTAL_KSPACE_ENERGY };
@@ -65,21 +73,23 @@ enum { PAIR_TOTAL_COUNT = TOTAL_BONDED_ENERGY, BONDED_TOTAL_COUNT = TOTAL_KSPACE
 
 typedef struct {
     int64_t step;
-    uint32_t runaway;      // an atom whose force or speed stopped the run before `step`, or NO_ATOM
+    uint32_t runaway;      // an atom whose force, speed or escape stopped the run before `step`, or NO_ATOM
     bool has_outgrown_box; // the box is no longer near the model's, so only the exact fields are of use
     double strain;         // the largest of the last step
     bool is_half_step_behind;
     ThermostatState thermostat;
     BarostatState barostat;
     MinimiserState minimiser; // without its sums
-    double edges[TRIANGLE_SIZE];
+    ThermostatState baths[MD_MAX_BATHS];
+    double edges[TRIANGLE_SIZE]; // of the force box
     int64_t list_builds;
     double list_seconds, step_seconds;
     double bytes_per_step; // the list, and the state read and written
     double bytes_held;
 } MdStatus;
 
-// Arrays are [atom_count][3], by atom index, in the engine's own memory. No work on them is pending.
+// Arrays are [atom_count][3], by atom index, in the engine's own memory. No work on them is pending. They are of the
+// user's box, however the engine's was doubled.
 typedef struct {
     const uint64_t *fractions; // of the edges, in units of 2^-64
     const int32_t *images;
@@ -103,6 +113,7 @@ typedef struct {
     // Three values for each atom from `first`: int32 for images, and otherwise of eight bytes. Images,
     // fractions and half-step velocities can be read even after such a stop.
     bool (*read)(void *engine, MdField field, int64_t first, int64_t count, void *values, Error *error);
+    // It leaves the view's box to the caller.
     bool (*view)(void *engine, MdView *view, Error *error);
     MdStatus (*status)(const void *engine);
     void (*destroy)(void *engine);

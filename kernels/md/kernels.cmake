@@ -18,7 +18,7 @@ set_source_files_properties(md/cpu/bonded.c md/gpu/engine.cu PROPERTIES
 
 add_per_isa(kernels md_neighbours SOURCES md/cpu/neighbours.c)
 add_per_precision(kernels md PRECISIONS double mixed single
-                  SOURCES md/constants.c md/tables.c md/cpu/engine.c md/cpu/lists.c md/cpu/mesh.c md/cpu/step.c
+                  SOURCES md/constants.c md/outside_terms.c md/tables.c md/cpu/engine.c md/cpu/lists.c md/cpu/mesh.c md/cpu/step.c
                           md/cpu/force_passes.c ${md_gpu_engine}
                   ISA_SOURCES md/cpu/bonded.c md/cpu/clouds.c md/cpu/forces.c)
 

@@ -3,7 +3,7 @@
 
 #include "kernels/md/box.h"
 #include "kernels/md/force_field.h"
-#include "kernels/md/protocol.h"
+#include "kernels/md/surroundings.h"
 #include "kernels/md/topology.h"
 
 C_LINKAGE_BEGIN
@@ -38,6 +38,13 @@ typedef struct {
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
+    Deformation deformation;
+    Surroundings surroundings;
+
+    // Engines know only periodic boxes that are at least two cutoffs wide. For any other they get a model whose edges
+    // are doubled, with empty space along an open axis, and along a periodic one the copies of copies.h. A problem's
+    // model has the `doublings` that it needs, and an engine's the number of times that it was `doubled`.
+    int doublings[3], doubled[3];
 
     double skin; // see md_skin_that_fits
     bool has_frozen_list;
@@ -55,10 +62,51 @@ static inline double md_inertia_of(const MdModel *model, int64_t atom_index) {
     return model->own_inertia ? model->own_inertia[atom_index] : model->inertia[model->type[atom_index]];
 }
 
+// Whether a hold or a flat box keeps forces from moving the atom along this axis.
+static inline bool md_is_held(const MdModel *model, int64_t atom_index, int axis) {
+    const Surroundings *surroundings = &model->surroundings;
+    return surroundings->memberships && (surroundings->memberships[atom_index] & surroundings->held[axis]) != 0;
+}
+
+// How many of the user's boxes hold atoms, after these doublings.
+static inline int64_t md_copy_count(const Box *box, const int doublings[3]) {
+    int64_t count = 1;
+    for (int axis = 0; axis < 3; axis++) count <<= box->is_open[axis] ? 0 : doublings[axis];
+    return count;
+}
+
+// Of a problem's model: whether an atom can meet two images of another.
+static inline bool md_is_narrow(const MdModel *model) { return md_copy_count(&model->box, model->doublings) > 1; }
+
+// The atoms that are no copies. They come first.
+static inline int64_t md_own_count(const MdModel *model) {
+    return model->atom_count / md_copy_count(&model->box, model->doubled);
+}
+
+// The box's measure, without the empty space that doubling added.
+static inline double md_filled_measure(const MdModel *model) {
+    double measure = box_measure(&model->box);
+    for (int axis = 0; axis < box_dimensions(&model->box); axis++)
+        measure = ldexp(measure, model->box.is_open[axis] ? -model->doubled[axis] : 0);
+    return measure;
+}
+
+// For sizing clusters. A sheet of atoms is taken to be as thick as one.
+static inline double md_volume_of_atom(const MdModel *model) {
+    return md_filled_measure(model) * (model->box.is_flat ? model->length_scale : 1) / (double)model->atom_count;
+}
+
+static inline bool md_changes_box(const MdModel *model) { return model->barostat.is_on || model->deformation.is_on; }
+
+// Now, or at any later step.
+static inline bool md_is_tilted(const MdModel *model) {
+    return box_is_tilted(&model->box) || model->deformation.shears;
+}
+
 // Whether engines take the general step of constraints/body.h, and not plain velocity Verlet.
 static inline bool md_moves_bodies(const MdModel *model) {
     return model->topology.cluster_count > 0 || model->own_inertia || model->thermostat.kind != THERMOSTAT_NONE ||
-           model->minimiser.is_on;
+           model->minimiser.is_on || model->deformation.is_on || model->surroundings.memberships;
 }
 
 // An atom that would move further than this in one step stops the run.
@@ -66,7 +114,8 @@ static inline double md_longest_move(const MdModel *model) { return 0.5 * model-
 
 // In a tilted box, rounding fractions finds the nearest image only within half the least width.
 static inline double md_skin_that_fits(const MdModel *model) {
-    const double room = box_least_width(&model->box) / 2 - (box_is_tilted(&model->box) ? model->cutoff : 0);
+    const Box box = box_doubled(&model->box, model->doublings);
+    const double room = box_least_width(&box) / 2 - (md_is_tilted(model) ? model->cutoff : 0);
     return model->skin < room ? model->skin : room > 0 ? room : 0;
 }
 
@@ -74,7 +123,7 @@ static inline double md_skin_that_fits(const MdModel *model) {
 // neighbour list's skin.
 static inline double md_most_stretch(const MdModel *model) {
     const double affordable = 0.2 * model->skin / (model->cutoff + model->skin);
-    return !model->barostat.is_on ? 0 : affordable < 0.03 ? affordable : 0.03;
+    return !md_changes_box(model) ? 0 : affordable < 0.03 ? affordable : 0.03;
 }
 
 // Fixed-point forces count in this unit; 64 bits then hold 2^25 epsilon / sigma.
@@ -87,8 +136,8 @@ static inline double md_total_quantum(const MdModel *model) { return 0x1p-46 * m
 
 // The neighbours that an atom has within `radius` at the box's mean density.
 static inline double md_mean_neighbours(const MdModel *model, double radius) {
-    const double sphere = 4.18879020478639 * radius * radius * radius;
-    return sphere * (double)model->atom_count / box_volume(&model->box);
+    const double ball = model->box.is_flat ? M_PI * radius * radius : 4.18879020478639 * radius * radius * radius;
+    return ball * (double)model->atom_count / md_filled_measure(model);
 }
 
 C_LINKAGE_END

@@ -13,6 +13,7 @@ typedef enum {
     DRIFT_NEAR,    // the list still holds
     DRIFT_STALE,   // the list must be rebuilt before the next forces
     DRIFT_RUNAWAY, // too fast or not finite; the atom was not moved
+    DRIFT_ESCAPED, // it has left an open box, or passed a wall
 } Drift;
 
 // By `move`, in units of 2^-64 of each edge. `images` is [atom_count][3], by atom index; it is touched only when the

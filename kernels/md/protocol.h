@@ -1,13 +1,19 @@
 // What drives a stage of a run, and the state that this keeps. docs/md-protocols.md has the equations.
 #pragma once
 
-#include "kernels/runtime/linkage.h"
+#include "kernels/md/box.h"
 #include <stdbool.h>
 #include <stdint.h>
 
 C_LINKAGE_BEGIN
 
-typedef enum { THERMOSTAT_NONE, THERMOSTAT_NOSE_HOOVER, THERMOSTAT_LANGEVIN, THERMOSTAT_V_RESCALE } ThermostatKind;
+typedef enum {
+    THERMOSTAT_NONE,
+    THERMOSTAT_NOSE_HOOVER,
+    THERMOSTAT_LANGEVIN,
+    THERMOSTAT_V_RESCALE,
+    THERMOSTAT_BY_GROUP, // the baths of surroundings.h act, and this gives only their interval and the barostat's needs
+} ThermostatKind;
 enum { NOSE_HOOVER_LINKS = 3 };
 
 typedef struct {
@@ -44,6 +50,19 @@ typedef struct {
     double damping;     // a time
 } Barostat;
 
+// Straining the box at a set rate. As in LAMMPS, a step ends by adding `change` to the edges, after its forces have
+// been found. So the forces of each state but the stage's first are those of the box one change earlier: the *force
+// box*.
+typedef struct {
+    bool is_on, shears;
+    int64_t first_step;
+    double rate[TRIANGLE_SIZE];   // of engineering strain
+    double change[TRIANGLE_SIZE]; // of the edges in one step; a copy of the DeformationState's
+} Deformation;
+
+// A sheared box flips when a tilt passes this share of its edge. The excess keeps round numbers off the threshold.
+#define FLIP_TILT 0.500000314
+
 // FIRE. It takes the place of a thermostat and a barostat.
 typedef struct {
     bool is_on;
@@ -67,6 +86,12 @@ typedef struct {
     double has_converged;
     double power, push; // sums of m a.v and m a.a over all atoms, stored for validating a subset of them
 } MinimiserState;
+
+// It is set as a stage begins, and then changes only when the box flips.
+typedef struct {
+    double change[TRIANGLE_SIZE];
+    double origin[3]; // of the box as the stage began
+} DeformationState;
 
 // The last word of a Philox counter keeps the uses of one seed apart.
 enum {

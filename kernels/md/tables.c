@@ -186,6 +186,13 @@ static void share_bodies_among_threads(MdTables *tables) {
     tables->thread_count = tables->first_lone_thread + tables->body_count - tables->cluster_count;
 }
 
+static void add_surroundings(const MdModel *model, Arena *arena, MdTables *tables) {
+    OutsideTerms *outside = NEW_TABLE(tables, outside, 1, arena);
+    if (outside) *outside = md_outside_terms(model);
+    tables->memberships = model->surroundings.memberships;
+    tables->memberships_count = md_own_count(model);
+}
+
 bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables *tables, Error *error) {
     *tables = (MdTables){.cluster_count = model->topology.cluster_count, .body_count = count_bodies(model)};
     Arena scratch = {0};
@@ -194,6 +201,7 @@ bool md_tables_for(const MdModel *model, int tile_slots, Arena *arena, MdTables 
     if (model->curves) add_curves(model, arena, tables);
     if (model->topology.special_count > 0) add_special_partners(model, arena, tables);
     if (lists_bodies(model)) add_bodies(model, arena, &scratch, tables);
+    if (model->surroundings.memberships) add_surroundings(model, arena, tables);
     share_bodies_among_threads(tables);
     const bool ok = add_bonded(model, tile_slots, arena, &scratch, tables, error) && arena_ok(arena, error) &&
                     arena_ok(&scratch, error);

@@ -1,7 +1,7 @@
 // The model's arrays in the number types of one precision, ready for the inner loops.
 #pragma once
 
-#include "kernels/md/constants.h"
+#include "kernels/md/outside_terms.h"
 #include "kernels/md/terms/tiles.h"
 
 C_LINKAGE_BEGIN
@@ -57,6 +57,8 @@ enum { GPU_TILE_SLOTS = 1024 };
     X(uint32_t, batch_words) \
     X(uint32_t, slot_ends) \
     X(FastReal, parameters)   /* see terms/packing.h */ \
+    X(OutsideTerms, outside)  /* one */ \
+    X(GroupSet, memberships)  /* by atom index, without the copies */ \
     X(BodyTerms, bodies)      /* with clusters or masses by atom: the waters, the stars, and then all other atoms */
 // clang-format on
 

@@ -27,12 +27,11 @@ POINTWISE void normal_vector(RandomBits bits, FastReal normal[3]) {
 }
 
 // The variance of one step's noise in a velocity, times the atom's inertia.
-POINTWISE FastReal langevin_noise_energy(const MdConstants *constants, int64_t step) {
-    const Thermostat *thermostat = &constants->thermostat;
+POINTWISE FastReal langevin_noise_energy(const Thermostat *thermostat, const LangevinTerms *terms, int64_t step) {
     const int64_t left = thermostat->ramp_start + thermostat->ramp_steps - step;
-    if (thermostat->ramp_steps <= 0 || left <= 0) return constants->last_noise_energy;
-    return (constants->first_noise_energy * (FastReal)left +
-            constants->last_noise_energy * (FastReal)(thermostat->ramp_steps - left)) /
+    if (thermostat->ramp_steps <= 0 || left <= 0) return terms->last_noise_energy;
+    return (terms->first_noise_energy * (FastReal)left +
+            terms->last_noise_energy * (FastReal)(thermostat->ramp_steps - left)) /
            (FastReal)thermostat->ramp_steps;
 }
 
@@ -99,19 +98,22 @@ POINTWISE double rescaling_factor(double heat, double hidden, const Thermostat *
     return sqrt(along * along + noise * draw_chi_squared(thermostat->seed, step, freedoms - 1));
 }
 
+POINTWISE double work_of_heating(double kinetic, FastReal heating) {
+    return heating == 0 ? 0 : kinetic * (double)heating * (2 + (double)heating);
+}
+
 // For the interval that starts at `step`: what every velocity gains, as a share of itself. `push` is the sum of m a.a.
 // One broken atom must not spoil the rest, or the wrong one would be blamed.
-POINTWISE FastReal find_heating(ThermostatState *state, double kinetic, double push, const MdConstants *constants,
-                                int64_t step) {
-    if (!isfinite(kinetic + push)) return 0;
-    const Thermostat *thermostat = &constants->thermostat;
+ONE_COPY FastReal find_heating(ThermostatState *state, double kinetic, double push, const Thermostat *thermostat,
+                               double dt, int64_t step) {
+    const bool is_chain = thermostat->kind == THERMOSTAT_NOSE_HOOVER;
+    if (!(is_chain || thermostat->kind == THERMOSTAT_V_RESCALE) || !isfinite(kinetic + push)) return 0;
     const double target = thermostat->degrees_of_freedom * thermal_energy_at(thermostat, step) / 2;
-    const double hidden = fmin(constants->dt * constants->dt / 8 * push / target, MAX_HIDDEN_HEAT);
-    const double time = thermostat->interval * constants->dt;
-    const double factor = thermostat->kind == THERMOSTAT_NOSE_HOOVER
-                              ? advance_chain(state->friction, kinetic / target, hidden, thermostat, time)
-                              : rescaling_factor(kinetic / target, hidden, thermostat, time, step);
+    const double hidden = fmin(dt * dt / 8 * push / target, MAX_HIDDEN_HEAT);
+    const double time = thermostat->interval * dt;
+    const double factor = is_chain ? advance_chain(state->friction, kinetic / target, hidden, thermostat, time)
+                                   : rescaling_factor(kinetic / target, hidden, thermostat, time, step);
     const FastReal heating = (FastReal)(factor - 1);
-    state->work += kinetic * (double)heating * (2 + (double)heating);
+    state->work += work_of_heating(kinetic, heating);
     return heating;
 }

@@ -157,7 +157,11 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
 
 bool md_view(void *opaque, MdView *view, Error *error) {
     const MdInstance *instance = opaque;
-    return instance->table->view(instance->engine, view, error);
+    if (!instance->table->view(instance->engine, view, error)) return false;
+    const MdStatus status = md_status(instance);
+    view->box = instance->model.box;
+    memcpy(view->box.edges, status.edges, sizeof status.edges);
+    return true;
 }
 
 // Spreading and gathering, and a real transform each way.

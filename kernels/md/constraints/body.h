@@ -5,7 +5,7 @@
 // the state at its own precision, so `mixed` uses double just for that addition.
 #pragma once
 
-#include "kernels/md/constraints/members.h"
+#include "kernels/md/constraints/outside.h"
 #include "kernels/md/drive.h"
 #include "kernels/md/motion.h"
 
@@ -58,6 +58,7 @@ POINTWISE void spread_site_force(Body *body) {
 POINTWISE void catch_up(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive, Phase phase) {
     FOR_EACH_COMPONENT(form) body->velocity[k][axis] = (FastReal)body->atoms[k].velocity[axis], body->gain[k][axis] = 0;
     if (form == WATER) spread_site_force(body);
+    if (body->outside) feel_surroundings(body, form);
     find_arms(body, form, &drive->present);
     if (!phase.is_half_step_behind || constants->minimiser.is_on) return;
     kick_body(body, form, constants->fast_dt / 2);
@@ -95,14 +96,22 @@ POINTWISE void find_accelerations(Body *body, BodyForm form, AtomVectors acceler
 // add is returned.
 POINTWISE FastReal stir_body(Body *body, BodyForm form, const MdConstants *constants, int64_t step,
                              AtomVectors change) {
-    const FastReal energy = langevin_noise_energy(constants, step);
+    FastReal energy = langevin_noise_energy(&constants->thermostat, &constants->langevin, step);
+    FastReal loss = constants->langevin.loss;
+    const int bath = bath_of(body);
+    if (bath != NO_BATH) {
+        const BathTerms *own = &body->outside->baths[bath];
+        energy = langevin_noise_energy(&own->given.thermostat, &own->langevin, step);
+        loss = own->langevin.loss;
+    }
     FOR_EACH_OWN(k, form) {
         FastReal normal[3] = {0};
         if (body->mobility[k] > 0)
             normal_vector(random_bits(constants->thermostat.seed, body->atoms[k].index, step, RANDOM_FOR_LANGEVIN),
                           normal);
         const FastReal spread = FAST_MATH(sqrt)(energy * body->mobility[k]);
-        FOR_EACH_AXIS change[k][axis] = spread * normal[axis] - constants->langevin_loss * body->velocity[k][axis];
+        FOR_EACH_AXIS change[k][axis] =
+            is_heated(body, form, bath, axis) ? spread * normal[axis] - loss * body->velocity[k][axis] : 0;
     }
     project(body, form, change);
     FastReal work = 0;
@@ -113,15 +122,20 @@ POINTWISE FastReal stir_body(Body *body, BodyForm form, const MdConstants *const
     return work;
 }
 
+POINTWISE void scale_velocities_of(Body *body, BodyForm form, const Drive *drive) {
+    const int bath = bath_of(body);
+    const FastReal heating = bath == NO_BATH ? drive->heating : drive->bath_heating[bath];
+    FOR_EACH_COMPONENT(form)
+        add_velocity(body, k, axis, is_heated(body, form, bath, axis) ? heating * body->velocity[k][axis] : 0);
+}
+
 // Parts 2 and 3 of a step of dynamics. Returns Langevin's work.
 POINTWISE FastReal accelerate_body(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive,
                                    Phase phase, AtomVectors move) {
     const FastReal dt = constants->fast_dt;
-    const bool is_langevin = constants->thermostat.kind == THERMOSTAT_LANGEVIN;
+    const bool is_langevin = constants->is_stirred;
     const bool is_stirred_last = is_langevin && constants->is_middle;
-    if (phase.is_steered && !is_langevin) {
-        FOR_EACH_COMPONENT(form) add_velocity(body, k, axis, drive->heating * body->velocity[k][axis]);
-    }
+    if (phase.is_steered && constants->thermostat.kind != THERMOSTAT_LANGEVIN) scale_velocities_of(body, form, drive);
     // Two turns of a loop, so that the code of the noise is there only once.
     AtomVectors stirring = {{0}};
     FastReal work = 0;
@@ -134,6 +148,10 @@ POINTWISE FastReal accelerate_body(Body *body, BodyForm form, const MdConstants 
     // In the middle scheme, half of the drift comes before the noise.
     const FastReal lag = is_stirred_last ? (FastReal)0.5 : 0;
     FOR_EACH_COMPONENT(form) move[k][axis] = (body->velocity[k][axis] - lag * stirring[k][axis]) * dt;
+    if (form == LONE_ATOM && body->outside) {
+        const OutsideVector carried = held_velocity(body, form);
+        FOR_EACH_AXIS move[0][axis] += carried.along[axis] * dt;
+    }
     return work;
 }
 
@@ -202,10 +220,15 @@ POINTWISE void carry_with_box(Body *body, BodyForm form, const BoxMotion *box, A
     }
 }
 
-// The rest of a step, from a body that has caught up to the next state of the thread's own atoms. `work` gets
-// Langevin's on those. All threads of a body agree on a runaway.
+// What a step does to the thread's own atoms from outside.
+typedef struct {
+    FastReal stirring, driving;
+} StepWork;
+
+// The rest of a step, from a body that has caught up to the next state of the thread's own atoms. All threads of a body
+// agree on a runaway.
 POINTWISE Drift move_body(Body *body, BodyForm form, const Anchor anchors[], const MdConstants *constants,
-                          const Drive *drive, Phase phase, int32_t *images, FastReal *work) {
+                          const Drive *drive, Phase phase, int32_t *images, StepWork *work) {
     const bool minimises = constants->minimiser.is_on;
     if (minimises && drive->descent.time == 0) {
         FOR_EACH_COMPONENT(form) body->atoms[k].velocity[axis] = 0;
@@ -215,20 +238,23 @@ POINTWISE Drift move_body(Body *body, BodyForm form, const Anchor anchors[], con
     if (minimises) {
         turn_downhill(body, form, drive, move);
     } else {
-        *work = accelerate_body(body, form, constants, drive, phase, move);
+        work->stirring = accelerate_body(body, form, constants, drive, phase, move);
     }
     if (!constrain_move(body, form, constants, minimises ? drive->descent.time : constants->fast_dt, move, moves))
         return DRIFT_RUNAWAY;
-    const BoxMotion *box = phase.stretches ? &drive->next : &drive->present;
+    if (body->outside && !minimises) work->driving = driving_work(body, form, move);
+    const BoxMotion *box = phase.moves_box ? &drive->next : &drive->present;
     if (phase.stretches) carry_with_box(body, form, box, moves, move);
 
-    bool is_stale = false;
+    bool is_stale = false, is_lost = false;
     FOR_EACH_MEMBER(k, body, form) {
         const FastReal exact[3] = TRIANGLE_TIMES(box->units_of_length, move[k]);
-        const int64_t units[3] = {(int64_t)exact[0], (int64_t)exact[1], (int64_t)exact[2]};
+        int64_t units[3] = {(int64_t)exact[0], (int64_t)exact[1], (int64_t)exact[2]};
         if (!is_site(body, form, k)) FOR_EACH_AXIS body->atoms[k].velocity[axis] += (Real)body->gain[k][axis];
+        if (form == LONE_ATOM && body->outside) reflect_move(body, units);
         is_stale |= shift_atom(&body->atoms[k], units, &anchors[k], &constants->grid, box->metric.stale_move_squared,
                                images) == DRIFT_STALE;
+        is_lost |= body->outside && has_escaped(body->outside, probe_of(body, k));
     }
-    return is_stale ? DRIFT_STALE : DRIFT_NEAR;
+    return is_lost ? DRIFT_ESCAPED : is_stale ? DRIFT_STALE : DRIFT_NEAR;
 }

@@ -50,6 +50,16 @@ POINTWISE void add_steering_sums(Body *body, BodyForm form, const MdConstants *c
     }
 }
 
+// After add_steering_sums: the kinetic energy that the thermostat of the body's bath acts on.
+POINTWISE FastReal kinetic_in_bath(const Body *body, BodyForm form, int bath) {
+    FastReal kinetic = 0;
+    FOR_EACH_COMPONENT(form) {
+        if (is_heated(body, form, bath, axis))
+            kinetic += body->inertia[k] * body->velocity[k][axis] * body->velocity[k][axis] / 2;
+    }
+    return kinetic;
+}
+
 POINTWISE double exact_velocity(const Body *body, int k, int axis) {
     return (double)body->atoms[k].velocity[axis] + (double)body->gain[k][axis];
 }
@@ -71,18 +81,23 @@ POINTWISE void add_body_totals(Body *body, BodyForm form, const MdConstants *con
     FOR_EACH_MEMBER(k, body, form) {
         const double inertia = tables->bodies ? (double)body->inertia[k] : type_of(tables, &body->atoms[k])->inertia;
         double velocity[3], momentum[3];
+        OutsideShare share;
         FOR_EACH_AXIS {
             const double force = inertia * (double)acceleration[k][axis];
             velocity[axis] = exact_velocity(body, k, axis);
             momentum[axis] = inertia * velocity[axis];
             totals[TOTAL_MOMENTUM + axis] += momentum[axis];
             totals[TOTAL_KINETIC] += momentum[axis] * velocity[axis] / 2;
+            const double hidden = constants->is_middle ? constants->dt * constants->dt / 8 : 0;
+            share.force[axis] = (double)(body->force[k][axis] + body->resisted[axis]);
+            share.heat[axis] = momentum[axis] * velocity[axis] / 2 + hidden * force * (double)acceleration[k][axis];
             totals[TOTAL_POWER] += force * velocity[axis];
             totals[TOTAL_PUSH] += force * (double)acceleration[k][axis];
             totals[TOTAL_FORCE_SQUARES] += force * force;
             if (form != LONE_ATOM)
                 totals[TOTAL_INNER_VIRIAL] += (double)stress.inwards[k][axis] * (double)body->force[k][axis];
         }
+        if (body->outside) add_outside_totals(body->outside, probe_of(body, k), share, totals);
         if (form == LONE_ATOM) {
             ADD_OUTER_PRODUCT(totals + TOTAL_FLUX_TENSOR, momentum, velocity);
         } else {
@@ -98,6 +113,7 @@ POINTWISE void add_body_totals(Body *body, BodyForm form, const MdConstants *con
 POINTWISE void export_rows_of_body(Body *body, BodyForm form, const MdConstants *constants, const Drive *drive,
                                    MdField field, int64_t first, int64_t count, double *values) {
     if (field == FIELD_VELOCITY) project_velocities(body, form);
+    const OutsideVector carried = held_velocity(body, form);
     FOR_EACH_MEMBER(k, body, form) {
         const Atom *atom = &body->atoms[k];
         if (!is_in_rows(atom, first, count)) continue;
@@ -105,11 +121,11 @@ POINTWISE void export_rows_of_body(Body *body, BodyForm form, const MdConstants 
         FOR_EACH_AXIS fraction[axis] = 0x1p-53 * (double)(int64_t)(atom->position[axis] >> 11);
         const double relative[3] = TRIANGLE_TIMES(drive->present.metric.edges, fraction);
         FOR_EACH_AXIS {
-            values[3 * (atom->index - first) + axis] = field == FIELD_POSITION
-                                                           ? constants->box.origin[axis] + relative[axis]
-                                                       : is_site(body, form, k)  ? 0
-                                                       : field == FIELD_VELOCITY ? exact_velocity(body, k, axis)
-                                                                                 : (double)body->force[k][axis];
+            values[3 * (atom->index - first) + axis] =
+                field == FIELD_POSITION   ? constants->box.origin[axis] + relative[axis]
+                : is_site(body, form, k)  ? 0
+                : field == FIELD_VELOCITY ? exact_velocity(body, k, axis) + (double)carried.along[axis]
+                                          : (double)body->force[k][axis];
         }
     }
 }

@@ -24,6 +24,11 @@ typedef struct {
     FastReal inertia[MAX_CLUSTER_ATOMS], mobility[MAX_CLUSTER_ATOMS];
     AtomVectors force, arm;
     AtomVectors velocity, gain; // `gain` is what `velocity` has gained over the atom's own
+
+    // See outside.h. The first is NULL without surroundings.
+    const OutsideTerms *outside;
+    GroupSet groups[MAX_CLUSTER_ATOMS];
+    FastReal resisted[3]; // the force that a hold has taken from a lone atom
 } Body;
 
 POINTWISE int places_in(BodyForm form) { return atoms_in(form) + (form == WATER); }
@@ -96,6 +101,7 @@ POINTWISE BodyForm form_of_body(const MdTables *tables, int64_t index) {
 // An engine calls this, fills in `atoms` and `force` for each member, and then calls catch_up. A GPU sets `first_place`
 // before.
 POINTWISE void describe_body(Body *body, BodyForm form, const BodyTerms *terms) {
+    body->outside = NULL;
     body->member_count = terms->member_count;
     body->site_weight = terms->site_weight;
     body->held.count = terms->side_count;
@@ -119,6 +125,7 @@ POINTWISE void describe_body(Body *body, BodyForm form, const BodyTerms *terms) 
 
 // For a model without a table of bodies, in place of describe_body and the filling in.
 POINTWISE void make_lone_body(Body *body, const MdTables *tables, const Atom *atom, const FastReal force[3]) {
+    body->outside = NULL;
     body->atoms[0] = *atom;
     body->inertia[0] = body->inertias[0] = type_of(tables, atom)->fast_inertia;
     body->mobility[0] = reciprocal(body->inertia[0]);

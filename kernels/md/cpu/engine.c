@@ -6,7 +6,7 @@
 
 // A cluster's list has half of the atoms that are near any of its members. An atom has up to a dozen slots.
 static double bytes_needed(const MdModel *model) {
-    const double cluster_width = cbrt(CLUSTER_SIZE * box_volume(&model->box) / (double)model->atom_count);
+    const double cluster_width = cbrt(CLUSTER_SIZE * md_volume_of_atom(model));
     const double radius = model->cutoff + model->skin;
     const int members = model->pair_form == PAIR_LJ ? CLUSTER_SIZE : 1;
     const double near =
@@ -37,7 +37,8 @@ static void allocate_arrays(Engine *engine) {
     engine->images = ARENA_NEW(arena, int32_t, 3 * atom_count);
     engine->forces = arena_alloc(arena, atom_count, sizeof *engine->forces);
     engine->chunks = ARENA_NEW(arena, Chunk, engine->chunk_count);
-    if (engine->tables.bonded || engine->tables.bodies || engine->tables.special_start)
+    if (engine->tables.bonded || engine->tables.bodies || engine->tables.special_start ||
+        engine->constants.own_share < 1)
         engine->place_of_atom = ARENA_NEW(arena, uint32_t, atom_count);
     if (engine->constants.loop >= LOOP_EMBEDDED || engine->tables.charges)
         engine->strengths = ARENA_NEW(arena, FastReal, atom_count);
@@ -90,7 +91,8 @@ static bool restore(Engine *engine, const MdState *state, Error *error) {
 #pragma omp parallel for num_threads(engine->threads) schedule(static)
         for (int64_t i = 0; i < engine->model->atom_count; i++) {
             Atom *atom = &engine->atoms[i];
-            import_exact_field(atom, field, words + 3 * (int64_t)atom->index);
+            import_exact_field(atom, field, words + 3 * (int64_t)original_of(&engine->constants, atom->index));
+            if (field != FIELD_HALF_STEP_VELOCITY) offset_copy(atom, &engine->constants);
             engine->sites[i] = site_of(atom, &engine->constants);
         }
         if (!refresh_lists(engine, error)) return false;
@@ -103,15 +105,17 @@ static bool load(void *opaque, const MdState *state, Error *error) {
     const MdModel *model = engine->model;
     const bool is_exact = state->exact[0];
     start_drive(engine, state);
-    memcpy(engine->images, state->image, 3 * (size_t)model->atom_count * sizeof *engine->images);
+    memcpy(engine->images, state->image, 3 * (size_t)engine->constants.own_count * sizeof *engine->images);
 #pragma omp parallel for num_threads(engine->threads) schedule(static)
     for (int64_t atom_index = 0; atom_index < model->atom_count; atom_index++) {
         Atom *atom = &engine->atoms[atom_index];
         *atom = (Atom){.index = (uint32_t)atom_index, .kind = engine->tables.kinds[atom_index]};
         if (is_exact) continue;
-        for (int axis = 0; axis < 3; axis++) atom->velocity[axis] = (Real)state->velocity[3 * atom_index + axis];
-        place_atom(atom, &engine->constants, &engine->drive.present.metric, &state->position[3 * atom_index],
+        const int64_t row = 3 * (int64_t)original_of(&engine->constants, atom->index);
+        for (int axis = 0; axis < 3; axis++) atom->velocity[axis] = (Real)state->velocity[row + axis];
+        place_atom(atom, &engine->constants, &engine->drive.present.metric, &state->position[row],
                    &engine->images[3 * atom_index]);
+        offset_copy(atom, &engine->constants);
     }
     engine->status = (MdStatus){.step = state->step, .runaway = NO_ATOM, .is_half_step_behind = is_exact};
     engine->is_stale = true;
@@ -163,9 +167,16 @@ static bool read_field(void *opaque, MdField field, int64_t first, int64_t count
 // The spare atoms are idle between rebuilds.
 static bool get_view(void *opaque, MdView *view, Error *error) {
     Engine *engine = opaque;
-    *view = (MdView){.fractions = engine->spare_atoms->position, .images = engine->images, .box = engine->model->box};
-    memcpy(view->box.edges, engine->drive.present.metric.edges, sizeof view->box.edges);
-    return read_field(engine, FIELD_FRACTION, 0, engine->model->atom_count, engine->spare_atoms, error);
+    const int64_t count = engine->constants.own_count;
+    uint64_t *fractions = (uint64_t *)engine->spare_atoms;
+    *view = (MdView){.fractions = fractions, .images = engine->images};
+    if (!read_field(engine, FIELD_FRACTION, 0, count, fractions, error)) return false;
+    if (!is_doubled(&engine->constants)) return true;
+    int32_t *images = (int32_t *)(fractions + 3 * count);
+    for (int64_t i = 0; i < count; i++)
+        to_users_box(&engine->constants, fractions + 3 * i, engine->images + 3 * i, images + 3 * i);
+    view->images = images;
+    return true;
 }
 
 static MdStatus get_status(const void *opaque) {

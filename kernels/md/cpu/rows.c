@@ -9,7 +9,7 @@ enum { MAX_BLOCK_ROWS = 256 };
 
 // A row cannot be shared among threads, so rows follow x only if that is not much longer than another edge.
 static int axis_of_rows(const Box *box) {
-    const int other = box_width(box, 1) <= box_width(box, 2) ? 1 : 2;
+    const int other = box->is_flat || box_width(box, 1) <= box_width(box, 2) ? 1 : 2;
     return box_width(box, 0) > 2 * box_width(box, other) ? other : 0;
 }
 
@@ -28,7 +28,7 @@ static void set_reach_along(RowGrid *grid, const double spacing[3], double radiu
 RowGrid row_grid_for(const MdModel *model) {
     const CellGrid cells = cell_grid_for(model);
     const double radius = sqrt((double)cells.radius_squared), atom_count = (double)model->atom_count;
-    const double cluster_width = cbrt(CLUSTER_SIZE * box_volume(&model->box) / atom_count);
+    const double cluster_width = cbrt(CLUSTER_SIZE * md_volume_of_atom(model));
     // The mean density says little of a droplet's, so rows are not much wider than half the radius if memory allows.
     const bool is_sparse = cells.reach[1] == 1;
     const double row_width = is_sparse ? radius : fmin(fmax(cluster_width, radius / MAX_ROW_REACH), 0.65 * radius);

@@ -5,7 +5,7 @@
 
 void start_drive(Engine *engine, const MdState *state) {
     engine->drive = drive_of_state(state);
-    resume_box_motion(&engine->drive, &engine->constants);
+    resume_box_motion(&engine->drive, &engine->constants, state->step);
 }
 
 POINTWISE Phase present_phase(const Engine *engine) {
@@ -27,6 +27,7 @@ POINTWISE void gather_body(const Engine *engine, Phase phase, int64_t index, Bod
             FOR_EACH_AXIS body->force[k][axis] = engine->forces[places[k]][axis];
         }
     }
+    meet_surroundings(body, form, &engine->tables);
     catch_up(body, form, &engine->constants, &engine->drive, phase);
 }
 
@@ -38,11 +39,12 @@ typedef struct {
 
 static void list_bodies(const Engine *engine, int64_t c, ChunkBodies *bodies) {
     const int64_t first = c * CHUNK_ATOMS, end = first + atoms_in_chunk(c, engine->model->atom_count);
+    const bool has_copies = engine->constants.own_share < 1;
     int count = 0;
     for (int64_t place = first; place < end; place++) {
         const uint32_t index = engine->body_at_place ? engine->body_at_place[place] : (uint32_t)place;
         bodies->index[count] = index;
-        count += index != NO_BODY;
+        count += index != NO_BODY && !(has_copies && is_copy(&engine->constants, engine->atoms[place].index));
     }
     bodies->count = count;
     for (int k = 0; engine->tables.bodies && k < count; k++)
@@ -112,31 +114,32 @@ void find_totals(Engine *engine, double totals[TOTAL_COUNT]) {
     sum_totals(engine, totals);
 }
 
-POINTWISE void sum_body(const Engine *engine, Phase phase, int64_t index, BodyForm form,
-                        double sums[STEERING_SUM_COUNT]) {
+POINTWISE void sum_body(const Engine *engine, Phase phase, int64_t index, BodyForm form, double sums[SUM_COUNT]) {
     Body body;
     int64_t places[MAX_CLUSTER_ATOMS];
     FastReal own[STEERING_SUM_COUNT] = {0};
     gather_body(engine, phase, index, form, places, &body);
     add_steering_sums(&body, form, &engine->constants, own);
     for (int k = 0; k < STEERING_SUM_COUNT; k++) sums[k] += (double)own[k];
+    const int bath = bath_of(&body);
+    if (bath != NO_BATH) sums[SUM_OF_BATH + bath] += (double)kinetic_in_bath(&body, form, bath);
 }
 
 // Stores the forces too.
 static void steer_dynamics(Engine *engine, Phase phase) {
-    double totals[TOTAL_COUNT] = {0}, sums[STEERING_SUM_COUNT] = {0};
+    double totals[TOTAL_COUNT] = {0}, sums[SUM_COUNT] = {0};
     store_forces(engine, engine->constants.barostat.is_on ? totals : NULL);
 #pragma omp parallel for num_threads(engine->threads) schedule(static)
     for (int64_t c = 0; c < engine->chunk_count; c++) {
-        double own[STEERING_SUM_COUNT] = {0};
+        double own[SUM_COUNT] = {0};
         FOR_EACH_BODY_OF_CHUNK(engine, c, sum_body(engine, phase, index, form, own))
         memcpy(engine->chunks[c].totals, own, sizeof own);
     }
-    memcpy(sums + SUM_STRESS, totals + TOTAL_VIRIAL_TENSOR, 3 * sizeof *sums);
+    FOR_EACH_AXIS sums[SUM_STRESS + axis] = engine->constants.own_share * totals[TOTAL_VIRIAL_TENSOR + axis];
     for (int64_t c = 0; c < engine->chunk_count; c++) {
-        for (int k = 0; k < STEERING_SUM_COUNT; k++) sums[k] += engine->chunks[c].totals[k];
+        for (int k = 0; k < SUM_COUNT; k++) sums[k] += engine->chunks[c].totals[k];
     }
-    steer(&engine->drive, &engine->constants, sums, phase);
+    steer(&engine->drive, &engine->constants, engine->tables.outside, sums, phase);
 }
 
 // Stores the forces too.
@@ -151,11 +154,11 @@ static void steer_descent(Engine *engine) {
 typedef struct {
     bool is_stale;
     uint32_t runaway; // the lowest index of a runaway atom, or NO_ATOM
-    double work;
+    double work, bath_work[MD_MAX_BATHS];
 } Outcome;
 
 POINTWISE void note_drift(Outcome *outcome, Drift drift, uint32_t atom_index) {
-    if (drift == DRIFT_RUNAWAY && atom_index < outcome->runaway) outcome->runaway = atom_index;
+    if (drift >= DRIFT_RUNAWAY && atom_index < outcome->runaway) outcome->runaway = atom_index;
     outcome->is_stale |= drift == DRIFT_STALE;
 }
 
@@ -179,13 +182,15 @@ POINTWISE void step_body(const Engine *engine, Phase phase, int64_t index, BodyF
     Body body;
     int64_t places[MAX_CLUSTER_ATOMS] = {0};
     Anchor anchors[MAX_CLUSTER_ATOMS] = {{{0}}};
-    FastReal work = 0;
+    StepWork work = {0};
     gather_body(engine, phase, index, form, places, &body);
     FOR_EACH_MEMBER(k, &body, form) anchors[k] = anchor_of(engine, places[k]);
     const Drift drift =
         move_body(&body, form, anchors, &engine->constants, &engine->drive, phase, engine->images, &work);
     note_drift(outcome, drift, body.atoms[0].index);
-    outcome->work += (double)work;
+    outcome->work += (double)(work.stirring + work.driving);
+    const int bath = bath_of(&body);
+    if (bath != NO_BATH) outcome->bath_work[bath] += (double)work.stirring;
     FOR_EACH_MEMBER(k, &body, form) {
         engine->atoms[places[k]] = body.atoms[k];
         engine->sites[places[k]] = site_of(&body.atoms[k], &engine->constants);
@@ -207,11 +212,27 @@ static Outcome move_all(Engine *engine, Phase phase) {
         is_stale |= own.is_stale;
         runaway = own.runaway < runaway ? own.runaway : runaway;
         engine->chunks[c].work = own.work;
+        memcpy(engine->chunks[c].bath_work, own.bath_work, sizeof own.bath_work);
     }
     Outcome outcome = {.is_stale = is_stale, .runaway = runaway};
-    for (int64_t c = 0; engine->constants.thermostat.kind == THERMOSTAT_LANGEVIN && c < engine->chunk_count; c++)
+    for (int64_t c = 0; engine->constants.sums_work && c < engine->chunk_count; c++) {
         outcome.work += engine->chunks[c].work;
+        for (int b = 0; b < MD_MAX_BATHS; b++) outcome.bath_work[b] += engine->chunks[c].bath_work[b];
+    }
     return outcome;
+}
+
+static void move_copies(Engine *engine) {
+    const MdConstants *constants = &engine->constants;
+#pragma omp parallel for num_threads(engine->threads) schedule(static)
+    for (int64_t i = 0; i < engine->model->atom_count; i++) {
+        Atom *atom = &engine->atoms[i];
+        if (!is_copy(constants, atom->index)) continue;
+        const Atom *original = &engine->atoms[engine->place_of_atom[original_of(constants, atom->index)]];
+        memcpy(atom->position, original->position, sizeof atom->position);
+        offset_copy(atom, constants);
+        engine->sites[i] = site_of(atom, constants);
+    }
 }
 
 void take_step(Engine *engine) {
@@ -225,6 +246,8 @@ void take_step(Engine *engine) {
         store_forces(engine, NULL);
     }
     const Outcome outcome = move_all(engine, phase);
+    if (constants->own_share < 1) move_copies(engine);
+    for (int b = 0; b < MD_MAX_BATHS; b++) engine->drive.baths[b].work += outcome.bath_work[b];
     engine->status.has_outgrown_box = conclude_step(&engine->drive, constants, phase, outcome.work);
     engine->is_stale = outcome.is_stale;
     engine->is_measured = false;

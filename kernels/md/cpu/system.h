@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/md/constraints/body.h"
+#include "kernels/md/copies.h"
 #include "kernels/md/cpu/bonded.h"
 #include "kernels/md/cpu/mesh.h"
 #include "kernels/md/many_body/cpu.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     alignas(CACHE_LINE_BYTES) double totals[TOTAL_COUNT];
-    double work, embedding_energy;
+    double work, bath_work[MD_MAX_BATHS], embedding_energy;
 } Chunk;
 
 typedef struct {
@@ -40,7 +41,7 @@ typedef struct {
     Atom *atoms, *spare_atoms;
     Site *sites;
     int32_t *images;         // by atom index
-    uint32_t *place_of_atom; // NULL without bonded entries or constraints
+    uint32_t *place_of_atom; // NULL without bonded entries, constraints or copies
     FastReal (*forces)[3];   // valid while `is_measured`
     FastReal *strengths;     // see ForceInputs
     Mesh *mesh;              // may be NULL

@@ -28,11 +28,12 @@ __device__ __forceinline__ void with_listed_body(const System &system, Phase pha
         body.atoms[0] = load_atom(system.atoms, place);
         load_force(system, place, body.force[0]);
     }
+    meet_surroundings(&body, FORM, &system.tables);
     catch_up(&body, FORM, &system.constants, &system.control->drive, phase);
     use(body, std::integral_constant<BodyForm, FORM>{}, &place);
 }
 
-// The atom at this place, in a model without a table of bodies.
+// The atom at this place, in a model with neither a table of bodies nor surroundings.
 __device__ __forceinline__ Body lone_body(const System &system, Phase phase, uint32_t place, const FastReal force[3]) {
     const Atom atom = load_atom(system.atoms, place);
     Body body;
@@ -60,19 +61,24 @@ __device__ __forceinline__ void with_body(const System &system, Phase phase, Use
         }
     } else {
         const auto place = static_cast<uint32_t>(thread);
+        const Atom atom = load_atom(system.atoms, place);
         FastReal force[3];
         load_force(system, place, force);
-        Body body = lone_body(system, phase, place, force);
+        if (is_copy(&system.constants, atom.index)) return;
+        Body body;
+        make_lone_body(&body, &tables, &atom, force);
+        meet_surroundings(&body, LONE_ATOM, &tables);
+        catch_up(&body, LONE_ATOM, &system.constants, &system.control->drive, phase);
         use(body, std::integral_constant<BodyForm, LONE_ATOM>{}, &place);
     }
 }
 
-// Moves the thread's atom and stores it. Returns Langevin's work.
-__device__ __forceinline__ FastReal advance_body(const System &system, Phase phase, Body &body, BodyForm form,
+// Moves the thread's atom and stores it.
+__device__ __forceinline__ StepWork advance_body(const System &system, Phase phase, Body &body, BodyForm form,
                                                  const uint32_t *places) {
     Anchor anchors[1] = {};
     FOR_EACH_MEMBER(k, &body, form) anchors[k] = load_row(system.anchors + places[k]);
-    FastReal work = 0;
+    StepWork work = {};
     const Drift outcome =
         move_body(&body, form, anchors, &system.constants, &system.control->drive, phase, system.images, &work);
     if (outcome != DRIFT_RUNAWAY || leads_body(&body, form))
@@ -93,7 +99,9 @@ __global__ void __launch_bounds__(BLOCK_SIZE) sum_body_totals(const __grid_const
     with_body<HAS_TABLE>(system, phase_of(system, step), [&](Body &body, auto form, const uint32_t *) {
         add_body_totals(&body, form.value, &system.constants, &system.tables, totals);
     });
-    contribute_each<TOTAL_KINETIC, TOTAL_COUNT>(system, FROM_BODIES, 1, totals);
+    contribute_each<TOTAL_KINETIC, TOTAL_WALL_ENERGY>(system, FROM_BODIES, 1, totals);
+    if (system.tables.outside && slot == PRESENT)
+        contribute_each<TOTAL_WALL_ENERGY, TOTAL_COUNT>(system, FROM_BODIES, 1, totals);
 }
 
 // One thread, after collect_totals.
@@ -113,10 +121,14 @@ __global__ void __launch_bounds__(BLOCK_SIZE) steer_bodies(const __grid_constant
         if (blockIdx.x == 0) discard_totals(system);
         return;
     }
-    FastReal sums[STEERING_SUM_COUNT] = {};
+    FastReal sums[STEERING_SUM_COUNT] = {}, bath_kinetic = 0;
+    int bath = NO_BATH;
     with_body<HAS_TABLE>(system, phase, [&](Body &body, auto form, const uint32_t *) {
         add_steering_sums(&body, form.value, &system.constants, sums);
+        bath = bath_of(&body);
+        if (bath != NO_BATH) bath_kinetic = kinetic_in_bath(&body, form.value, bath);
     });
+    store_bath_sums(system, bath, bath_kinetic);
     (void)steer_by_sums(system, phase, sums, system.constants.barostat.is_on);
 }
 
@@ -129,12 +141,31 @@ __global__ void __launch_bounds__(BLOCK_SIZE, HAS_TABLE ? MOVING_BLOCKS_PER_SM :
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const Phase phase = phase_of(system, step);
-    FastReal work = 0;
+    StepWork work = {};
+    int bath = NO_BATH;
     with_body<HAS_TABLE>(system, phase, [&](Body &body, auto form, const uint32_t *places) {
         work = advance_body(system, phase, body, form.value, places);
         FOR_EACH_MEMBER(k, &body, form.value) clear_force(system, places[k]);
+        bath = bath_of(&body);
     });
-    conclude_in_last_block(system, phase, work);
+    const bool stirs_baths = system.constants.is_stirred && bath_count(system) > 0;
+    if (stirs_baths) store_bath_sums(system, bath, work.stirring);
+    conclude_in_last_block(system, phase, work.stirring + work.driving, stirs_baths);
+}
+
+// After their originals have moved.
+__global__ void __launch_bounds__(BLOCK_SIZE) move_copies(const __grid_constant__ System system, int slot) {
+    int64_t step = 0;
+    const int64_t i = thread_index();
+    if (!slot_runs(system, slot, step) || i >= system.atom_count) return;
+    Atom atom = load_atom(system.atoms, i);
+    if (!is_copy(&system.constants, atom.index)) return;
+    const Particle original = system.atoms.particles[system.place_of_atom[original_of(&system.constants, atom.index)]];
+    FOR_EACH_AXIS atom.position[axis] = original.position[axis];
+    offset_copy(&atom, &system.constants);
+    store_atom(system.atoms, i, atom);
+    system.sites(step + 1)[i] = site_of(&atom, &system.constants);
+    clear_force(system, i);
 }
 
 } // namespace

@@ -32,7 +32,7 @@ double search_radius(const CellGrid &grid) { return 1.0001 * sqrt(static_cast<do
 void fit_grid_to_clusters(const MdModel *model, CellGrid &grid) {
     const double radius = search_radius(grid), atoms = static_cast<double>(model->atom_count);
     // The mean density is too low for a slab or a droplet, hence the upper limit.
-    const double cube = cbrt(CLUSTER_SIZE * box_volume(&model->box) / atoms);
+    const double cube = cbrt(CLUSTER_SIZE * md_volume_of_atom(model));
     const double side = fmin(cube, model->coulomb.charge ? radius / 2 : radius);
     for (int axis = 1; axis < 3; axis++) {
         const double radii = box_width(&model->box, axis) / radius;
@@ -101,7 +101,7 @@ double cluster_force_quantum(const MdModel *model) {
 // Room for the longest list of a liquid.
 uint32_t expected_entries(const MdModel *model, ClusterMode mode) {
     const double atoms = static_cast<double>(model->atom_count);
-    const double radius = model->cutoff + model->skin + 0.65 * cbrt(CLUSTER_SIZE * box_volume(&model->box) / atoms);
+    const double radius = model->cutoff + model->skin + 0.65 * cbrt(CLUSTER_SIZE * md_volume_of_atom(model));
     const double mean = md_mean_neighbours(model, radius) * (mode == HALF_CLUSTERS ? 0.7 : 1);
     return static_cast<uint32_t>(fmin(mean + 3 * sqrt(mean), atoms));
 }

@@ -78,7 +78,8 @@ bool refresh_lists(Engine &engine, Error *error) {
 bool upload_field(const Engine &engine, MdField field, const void *values, Error *error) {
     double *buffer = engine.field_buffer();
     const int64_t threads = engine.atom_threads();
-    return copy_and_wait(buffer, values, threads * int64_t{3 * sizeof(double)}, engine.stream, error) &&
+    return copy_and_wait(buffer, values, md_own_count(engine.model) * int64_t{3 * sizeof(double)}, engine.stream,
+                         error) &&
            (field >= FIELD_ANCHOR
                 ? engine.run(import_exact_rows, threads, error, field, reinterpret_cast<const uint64_t *>(buffer))
                 : engine.run(import_field, threads, error, field, buffer));
@@ -95,7 +96,7 @@ bool restore(Engine &engine, const MdState *state, Error *error) {
 
 bool load(void *opaque, const MdState *state, Error *error) {
     Engine &engine = *static_cast<Engine *>(opaque);
-    const int64_t word_bytes = engine.model->atom_count * int64_t{sizeof(int32_t)};
+    const int64_t word_bytes = md_own_count(engine.model) * int64_t{sizeof(int32_t)};
     const bool is_exact = state->exact[0] != nullptr;
     engine.control = {};
     engine.control.step = state->step;
@@ -147,9 +148,15 @@ bool read_field(void *opaque, MdField field, int64_t first, int64_t count, void 
 
 bool get_view(void *opaque, MdView *view, Error *error) {
     Engine &engine = *static_cast<Engine *>(opaque);
-    *view = {reinterpret_cast<const uint64_t *>(engine.field_buffer()), engine.system.images, engine.model->box};
-    memcpy(view->box.edges, engine.control.drive.present.metric.edges, sizeof view->box.edges);
-    return export_field(engine, FIELD_FRACTION, 0, engine.model->atom_count, error) &&
+    const int64_t count = md_own_count(engine.model);
+    const bool converts = is_doubled(&engine.system.constants);
+    auto *fractions = reinterpret_cast<uint64_t *>(engine.field_buffer());
+    int32_t *images = converts ? reinterpret_cast<int32_t *>(engine.system.spare_atoms.velocity) : engine.system.images;
+    *view = {};
+    view->fractions = fractions;
+    view->images = images;
+    return export_field(engine, FIELD_FRACTION, 0, count, error) &&
+           (!converts || engine.run(export_users_view, count, error, fractions, images)) &&
            CUDA_OK(cudaStreamSynchronize(engine.stream), error);
 }
 

@@ -31,7 +31,7 @@ __device__ __forceinline__ void for_each_neighbour(const System &system, const A
                                                    const Site &own, Visit visit) {
     FastReal scale[TRIANGLE_SIZE];
     for (int k = 0; k < TRIANGLE_SIZE; k++)
-        scale[k] = LOOP == LOOP_PLAIN && !system.constants.barostat.is_on
+        scale[k] = LOOP == LOOP_PLAIN && !system.constants.changes_box
                        ? system.constants.metric.site_scale[k]
                        : system.control->drive.present.metric.site_scale[k];
     const uint32_t lanes = 1U << system.list.lane_bits;

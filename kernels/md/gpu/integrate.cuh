@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(BLOCK_SIZE, Gather::BLOCKS_PER_SM)
     if (gather.is_leader()) verlet_step(system, place, step, force);
 }
 
-// A whole step under a thermostat, and perhaps a barostat. No atom may move in a steered step until the sums are
+// A whole step under a thermostat, a barostat or a deformation. No atom may move in a steered step until the sums are
 // complete, so that step takes two slots. The first stores the forces, steers, and sets the count of steps back by one,
 // so that the next slot has the same step, and moves the atoms.
 template <class Gather>
@@ -68,11 +68,11 @@ __global__ void __launch_bounds__(BLOCK_SIZE, Gather::DRIVEN_BLOCKS_PER_SM)
             FOR_EACH_AXIS *force_component<FastReal>(system, place, axis) = force[axis];
             add_steering_sums(&body, LONE_ATOM, &system.constants, sums);
         } else {
-            work = advance_body(system, phase, body, LONE_ATOM, &place);
+            work = advance_body(system, phase, body, LONE_ATOM, &place).stirring;
         }
     }
     if (!must_steer) {
-        conclude_in_last_block(system, phase, work);
+        conclude_in_last_block(system, phase, work, false);
     } else if (steer_by_sums(system, phase, sums, false)) {
         system.control->steered_steps = step + 1;
         system.control->step--;

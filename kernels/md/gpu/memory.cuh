@@ -214,7 +214,8 @@ bool allocate_extras(Engine &engine, Error *error) {
     if (engine.model->many_body &&
         !create_many_body(engine.many_body, engine.model, engine.arena, engine.stream, error))
         return false;
-    return (!(has_bonded || system.tables.bodies) || engine.allocate(system.place_of_atom, count, error)) &&
+    return (!(has_bonded || system.tables.bodies || system.constants.own_share < 1) ||
+            engine.allocate(system.place_of_atom, count, error)) &&
            (system.constants.loop < LOOP_EMBEDDED || (engine.allocate(system.densities, count, error) &&
                                                       engine.allocate(system.embedding_slopes, count, error))) &&
            (!(has_bonded || has_charges) ||

@@ -30,7 +30,8 @@ template <class Gather> StepKernel fused_kernel_for(const MdConstants &constants
 StepKernel fused_kernel(const System &system) {
     const MdConstants &constants = system.constants;
     if (constants.is_many_body) return nullptr;
-    if (system.reduction != REDUCTION_TREE || system.other_forces || system.tables.bodies || constants.minimiser.is_on)
+    if (system.reduction != REDUCTION_TREE || system.other_forces || system.tables.bodies || system.tables.outside ||
+        constants.minimiser.is_on)
         return nullptr;
 #if FAST_REAL_BITS == 32
     if (system.clusters.mode == FULL_CLUSTERS) return fused_kernel_for<ClusterGather>(constants);
@@ -67,7 +68,8 @@ bool enqueue_step(const Engine &engine, int slot, Error *error) {
     const StepKernel move = constants.moves_bodies ? FOR_BODIES_OF(engine, move_bodies) : move_atoms;
     return enqueue_forces(engine, slot, constants.barostat.is_on, error) && enqueue_steering(engine, slot, error) &&
            (constants.is_steered ? engine.run_early(move, engine.body_threads(), error, slot)
-                                 : engine.run(move, engine.body_threads(), error, slot));
+                                 : engine.run(move, engine.body_threads(), error, slot)) &&
+           (constants.own_share == 1 || engine.run(move_copies, engine.atom_threads(), error, slot));
 }
 
 } // namespace

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/md/constraints/body.h"
+#include "kernels/md/copies.h"
 #include "kernels/md/gpu/clusters.cuh"
 #include "kernels/md/gpu/early_launch.cuh"
 
@@ -16,7 +17,7 @@ constexpr int BLOCK_SIZE = 128;
 
 // The device also sums the lengths of the lists, to report their traffic. The last rows are those of steering.cuh.
 constexpr int TOTAL_LIST_GROUPS = TOTAL_COUNT, TOTAL_STEERING = TOTAL_COUNT + 1,
-              DEVICE_TOTAL_COUNT = TOTAL_STEERING + STEERING_SUM_COUNT;
+              DEVICE_TOTAL_COUNT = TOTAL_STEERING + SUM_COUNT;
 
 // The kernels that add to totals, by their number of blocks.
 enum Source { FROM_PAIRS, FROM_BONDED, FROM_KSPACE, FROM_BODIES, SOURCE_COUNT };
@@ -92,7 +93,7 @@ struct System {
     FastReal *other_forces;       // likewise; NULL without bonded entries or a mesh
     uint64_t *densities;          // see embedding.cuh
     FastReal *embedding_slopes;
-    uint32_t *place_of_atom; // NULL without bonded entries or rigid waters
+    uint32_t *place_of_atom; // NULL without bonded entries, constraints or copies
     double *partial_totals;  // see totals.cuh
     uint32_t source_start[SOURCE_COUNT + 1];
 
@@ -131,7 +132,7 @@ __device__ __forceinline__ void report_runaway(const System &system, uint32_t at
 }
 
 __device__ __forceinline__ void report_drift(const System &system, Drift outcome, uint32_t atom_index, int64_t step) {
-    if (outcome == DRIFT_RUNAWAY) report_runaway(system, atom_index, step);
+    if (outcome >= DRIFT_RUNAWAY) report_runaway(system, atom_index, step);
     if (outcome == DRIFT_STALE) {
         system.control->is_stale = true;
         system.control->stop = step + 1;
