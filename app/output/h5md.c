@@ -57,7 +57,17 @@ static bool complete_series(Writer *writer, const char *value_path, const char *
            write_unit(writer, value_path, unit, error);
 }
 
-static bool write_metadata(Writer *writer, Error *error) {
+// Every axis is periodic, unless the parameter "periodic" has a 0 for it.
+static const char *boundary_of(const Problem *problem, int axis) {
+    for (int k = 0; k < problem->parameter_count; k++) {
+        if (strcmp(problem->parameters[k].name, "periodic") == 0 && problem->parameters[k].numbers[axis] == 0)
+            return "none";
+    }
+    return "periodic";
+}
+
+static bool write_metadata(Writer *writer, const Problem *problem, Error *error) {
+    const char *const boundary[3] = {boundary_of(problem, 0), boundary_of(problem, 1), boundary_of(problem, 2)};
     static const int32_t version[2] = {1, 1}, dimension = 3;
     static const char box[] = H5MD_PARTICLES_GROUP "/box";
     return writer_group(writer, "/h5md/author", error) && writer_group(writer, "/h5md/creator", error) &&
@@ -66,7 +76,7 @@ static bool write_metadata(Writer *writer, Error *error) {
            writer_text(writer, "/h5md/creator", "name", "Deckhand", error) &&
            writer_text(writer, "/h5md/creator", "version", deckhand_version, error) &&
            writer_numbers(writer, box, "dimension", ELEMENT_INT32, 1, &dimension, error) &&
-           writer_repeated_text(writer, box, "boundary", "periodic", dimension, error);
+           writer_texts(writer, box, "boundary", boundary, dimension, error);
 }
 
 // H5MD wants a box in each group of particles.
@@ -83,7 +93,7 @@ static bool has_view(const Problem *problem) {
 
 bool h5md_complete(Writer *writer, const Job *job, Error *error) {
     const Problem *problem = job->problem;
-    bool ok = write_metadata(writer, error) && write_unit(writer, FRAME_TIME_PATH, problem->time_unit, error);
+    bool ok = write_metadata(writer, problem, error) && write_unit(writer, FRAME_TIME_PATH, problem->time_unit, error);
     for (int k = 0; ok && k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         if (!job->is_in_frames[k]) continue;

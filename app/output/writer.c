@@ -143,12 +143,13 @@ bool writer_text(Writer *writer, const char *path, const char *name, const char 
     return write_strings(writer, path, name, H5T_VARIABLE, 1, (const void *)&text, error);
 }
 
-bool writer_repeated_text(Writer *writer, const char *path, const char *name, const char *text, int count,
-                          Error *error) {
-    const size_t size = strlen(text) + 1;
+bool writer_texts(Writer *writer, const char *path, const char *name, const char *const *texts, int count,
+                  Error *error) {
+    size_t size = 1;
+    for (int k = 0; k < count; k++) size = strlen(texts[k]) < size ? size : strlen(texts[k]) + 1;
     char *copies = arena_alloc(&writer->arena, count, size);
     if (!arena_ok(&writer->arena, error)) return false;
-    for (size_t k = 0; k < (size_t)count; k++) memcpy(copies + k * size, text, size);
+    for (size_t k = 0; k < (size_t)count; k++) memcpy(copies + k * size, texts[k], strlen(texts[k]) + 1);
     return write_strings(writer, path, name, size, count, copies, error);
 }
 

@@ -78,8 +78,8 @@ bool writer_numbers(Writer *writer, const char *path, const char *name, ElementT
 bool writer_text(Writer *writer, const char *path, const char *name, const char *text, Error *error);
 
 // An array of `count` copies of a fixed-length string.
-bool writer_repeated_text(Writer *writer, const char *path, const char *name, const char *text, int count,
-                          Error *error);
+bool writer_texts(Writer *writer, const char *path, const char *name, const char *const *texts, int count,
+                  Error *error);
 
 bool frame_series_open(Writer *writer, FrameSeries *series, const char *path, const ArrayInfo *array, Error *error);
 

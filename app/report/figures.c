@@ -79,6 +79,7 @@ static void draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Ga
     fputs("<div class='figures'>\n", out);
     if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_curves(&easel, &error)) put_absence(out, error.message);
+    if (easel.file >= 0 && !draw_stress_strain(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_distribution(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_transport(&easel, &error)) put_absence(out, error.message);
     fputs("</div>\n", out);

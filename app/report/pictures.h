@@ -36,6 +36,9 @@ bool draw_distribution(Easel *easel, Error *error);
 // transport.c: profiles along an axis and Green-Kubo's integrals, likewise.
 bool draw_transport(Easel *easel, Error *error);
 
+// stress_strain.c: the curve and the modulus of each component that was strained, likewise.
+bool draw_stress_strain(Easel *easel, Error *error);
+
 Path picture_name(const Easel *easel, const char *subject);
 
 // As "x (m)", with the unit of a dataset.

@@ -1,6 +1,8 @@
 // What the driver needs to know of an MD problem: its arrays, observables and invariants.
 #include "solvers/md/parts.h"
 
+#include "solvers/md/protocol/deformation.h"
+#include "solvers/md/surroundings/surroundings.h"
 #include "solvers/md/terms/terms.h"
 #include <inttypes.h>
 #include <string.h>
@@ -10,6 +12,8 @@ static bool has_barostat(const MdProblem *md) {
     for (int k = 0; k < md->stage_count; k++) has |= md->stages[k].barostat.is_on;
     return has;
 }
+
+static bool changes_box(const MdProblem *md) { return has_barostat(md) || md_ever_deforms(md); }
 
 static bool has_minimiser(const MdProblem *md) {
     bool has = false;
@@ -26,13 +30,20 @@ static void describe_box(MdProblem *md, ArrayInfo *edges, Arena *arena) {
         .type = ELEMENT_FLOAT64,
         .rank = 2,
         .axes = {{.name = "edge", .length = 3, .letters = "abc"}, {.name = "component", .length = 3, .letters = "xyz"}},
-        .roles = ROLE_GEOMETRY | (has_barostat(md) ? ROLE_STATE : 0)};
+        .roles = ROLE_GEOMETRY | (changes_box(md) ? ROLE_STATE : 0)};
     Parameter parameters[3];
     parameters[0] = (Parameter){.name = "unit_system", .text = md->units->name};
     parameters[1] =
         (Parameter){.name = "box_origin", .count = 3, .numbers = {box->origin[0], box->origin[1], box->origin[2]}};
     parameters[2] = (Parameter){.name = "type_count", .count = 1, .numbers = {md->model.type_count}};
     for (int k = 0; k < COUNT_OF(parameters); k++) problem_add_parameter(&md->problem, parameters[k], arena);
+    if (!box_has_open_axis(box)) return;
+    const bool *is_open = box->is_open;
+    problem_add_parameter(
+        &md->problem, (Parameter){.name = "periodic", .count = 3, .numbers = {!is_open[0], !is_open[1], !is_open[2]}},
+        arena);
+    problem_add_parameter(&md->problem, (Parameter){.name = "dimensions", .count = 1, .numbers = {box_dimensions(box)}},
+                          arena);
 }
 
 static ArrayInfo vector_field(Axis atom, const char *name, const char *unit, ElementType type, unsigned roles) {
@@ -80,7 +91,19 @@ static void describe_arrays(MdProblem *md, Arena *arena) {
     arrays[MD_THERMOSTAT] = variables("thermostat", sizeof(ThermostatState), ROLE_STATE);
     arrays[MD_BAROSTAT] = variables("barostat", sizeof(BarostatState), has_barostat(md) ? ROLE_STATE : 0);
     arrays[MD_MINIMISER] = variables("minimiser", sizeof(MinimiserState), has_minimiser(md) ? ROLE_STATE : 0);
-    arrays[MD_RESTING] = variables("resting", sizeof(Resting), has_barostat(md) ? ROLE_RESTART : 0);
+    arrays[MD_RESTING] = variables("resting", sizeof(Resting), changes_box(md) ? ROLE_RESTART : 0);
+    const int baths = md->model.surroundings.bath_count;
+    arrays[MD_BATHS] =
+        variables("thermostats", (size_t)max_int64(baths, 1) * sizeof(ThermostatState), baths > 0 ? ROLE_STATE : 0);
+    const bool deforms = md_ever_deforms(md);
+    arrays[MD_DEFORMATION] = variables("deformation", sizeof(DeformationState), deforms ? ROLE_STATE : 0);
+    arrays[MD_FORCE_EDGES] = variables("force_edges", TRIANGLE_SIZE * sizeof(double), deforms ? ROLE_RESTART : 0);
+    arrays[MD_BOX_ORIGIN] = (ArrayInfo){.name = "box/origin",
+                                        .unit = units->length,
+                                        .type = ELEMENT_FLOAT64,
+                                        .rank = 1,
+                                        .axes = {{.name = "component", .length = 3, .letters = "xyz"}},
+                                        .roles = deforms ? ROLE_GEOMETRY | ROLE_STATE : 0};
     arrays[MD_CHARGE] = constant_field(atom, "charge", units->charge, ELEMENT_FLOAT64, md->model.coulomb.charge);
     const bool has_molecules = md->model.coulomb.charge || has_bonds(&atoms->topology);
     arrays[MD_MOLECULE] = constant_field(atom, "molecule", NULL, ELEMENT_INT64, has_molecules ? atoms->molecule : NULL);
@@ -98,7 +121,7 @@ static bool has_observable(const MdProblem *md, int observable) {
     if (observable < MD_PAIR_ENERGY + FORCE_TERM_COUNT)
         return md_force_terms[observable - MD_PAIR_ENERGY].is_reported(md);
     if (observable <= MD_PRESSURE_YZ) return model->wants_tensors;
-    return observable == MD_FORCE_RMS ? has_minimiser(md) : has_barostat(md);
+    return observable == MD_FORCE_RMS ? has_minimiser(md) : changes_box(md);
 }
 
 static void describe_observables(MdProblem *md, Arena *arena) {
@@ -127,9 +150,21 @@ static void describe_observables(MdProblem *md, Arena *arena) {
     for (int term = 0; term < FORCE_TERM_COUNT; term++)
         observables[MD_PAIR_ENERGY + term] =
             (Observable){.name = md_force_terms[term].energy_name, .unit = units->energy};
-    for (int k = 0; k < MD_OBSERVABLE_COUNT; k++)
-        md->place_of_observable[k] =
-            has_observable(md, k) ? problem_add_observable(&md->problem, observables[k], arena) : -1;
+    md_name_outside_series(md, arena, observables);
+    for (int k = 0; k < MD_OBSERVABLE_COUNT; k++) {
+        const bool is_used = k < MD_WALL_ENERGY ? has_observable(md, k) : observables[k].name != NULL;
+        md->place_of_observable[k] = is_used ? problem_add_observable(&md->problem, observables[k], arena) : -1;
+    }
+}
+
+static double langevin_renewal(const Thermostat *thermostat, double dt) {
+    return thermostat->kind == THERMOSTAT_LANGEVIN ? fmin(1, dt / thermostat->damping) : 0;
+}
+
+static bool keeps_momentum(const MdProblem *md, const MdStage *stage, int axis) {
+    bool keeps = md_keeps_momentum(&md->model, axis);
+    for (int k = 0; k < stage->surroundings.force_count; k++) keeps &= stage->surroundings.forces[k].vector[axis] == 0;
+    return keeps;
 }
 
 // docs/validation.md gives the reasons for these allowances.
@@ -145,7 +180,9 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
     const double coulomb_error = 2 * model->coulomb.mesh_energy_error + 32 * pair_rounding * fabs(md->self_energy);
     // Langevin forgets the energy error of each damping time instead of letting it cancel.
     const double heat_leak = has_bonds(&model->topology) ? 1e-2 : 2e-3; // bonds are stiff for their usual steps
-    const double renewal = thermostat->kind == THERMOSTAT_LANGEVIN ? fmin(1, stage->dt / thermostat->damping) : 0;
+    double renewal = langevin_renewal(thermostat, stage->dt);
+    for (int b = 0; b < stage->surroundings.bath_count; b++)
+        renewal = fmax(renewal, langevin_renewal(&stage->surroundings.baths[b].thermostat, stage->dt));
     // Velocity Verlet's energy swings with the square of the step, and constraints are there to allow a long one.
     const double swing =
         md->constrained == CONSTRAIN_H_BONDS ? 0.003 * pow(fmin(stage->dt / md_femtosecond(md), 4), 2) : 0;
@@ -162,7 +199,8 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
                                           : "lower md.dt, or relax the start",
                               .first_step = first,
                               .last_step = last};
-    problem_add_invariant(problem, energy, arena);
+    // The work of a deformation is not summed, since that would need the virial of every step.
+    if (!stage->deformation.is_on) problem_add_invariant(problem, energy, arena);
     if (thermostat->kind != THERMOSTAT_NONE || stage->restraints.count > 0) return;
 
     const double rounding = pair_rounding + 0x1p-53 * box_extent(&model->box) / model->length_scale;
@@ -179,23 +217,24 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
                                         8 * rounding * sqrt(steps * 2 * md->total_mass / md->units->inertia_of_mass),
                                     .first_step = first,
                                     .last_step = last};
-        problem_add_invariant(problem, momentum, arena);
+        if (keeps_momentum(md, stage, axis)) problem_add_invariant(problem, momentum, arena);
     }
 }
 
 static const char *name_protocol(const MdProblem *md, Arena *arena) {
-    static const char *const thermostats[] = {"", "Nose-Hoover ", "Langevin ", "v-rescale "};
+    static const char *const thermostats[] = {"", "Nose-Hoover ", "Langevin ", "v-rescale ", "group "};
     const MdStage *stage = md->stages;
     if (md->stage_count > 1) return arena_format(arena, "%d stages", md->stage_count);
     if (stage->minimiser.is_on) return "FIRE";
     const char *ensemble = stage->barostat.is_on ? "NPT" : stage->thermostat.kind == THERMOSTAT_NONE ? "NVE" : "NVT";
-    return arena_format(arena, "%s%s", thermostats[stage->thermostat.kind], ensemble);
+    return arena_format(arena, "%s%s%s", thermostats[stage->thermostat.kind], ensemble,
+                        stage->deformation.is_on ? " with strain" : "");
 }
 
 void md_describe(MdProblem *md, Arena *arena) {
     Problem *problem = &md->problem;
     md->model.uniform_virial = (md->tail_virial + 3 * md->background_energy) * box_volume(&md->model.box);
-    md->model.wants_tensors |= has_barostat(md);
+    md->model.wants_tensors |= changes_box(md);
     for (int k = 0; k < md->stage_count; k++) {
         if (k > 0) problem->event_steps[problem->event_count++] = md->stages[k].first_step;
         problem->dt = md->stages[k].dt; // the last stage's serves any steps past the end

@@ -1,5 +1,5 @@
 // An atom whose force is not finite is not moved, so it is still where the fault arose.
-#include "solvers/md/instance.h"
+#include "solvers/md/engine_box.h"
 
 #include "kernels/md/terms/bond.h"
 
@@ -68,12 +68,57 @@ bool md_find_broken_force(const MdInstance *instance, int64_t atom_index, int64_
     return is_found;
 }
 
+// An atom that escapes is moved, so it is where it should not be. Returns whether this one is.
+static bool find_escape(const Scene *scene, int64_t atom_index, Error *error) {
+    const MdModel *model = &scene->instance->engine_model;
+    const Surroundings *surroundings = &model->surroundings;
+    double shares[3]; // of the user's edges
+    for (int axis = 0; axis < 3; axis++) {
+        const uint64_t middle = UINT64_C(1) << (63 - model->doubled[axis]);
+        shares[axis] =
+            0.5 + ldexp((double)(int64_t)(scene->fractions[3 * atom_index + axis] - middle), model->doubled[axis] - 64);
+    }
+    for (const Wall *wall = surroundings->walls; wall < surroundings->walls + surroundings->wall_count; wall++) {
+        const int axis = wall->axis;
+        const double x = model->box.origin[axis] + shares[axis] * scene->instance->model.box.edges[axis];
+        if (wall->reflects || !(surroundings->memberships[atom_index] & wall->atoms) ||
+            wall->side * (x - wall->position) > 0)
+            continue;
+        md_describe_escape(scene->instance->md, atom_index, axis, wall->side < 0, wall, scene->status.step, error);
+        return true;
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        if (!model->box.is_open[axis] || (shares[axis] >= 0 && shares[axis] <= 1)) continue;
+        md_describe_escape(scene->instance->md, atom_index, axis, shares[axis] > 0, NULL, scene->status.step, error);
+        return true;
+    }
+    return false;
+}
+
+static bool find_any_escape(const MdInstance *instance, Error *error) {
+    const int64_t count = instance->model.atom_count;
+    if (!box_has_open_axis(&instance->model.box)) return false;
+    Arena arena = {0};
+    Error ignored;
+    uint64_t *fractions = ARENA_NEW(&arena, uint64_t, 3 * count);
+    const Scene scene = {.instance = instance, .fractions = fractions, .status = md_status(instance)};
+    const bool is_read =
+        fractions && instance->table->read(instance->engine, FIELD_FRACTION, 0, count, fractions, &ignored);
+    bool is_found = false;
+    for (int64_t i = 0; is_read && !is_found && i < count; i++) is_found = find_escape(&scene, i, error);
+    arena_free(&arena);
+    return is_found;
+}
+
 bool md_check_status(const MdInstance *instance, bool has_stepped, Error *error) {
     const MdStatus status = md_status(instance);
     const bool has_runaway = status.runaway != NO_ATOM;
     if (has_runaway && md_find_broken_force(instance, status.runaway, status.step - has_stepped, error)) return false;
+    if (has_runaway && find_any_escape(instance, error)) return false;
+    double edges[TRIANGLE_SIZE];
+    md_force_edges(instance, edges);
     if (status.has_outgrown_box && !(has_runaway && isnan(status.strain)) &&
-        !md_check_box(instance->md, status.edges, status.strain, status.step, error))
+        !md_check_box(instance->md, edges, status.strain, status.step, error))
         return false;
     return !has_runaway || FAIL_RUNAWAY(instance->md, status.runaway, status.step, error);
 }

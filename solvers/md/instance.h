@@ -1,5 +1,5 @@
 // An instance of the cpu or gpu back end. An engine serves one stage, in boxes near one size, so an instance replaces
-// its engine when a stage begins or a barostat has changed the box by much.
+// its engine when a stage begins or the box has changed by much.
 #pragma once
 
 #include "solvers/md/parts.h"
@@ -8,14 +8,16 @@ typedef struct {
     const MdProblem *md;
     const MdEngine *table;
     MdOptions options;
-    void *engine; // NULL after a failure to replace it
-    MdModel model;
+    void *engine;                // NULL after a failure to replace it
+    MdModel model, engine_model; // see engine_box.h
+    DeformationState deformation;
     int stage;
     int64_t idle_steps;                // that this engine was spared
     double step_seconds, list_seconds; // of earlier engines
     double pairs_inside;               // at the last `observe`
 } MdInstance;
 
+// Its edges are the engine's.
 static inline MdStatus md_status(const MdInstance *instance) {
     MdStatus status = instance->table->status(instance->engine);
     status.step += instance->idle_steps;

@@ -2,7 +2,10 @@
 #include "solvers/md/parts.h"
 
 #include "solvers/io/text/text.h"
+#include "solvers/md/protocol/deformation.h"
+#include "solvers/md/surroundings/surroundings.h"
 #include "solvers/md/terms/potential.h"
+#include "solvers/md/topology/boundaries.h"
 
 // The first cells of a lattice show any overlap that the rest would.
 enum { LATTICE_ATOMS_TO_CHECK = 100000 };
@@ -64,14 +67,16 @@ static int default_lanes(const MdModel *model) {
 }
 
 // These affect rounding, so they come from fixed rules and never from a timing or the device.
-static void load_tuning(Setting *group, Arena *arena, MdProblem *md) {
+static bool load_tuning(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     MdModel *model = &md->model;
     model->skin = setting_real_or(arena, group, "skin", md_default_skin(md));
+    if (!md_double_box(group, arena, md, faults)) return false;
     model->skin = md_skin_that_fits(model);
     model->has_frozen_list = setting_integer(group, "frozen_list");
     model->lanes = (int)setting_real_or(arena, group, "lanes", default_lanes(model));
     if (setting_integer(group, "reduction") == 0) setting_resolve(arena, group, "reduction", "tree");
     md->problem.variant = (int)setting_integer(group, "reduction") - 1;
+    return true;
 }
 
 static bool check_start_overlaps(const Setting *atoms_group, const MdProblem *md, Faults *faults) {
@@ -96,6 +101,7 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     md->model =
         (MdModel){.atom_count = atoms->count, .type = atoms->type, .type_count = atoms->type_count, .box = atoms->box};
     const bool has_pairs = md_load_pairs(pair_group, arena, md, faults);
+    if (has_pairs && !md_fit_open_box(group, md, faults)) return false;
     if (has_pairs || !pair_style_at(md->pair_style)->is_of_elements) load_masses(group, arena, md, faults);
     const bool has_topology = md->model.inertia && md_load_topology(group, arena, md, faults);
     if (md->model.many_body && setting_integer(group, "lanes") > 1)
@@ -103,6 +109,7 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     if (has_pairs) md_load_coulomb(group, arena, md, faults);
     const bool has_forces = has_pairs && has_topology && faults->count == faults_before;
     if (has_forces && !md_convert_velocities(group, arena, md, faults)) return false;
+    if (has_forces && !md_load_surroundings(group, arena, md, faults)) return false;
     if (has_forces && !md_load_time_step(group, arena, md, faults)) return false;
     const bool has_stages = md_load_stages(group, arena, md, faults);
     if (has_pairs) md_check_box_size(pair_group, md, faults);
@@ -113,10 +120,12 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     md_adjust_velocities(group, arena, md);
     md_load_seeds(group, arena, md);
     md_draw_start_velocities(group, md);
-    load_tuning(group, arena, md);
+    if (!load_tuning(group, arena, md, faults)) return false;
+    md_check_deformations(group, md, faults);
+    if (faults->count > faults_before) return false;
     md->model.wants_tensors = md_analysis_wants_tensors(group);
     md_describe(md, arena);
-    return md_load_analysis(group, arena, md, faults);
+    return md_load_analysis(group, arena, md, faults) && md_check_analysis_limits(group, md, faults);
 }
 
 Problem *md_load(Setting *group, Precision precision, Arena *arena, Faults *faults) {

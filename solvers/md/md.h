@@ -1,4 +1,4 @@
-// Molecular dynamics of atoms and molecules in a periodic box. docs/md.md leads to the equations.
+// Molecular dynamics of atoms and molecules. docs/md.md leads to the equations.
 #pragma once
 
 #include "kernels/md/engine.h"
@@ -25,6 +25,10 @@ enum {
     MD_RESTING,   // a Resting
     MD_CHARGE,
     MD_MOLECULE,
+    MD_BATHS,       // a ThermostatState for each
+    MD_DEFORMATION, // a DeformationState
+    MD_BOX_ORIGIN,
+    MD_FORCE_EDGES, // of the force box, which taking a change off the state's would give only to rounding
     MD_ARRAY_COUNT
 };
 
@@ -54,12 +58,19 @@ enum {
     MD_PRESSURE_XZ,
     MD_PRESSURE_YZ,
     MD_VOLUME,
-    MD_DENSITY,   // the mass over the volume, times Units.density_of_mass
-    MD_FORCE_RMS, // less what the constraints take
-    MD_OBSERVABLE_COUNT
+    MD_DENSITY,     // the mass over the volume, times Units.density_of_mass
+    MD_FORCE_RMS,   // less what the constraints take
+    MD_WALL_ENERGY, // no part of the potential energy, as in LAMMPS
+    MD_WALL_FORCE,
+    MD_HELD_FORCE = MD_WALL_FORCE + MD_MAX_WALLS,
+    MD_BATH_TEMPERATURE = MD_HELD_FORCE + 3 * MD_MAX_HELD_GROUPS,
+    MD_BATH_HEAT = MD_BATH_TEMPERATURE + MD_MAX_BATHS,
+    MD_STRAIN = MD_BATH_HEAT + MD_MAX_BATHS, // these two are in the order of a box's edges
+    MD_STRESS = MD_STRAIN + TRIANGLE_SIZE,   // of the sample, and positive under tension
+    MD_OBSERVABLE_COUNT = MD_STRESS + TRIANGLE_SIZE
 };
 
-// What an engine needs besides its atoms to carry on bit for bit under a barostat.
+// What an engine needs besides its atoms to carry on bit for bit in a box that changes.
 typedef struct {
     double list_edges[TRIANGLE_SIZE]; // of the box that its lists and mesh were laid out for
     BarostatState half_step;
@@ -94,6 +105,15 @@ typedef enum { CONSTRAIN_NONE, CONSTRAIN_WATER, CONSTRAIN_H_BONDS } Constrained;
 
 enum { MD_MAX_STAGES = 16 };
 
+typedef struct {
+    const char *name;
+    GroupSet atoms; // its bit of the memberships
+    int64_t count;
+} MdGroup;
+
+// What the series call the atoms that the start's file holds still.
+#define MD_FILE_HOLD_NAME "move_mask"
+
 // The steps from `first_step` to `last_step`. The state at a step between two stages is the earlier one's.
 typedef struct {
     const char *name;
@@ -102,13 +122,16 @@ typedef struct {
     bool sets_velocities;        // as its first step begins; never in the first stage
     double start_thermal_energy; // kB T of those velocities, which may be 0
     uint64_t seed;
-    bool removes_drift;   // of the centre of mass, as its first step begins
-    bool discounts_drift; // its temperature leaves that motion out
+    bool removes_drift;     // of the centre of mass, as its first step begins
+    bool discounts_drift;   // its temperature leaves that motion out
+    bool frees_momentum[3]; // its thermostats heat the centre of mass along these axes, which counts in its temperature
     double dt;
     bool is_middle;
     Thermostat thermostat;
     Barostat barostat;
     Minimiser minimiser;
+    Deformation deformation; // without its `change`
+    Surroundings surroundings;
     InteractionList restraints; // empty, or the problem's `restrained` with this stage's parameters
 } MdStage;
 
@@ -128,6 +151,16 @@ typedef struct {
     int stage_count;
     MdStage stages[MD_MAX_STAGES];
     InteractionList restrained; // the atoms that any stage restrains, without parameters
+
+    GroupSet *memberships; // by atom index; NULL with neither groups nor surroundings
+    int group_count;
+    MdGroup groups[1 + MD_MAX_GROUPS]; // "all", and then the deck's
+    const char *held_names[MD_MAX_HELD_GROUPS], *bath_names[MD_MAX_BATHS];
+    double sample_share; // of the box, that the material fills
+
+    // The model's types and charges, repeated for the periodic copies of a narrow box.
+    const int32_t *copied_type;
+    const double *copied_charge;
 
     int place_of_observable[MD_OBSERVABLE_COUNT]; // among the problem's, or -1
     const struct MdAnalysis *analysis;            // may be NULL
@@ -149,7 +182,7 @@ void md_stage_velocities(const MdProblem *md, int stage, double *velocities);
 MdState md_start_state(const MdProblem *md);
 MdState md_unpack_state(const MdProblem *md, const State *state);
 
-// Reads MD_BOX_EDGES, MD_THERMOSTAT, MD_BAROSTAT or MD_MINIMISER out of a state.
+// Reads an array that is not by atom, and is not just for restarts, out of a state.
 void md_read_global(const MdProblem *md, const MdState *state, int array, int64_t first_row, int64_t row_count,
                     void *values);
 
@@ -161,6 +194,9 @@ void md_describe_runaway(const MdProblem *md, int64_t atom_index, int64_t step, 
 void md_describe_broken_bond(const MdProblem *md, const Interaction *bond, double length, int64_t step, Error *error);
 void md_describe_close_pair(const MdProblem *md, int64_t atom_index, int64_t other, double distance, int64_t step,
                             Error *error);
-// Fails if a barostat has made the box too narrow or too long, or has just strained it by too much.
+// `wall` is NULL for an atom that has left the box.
+void md_describe_escape(const MdProblem *md, int64_t atom_index, int axis, bool is_high, const Wall *wall, int64_t step,
+                        Error *error);
+// Fails if a barostat or a deformation has made the box too narrow or too long, or has just strained it by too much.
 bool md_check_box(const MdProblem *md, const double edges[TRIANGLE_SIZE], double strain, int64_t step, Error *error);
 #define FAIL_RUNAWAY(md, atom_index, step, error) (md_describe_runaway(md, atom_index, step, error), false)

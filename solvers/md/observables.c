@@ -1,7 +1,8 @@
 // From an engine's totals to the observables, and to the state of the drive at a whole step.
-#include "solvers/md/instance.h"
+#include "solvers/md/engine_box.h"
 
 #include "kernels/md/piston.h"
+#include "solvers/md/protocol/deformation.h"
 #include "solvers/md/terms/terms.h"
 #include <string.h>
 
@@ -24,6 +25,21 @@ static bool explain_totals(const MdInstance *instance, Error *error) {
     return k < 3 * count && md_find_broken_force(instance, k / 3, md_status(instance).step, error);
 }
 
+// Without its atoms.
+static MdState present_state(const MdInstance *instance) {
+    const MdStatus status = md_status(instance);
+    const Box box = md_state_box(instance);
+    MdState state = {.step = status.step,
+                     .thermostat = status.thermostat,
+                     .barostat = status.barostat,
+                     .minimiser = status.minimiser,
+                     .deformation = instance->deformation};
+    memcpy(state.baths, status.baths, sizeof state.baths);
+    memcpy(state.edges, box.edges, sizeof state.edges);
+    memcpy(state.origin, box.origin, sizeof state.origin);
+    return state;
+}
+
 static bool measure(MdInstance *instance, Measurement *now, Error *error) {
     const double *totals = now->totals;
     if (!instance->table->measure(instance->engine, now->totals, error) || !md_check_status(instance, false, error) ||
@@ -31,9 +47,10 @@ static bool measure(MdInstance *instance, Measurement *now, Error *error) {
         return false;
     const MdModel *model = &instance->model;
     const MdStatus status = md_status(instance);
-    now->state = (MdState){.thermostat = status.thermostat, .barostat = status.barostat, .minimiser = status.minimiser};
-    memcpy(now->state.edges, status.edges, sizeof status.edges);
-    now->volume = status.edges[BOX_LX] * status.edges[BOX_LY] * status.edges[BOX_LZ];
+    const Box box = md_state_box(instance);
+    now->state = present_state(instance);
+    now->volume = box_measure(&box);
+    for (int t = 0; t < TOTAL_KINETIC; t++) now->totals[t] /= (double)md_copy_count(&box, model->doublings);
     now->state.minimiser.power = model->minimiser.is_on ? totals[TOTAL_POWER] : 0;
     now->state.minimiser.push = model->minimiser.is_on ? totals[TOTAL_PUSH] : 0;
     const Piston piston = {.barostat = &model->barostat,
@@ -51,7 +68,7 @@ static bool measure(MdInstance *instance, Measurement *now, Error *error) {
 }
 
 static void find_energies(const MdProblem *md, const Measurement *now, double all[MD_OBSERVABLE_COUNT]) {
-    const double *totals = now->totals, dilution = box_volume(&md->model.box) / now->volume;
+    const double *totals = now->totals, dilution = box_measure(&md->model.box) / now->volume;
     const double shifted = totals[TOTAL_PAIR_ENERGY] - totals[TOTAL_ENERGY_SHIFT];
     all[MD_KINETIC_ENERGY] = totals[TOTAL_KINETIC];
     for (int k = 0; k < FORCE_TERM_COUNT; k++) {
@@ -64,7 +81,7 @@ static void find_energies(const MdProblem *md, const Measurement *now, double al
     all[MD_TOTAL_ENERGY] = all[MD_POTENTIAL_ENERGY] + totals[TOTAL_KINETIC];
     all[MD_CONSERVED_ENERGY] = totals[TOTAL_KINETIC] + shifted +
                                (others + md->self_energy - totals[TOTAL_SCREENED_SHIFT]) + now->piston_energy -
-                               now->state.thermostat.work;
+                               now->state.thermostat.work + totals[TOTAL_WALL_ENERGY];
 }
 
 static void find_pressures(const MdProblem *md, const Measurement *now, double all[MD_OBSERVABLE_COUNT]) {
@@ -72,9 +89,27 @@ static void find_pressures(const MdProblem *md, const Measurement *now, double a
     const double uniform = md->model.uniform_virial / now->volume,
                  unit = md->units->pressure_of_energy_density / now->volume;
     all[MD_VIRIAL] = totals[TOTAL_VIRIAL] + totals[TOTAL_INNER_VIRIAL];
-    all[MD_PRESSURE] = unit * (flux[0] + flux[1] + flux[2] + totals[TOTAL_VIRIAL] + uniform) / 3;
+    all[MD_PRESSURE] =
+        unit * (flux[0] + flux[1] + flux[2] + totals[TOTAL_VIRIAL] + uniform) / box_dimensions(&md->model.box);
     for (int k = 0; k < TRIANGLE_SIZE; k++)
         all[MD_PRESSURE_XX + k] = unit * (flux[k] + totals[TOTAL_VIRIAL_TENSOR + k] + (k < 3 ? uniform / 3 : 0));
+}
+
+// After the pressures.
+static void find_outside_series(const MdInstance *instance, const Measurement *now, double all[MD_OBSERVABLE_COUNT]) {
+    const MdProblem *md = instance->md;
+    const Surroundings *surroundings = &instance->model.surroundings;
+    for (int t = TOTAL_WALL_ENERGY; t < TOTAL_BATH_KINETIC; t++)
+        all[MD_WALL_ENERGY + t - TOTAL_WALL_ENERGY] = now->totals[t];
+    for (int b = 0; b < surroundings->bath_count; b++) {
+        all[MD_BATH_TEMPERATURE + b] = 2 * now->totals[TOTAL_BATH_KINETIC + b] /
+                                       (surroundings->baths[b].thermostat.degrees_of_freedom * md->units->boltzmann);
+        all[MD_BATH_HEAT + b] = now->state.baths[b].work;
+    }
+    for (int k = 0; md_ever_deforms(md) && k < TRIANGLE_SIZE; k++) {
+        all[MD_STRAIN + k] = md_strain_at(md, k, now->state.step);
+        all[MD_STRESS + k] = -all[MD_PRESSURE_XX + k] / md->sample_share;
+    }
 }
 
 bool md_observe(void *opaque, double values[], Error *error) {
@@ -85,6 +120,7 @@ bool md_observe(void *opaque, double values[], Error *error) {
     double all[MD_OBSERVABLE_COUNT];
     find_energies(md, &now, all);
     find_pressures(md, &now, all);
+    find_outside_series(instance, &now, all);
     double twice_heat = 2 * now.totals[TOTAL_KINETIC];
     if (instance->model.is_middle) twice_heat += pow(instance->model.dt / 2, 2) * now.totals[TOTAL_PUSH];
     for (int axis = 0; axis < 3 && md->stages[instance->stage].discounts_drift; axis++)
@@ -107,8 +143,13 @@ bool md_read_drive(MdInstance *instance, int array, int64_t first_row, int64_t r
         copy_rows(&instance->md->problem.arrays[array], &resting, first_row, row_count, values);
         return true;
     }
-    Measurement now = {.state.thermostat = status.thermostat};
-    memcpy(now.state.edges, status.edges, sizeof status.edges);
+    if (array == MD_FORCE_EDGES) {
+        double edges[TRIANGLE_SIZE];
+        md_force_edges(instance, edges);
+        copy_rows(&instance->md->problem.arrays[array], edges, first_row, row_count, values);
+        return true;
+    }
+    Measurement now = {.state = present_state(instance)};
     if ((array == MD_BAROSTAT || array == MD_MINIMISER) && !measure(instance, &now, error)) return false;
     md_read_global(instance->md, &now.state, array, first_row, row_count, values);
     return true;

@@ -49,10 +49,20 @@ bool md_load_time_step(Setting *md_group, Arena *arena, const MdProblem *md, Fau
 
 // protocol/stages.c: the stages, the step count, and the model's protocol.
 #define MD_MAX_STEPS 1e14
-extern const Key md_thermostat_keys[], md_barostat_keys[], md_minimiser_keys[], md_stage_keys[];
+extern const Key md_thermostat_keys[], md_bath_keys[], md_deform_keys[], md_barostat_keys[], md_minimiser_keys[],
+    md_stage_keys[];
 #define MD_PROTOCOL_KEYS                                                                                               \
     {"thermostat", KEY_GROUP, .help = "Holds the temperature. Without it the energy is kept.", .is_optional = true,    \
      .members = md_thermostat_keys},                                                                                   \
+        {"thermostats",                                                                                                \
+         KEY_GROUP,                                                                                                    \
+         .help = "A thermostat for each of some groups, in place of one for all atoms.",                               \
+         .is_optional = true,                                                                                          \
+         .members = md_bath_keys,                                                                                      \
+         .least_items = 1,                                                                                             \
+         .most_items = MD_MAX_BATHS},                                                                                  \
+        {"deform", KEY_GROUP, .help = "Stretches or shears the box at set rates, carrying the atoms with it.",         \
+         .is_optional = true, .members = md_deform_keys},                                                              \
         {"barostat", KEY_GROUP, .help = "Holds the pressure too, by a Langevin piston. It needs a thermostat.",        \
          .is_optional = true, .members = md_barostat_keys},                                                            \
     {                                                                                                                  \
@@ -76,6 +86,7 @@ void md_draw_start_velocities(const Setting *md_group, MdProblem *md);
 extern const Key md_analysis_keys[];
 bool md_analysis_wants_tensors(const Setting *md_group);
 bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults);
+bool md_check_analysis_limits(const Setting *md_group, const MdProblem *md, Faults *faults);
 
 // describe.c: the arrays, observables and invariants.
 void md_describe(MdProblem *md, Arena *arena);

@@ -4,8 +4,10 @@
 #include "solvers/md/formats/gromacs/preprocessor.h"
 #include "solvers/md/formats/topology_file.h"
 #include "solvers/md/protocol/restraints.h"
+#include "solvers/md/surroundings/surroundings.h"
 #include "solvers/md/terms/bonded.h"
 #include "solvers/md/topology/lattice.h"
+#include "solvers/md/topology/region.h"
 #include <inttypes.h>
 
 static const Key atoms_keys[] = {
@@ -35,11 +37,14 @@ static const Key atoms_keys[] = {
     {"velocity_unit", KEY_CHOICE, .help = "The unit of an XYZ file's velocities. ase is the square root of eV/amu.",
      .derived = "what the file says; angstrom/fs for the columns velo and vel",
      .choices = CHOICES("angstrom/fs", "angstrom/ps", "ase")},
-    {"lattice", KEY_CHOICE, .help = "Start from a lattice in place of a file. rock_salt and zincblende have two types.",
+    {"lattice", KEY_CHOICE,
+     .help = "Start from a lattice in place of a file. rock_salt and zincblende have two types; square and triangular "
+             "have two dimensions.",
      .choices = LATTICE_CHOICES},
-    {"cells", KEY_INTEGER, .help = "Lattice cells along x, y and z.", .range = AT_LEAST(1), .least_items = 3,
-     .most_items = 3},
-    {"density", KEY_REAL, .help = "Lattice atoms per unit volume.", .range = POSITIVE},
+    {"cells", KEY_INTEGER, .help = "Lattice cells along x, y and z; two numbers in two dimensions.",
+     .range = AT_LEAST(1), .least_items = 2, .most_items = 3},
+    {"density", KEY_REAL, .help = "Lattice atoms per unit volume, or per unit area in two dimensions.",
+     .range = POSITIVE},
     {"spacing", KEY_REAL, .help = "The lattice constant, in place of density.", .range = POSITIVE},
     {"c_over_a", KEY_REAL, .help = "The axial ratio of hcp, whose c axis is z.", .derived = "the ideal 1.633",
      .range = BETWEEN(1, 3)},
@@ -53,6 +58,11 @@ static const Key atoms_keys[] = {
      .help = "Copies of the start along each edge of its box. A result or an XYZ file with a topology must have the "
              "copies already.",
      .range = BETWEEN(1, MD_MAX_ATOMS), .least_items = 3, .most_items = 3},
+    {"region", KEY_GROUP, .help = "Keep only the atoms in this region, as for a wire, a particle or a void.",
+     .is_optional = true, .members = md_region_keys},
+    {"vacuum", KEY_REAL, .help = "Fits each open axis of the box round the atoms, with this much space on both sides.",
+     .derived = "for a lattice, two cutoffs and a twentieth of its size, or sigma before a wall; a file keeps its box",
+     .range = POSITIVE},
     {"temperature", KEY_REAL, .help = "Draw velocities at this temperature. Otherwise adjust_velocities decides.",
      .default_edition = 2, .range = AT_LEAST(0)},
     {"adjust_velocities", KEY_CHOICE,
@@ -74,6 +84,19 @@ static const Key md_keys[] = {
      .default_value = "lj", .choices = CHOICES("lj", "metal", "real")},
     {"atoms", KEY_GROUP, .help = "The start: a file or a lattice.", .is_required = true, .members = atoms_keys,
      .list_files = md_list_includes},
+    {"dimensions", KEY_INTEGER, .help = "With 2, the atoms move in the xy plane.",
+     .derived = "3, unless the lattice or an earlier run has 2", .range = BETWEEN(2, 3)},
+    {"periodic", KEY_CHOICE, .help = "The axes that are periodic. An atom may not leave the box along the others.",
+     .derived = "all, or those of an XYZ file or an earlier result", .choices = MD_AXIS_CHOICES, .most_items = 3},
+    {"groups", KEY_GROUP, .help = "Named sets of atoms, for the keys that act on some atoms only.", .is_optional = true,
+     .members = md_group_keys, .most_items = MD_MAX_GROUPS},
+    {"frozen", KEY_TEXT, .help = "The groups that stand still.", .most_items = MD_MAX_HELD_GROUPS},
+    {"walls", KEY_GROUP, .help = "Walls across axes that are not periodic.", .is_optional = true,
+     .members = md_wall_keys, .most_items = MD_MAX_WALLS},
+    MD_DRIVING_KEYS,
+    {"sample_volume", KEY_REAL,
+     .help = "With deform: the volume of the material at the start, which the stress is divided by.",
+     .derived = "the box's; for a lattice with an open axis, that of its atoms' cells", .range = POSITIVE},
     {"masses", KEY_REAL, .help = "The mass of each type. They override a file's.",
      .derived = "the file's, or 1 in lj units", .range = POSITIVE, .least_items = 1, .most_items = MD_MAX_TYPES},
     {"charges", KEY_REAL, .help = "The charge of each type. They override a file's.", .least_items = 1,
@@ -129,8 +152,8 @@ static const Key md_keys[] = {
     {0},
 };
 
-const Key md_schema = {"md", KEY_GROUP, .help = "Molecular dynamics of atoms and molecules in a periodic box.",
-                       .is_required = true, .members = md_keys};
+const Key md_schema = {"md", KEY_GROUP, .help = "Molecular dynamics of atoms and molecules.", .is_required = true,
+                       .members = md_keys};
 
 void md_require_key(const Setting *group, const char *name, Faults *faults) {
     FOR_EACH_CHILD(child, group) {

@@ -1,6 +1,7 @@
 // Stages and their clock, and the translation between the solver table's states and an MdState.
 #include "solvers/md/md.h"
 
+#include "solvers/md/protocol/deformation.h"
 #include <string.h>
 
 int md_stage_at(const MdProblem *md, int64_t step) {
@@ -13,6 +14,8 @@ MdModel md_model_of_stage(const MdProblem *md, int stage, const double edges[TRI
     const MdStage *own = &md->stages[stage];
     MdModel model = md->model;
     memcpy(model.box.edges, edges, sizeof model.box.edges);
+    model.deformation = own->deformation;
+    model.surroundings = own->surroundings;
     model.skin = md_skin_that_fits(&model);
     model.dt = own->dt;
     model.is_middle = own->is_middle;
@@ -50,6 +53,8 @@ void md_stage_velocities(const MdProblem *md, int stage, double *velocities) {
 MdState md_start_state(const MdProblem *md) {
     MdState state = {.position = md->atoms.position, .image = md->atoms.image, .velocity = md->atoms.velocity};
     memcpy(state.edges, md->atoms.box.edges, sizeof state.edges);
+    memcpy(state.origin, md->atoms.box.origin, sizeof state.origin);
+    state.deformation = md_begin_deformation(md->stages, state.origin, state.edges);
     return state;
 }
 
@@ -63,6 +68,10 @@ MdState md_unpack_state(const MdProblem *md, const State *state) {
     unpacked.thermostat = *(const ThermostatState *)arrays[MD_THERMOSTAT];
     if (arrays[MD_BAROSTAT]) unpacked.barostat = *(const BarostatState *)arrays[MD_BAROSTAT];
     if (arrays[MD_MINIMISER]) unpacked.minimiser = *(const MinimiserState *)arrays[MD_MINIMISER];
+    if (arrays[MD_BATHS])
+        memcpy(unpacked.baths, arrays[MD_BATHS], (size_t)md->model.surroundings.bath_count * sizeof *unpacked.baths);
+    if (arrays[MD_DEFORMATION]) unpacked.deformation = *(const DeformationState *)arrays[MD_DEFORMATION];
+    if (arrays[MD_BOX_ORIGIN]) memcpy(unpacked.origin, arrays[MD_BOX_ORIGIN], sizeof unpacked.origin);
     const double *e = arrays[MD_BOX_EDGES];
     if (e) memcpy(unpacked.edges, (double[]){e[0], e[4], e[8], e[3], e[6], e[7]}, sizeof unpacked.edges);
     for (int k = 0; k < EXACT_FIELD_COUNT; k++) unpacked.exact[k] = arrays[MD_ANCHOR + k];
@@ -73,10 +82,13 @@ void md_read_global(const MdProblem *md, const MdState *state, int array, int64_
                     void *values) {
     const double *e = state->edges;
     const double vectors[9] = {e[BOX_LX], 0, 0, e[BOX_XY], e[BOX_LY], 0, e[BOX_XZ], e[BOX_YZ], e[BOX_LZ]};
-    const void *whole = array == MD_BOX_EDGES    ? (const void *)vectors
-                        : array == MD_THERMOSTAT ? (const void *)&state->thermostat
-                        : array == MD_BAROSTAT   ? (const void *)&state->barostat
-                                                 : &state->minimiser;
+    const void *whole = array == MD_BOX_EDGES     ? (const void *)vectors
+                        : array == MD_THERMOSTAT  ? (const void *)&state->thermostat
+                        : array == MD_BATHS       ? (const void *)state->baths
+                        : array == MD_DEFORMATION ? (const void *)&state->deformation
+                        : array == MD_BOX_ORIGIN  ? (const void *)state->origin
+                        : array == MD_BAROSTAT    ? (const void *)&state->barostat
+                                                  : &state->minimiser;
     copy_rows(&md->problem.arrays[array], whole, first_row, row_count, values);
 }
 

@@ -1,8 +1,9 @@
 // The cpu and gpu back ends behind the solver table.
-#include "solvers/md/instance.h"
+#include "solvers/md/engine_box.h"
 
 #include "kernels/md/many_body/potential.h"
 #include "kernels/md/terms/mesh_plan.h"
+#include "solvers/md/protocol/deformation.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,9 @@ static const MdEngine *engine_for(const Problem *problem, Backend backend) {
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const MdEngine *table = engine_for(problem, backend);
-    const double bytes = table ? table->bytes_needed(&((const MdProblem *)problem)->model) : 0;
+    const MdProblem *md = (const MdProblem *)problem;
+    const MdModel model = md_engine_model(md, &md->model);
+    const double bytes = table ? table->bytes_needed(&model) : 0;
     return backend == BACKEND_GPU ? (MemoryNeed){.device = bytes} : (MemoryNeed){.host = bytes};
 }
 
@@ -29,24 +32,35 @@ static void destroy(void *opaque) {
 
 static bool has_layout(const MdInstance *instance, int stage, const double list_edges[TRIANGLE_SIZE]) {
     bool has = instance->engine && stage == instance->stage;
-    for (int k = 0; k < TRIANGLE_SIZE; k++) has &= list_edges[k] == instance->model.box.edges[k];
+    for (int k = 0; k < TRIANGLE_SIZE; k++)
+        has &= list_edges[k] == instance->model.box.edges[k] &&
+               instance->deformation.change[k] == instance->model.deformation.change[k];
     return has;
 }
 
-static bool load(MdInstance *instance, int stage, const double list_edges[TRIANGLE_SIZE], const MdState *state,
-                 Error *error) {
+// The state is in the user's terms.
+static bool load(MdInstance *instance, int stage, const double list_edges[TRIANGLE_SIZE],
+                 const double force_edges[TRIANGLE_SIZE], const MdState *state, Error *error) {
     if (instance->engine) {
         const MdStatus status = md_status(instance);
         instance->step_seconds += status.step_seconds, instance->list_seconds += status.list_seconds;
     }
+    instance->deformation = state->deformation;
     if (!has_layout(instance, stage, list_edges)) {
         instance->table->destroy(instance->engine);
         instance->stage = stage;
         instance->model = md_model_of_stage(instance->md, stage, list_edges);
-        instance->engine = instance->table->create(&instance->model, instance->options, error);
+        memcpy(instance->model.deformation.change, state->deformation.change, sizeof state->deformation.change);
+        instance->engine_model = md_engine_model(instance->md, &instance->model);
+        instance->engine = instance->table->create(&instance->engine_model, instance->options, error);
     }
     instance->idle_steps = 0;
-    return instance->engine && instance->table->load(instance->engine, state, error);
+    Arena arena = {0};
+    MdState own = *state;
+    const bool ok = instance->engine && md_to_engine_state(instance, force_edges, &arena, &own, error) &&
+                    instance->table->load(instance->engine, &own, error);
+    arena_free(&arena);
+    return ok;
 }
 
 static void *create(const Problem *problem, InstanceOptions options, Error *error) {
@@ -58,7 +72,7 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     *instance = (MdInstance){
         .md = md, .table = table, .options = {.threads = options.threads, .reduction = (Reduction)options.variant}};
     const MdState start = md_start_state(md);
-    if (load(instance, 0, start.edges, &start, error)) return instance;
+    if (load(instance, 0, start.edges, start.edges, &start, error)) return instance;
     destroy(instance);
     return NULL;
 }
@@ -68,8 +82,13 @@ static bool set_state(void *opaque, const State *state, Error *error) {
     MdState unpacked = md_unpack_state(instance->md, state);
     const Resting *resting = state->arrays[MD_RESTING];
     if (resting) unpacked.barostat = resting->half_step;
-    const bool ok = load(instance, md_stage_at(instance->md, state->step),
-                         resting ? resting->list_edges : unpacked.edges, &unpacked, error);
+    const double *stored_edges = state->arrays[MD_FORCE_EDGES];
+    double force_edges[TRIANGLE_SIZE];
+    for (int k = 0; k < TRIANGLE_SIZE; k++)
+        force_edges[k] =
+            stored_edges ? stored_edges[k] : unpacked.edges[k] - (state->step > 0 ? unpacked.deformation.change[k] : 0);
+    const bool ok = load(instance, md_stage_at(instance->md, state->step), resting ? resting->list_edges : force_edges,
+                         force_edges, &unpacked, error);
     instance->step_seconds = instance->list_seconds = 0;
     return ok;
 }
@@ -78,8 +97,7 @@ static bool set_state(void *opaque, const State *state, Error *error) {
 static void *read_whole(const MdInstance *instance, MdField field, Arena *arena, Error *error) {
     const int64_t count = instance->model.atom_count;
     void *values = arena_alloc(arena, 3 * count, field == FIELD_IMAGE ? sizeof(int32_t) : sizeof(double));
-    return arena_ok(arena, error) && instance->table->read(instance->engine, field, 0, count, values, error) ? values
-                                                                                                             : NULL;
+    return arena_ok(arena, error) && md_read_field(instance, field, 0, count, values, error) ? values : NULL;
 }
 
 static bool begin_next_stage(MdInstance *instance, Error *error) {
@@ -87,7 +105,10 @@ static bool begin_next_stage(MdInstance *instance, Error *error) {
     const int stage = instance->stage + 1;
     Arena arena = {0};
     MdState state = {.step = status.step};
-    memcpy(state.edges, status.edges, sizeof state.edges);
+    const Box box = md_state_box(instance);
+    memcpy(state.edges, box.edges, sizeof state.edges);
+    memcpy(state.origin, box.origin, sizeof state.origin);
+    state.deformation = md_begin_deformation(&instance->md->stages[stage], box.origin, box.edges);
     double *velocity = read_whole(instance, FIELD_VELOCITY, &arena, error);
     if (velocity && instance->md->stages[stage].sets_velocities) md_stage_velocities(instance->md, stage, velocity);
     if (velocity && instance->md->stages[stage].removes_drift) {
@@ -98,7 +119,7 @@ static bool begin_next_stage(MdInstance *instance, Error *error) {
     state.velocity = velocity;
     state.position = velocity ? read_whole(instance, FIELD_POSITION, &arena, error) : NULL;
     state.image = state.position ? read_whole(instance, FIELD_IMAGE, &arena, error) : NULL;
-    const bool ok = state.image && load(instance, stage, state.edges, &state, error);
+    const bool ok = state.image && load(instance, stage, state.edges, state.edges, &state, error);
     arena_free(&arena);
     return ok;
 }
@@ -107,11 +128,16 @@ static bool lay_out_again(MdInstance *instance, Error *error) {
     const MdStatus status = md_status(instance);
     Arena arena = {0};
     MdState state = {.step = status.step, .thermostat = status.thermostat, .barostat = status.barostat};
-    memcpy(state.edges, status.edges, sizeof state.edges);
-    state.exact[0] = state.exact[1] = read_whole(instance, FIELD_FRACTION, &arena, error);
-    state.exact[2] = state.exact[1] ? read_whole(instance, FIELD_HALF_STEP_VELOCITY, &arena, error) : NULL;
-    state.image = state.exact[2] ? read_whole(instance, FIELD_IMAGE, &arena, error) : NULL;
-    const bool ok = state.image && load(instance, instance->stage, state.edges, &state, error);
+    memcpy(state.baths, status.baths, sizeof state.baths);
+    md_force_edges(instance, state.edges);
+    uint64_t *fractions = read_whole(instance, FIELD_FRACTION, &arena, error);
+    state.exact[0] = state.exact[1] = fractions;
+    state.exact[2] = fractions ? read_whole(instance, FIELD_HALF_STEP_VELOCITY, &arena, error) : NULL;
+    int32_t *images = state.exact[2] ? read_whole(instance, FIELD_IMAGE, &arena, error) : NULL;
+    if (images) md_flip_box(instance, state.edges, fractions, images);
+    state.image = images;
+    state.deformation = instance->deformation;
+    const bool ok = images && load(instance, instance->stage, state.edges, state.edges, &state, error);
     arena_free(&arena);
     return ok;
 }
@@ -150,17 +176,14 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     MdInstance *instance = opaque;
-    return array < MD_BOX_EDGES
-               ? instance->table->read(instance->engine, (MdField)array, first_row, row_count, values, error)
-               : md_read_drive(instance, array, first_row, row_count, values, error);
+    return array < MD_BOX_EDGES ? md_read_field(instance, (MdField)array, first_row, row_count, values, error)
+                                : md_read_drive(instance, array, first_row, row_count, values, error);
 }
 
 bool md_view(void *opaque, MdView *view, Error *error) {
     const MdInstance *instance = opaque;
     if (!instance->table->view(instance->engine, view, error)) return false;
-    const MdStatus status = md_status(instance);
-    view->box = instance->model.box;
-    memcpy(view->box.edges, status.edges, sizeof status.edges);
+    view->box = md_state_box(instance);
     return true;
 }
 

@@ -29,6 +29,7 @@ static bool frame_of(const Problem *problem, const State *state, Frame *frame, E
                      .box = md->model.box};
     const double *e = state->arrays[MD_BOX_EDGES];
     if (e) memcpy(frame->box.edges, (double[]){e[0], e[4], e[8], e[3], e[6], e[7]}, sizeof frame->box.edges);
+    if (state->arrays[MD_BOX_ORIGIN]) memcpy(frame->box.origin, state->arrays[MD_BOX_ORIGIN], sizeof frame->box.origin);
     return true;
 }
 
@@ -53,13 +54,18 @@ static double within_half(double tilt, double low, double edge) {
 static Upright make_upright(const Box *box) {
     Upright upright = {.box = *box};
     double *e = upright.box.edges;
-    upright.b_in_c = whole_edges(e[BOX_YZ], e[BOX_LY]);
-    e[BOX_XZ] -= upright.b_in_c * e[BOX_XY];
-    upright.a_in_c = whole_edges(e[BOX_XZ], e[BOX_LX]);
-    upright.a_in_b = whole_edges(e[BOX_XY], e[BOX_LX]);
-    e[BOX_YZ] = within_half(e[BOX_YZ] - upright.b_in_c * e[BOX_LY], box->origin[1], e[BOX_LY]);
-    e[BOX_XZ] = within_half(e[BOX_XZ] - upright.a_in_c * e[BOX_LX], box->origin[0], e[BOX_LX]);
-    e[BOX_XY] = within_half(e[BOX_XY] - upright.a_in_b * e[BOX_LX], box->origin[0], e[BOX_LX]);
+    // An open edge is no period, so a tilt along it stays as it is.
+    if (!box->is_open[1]) {
+        upright.b_in_c = whole_edges(e[BOX_YZ], e[BOX_LY]);
+        e[BOX_XZ] -= upright.b_in_c * e[BOX_XY];
+        e[BOX_YZ] = within_half(e[BOX_YZ] - upright.b_in_c * e[BOX_LY], box->origin[1], e[BOX_LY]);
+    }
+    if (!box->is_open[0]) {
+        upright.a_in_c = whole_edges(e[BOX_XZ], e[BOX_LX]);
+        upright.a_in_b = whole_edges(e[BOX_XY], e[BOX_LX]);
+        e[BOX_XZ] = within_half(e[BOX_XZ] - upright.a_in_c * e[BOX_LX], box->origin[0], e[BOX_LX]);
+        e[BOX_XY] = within_half(e[BOX_XY] - upright.a_in_b * e[BOX_LX], box->origin[0], e[BOX_LX]);
+    }
     box_inverse(&upright.box, upright.inverse);
     return upright;
 }
@@ -72,7 +78,7 @@ static void put_place(FILE *out, const Upright *upright, const double position[3
     double relative[3], wrapped[3];
     for (int axis = 0; axis < 3; axis++) relative[axis] = position[axis] - upright->box.origin[axis];
     double boxes[3] = TRIANGLE_TIMES(upright->inverse, relative);
-    for (int axis = 0; axis < 3; axis++) boxes[axis] = floor(boxes[axis]);
+    for (int axis = 0; axis < 3; axis++) boxes[axis] = upright->box.is_open[axis] ? 0 : floor(boxes[axis]);
     const double shift[3] = TRIANGLE_TIMES(upright->box.edges, boxes);
     for (int axis = 0; axis < 3; axis++) wrapped[axis] = position[axis] - shift[axis];
     put_vector(out, wrapped);
@@ -212,6 +218,17 @@ bool md_export_lammps(const Problem *problem, const State *state, FILE *out, Err
     return true;
 }
 
+// The columns of ASE's move_mask: none if no group is held, and three if an atom is held along only some axes.
+static int mask_width(const MdModel *model) {
+    if (model->surroundings.held_group_count == 0) return 0;
+    for (int64_t i = 0; i < model->atom_count; i++) {
+        for (int axis = 1; axis < box_dimensions(&model->box); axis++) {
+            if (md_is_held(model, i, axis) != md_is_held(model, i, 0)) return 3;
+        }
+    }
+    return 1;
+}
+
 // Velocities are there twice: in the deck's units, and as the `momenta` that ASE takes in its own. Other programs take
 // a column named `velo` to be in angstrom/fs, so in metal units it has another name. A reader takes one mass for each
 // type, so masses by atom are left out.
@@ -223,11 +240,15 @@ bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error 
     fprintf(out, "%" PRId64 "\nLattice=\"%.17g 0 0 %.17g %.17g 0 %.17g %.17g %.17g\" Origin=\"%.17g %.17g %.17g\" ",
             atoms->count, e[BOX_LX], e[BOX_XY], e[BOX_LY], e[BOX_XZ], e[BOX_YZ], e[BOX_LZ], origin[0], origin[1],
             origin[2]);
-    fprintf(out, "Properties=type:I:1:pos:R:3:%s:R:3%s%s%s:id:I:1:image:I:3 ",
+    fprintf(out, "Properties=type:I:1:pos:R:3:%s:R:3%s%s%s:id:I:1:image:I:3",
             strcmp(frame.md->units->time, "ps") == 0 ? "velocities" : "velo",
             atoms->own_mass ? "" : ":momenta:R:3:masses:R:1", frame.charge ? ":initial_charges:R:1" : "",
             atoms->molecule ? ":molecule:I:1" : "");
-    fprintf(out, "pbc=\"T T T\" step=%" PRId64 " units=%s", state->step, frame.md->units->name);
+    const int mask_columns = mask_width(&frame.md->model);
+    if (mask_columns > 0) fprintf(out, ":move_mask:L:%d", mask_columns);
+    const bool *is_open = frame.box.is_open;
+    fprintf(out, " pbc=\"%c %c %c\" step=%" PRId64 " units=%s%s", "TF"[is_open[0]], "TF"[is_open[1]], "TF"[is_open[2]],
+            state->step, frame.md->units->name, frame.box.is_flat ? " dimensions=2" : "");
     if (has_bonds(&atoms->topology)) // so that no reader loses them unawares
         fprintf(out, " bonds=%" PRId64, atoms->topology.bonded[BONDED_BOND].count);
     if (atoms->own_mass) fputs(" program=deckhand", out); // other exports are known by their momenta
@@ -245,7 +266,10 @@ bool md_export_xyz(const Problem *problem, const State *state, FILE *out, Error 
         }
         if (frame.charge) fprintf(out, " %.17g", frame.charge[i]);
         if (atoms->molecule) fprintf(out, " %" PRId64, atoms->molecule[i]);
-        fprintf(out, " %" PRId64 " %d %d %d\n", atoms->id[i], image[0], image[1], image[2]);
+        fprintf(out, " %" PRId64 " %d %d %d", atoms->id[i], image[0], image[1], image[2]);
+        for (int axis = 0; axis < mask_columns; axis++)
+            fprintf(out, " %c", "TF"[md_is_held(&frame.md->model, i, axis)]);
+        fputc('\n', out);
     }
     return true;
 }

@@ -1,5 +1,5 @@
 // Starting from a frame of an earlier result.
-#include "solvers/md/topology/atoms.h"
+#include "solvers/md/md.h"
 
 #include "solvers/io/files.h"
 #include "solvers/io/hdf5/h5.h"
@@ -11,7 +11,17 @@ static bool read_box(hid_t file, int64_t frame, Box *box, Error *error) {
     if (!h5_read_verified(file, H5MD_PARTICLES_GROUP "/box/edges/value", frame, ELEMENT_FLOAT64, 9, e, error))
         return false;
     *box = (Box){.edges = {e[0], e[4], e[8], e[3], e[6], e[7]}};
-    return h5_read_verified(file, PARAMETER_GROUP "/box_origin", -1, ELEMENT_FLOAT64, 3, box->origin, error);
+    double periodic[3] = {1, 1, 1}, dimensions = 3;
+    if (h5_exists(file, PARAMETER_GROUP "/periodic") &&
+        !(h5_read_verified(file, PARAMETER_GROUP "/periodic", -1, ELEMENT_FLOAT64, 3, periodic, error) &&
+          h5_read_verified(file, PARAMETER_GROUP "/dimensions", -1, ELEMENT_FLOAT64, 1, &dimensions, error)))
+        return false;
+    for (int axis = 0; axis < 3; axis++) box->is_open[axis] = periodic[axis] == 0;
+    box->is_flat = dimensions == 2;
+    static const char origins[] = H5MD_PARTICLES_GROUP "/box/origin/value";
+    return h5_exists(file, origins)
+               ? h5_read_verified(file, origins, frame, ELEMENT_FLOAT64, 3, box->origin, error)
+               : h5_read_verified(file, PARAMETER_GROUP "/box_origin", -1, ELEMENT_FLOAT64, 3, box->origin, error);
 }
 
 // A topology may have virtual sites, which have no mass. Masses that differ within a type, as repartitioned ones do,
@@ -96,6 +106,9 @@ static bool read_frame(hid_t file, const Setting *group, const Units *units, boo
         return false;
     }
     setting_reading(group, "%s: read as a result, frame %" PRId64, base_name(setting_text(group, "file")), frame);
+    if (h5_exists(file, "/thermo/force_x_on_" MD_FILE_HOLD_NAME) && !setting_find(group->parent, "frozen"))
+        setting_note(group, "a result does not keep the move_mask that its run had, so those atoms are now free; set "
+                            "md.frozen, or start from an XYZ export");
     if (h5_exists(file, velocities)) atoms->motion = MOTION_IN_DECK_UNITS;
     const int64_t elements = 3 * atoms->count, row = is_last ? -1 : frame;
     return read_identities(file, setting_find(group, "topology"), atoms, error) &&

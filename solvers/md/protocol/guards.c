@@ -25,13 +25,13 @@ static double fluctuation(double freedoms, double deviations) {
 // What freezing, condensing or being compressed could release, for each degree of freedom.
 static double latent_energy(const MdProblem *md, const Barostat *barostat) {
     const double *pressure = barostat->pressure;
-    const double work = fmax(pressure[0], fmax(pressure[1], fmax(pressure[2], 0))) * box_volume(&md->model.box);
+    const double work = fmax(pressure[0], fmax(pressure[1], fmax(pressure[2], 0))) * box_measure(&md->model.box);
     return 2 * (md->model.energy_scale + (fabs(md->self_energy) + work) / (double)md->atoms.count);
 }
 
-static void add_temperature_guard(MdProblem *md, const MdStage *stage, Arena *arena, int64_t first_step, double least,
-                                  double most, const char *meaning) {
-    const Guard guard = {.observable = MD_TEMPERATURE,
+static void add_temperature_guard(MdProblem *md, const MdStage *stage, int observable, Arena *arena, int64_t first_step,
+                                  double least, double most, const char *meaning) {
+    const Guard guard = {.observable = md->place_of_observable[observable],
                          .least = least / md->units->boltzmann,
                          .most = most / md->units->boltzmann,
                          .meaning = meaning,
@@ -41,8 +41,9 @@ static void add_temperature_guard(MdProblem *md, const MdStage *stage, Arena *ar
     problem_add_guard(&md->problem, guard, arena);
 }
 
-static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena) {
-    const Thermostat *thermostat = &stage->thermostat;
+static void guard_temperature(MdProblem *md, const MdStage *stage, const Thermostat *thermostat, int observable,
+                              Arena *arena) {
+    if (thermostat->kind == THERMOSTAT_NONE || thermostat->kind == THERMOSTAT_BY_GROUP) return;
     const bool is_chain = thermostat->kind == THERMOSTAT_NOSE_HOOVER;
     const double freedoms = thermostat->degrees_of_freedom, steps = (double)(stage->last_step - stage->first_step);
     // In steps. Far from the target, a chain's second link holds back its first, and more so in a large system.
@@ -53,7 +54,7 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
         if (scales_velocities(thermostat) && stage == md->stages && steps > 0 &&
             twice_kinetic_energy(&md->atoms, &md->model) == 0) {
             add_temperature_guard(
-                md, stage, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
+                md, stage, observable, arena, 1, LEAST_SIGN_OF_MOTION * thermostat->thermal_energy, INFINITY,
                 is_chain ? "Nose-Hoover cannot heat atoms that are at rest; set md.atoms.temperature above 0"
                          : "v_rescale cannot heat atoms that are at rest; set md.atoms.temperature above 0");
         }
@@ -64,7 +65,7 @@ static void guard_temperature(MdProblem *md, const MdStage *stage, Arena *arena)
                  late = thermal_energy_at(thermostat, stage->last_step);
     const double lag = response / window, slack = TEMPERATURE_SLACK * (1 + 3 * lag) * (1 + 3 / freedoms);
     add_temperature_guard(
-        md, stage, arena, first_step, fmin(early, late) * fluctuation(freedoms, -6) / slack,
+        md, stage, observable, arena, first_step, fmin(early, late) * fluctuation(freedoms, -6) / slack,
         fmax(early, late) * fluctuation(freedoms, 6) * slack + lag * latent_energy(md, &stage->barostat),
         arena_format(arena, "the thermostat has not reached its target of %g; %s", late / md->units->boltzmann,
                      is_chain ? "Nose-Hoover only scales the velocities that there are, so draw them at about that "
@@ -84,7 +85,7 @@ static double least_pressure(const Barostat *barostat) {
 // has torn, is asked for no pressure or for a tension.
 static void guard_volume(MdProblem *md, const MdStage *stage, Arena *arena) {
     if (least_pressure(&stage->barostat) > 0 || stage->last_step == 0) return;
-    double volume = box_volume(&md->model.box);
+    double volume = box_measure(&md->model.box);
     for (const MdStage *earlier = md->stages; earlier < stage; earlier++) {
         const double pressure = least_pressure(&earlier->barostat);
         const double hottest = fmax(earlier->thermostat.thermal_energy, earlier->thermostat.end_thermal_energy);
@@ -102,6 +103,9 @@ static void guard_volume(MdProblem *md, const MdStage *stage, Arena *arena) {
 }
 
 void md_describe_guards(MdProblem *md, int stage, Arena *arena) {
-    if (md->stages[stage].thermostat.kind != THERMOSTAT_NONE) guard_temperature(md, &md->stages[stage], arena);
-    if (md->stages[stage].barostat.is_on) guard_volume(md, &md->stages[stage], arena);
+    const MdStage *own = &md->stages[stage];
+    guard_temperature(md, own, &own->thermostat, MD_TEMPERATURE, arena);
+    for (int b = 0; b < own->surroundings.bath_count; b++)
+        guard_temperature(md, own, &own->surroundings.baths[b].thermostat, MD_BATH_TEMPERATURE + b, arena);
+    if (own->barostat.is_on) guard_volume(md, own, arena);
 }

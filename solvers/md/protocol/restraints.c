@@ -181,7 +181,8 @@ static void count_centre_of_mass(const MdProblem *md, MdStage *stage) {
         bool is_held = false;
         for (int64_t k = 0; k < stage->restraints.count; k++)
             is_held |= stage->restraints.parameters[k * stride + RESTRAINT_K + axis] > 0;
-        stage->thermostat.degrees_of_freedom += is_held;
+        stage->thermostat.degrees_of_freedom +=
+            is_held && md_keeps_momentum(&md->model, axis) && !stage->frees_momentum[axis];
     }
 }
 
@@ -197,7 +198,8 @@ void md_load_restraints(const Setting *md_group, Arena *arena, MdProblem *md, Fa
     for (int stage = 0; stage < md->stage_count; stage++) count_centre_of_mass(md, &md->stages[stage]);
     // Restraints push the centre of mass, and a free stage would keep that motion for ever.
     for (MdStage *stage = md->stages + 1; stage < md->stages + md->stage_count; stage++) {
-        stage->removes_drift |= stage[-1].restraints.count > 0 && stage->restraints.count == 0 &&
-                                !stage->sets_velocities && stage->thermostat.kind != THERMOSTAT_LANGEVIN;
+        stage->removes_drift |= stage[-1].restraints.count > 0 && md_is_afloat(&md->model) &&
+                                stage->restraints.count == 0 && !stage->sets_velocities &&
+                                stage->thermostat.kind != THERMOSTAT_LANGEVIN;
     }
 }

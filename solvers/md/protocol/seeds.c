@@ -72,6 +72,20 @@ static Checksum checksum_of_start(const MdProblem *md) {
     return history;
 }
 
+static void add_surroundings(Checksum *history, const Surroundings *surroundings) {
+    for (const Wall *wall = surroundings->walls; wall < surroundings->walls + surroundings->wall_count; wall++)
+        add_reals(history, (double[]){wall->position, wall->epsilon, wall->sigma}, 3, sizeof(double));
+    for (int k = 0; k < surroundings->force_count; k++)
+        add_reals(history, surroundings->forces[k].vector, 3, sizeof(double));
+    for (int k = 0; k < surroundings->held_group_count; k++)
+        add_reals(history, surroundings->held_groups[k].vector, 3, sizeof(double));
+    for (int b = 0; b < surroundings->bath_count; b++) {
+        const Thermostat *own = &surroundings->baths[b].thermostat;
+        add_reals(history, (double[]){own->kind, own->thermal_energy, own->end_thermal_energy, own->damping}, 4,
+                  sizeof(double));
+    }
+}
+
 static void add_protocol(Checksum *history, const MdStage *stage) {
     const Thermostat *thermostat = &stage->thermostat;
     const Barostat *barostat = &stage->barostat;
@@ -89,6 +103,8 @@ static void add_protocol(Checksum *history, const MdStage *stage) {
     add_reals(history, barostat->pressure, 3, sizeof(double));
     checksum_add(history, barostat->moves, 3, sizeof(bool));
     add_integer(history, stage->first_step);
+    if (stage->deformation.is_on) add_reals(history, stage->deformation.rate, TRIANGLE_SIZE, sizeof(double));
+    add_surroundings(history, &stage->surroundings);
     add_reals(history, stage->restraints.parameters, stage->restraints.count * bonded_parameter_count(BONDED_RESTRAINT),
               sizeof(double));
 }
@@ -102,7 +118,16 @@ static int64_t seed_of(const Checksum *history) {
 
 static bool makes_noise(const MdStage *stage) {
     return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->thermostat.kind == THERMOSTAT_V_RESCALE ||
-           stage->barostat.is_on;
+           stage->barostat.is_on || has_bath_of_kind(&stage->surroundings, THERMOSTAT_LANGEVIN) ||
+           has_bath_of_kind(&stage->surroundings, THERMOSTAT_V_RESCALE);
+}
+
+// Langevin's noise is by atom, so the baths can share the stage's seed for it. Each needs its own for rescaling.
+static void seed_baths(Checksum *history, MdStage *stage) {
+    stage->thermostat.seed = (uint64_t)seed_of(history);
+    for (int b = 0; b < stage->surroundings.bath_count; b++)
+        stage->surroundings.baths[b].thermostat.seed = stage->thermostat.seed + 1 + (uint64_t)b;
+    add_integer(history, (int64_t)stage->thermostat.seed);
 }
 
 // The atoms' seed enters apart from the stream too, so that it still counts in a copy of a resolved deck.
@@ -140,9 +165,11 @@ void md_load_seeds(Setting *md_group, Arena *arena, MdProblem *md) {
             add_integer(&history, seed);
         }
         load_noise(setting_find(group, "thermostat"), atoms_seed, arena, &history, stage);
+        if (stage->thermostat.kind == THERMOSTAT_BY_GROUP) seed_baths(&history, stage);
         is_seed_used |= draws || makes_noise(stage);
     }
     md->model.thermostat = md->stages[0].thermostat;
+    md->model.surroundings = md->stages[0].surroundings;
     if (!is_seed_used && atoms_seed != 1) {
         setting_note(atoms, "this run draws nothing, so md.atoms.seed changes nothing; for independent runs, give "
                             "md.atoms.temperature");

@@ -2,45 +2,17 @@
 #include "solvers/md/parts.h"
 
 #include "kernels/md/piston.h"
+#include "solvers/md/protocol/deformation.h"
 #include "solvers/md/protocol/restraints.h"
+#include "solvers/md/protocol/thermostats.h"
+#include "solvers/md/surroundings/surroundings.h"
 #include <inttypes.h>
 #include <string.h>
 
-// In the order of the choices of a thermostat's style, and of a barostat's coupling.
-static const ThermostatKind thermostat_kinds[] = {THERMOSTAT_NOSE_HOOVER, THERMOSTAT_LANGEVIN, THERMOSTAT_V_RESCALE};
+// In the order of the choices of a barostat's coupling.
 static const Coupling couplings[] = {COUPLING_ISOTROPIC, COUPLING_PER_AXIS, COUPLING_SEMI_ISOTROPIC};
 
 enum { INTEGRATOR_VERLET, INTEGRATOR_MIDDLE };
-
-// The fewest intervals in a damping time: by default, and for a stable run.
-enum { THERMOSTAT_INTERVALS = 10, BAROSTAT_INTERVALS = 100, STABLE_INTERVALS = 5, MAX_INTERVAL = 1000 };
-
-const Key md_thermostat_keys[] = {
-    {"style", KEY_CHOICE,
-     .help = "A Nose-Hoover chain of three, Langevin friction and noise, or stochastic velocity rescaling.",
-     .derived = "v_rescale with constraints = \"h_bonds\"; otherwise nose_hoover",
-     .choices = CHOICES("nose_hoover", "langevin", "v_rescale")},
-    {"temperature", KEY_REAL, .help = "The target.", .is_required = true, .range = POSITIVE},
-    {"end_temperature", KEY_REAL, .help = "Ramp the target to this, in a straight line.", .range = POSITIVE},
-    {"ramp_steps", KEY_INTEGER, .help = "The steps that the ramp takes. The target then stays.",
-     .derived = "the stage's steps", .range = BETWEEN(1, MD_MAX_STEPS)},
-    {"damping", KEY_REAL, .help = "The relaxation time, as in LAMMPS.",
-     .derived = "100 dt; 1 ps with constraints = \"h_bonds\"", .range = POSITIVE},
-    {"interval", KEY_INTEGER,
-     .help = "The steps between the actions of nose_hoover, v_rescale and the barostat. Langevin acts in every step.",
-     .derived = "up to 25: a tenth of the thermostat's damping, and a hundredth of the barostat's", .formerly = "1",
-     .default_edition = 3, .range = BETWEEN(1, MAX_INTERVAL)},
-    {"seed", KEY_INTEGER, .help = "For the noise of Langevin, v_rescale and a barostat.", .default_value = "1",
-     .range = AT_LEAST(0)},
-    {"stream", KEY_INTEGER,
-     .help = "Joins the seed, so that different runs get different noise. With 0, runs of one seed share theirs.",
-     .derived = "a checksum of the start, the forces and the stages so far; 0 without noise", .formerly = "0",
-     .range = AT_LEAST(0)},
-    {"remove_drift", KEY_BOOL,
-     .help = "Langevin noise pushes the centre of mass. Leave that out of the temperature, and out of later stages.",
-     .derived = "true for Langevin", .formerly = "false"},
-    {0},
-};
 
 const Key md_barostat_keys[] = {
     {"pressure", KEY_REAL, .help = "The target: one value, or one for each of x, y and z.", .is_required = true,
@@ -49,10 +21,11 @@ const Key md_barostat_keys[] = {
      .derived = "1000 dt, and more if it is cold; 5 ps with constraints = \"h_bonds\"", .range = POSITIVE},
     {"coupling", KEY_CHOICE,
      .help = "Whether the axes keep their proportions, each follows its own pressure, or only x and y keep theirs.",
-     .derived = "isotropic for one pressure, per_axis for three",
+     .derived = "isotropic for one pressure; per_axis for three, or with deform",
      .choices = CHOICES("isotropic", "per_axis", "semi_isotropic")},
-    {"axes", KEY_CHOICE, .help = "The axes that move.", .derived = "all three", .choices = CHOICES("x", "y", "z"),
-     .least_items = 1, .most_items = 3},
+    {"axes", KEY_CHOICE, .help = "The axes that move.",
+     .derived = "all that are periodic, and that deform does not stretch", .choices = MD_AXIS_CHOICES, .least_items = 1,
+     .most_items = 3},
     {0},
 };
 
@@ -82,13 +55,14 @@ const Key md_stage_keys[] = {
      .range = AT_LEAST(0)},
     MD_PROTOCOL_KEYS,
     MD_RESTRAINTS_KEY,
+    MD_DRIVING_KEYS,
     {0},
 };
 
 static void check_barostat(const Setting *stage, const Setting *md_group, Faults *faults) {
     const Setting *barostat = setting_find(stage, "barostat"), *pressure = setting_find(barostat, "pressure");
     if (!barostat) return;
-    if (!setting_find(stage, "thermostat"))
+    if (!setting_find(stage, "thermostat") && !setting_find(stage, "thermostats"))
         setting_fault(faults, barostat, "needs a thermostat beside it; add thermostat = { temperature = ...; }");
     if (setting_integer(md_group, "frozen_list"))
         setting_fault(faults, barostat, "changes the box, so it does not go with md.frozen_list; remove one");
@@ -97,15 +71,19 @@ static void check_barostat(const Setting *stage, const Setting *md_group, Faults
 
 static void check_protocol(const Setting *stage, const Setting *md_group, Faults *faults) {
     if (setting_find(stage, "minimise")) {
-        md_refuse_key(stage, "thermostat", "does not go with \"minimise\", and needs a stage of its own in md.stages",
-                      faults);
-        md_refuse_key(stage, "barostat", "does not go with \"minimise\", and needs a stage of its own in md.stages",
-                      faults);
+        static const char *const keys[] = {"thermostat", "thermostats", "barostat", "deform", "moving"};
+        for (int k = 0; k < COUNT_OF(keys); k++)
+            md_refuse_key(stage, keys[k], "does not go with \"minimise\", and needs a stage of its own in md.stages",
+                          faults);
         if (stage != md_group)
             md_refuse_key(stage, "temperature", "does not go with \"minimise\", which starts from rest", faults);
         return;
     }
     check_barostat(stage, md_group, faults);
+    if (setting_find(stage, "thermostats"))
+        md_refuse_key(stage, "thermostat", "does not go with \"thermostats\"", faults);
+    if (setting_integer(md_group, "frozen_list"))
+        md_refuse_key(stage, "deform", "changes the box, so it does not go with md.frozen_list", faults);
     if (!setting_find(stage, "thermostat.end_temperature"))
         md_refuse_key(stage, "thermostat.ramp_steps", "applies only with \"end_temperature\"", faults);
 }
@@ -117,7 +95,7 @@ void md_check_stages(const Setting *md_group, Faults *faults) {
         check_protocol(md_group, md_group, faults);
         return;
     }
-    static const char *const own_keys[] = {"steps", "thermostat", "barostat", "minimise"};
+    static const char *const own_keys[] = {"steps", "thermostat", "thermostats", "barostat", "minimise", "deform"};
     for (int k = 0; k < COUNT_OF(own_keys); k++)
         md_refuse_key(md_group, own_keys[k], "belongs in each stage, since the deck has md.stages", faults);
     FOR_EACH_CHILD(stage, stages->kind == VALUE_LIST ? stages : NULL) {
@@ -142,62 +120,30 @@ typedef struct {
     Faults *faults;
 } Loader;
 
-static void check_damping(const Loader *loader, const Setting *group, const char *what, const MdStage *stage) {
-    const int interval = stage->thermostat.interval;
-    const double least = STABLE_INTERVALS * interval * stage->dt;
-    if (!group || setting_real(group, "damping") >= least) return;
-    const Setting *damping = setting_find(group, "damping");
-    setting_fault(loader->faults, damping ? damping : group,
-                  "is a time, and %s needs at least %d dt (%g) to be stable%s", what, STABLE_INTERVALS * interval,
-                  least, interval > 1 ? " at this thermostat.interval" : "");
-}
-
-static bool is_biomolecular(const MdProblem *md) { return md->constrained == CONSTRAIN_H_BONDS; }
-
-static void load_thermostat(const Loader *loader, Setting *group, MdStage *stage) {
-    const MdProblem *md = loader->md;
-    Thermostat *thermostat = &stage->thermostat;
-    thermostat->degrees_of_freedom = degrees_of_freedom(&md->model) - (double)count_constraints(&md->model.topology);
-    thermostat->interval = thermostat->chain_substeps = 1;
-    if (!group) return;
-    setting_or(loader->arena, group, "style", is_biomolecular(md) ? "v_rescale" : "nose_hoover");
-    thermostat->kind = thermostat_kinds[setting_integer(group, "style")];
-    thermostat->thermal_energy = md->units->boltzmann * setting_real(group, "temperature");
-    const bool is_langevin = thermostat->kind == THERMOSTAT_LANGEVIN;
-    thermostat->damping = setting_real_or(loader->arena, group, "damping",
-                                          is_biomolecular(md) ? 1000 * md_femtosecond(md) : 100 * stage->dt);
-    setting_or(loader->arena, group, "remove_drift", is_langevin ? "true" : "false");
-    stage->discounts_drift = is_langevin && md->atoms.count > 1 && setting_integer(group, "remove_drift");
-    if (!setting_find(group, "end_temperature")) return;
-    thermostat->end_thermal_energy = md->units->boltzmann * setting_real(group, "end_temperature");
-    thermostat->ramp_start = stage->first_step;
-    thermostat->ramp_steps =
-        md_integer_or(loader->arena, group, "ramp_steps", max_int64(1, stage->last_step - stage->first_step));
-}
-
-static void load_axes(const Loader *loader, Setting *group, Barostat *barostat) {
+static void load_axes(const Loader *loader, Setting *group, MdStage *stage) {
+    const bool *is_open = loader->md->atoms.box.is_open;
+    const double *rate = stage->deformation.rate;
     if (!setting_find(group, "axes")) {
         Setting *all = setting_resolve(loader->arena, group, "axes", NULL);
-        for (int axis = 0; all && axis < 3; axis++) setting_resolve(loader->arena, all, NULL, all->key->choices[axis]);
+        for (int axis = 0; all && axis < 3; axis++) {
+            if (!is_open[axis] && rate[axis] == 0) setting_resolve(loader->arena, all, NULL, all->key->choices[axis]);
+        }
+        if (all && all->child_count == 0)
+            setting_fault(loader->faults, group, "has no axis to move, since each is open or stretched; remove it");
     }
     FOR_EACH_CHILD(axis, setting_find(group, "axes")) {
-        if (barostat->moves[axis->integer])
+        if (stage->barostat.moves[axis->integer])
             setting_fault(loader->faults, axis, "this axis is listed twice; remove one");
-        barostat->moves[axis->integer] = true;
+        if (is_open[axis->integer] || rate[axis->integer] != 0)
+            setting_fault(loader->faults, axis, "%s, so a barostat cannot move it; remove it",
+                          is_open[axis->integer] ? "this axis is not periodic" : "\"deform\" stretches this axis");
+        stage->barostat.moves[axis->integer] = true;
     }
-}
-
-// The piston's inertia goes with the temperature, and a solid's stiffness does not, so a cold piston swings fast. This
-// is kB T over the depth of the pair potential.
-static double warmth(const MdProblem *md, const Thermostat *thermostat) {
-    const double hottest =
-        fmax(thermostat->thermal_energy, thermostat->ramp_steps > 0 ? thermostat->end_thermal_energy : 0);
-    return hottest > 0 ? hottest / md->model.energy_scale : 1;
 }
 
 static double default_piston_damping(const MdProblem *md, const MdStage *stage) {
-    const double usual = is_biomolecular(md) ? 5000 * md_femtosecond(md) : 1000 * stage->dt;
-    return usual * sqrt(fmax(1, 0.1 / warmth(md, &stage->thermostat)));
+    const double usual = md_is_biomolecular(md) ? 5000 * md_femtosecond(md) : 1000 * stage->dt;
+    return usual * sqrt(fmax(1, 0.1 / md_warmth(md, &stage->thermostat)));
 }
 
 static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) {
@@ -206,10 +152,10 @@ static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) 
     barostat->is_on = true;
     double pressures[3];
     const int count = setting_numbers(setting_find(group, "pressure"), 3, pressures);
-    setting_or(loader->arena, group, "coupling", count == 1 ? "isotropic" : "per_axis");
+    setting_or(loader->arena, group, "coupling", count == 1 && !stage->deformation.is_on ? "isotropic" : "per_axis");
     barostat->coupling = couplings[setting_integer(group, "coupling")];
     barostat->damping = setting_real_or(loader->arena, group, "damping", default_piston_damping(loader->md, stage));
-    load_axes(loader, group, barostat);
+    load_axes(loader, group, stage);
     bool are_even = true;
     for (int axis = 0; axis < 3; axis++) {
         barostat->pressure[axis] = pressures[axis % count] / loader->md->units->pressure_of_energy_density;
@@ -221,36 +167,11 @@ static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) 
                       "isotropic axes cannot have different pressures; give one, or set coupling = \"per_axis\"");
 }
 
-// It divides round numbers of steps, so that frames fall where an interval ends.
-static int default_interval(const MdProblem *md, const MdStage *stage) {
-    static const int choices[] = {25, 20, 10, 5, 4, 2};
-    const Thermostat *thermostat = &stage->thermostat;
-    double most = scales_velocities(thermostat) ? thermostat->damping / THERMOSTAT_INTERVALS : INFINITY;
-    if (stage->barostat.is_on)
-        most = fmin(most, stage->barostat.damping * sqrt(fmin(1, 2 * warmth(md, thermostat))) / BAROSTAT_INTERVALS);
-    for (int k = 0; isfinite(most) && k < COUNT_OF(choices); k++) {
-        if (choices[k] * stage->dt <= most * (1 + 1e-9)) return choices[k];
-    }
-    return 1;
-}
-
-static void load_interval(const Loader *loader, Setting *group, MdStage *stage) {
-    Thermostat *thermostat = &stage->thermostat;
-    Setting *own = setting_find(group, "thermostat");
-    if (!own) return;
-    thermostat->interval = (int)md_integer_or(loader->arena, own, "interval", default_interval(loader->md, stage));
-    // Far from its target, the chain's second link swings in about this time.
-    const double swing = thermostat->damping * pow(3 / thermostat->degrees_of_freedom, 0.25);
-    thermostat->chain_substeps = (int)fmin(thermostat->interval, ceil(3 * thermostat->interval * stage->dt / swing));
-    if (thermostat->kind == THERMOSTAT_NOSE_HOOVER) check_damping(loader, own, "a Nose-Hoover chain", stage);
-    check_damping(loader, setting_find(group, "barostat"), "a barostat", stage);
-}
-
 static void load_minimiser(const Loader *loader, Setting *group, MdStage *stage) {
     const MdModel *model = &loader->md->model;
     if (!group || !(model->cutoff > 0 && model->energy_scale > 0)) return; // the pairs have failed to load
     // The least sigma of a force field for molecules is that of a hydrogen, which may be tiny.
-    const double move = fmin(is_biomolecular(loader->md) ? 0.1 : 0.03 * model->length_scale, 0.1 * model->cutoff);
+    const double move = fmin(md_is_biomolecular(loader->md) ? 0.1 : 0.03 * model->length_scale, 0.1 * model->cutoff);
     // Molecules have soft modes that creep for ever, long after the strain that could harm a run has gone.
     const double tolerance = has_bonds(&loader->md->atoms.topology) ? loader->md->units->relaxed_force
                                                                     : 1e-3 * model->energy_scale / model->length_scale;
@@ -265,11 +186,15 @@ static void load_minimiser(const Loader *loader, Setting *group, MdStage *stage)
 
 static void load_protocol(const Loader *loader, Setting *group, MdStage *stage) {
     stage->last_step = stage->first_step + setting_integer(group, "steps");
-    load_thermostat(loader, setting_find(group, "thermostat"), stage);
-    load_barostat(loader, setting_find(group, "barostat"), stage);
-    load_interval(loader, group, stage);
+    const MdProblem *md = loader->md;
+    stage->surroundings = md->model.surroundings;
     load_minimiser(loader, setting_find(group, "minimise"), stage);
     stage->is_middle = setting_integer(loader->md_group, "integrator") == INTEGRATOR_MIDDLE && !stage->minimiser.is_on;
+    md_load_deformation(setting_find(group, "deform"), md, stage, loader->faults);
+    md_load_driving(loader->md_group, group, md, stage, loader->faults);
+    md_load_thermostats(group, loader->arena, md, stage, loader->faults);
+    load_barostat(loader, setting_find(group, "barostat"), stage);
+    md_load_interval(group, loader->arena, md, stage, loader->faults);
 }
 
 // What a minimiser leaves in the velocities is not thermal motion. The first stage's go into the start.
@@ -279,7 +204,7 @@ static void load_stage_velocities(const Loader *loader, Setting *group, int inde
     if (index > 0 && stage[-1].minimiser.is_on && !stage->minimiser.is_on) {
         setting_real_or(loader->arena, group, "temperature",
                         setting_find(atoms, "temperature") ? setting_real(atoms, "temperature")
-                                                           : setting_real(group, "thermostat.temperature"));
+                                                           : md_target_temperature(group, loader->md, stage));
     }
     const bool is_drawn = setting_find(group, "temperature");
     stage->sets_velocities = index > 0 && (is_drawn || stage->minimiser.is_on);
@@ -323,7 +248,11 @@ bool md_load_stages(Setting *md_group, Arena *arena, MdProblem *md, Faults *faul
     const Loader loader = {.md_group = md_group, .md = md, .arena = arena, .faults = faults};
     const double dt =
         setting_real_or(arena, md_group, "dt", md->units->default_dt); // if the forces have failed to load
-    setting_or(arena, md_group, "integrator", is_biomolecular(md) ? "middle" : "verlet");
+    setting_or(arena, md_group, "integrator", md_is_biomolecular(md) ? "middle" : "verlet");
+    // Groups are missing only if an earlier fault has kept them from loading.
+    if (md->group_count == 0 && md_names_groups(md_group)) return false;
+    md_list_baths(md_group, md, faults);
+    if (faults->count > faults_before) return false;
     FOR_EACH_CHILD(group, setting_find(md_group, "stages")) load_stage(&loader, group, md->stage_count++, dt);
     if (md->stage_count == 0) {
         md->stages[md->stage_count++].dt = dt;

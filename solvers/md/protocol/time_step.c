@@ -42,9 +42,14 @@ static double highest_frequency(const MdProblem *md, Arena *scratch) {
     return highest;
 }
 
+static double hottest_target(const Setting *thermostat) {
+    return fmax(setting_real(thermostat, "temperature"), setting_real(thermostat, "end_temperature"));
+}
+
 static double hottest_setting(const Setting *group) {
-    return fmax(setting_real(group, "temperature"),
-                fmax(setting_real(group, "thermostat.temperature"), setting_real(group, "thermostat.end_temperature")));
+    double hottest = fmax(setting_real(group, "temperature"), hottest_target(setting_find(group, "thermostat")));
+    FOR_EACH_CHILD(entry, setting_find(group, "thermostats")) hottest = fmax(hottest, hottest_target(entry));
+    return hottest;
 }
 
 // The highest kB T that the deck asks for, or that the start's own velocities amount to.

@@ -1,6 +1,7 @@
 // The velocities that a run starts with.
 #include "solvers/md/parts.h"
 
+#include "solvers/md/protocol/thermostats.h"
 #include "solvers/md/topology/molecules.h"
 #include <string.h>
 
@@ -62,13 +63,15 @@ static double drift_speed(const MdProblem *md) {
 // A Langevin run leaves a net momentum in its output. In anyone else's file, that may be meant.
 static bool has_inherited_drift(const Setting *atoms_group, const MdProblem *md) {
     const double inertia = md->total_mass * md->units->inertia_of_mass;
-    return (md->atoms.is_own_output || strcmp(setting_text(atoms_group, "format"), "result") == 0) &&
+    return md_is_afloat(&md->model) && !is_driven(&md->model.surroundings) &&
+           (md->atoms.is_own_output || strcmp(setting_text(atoms_group, "format"), "result") == 0) &&
            inertia * pow(drift_speed(md), 2) > NEGLIGIBLE_DRIFT * thermal_energy_of(md);
 }
 
 static bool is_too_cold_to_scale(const MdProblem *md) {
     const Thermostat *thermostat = &md->model.thermostat;
-    return scales_velocities(thermostat) && thermal_energy_of(md) < NEARLY_AT_REST * thermostat->thermal_energy;
+    return (scales_velocities(thermostat) || has_scaling_bath(&md->model.surroundings)) &&
+           thermal_energy_of(md) < NEARLY_AT_REST * thermostat->thermal_energy;
 }
 
 // Langevin noise soon replaces whatever the atoms start with.
@@ -89,7 +92,7 @@ static void choose_temperature(Setting *md_group, Arena *arena, const MdProblem 
     const bool takes_target = is_too_cold_to_scale(md);
     const double temperature =
         setting_real_or(arena, setting_find(md_group, "atoms"), "temperature",
-                        takes_target ? setting_real(md_first_stage_group(md_group), "thermostat.temperature")
+                        takes_target ? md_target_temperature(md_first_stage_group(md_group), md, md->stages)
                                      : thermal_energy_of(md) / md->units->boltzmann);
     setting_reading(md_group, "velocities are drawn at %s temperature, %.6g",
                     takes_target ? "the thermostat's" : "the start's own", temperature);
@@ -101,7 +104,7 @@ static void note_own_motion(const Setting *group, const MdProblem *md) {
                             "md.atoms.temperature draws new ones");
     }
     const double way = drift_speed(md) * md->model.dt * (double)md->stages[0].last_step;
-    if (way > md->model.length_scale) {
+    if (way > md->model.length_scale && md_is_afloat(&md->model)) {
         setting_note(group,
                      "the start has a net momentum, which will carry all atoms along by %.3g; "
                      "md.atoms.adjust_velocities = \"remove_drift\" takes it away",

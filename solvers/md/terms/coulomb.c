@@ -196,6 +196,13 @@ void md_load_coulomb(Setting *md_group, Arena *arena, MdProblem *md, Faults *fau
     MdModel *model = &md->model;
     const ChargeSums sums = sum_charges(md->atoms.charge, md->atoms.count);
     if (!check_charges(md_group, &sums, md, faults) || !group || !(model->cutoff > 0)) return;
+    if (box_has_open_axis(&model->box)) {
+        setting_fault(
+            faults, group,
+            "Ewald's sum needs a box that is periodic along all three axes; for a slab, make the box periodic and "
+            "leave a gap of twice the slab's thickness");
+        return;
+    }
     const double dielectric = setting_real(group, "dielectric");
     const FileForceField *file = &md->atoms.force_field;
     model->coulomb =

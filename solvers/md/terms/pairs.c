@@ -5,6 +5,7 @@
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include "solvers/md/terms/potential.h"
+#include "solvers/md/topology/boundaries.h"
 #include <inttypes.h>
 #include <md_pair_key_includes.h> // written by the build: it includes every *_keys.h of this folder
 #include <strings.h>
@@ -224,9 +225,10 @@ static Label advise_larger_box(const Setting *atoms_group, const MdModel *model)
 
 void md_check_box_size(const Setting *pair_group, const MdProblem *md, Faults *faults) {
     const MdModel *model = &md->model;
-    for (int axis = 0; axis < 3; axis++) {
+    const char *obstacle = md_why_not_narrow(md);
+    for (int axis = 0; obstacle && axis < 3; axis++) {
         const double width = box_width(&model->box, axis);
-        if (width >= 2 * model->cutoff * (1 - 1e-14)) continue;
+        if (model->box.is_open[axis] || width >= 2 * model->cutoff * (1 - 1e-14)) continue;
         const double half = box_least_width(&model->box) / 2, digit = pow(10, floor(log10(half)) - 3);
         const double fitting = floor(half / digit) * digit;
         char other[100] = "";
@@ -234,8 +236,8 @@ void md_check_box_size(const Setting *pair_group, const MdProblem *md, Faults *f
             text_append(other, sizeof other, ", or make every cutoff at most %g", fitting);
         setting_fault(faults, pair_group,
                       "the box is %.6g wide along %c, under two cutoffs (%.6g), so an atom would meet two images of "
-                      "another; %s%s",
-                      width, "xyz"[axis], 2 * model->cutoff,
+                      "another, which does not go with %s; %s%s",
+                      width, "xyz"[axis], 2 * model->cutoff, obstacle,
                       advise_larger_box(setting_find(pair_group->parent, "atoms"), model).text, other);
         return;
     }

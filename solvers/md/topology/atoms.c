@@ -48,7 +48,7 @@ double nearest_image(const Atoms *atoms, int64_t from, int64_t to, double vector
     for (int axis = 0; axis < 3; axis++)
         vector[axis] = atoms->position[3 * to + axis] - atoms->position[3 * from + axis];
     double boxes[3] = TRIANGLE_TIMES(inverse, vector);
-    for (int axis = 0; axis < 3; axis++) boxes[axis] = -rint(boxes[axis]);
+    for (int axis = 0; axis < 3; axis++) boxes[axis] = atoms->box.is_open[axis] ? 0 : -rint(boxes[axis]);
     const double move[3] = TRIANGLE_TIMES(atoms->box.edges, boxes);
     for (int axis = 0; axis < 3; axis++) {
         vector[axis] += move[axis];
@@ -57,26 +57,53 @@ double nearest_image(const Atoms *atoms, int64_t from, int64_t to, double vector
     return sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
 }
 
+bool md_keeps_momentum(const MdModel *model, int axis) {
+    const Surroundings *surroundings = &model->surroundings;
+    bool keeps = surroundings->held[axis] == 0;
+    for (int w = 0; w < surroundings->wall_count; w++) keeps &= surroundings->walls[w].axis != axis;
+    return keeps;
+}
+
+bool md_is_afloat(const MdModel *model) {
+    bool is = true;
+    for (int axis = 0; axis < box_dimensions(&model->box); axis++) is &= md_keeps_momentum(model, axis);
+    return is;
+}
+
 double degrees_of_freedom(const MdModel *model) {
     const int64_t massive = model->atom_count - model->topology.virtual_site_count;
-    return massive > 1 ? 3 * (double)massive - 3 : 3;
+    int64_t count = 3 * massive;
+    for (int64_t k = 0; model->surroundings.memberships && k < 3 * model->atom_count; k++)
+        count -= md_is_held(model, k / 3, (int)(k % 3));
+    for (int axis = 0; massive > 1 && axis < 3; axis++) count -= md_keeps_momentum(model, axis);
+    return (double)count;
+}
+
+// 0 for a component that does not move by itself.
+static double free_inertia(const MdModel *model, int64_t atom_index, int axis) {
+    return md_is_held(model, atom_index, axis) ? 0 : md_inertia_of(model, atom_index);
 }
 
 void find_drift(const Atoms *atoms, const MdModel *model, double drift[3]) {
-    double momentum[3] = {0}, total_inertia = 0;
+    double momentum[3] = {0}, inertia[3] = {0};
     for (int64_t i = 0; i < atoms->count; i++) {
-        total_inertia += md_inertia_of(model, i);
-        for (int axis = 0; axis < 3; axis++) momentum[axis] += md_inertia_of(model, i) * atoms->velocity[3 * i + axis];
+        for (int axis = 0; axis < 3; axis++) {
+            inertia[axis] += free_inertia(model, i, axis);
+            momentum[axis] += free_inertia(model, i, axis) * atoms->velocity[3 * i + axis];
+        }
     }
-    for (int axis = 0; axis < 3; axis++) drift[axis] = momentum[axis] / total_inertia;
+    for (int axis = 0; axis < 3; axis++) drift[axis] = inertia[axis] > 0 ? momentum[axis] / inertia[axis] : 0;
 }
 
 void remove_drift(Atoms *atoms, const MdModel *model) {
-    if (atoms->count == 1) return;
+    int64_t free_atoms = 0;
+    for (int64_t i = 0; i < atoms->count && free_atoms < 2; i++)
+        free_atoms += !model->surroundings.memberships || model->surroundings.memberships[i] & GROUP_MOBILE;
+    if (free_atoms < 2) return;
     double drift[3];
     find_drift(atoms, model, drift);
     for (int64_t k = 0; k < 3 * atoms->count; k++) {
-        if (md_inertia_of(model, k / 3) > 0) atoms->velocity[k] -= drift[k % 3];
+        if (free_inertia(model, k / 3, (int)(k % 3)) > 0) atoms->velocity[k] -= drift[k % 3];
     }
 }
 
@@ -91,6 +118,9 @@ void draw_velocities(Atoms *atoms, const MdModel *model, double thermal_energy, 
         atoms->velocity[3 * i] = radius * cos(2 * M_PI * uniform[1]);
         atoms->velocity[3 * i + 1] = radius * sin(2 * M_PI * uniform[1]);
         atoms->velocity[3 * i + 2] = spread * sqrt(-2 * log(uniform[2])) * cos(2 * M_PI * uniform[3]);
+        for (int axis = 0; axis < 3; axis++) {
+            if (md_is_held(model, i, axis)) atoms->velocity[3 * i + axis] = 0;
+        }
     }
     remove_drift(atoms, model);
     // Projecting them afterwards takes away the constraints' share.

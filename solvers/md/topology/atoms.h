@@ -62,17 +62,20 @@ typedef struct {
     int32_t *type; // from 0
     double *position, *velocity;
     int32_t *image;
-    bool may_be_cut;    // the file ends in a number, with no newline
-    bool is_own_output; // the file is an export of an earlier run
+    bool may_be_cut;       // the file ends in a number, with no newline
+    bool is_own_output;    // the file is an export of an earlier run
+    bool has_loose_box;    // the source does not mean its open axes' faces to confine the atoms
+    double volume_of_site; // of a lattice; otherwise 0
     Motion motion;
     const char **type_names; // species or labels, by type; it or any of them may be NULL
     double *mass;            // by type; 0 where the source gives none
     double *own_mass;        // by atom, in place of `mass`, or NULL; 0 for a virtual site
     bool *is_hydrogen;       // by atom; if NULL, the masses tell
 
-    double *charge;    // NULL if the source has none
-    int64_t *molecule; // ids; likewise
-    Topology topology; // its lists include the bonds and angles of rigid waters
+    uint8_t *held_axes; // a bit for each axis along which the source holds the atom still; NULL if it holds none
+    double *charge;     // NULL if the source has none
+    int64_t *molecule;  // ids; likewise
+    Topology topology;  // its lists include the bonds and angles of rigid waters
     FileCoefficients pair_coefficients, bonded_coefficients[STYLED_TERM_COUNT];
     FileForceField force_field;
 
@@ -119,7 +122,8 @@ double nearest_image(const Atoms *atoms, int64_t from, int64_t to, double vector
 // Maxwell-Boltzmann velocities with no net momentum, scaled to exactly this kB T.
 void draw_velocities(Atoms *atoms, const MdModel *model, double thermal_energy, uint64_t seed);
 
-// The velocity of the centre of mass, and taking it from every atom. A lone atom keeps its own.
+// The velocity of the centre of mass, and taking it from every atom. A lone atom keeps its own, and what is held has no
+// part in either.
 void find_drift(const Atoms *atoms, const MdModel *model, double drift[3]);
 void remove_drift(Atoms *atoms, const MdModel *model);
 
@@ -128,7 +132,13 @@ double twice_kinetic_energy(const Atoms *atoms, const MdModel *model);
 // Scales the velocities so that twice their kinetic energy is this.
 void scale_velocities(Atoms *atoms, const MdModel *model, double twice_kinetic);
 
-// 3N - 3, before any constraints: neither virtual sites nor the net momentum take part in the temperature.
+// Whether no wall or hold takes momentum from the atoms along this axis, and whether none does along any that they move
+// along.
+bool md_keeps_momentum(const MdModel *model, int axis);
+bool md_is_afloat(const MdModel *model);
+
+// Usually 3N - 3, before any constraints: virtual sites, held components and a net momentum that is kept take no part
+// in the temperature.
 double degrees_of_freedom(const MdModel *model);
 
 // Fails, naming both atoms, if two of the first `count` are so close that no time step could part them, or the model's

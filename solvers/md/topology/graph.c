@@ -104,7 +104,8 @@ void sort_special_pairs(Topology *topology) {
 
 bool check_bonds_fit_box(const Atoms *atoms, Error *error) {
     const InteractionList *bonds = &atoms->topology.bonded[BONDED_BOND];
-    const double most = box_least_width(&atoms->box) / 2;
+    const Box *box = &atoms->box;
+    const double most = (box->is_flat ? fmin(box_width(box, 0), box_width(box, 1)) : box_least_width(box)) / 2;
     for (int64_t k = 0; k < bonds->count; k++) {
         const uint32_t *ends = bonds->items[k].atoms;
         double vector[3];

@@ -8,8 +8,9 @@
 typedef struct {
     int count;
     int second_type_from; // the site at which a compound's second type begins, or 0
-    double aspect[3];     // the edges, in lattice constants
-    double offset[8][3];  // in fractions of the edges
+    bool is_flat;
+    double aspect[3];    // the edges, in lattice constants
+    double offset[8][3]; // in fractions of the edges
 } Basis;
 
 #define CUBIC .aspect = {1, 1, 1}
@@ -29,6 +30,11 @@ static const Basis bases[] = {
                      .offset = {{0, 0, 0}, {0.5, 0.5, 0}, {0.5, 5.0 / 6, 0.5}, {0, 1.0 / 3, 0.5}}},
     [LATTICE_ROCK_SALT] = {.count = 8, .second_type_from = 4, CUBIC, .offset = {FCC_SITES, OCTAHEDRAL_SITES}},
     [LATTICE_ZINCBLENDE] = {.count = 8, .second_type_from = 4, CUBIC, .offset = {FCC_SITES, TETRAHEDRAL_SITES}},
+    [LATTICE_SQUARE] = {.count = 1, .is_flat = true, CUBIC},
+    [LATTICE_TRIANGULAR] = {.count = 2,
+                            .is_flat = true,
+                            .aspect = {1, ROOT_3, 1},
+                            .offset = {{0, 0, 0}, {0.5, 0.5, 0}}},
 };
 
 // Gives each type its share of the atoms, to the nearest atom, at random sites.
@@ -58,13 +64,21 @@ bool atoms_from_lattice(const Setting *group, Arena *arena, Atoms *atoms, Error 
         return FAIL(error, "this lattice has two types, each on its own sites; remove \"fractions\"");
     const double aspect[3] = {basis->aspect[0], basis->aspect[1],
                               setting_find(group, "c_over_a") ? setting_real(group, "c_over_a") : basis->aspect[2]};
-    const double spacing = setting_find(group, "spacing")
-                               ? setting_real(group, "spacing")
-                               : cbrt(basis->count / (setting_real(group, "density") * aspect[1] * aspect[2]));
+    const double unit_cell = aspect[1] * aspect[2],
+                 of_density = basis->count / (setting_real(group, "density") * unit_cell);
+    const double spacing = setting_find(group, "spacing") ? setting_real(group, "spacing")
+                           : basis->is_flat               ? sqrt(of_density)
+                                                          : cbrt(of_density);
+    const Setting *given_cells = setting_find(group, "cells");
+    if (given_cells->child_count == 2 ? !basis->is_flat : basis->is_flat && given_cells->last->integer != 1)
+        return FAIL(error, "this lattice needs %s numbers in \"cells\"", basis->is_flat ? "two" : "three");
+    atoms->volume_of_site = pow(spacing, basis->is_flat ? 2 : 3) * unit_cell / basis->count;
+    atoms->box = (Box){
+        .origin = {0, 0, basis->is_flat ? -spacing / 2 : 0}, .edges = {[BOX_LZ] = spacing}, .is_flat = basis->is_flat};
     int64_t cells[3] = {1, 1, 1};
     double count = basis->count;
     int axis = 0;
-    FOR_EACH_CHILD(item, setting_find(group, "cells")) {
+    FOR_EACH_CHILD(item, given_cells) {
         cells[axis] = item->integer;
         atoms->box.edges[axis] = spacing * aspect[axis] * item->real;
         axis++;

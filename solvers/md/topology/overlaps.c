@@ -78,7 +78,7 @@ static bool check_pair(const Search *search, int64_t i, int64_t j, Error *error)
     double apart[3];
     for (int axis = 0; axis < 3; axis++) apart[axis] = atoms->position[3 * i + axis] - atoms->position[3 * j + axis];
     double fraction[3] = TRIANGLE_TIMES(search->inverse, apart);
-    for (int axis = 0; axis < 3; axis++) fraction[axis] -= rint(fraction[axis]);
+    for (int axis = 0; axis < 3; axis++) fraction[axis] -= atoms->box.is_open[axis] ? 0 : rint(fraction[axis]);
     const double d[3] = TRIANGLE_TIMES(atoms->box.edges, fraction);
     const double distance = sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
     const MdModel *model = search->model;

@@ -104,6 +104,7 @@ static void copy_atoms(const Grid *grid, int64_t copy, int64_t last_molecule, At
         atoms->type[j] = old->type[i];
         if (old->own_mass) atoms->own_mass[j] = old->own_mass[i];
         if (old->is_hydrogen) atoms->is_hydrogen[j] = old->is_hydrogen[i];
+        if (old->held_axes) atoms->held_axes[j] = old->held_axes[i];
         if (old->charge) atoms->charge[j] = old->charge[i];
         if (old->molecule && old->molecule[i] > 0) atoms->molecule[j] = old->molecule[i] + copy * last_molecule;
     }
@@ -167,6 +168,7 @@ static bool allocate_copies(const Atoms *old, double copy_count, int64_t last_id
     memcpy(atoms->mass, old->mass, MD_MAX_TYPES * sizeof *old->mass);
     if (old->own_mass) atoms->own_mass = ARENA_NEW(arena, double, atoms->count);
     if (old->is_hydrogen) atoms->is_hydrogen = ARENA_NEW(arena, bool, atoms->count);
+    if (old->held_axes) atoms->held_axes = ARENA_NEW(arena, uint8_t, atoms->count);
     if (old->charge) atoms->charge = ARENA_NEW(arena, double, atoms->count);
     if (old->molecule) atoms->molecule = ARENA_NEW(arena, int64_t, atoms->count);
     for (int term = 0; term < BONDED_TERM_COUNT; term++)
@@ -177,6 +179,8 @@ static bool allocate_copies(const Atoms *old, double copy_count, int64_t last_id
 }
 
 bool replicate_atoms(const double copies[3], Arena *arena, Atoms *atoms, Error *error) {
+    if (atoms->box.is_flat && copies[2] > 1)
+        return FAIL(error, "in two dimensions, md.atoms.replicate must be 1 along z");
     const Atoms old = *atoms;
     int64_t last_molecule = 0;
     for (int64_t i = 0; old.molecule && i < old.count; i++) last_molecule = max_int64(last_molecule, old.molecule[i]);

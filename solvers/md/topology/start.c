@@ -8,8 +8,10 @@
 #include "solvers/md/formats/topology_file.h"
 #include "solvers/md/terms/bonded.h"
 #include "solvers/md/terms/potential.h"
+#include "solvers/md/topology/boundaries.h"
 #include "solvers/md/topology/elements.h"
 #include "solvers/md/topology/molecules.h"
+#include "solvers/md/topology/region.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -165,6 +167,8 @@ static bool add_topology(const Setting *group, FileFormat format, bool has_copie
     whole.image = frame->image;
     whole.velocity = frame->velocity;
     whole.is_own_output = frame->is_own_output;
+    whole.has_loose_box = frame->has_loose_box;
+    whole.held_axes = frame->held_axes;
     whole.motion = frame->motion;
     whole.may_be_cut = frame->may_be_cut;
     if (frame->charge && format == FORMAT_LAMMPS) whole.charge = frame->charge;
@@ -179,12 +183,14 @@ static bool assemble(Setting *group, Arena *arena, MdProblem *md, Error *error) 
     FileFormat format = FORMAT_LAMMPS;
     if ((topology && !detect_topology_format(topology, &format, error)) ||
         (format != FORMAT_LAMMPS && !imply_units(group, arena, md, error)) || !read_atoms(group, arena, md, error) ||
-        !check_start(atoms, error))
+        !check_start(atoms, error) || !choose_boundaries(group->parent, atoms, error))
         return false;
     const bool has_copies = topology && setting_integer(group, "format") < FORMAT_AMBER;
     return (!topology || add_topology(group, format, has_copies, arena, md, error)) &&
            bond_bare_waters(setting_find(group->parent, "rigid_water"), arena, atoms, error) &&
            (has_copies || replicate(group, arena, atoms, error)) &&
+           (!setting_find(group, "region") ||
+            carve_atoms(setting_find(group, "region"), setting_find(group, "file"), atoms, error)) &&
            (format == FORMAT_LAMMPS || imply_forces(group->parent, atoms, arena, error));
 }
 

@@ -44,7 +44,7 @@ double piston_spread(const System *system) {
 
 double outside_stress(const System *system) {
     const MdModel *model = &system->model;
-    return length_of(model->barostat.pressure) * box_volume(&model->box) + fabs(uniform_virial(system)) +
+    return length_of(model->barostat.pressure) * box_measure(&model->box) + fabs(uniform_virial(system)) +
            thermal_energy_at(&model->thermostat, system->step);
 }
 
@@ -70,8 +70,8 @@ void push_piston(System *system) {
     if (!system->is_patch) system_stress(system, own_stress);
     const double *stress = system->is_patch ? system->stored.stress : own_stress;
     for (int axis = 0; axis < 3; axis++) {
-        force[axis] = stress[axis] + system->jitter.stress - barostat->pressure[axis] * box_volume(&system->model.box) +
-                      thermal_energy;
+        force[axis] = stress[axis] + system->jitter.stress -
+                      barostat->pressure[axis] * box_measure(&system->model.box) + thermal_energy;
     }
     for (int axis = 0; axis < 3; axis++) {
         if (!barostat->moves[axis]) continue;
@@ -98,7 +98,7 @@ static void add_half_work(System *system) {
     const MdModel *model = &system->model;
     for (int axis = 0; axis < 3; axis++) {
         if (!model->barostat.moves[axis]) continue;
-        const double force = uniform_virial(system) / 3 - model->barostat.pressure[axis] * box_volume(&model->box) +
+        const double force = uniform_virial(system) / 3 - model->barostat.pressure[axis] * box_measure(&model->box) +
                              thermal_energy_at(&model->thermostat, system->step);
         system->thermostat.work += system->barostat.strain_rate[axis] * stretch_time(system, system->step) / 2 * force;
     }

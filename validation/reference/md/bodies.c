@@ -176,21 +176,23 @@ static void carry_with_box(System *system, const Body *body, BodyVectors arms, B
 
 static bool move_body(System *system, const Body *body, double dt) {
     BodyVectors arms = {{0}}, before = {{0}}, after = {{0}}, moves = {{0}};
-    const bool is_stirred = system->model.is_middle && system->model.thermostat.kind == THERMOSTAT_LANGEVIN;
-    if (is_stirred) project_body(system, body);
+    const bool stirs = system->model.is_middle && is_stirred(system);
+    if (stirs) project_body(system, body);
     get_velocities(system, body, before);
-    if (is_stirred) stir_body(system, body);
+    if (stirs) stir_body(system, body);
     get_velocities(system, body, after);
     for (int n = 0; n < 3 * body->count; n++)
         moves[n / 3][n % 3] = (before[n / 3][n % 3] + after[n / 3][n % 3]) * dt / 2;
     body_arms(system, body, arms);
     if (body->cluster && !constrain(system, body, arms, dt, moves)) return false;
+    drive_body(system, body, dt, moves);
     for (int a = 0; a < body->count; a++) {
         if (!(length_of(moves[a]) < md_longest_move(&system->model))) return false;
     }
     if (stretch_time(system, system->step) > 0) carry_with_box(system, body, arms, moves);
     for (int n = 0; n < 3 * body->count; n++)
         system->particles[body->atoms[n / 3]].position[n % 3] += moves[n / 3][n % 3];
+    reflect_particle(system, &system->particles[body->atoms[0]]);
     return true;
 }
 
@@ -224,6 +226,7 @@ bool move_bodies(System *system, double dt, Error *error) {
     }
     if (runaway < INT64_MAX) return FAIL_RUNAWAY(system->md, runaway, system->step + 1, error);
     if (stretch_time(system, system->step) > 0) stretch_box(system);
+    if (system->model.deformation.is_on) deform_box(system);
     for (const Body *body = system->bodies; body < end && body->cluster; body++) {
         if (body->cluster->has_site) place_site(system, body);
     }

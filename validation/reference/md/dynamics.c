@@ -1,6 +1,9 @@
 // A step and a stage of docs/md-protocols.md, written to be read against that page.
 #include "validation/reference/md/judge.h"
 
+#include "solvers/md/protocol/deformation.h"
+#include <string.h>
+
 static bool set_stage_velocities(System *system, int stage, Error *error) {
     const MdModel *model = &system->model;
     Arena scratch = {0};
@@ -35,7 +38,7 @@ static void remove_net_momentum(System *system) {
         const double drift =
             ((system->is_patch ? stored->momentum[axis] : (double)sum) + system->jitter.momentum) / mass;
         for (Particle *p = system->particles; p < system->particles + system->count; p++) {
-            if (p->mass > 0) p->velocity[axis] -= drift;
+            if (p->mass > 0 && !is_held(system, p, axis)) p->velocity[axis] -= drift;
         }
         stored->stress[axis] -= mass * drift * drift;
         kinetic -= mass * drift * drift / 2;
@@ -48,8 +51,10 @@ bool is_between_stages(const System *system) {
 }
 
 // The forces are then out of date, and so are the stored totals that a patch steers by.
-static void change_restraints(System *system, const MdStage *stage) {
-    if (stage->restraints.count + stage[-1].restraints.count == 0) return;
+static void change_forces(System *system, const MdStage *stage) {
+    const int64_t changing = stage->restraints.count + stage[-1].restraints.count + stage->surroundings.force_count +
+                             stage[-1].surroundings.force_count;
+    if (changing == 0 && !stage[-1].deformation.is_on) return;
     system->has_forces = false;
     if (system->judge && system->is_patch && (stage->barostat.is_on || stage->minimiser.is_on))
         system->judge->is_lost = true;
@@ -58,7 +63,13 @@ static void change_restraints(System *system, const MdStage *stage) {
 bool begin_stage(System *system, Error *error) {
     const int stage = md_stage_at(system->md, system->step + 1);
     const double old_dt = system->model.dt;
-    system->model = md_model_of_stage(system->md, stage, system->model.box.edges);
+    take_stage_model(system, stage, &system->model.box);
+    system->deformation =
+        md_begin_deformation(&system->md->stages[stage], system->model.box.origin, system->model.box.edges);
+    memset(system->baths, 0, sizeof system->baths);
+    // The stored temperatures of the groups are those of the earlier stage's axes and velocities.
+    if (system->judge && system->is_patch && has_scaling_bath(&system->model.surroundings))
+        system->judge->is_lost = true;
     // In the middle scheme, the stored pressure holds a term in the time step.
     if (system->judge && system->is_patch && system->model.is_middle && system->model.barostat.is_on &&
         system->model.dt != old_dt)
@@ -66,7 +77,7 @@ bool begin_stage(System *system, Error *error) {
     system->thermostat = (ThermostatState){{0}};
     system->barostat = (BarostatState){{0}};
     system->minimiser = (MinimiserState){0};
-    change_restraints(system, &system->md->stages[stage]);
+    change_forces(system, &system->md->stages[stage]);
     if (system->md->stages[stage].removes_drift) remove_net_momentum(system);
     return !system->md->stages[stage].sets_velocities || set_stage_velocities(system, stage, error);
 }
@@ -84,7 +95,8 @@ static bool begin_dynamics(System *system, Error *error) {
         stir_piston(system);
         push_piston(system);
     }
-    if (stretch_time(system, system->step) > 0 && !check_next_box(system, error)) return false;
+    if ((stretch_time(system, system->step) > 0 || system->model.deformation.is_on) && !check_next_box(system, error))
+        return false;
     apply_thermostat(system);
     slow_bodies(system, system->step);
     half_kick(system);
@@ -114,7 +126,7 @@ void finish_step(System *system) {
 
 bool system_step(System *system, Error *error) {
     if ((is_between_stages(system) && !begin_stage(system, error)) || !system_find_forces(system, error) ||
-        !begin_step(system, error) || !system_find_forces(system, error))
+        !begin_step(system, error) || !check_escapes(system, error) || !system_find_forces(system, error))
         return false;
     finish_step(system);
     return true;

@@ -16,7 +16,7 @@ static Particle on_stored_side(const System *system, int64_t i, int array, const
         const double taken =
             array == MD_IMAGE ? particle.image[axis] - stored[axis] : round(stored_fraction[axis] - fraction[axis]);
         const bool is_allowed = (taken == 1 && fraction[axis] < margin) || (taken == -1 && fraction[axis] > 1 - margin);
-        boxes[axis] = is_allowed ? taken : 0;
+        boxes[axis] = is_allowed && !box->is_open[axis] ? taken : 0;
     }
     move_by_boxes(box, boxes, &particle);
     return particle;
@@ -49,8 +49,24 @@ static void allow_for_projected_kicks(const System *system, double *tolerance) {
 static void find_global_tolerances(const System *system, int array, const double *expected, int64_t count,
                                    double *tolerance) {
     const Judge *judge = system->judge;
+    const double *change = system->deformation.change, extent = box_extent(&system->model.box);
+    const double of_origin = (judge->strain + DOUBLE_ROUNDING) * (length_of(system->model.box.origin) + extent);
     for (int64_t k = 0; k < count; k++) {
-        if (array == MD_BOX_EDGES) tolerance[k] = judge->strain * fabs(expected[k]);
+        // Under shear a tilt passes through zero, and its error does not.
+        if (array == MD_BOX_EDGES)
+            tolerance[k] =
+                judge->strain * (system->model.deformation.shears && k % 3 <= k / 3 ? extent : fabs(expected[k]));
+        if (array == MD_BOX_ORIGIN) tolerance[k] = of_origin;
+        if (array == MD_DEFORMATION)
+            tolerance[k] = k < TRIANGLE_SIZE
+                               ? (judge->strain + DOUBLE_ROUNDING) * (length_of(change) + length_of(change + BOX_XY))
+                               : of_origin;
+        if (array == MD_BATHS) {
+            const int64_t width = sizeof(ThermostatState) / sizeof(double);
+            tolerance[k] = k % width < NOSE_HOOVER_LINKS ? judge->bath_friction[k / width][k % width]
+                           : system->is_patch            ? INFINITY
+                                                         : judge->work;
+        }
         if (array == MD_THERMOSTAT)
             tolerance[k] = k < NOSE_HOOVER_LINKS ? judge->friction[k] : system->is_patch ? INFINITY : judge->work;
         if (array == MD_BAROSTAT)
@@ -85,8 +101,11 @@ bool system_expect(void *opaque, int array, const double *stored, double *expect
         const bool has_side = array == MD_POSITION || array == MD_IMAGE;
         const Particle particle = has_side ? on_stored_side(system, i, array, stored + 3 * i) : system->particles[i];
         for (int axis = 0; axis < 3; axis++) {
-            expected[3 * i + axis] = field_of(&particle, array)[axis];
+            expected[3 * i + axis] = value_of_particle(system, &particle, array, axis);
             tolerance[3 * i + axis] = tolerance_of_atom(system, i, array);
+            if (array == MD_VELOCITY)
+                tolerance[3 * i + axis] +=
+                    system->judge->rounding.velocity * fabs(held_velocity(system, &particle, axis));
         }
     }
     if (needs_kicks) allow_for_projected_kicks(system, tolerance);

@@ -82,8 +82,7 @@ static void spread_site_errors(System *system) {
     }
 }
 
-bool system_find_forces(System *system, Error *error) {
-    if (system->has_forces || system->has_stale_halo) return true;
+static bool find_forces(System *system, Error *error) {
     system->sums = (Sums){0};
     if (system->judge) system->judge->sums = (SumErrors){0};
     cell_index_fill(system);
@@ -93,5 +92,10 @@ bool system_find_forces(System *system, Error *error) {
                          gather(system, find_force, error);
     if (system->judge) spread_site_errors(system);
     spread_site_forces(system);
+    add_outside_forces(system);
     return system->has_forces;
+}
+
+bool system_find_forces(System *system, Error *error) {
+    return system->has_forces || system->has_stale_halo || in_force_box(system, find_forces, error);
 }

@@ -1,4 +1,4 @@
-// Points in a periodic box.
+// Points in a box.
 #include "validation/reference/md/system.h"
 
 void to_fractions(const Box *box, const double displacement[3], double fraction[3]) {
@@ -25,7 +25,7 @@ void nearest_separation(const Box *box, const double to[3], const double from[3]
     double boxes[3], shift[3];
     for (int axis = 0; axis < 3; axis++) apart[axis] = to[axis] - from[axis];
     to_fractions(box, apart, boxes);
-    for (int axis = 0; axis < 3; axis++) boxes[axis] = rint(boxes[axis]);
+    for (int axis = 0; axis < 3; axis++) boxes[axis] = box->is_open[axis] ? 0 : rint(boxes[axis]);
     from_fractions(box, boxes, shift);
     for (int axis = 0; axis < 3; axis++) apart[axis] -= shift[axis];
 }
@@ -42,6 +42,6 @@ void move_by_boxes(const Box *box, const double boxes[3], Particle *particle) {
 void wrap_particle(const Box *box, Particle *particle) {
     double boxes[3];
     fractions_in_box(box, particle->position, boxes);
-    for (int axis = 0; axis < 3; axis++) boxes[axis] = -floor(boxes[axis]);
+    for (int axis = 0; axis < 3; axis++) boxes[axis] = box->is_open[axis] ? 0 : -floor(boxes[axis]);
     move_by_boxes(box, boxes, particle);
 }

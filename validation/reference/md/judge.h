@@ -43,6 +43,8 @@ typedef struct Judge {
     SumErrors sums;
     double friction[NOSE_HOOVER_LINKS], work; // errors of the thermostat
     double strain_rate, strain;               // errors of the barostat and the box, along any axis
+    double bath_friction[MD_MAX_BATHS][NOSE_HOOVER_LINKS];
+    OutsideSums outside;
     KSpacePower kspace;
 
     // Twins are jittered copies of the system. They are made at the first step, so judging a single large state
@@ -78,6 +80,9 @@ static inline double turn_of(const Body *body, double position_error) {
 // twins.c; they take the place of system_step, and of finish_step after a restart
 bool judge_step(System *system, Error *error);
 bool judge_resume_step(System *system, Error *error);
+
+// surroundings.c: of the work that constant forces and moving groups do in one step
+double driving_work_error(const System *system);
 
 // ewald_error.c
 void allow_for_screening(const System *system, int64_t i, int64_t j, double r, TallyError *error);

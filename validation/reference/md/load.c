@@ -2,11 +2,21 @@
 #include "validation/reference/md/judge.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+void take_stage_model(System *system, int stage, const Box *box) {
+    const Box kept = *box; // it may be the old model's
+    system->model = md_model_of_stage(system->md, stage, kept.edges);
+    system->model.box = kept;
+}
 
 // The arrays hold all atoms of the problem if `is_whole`, and otherwise just the system's. Values that a pending part
 // of the last step is yet to change are not loaded.
 static bool load(System *system, const MdState *state, bool is_whole, Error *error) {
-    system->model = md_model_of_stage(system->md, md_stage_at(system->md, state->step), state->edges);
+    Box box = system->md->model.box;
+    memcpy(box.edges, state->edges, sizeof box.edges);
+    memcpy(box.origin, state->origin, sizeof box.origin);
+    take_stage_model(system, md_stage_at(system->md, state->step), &box);
     if (!is_whole && (system->md->problem.arrays[MD_BOX_EDGES].roles & ROLE_STATE) &&
         !md_check_box(system->md, state->edges, 0, state->step, error))
         return false;
@@ -17,7 +27,8 @@ static bool load(System *system, const MdState *state, bool is_whole, Error *err
         for (int axis = 0; axis < 3; axis++) {
             particle->position[axis] = state->position[first + axis];
             particle->image[axis] = state->image[first + axis];
-            if (system->pending != PENDING_KICK) particle->velocity[axis] = state->velocity[first + axis];
+            if (system->pending != PENDING_KICK)
+                particle->velocity[axis] = is_held(system, particle, axis) ? 0 : state->velocity[first + axis];
         }
         if (!isfinite(length_of(particle->position) + length_of(particle->velocity))) {
             return FAIL(error, "atom %" PRId64 " is not finite at step %" PRId64,
@@ -30,6 +41,8 @@ static bool load(System *system, const MdState *state, bool is_whole, Error *err
     system->step = state->step;
     system->thermostat = state->thermostat;
     system->minimiser = state->minimiser;
+    memcpy(system->baths, state->baths, sizeof system->baths);
+    system->deformation = state->deformation;
     if (system->pending == PENDING_NOTHING) system->barostat = state->barostat;
     system->has_forces = system->has_stale_halo = false;
     if (system->judge) judge_restart(system, largest_coordinate);
@@ -54,7 +67,7 @@ static void take_totals(System *system, const State *state) {
         .descent = {.force_squares = force_squares, .power = system->minimiser.power, .push = system->minimiser.push}};
     for (int axis = 0; axis < 3; axis++) {
         system->stored.stress[axis] = stored_observable(md, state, MD_PRESSURE_XX + axis) /
-                                      md->units->pressure_of_energy_density * box_volume(&system->model.box);
+                                      md->units->pressure_of_energy_density * box_measure(&system->model.box);
         system->stored.momentum[axis] = state->observables[MD_MOMENTUM_X + axis] * md->units->inertia_of_mass;
     }
     if (!system->model.is_middle) return;
@@ -76,5 +89,12 @@ bool system_load_state(System *system, const State *state, Error *error) {
     take_totals(system, state);
     if (system->judge && !judge_resume_step(system, error)) return false;
     system->stored.kinetic_outside = state->observables[MD_KINETIC_ENERGY] - system_kinetic_energy(system);
+    for (int b = 0; b < system->model.surroundings.bath_count; b++) {
+        const Bath *bath = &system->model.surroundings.baths[b];
+        const double thermal_energy =
+            stored_observable(system->md, state, MD_BATH_TEMPERATURE + b) * system->md->units->boltzmann;
+        system->stored.bath_kinetic_outside[b] =
+            bath->thermostat.degrees_of_freedom * thermal_energy / 2 - bath_kinetic_energy(system, bath);
+    }
     return true;
 }

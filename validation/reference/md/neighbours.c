@@ -31,6 +31,7 @@ void cell_index_fill(System *system) {
     for (int axis = 0; axis < 3; axis++) {
         const double cells = box_width(&system->model.box, axis) / index->radius;
         index->cells[axis] = (int64_t)fmin(fmax(cells, 1), 1 << CELL_BITS);
+        index->reach[axis] = (int64_t)ceil(1 / fmin(cells, 1));
     }
     memset(index->bucket_start, 0, (index->bucket_mask + 2) * sizeof *index->bucket_start);
     for (int64_t i = 0; i < system->count; i++) {
@@ -53,28 +54,45 @@ void cell_index_fill(System *system) {
     }
 }
 
-void visit_neighbours(const System *system, int64_t i, VisitNeighbour *visit, Tally *tally) {
+// Visits the particles of one cell, as their images `boxes` away.
+static void visit_cell(const System *system, int64_t i, uint64_t cell, const double boxes[3], VisitNeighbour *visit,
+                       Tally *tally) {
     const CellIndex *index = &system->index;
     const double *own = system->particles[i].position, radius_squared = index->radius * index->radius;
-    for (int around = 0; around < 27; around++) {
-        const int offset[3] = {around % 3 - 1, around / 3 % 3 - 1, around / 9 - 1};
-        uint64_t cell = 0;
-        double boxes[3], shift[3];
-        for (int axis = 0; axis < 3; axis++) {
-            const int64_t place =
-                (int64_t)(index->cell_of[i] >> (CELL_BITS * axis) & ((1 << CELL_BITS) - 1)) + offset[axis];
-            const int64_t crossing = (place >= index->cells[axis]) - (place < 0);
-            boxes[axis] = (double)crossing;
-            cell |= (uint64_t)(place - crossing * index->cells[axis]) << (CELL_BITS * axis);
-        }
-        from_fractions(&system->model.box, boxes, shift);
-        const int64_t *range = &index->bucket_start[bucket_of(index, cell)];
-        for (const CellEntry *other = index->entries + range[0]; other < index->entries + range[1]; other++) {
-            const double *x = other->position;
-            const double apart[3] = {own[0] - x[0] - shift[0], own[1] - x[1] - shift[1], own[2] - x[2] - shift[2]};
-            const double r_squared = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
-            if (r_squared < radius_squared && other->cell == cell && other->particle != i) {
-                visit(system, i, other->particle, apart, sqrt(r_squared), tally);
+    const int64_t itself = boxes[0] == 0 && boxes[1] == 0 && boxes[2] == 0 ? i : -1;
+    double shift[3];
+    from_fractions(&system->model.box, boxes, shift);
+    const int64_t *range = &index->bucket_start[bucket_of(index, cell)];
+    for (const CellEntry *other = index->entries + range[0]; other < index->entries + range[1]; other++) {
+        const double *x = other->position;
+        const double apart[3] = {own[0] - x[0] - shift[0], own[1] - x[1] - shift[1], own[2] - x[2] - shift[2]};
+        const double r_squared = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2];
+        if (r_squared < radius_squared && other->cell == cell && other->particle != itself)
+            visit(system, i, other->particle, apart, sqrt(r_squared), tally);
+    }
+}
+
+void visit_neighbours(const System *system, int64_t i, VisitNeighbour *visit, Tally *tally) {
+    const CellIndex *index = &system->index;
+    int64_t low[3], high[3], at[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t own = (int64_t)(index->cell_of[i] >> (CELL_BITS * axis) & ((1 << CELL_BITS) - 1));
+        const bool is_open = system->model.box.is_open[axis];
+        low[axis] = is_open ? max_int64(own - 1, 0) : own - index->reach[axis];
+        high[axis] = is_open ? min_int64(own + 1, index->cells[axis] - 1) : own + index->reach[axis];
+    }
+    for (at[2] = low[2]; at[2] <= high[2]; at[2]++) {
+        for (at[1] = low[1]; at[1] <= high[1]; at[1]++) {
+            for (at[0] = low[0]; at[0] <= high[0]; at[0]++) {
+                uint64_t cell = 0;
+                double boxes[3];
+                for (int axis = 0; axis < 3; axis++) {
+                    const int64_t count = index->cells[axis];
+                    const int64_t crossing = count == 1 ? at[axis] : (at[axis] >= count) - (at[axis] < 0);
+                    boxes[axis] = (double)crossing;
+                    cell |= (uint64_t)(at[axis] - crossing * count) << (CELL_BITS * axis);
+                }
+                visit_cell(system, i, cell, boxes, visit, tally);
             }
         }
     }

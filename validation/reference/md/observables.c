@@ -1,6 +1,8 @@
 // Totals, as docs/md-forces.md and docs/md-protocols.md define them.
 #include "validation/reference/md/system.h"
 
+#include "solvers/md/protocol/deformation.h"
+
 double system_kinetic_energy(const System *system) {
     long double sum = 0;
     for (const Particle *p = system->particles; p < system->particles + system->count; p++) {
@@ -14,9 +16,24 @@ double hidden_kinetic_energy(const System *system) {
     return square(system->model.dt) / 8 * (system->is_patch ? system->stored.descent : system_descent(system)).push;
 }
 
+static double hidden_in_bath(const System *system, const Bath *bath) {
+    double sum = 0;
+    for (const Body *body = system->bodies; system->model.is_middle && body < system->bodies + system->body_count;
+         body++) {
+        BodyVectors accelerations;
+        body_accelerations(system, body, accelerations);
+        for (int n = 0; n < 3 * body->count; n++) {
+            const Particle *particle = &system->particles[body->atoms[n / 3]];
+            if (particle->groups & bath->atoms && bath->axes[n % 3])
+                sum += particle->mass * square(accelerations[n / 3][n % 3]);
+        }
+    }
+    return square(system->model.dt) / 8 * sum;
+}
+
 // The background's energy goes as 1 / V.
 double uniform_virial(const System *system) {
-    return system->tail_virial / box_volume(&system->model.box) + 3 * background_energy(system);
+    return system->tail_virial / box_measure(&system->model.box) + 3 * background_energy(system);
 }
 
 // The bodies' momentum flux, and their virial without its uniform terms.
@@ -48,7 +65,7 @@ double system_stress(const System *system, double stress[TENSOR_SIZE]) {
 
 Totals system_totals(const System *system) {
     const MdProblem *md = system->md;
-    const double volume = box_volume(&system->model.box);
+    const double volume = box_measure(&system->model.box);
     Totals totals = {.tail_energy = system->tail_energy / volume,
                      .self_energy = self_energy(system),
                      .background_energy = background_energy(system),
@@ -56,7 +73,13 @@ Totals system_totals(const System *system) {
                      .hidden_kinetic = hidden_kinetic_energy(system),
                      .piston_energy = piston_energy(system),
                      .work = system->thermostat.work,
-                     .volume = volume};
+                     .volume = volume,
+                     .outside = system->outside};
+    for (int b = 0; b < system->model.surroundings.bath_count; b++) {
+        const Bath *bath = &system->model.surroundings.baths[b];
+        totals.bath_kinetic[b] = bath_kinetic_energy(system, bath) + hidden_in_bath(system, bath);
+        totals.bath_work[b] = system->baths[b].work;
+    }
     for (int term = 0; term < TERM_COUNT; term++) {
         totals.energy[term] = system->sums.energy[term];
         totals.shifted_energy[term] = system->sums.shifted_energy[term];
@@ -89,8 +112,28 @@ static void observe_energies(const System *system, const Totals *totals, double 
     for (int k = MD_PAIR_ENERGY; k <= MD_COULOMB_SELF_ENERGY; k++) values[MD_POTENTIAL_ENERGY] += values[k];
     values[MD_KINETIC_ENERGY] = totals->kinetic;
     values[MD_TOTAL_ENERGY] = totals->kinetic + values[MD_POTENTIAL_ENERGY];
-    values[MD_CONSERVED_ENERGY] = totals->kinetic + totals->self_energy + totals->piston_energy - totals->work;
+    values[MD_CONSERVED_ENERGY] =
+        totals->kinetic + totals->self_energy + totals->piston_energy - totals->work + totals->outside.wall_energy;
     for (int term = 0; term < TERM_COUNT; term++) values[MD_CONSERVED_ENERGY] += totals->shifted_energy[term];
+}
+
+// After the pressures.
+static void observe_surroundings(const System *system, const Totals *totals, double values[MD_OBSERVABLE_COUNT]) {
+    const MdProblem *md = system->md;
+    const Surroundings *surroundings = &system->model.surroundings;
+    values[MD_WALL_ENERGY] = totals->outside.wall_energy;
+    for (int w = 0; w < MD_MAX_WALLS; w++) values[MD_WALL_FORCE + w] = totals->outside.wall_force[w];
+    for (int k = 0; k < 3 * MD_MAX_HELD_GROUPS; k++) values[MD_HELD_FORCE + k] = totals->outside.held_force[k];
+    for (int b = 0; b < MD_MAX_BATHS; b++) {
+        const double freedoms = b < surroundings->bath_count ? surroundings->baths[b].thermostat.degrees_of_freedom : 1;
+        values[MD_BATH_TEMPERATURE + b] = 2 * totals->bath_kinetic[b] / freedoms / md->units->boltzmann;
+        values[MD_BATH_HEAT + b] = totals->bath_work[b];
+    }
+    for (int k = 0; k < TENSOR_SIZE; k++) {
+        const bool is_strained = md->place_of_observable[MD_STRAIN + k] >= 0;
+        values[MD_STRAIN + k] = is_strained ? md_strain_at(md, k, system->step) : 0;
+        values[MD_STRESS + k] = is_strained ? -values[MD_PRESSURE_XX + k] / md->sample_share : 0;
+    }
 }
 
 void observe_totals(const System *system, const Totals *totals, double values[MD_OBSERVABLE_COUNT]) {
@@ -100,7 +143,8 @@ void observe_totals(const System *system, const Totals *totals, double values[MD
     const double to_pressure = md->units->pressure_of_energy_density / totals->volume;
     values[MD_VIRIAL] = totals->virial;
     for (int k = 0; k < TENSOR_SIZE; k++) values[MD_PRESSURE_XX + k] = totals->stress[k] * to_pressure;
-    values[MD_PRESSURE] = totals->stress_trace / 3 * to_pressure;
+    values[MD_PRESSURE] = totals->stress_trace / box_dimensions(&system->model.box) * to_pressure;
+    observe_surroundings(system, totals, values);
 
     for (int axis = 0; axis < 3; axis++) values[MD_MOMENTUM_X + axis] = totals->momentum[axis];
     double heat = totals->kinetic + totals->hidden_kinetic;

@@ -28,7 +28,8 @@ static uint8_t classify(const Balls *balls, const double position[3]) {
     double fraction[3];
     fractions_in_box(balls->box, position, fraction);
     const bool is_nearest_sure =
-        !box_is_tilted(balls->box) || fmax(balls->reach[0], fmax(balls->reach[1], balls->reach[2])) < 0.5;
+        !box_is_tilted(balls->box) ||
+        fmax(balls->reach[0], fmax(balls->reach[1], balls->box->is_flat ? 0 : balls->reach[2])) < 0.5;
     uint8_t place = OUTSIDE;
     for (int ball = 0; ball < balls->count; ball++) {
         double offset[3], apart[3];
@@ -55,7 +56,8 @@ static double longest_move(const MdProblem *md, double top_speed) {
     for (const MdStage *stage = md->stages; stage < md->stages + md->stage_count; stage++) {
         const double drawn = stage->sets_velocities ? 6 * sqrt(stage->start_thermal_energy / lightest) : 0;
         const double flight = 1.5 * fmax(top_speed, drawn) * stage->dt + 0.01 * md->model.cutoff; // a kick adds speed
-        const double strain = stage->barostat.is_on ? MD_LARGEST_STRAIN * md->model.cutoff : 0;
+        const double strain =
+            stage->barostat.is_on || stage->deformation.is_on ? MD_LARGEST_STRAIN * md->model.cutoff : 0;
         longest = fmax(longest, stage->minimiser.is_on ? stage->minimiser.longest_move : flight + strain);
     }
     return longest;
@@ -98,7 +100,8 @@ static Balls place_balls(const MdModel *model, const double *positions, double m
     balls.count = request.is_small
                       ? SMALL_BALLS
                       : (int)fmin(fmax(WANTED_ATOMS / md_mean_neighbours(model, balls.halo_radius), 2), MAX_BALLS);
-    for (int ball = 1; ball < balls.count; ball++)
+    // An open box has no seam there, and may have no atoms.
+    for (int ball = !box_has_open_axis(&model->box); ball < balls.count; ball++)
         fractions_in_box(&model->box, positions + 3 * seeded_atom(model, request.seed, ball), balls.centres[ball]);
     return balls;
 }

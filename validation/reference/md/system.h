@@ -13,6 +13,8 @@ typedef struct {
     double charge;
     double position[3], velocity[3], force[3];
     double image[3];
+    GroupSet groups;
+    double resisted[3];     // the force that a hold has taken
     double embedding_slope; // dF / d rho
 } Particle;
 
@@ -46,6 +48,7 @@ typedef struct {
 typedef struct {
     double radius;
     int64_t cells[3];
+    int64_t reach[3]; // in cells: 1, unless the box is narrower than the radius
     uint64_t bucket_mask;
     int64_t *bucket_start;
     struct CellEntry *entries;
@@ -88,6 +91,11 @@ typedef struct {
     double energy[TERM_COUNT], shifted_energy[TERM_COUNT], virial;
 } SumErrors;
 
+// Of the surroundings. A judge keeps their errors in the same form.
+typedef struct {
+    double wall_energy, wall_force[MD_MAX_WALLS], held_force[3 * MD_MAX_HELD_GROUPS];
+} OutsideSums;
+
 // All that the observables are made from. Every member is a double, so that a judge can jitter each in turn.
 typedef struct {
     double energy[TERM_COUNT], shifted_energy[TERM_COUNT];
@@ -97,6 +105,8 @@ typedef struct {
     double virial;                            // its trace, without the uniform terms
     double momentum[3], mass;                 // in the deck's unit of mass
     double volume, force_rms;
+    OutsideSums outside;
+    double bath_kinetic[MD_MAX_BATHS], bath_work[MD_MAX_BATHS];
 } Totals;
 
 // What a twin (a judge's jittered copy of the system) adds to the totals that its step depends on. It is zero in any
@@ -137,7 +147,8 @@ typedef struct {
 typedef struct {
     bool are_current;
     double kinetic_outside; // of the atoms that it leaves out
-    double stress[3];       // the diagonal of the pressure tensor, times the volume
+    double bath_kinetic_outside[MD_MAX_BATHS];
+    double stress[3]; // the diagonal of the pressure tensor, times the volume
     double momentum[3];
     Descent descent;
 } StoredTotals;
@@ -170,6 +181,8 @@ typedef struct {
     ThermostatState thermostat;
     BarostatState barostat;
     MinimiserState minimiser;
+    ThermostatState baths[MD_MAX_BATHS];
+    DeformationState deformation;
     StoredTotals stored;
     TotalsJitter jitter;
     Pending pending;
@@ -177,6 +190,7 @@ typedef struct {
 
     bool has_forces;
     Sums sums;
+    OutsideSums outside;
     Block *blocks; // partial sums, so that totals do not depend on the number of threads
     CellIndex index;
     KSpace kspace;
@@ -188,13 +202,6 @@ static inline double dot(const double a[3], const double b[3]) { return a[0] * b
 static inline double length_of(const double v[3]) { return sqrt(dot(v, v)); }
 
 static inline double speed_of(const System *system, int64_t i) { return length_of(system->particles[i].velocity); }
-
-static inline const double *field_of(const Particle *particle, int array) {
-    return array == MD_POSITION   ? particle->position
-           : array == MD_VELOCITY ? particle->velocity
-           : array == MD_FORCE    ? particle->force
-                                  : particle->image;
-}
 
 // Adds factor (a b + b a) / 2.
 static inline void add_outer(double tensor[TENSOR_SIZE], double factor, const double a[3], const double b[3]) {
@@ -216,7 +223,8 @@ void wrap_particle(const Box *box, Particle *particle);
 void cell_index_allocate(System *system);
 void cell_index_fill(System *system);
 
-// Called for each particle j, or image of it, within the index's radius of i. `apart` points from j to i.
+// Called for each image of a particle j within the index's radius of i. In a narrow box, j may be i itself.
+// `apart` points from j to i.
 typedef void VisitNeighbour(const System *system, int64_t i, int64_t j, const double apart[3], double r, Tally *tally);
 void visit_neighbours(const System *system, int64_t i, VisitNeighbour *visit, Tally *tally);
 
@@ -264,8 +272,10 @@ bool begins_interval(const System *system, int64_t step);
 double interval_time(const System *system);
 void draw_normals(const System *system, int64_t atom_index, uint32_t use, double normal[3]);
 double langevin_spread(const System *system, const Particle *particle); // of a step's noise in velocity; 0 if none
-void stir_body(System *system, const Body *body);                       // by Langevin
-void apply_thermostat(System *system); // but for Langevin in the middle scheme, which is part of the move
+double bath_kinetic_energy(const System *system, const Bath *bath);
+bool is_stirred(const System *system);            // some or all atoms have a Langevin thermostat
+void stir_body(System *system, const Body *body); // by Langevin
+void apply_thermostat(System *system);            // but for Langevin in the middle scheme, which is part of the move
 
 // barostat.c
 double piston_mass(const System *system);
@@ -278,6 +288,19 @@ double stretch_time(const System *system, int64_t step); // for which the box st
 void slow_bodies(System *system, int64_t step);
 bool check_next_box(const System *system, Error *error);
 void stretch_box(System *system);
+
+// surroundings.c
+bool is_held(const System *system, const Particle *particle, int axis);
+double held_velocity(const System *system, const Particle *particle, int axis);
+void add_outside_forces(System *system); // after all others; it applies the holds too
+void drive_body(System *system, const Body *body, double dt, BodyVectors moves); // adds a group's motion, and the work
+void reflect_particle(const System *system, Particle *particle);
+bool check_escapes(const System *system, Error *error);
+
+// deformation.c
+void deform_box(System *system); // ends the move of the present step
+// Finds the forces in the box as it was before the last deform_box.
+bool in_force_box(System *system, bool (*find_forces)(System *system, Error *error), Error *error);
 
 // minimiser.c
 Descent system_descent(const System *system);
@@ -300,10 +323,12 @@ Totals system_totals(const System *system);
 void observe_totals(const System *system, const Totals *totals, double values[MD_OBSERVABLE_COUNT]);
 
 // load.c
+void take_stage_model(System *system, int stage, const Box *box);
 bool system_load_start(System *system, Error *error);
 bool system_load_state(System *system, const State *state, Error *error);
 
 // table.c, expect.c and patch.c: members of the Reference
+double value_of_particle(const System *system, const Particle *particle, int array, int axis);
 bool system_read(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error);
 bool system_expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error);
 bool system_expect_observables(void *opaque, double expected[], double tolerance[], Error *error);

@@ -4,6 +4,7 @@
 #include "validation/reference/md/judge.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     (void)backend;
@@ -105,7 +106,10 @@ static bool observe(void *opaque, double values[], Error *error) {
 
 static bool read_global(System *system, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     MdState state = {.thermostat = system->thermostat, .barostat = system->barostat, .minimiser = system->minimiser};
-    for (int k = 0; k < TRIANGLE_SIZE; k++) state.edges[k] = system->model.box.edges[k];
+    state.deformation = system->deformation;
+    memcpy(state.baths, system->baths, sizeof state.baths);
+    memcpy(state.edges, system->model.box.edges, sizeof state.edges);
+    memcpy(state.origin, system->model.box.origin, sizeof state.origin);
     if (array == MD_MINIMISER && system->model.minimiser.is_on) {
         if (!system_find_forces(system, error)) return false;
         const Descent descent = system_descent(system);
@@ -116,12 +120,19 @@ static bool read_global(System *system, int array, int64_t first_row, int64_t ro
     return true;
 }
 
+double value_of_particle(const System *system, const Particle *particle, int array, int axis) {
+    return array == MD_POSITION   ? particle->position[axis]
+           : array == MD_VELOCITY ? particle->velocity[axis] + held_velocity(system, particle, axis)
+           : array == MD_FORCE    ? particle->force[axis]
+                                  : particle->image[axis];
+}
+
 bool system_read(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     System *system = opaque;
     if (array > MD_IMAGE) return read_global(system, array, first_row, row_count, values, error);
     if (array == MD_FORCE && !system_find_forces(system, error)) return false;
     for (int64_t k = 0; k < 3 * row_count; k++) {
-        const double value = field_of(&system->particles[first_row + k / 3], array)[k % 3];
+        const double value = value_of_particle(system, &system->particles[first_row + k / 3], array, (int)(k % 3));
         if (array == MD_IMAGE) {
             ((int32_t *)values)[k] = (int32_t)value;
         } else {

@@ -91,11 +91,13 @@ void system_assemble(System *system, const Patch *patch) {
 #pragma omp parallel for num_threads(system->threads) if (system->count > 4096)
     for (int64_t i = 0; i < system->count; i++) {
         const int64_t atom_index = patch ? patch->sites[i] : i;
-        system->particles[i] = (Particle){.atom_index = atom_index,
-                                          .type = model->type[atom_index],
-                                          .is_active = !patch || !charge || patch->is_core[i],
-                                          .mass = md_inertia_of(model, atom_index),
-                                          .charge = charge ? charge[atom_index] : 0};
+        system->particles[i] =
+            (Particle){.atom_index = atom_index,
+                       .type = model->type[atom_index],
+                       .is_active = !patch || !charge || patch->is_core[i],
+                       .mass = md_inertia_of(model, atom_index),
+                       .charge = charge ? charge[atom_index] : 0,
+                       .groups = model->surroundings.memberships ? model->surroundings.memberships[atom_index] : 0};
     }
     long double squares = 0, net = 0;
     for (int64_t i = 0; charge && i < model->atom_count; i++) squares += square(charge[i]), net += charge[i];

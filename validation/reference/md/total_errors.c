@@ -74,7 +74,7 @@ static double background_error(const System *system, double of_volume) {
 Totals total_errors(const System *system) {
     const Judge *judge = system->judge;
     const Rounding *rounding = &judge->rounding;
-    const double volume = box_volume(&system->model.box), of_volume = 3 * judge->strain + DOUBLE_ROUNDING; // relative
+    const double volume = box_measure(&system->model.box), of_volume = 3 * judge->strain + DOUBLE_ROUNDING; // relative
     const double of_constants = 16 * rounding->sum; // many like terms, whose roundings may all have one sign
     const double rate = length_of(system->barostat.strain_rate) + judge->strain_rate;
     const MotionErrors motion = motion_errors(system);
@@ -89,7 +89,14 @@ Totals total_errors(const System *system) {
         .background_energy = background_error(system, of_volume),
         .piston_energy = system->model.barostat.is_on ? 3 * piston_mass(system) * rate * judge->strain_rate : 0,
         .work = judge->work,
+        .outside = judge->outside,
     };
+    for (size_t n = 0; n < sizeof errors.outside / sizeof(double); n++)
+        ((double *)&errors.outside)[n] += rounding->total;
+    for (int b = 0; b < MD_MAX_BATHS; b++) {
+        errors.bath_kinetic[b] = errors.kinetic + errors.hidden_kinetic;
+        errors.bath_work[b] = judge->work;
+    }
     for (int term = 0; term < TERM_COUNT; term++) {
         errors.energy[term] = judge->sums.energy[term] + rounding->total;
         errors.shifted_energy[term] = judge->sums.shifted_energy[term] + 2 * rounding->total;
@@ -110,6 +117,7 @@ void observable_errors(const System *system, const Totals *totals, double errors
     observe_totals(system, totals, values);
     for (int k = 0; k < MD_OBSERVABLE_COUNT; k++) errors[k] = DOUBLE_ROUNDING * fabs(values[k]);
     for (size_t n = 0; n < sizeof(Totals) / sizeof(double); n++) {
+        if (((const double *)&jitter)[n] == 0) continue;
         Totals moved = *totals;
         double *total = (double *)&moved + n;
         *total += copysign(((const double *)&jitter)[n], *total);

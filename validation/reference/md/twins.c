@@ -72,6 +72,7 @@ static void give_forces(System *system, bool begins_stage) {
         System *twin = &judge->twins[t];
         for (int64_t i = 0; i < system->count; i++) {
             memcpy(twin->particles[i].force, system->particles[i].force, sizeof twin->particles[i].force);
+            memcpy(twin->particles[i].resisted, system->particles[i].resisted, sizeof twin->particles[i].resisted);
             jitter_vector(twin->particles[i].force, t, i, judge->atoms[i].force);
         }
         twin->sums = system->sums;
@@ -87,16 +88,19 @@ static void jitter_atoms(System *twin, int t) {
     const MdModel *model = &twin->model;
     const double dt = twin->minimiser.dt > 0 ? twin->minimiser.dt : model->dt;
     for (const Body *body = twin->bodies; body < twin->bodies + twin->body_count; body++) {
-        // Constraints and a barostat take a position through more operations, and a constraint's impulse is a move over
-        // dt.
-        const double position = (body->count > 1 || model->barostat.is_on ? 8 : 2) * rounding->coordinate;
+        // Constraints and a box that changes take a position through more operations, and a constraint's impulse is a
+        // move over dt.
+        const double position = (body->count > 1 || md_changes_box(model) ? 8 : 2) * rounding->coordinate;
         // Engines hold a side to its length at the precision of their velocities' changes.
         const double side = body->cluster ? rounding->velocity * body->cluster->lengths[0] / 2 : 0;
         for (int a = 0; a < body->count; a++) {
             Particle *particle = &twin->particles[body->atoms[a]];
             const double velocity = rounding->velocity * length_of(particle->velocity) +
                                     2 * rounding->term * langevin_spread(twin, particle);
-            jitter_vector(particle->position, t, body->atoms[a], position + side + velocity * dt);
+            const double carried[3] = {held_velocity(twin, particle, 0), held_velocity(twin, particle, 1),
+                                       held_velocity(twin, particle, 2)};
+            jitter_vector(particle->position, t, body->atoms[a],
+                          position + side + (velocity + rounding->velocity * length_of(carried)) * dt);
             jitter_vector(particle->velocity, t, body->atoms[a], velocity + (body->count > 1 ? position / dt : 0));
         }
     }
@@ -172,22 +176,32 @@ static void measure_global(const System *system, const double *value, double uni
 }
 
 static void measure_box(System *system) {
-    if (!system->model.barostat.is_on) return;
+    if (!md_changes_box(&system->model)) return;
     const double *edges = system->model.box.edges;
     for (int axis = 0; axis < 3; axis++) measure_global(system, &edges[axis], edges[axis], &system->judge->strain);
     system->judge->strain += DOUBLE_ROUNDING;
 }
 
+static void measure_chain(System *system, const Thermostat *thermostat, const ThermostatState *state,
+                          double errors[NOSE_HOOVER_LINKS]) {
+    const Rounding *rounding = &system->judge->rounding;
+    for (int k = 0; thermostat->kind == THERMOSTAT_NOSE_HOOVER && k < NOSE_HOOVER_LINKS; k++) {
+        measure_global(system, &state->friction[k], 1, &errors[k]);
+        errors[k] += (rounding->velocity + rounding->sum) * (fabs(state->friction[k]) + 1 / thermostat->damping);
+    }
+}
+
 static void measure_thermostat_and_piston(System *system) {
     Judge *judge = system->judge;
-    const Thermostat *thermostat = &system->model.thermostat;
-    if (thermostat->kind == THERMOSTAT_NONE) return;
-    for (int k = 0; thermostat->kind == THERMOSTAT_NOSE_HOOVER && k < NOSE_HOOVER_LINKS; k++) {
-        const double *friction = &system->thermostat.friction[k];
-        measure_global(system, friction, 1, &judge->friction[k]);
-        judge->friction[k] +=
-            (judge->rounding.velocity + judge->rounding.sum) * (fabs(*friction) + 1 / thermostat->damping);
+    const Surroundings *surroundings = &system->model.surroundings;
+    if (system->model.thermostat.kind == THERMOSTAT_NONE && !is_driven(surroundings)) return;
+    measure_chain(system, &system->model.thermostat, &system->thermostat, judge->friction);
+    for (int b = 0; b < surroundings->bath_count; b++) {
+        measure_chain(system, &surroundings->baths[b].thermostat, &system->baths[b], judge->bath_friction[b]);
+        measure_global(system, &system->baths[b].work, 1, &judge->work);
+        judge->work += DOUBLE_ROUNDING * fabs(system->baths[b].work);
     }
+    judge->work += driving_work_error(system);
     const double *rate = system->barostat.strain_rate;
     for (int axis = 0; axis < 3; axis++) measure_global(system, &rate[axis], 1, &judge->strain_rate);
     judge->strain_rate += DOUBLE_ROUNDING * length_of(rate);
@@ -216,6 +230,7 @@ static bool begin_stages(System *system, Error *error) {
     if (!begin_stage(system, error) || !system_find_forces(system, error)) return false;
     judge->work = judge->strain_rate = 0;
     memset(judge->friction, 0, sizeof judge->friction);
+    memset(judge->bath_friction, 0, sizeof judge->bath_friction);
     for (int t = 0; t < TWIN_COUNT; t++) {
         if (!begin_stage(&judge->twins[t], error)) return false;
         jitter_atoms(&judge->twins[t], t);
@@ -247,7 +262,7 @@ bool judge_step(System *system, Error *error) {
     if (is_first || begins_stage) give_forces(system, begins_stage);
     if (begins_stage && !begin_stages(system, error)) return false;
     judge->is_lost |= is_minimiser_undecided(system);
-    if (!begin_step(system, error)) return false;
+    if (!begin_step(system, error) || !check_escapes(system, error)) return false;
     if (!judge->is_lost) begin_twins_steps(system);
     if (!judge->is_lost) {
         measure_atoms(system, MD_POSITION);

@@ -118,7 +118,7 @@ static void each_fault_names_its_line_key_and_cure(void **state) {
         {"steps = 1; masses = [39,948];", "deck.cfg:4: md.masses: must have one mass for each of the 1 types, not 2"},
         {"steps = 1; pair = { shift = true; tail = true; };",
          "deck.cfg:4: md.pair.tail: corrects a potential that is not shifted"},
-        {"steps = 1; pair = { cutoff = 3.5; };",
+        {"steps = 1; pair = { cutoff = 3.5; }; restraints = ({ atoms = \"all\"; k = 1; });",
          "deck.cfg:4: md.pair: the box is 6.8399 wide along x, under two cutoffs (7)"},
         {"steps = 1; pair = { coefficients = ({ types = [1, 2]; epsilon = 1; sigma = 1; }); };",
          "md.pair.coefficients[0].types: the atoms have only 1 type"},

@@ -36,8 +36,9 @@ static inline Difference compare_with_dump(Path path, int column, const double *
 static inline double *unwrapped_positions(Run run, Job *job) {
     double *x = read_run(run, job, MD_POSITION);
     const int32_t *image = read_run(run, job, MD_IMAGE);
+    const double *e = read_run(run, job, MD_BOX_EDGES), edges[TRIANGLE_SIZE] = {e[0], e[4], e[8], e[3], e[6], e[7]};
     for (int64_t i = 0; i < job->problem->site_count; i++) {
-        const double shift[3] = TRIANGLE_TIMES(((const MdProblem *)job->problem)->model.box.edges, image + 3 * i);
+        const double shift[3] = TRIANGLE_TIMES(edges, image + 3 * i);
         for (int axis = 0; axis < 3; axis++) x[3 * i + axis] += shift[axis];
     }
     return x;

@@ -37,6 +37,13 @@ STEPPERS = {
         + 'constraints = "h_bonds"; thermostat = { temperature = 298; interval = 3; };'
         + 'barostat = { pressure = 1; coupling = "semi_isotropic"; }; };',
     ),
+    "sheared_slab": (
+        "md.steps",
+        WINDOWS
+        + LIQUID
+        + 'periodic = ["x", "y"]; groups = ({ name = "base"; region = { z = [0.0, 1.0]; }; }); deform = { xy = 3.0; };'
+        + 'thermostats = ({ group = "base"; temperature = 1; }); walls = ({ face = "z_low"; }); };',
+    ),
     "stages": (
         "md.steps",
         WINDOWS

@@ -377,7 +377,8 @@ static void each_species_needs_its_own_potential(void **state) {
 
 static void the_advice_for_a_narrow_box_works(void **state) {
     (void)state;
-#define CELLS(cells) "atoms = { lattice = \"sc\"; cells = " cells "; spacing = 2.33333333; };"
+#define HELD "restraints = ({ atoms = \"all\"; k = 1; });" // which a narrow box cannot have
+#define CELLS(cells) HELD "atoms = { lattice = \"sc\"; cells = " cells "; spacing = 2.33333333; };"
 #define CUTOFF(cutoff, sigma)                                                                                          \
     "pair = { cutoff = " cutoff "; coefficients = ({ types = [1, 1]; epsilon = 1; sigma = " sigma "; }); };"
     write_text("p.txt", FUNCFL);
@@ -385,8 +386,8 @@ static void the_advice_for_a_narrow_box_works(void **state) {
     static const char *const cases[][3] = {
         {METAL CELLS("[2, 4, 1]") EAM_PAIR(""), "; set md.atoms.cells = [3, 4, 3]\n",
          METAL CELLS("[3, 4, 3]") EAM_PAIR("")},
-        {METAL "atoms = { file = \"start.xyz\"; };" EAM_PAIR(""), "; set md.atoms.replicate = [3, 2, 1]\n",
-         METAL "atoms = { file = \"start.xyz\"; replicate = [3, 2, 1]; };" EAM_PAIR("")},
+        {METAL HELD "atoms = { file = \"start.xyz\"; };" EAM_PAIR(""), "; set md.atoms.replicate = [3, 2, 1]\n",
+         METAL HELD "atoms = { file = \"start.xyz\"; replicate = [3, 2, 1]; };" EAM_PAIR("")},
         {CELLS("[1, 1, 1]") CUTOFF("2", "1"), "or make every cutoff at most 1.166\n",
          CELLS("[1, 1, 1]") CUTOFF("1.166", "1")},
         {CELLS("[1, 1, 1]") CUTOFF("2", "1.5"), "[2, 2, 2]\n", CELLS("[2, 2, 2]") CUTOFF("2", "1.5")},

@@ -1,9 +1,12 @@
-foreach(name md_inputs md_constraint_inputs md_molecule_inputs md_potential_inputs md_stage_inputs md_water_inputs)
+foreach(name md_inputs md_constraint_inputs md_molecule_inputs md_potential_inputs md_shape_inputs md_stage_inputs
+             md_water_inputs)
   deckhand_test(${name} COMMAND test_${name})
 endforeach()
 add_backend_tests(md_systems KERNELS)
 add_backend_tests(md_materials KERNELS ISAS)
 add_backend_tests(md_motion KERNELS BACKENDS cpu gpu)
+add_backend_tests(md_shapes KERNELS)
+add_backend_tests(md_shapes_published)
 add_backend_tests(md_sampling BACKENDS cpu)
 add_backend_tests(md_terms KERNELS ISAS)
 add_backend_tests(md_analysis KERNELS)

@@ -58,7 +58,7 @@ Path reference_path(const char *name); // of one that must be there
 typedef struct {
     LineReader reader;
     Path path;
-    char *fields[20];
+    char *fields[24];
 } Rows;
 
 void open_rows(Rows *rows, const char *path); // passes over the heading

@@ -105,17 +105,33 @@ static bool read_mass(Parser *parser, const char *field, int32_t type) {
     return true;
 }
 
-static bool check_is_free(const Columns *columns, const Property *property) {
-    for (int k = 0; k < property->width; k++) {
-        const char *field = fields_of(columns, property)[k];
+// One column holds an atom along all axes, and three along each.
+static bool read_holds(const Columns *columns, const Property *property, int64_t i) {
+    Parser *parser = columns->parser;
+    Atoms *atoms = parser->atoms;
+    if (property->width != 1 && property->width != 3)
+        return REJECT(parser, "%s must have one column or three", property->name);
+    unsigned held = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const char *field = fields_of(columns, property)[axis % property->width];
         double number = 0;
-        const bool is_true = parse_field(field, &number) ? number != 0 : field[0] == 'T' || field[0] == 't';
-        if (is_true == (property->meaning == GIVES_FREEDOM)) continue;
-        return REJECT(columns->parser,
-                      "%s holds this atom still, which is not supported; remove that column to let all atoms move",
-                      property->name);
+        const bool is_number = parse_field(field, &number);
+        if (!is_number && !strchr("TtFf", field[0]))
+            return REJECT(parser, "%s must be T or F, not \"%.40s\"", property->name, field);
+        const bool is_true = is_number ? number != 0 : field[0] == 'T' || field[0] == 't';
+        held |= (unsigned)(is_true != (property->meaning == GIVES_FREEDOM)) << axis;
     }
-    return true;
+    if (held == 0) return true;
+    // VASP's flags are along the cell's vectors, and ASE's along the file's axes.
+    const bool is_skew = parser->axes[0][0] != 1 || parser->axes[1][1] != 1 ||
+                         (strcasecmp(property->name, "selective_dynamics") == 0 && box_is_tilted(&atoms->box));
+    if (held != 7 && is_skew)
+        return REJECT(
+            parser, "%s holds this atom along directions that are not the box's x, y and z; hold it along all or none",
+            property->name);
+    if (!atoms->held_axes) atoms->held_axes = ARENA_NEW(parser->arena, uint8_t, atoms->count);
+    if (atoms->held_axes) atoms->held_axes[i] |= (uint8_t)held;
+    return arena_ok(parser->arena, parser->error);
 }
 
 // A topology's atoms are matched by their order.
@@ -161,7 +177,7 @@ static bool read_property(Columns *columns, const Property *property, int64_t i)
         return field_integer(&parser->reader, field, "the molecule id", 0, INT64_MAX, &atoms->molecule[i],
                              parser->error);
     case GIVES_FREEDOM:
-    case GIVES_CONSTRAINT: return check_is_free(columns, property);
+    case GIVES_CONSTRAINT: return read_holds(columns, property, i);
     default: return true;
     }
 }
@@ -248,7 +264,7 @@ static bool is_used(const Columns *columns, const Property *property) {
     const bool has_momenta = parser->atoms->motion == MOTION_ASE_MOMENTA;
     if (property->meaning <= GIVES_ID) return property == columns->naming || property == columns->numbering;
     if (property->meaning == (has_momenta ? GIVES_VELOCITY : GIVES_MOMENTUM)) return false;
-    return property->meaning < GIVES_FREEDOM;
+    return property->meaning < GIVES_NOTHING;
 }
 
 static void report_columns(const Columns *columns) {

@@ -84,6 +84,9 @@ static bool read_lattice(Parser *parser, char *value) {
     edges[BOX_YZ] = dot(vectors[2], y);
     edges[BOX_LZ] = dot(vectors[2], z);
     parser->has_lattice = true;
+    // ASE gives a slab no third vector until it is given a vacuum.
+    parser->lacks_thickness = dot(vectors[2], vectors[2]) == 0 && edges[BOX_LY] > 0;
+    if (parser->lacks_thickness) edges[BOX_LZ] = 1;
     return edges[BOX_LZ] > 0 || REJECT(parser, "the Lattice vectors must span a volume; correct or remove them");
 }
 
@@ -181,6 +184,18 @@ static bool check_bonds(Parser *parser, const char *text) {
                   count);
 }
 
+static bool read_periodicity(Parser *parser, char *value) {
+    char *fields[3];
+    const int count = split_value(parser, value, fields, 3);
+    if (count != 1 && count != 3) return REJECT(parser, "pbc must hold three of T and F");
+    for (int axis = 0; axis < 3; axis++) {
+        const char *field = fields[axis % count];
+        if (!is_among(field, "T true 1 F false 0")) return REJECT(parser, "pbc must hold three of T and F");
+        parser->atoms->box.is_open[axis] = is_among(field, "F false 0");
+    }
+    return true;
+}
+
 static bool read_key(Parser *parser, const char *key, char *value) {
     // i-PI writes positions{atomic_unit}.
     if (text_starts_with(key, "positions{") || text_starts_with(key, "x_centroid{")) return read_units(parser, key);
@@ -192,14 +207,18 @@ static bool read_key(Parser *parser, const char *key, char *value) {
     if (is_among(key, "Properties")) return read_properties(parser, value);
     if (is_among(key, "Origin")) {
         char *fields[3];
+        parser->has_origin = true;
         return (split_value(parser, value, fields, 3) == 3 || REJECT(parser, "Origin must hold three numbers")) &&
                field_vector(&parser->reader, fields, "an Origin entry", parser->atoms->box.origin, parser->error);
     }
     if ((is_among(key, "constraint constraints") || is_among(key, meanings[GIVES_CONSTRAINT].names)) &&
         !is_among(value, "none F false []"))
-        return REJECT(parser, "%s holds atoms still, which is not supported; remove that key to let them move", key);
-    parser->is_open |= is_among(key, "pbc") && strpbrk(value, "Ff0");
-    return true;
+        return REJECT(parser,
+                      "%s holds atoms still in a way that is not read; use a move_mask column, or remove that key and "
+                      "set md.frozen",
+                      key);
+    parser->atoms->box.is_flat |= is_among(key, "dimensions") && is_among(value, "2");
+    return !is_among(key, "pbc") || read_periodicity(parser, value);
 }
 
 static bool settle_box(Parser *parser) {
@@ -207,15 +226,25 @@ static bool settle_box(Parser *parser) {
     const char *name = base_name(parser->reader.path);
     const bool is_turned = parser->axes[0][0] != 1 || parser->axes[1][1] != 1;
     if (is_turned) setting_reading(group, "%s: the cell was turned, with its atoms, to lie along x and in xy", name);
+    Box *box = &parser->atoms->box;
+    const Setting *periodic = setting_find(group->parent, "periodic");
     if (setting_find(group, "box")) {
-        apply_deck_box(group, &parser->atoms->box);
-        setting_reading(group, "%s: the box is md.atoms.box, periodic along every edge", name);
+        apply_deck_box(group, box);
+        memset(box->is_open, 0, sizeof box->is_open);
+        setting_reading(group, "%s: the box is md.atoms.box%s", name, periodic ? "" : ", periodic along every edge");
         return true;
     }
     if (parser->is_left_handed) setting_reading(group, "%s: the third vector of a left-handed cell was reversed", name);
-    if (parser->is_open)
-        return REJECT(parser, "pbc has an open direction, and boxes here are periodic; choose one with md.atoms.box");
-    return parser->has_lattice || REJECT(parser, "this frame has no Lattice=\"...\"; give its box as md.atoms.box");
+    for (int axis = 0; periodic && axis < 3; axis++) box->is_open[axis] = true;
+    FOR_EACH_CHILD(axis, periodic) box->is_open[axis->integer] = false;
+    parser->atoms->has_loose_box = !parser->has_origin;
+    if (parser->lacks_thickness && !box->is_open[2] && setting_integer(group->parent, "dimensions") != 2)
+        return REJECT(parser, "the Lattice vectors must span a volume; correct or remove them");
+    if (parser->has_lattice) return true;
+    for (int axis = 0; axis < 3; axis++) box->edges[axis] = 1; // until it is fitted to the atoms
+    return (box->is_open[0] && box->is_open[1] && box->is_open[2]) ||
+           REJECT(parser, "this frame has no Lattice=\"...\"; give its box as md.atoms.box, or set md.periodic = [] "
+                          "for a cluster");
 }
 
 // Some plain XYZ files give an orthogonal box as "cell: lx ly lz".

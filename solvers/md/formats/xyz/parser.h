@@ -44,7 +44,7 @@ typedef struct {
     const Property *first[GIVES_UNKNOWN + 1]; // of each meaning, or NULL
     int column_count;                         // 0 for plain XYZ, where a line may go on after its position
 
-    bool has_lattice, is_open, is_left_handed, names_units, is_export;
+    bool has_lattice, lacks_thickness, has_origin, is_left_handed, names_units, is_export;
     double axes[3][3]; // the box's x, y and z directions in the file's coordinates
 } Parser;
 

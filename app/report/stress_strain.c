@@ -1,0 +1,125 @@
+// Each series "stress_NAME" against its "strain_NAME", with the modulus of its elastic part.
+#include "app/report/pictures.h"
+
+#include "solvers/io/text/text.h"
+#include "validation/compare/result_paths.h"
+#include <math.h>
+#include <string.h>
+
+// The fit ends at this strain, or halfway to the peak stress if that comes first.
+#define ELASTIC_STRAIN 0.02
+
+// The share of the stress's variance that a line must explain to give a modulus.
+#define LEAST_EXPLAINED 0.8
+
+enum { MAX_ROWS = 200000, LEAST_FITTED_ROWS = 4 };
+
+// From the row at which straining begins.
+typedef struct {
+    int64_t count;
+    const double *strain, *stress;
+} Curve;
+
+typedef struct {
+    int64_t rows;
+    double slope, intercept, explained;
+} Fit;
+
+static int64_t count_elastic_rows(const Curve *curve) {
+    const double *strain = curve->strain, *stress = curve->stress;
+    int64_t loading = 1, peak = 0, rows = 0;
+    for (; loading < curve->count && fabs(strain[loading]) > fabs(strain[loading - 1]); loading++) {
+        if ((stress[loading] - stress[peak]) * strain[loading] > 0) peak = loading;
+    }
+    // A curve that is still rising at its end has no peak.
+    const bool has_peak = fabs(strain[peak]) < 0.9 * fabs(strain[loading - 1]);
+    const double limit = fmin(ELASTIC_STRAIN, has_peak ? fabs(strain[peak]) / 2 : INFINITY);
+    while (rows < loading && fabs(strain[rows]) <= limit * (1 + 1e-9)) rows++;
+    return rows;
+}
+
+static Fit fit_line(const Curve *curve) {
+    const int64_t rows = count_elastic_rows(curve);
+    double mean_x = 0, mean_y = 0, xx = 0, xy = 0, yy = 0;
+    for (int64_t k = 0; k < rows; k++)
+        mean_x += curve->strain[k] / (double)rows, mean_y += curve->stress[k] / (double)rows;
+    for (int64_t k = 0; k < rows; k++) {
+        const double x = curve->strain[k] - mean_x, y = curve->stress[k] - mean_y;
+        xx += x * x, xy += x * y, yy += y * y;
+    }
+    return (Fit){
+        .rows = rows, .slope = xy / xx, .intercept = mean_y - xy / xx * mean_x, .explained = xy * xy / (xx * yy)};
+}
+
+// `unit` is that of the chart's stress, or "".
+static void add_modulus(const Curve *curve, double scale, const char *unit, Chart *chart) {
+    const Fit fit = fit_line(curve);
+    if (fit.rows < LEAST_FITTED_ROWS) {
+        chart_remark(chart,
+                     "No modulus: too few rows come before the sample yields. Lower output.thermo_every or the rate.");
+        return;
+    }
+    if (!(fit.slope > 0 && fit.explained >= LEAST_EXPLAINED)) {
+        chart_remark(
+            chart, "No modulus: the stress does not rise in a line. The sample flows, or is too small for its noise.");
+        return;
+    }
+    const double end = curve->strain[fit.rows - 1];
+    const int line = chart_series(
+        chart,
+        (Series){
+            .name = "elastic fit", .style = STYLE_BLACK, .is_joined = true, .is_dashed = true, .has_no_marks = true});
+    chart_point(chart, (Point){.series = line, .place = 0, .value = scale * fit.intercept});
+    chart_point(chart, (Point){.series = line, .place = end, .value = scale * (fit.intercept + fit.slope * end)});
+    chart_remark(chart, format_path("Modulus %.3g%s%s: the least-squares slope up to a strain of %.3g.",
+                                    scale * fit.slope, unit[0] ? " " : "", unit, end)
+                            .text);
+}
+
+static const double *read_series(Easel *easel, const char *path, int64_t *count, Error *error) {
+    Sampled series;
+    if (!sampled_dataset(easel->file, path, &series, error)) return NULL;
+    if (series.rank != 1 || (*count > 0 && pick_spread(series.length[0], MAX_ROWS).count != *count)) {
+        error_set(error, "%s is not a series", path);
+        return NULL;
+    }
+    const Pick rows = pick_spread(series.length[0], MAX_ROWS);
+    *count = rows.count;
+    return read_samples(&series, &rows, &easel->arena, error);
+}
+
+static bool draw_component(Easel *easel, const char *name, Error *error) {
+    const Path strains = format_path(SERIES_GROUP "/strain_%s", name),
+               stresses = format_path(SERIES_GROUP "/stress_%s", name);
+    if (!h5_exists(easel->file, strains.text) || !h5_exists(easel->file, stresses.text)) return true;
+    Curve curve = {0};
+    curve.strain = read_series(easel, strains.text, &curve.count, error);
+    curve.stress = curve.strain ? read_series(easel, stresses.text, &curve.count, error) : NULL;
+    if (!curve.stress) return false;
+    for (; curve.count > 1 && curve.strain[1] == 0; curve.count--) curve.strain++, curve.stress++;
+    if (curve.count < 2) return true;
+
+    // The strength of a solid is quoted in gigapascals.
+    const Label stored = label_with_unit(easel->file, stresses.text, "stress");
+    const double gigapascals = strstr(stored.text, "(bar)") ? 1e-4 : strstr(stored.text, "(atm)") ? 1.01325e-4 : 0;
+    const double scale = gigapascals > 0 ? gigapascals : 1;
+    const Path title = format_path("Stress against strain, %s", name);
+    Chart chart = {.kind = CHART_PLOT,
+                   .title = title.text,
+                   .place = {.label = "engineering strain"},
+                   .value = {.label = gigapascals > 0 ? "stress (GPa)" : stored.text, .has_zero = true}};
+    const int series = chart_series(&chart, (Series){.name = "stress", .is_joined = true, .has_no_marks = true});
+    for (int64_t k = 0, stride = divide_up(curve.count, easel->detail.points); k < curve.count; k += stride)
+        chart_point(&chart, (Point){.series = series, .place = curve.strain[k], .value = scale * curve.stress[k]});
+    add_modulus(&curve, scale, gigapascals > 0 ? "GPa" : "", &chart);
+    gallery_chart(easel->gallery, easel->out, picture_name(easel, format_path("stress_%s", name).text).text, &chart);
+    arena_free(&chart.arena);
+    return true;
+}
+
+bool draw_stress_strain(Easel *easel, Error *error) {
+    static const char *const names[] = {"x", "y", "z", "xy", "xz", "yz"};
+    bool ok = true;
+    for (int k = 0; ok && k < COUNT_OF(names); k++) ok = draw_component(easel, names[k], error);
+    return ok;
+}
