@@ -2,19 +2,26 @@
 #include "kernels/storm/quantities.h"
 
 #include "kernels/grid/quantities_cpu.h"
+#include <limits.h>
 #include <omp.h>
 
 // A thread marches a block of this many levels along y, so that the planes that its stencils span stay in its cache.
-enum { BLOCK_LEVELS = 8, TILE_VECTORS = CPU_TILE_BYTES / VECTOR_BYTES, TILE_CELLS = TILE_VECTORS * LANE_COUNT };
+enum { BLOCK_LEVELS = 8 };
+
+enum { TILE_VECTORS = CPU_TILE_BYTES / VECTOR_BYTES, PREFETCH_LEVELS = 4 };
 
 typedef struct {
-    Index first_y, end_y, first_z, end_z;
+    Index first, end;
+} Range;
+
+typedef struct {
+    Range planes, levels;
 } Block;
 
 POINTWISE void update_block(PassKind kind, const View *shared, Block block) {
     const View view = *shared; // which no store can then be feared to change
-    for (Index y = block.first_y; y < block.end_y; y++) {
-        for (Index z = block.first_z; z < block.end_z; z++) {
+    for (Index y = block.planes.first; y < block.planes.end; y++) {
+        for (Index z = block.levels.first; z < block.levels.end; z++) {
             NOT_UNROLLED for (Index x = 0; x < view.end_x; x += LANE_COUNT)
                 update_cell(kind, &view, cell_at(&view, x, y, z, view.has_terrain), view.scalars.count);
         }
@@ -38,23 +45,28 @@ static void update_block_of_kind(PassKind kind, const View *view, Block block) {
     }
 }
 
+// All of it, unless the threads share it.
+static Range thread_share(Index first, Index end, bool is_shared) {
+    const Index thread = is_shared ? omp_get_thread_num() : 0, threads = is_shared ? omp_get_num_threads() : 1;
+    return (Range){.first = first + (end - first) * thread / threads,
+                   .end = first + (end - first) * (thread + 1) / threads};
+}
+
+static bool has_planes_to_share(const StepContext *context, const View *view) {
+    return view->end_y - view->first_y >= context->threads;
+}
+
 // Each thread has its own planes if there are enough, and otherwise its own levels.
 static void run_blocks(const StepContext *context, const View *view, PassKind kind) {
-    const Index planes = view->end_y - view->first_y;
-    const bool shares_planes = planes >= 4 * (Index)context->threads;
+    const bool shares_planes = has_planes_to_share(context, view);
 #pragma omp parallel num_threads(context->threads)
     {
         const unsigned mode = flush_subnormals();
-        const Index thread = omp_get_thread_num(), threads = omp_get_num_threads(),
-                    length = shares_planes ? planes : view->nz;
-        const Index first = length * thread / threads, end = length * (thread + 1) / threads;
-        const Block own =
-            shares_planes ? (Block){.first_y = view->first_y + first, .end_y = view->first_y + end, .end_z = view->nz}
-                          : (Block){.first_y = view->first_y, .end_y = view->end_y, .first_z = first, .end_z = end};
-        for (Block block = own; block.first_z < own.end_z; block.first_z = block.end_z) {
-            block.end_z = min_int64(block.first_z + BLOCK_LEVELS, own.end_z);
-            update_block_of_kind(kind, view, block);
-        }
+        const Range planes = thread_share(view->first_y, view->end_y, shares_planes),
+                    levels = thread_share(0, view->nz, !shares_planes);
+        for (Index z = levels.first; z < levels.end; z += BLOCK_LEVELS)
+            update_block_of_kind(kind, view,
+                                 (Block){.planes = planes, .levels = {z, min_int64(z + BLOCK_LEVELS, levels.end)}});
         restore_subnormals(mode);
     }
 }
@@ -70,11 +82,29 @@ POINTWISE Cell cell_of_tile(const View *view, Tile tile, int vector, Index z, bo
     return cell_at(view, tile.x + (Index)vector * LANE_COUNT, tile.y, z, has_terrain);
 }
 
+POINTWISE void prefetch(const Real *place) { __builtin_prefetch(place, 0, 2); } // into the L2 cache
+
+POINTWISE bool is_prefetch_due(const View *view, Index z) { return view->is_3d && z + PREFETCH_LEVELS < view->nz; }
+
 typedef struct {
     Pending pending;
     Lanes upper, right;
 } Solving;
 _Static_assert(sizeof(Solving) <= COLUMN_ROWS * sizeof(Lanes), "the scratch must hold a tile");
+
+// A tile's rows are too short for the processor to see them coming. This plane of a field whose next one is
+// read too came with the last tile.
+POINTWISE void prefetch_for_substep(const View *view, Cell cell) {
+    static const int in_place[] = {WORK_TENDENCY_Z, WORK_TENDENCY_THETA, WORK_STIFFNESS,  WORK_START_X,
+                                   WORK_TENDENCY_X, WORK_NEXT_IMPULSE,   WORK_IMPULSE_SUM};
+    static const int in_next_plane[] = {WORK_START_Y, WORK_TENDENCY_Y, WORK_IMPULSE, WORK_DRY_SHARE, WORK_THETA};
+    UNROLLED for (int k = 0; k < COUNT_OF(in_place); k++) prefetch(view->work[in_place[k]] + cell.at);
+    UNROLLED for (int k = 0; k < COUNT_OF(in_next_plane); k++)
+        prefetch(view->work[in_next_plane[k]] + cell.at + view->plane);
+    prefetch(view->old_density + old_index(view, cell));
+    prefetch(view->old_rho_theta + old_index(view, cell));
+    prefetch(view->old_momentum + old_index(view, cell));
+}
 
 POINTWISE void substep_columns(const View *shared, Tile tile, bool has_terrain) {
     const View own = *shared, *view = &own;
@@ -86,6 +116,8 @@ POINTWISE void substep_columns(const View *shared, Tile tile, bool has_terrain) 
     for (Index z = 0; z < view->nz; z++) {
         NOT_UNROLLED for (int k = 0; k < tile.vectors; k++) {
             const Cell cell = cell_of_tile(view, tile, k, z, has_terrain);
+            if (is_prefetch_due(view, z))
+                prefetch_for_substep(view, cell_of_tile(view, tile, k, z + PREFETCH_LEVELS, has_terrain));
             const Face lower = faces[k], upper = upper_face(view, cell);
             const Layer layer = step_explicitly(view, cell, lower, upper, &cells[z][k].pending);
             Equation equation = {zero, zero, zero};
@@ -118,10 +150,18 @@ static void mean_rise_of_columns(const View *shared, Tile tile) {
     const View view = *shared;
     for (Index z = view.nz - 1; z >= 0; z--) {
         for (int k = 0; k < tile.vectors; k++) {
-            const Cell cell = cell_of_tile(&view, tile, k, z, view.has_terrain);
+            const Cell cell = cell_of_tile(&view, tile, k, z, false);
             find_mean_rise(&view, cell, get(view.work[WORK_VELOCITY_Z], cell.at + view.pitch));
         }
     }
+}
+
+POINTWISE void prefetch_for_rain(const View *view, Cell cell) {
+    prefetch(view->work[WORK_DENSITY] + cell.at);
+    prefetch(view->work[WORK_RHO_THETA] + cell.at);
+    prefetch(view->state[STORM_RHO_THETA] + state_index(view, cell));
+    UNROLLED for (int kind = 0; kind < STORM_WATER_KINDS; kind++)
+        prefetch(view->scalars.amount[kind] + state_index(view, cell));
 }
 
 static void rain_in_columns(const View *shared, Tile tile) {
@@ -133,6 +173,9 @@ static void rain_in_columns(const View *shared, Tile tile) {
     for (Index z = 0; z < view->nz - 1; z++) {
         for (int k = 0; k < tile.vectors; k++) {
             const Cell cell = cell_of_tile(view, tile, k, z, view->has_terrain);
+            if (is_prefetch_due(view, z))
+                prefetch(view->scalars.amount[STORM_RAIN] + state_index(view, cell) +
+                         PREFETCH_LEVELS * view->state_level);
             count_parts(view, cell, &columns[k], state_at(view, view->scalars.amount[STORM_RAIN], cell));
         }
     }
@@ -145,6 +188,8 @@ static void rain_in_columns(const View *shared, Tile tile) {
             for (int k = 0; k < tile.vectors; k++) {
                 if (part >= parts[k]) continue;
                 const Cell cell = cell_of_tile(view, tile, k, z, view->has_terrain);
+                if (is_prefetch_due(view, z))
+                    prefetch_for_rain(view, cell_of_tile(view, tile, k, z + PREFETCH_LEVELS, false));
                 if (z == 0) begin_part(view, cell, &columns[k], part);
                 rain_in_cell(view, cell, load_rain_cell(view, cell), &columns[k], part);
             }
@@ -152,23 +197,21 @@ static void rain_in_columns(const View *shared, Tile tile) {
     }
 }
 
-// Tiles follow each other along y. They narrow if there would be fewer than threads.
-static void run_tiles(const StepContext *context, const View *view, void (*function)(const View *, Tile)) {
+// A thread takes its tiles along y first, so that it finds their neighbours in its cache. It has its own planes if
+// there are enough, and otherwise its own part of each.
+static void run_tiles(const StepContext *context, const View *view, int most_vectors,
+                      void (*function)(const View *, Tile)) {
     const Field *scratch = &context->fields[work_field(&constants_of(context)->model, CPU_SCRATCH)];
-    const Index planes = view->end_y - view->first_y, vectors = divide_up(view->nx, LANE_COUNT);
-    const Index width = min_int64(TILE_VECTORS, divide_up(vectors * planes, context->threads)),
-                across = divide_up(vectors, width);
+    const bool shares_planes = has_planes_to_share(context, view);
 #pragma omp parallel num_threads(context->threads)
     {
         const unsigned mode = flush_subnormals();
-        void *own_scratch = field_row(scratch, omp_get_thread_num() * scratch->ny);
-#pragma omp for schedule(static) nowait
-        for (Index k = 0; k < planes * across; k++) {
-            const Index first = k % across * width;
-            function(view, (Tile){.x = first * LANE_COUNT,
-                                  .y = view->first_y + k / across,
-                                  .vectors = (int)min_int64(width, vectors - first),
-                                  .scratch = own_scratch});
+        const Range planes = thread_share(view->first_y, view->end_y, shares_planes);
+        const Range vectors = thread_share(0, divide_up(view->nx, LANE_COUNT), !shares_planes);
+        Tile tile = {.scratch = field_row(scratch, omp_get_thread_num() * scratch->ny)};
+        for (Index first = vectors.first; first < vectors.end; first += tile.vectors) {
+            tile.x = first * LANE_COUNT, tile.vectors = (int)min_int64(most_vectors, vectors.end - first);
+            for (tile.y = planes.first; tile.y < planes.end; tile.y++) function(view, tile);
         }
         restore_subnormals(mode);
     }
@@ -177,9 +220,11 @@ static void run_tiles(const StepContext *context, const View *view, void (*funct
 static bool run_kernel(const StepContext *context, PassKind kind, const View *view, Error *error) {
     (void)error;
     switch (kind) {
-    case PASS_SUBSTEP: run_tiles(context, view, view->has_terrain ? substep_over_terrain : substep_over_plain); break;
-    case PASS_MEAN_RISE: run_tiles(context, view, mean_rise_of_columns); break;
-    case PASS_KESSLER: run_tiles(context, view, rain_in_columns); break;
+    case PASS_SUBSTEP:
+        run_tiles(context, view, TILE_VECTORS, view->has_terrain ? substep_over_terrain : substep_over_plain);
+        break;
+    case PASS_MEAN_RISE: run_tiles(context, view, INT_MAX, mean_rise_of_columns); break;
+    case PASS_KESSLER: run_tiles(context, view, TILE_VECTORS, rain_in_columns); break;
     default: run_blocks(context, view, kind); break;
     }
     return true;
@@ -190,7 +235,8 @@ static void fill_ghost_row(const GhostJob *job, int field, int ghost, Index row)
     Real *values = job->fields[field].values + row * job->pitch,
          *to = values + ghost_place(ghost, job->ny) * job->plane;
     const Real *from = values + images->source[ghost] * job->plane, sign = images->sign[ghost];
-    for (Index x = 0; to != from && x < job->nx; x += LANE_COUNT) put(to, x, sign * get(from, x));
+    for (Index x = 0; to != from && x < job->nx; x += LANE_COUNT)
+        put(to, x, sign * get(from, x) + images->constant[ghost]);
     for (int k = 0; k < GHOSTS; k++) fill_in_ghost_plane(job, field, ghost, row, ghost_place(k, job->nx));
 }
 

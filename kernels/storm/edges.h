@@ -8,7 +8,7 @@ enum { MAX_GHOST_FIELDS = 16 };
 // Ghost g of an axis is cell g - LOW_GHOSTS before the first, and those from LOW_GHOSTS on follow the last.
 typedef struct {
     Index source[GHOSTS];
-    Real sign[GHOSTS];
+    Real sign[GHOSTS], constant[GHOSTS]; // a ghost is sign * its source + constant
 } Images;
 
 typedef struct {
@@ -36,7 +36,7 @@ POINTWISE bool is_within_reach(int ghost, int reach) {
 POINTWISE void fill_ghost_of_row(const GhostJob *job, int field, Index y, Index row, int ghost) {
     const Images *images = &job->images[AXIS_X][job->fields[field].face_axis == AXIS_X];
     Real *values = job->fields[field].values + y * job->plane + row * job->pitch;
-    values[ghost_place(ghost, job->nx)] = images->sign[ghost] * values[images->source[ghost]];
+    values[ghost_place(ghost, job->nx)] = images->sign[ghost] * values[images->source[ghost]] + images->constant[ghost];
 }
 
 // It reads no ghost along x, and so need not wait for those. `x` runs over them too.
@@ -51,7 +51,8 @@ POINTWISE void fill_in_ghost_plane(const GhostJob *job, int field, int ghost, In
         source = along->source[x_ghost];
         sign *= along->sign[x_ghost];
     }
-    values[ghost_place(ghost, job->ny) * job->plane + x] = sign * values[across->source[ghost] * job->plane + source];
+    values[ghost_place(ghost, job->ny) * job->plane + x] =
+        sign * values[across->source[ghost] * job->plane + source] + across->constant[ghost];
 }
 
 POINTWISE bool needs_ghost_plane(const GhostJob *job, int field, int ghost) {

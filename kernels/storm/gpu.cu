@@ -7,168 +7,171 @@
 namespace {
 
 constexpr int CELL_THREADS = 256, COLUMN_THREADS = 64, EDGE_THREADS = 256;
+constexpr unsigned BLOCK_WIDTH = 32, BLOCK_PLANES = 2;
+constexpr int64_t MAX_PLANES = 65535; // blocks along a launch's y or z
 
 cudaStream_t stream_of(const StepContext *context) { return static_cast<cudaStream_t>(context->stream); }
 
-// Blocks follow each other along x within a strip, then up, then along y, and last from strip to strip. The planes that
-// a stencil spans are then still in the L2 cache when their neighbours want them.
-constexpr unsigned BLOCK_WIDTH = 32, BLOCK_PLANES = 2, STRIP_BLOCKS = 9;
+// Left to itself the compiler saves registers, and so waits for each load before it starts the next. Promising it only
+// this many blocks on a multiprocessor lets it keep a stencil's loads in flight together.
+constexpr int blocks_at_once(PassKind kind) {
+    const bool is_double = sizeof(Real) == sizeof(double);
+    switch (kind) {
+    case PASS_TENDENCIES: return is_double ? 2 : 3;
+    case PASS_SOURCES:
+    case PASS_SCALARS:
+    case PASS_LIMITER:
+    case PASS_STORE: return is_double ? 2 : 3;
+    default: return 4;
+    }
+}
 
-struct BlockOrder {
-    uint32_t in_strip, upward, along_y;
-};
-
+// Blocks follow each other along x, then up, and last along y. The planes that a stencil spans are then still in the L2
+// cache when their neighbours want them.
 template <PassKind KIND, bool HAS_TERRAIN, bool HAS_FULL_GROUP>
-__global__ void __launch_bounds__(CELL_THREADS)
-    update_cells(const __grid_constant__ View view, const BlockOrder order) {
-    const uint32_t column = blockIdx.x / order.in_strip, row = column / order.upward, strip = row / order.along_y;
-    const auto x =
-        static_cast<Index>((strip * order.in_strip + blockIdx.x % order.in_strip) * blockDim.x + threadIdx.x);
-    const auto z = static_cast<Index>(column % order.upward * blockDim.y + threadIdx.y);
-    const auto y = view.first_y + static_cast<Index>(row % order.along_y * blockDim.z + threadIdx.z);
+__global__ void __launch_bounds__(CELL_THREADS, blocks_at_once(KIND)) update_cells(const __grid_constant__ View view) {
+    const auto x = static_cast<Index>(blockIdx.x * blockDim.x + threadIdx.x);
+    const auto z = static_cast<Index>(blockIdx.y * blockDim.y + threadIdx.y);
+    const auto y = view.first_y + static_cast<Index>(blockIdx.z * blockDim.z + threadIdx.z);
     if (x < view.end_x && y < view.end_y && z < view.nz)
         update_cell(KIND, &view, cell_at(&view, x, y, z, HAS_TERRAIN),
                     HAS_FULL_GROUP ? GROUP_SIZE : view.scalars.count);
 }
 
-template <PassKind KIND> bool launch_cells(const StepContext *context, const View &view, Error *error) {
-    constexpr bool ADVECTS_SCALARS =
-        KIND == PASS_SCALARS || KIND == PASS_LIMITER || KIND == PASS_STORE || KIND == PASS_SOURCES || KIND == PASS_LOAD;
-    constexpr bool FEELS_TERRAIN =
-        KIND != PASS_LOAD && KIND != PASS_SCALARS && KIND != PASS_LIMITER && KIND != PASS_STORE;
-    const unsigned width = BLOCK_WIDTH, planes = view.is_3d ? BLOCK_PLANES : 1;
-    const dim3 shape(width, CELL_THREADS / width / planes, planes);
-    const int64_t across = divide_up(view.end_x, shape.x), strips = divide_up(across, STRIP_BLOCKS);
-    const BlockOrder order = {static_cast<uint32_t>(divide_up(across, strips)),
-                              static_cast<uint32_t>(divide_up(view.nz, shape.y)),
-                              static_cast<uint32_t>(divide_up(view.end_y - view.first_y, shape.z))};
-    const auto kernel = FEELS_TERRAIN && view.has_terrain  ? update_cells<KIND, FEELS_TERRAIN, false>
-                        : view.scalars.count == GROUP_SIZE ? update_cells<KIND, false, ADVECTS_SCALARS>
-                                                           : update_cells<KIND, false, false>;
-    return launch_blocks(kernel, strips * order.in_strip * order.upward * order.along_y, shape, stream_of(context),
-                         error, view, order);
+template <class... Arguments>
+bool launch_grid(void (*kernel)(View, Arguments...), dim3 blocks, dim3 shape, int shared_bytes,
+                 const StepContext *context, Error *error, const View &view, Arguments... arguments) {
+    note_kernel(reinterpret_cast<const void *>(kernel), static_cast<int>(shape.x * shape.y * shape.z), shared_bytes);
+    kernel<<<blocks, shape, shared_bytes, stream_of(context)>>>(view, arguments...);
+    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
 }
 
-// A sub-step's block holds a tile of whole columns in shared memory, so that it reads and writes each field once. Its
-// threads share out each column in chunks of levels, except that one of them solves it.
-constexpr int SUBSTEP_THREADS = 256, TILE_BYTES = 64;
+unsigned blocks_for(int64_t count, int64_t in_block) { return static_cast<unsigned>(divide_up(count, in_block)); }
 
-class SharedColumn {
-  public:
-    enum Row { LOWER, UPPER, RIGHT, DENSITY, RHO_THETA, IMPULSE, STIFFNESS, FACE_THETA, ROW_COUNT };
+template <PassKind KIND> bool launch_cells(const StepContext *context, const View &view, Error *error) {
+    constexpr bool TAKES_SCALARS =
+        KIND == PASS_SCALARS || KIND == PASS_LIMITER || KIND == PASS_STORE || KIND == PASS_SOURCES || KIND == PASS_LOAD;
+    constexpr bool FEELS_TERRAIN = !TAKES_SCALARS || KIND == PASS_SOURCES;
+    const unsigned planes = view.is_3d ? BLOCK_PLANES : 1;
+    const dim3 shape(BLOCK_WIDTH, CELL_THREADS / BLOCK_WIDTH / planes, planes);
+    const dim3 blocks(blocks_for(view.end_x, shape.x), blocks_for(view.nz, shape.y),
+                      blocks_for(view.end_y - view.first_y, shape.z));
+    const auto kernel = FEELS_TERRAIN && view.has_terrain  ? update_cells<KIND, FEELS_TERRAIN, false>
+                        : view.scalars.count == GROUP_SIZE ? update_cells<KIND, false, TAKES_SCALARS>
+                                                           : update_cells<KIND, false, false>;
+    return launch_grid(kernel, blocks, shape, 0, context, error, view);
+}
 
-    __device__ SharedColumn(Real *tile, Index nz)
-        : first_(tile + threadIdx.x), row_(nz * static_cast<Index>(blockDim.x)) {}
-    __device__ Real &at(int row, Index z) const { return first_[row * row_ + z * static_cast<Index>(blockDim.x)]; }
+// A sub-step's block holds a tile of whole columns in shared memory, so that it reads and writes each field once. The
+// threads of a column share it out in chunks of levels, except that two of them solve it.
+constexpr int SUBSTEP_THREADS = 256, SUBSTEP_BLOCKS = 3, TILE_BYTES = 64;
 
-    __device__ void set(Index z, const Equation &equation) const {
-        at(LOWER, z) = equation.lower, at(UPPER, z) = equation.upper, at(RIGHT, z) = equation.right;
-    }
-    __device__ Equation equation(Index z) const { return {at(LOWER, z), at(UPPER, z), at(RIGHT, z)}; }
-
-    __device__ void set(Index z, const Pending &pending) const {
-        at(DENSITY, z) = pending.density, at(RHO_THETA, z) = pending.rho_theta, at(IMPULSE, z) = pending.impulse;
-        at(STIFFNESS, z) = pending.stiffness, at(FACE_THETA, z) = pending.face_theta;
-    }
-    __device__ Pending pending(Index z) const {
-        return {at(DENSITY, z), at(RHO_THETA, z), at(IMPULSE, z), at(STIFFNESS, z), at(FACE_THETA, z)};
-    }
-
-  private:
-    Real *first_;
-    Index row_;
+struct __align__(16) SharedFace {
+    Real upper, right, lower, theta; // the solution replaces `right`
 };
 
-// Leaves the new W in the row RIGHT. Equations are fetched a batch ahead of the chain that eliminates them.
-__device__ __forceinline__ void solve_column(const SharedColumn &column, Index nz) {
-    constexpr int BATCH = 4;
-    Equation below = {0, 0, 0};
-    column.set(0, below);
-    for (Index first = 1; first < nz; first += BATCH) {
-        Equation batch[BATCH];
-        UNROLLED for (int k = 0; k < BATCH; k++) batch[k] = column.equation(min(first + k, nz - 1));
-        UNROLLED for (int k = 0; k < BATCH; k++) {
-            below = eliminate_lower(batch[k], below);
-            if (first + k < nz)
-                column.at(SharedColumn::UPPER, first + k) = below.upper,
-                                                       column.at(SharedColumn::RIGHT, first + k) = below.right;
-        }
+struct __align__(16) SharedCell {
+    Real density, rho_theta, impulse, stiffness;
+};
+
+// One thread sweeps up from the ground and the other down from the lid, and from where they meet both sweep back. They
+// are neighbours in a warp. `stride` is between levels.
+__device__ __forceinline__ void solve_column(SharedFace *faces, Index stride, Index nz, bool goes_down,
+                                             unsigned lanes) {
+    const Index count = goes_down ? (nz - 1) / 2 : nz / 2, step = goes_down ? -stride : stride;
+    SharedFace *face = faces + (goes_down ? nz - 1 : 1) * stride;
+    Equation done = {0, 0, 0};
+    SharedFace next = *face;
+#pragma unroll 4
+    for (Index k = 0; k < count; k++, face += step) {
+        const Equation own = {goes_down ? next.upper : next.lower, goes_down ? next.lower : next.upper, next.right};
+        next = face[k + 1 < count ? step : 0];
+        done = eliminate_lower(own, done);
+        face->upper = done.upper, face->right = done.right;
     }
-    Real above = 0;
-    for (Index last = nz - 1; last > 0; last -= BATCH) {
-        Equation batch[BATCH];
-        UNROLLED for (int k = 0; k < BATCH; k++) batch[k] = column.equation(max(last - k, 0));
-        UNROLLED for (int k = 0; k < BATCH; k++) {
-            above = batch[k].right - batch[k].upper * above;
-            if (last - k > 0) column.at(SharedColumn::RIGHT, last - k) = above;
-        }
+    const Real other_upper = __shfl_xor_sync(lanes, done.upper, stride),
+               other_right = __shfl_xor_sync(lanes, done.right, stride);
+    Real solution = (other_right - other_upper * done.right) * reciprocal(1 - other_upper * done.upper);
+    face -= step;
+    Real upper = face->upper, right = face->right;
+#pragma unroll 4
+    for (Index k = 0; k < count; k++, face -= step) {
+        const SharedFace *ahead = face - (k + 1 < count ? step : 0);
+        const Real next_upper = ahead->upper, next_right = ahead->right;
+        face->right = solution = right - upper * solution;
+        upper = next_upper, right = next_right;
     }
 }
 
 template <bool HAS_TERRAIN>
-__global__ void __launch_bounds__(SUBSTEP_THREADS)
-    take_substep(const __grid_constant__ View view, uint32_t tiles_along_x, Index chunk) {
-    extern __shared__ __align__(16) unsigned char shared_bytes[];
-    const SharedColumn column(reinterpret_cast<Real *>(shared_bytes), view.nz);
-    Layer *top_layers = reinterpret_cast<Layer *>(reinterpret_cast<Real *>(shared_bytes) +
-                                                  SharedColumn::ROW_COUNT * view.nz * blockDim.x) +
-                        threadIdx.x;
-    const auto x = static_cast<Index>(blockIdx.x % tiles_along_x * blockDim.x + threadIdx.x);
-    const Index y = view.first_y + static_cast<Index>(blockIdx.x / tiles_along_x);
-    const Index first = static_cast<Index>(threadIdx.y) * chunk, end = min(first + chunk, view.nz);
-    const bool is_inside = x < view.nx;
+__global__ void __launch_bounds__(SUBSTEP_THREADS, SUBSTEP_BLOCKS)
+    take_substep(const __grid_constant__ View view, Index chunk) {
+    extern __shared__ SharedFace tile[];
+    const auto width = static_cast<Index>(blockDim.x), turn = static_cast<Index>(threadIdx.y),
+               column = static_cast<Index>(threadIdx.x);
+    SharedFace *faces = tile + column;
+    SharedCell *cells = reinterpret_cast<SharedCell *>(tile + view.nz * width) + column;
+    Layer *top_layer = reinterpret_cast<Layer *>(tile + 2 * view.nz * width) + turn * width + column;
+    // A thread past the row's end repeats the last column, and stores nothing.
+    const Index own_x = static_cast<Index>(blockIdx.x) * width + column, x = min(own_x, view.nx - 1);
+    const Index y = view.first_y + static_cast<Index>(blockIdx.y), first = turn * chunk,
+                end = min(first + chunk, view.nz);
+    const auto cell_of = [&](Index z) { return cell_at(&view, x, y, z, HAS_TERRAIN); };
 
-    const Cell lowest = cell_at(&view, x, y, first, HAS_TERRAIN);
-    Layer lowest_layer = {};
+    Face lower = lower_face(&view, cell_of(first));
+    const auto advance = [&](Index z, Real *forced) {
+        const Face upper = upper_face(&view, cell_of(z));
+        *forced = forced_momentum(&view, cell_of(z), lower);
+        Pending pending;
+        const Layer layer = step_explicitly(&view, cell_of(z), lower, upper, &pending);
+        cells[z * width] = {pending.density, pending.rho_theta, pending.impulse, pending.stiffness};
+        lower = upper;
+        return layer;
+    };
+    const auto set_face = [&](Index z, Real forced, Real theta, const Layer &below, const Layer &above) {
+        const Equation equation = equation_of_face(&view, cell_of(z), forced, below, above);
+        faces[z * width] = {equation.upper, equation.right, equation.lower, theta};
+    };
+    const Real lowest_theta = lower.theta;
     Real lowest_forced = 0;
-    if (is_inside) {
-        Face lower = lower_face(&view, lowest);
-        Layer below = {};
-        NOT_UNROLLED for (Index z = first; z < end; z++) {
-            const Cell cell = cell_at(&view, x, y, z, HAS_TERRAIN);
-            const Face upper = upper_face(&view, cell);
-            const Real forced = forced_momentum(&view, cell, lower);
-            Pending pending;
-            const Layer layer = step_explicitly(&view, cell, lower, upper, &pending);
-            column.set(z, pending);
-            if (z == first)
-                lowest_layer = layer, lowest_forced = forced;
-            else
-                column.set(z, equation_of_face(&view, cell, forced, below, layer));
-            lower = upper, below = layer;
-        }
-        top_layers[threadIdx.y * blockDim.x] = below;
+    const Layer lowest = advance(first, &lowest_forced);
+    Layer below = lowest;
+    NOT_UNROLLED for (Index z = first + 1; z < end; z++) {
+        const Real theta = lower.theta;
+        Real forced = 0;
+        const Layer layer = advance(z, &forced);
+        set_face(z, forced, theta, below, layer);
+        below = layer;
     }
+    *top_layer = below;
     __syncthreads();
-    if (is_inside && first > 0)
-        column.set(first, equation_of_face(&view, lowest, lowest_forced, top_layers[(threadIdx.y - 1) * blockDim.x],
-                                           lowest_layer));
-    __syncthreads();
-    if (is_inside && first == 0) solve_column(column, view.nz);
+    if (first > 0)
+        set_face(first, lowest_forced, lowest_theta, top_layer[-width], lowest);
+    else
+        faces[0] = {0, 0, 0, lowest_theta};
 
     // The sums of impulses are fetched while the columns are solved.
     constexpr int AHEAD = 8;
     Real sums[AHEAD];
-    const auto level_of = [](Index turn) {
-        return turn * static_cast<Index>(blockDim.y) + static_cast<Index>(threadIdx.y);
-    };
-    const auto finish = [&](Index z, Real sum) {
-        const Index above = min(z + 1, view.nz - 1);
-        const Fluxes momenta = {column.at(SharedColumn::RIGHT, z),
-                                z < above ? column.at(SharedColumn::RIGHT, above) : 0};
-        finish_substep(&view, cell_at(&view, x, y, z, HAS_TERRAIN), column.pending(z), momenta,
-                       column.at(SharedColumn::FACE_THETA, above), sum);
-    };
     UNROLLED for (int k = 0; k < AHEAD; k++) sums[k] =
-        is_inside && level_of(k) < view.nz ? earlier_impulses(&view, cell_at(&view, x, y, level_of(k), HAS_TERRAIN))
-                                           : 0;
+        first + k < end ? earlier_impulses(&view, cell_of(first + k)) : 0;
     __syncthreads();
-    if (!is_inside) return;
+    if (turn < 2) solve_column(faces, width, view.nz, turn == 1, WHOLE_WARP >> (WARP_SIZE - 2 * width));
+    __syncthreads();
+    if (own_x >= view.nx) return;
+
+    SharedFace face = faces[first * width];
+    const auto finish = [&](Index z, Real sum) {
+        const SharedFace above = z + 1 < view.nz ? faces[(z + 1) * width] : SharedFace{};
+        const SharedCell cell = cells[z * width];
+        finish_substep(&view, cell_of(z), {cell.density, cell.rho_theta, cell.impulse, cell.stiffness, face.theta},
+                       {face.right, above.right}, above.theta, sum);
+        face = above;
+    };
     UNROLLED for (int k = 0; k < AHEAD; k++) {
-        if (level_of(k) < view.nz) finish(level_of(k), sums[k]);
+        if (first + k < end) finish(first + k, sums[k]);
     }
-    for (Index k = AHEAD; level_of(k) < view.nz; k++)
-        finish(level_of(k), earlier_impulses(&view, cell_at(&view, x, y, level_of(k), HAS_TERRAIN)));
+    NOT_UNROLLED for (Index z = first + AHEAD; z < end; z++) finish(z, earlier_impulses(&view, cell_of(z)));
 }
 
 bool launch_substep(const StepContext *context, const View &view, Error *error) {
@@ -178,15 +181,14 @@ bool launch_substep(const StepContext *context, const View &view, Error *error) 
         !CUDA_OK(cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), error) ||
         !allow_shared_bytes(kernel, error))
         return false;
-    for (int width = TILE_BYTES / static_cast<int>(sizeof(Real)); width >= 1; width /= 2) {
-        const int64_t chunk = divide_up(view.nz, SUBSTEP_THREADS / width), chunks = divide_up(view.nz, chunk);
-        const auto bytes =
-            static_cast<int64_t>(width * (sizeof(Real) * SharedColumn::ROW_COUNT * view.nz + sizeof(Layer) * chunks));
-        if (bytes > most_bytes) continue;
-        const int64_t tiles_along_x = divide_up(view.nx, width);
-        return launch_sharing(kernel, tiles_along_x * (view.end_y - view.first_y),
-                              dim3(width, static_cast<unsigned>(chunks)), static_cast<int>(bytes), stream_of(context),
-                              error, view, static_cast<uint32_t>(tiles_along_x), static_cast<Index>(chunk));
+    for (unsigned width = TILE_BYTES / sizeof(Real); width >= 1; width /= 2) {
+        const auto chunk = static_cast<Index>(divide_up(view.nz, SUBSTEP_THREADS / width));
+        const dim3 shape(width, blocks_for(view.nz, chunk)),
+            blocks(blocks_for(view.nx, width), view.end_y - view.first_y);
+        const auto bytes = static_cast<int64_t>(
+            width * ((sizeof(SharedFace) + sizeof(SharedCell)) * view.nz + sizeof(Layer) * shape.y));
+        if (bytes <= most_bytes)
+            return launch_grid(kernel, blocks, shape, static_cast<int>(bytes), context, error, view, chunk);
     }
     return FAIL(error, "a column of %d levels does not fit this GPU's shared memory; use fewer, or the cpu back end",
                 view.nz);
@@ -308,8 +310,11 @@ static bool set_address(const StepContext *context, const Real **place, const Re
 static bool finish_steps_within_reach(const StepContext *context, int64_t step, Error *error) {
     const StormConstants *constants = constants_of(context);
     const int64_t planes = context->fields->ny + GHOSTS, ground = GROUND_COUNT * constants->pitch;
-    if (planes * max_int64(ground, constants->model.terrain ? constants->base_plane : constants->plane) > INT32_MAX)
-        return FAIL(error, "the grid has too many cells for one GPU; run it on more ranks, or make it smaller");
+    if (planes > MAX_PLANES ||
+        planes * max_int64(ground, constants->model.terrain ? constants->base_plane : constants->plane) > INT32_MAX)
+        return FAIL(
+            error,
+            "the grid has too many cells, or too many along y, for one GPU; run it on more ranks, or make it smaller");
     return finish_steps(context, step, error);
 }
 

@@ -4,9 +4,12 @@
 
 #include "kernels/storm/advection.h"
 #include "kernels/storm/thermodynamics.h"
+#include <float.h>
 
-#define LEAST_RAIN ((Real)1e-30) // has a logarithm in single precision; less than this neither falls nor evaporates
-enum { MAX_PARTS = 10000 };      // of a step, so that a run that has blown up still ends
+// Less than this has no logarithm. It must be no larger: accretion grows rain from any trace in a bounded time.
+#define LEAST_RAIN ((Real)(FAST_REAL_BITS == 32 ? FLT_MIN : DBL_MIN))
+
+enum { MAX_PARTS = 10000 }; // of a step, so that a run that has blown up still ends
 
 // Of what this pass may have written.
 POINTWISE Lanes state_at(const View *view, const Real *field, Cell cell) {

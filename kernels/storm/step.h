@@ -188,9 +188,17 @@ static void add_to_ghost_job(GhostJob *job, Real *values, int reach, int face_ax
     job->fields[job->field_count++].face_axis = face_axis;
 }
 
+// The limiter lets in all that comes through an open side.
+static void set_ghosts_to_one(Images *images) {
+    for (int ghost = 0; ghost < GHOSTS; ghost++) images->sign[ghost] = 0, images->constant[ghost] = 1;
+}
+
 static bool fill_ghosts(const StepContext *context, const StormPass *pass, const View *view, Error *error) {
     if (pass->read_count == 0) return true;
     GhostJob job = ghost_job_of(context, view);
+    for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
+        if (pass->kind == PASS_STORE && view->sides[axis] == STORM_OPEN) set_ghosts_to_one(&job.images[axis][0]);
+    }
     for (int k = 0; k < pass->read_count; k++) {
         const GhostRead *read = &pass->reads[k];
         add_to_ghost_job(&job, origin_of(context, read->field), read->reach, read->face_axis);

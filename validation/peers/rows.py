@@ -123,6 +123,7 @@ ROWS = {
     "sum-256m": Row("GB/s", (OverVariant("cub", "CUB"),)),
     "atmosphere-2d": grid(None),
     "atmosphere-3d": grid(None),
+    "storm-3d": grid(None),
     "shallow-water": grid(96, "jax-shallow-water"),
     "cosmo-diffusion": grid(24, "jax-diffusion"),
     "cosmo-advection": grid(48),

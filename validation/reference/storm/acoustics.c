@@ -155,6 +155,9 @@ static void finish_substep(Box *box, const Substep *substep, int count) {
         departures->rho_theta[c] =
             substep->explicit_rho_theta[c] - e * (on_face(box, box->theta, AXIS_Z, c + up, k + 1) * w[c + up] -
                                                   on_face(box, box->theta, AXIS_Z, c, k) * w[c]);
+        // A back end may step the whole of W, and so round what all of it carries through the two faces.
+        const double carried = e * box->theta[c] * (box->now.momentum[AXIS_Z][c] + w[c]);
+        departures->rho_theta[c] += jittered(box->state, carried, c, USE_FLUX) - carried;
     }
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         FOR_POINTS(box, ON_FACE(axis)) {

@@ -131,6 +131,7 @@ static void allocate_arrays(Box *box, const GridState *state, Arena *arena) {
     allocate_list(box, box->velocity, AXIS_COUNT, arena);
     allocate_list(box, box->mean_flux, AXIS_COUNT, arena);
     allocate_list(box, box->temporary, TEMPORARY_COUNT, arena);
+    box->largest_scalars = ARENA_NEW(arena, double, box->scalar_count + 1);
     allocate_variables(box, &box->start, box->scalar_count, arena);
     allocate_variables(box, &box->now, box->scalar_count, arena);
     allocate_variables(box, &box->sources, box->scalar_count, arena);

@@ -52,6 +52,7 @@ typedef struct {
 
     Variables start, now, sources; // at the step's start and in the present stage, and the rates that last the step
     double *rain;                  // at level 0
+    double *largest_scalars;       // in the state that was last diagnosed
 
     // Of `now`. Omega takes the place of the vertical momentum among the mass fluxes.
     double *density, *theta, *dry_share, *excess_pressure, *excess_mass, *velocity[AXIS_COUNT], *mass_flux[AXIS_COUNT];
@@ -138,7 +139,7 @@ static inline double saturation_pressure(double temperature) {
 }
 
 // The values that a back end rounds whole, although only their differences matter. See twins.h.
-enum { USE_THETA = -1, USE_HELD = -2, USE_RHO_THETA = -3, USE_EXNER = -4 };
+enum { USE_THETA = -1, USE_HELD = -2, USE_RHO_THETA = -3, USE_EXNER = -4, USE_FLUX = -5 };
 
 // The allowance for a switch. Half of the twins throw it early and half late, by this many jitters, so a run that is
 // within rounding of it may have gone either way. It is 0 outside a twin.

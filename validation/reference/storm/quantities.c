@@ -6,8 +6,10 @@
 
 // The allowance for the limiter and for saturation. Both cut a scalar to exactly zero in the reference and its twins
 // alike, where a run may keep the rounding of its neighbours or of the vapour. So water may be off by the rounding of
-// this much (kg/kg), and any scalar by what underflows in its fluxes.
+// this much (kg/kg), a tracer by that of this share of its largest value, and any scalar by what underflows in its
+// fluxes.
 #define TRACE_OF_WATER 1e-4
+#define TRACE_OF_TRACER 1e-2
 #define UNDERFLOW_MARGIN 1e9
 
 static double *const *cache_of(const GridState *state) {
@@ -32,6 +34,12 @@ void storm_diagnose(GridState *state) {
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         FOR_POINTS(box, CENTRED) wind[axis][c] = at_centre(box, box->velocity[axis], axis, c);
         extend_past_sides(box, wind[axis], CENTRED);
+    }
+    for (int scalar = 0; state->jitter == 0 && scalar < box->scalar_count; scalar++) {
+        const double *amounts = state->values[box->array_of_field[STORM_SCALARS + scalar]];
+        double *largest = &box->largest_scalars[scalar];
+        *largest = 0;
+        for (int64_t cell = 0; cell < state->count; cell++) *largest = fmax(*largest, amounts[cell]);
     }
     const double *spacing = box->model->spacing;
     const int64_t *s = box->stride;
@@ -126,8 +134,15 @@ static double quantity_at(const GridState *state, int quantity, int64_t cell) {
 static double jitter_of(const GridState *state) { return state->twins ? state->twins->jitter : 0; }
 
 static double scalar_allowance(const GridState *state, int scalar) {
-    const bool is_water = scalar < ((const Box *)state->own)->model->water_count;
-    return (is_water ? TRACE_OF_WATER * jitter_of(state) : 0) + UNDERFLOW_MARGIN * grid_underflow(state->grid);
+    const Box *box = state->own;
+    const double trace =
+        scalar < box->model->water_count ? TRACE_OF_WATER : TRACE_OF_TRACER * box->largest_scalars[scalar];
+    return trace * jitter_of(state) + UNDERFLOW_MARGIN * grid_underflow(state->grid);
+}
+
+// The traces of a whole column may fall on the ground.
+static double ground_rain_allowance(const GridState *state) {
+    return scalar_allowance(state, STORM_VAPOUR) * STORM_P0 / GRAVITY;
 }
 
 // What the twins cannot show: the allowance for scalars, and the rounding of large terms that cancel in the result.
@@ -141,8 +156,8 @@ static double allowance_for(const GridState *state, int quantity, int64_t cell) 
     }
     case STORM_LEAST_WATER:
     case STORM_CLOUD_WATER:
-    case STORM_RAIN_WATER:
-    case STORM_RAIN_MASS: return scalar_allowance(state, STORM_VAPOUR);
+    case STORM_RAIN_WATER: return scalar_allowance(state, STORM_VAPOUR);
+    case STORM_RAIN_MASS: return ground_rain_allowance(state) / (double)box->n[AXIS_Z];
     default: break;
     }
     if (quantity >= STORM_MIXING_RATIO) return scalar_allowance(state, quantity - STORM_MIXING_RATIO);
@@ -171,8 +186,8 @@ Bounded storm_element(const GridState *state, int array, int64_t cell) {
     }
     const int field = source->field[0];
     Bounded result = bounded_by_twins(state, field_at, field, cell);
-    if (field >= STORM_GROUND_RAIN)
-        result.tolerance += scalar_allowance(state, field >= STORM_SCALARS ? field - STORM_SCALARS : STORM_VAPOUR);
+    if (field == STORM_GROUND_RAIN) result.tolerance += ground_rain_allowance(state);
+    if (field >= STORM_SCALARS) result.tolerance += scalar_allowance(state, field - STORM_SCALARS);
     return result;
 }
 

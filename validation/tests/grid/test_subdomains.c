@@ -176,18 +176,24 @@ static void cosmo_keeps_its_bits(Form form) {
     require_splittable(form, "operation = \"advection\"; cells = [67, 61, 5];");
 }
 
-// No solver exchanges halos along y in a 3-D grid yet, so this declares such a cut for cosmo's diffusion.
-static void a_cut_along_y_keeps_its_bits(Form form) {
-    enum { REACH = 2 };
-    Job job;
-    const char *body = "operation = \"diffusion\"; cells = [67, 61, 5];";
-    load_grid(&job, form, "", "steps = 31; %s", body);
-    GridProblem *grid = (GridProblem *)job.problem;
-    const int *field = grid->sources[0].field;
-    grid->plan.split = (Split){.axis = AXIS_Y, .is_periodic = true};
-    grid_add_read(grid, 0, field[0], field[1], REACH, &job.arena);
-    grid_add_read(grid, PASS_BLOCKED_STEPS, field[0], field[1], BLOCKED_STEPS * REACH, &job.arena);
-    require_splits(&job, form, body);
+// Beside walls and open sides the slabs are thinner than their ghosts, and a band of a reduction spans several.
+static void storm_keeps_its_bits(Form form) {
+    static const char *const set_ups[] = {
+        "cells = [13, 41, 12]; size = [13000, 41000, 8000];",
+        "cells = [7, 11, 5]; size = [7000, 11000, 8000]; sides = \"open\"; terrain = { height = 300; half_width = "
+        "2500; "
+        "}; tracers = ( { name = \"a\"; sources = ( { position = [3000, 5000, 900]; size = [900, 7000, 0]; rate = 50; "
+        "stop = 99; } ); } );",
+        "cells = [4, 10, 6]; size = [4000, 10000, 8000]; sides = [\"periodic\", \"wall\"]; microphysics = "
+        "\"reversible\";"};
+    for (int k = 0; k < COUNT_OF(set_ups); k++)
+        require_splittable(
+            form,
+            format_path("%s dt = 4; background = { relative_humidity = 1; brunt_vaisala = 0.01; wind = [9, %d]; }; "
+                        "coriolis = 1e-3; surface = { roughness = 0.2; theta = 303; }; noise = { amplitude = 3; depth "
+                        "= 9000; };",
+                        set_ups[k], k == 2 ? 0 : -5)
+                .text);
 }
 
 typedef struct {
@@ -376,7 +382,7 @@ int main(int argc, char **argv) {
         SOLVER_TEST("shallow_water", shallow_water_keeps_its_bits),
         SOLVER_TEST("wave", wave_keeps_its_bits),
         SOLVER_TEST("cosmo", cosmo_keeps_its_bits),
-        SOLVER_TEST("cosmo", a_cut_along_y_keeps_its_bits),
+        SOLVER_TEST("storm", storm_keeps_its_bits),
         cmocka_unit_test(nccl_sends_periodic_halos_to_itself),
         cmocka_unit_test(a_case_that_cannot_be_split_is_refused),
         cmocka_unit_test(loading_holds_no_whole_field),
