@@ -22,6 +22,7 @@ enum {
     ROLE_VIEW = 256,     // a copy for other programs, whose name starts with its own group of an H5MD file's particles
     ROLE_LAST = 512,     // with ROLE_RESULT: "last/NAME" has the last values of the state array NAME
     ROLE_SLICE = 1024,   // small, and always written, at the times of `output.slice_interval`
+    ROLE_FIXED = 2048,   // with ROLE_RESULT: constant but too large to hold, and written with the first frame
 };
 
 typedef struct {
@@ -52,7 +53,7 @@ typedef struct {
 } ArrayInfo;
 
 static inline bool is_main_result(const ArrayInfo *array) {
-    return (array->roles & (ROLE_RESULT | ROLE_ANALYSIS)) == ROLE_RESULT;
+    return (array->roles & (ROLE_RESULT | ROLE_ANALYSIS | ROLE_FIXED)) == ROLE_RESULT;
 }
 
 // Deflate shrinks data a thousand times at the most, so a header that claims much more is wrong.

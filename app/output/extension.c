@@ -14,8 +14,9 @@ typedef struct {
 static bool read_stored(void *opaque, int index, int64_t first_row, int64_t row_count, void *values, Error *error) {
     const Source *source = opaque;
     const ArrayInfo *array = &source->job->problem->arrays[index];
-    const H5Block block = array->roles & ROLE_SERIES ? (H5Block){1, {first_row}, {row_count}}
-                                                     : (H5Block){2, {source->frame, first_row}, {1, row_count}};
+    const H5Block block = array->roles & (ROLE_SERIES | ROLE_FIXED)
+                              ? (H5Block){1, {first_row}, {row_count}}
+                              : (H5Block){2, {source->frame, first_row}, {1, row_count}};
     if (is_interrupted()) return FAIL(error, "interrupted while copying the earlier result");
     h5_lock();
     const bool ok = h5_read(source->file, array_path(source->job->entry->solver->layout, array).text, block,

@@ -271,8 +271,8 @@ static bool send_entry(Recorder *recorder, Timeline *timeline, Moment now, const
 bool record_frame(Recorder *recorder, Run run, Moment now, const double observables[], Error *error) {
     const Job *job = recorder->job;
     for (int k = 0; k < job->problem->array_count; k++) {
-        if (job->is_in_frames[k] && !send_rows(recorder, run, k, 0, job->problem->arrays[k].axes[0].length, error))
-            return false;
+        const bool is_due = job->is_in_frames[k] || (now.step == 0 && (job->problem->arrays[k].roles & ROLE_FIXED));
+        if (is_due && !send_rows(recorder, run, k, 0, job->problem->arrays[k].axes[0].length, error)) return false;
     }
     return send_entry(recorder, &recorder->frames, now, observables, error);
 }
@@ -307,7 +307,7 @@ bool record_results(Recorder *recorder, Run run, bool (*should_stop)(void), Erro
     const Problem *problem = recorder->job->problem;
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
-        const int64_t rows = array->roles & ROLE_RESULT ? array->axes[0].length : 0;
+        const int64_t rows = (array->roles & (ROLE_RESULT | ROLE_FIXED)) == ROLE_RESULT ? array->axes[0].length : 0;
         for (int64_t row = 0; row < rows; row += rows_per_slab(array)) {
             if (should_stop()) return FAIL(error, "interrupted while writing the result");
             if (!send_rows(recorder, run, k, row, min_int64(rows, row + rows_per_slab(array)), error)) return false;

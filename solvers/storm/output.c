@@ -106,13 +106,12 @@ static void add_fields(const StormLoader *loader) {
     }
 }
 
-// The heights of a large grid are never held whole, so they are written with the last step.
 static void add_geometry(StormLoader *loader) {
     GridProblem *grid = &loader->storm->grid;
     const StormModel *model = &loader->storm->model;
     ArrayInfo rain = plane_across(grid, AXIS_Z, "rain", "mm", ROLE_OUTPUT),
               terrain = plane_across(grid, AXIS_Z, "terrain", "m", 0),
-              height = plane_across(grid, AXIS_COUNT, "height", "m", ROLE_RESULT);
+              height = plane_across(grid, AXIS_COUNT, "height", "m", ROLE_RESULT | ROLE_FIXED);
     rain.standard_name = "thickness_of_rainfall_amount", rain.long_name = "rain on the ground since the start";
     add_digest(loader, rain,
                (StormDigest){.kind = DIGEST_SLICE,

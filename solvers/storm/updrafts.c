@@ -75,10 +75,12 @@ SpeedBounds foresee_speeds(const StormLoader *loader, double wind, double buoyan
     for (const ColdPool *pool = setup->cold_pools; pool < setup->cold_pools + setup->cold_pool_count; pool++)
         sinking = fmax(sinking, sqrt(-2 * STORM_GRAVITY * pool->amplitude / air_at(&setup->background, 0).theta *
                                      fmin(pool->depth, lid)));
-    // Cold air spreads along the ground as fast as it fell. A mountain wave's winds grow as the air thins, until it
-    // breaks.
-    const double lee = fmin(2 * wind, 4 * buoyancy_frequency * (loader->highest_ground - loader->lowest_ground)) +
-                       wind * loader->steepest_slope;
-    return (SpeedBounds){.updraft = fmax(rising, sinking) + (wind + lee) * loader->steepest_slope,
+    // A mountain wave's winds grow with its height until it breaks. They then end in a jump that is only a few cells
+    // wide.
+    const double relief = loader->highest_ground - loader->lowest_ground, *spacing = loader->storm->model.spacing;
+    const double lee = fmin(2 * wind, 4 * buoyancy_frequency * relief) + wind * loader->steepest_slope;
+    const double jump = lee * fmin(1, relief / fmin(spacing[AXIS_X], spacing[AXIS_Y])) / 2;
+    // Cold air spreads along the ground as fast as it fell.
+    return (SpeedBounds){.updraft = fmax(rising, sinking) + (wind + lee) * loader->steepest_slope + jump,
                          .gust = fmax(rising / 3, sinking) + lee};
 }

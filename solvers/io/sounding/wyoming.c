@@ -45,12 +45,13 @@ typedef struct {
     size_t column_ends[MAX_COLUMNS];             // in the last line that had every column
     const char *row[MAX_COLUMNS];                // "" for a blank
     int64_t skipped_levels;
+    bool may_be_cut;
 } WyomingTable;
 
 bool is_wyoming_heading(const char *line) {
     return (strstr(line, quantities[PRESSURE].short_name) && strstr(line, quantities[HEIGHT].short_name) &&
             strstr(line, quantities[TEMPERATURE].short_name)) ||
-           strstr(line, quantities[HEIGHT].long_name);
+           strcasestr(line, quantities[HEIGHT].long_name);
 }
 
 static bool split_delimited(WyomingTable *table, int *count, Error *error) {
@@ -161,12 +162,12 @@ static bool add_row(WyomingTable *table, Arena *arena, Sounding *sounding, Error
     return add_sounding_level(table->reader, level, arena, sounding, error);
 }
 
-// Unlike the units, the rules and the station's facts, which have a word in one of their first two fields.
+// Unlike the units, the rules and the station's facts, which are mostly words.
 static bool is_level(const WyomingTable *table, int count) {
     int numbers = 0;
     for (int k = 0; k < count; k++) numbers += cell_kind(table->row[k]) == CELL_NUMBER;
-    return count >= 2 && (2 * numbers > count ||
-                          (cell_kind(table->row[0]) == CELL_NUMBER && cell_kind(table->row[1]) == CELL_NUMBER));
+    return count >= 2 && (2 * numbers > count || (looks_like_number(table->row[table->column_of[PRESSURE]]) &&
+                                                  looks_like_number(table->row[table->column_of[HEIGHT]])));
 }
 
 static bool read_rows(WyomingTable *table, Arena *arena, Sounding *sounding, Error *error) {
@@ -175,16 +176,15 @@ static bool read_rows(WyomingTable *table, Arena *arena, Sounding *sounding, Err
         if (!reader->line) return true;
         if (is_wyoming_heading(reader->line))
             return FAIL_AT_LINE(reader, error, "a second sounding starts here; keep one in the file");
-        const bool may_be_cut = reader->is_unterminated && !strchr(reader->line, '<');
+        const bool is_unterminated = reader->is_unterminated && !strchr(reader->line, '<');
         reader->line[strcspn(reader->line, "<#")] = '\0';
         int count = 0;
         if (!table->is_delimited) count = split_aligned(table);
         if (table->is_delimited && !split_delimited(table, &count, error)) return false;
         if (!is_level(table, count)) continue;
-        if (may_be_cut && table->is_delimited) { // an aligned row that is cut inside a number does not line up
-            table->skipped_levels++;
-            continue;
-        }
+        table->may_be_cut = is_unterminated && table->is_delimited; // an aligned row that is cut does not line up
+        if (table->may_be_cut && table->cells.count < table->column_count)
+            return FAIL_AT_LINE(reader, error, "the file ends inside this row; download it again");
         if ((!table->is_delimited && !align_fields(table, count, error)) || !add_row(table, arena, sounding, error))
             return false;
     }
@@ -232,6 +232,7 @@ static bool complete(const Setting *file, const WyomingTable *table, Sounding *s
                     "%s: read %" PRId64 " levels of a Wyoming table, with heights from its surface at %g m; levels "
                     "that are repeated, incomplete or under the ground: %" PRId64,
                     name, sounding->count, sounding->station_height, table->skipped_levels + listed - sounding->count);
+    if (table->may_be_cut) setting_note(file, "%s ends with no newline; check that its last number is whole", name);
     for (int64_t k = last_vapour + 1; k < sounding->count; k++) sounding->levels[k].vapour = 0;
     if (last_vapour + 1 < sounding->count) {
         const SoundingLevel *level = &sounding->levels[last_vapour];

@@ -63,7 +63,7 @@ def test_a_wyoming_table_is_read_in_each_of_its_forms(tmp_path):
     assert np.allclose(air["v"][:4] / knot, [0, 0, 0, -30], atol=0.05)
     assert np.allclose(air["pressure"][:4], [91100, 81000, 71800, 63500], rtol=2e-3)
     page = f"<HTML><BODY>\n<H2>Observations</H2>\n<PRE>\n{WYOMING[WYOMING.index(RULE) :]}</PRE><H3>Station</H3>{FOOTER}"
-    for k, text in enumerate((page.replace("\n", "\r\n"), as_csv(","), as_csv(";"))):
+    for k, text in enumerate((page.replace("\n", "\r\n"), as_csv(",").rstrip(), as_csv(";"))):
         other = column_of(tmp_path / f"{k}", text)
         assert all(np.allclose(other[name], air[name], rtol=1e-12, atol=1e-12) for name in air)
 
@@ -79,6 +79,7 @@ def test_a_wyoming_table_is_read_in_each_of_its_forms(tmp_path):
         (WYOMING.replace("  -22.0", " -999.0"), "sounding:14: the temperature (C) is -999"),
         (WYOMING.replace("  635.0", "  6e5.0"), "sounding:13: the pressure (hPa) must be a finite number"),
         (re.sub(" +", " ", WYOMING), "sounding:11: has 9 of the 11 fields, and they do not line up"),
+        (as_csv(",")[:-30], "sounding:9: the file ends inside this row"),
         (WYOMING + WYOMING, "sounding:18: a second sounding starts here"),
         (WYOMING.replace("SKNT", "GUST"), "needs the columns PRES"),
     ],

@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import numpy as np
 import pytest
 from storm_runs import failure, run
@@ -128,6 +129,15 @@ def test_the_default_step_leaves_room_for_the_storm(tmp_path):
     assert 0.25 < thermo["courant_max"][:].max() < 1
 
 
+def test_the_default_step_leaves_room_for_a_downslope_windstorm(tmp_path):
+    body = """cells = [50, 50]; size = [1e5, 2e4]; stretch = 0.7; sides = "open"; end_time = 5400;
+        background = { theta = 288; brunt_vaisala = 0.012; wind = 20; }; surface = { roughness = 0.1; };
+        terrain = { height = 2200; half_width = 10000; };"""
+    assert run(tmp_path, body, 'precision = "single";')["thermo/u_max"][:].max() > 50
+
+
 def test_a_run_that_outgrows_its_step_stops_with_the_place_and_the_cure(tmp_path):
     said = failure(tmp_path, STORM + "dt = 22;", 'precision = "single"; validate = { mode = "off"; };')
     assert re.search(r"at step \d+: courant_max is 1\.\d+ at z \d+, x \d+; the flow has outgrown .* set dt = 13", said)
+    with h5py.File(tmp_path / "out/job/partial.h5") as partial:
+        assert partial["height"].shape == partial["w"].shape[1:]
