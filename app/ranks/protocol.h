@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     CallKind kind;
     int64_t payload_bytes, result_bytes;
-    double patience_seconds; // after which the call counts as hung; infinite if there is no telling
+    double patience_seconds; // without a message, after which the call is hung; infinite if there is no telling
     double silence_seconds;  // the same of a rank that gives no sign of life
     Backend backend;
     int threads, device, variant; // the first is 0, and the second -1, for the ranks to choose

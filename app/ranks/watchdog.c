@@ -31,11 +31,12 @@ static struct {
     Arena arena;
     Heard *heard; // of each rank
     pid_t launcher;
+    int64_t progress;
     pthread_t thread;
     sem_t stop;
     _Atomic int socket;
     _Atomic bool is_in_call;
-    _Atomic double call_seconds, patience_seconds, silence_seconds;
+    _Atomic double stuck_seconds, patience_seconds, silence_seconds;
 } watch = {.socket = -1, .silence_seconds = INFINITY};
 
 static pthread_mutex_t socket_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,9 +92,11 @@ static void check_call(void) {
     Error cause = {"the job's process has gone"};
     struct pollfd job = {.fd = watch.socket, .events = POLLRDHUP};
     if (poll(&job, 1, 0) > 0 && watch.is_in_call) abort_job(&cause);
-    watch.call_seconds = watch.call_seconds + TICK_SECONDS;
-    if (watch.call_seconds <= watch.patience_seconds) return;
-    error_set(&cause, "the ranks were stuck for %s", format_duration(watch.call_seconds).text);
+    const int64_t progress = mpi_progress();
+    watch.stuck_seconds = progress == watch.progress ? watch.stuck_seconds + TICK_SECONDS : 0;
+    watch.progress = progress;
+    if (watch.stuck_seconds <= watch.patience_seconds) return;
+    error_set(&cause, "the ranks were stuck for %s", format_duration(watch.stuck_seconds).text);
     for (int rank = 0, named = 0; rank < watch.size && named < MAX_NAMED_RANKS; rank++) {
         if (!watch.heard[rank].is_waiting)
             text_append(cause.message, sizeof cause, "%s%s", named++ ? ", " : ", waiting for ", name_rank(rank).text);
@@ -140,7 +143,7 @@ void watchdog_set_job(int socket) { watch.socket = socket; }
 
 void watchdog_begin_call(const Call *call) {
     if (call->kind == CALL_OPEN) watch.silence_seconds = call->silence_seconds;
-    watch.call_seconds = 0;
+    watch.stuck_seconds = 0;
     watch.patience_seconds = call->patience_seconds;
     watch.is_in_call = call->kind < CALL_CLOSE;
 }

@@ -48,6 +48,9 @@ typedef struct {
     bool fits_int32; // every partial sum of integers does
     int64_t count, stride;
     const void *first, *second; // on the host
+    // Unless it is NULL, the reproducible rung stops at the total of each tile of reals, and leaves them here on the
+    // host.
+    void *tile_totals;
 } ReductionTask;
 
 // The member is that of the task's type. An integer result has 64 bits.
@@ -59,6 +62,9 @@ typedef union {
 
 static inline int64_t number_bytes(NumberType type) { return type == NUMBER_DOUBLE ? 8 : 4; }
 static inline int64_t operand_count(const ReductionTask *task) { return task->operation == REDUCE_DOT ? 2 : 1; }
+
+static inline int64_t terms_in_tile(const ReductionTask *task) { return TILE_BYTES / number_bytes(task->type); }
+static inline int64_t tile_count(const ReductionTask *task) { return divide_up(task->count, terms_in_tile(task)); }
 
 // Of one operand, from its first term to its last.
 static inline int64_t operand_bytes(const ReductionTask *task) {

@@ -23,6 +23,8 @@ bool mpi_broadcast(void *bytes, int64_t count, Error *error) {
 
 bool mpi_is_waiting(void) { return false; }
 
+int64_t mpi_progress(void) { return 0; }
+
 void mpi_send_beat(int receiver, BeatKind kind, const Error *failure) { (void)receiver, (void)kind, (void)failure; }
 
 bool mpi_receive_beat(Beat *beat) {

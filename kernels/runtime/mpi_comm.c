@@ -52,6 +52,7 @@ static struct {
     Requests requests[CHANNEL_COUNT];
     bool is_crowded;
     _Atomic bool is_waiting;
+    _Atomic int64_t progress;
 } mpi;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -84,6 +85,7 @@ static bool await_requests(MPI_Request *requests, int count, double spin_seconds
                                                         : nanosleep(&nap, NULL)); // a signal only cuts it short
     }
     mpi.is_waiting = false;
+    mpi.progress++;
     return is_done;
 }
 
@@ -185,6 +187,8 @@ void mpi_abort(int status) {
 }
 
 bool mpi_is_waiting(void) { return mpi.is_waiting; }
+
+int64_t mpi_progress(void) { return mpi.progress; }
 
 // A beat's kind is its tag, so that the usual ones need no buffer. One that is lost shows as silence.
 void mpi_send_beat(int receiver, BeatKind kind, const Error *failure) {

@@ -23,6 +23,9 @@ bool mpi_broadcast(void *bytes, int64_t count, Error *error);
 // Whether the rank is inside a call that waits for other ranks.
 bool mpi_is_waiting(void);
 
+// How many such waits have ended.
+int64_t mpi_progress(void);
+
 // A sign of life, which passes all other traffic. Sending one never waits.
 typedef enum { BEAT_BUSY, BEAT_WAITING, BEAT_FAILED, BEAT_KINDS } BeatKind;
 

@@ -4,6 +4,8 @@
 #include <float.h>
 #include <inttypes.h>
 
+#define MAX_STREAMED_ELEMENTS 1e13
+
 enum { ELEMENTS_AT_ONCE = 1 << 20, RANDOM_INTEGERS = 256 };
 
 const Key operand_keys[] = {
@@ -28,7 +30,7 @@ void check_operand(const Setting *group, Faults *faults) {
     }
 }
 
-typedef struct {
+typedef struct OperandSource {
     const Setting *group;
     OperandForm form;
     uint32_t use;
@@ -52,7 +54,10 @@ static bool find_shape(Source *source, Arena *arena, Operand *operand, Error *er
         return FAIL(error, "has the shape %s, and must have %s", format_shape(operand->shape, operand->rank).text,
                     source->form.axes);
     }
-    if (!require_bytes("host memory", count * (double)element_size(operand->type), host_free_bytes(), error))
+    if (source->form.is_streamed && count > MAX_STREAMED_ELEMENTS)
+        return FAIL(error, "has %.3g elements; make it smaller", count);
+    if (!source->form.is_streamed &&
+        !require_bytes("host memory", count * (double)element_size(operand->type), host_free_bytes(), error))
         return false;
     operand->count = (int64_t)count;
     return true;
@@ -76,8 +81,9 @@ static bool fits(double value, OperandForm form) {
            (form.may_lack_values && !isfinite(value));
 }
 
-static bool store_stretch(const double *values, int64_t first, int64_t count, OperandForm form, Operand *operand,
-                          Error *error) {
+// Widens the operand's range too. `target` is for the stretch's first element.
+static bool store_stretch(const double *values, int64_t first, int64_t count, OperandForm form, void *target,
+                          Operand *operand, Error *error) {
     int64_t misfit = count;
     double least = operand->least, most = operand->most;
 #pragma omp parallel for schedule(static) reduction(min : misfit, least) reduction(max : most) if (count > 50000)
@@ -87,11 +93,11 @@ static bool store_stretch(const double *values, int64_t first, int64_t count, Op
         if (!fits(value, form)) {
             misfit = min_int64(misfit, k);
         } else if (form.type == ELEMENT_INT32) {
-            ((int32_t *)operand->values)[first + k] = (int32_t)value;
+            ((int32_t *)target)[k] = (int32_t)value;
         } else if (form.type == ELEMENT_FLOAT32) {
-            ((float *)operand->values)[first + k] = (float)value;
+            ((float *)target)[k] = (float)value;
         } else {
-            ((double *)operand->values)[first + k] = value;
+            ((double *)target)[k] = value;
         }
     }
     operand->least = least, operand->most = most, operand->peak = fmax(0, fmax(-least, most));
@@ -101,18 +107,33 @@ static bool store_stretch(const double *values, int64_t first, int64_t count, Op
                                                                 : "too large for single precision; use double");
 }
 
-static bool read_values(const Source *source, Arena *arena, Operand *operand, Error *error) {
+// Without `values`, it only checks them.
+static bool read_range(const Source *source, int64_t first, int64_t count, char *values, Operand *operand,
+                       Error *error) {
     Arena scratch = {0};
-    double *wide = ARENA_NEW(&scratch, double, min_int64(operand->count, ELEMENTS_AT_ONCE));
-    operand->values = arena_alloc(arena, operand->count, element_size(operand->type));
-    bool ok = arena_ok(&scratch, error) && arena_ok(arena, error);
-    for (int64_t first = 0; ok && first < operand->count; first += ELEMENTS_AT_ONCE) {
-        const int64_t count = min_int64(ELEMENTS_AT_ONCE, operand->count - first);
-        ok = read_stretch(source, first, count, wide, error) &&
-             store_stretch(wide, first, count, source->form, operand, error);
+    const int64_t at_once = min_int64(count, ELEMENTS_AT_ONCE), size = (int64_t)element_size(operand->type);
+    double *wide = ARENA_NEW(&scratch, double, at_once);
+    char *unkept = ARENA_NEW(&scratch, char, values ? 0 : at_once *size);
+    bool ok = arena_ok(&scratch, error);
+    for (int64_t done = 0; ok && done < count; done += at_once) {
+        const int64_t length = min_int64(at_once, count - done);
+        ok = read_stretch(source, first + done, length, wide, error) &&
+             store_stretch(wide, first + done, length, source->form, values ? values + done * size : unkept, operand,
+                           error);
     }
     arena_free(&scratch);
-    return ok &&
+    return ok;
+}
+
+bool read_operand(const Operand *operand, int64_t first, int64_t count, void *values, Error *error) {
+    Operand unchanged = *operand;
+    return read_range(operand->source, first, count, values, &unchanged, error);
+}
+
+static bool read_values(const Source *source, Arena *arena, Operand *operand, Error *error) {
+    if (!source->form.is_streamed) operand->values = arena_alloc(arena, operand->count, element_size(operand->type));
+    operand->has_whole_file = source->stream.array.values;
+    return arena_ok(arena, error) && read_range(source, 0, operand->count, operand->values, operand, error) &&
            (operand->type != ELEMENT_FLOAT32 || operand->peak == 0 || operand->peak >= FLT_MIN ||
             FAIL(error,
                  "its largest magnitude is %.3g, which is too small for single precision; use double, or \"scale\"",
@@ -121,10 +142,13 @@ static bool read_values(const Source *source, Arena *arena, Operand *operand, Er
 
 bool load_operand(const Setting *group, OperandForm form, uint32_t use, Arena *arena, Operand *operand,
                   Faults *faults) {
-    Source source = {.group = group, .form = form, .use = use};
+    Source *source = ARENA_NEW(arena, Source, 1);
+    if (source) *source = (Source){.group = group, .form = form, .use = use};
     Error error;
-    *operand = (Operand){.type = form.type, .least = INFINITY, .most = -INFINITY};
-    if (find_shape(&source, arena, operand, &error) && read_values(&source, arena, operand, &error)) return true;
+    *operand = (Operand){.type = form.type, .source = source, .least = INFINITY, .most = -INFINITY};
+    if (arena_ok(arena, &error) && source && find_shape(source, arena, operand, &error) &&
+        read_values(source, arena, operand, &error))
+        return true;
     setting_fault(faults, group, "%s", error.message);
     return false;
 }

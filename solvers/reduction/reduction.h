@@ -2,11 +2,12 @@
 #pragma once
 
 #include "kernels/reduction/engine.h"
-#include "solvers/solver.h"
+#include "solvers/one_shot/operand.h"
 
 typedef struct {
     Problem problem;
-    ReductionTask task;
+    ReductionTask task; // on several ranks, without its arrays
+    Operand operands[2];
 } ReductionProblem;
 
 static inline bool keeps_running_total(Rung rung) {
@@ -14,6 +15,14 @@ static inline bool keeps_running_total(Rung rung) {
 }
 
 extern const Stepper reduction_stepper;
+
+// The task of `count` terms from `first`. Whatever it has to read is put in `arena`.
+bool reduction_part(const ReductionProblem *reduction, int64_t first, int64_t count, Arena *arena, ReductionTask *part,
+                    Error *error);
+
+// Visits all the terms in order, in parts that fit in memory.
+bool for_each_part(const ReductionProblem *reduction, void (*visit)(const ReductionTask *part, void *context),
+                   void *context, Error *error);
 
 Problem *reduction_load(Setting *group, Precision precision, Arena *arena, Faults *faults);
 

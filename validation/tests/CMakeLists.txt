@@ -13,6 +13,9 @@ target_link_libraries(faulty_deckhand PRIVATE driver)
 target_link_options(faulty_deckhand PRIVATE LINKER:--wrap=stepper_for LINKER:--wrap=live_validation_open
                                             LINKER:--wrap=setpriority)
 
+add_executable(halo_costs EXCLUDE_FROM_ALL grid/halo_costs.c)
+target_link_libraries(halo_costs PRIVATE driver)
+
 add_library(killer MODULE support/killer.c)
 add_library(no_locks MODULE support/no_locks.c)
 if(DECKHAND_HAS_CUDA)

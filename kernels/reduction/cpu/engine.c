@@ -6,6 +6,7 @@
 #include "kernels/runtime/isa.h"
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define Element float
 #define Total float
@@ -48,8 +49,7 @@ static void *create(const ReductionTask *task, Rung rung, int threads, Error *er
     Engine *engine = new_zeroed(sizeof *engine, error);
     if (!engine) return NULL;
     *engine = (Engine){task, rung, threads};
-    engine->partials =
-        ARENA_NEW(&engine->arena, ReductionResult, 2 * divide_up(task->count, TILE_BYTES / number_bytes(task->type)));
+    engine->partials = ARENA_NEW(&engine->arena, ReductionResult, 2 * tile_count(task));
     if (arena_ok(&engine->arena, error)) return engine;
     destroy(engine);
     return NULL;

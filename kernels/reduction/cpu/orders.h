@@ -70,6 +70,7 @@ static Total TYPED(by_tiles)(ReductionTask task, int threads, Total *partials) {
         const int64_t tiles = divide_up(task.count, TILE_BYTES / sizeof(Element));
 #pragma omp parallel for num_threads(threads) schedule(static) if (tiles > 4)
         for (int64_t tile = 0; tile < tiles; tile++) partials[tile] = TYPED(tile)(&task, tile);
+        if (task.tile_totals) return *(Total *)memcpy(task.tile_totals, partials, (size_t)tiles * sizeof *partials);
         const ReductionOperation operation = task.operation == REDUCE_DOT ? REDUCE_SUM : task.operation;
         for (int64_t tile = 1; task.type == NUMBER_INT32 && tile < tiles; tile++)
             partials[0] = TYPED(combine)(operation, partials[0], partials[tile]);

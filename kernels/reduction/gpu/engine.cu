@@ -105,6 +105,7 @@ void destroy(void *opaque) {
 bool set_up(Engine &engine, Error *error) {
     const ReductionTask *task = engine.task;
     Workspace &space = engine.space;
+    space.stops_at_tiles = task->tile_totals != nullptr;
     engine.pitch = divide_up(operand_bytes(task), COPY_ALIGNMENT) * COPY_ALIGNMENT;
     return CUDA_OK(cudaStreamCreateWithFlags(&space.stream, cudaStreamNonBlocking), error) &&
            device_new(engine.arena, engine.input, copy_bytes(engine), space.stream, error) &&
@@ -138,6 +139,10 @@ bool run(void *opaque, int64_t repeats, ReductionResult *result, Error *error) {
                          : enqueue_next(engine, error);
         repeats -= takes_graph ? engine.graph_length : 1;
     }
+    const ReductionTask *task = engine.task;
+    if (ok && task->tile_totals)
+        return copy_and_wait(task->tile_totals, engine.space.partials[0], tile_count(task) * number_bytes(task->type),
+                             engine.space.stream, error);
     if (!ok || !copy_and_wait(result, engine.space.result, sizeof *result, engine.space.stream, error)) return false;
     if (has_int32_total(engine.task)) result->as_integer = static_cast<int32_t>(result->as_integer);
     return true;

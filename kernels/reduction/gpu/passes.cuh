@@ -14,6 +14,7 @@ struct Workspace {
     cudaStream_t stream;
     char *result, *partials[2];
     size_t partial_bytes; // of each; CUB takes the first as its scratch
+    bool stops_at_tiles;  // whose totals stay in the first area
 };
 
 // That one pass leaves.
@@ -39,12 +40,13 @@ template <class T> bool enqueue_passes(T terms, Rung rung, const Workspace &spac
     void (*const steps[])(T, Total *) = {harris_1<T>, harris_2<T>, harris_3<T>, harris_4<T>,
                                          harris_5<T>, harris_6<T>, harris_7<T>};
     const int64_t count = count_partials<T>(rung, terms.count);
-    auto *partials = reinterpret_cast<Total *>(count == 1 ? space.result : space.partials[turn]);
+    auto *partials =
+        reinterpret_cast<Total *>(count == 1 && !space.stops_at_tiles ? space.result : space.partials[turn]);
     const bool ok = rung == RUNG_REPRODUCIBLE ? launch_blocks(reduce_tiles<T>, min_int64(count, MAX_TILE_BLOCKS),
                                                               TILE_THREADS, space.stream, error, terms, partials)
                                               : launch_blocks(steps[rung - RUNG_HARRIS_1], count, RUNG_THREADS,
                                                               space.stream, error, terms, partials);
-    return ok && (count == 1 ||
+    return ok && (count == 1 || space.stops_at_tiles ||
                   enqueue_passes(typename T::Partials{partials, nullptr, count, 1}, rung, space, 1 - turn, error));
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const ReductionProblem *reduction;
     int64_t integer;
     double real;
+    double lost;      // by the additions so far
     double magnitude; // the sum of the terms without their signs
 } Tally;
 
@@ -22,9 +23,11 @@ static double input_at(const ReductionTask *task, const void *operand, int64_t k
                                          : (double)((const int32_t *)operand)[place];
 }
 
-static void find_extreme(const ReductionTask *task, Tally *tally) {
-    double extreme = input_at(task, task->first, 0);
-    for (int64_t k = 1; k < task->count; k++) {
+// Each of these three carries on with the next part of the terms.
+static void find_extreme(const ReductionTask *task, void *opaque) {
+    Tally *tally = opaque;
+    double extreme = tally->real;
+    for (int64_t k = 0; k < task->count; k++) {
         const double value = input_at(task, task->first, k);
         if (task->operation == REDUCE_MIN ? value < extreme : value > extreme) extreme = value;
     }
@@ -32,8 +35,9 @@ static void find_extreme(const ReductionTask *task, Tally *tally) {
     tally->integer = task->type == NUMBER_INT32 ? (int64_t)extreme : 0;
 }
 
-static void add_integers(const ReductionTask *task, Tally *tally) {
-    int64_t sum = 0;
+static void add_integers(const ReductionTask *task, void *opaque) {
+    Tally *tally = opaque;
+    int64_t sum = tally->integer;
     for (int64_t k = 0; k < task->count; k++)
         sum += (int64_t)input_at(task, task->first, k) * (int64_t)input_at(task, task->second, k);
     tally->integer = sum;
@@ -41,8 +45,9 @@ static void add_integers(const ReductionTask *task, Tally *tally) {
 }
 
 // As accurate as a sum in twice double precision: Knuth's two-sum recovers what each addition loses.
-static void add_reals(const ReductionTask *task, Tally *tally) {
-    double sum = 0, lost = 0, magnitude = 0;
+static void add_reals(const ReductionTask *task, void *opaque) {
+    Tally *tally = opaque;
+    double sum = tally->real, lost = tally->lost, magnitude = tally->magnitude;
     for (int64_t k = 0; k < task->count; k++) {
         const double a = input_at(task, task->first, k), b = input_at(task, task->second, k), term = a * b;
         const double next = sum + term, added = next - sum;
@@ -51,8 +56,7 @@ static void add_reals(const ReductionTask *task, Tally *tally) {
         sum = next;
         magnitude += fabs(term);
     }
-    tally->real = sum + lost;
-    tally->magnitude = magnitude;
+    tally->real = sum, tally->lost = lost, tally->magnitude = magnitude;
 }
 
 // The most roundings between a term and the result. Every rung gets those of the tiles, which the cpu uses.
@@ -97,12 +101,23 @@ static ReferenceLimits limits(const Problem *problem) {
 }
 
 static bool compute(void *opaque, int64_t repeats, Error *error) {
-    (void)error;
     Tally *tally = opaque;
     const ReductionTask *task = &tally->reduction->task;
     const bool adds = task->operation == REDUCE_SUM || task->operation == REDUCE_DOT;
-    for (int64_t k = 0; k < repeats; k++)
-        (!adds ? find_extreme : task->type == NUMBER_INT32 ? add_integers : add_reals)(task, tally);
+    for (int64_t k = 0; k < repeats; k++) {
+        *tally = (Tally){.shot = tally->shot,
+                         .reduction = tally->reduction,
+                         .real = adds                            ? 0
+                                 : task->operation == REDUCE_MIN ? INFINITY
+                                                                 : -INFINITY};
+        if (!for_each_part(tally->reduction,
+                           !adds                        ? find_extreme
+                           : task->type == NUMBER_INT32 ? add_integers
+                                                        : add_reals,
+                           tally, error))
+            return false;
+        if (adds) tally->real += tally->lost;
+    }
     return true;
 }
 

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from harness import (
     EVERY_PAUSE,
+    PROGRAM,
     checkpoint_steps,
     csv_rows,
     deckhand,
@@ -16,6 +17,7 @@ from harness import (
     unbroken,
     wait_until,
 )
+from split_jobs import DECKS, QUIET, has_mpi
 from steppers import deck_of
 
 CLONE_NEWUTS, CLONE_NEWNET = 0x4000000, 0x40000000
@@ -204,6 +206,29 @@ def test_more_jobs_than_the_array_may_hold_all_run_on_their_tasks_cores(tmp_path
     rows = csv_rows(tmp_path / "outputs")
     assert [row["status"] for row in rows] == ["passed"] * 5
     assert {summary_of(tmp_path / "outputs" / row["job"])["hardware"]["threads"] for row in rows} == {1}
+
+
+@pytest.mark.usefixtures("site")
+def test_the_script_asks_for_room_for_the_ranks(tmp_path):
+    output = dry_run(tmp_path, "--ranks=3", "--nodes=2", "--threads=4", "--backend=gpu").stdout
+    wanted = ("--nodes=2", "--ntasks=3", "--ntasks-per-node=2", "--cpus-per-task=4", "--gres=gpu:2")
+    assert "".join(f"#SBATCH {option}\n" for option in wanted) in output
+    assert "add --ranks" in dry_run(tmp_path, "--nodes=2", status=2).stderr
+
+
+@pytest.mark.skipif(not has_mpi(), reason="it needs a build with MPI")
+@pytest.mark.usefixtures("slurm")
+def test_ranks_run_from_submit_and_under_srun(tmp_path):
+    (tmp_path / "a.cfg").write_text(QUIET + DECKS["atmosphere"])
+    deckhand("submit", "a.cfg", "-o", "submitted", "--ranks=2", "--", "--wait", cwd=tmp_path)
+    command = ["-n2", PROGRAM, "run", "a.cfg", "-o", "launched", "--backend=cpu"]
+    apart = subprocess.run(["srun", "--mpi=none", *command], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (apart.returncode, "srun --mpi=pmix" in apart.stderr) == (2, True)
+    subprocess.run(["srun", "--mpi=pmix", *command], cwd=tmp_path, check=True, timeout=120)
+    for name in ("submitted", "launched"):
+        summary = summary_of(tmp_path / name / "a")
+        assert (summary["status"], summary["ranks"]["count"], summary["hardware"]["threads"]) == ("passed", 2, 1)
+    deckhand("diff", tmp_path / "submitted/a", tmp_path / "launched/a")
 
 
 @pytest.mark.usefixtures("slurm")

@@ -21,6 +21,10 @@ DECKS = {
         absorbing = 12; initial = { noise = 1e-3; }; dispersion_limit = 2; steps = 13;
         sources = ( { position = [45, 9003]; frequency = 15; } );
         receivers = ( { position = [0, 10]; to = [80, 17900]; count = 299; } ); };""",
+    "dot": """solver = "reduction"; precision = "single"; reduction = { operation = "dot"; stride = 3;
+        input = { seed = 1; shape = [1000003]; }; second = { seed = 2; shape = [1000003]; }; };""",
+    "least": """solver = "reduction"; reduction = { operation = "min"; elements = "int32"; method = "harris_7";
+        input = { value = 7; shape = [40001]; }; };""",
 }
 
 
@@ -39,9 +43,13 @@ def use_loopback_alone():
     )
 
 
+def has_mpi():
+    return shutil.which("mpirun") and "Open MPI" in deckhand("--version").stdout
+
+
 def require_mpi():
-    if not shutil.which("mpirun") or "no MPI" in deckhand("--version").stdout:
-        pytest.skip("it needs a build with MPI", allow_module_level=True)
+    if not has_mpi():
+        pytest.skip("it needs a build with Open MPI", allow_module_level=True)
 
 
 def mpirun(ranks, *arguments, status=0):
