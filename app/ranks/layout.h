@@ -2,8 +2,7 @@
 #pragma once
 
 #include "kernels/runtime/host.h"
-
-enum { MAX_RANKS = 4096 };
+#include "solvers/schema/ranks.h"
 
 // It is passed between processes. A job of one rank has a zeroed one.
 typedef struct {

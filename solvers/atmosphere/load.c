@@ -39,7 +39,7 @@ static bool shape_grid(AtmosphereLoader *loader) {
     Error error;
     const bool ok = (loader->which != CASE_INJECTION || (cells[AXIS_X] >= 2 && !constants->has_walls[AXIS_X]) ||
                      FAIL(&error, "the injection needs at least 2 cells along x, and periodic sides there")) &&
-                    grid_set_size(grid, cells, constants->variable_count, &error);
+                    grid_set_size(grid, loader->group, cells, constants->variable_count, &error);
     if (!ok) setting_fault(loader->faults, cell_list, "%s", error.message);
     for (int64_t z = 0; ok && loader->which == CASE_INJECTION && z < grid->nz; z++) {
         const double height = ((double)z + 0.5) * constants->spacing[AXIS_Z];

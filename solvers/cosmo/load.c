@@ -286,7 +286,7 @@ static bool load(Loader *loader, Arena *scratch) {
     if (loader->faults->count > faults_before || loader->arena->failed_bytes != 0 || !settle_missing_arrays(loader) ||
         !find_cells(loader, cells))
         return false;
-    if (!grid_set_size(grid, cells, count, &error)) {
+    if (!grid_set_size(grid, loader->group, cells, count, &error)) {
         setting_fault(loader->faults, loader->group, "%s", error.message);
         return false;
     }

@@ -1,6 +1,7 @@
 #include "solvers/grid/grid.h"
 
 #include "solvers/io/text/text.h"
+#include "solvers/schema/ranks.h"
 #include <inttypes.h>
 
 bool grid_begin(GridProblem *grid, int field_count, Arena *arena) {
@@ -12,12 +13,19 @@ bool grid_begin(GridProblem *grid, int field_count, Arena *arena) {
     return grid->plan.fields != NULL;
 }
 
-bool grid_set_size(GridProblem *grid, const int64_t cells[AXIS_COUNT], int field_count, Error *error) {
+bool grid_set_size(GridProblem *grid, const Setting *group, const int64_t cells[AXIS_COUNT], int field_count,
+                   Error *error) {
     Problem *problem = &grid->problem;
     grid->type = problem->precision == PRECISION_DOUBLE ? ELEMENT_FLOAT64 : ELEMENT_FLOAT32;
     const double bytes =
         (double)cells[0] * (double)cells[1] * (double)cells[2] * (double)element_size(grid->type) * field_count;
-    if (!require_bytes("host memory", bytes, host_free_bytes(), error)) return false;
+    const double free_bytes = host_free_bytes(), nodes = ceil(bytes / free_bytes);
+    if (!require_bytes("host memory", bytes / deck_ranks(group), free_bytes, error)) {
+        if (nodes <= MAX_RANKS)
+            text_append(error->message, sizeof *error, ", or split it with --ranks %.0f or more, on as many such nodes",
+                        nodes);
+        return false;
+    }
     grid->nx = cells[AXIS_X], grid->ny = cells[AXIS_Y], grid->nz = cells[AXIS_Z];
     for (int axis = 0; axis < AXIS_COUNT; axis++) grid->axes[axis].length = cells[axis];
     problem->site_count = grid->nx * grid->ny * grid->nz;

@@ -43,7 +43,9 @@ typedef struct GridProblem {
     KernelFamily kernels;
     double bytes_per_cell, operations_per_cell; // of one step
 
-    bool has_transient_starts; // a start depends on memory that is freed after loading; see grid_finish
+    // Names the start that has to be made whole, in memory that is freed after loading; otherwise NULL. See
+    // grid_finish.
+    const char *whole_start_because;
 
     Arena *arena;     // of the problem, while it loads
     ArrayInfo unused; // what grid_add_array returns once the arena has failed
@@ -56,8 +58,9 @@ extern const Stepper grid_stepper;
 bool grid_begin(GridProblem *grid, int field_count, Arena *arena);
 
 // Sets the size and the element type. Fails if `field_count` such fields cannot fit the host, where validation and
-// timing take whole states.
-bool grid_set_size(GridProblem *grid, const int64_t cells[AXIS_COUNT], int field_count, Error *error);
+// timing take whole states, or on several ranks if a rank's share cannot. `group` is the solver's, in the deck.
+bool grid_set_size(GridProblem *grid, const Setting *group, const int64_t cells[AXIS_COUNT], int field_count,
+                   Error *error);
 
 // Gives a field the grid's shape. It is split among the subdomains.
 void grid_add_field(GridProblem *grid, int field);

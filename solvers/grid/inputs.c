@@ -1,5 +1,6 @@
 #include "solvers/grid/inputs.h"
 
+#include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include <float.h>
 #include <inttypes.h>
@@ -84,7 +85,10 @@ GridInput *open_grid_input(GridProblem *grid, const Setting *source, ArrayForm f
         input->stream.array.values = NULL;
     } else {
         const bool is_whole = input->stream.array.values;
-        grid->has_transient_starts |= is_whole;
+        if (is_whole)
+            grid->whole_start_because = arena_format(
+                grid->arena, "%s can only be read whole; save it as .npy or HDF5, with its axes as the grid has them",
+                base_name(input->stream.path));
         ok = arena_adopt(is_whole ? scratch : grid->arena, free_arena, own, &error);
     }
     if (!ok) setting_fault(faults, source, "%s", error.message);

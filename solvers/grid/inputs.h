@@ -22,7 +22,7 @@ typedef struct {
     double least, most; // once it has been checked
 } GridInput;
 
-// One that had to be read whole stays in `scratch`, and sets the grid's `has_transient_starts`. Returns NULL after
+// One that had to be read whole stays in `scratch`, and sets the grid's `whole_start_because`. Returns NULL after
 // reporting a fault, or if the arena has failed.
 GridInput *open_grid_input(GridProblem *grid, const Setting *source, ArrayForm form, Arena *scratch, Faults *faults);
 

@@ -1,5 +1,7 @@
 #include "solvers/grid/starts.h"
 
+#include "solvers/schema/ranks.h"
+
 // The source of a FieldPlan's `fill`.
 typedef struct {
     const GridProblem *grid;
@@ -82,7 +84,9 @@ static bool hold_start(GridProblem *grid, int field, Error *error) {
 
 Problem *grid_finish(GridProblem *grid, const Setting *group, Faults *faults) {
     Error error;
-    for (int k = 0; grid->has_transient_starts && k < grid->plan.field_count; k++) {
+    if (grid->whole_start_because && (double)grid->problem.site_count * sizeof(double) > LARGEST_UNSPLIT_BYTES)
+        grid->problem.unsplit_because = grid->whole_start_because;
+    for (int k = 0; grid->whole_start_because && k < grid->plan.field_count; k++) {
         if (!grid->plan.fields[k].start.fill || hold_start(grid, k, &error)) continue;
         setting_fault(faults, group, "%s", error.message);
         return NULL;

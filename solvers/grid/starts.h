@@ -19,7 +19,7 @@ static inline RowPiece piece_from(int64_t row, int64_t first_x, int64_t nx) {
 // Gives the same values however often it is called, and from several threads at once. Only reading a file can fail.
 typedef bool StartFunction(const void *context, int field, RowPiece piece, double *values, Error *error);
 
-// For a field that has its shape. The context must last as long as the problem, unless `has_transient_starts` is set.
+// For a field that has its shape. The context must last as long as the problem, unless `whole_start_because` is set.
 void grid_set_start(GridProblem *grid, int field, StartFunction *function, const void *context);
 
 // Starts `field` with the values of `other`, which has the same shape.
@@ -28,7 +28,7 @@ void grid_share_start(GridProblem *grid, int field, int other);
 // Elements in row-major order, rounded to the problem's precision. They are zero for a field without a start.
 bool grid_read_start(const GridProblem *grid, int field, int64_t first, int64_t count, double *values, Error *error);
 
-// The last step of loading, before the loader's scratch is freed. Under `has_transient_starts` it evaluates every start
+// The last step of loading, before the loader's scratch is freed. With a `whole_start_because` it evaluates every start
 // into an array. Returns NULL after reporting a fault, or if the arena has failed.
 Problem *grid_finish(GridProblem *grid, const Setting *group, Faults *faults);
 

@@ -3,6 +3,8 @@
 
 #include "solvers/schema/settings.h"
 
+enum { MAX_RANKS = 4096 };
+
 // A loader may hold this much of what it can only read or work out whole. With more, its case cannot be split.
 #define LARGEST_UNSPLIT_BYTES 256e6
 

@@ -99,8 +99,8 @@ bool load_geometry(WaterLoader *loader) {
     Error error;
     // The fields are built in double, and then kept.
     if ((water->is_sphere && cells->last->integer < 2 && !FAIL(&error, "a sphere needs at least 2 rows")) ||
-        !grid_set_size(grid, (int64_t[]){cells->first->integer, cells->last->integer, 1}, 3 * WATER_VARIABLES,
-                       &error)) {
+        !grid_set_size(grid, loader->group, (int64_t[]){cells->first->integer, cells->last->integer, 1},
+                       3 * WATER_VARIABLES, &error)) {
         setting_fault(loader->faults, cells, "%s", error.message);
         return false;
     }

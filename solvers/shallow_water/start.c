@@ -110,8 +110,8 @@ bool read_start_row(const WaterLoader *loader, int variable, int64_t y, double *
     return true;
 }
 
-static double *new_whole_array(const WaterLoader *loader) {
-    loader->water->grid.has_transient_starts = true;
+static double *new_whole_array(const WaterLoader *loader, const char *reason) {
+    loader->water->grid.whole_start_because = reason;
     return ARENA_NEW(loader->scratch, double, loader->water->grid.problem.site_count);
 }
 
@@ -127,7 +127,7 @@ static bool open_file(const WaterLoader *loader, int variable) {
                                                              .is_elevation = variable == START_GROUND};
     own->is_given = true;
     if (loader->water->is_sphere) {
-        own->whole = new_whole_array(loader);
+        own->whole = new_whole_array(loader, "a field from a file is interpolated to the whole sphere at once");
         return own->whole && regrid_to_sphere(loader, source, quantity, is_wind ? variable : WATER_P, own->whole);
     }
     own->file = open_grid_field(&loader->water->grid, source, quantity, loader->scratch, loader->faults);
@@ -195,7 +195,9 @@ static bool balance_surface(const WaterLoader *loader) {
     const bool has_winds = loader->water->is_sphere && (of[WATER_U].is_given || of[WATER_V].is_given);
     if (of[WATER_P].is_given || !(has_winds || loader->which == WATER_GALEWSKY)) return true;
     double *variables[WATER_VARIABLES];
-    for (int k = 0; k < WATER_VARIABLES; k++) variables[k] = of[k].whole ? of[k].whole : new_whole_array(loader);
+    for (int k = 0; k < WATER_VARIABLES; k++)
+        variables[k] =
+            of[k].whole ? of[k].whole : new_whole_array(loader, "its depth is balanced over the whole sphere at once");
     if (loader->scratch->failed_bytes != 0) return false;
 #pragma omp parallel for if (grid->problem.site_count > 100000)
     for (int64_t y = 0; y < grid->ny; y++) {

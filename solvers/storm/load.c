@@ -49,7 +49,7 @@ static bool shape_grid(StormLoader *loader) {
     if (!require_each_axis(grid, setting_find(loader->group, "size"), loader->faults)) return false;
     Error error;
     if ((model->cells[AXIS_Z] <= MAX_LEVELS || FAIL(&error, "may have at most %d levels", MAX_LEVELS)) &&
-        grid_set_size(grid, model->cells, LEAST_STATE_FIELDS, &error))
+        grid_set_size(grid, loader->group, model->cells, LEAST_STATE_FIELDS, &error))
         return set_levels(loader);
     setting_fault(loader->faults, cell_list, "%s", error.message);
     return false;

@@ -31,7 +31,7 @@ static bool shape_grid(WaveLoader *loader) {
     }
     if (spacing->child_count > 1 && !require_each_axis(grid, spacing, loader->faults)) return false;
     Error error;
-    if (grid_set_size(grid, cells, setting_find(loader->group, "initial") ? 3 : 1, &error)) return true;
+    if (grid_set_size(grid, loader->group, cells, setting_find(loader->group, "initial") ? 3 : 1, &error)) return true;
     setting_fault(loader->faults, cell_list, "%s", error.message);
     return false;
 }

@@ -14,9 +14,9 @@ typedef struct {
     int64_t model_nodes[AXIS_COUNT];
     double least_speed;
 
-    // Of a starting pressure from a file; otherwise 0 and NULL.
-    double initial_frequency;            // the sixth root of the mean of omega^6 (rad/s)
-    const double *initial_accelerations; // its second derivative in time, in the scratch arena
+    // Of a starting pressure from a file; otherwise 0.
+    double initial_frequency; // the sixth root of the mean of omega^6 (rad/s)
+    double initial_peak;      // its largest magnitude
 } WaveLoader;
 
 bool begin_wave(WaveProblem *wave, Precision precision, Arena *arena);

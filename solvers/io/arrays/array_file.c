@@ -2,6 +2,7 @@
 
 #include "solvers/io/arrays/array_excerpt.h"
 #include "solvers/io/text/text.h"
+#include "solvers/schema/ranks.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -143,7 +144,9 @@ bool start_field_stream(ArrayStream *stream, ArrayForm form, Arena *arena, Error
     log_account(&reading);
     reverse_axes(&reading, array, &view);
     stream->first = view.first;
-    return (stored->array.is_flat && is_in_order(array, &view)) ||
+    // Other formats are slower to read in pieces than whole, but a rank has no room for the whole.
+    const bool is_read_by_range = stored->array.is_flat || (stored->read && deck_ranks(stream->group) > 1);
+    return (is_read_by_range && is_in_order(array, &view)) ||
            read_view(&reading, &view, stream->scale, arena, array, error);
 }
 

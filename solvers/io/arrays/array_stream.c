@@ -4,6 +4,7 @@
 #include "solvers/io/arrays/array_reading.h"
 #include "solvers/io/file_set.h"
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 typedef struct FileWatch {
     int descriptor;
     struct stat status;
+    pthread_mutex_t reading; // since only a flat file can be read by several threads at once
 } FileWatch;
 
 static void end_watch(void *watch) { (void)close(((FileWatch *)watch)->descriptor); } // read only
@@ -19,6 +21,7 @@ static void end_watch(void *watch) { (void)close(((FileWatch *)watch)->descripto
 static bool start_watch(ArrayStream *stream, Arena *arena, Error *error) {
     FileWatch *watch = stream->watch = ARENA_NEW(arena, FileWatch, 1);
     if (!arena_ok(arena, error)) return false;
+    watch->reading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     watch->descriptor = open(stream->path, O_RDONLY | O_CLOEXEC);
     if (watch->descriptor < 0) return FAIL_ERRNO(error, "read", "it");
     return arena_adopt(arena, end_watch, watch, error) &&
@@ -107,7 +110,10 @@ bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, 
         return true;
     }
     if (stream->set) return read_array_set(stream, first, count, values, error);
+    const bool takes_turns = stream->stored->read && !stream->stored->array.is_flat;
+    if (takes_turns) (void)pthread_mutex_lock(&stream->watch->reading); // no call can fail on a plain mutex
     const bool is_read = read_stored_numbers(stream->stored, stream->first + first, count, values, error);
+    if (takes_turns) (void)pthread_mutex_unlock(&stream->watch->reading);
     // A change also explains a read that failed.
     if ((stream->stored->read && !is_unchanged(stream, error)) || !is_read)
         return FAIL_WITHIN(error, "%s", stream->path);

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 from harness import (
     EVERY_PAUSE,
@@ -18,6 +19,7 @@ from harness import (
     checkpoint_steps,
     deckhand,
     interrupt,
+    long,
     run_arguments,
     run_job,
     started,
@@ -161,6 +163,24 @@ def test_patches_cover_the_seams(tmp_path):
 )
 def test_what_cannot_be_split_is_refused_by_name(tmp_path, deck, options, reason):
     assert reason in deckhand(*run_arguments(tmp_path, deck=deck), "--ranks=2", *options, status=2).stderr
+
+
+@long
+def test_a_large_input_is_read_by_range_or_else_refused(tmp_path):
+    """The file has too many values to be kept for the result."""
+    with h5py.File(tmp_path / "c.h5", "w") as file:
+        speeds = np.full((8200, 4100), 200, np.uint8)
+        file.create_dataset("c", data=speeds)
+    deck = """solver = "wave"; wave = { velocity = { file = "c.h5"; dataset = "c"; }; spacing = 1; absorbing = 0;
+        steps = 1; initial = { noise = 1; }; };"""
+    (tmp_path / "a.cfg").write_text(deck)
+    with started("check", tmp_path / "a.cfg", "--backend=cpu", "--ranks=4") as check:
+        _, status, usage = os.wait4(check.pid, 0)
+    assert (status, usage.ru_maxrss * 1024 < speeds.size * 8 * 0.75) == (0, True)
+    turned = deckhand(
+        "check", tmp_path / "a.cfg", "--backend=cpu", "--ranks=4", "--set=wave.velocity.axes=xz", status=2
+    )
+    assert "cannot be split among ranks: c.h5 can only be read whole" in turned.stderr
 
 
 def test_check_gives_each_ranks_memory_which_falls_with_their_number(tmp_path):

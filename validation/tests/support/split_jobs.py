@@ -21,6 +21,9 @@ DECKS = {
         absorbing = 12; initial = { noise = 1e-3; }; dispersion_limit = 2; steps = 13;
         sources = ( { position = [45, 9003]; frequency = 15; } );
         receivers = ( { position = [0, 10]; to = [80, 17900]; count = 299; } ); };""",
+    "storm": """solver = "storm"; precision = "single"; storm = { cells = [7, 37, 6]; size = [7000, 37000, 3000];
+        steps = 5; sides = "open"; background = { brunt_vaisala = 0.012; relative_humidity = 1; wind = [9, 2]; };
+        terrain = { height = 400; half_width = 9000; }; slices = ( { fields = ["w"]; x = 2500; } ); };""",
     "dot": """solver = "reduction"; precision = "single"; reduction = { operation = "dot"; stride = 3;
         input = { seed = 1; shape = [1000003]; }; second = { seed = 2; shape = [1000003]; }; };""",
     "least": """solver = "reduction"; reduction = { operation = "min"; elements = "int32"; method = "harris_7";
