@@ -146,6 +146,7 @@ build_program() {
   [[ $goal == program ]] || has_header tiffio.h || install_optional "TIFF cannot be read or written" libtiff-dev libexpat1-dev
   [[ $goal == program ]] || has_header sndfile.h || install_optional "WAV and FLAC cannot be read or written" libsndfile1-dev
   [[ $goal == program ]] || has_header segyio/segy.h || install_optional "SEG-Y cannot be read or written" libsegyio-dev
+  [[ $goal == program ]] || has_program mpicc || install_optional "a job cannot have several ranks" libopenmpi-dev openmpi-bin
   [[ $goal != test ]] || set -- -DDECKHAND_TESTS=ON "-DDECKHAND_PYTHON=$(python_for_tests)"
   mkdir -p "$build"
   [[ -x $build/deckhand ]] || say "building in $build"

@@ -3,11 +3,11 @@
 # validation/tests/cli/test_installation.py keeps it in step with the program.
 
 _deckhand_options() {
-  local batch="--output --set --backend --threads --jobs --strict --force"
+  local batch="--output --set --backend --threads --ranks --jobs --strict --force"
   case $1 in
   "") echo --version ;;
   run | check) echo "$batch --device" ;;
-  submit) echo "$batch --dry-run" ;;
+  submit) echo "$batch --nodes --dry-run" ;;
   reproduce) echo "$batch --device --quick" ;;
   converge) echo "$batch --device --finest" ;;
   report) echo --against ;;
@@ -43,7 +43,7 @@ _deckhand() {
   --finest) _deckhand_words "1 2 4" "$word" ;;
   -o | --output | --against) _deckhand_paths "$word" ;;
   --type) _deckhand_words "float32 float64 uint8 int16 uint16 int24 int32 int64" "$word" ;;
-  --array | --frame | --set | --threads | --device | --jobs | --tolerance) ;;
+  --array | --frame | --set | --threads | --device | --ranks | --nodes | --jobs | --tolerance) ;;
   *) _deckhand_operand "$program" "$command" "$word" ;;
   esac
 }
