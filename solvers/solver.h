@@ -122,6 +122,9 @@ typedef struct {
     const char *wrong_because;
     // Why this case cannot run on several ranks, though its solver can; NULL if it can.
     const char *unsplit_because;
+
+    // Of kernels that are compiled for this problem, which its folder keeps. NULL if it has none.
+    const char *c_source, *cuda_source;
 } Problem;
 
 // The arrays tagged ROLE_STATE at one step, with all of ROLE_RESTART or none; the other entries are NULL.

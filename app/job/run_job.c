@@ -70,7 +70,9 @@ static bool produce_result(Attempt *attempt, Error *error) {
     Log *log = &attempt->log;
     const Path partial = job_folder_file(folder, PARTIAL_NAME);
     Start start;
-    if (!job_write_deck(job, job_folder_file(folder, DECK_NAME).text, error)) return false;
+    if (!job_write_deck(job, job_folder_file(folder, DECK_NAME).text, error) ||
+        !job_folder_stage_sources(folder, job->problem->c_source, job->problem->cuda_source, error))
+        return false;
     const bool can_start = choose_start(job, outcome->machine, folder, !attempt->candidate->options->is_forced, log,
                                         &attempt->store, &start, error);
     // A leg that is stopped while its checkpoint is verified has got no further than that.

@@ -16,6 +16,7 @@ enum { RESERVED_BYTES = 64 << 10 };
 
 // The deck is last, since a refused job writes none.
 static const char *const companions[] = {SUMMARY_NAME, LOG_NAME, DECK_NAME};
+static const char *const sources[] = {C_SOURCE_NAME, CUDA_SOURCE_NAME};
 
 JobFolder job_folder_at(const char *output_folder, const char *name) {
     return (JobFolder){format_path("%s/%s", output_folder, name), -1};
@@ -42,9 +43,14 @@ static bool move_companions(const JobFolder *folder, const char *from, const cha
     return true;
 }
 
-// The exports of arrays, and then those of all solvers in turn, since a folder's job may have changed. False past the
-// last.
+// The sources of kernels, the exports of arrays, and then those of all solvers in turn, since a folder's job may have
+// changed. False past the last.
 static bool name_export(int number, Path *name) {
+    if (number < COUNT_OF(sources)) {
+        *name = format_path("%s", sources[number]);
+        return true;
+    }
+    number -= COUNT_OF(sources);
     if (number < array_format_count) {
         *name = format_path(EXPORT_STEM "%s", array_formats[number].endings[0]);
         return true;
@@ -138,6 +144,15 @@ bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error) {
     return remove_file(job_folder_file(folder, SUMMARY_NAME).text, error) &&
            move_exports(folder, STAGED, NULL, error) &&
            (job_folder_has(folder, CHECKPOINTS_NAME) || remove_file(job_folder_file(folder, LOG_NAME).text, error));
+}
+
+bool job_folder_stage_sources(const JobFolder *folder, const char *c_source, const char *cuda_source, Error *error) {
+    const char *const texts[] = {c_source, cuda_source};
+    for (int k = 0; k < COUNT_OF(sources); k++) {
+        const Path path = format_path("%s/" STAGED "%s", folder->path.text, sources[k]);
+        if (texts[k] && !write_file(path.text, texts[k], strlen(texts[k]), error)) return false;
+    }
+    return true;
 }
 
 void job_folder_make_room(const JobFolder *folder) {

@@ -13,6 +13,8 @@
 #define DECK_NAME "deck.cfg"
 #define LOG_NAME "run.log"
 #define CHECKPOINTS_NAME "checkpoints"
+#define C_SOURCE_NAME "kernels.c"
+#define CUDA_SOURCE_NAME "kernels.cu"
 #define RESTART_NAME "restart.ckpt"
 #define PREVIOUS_NAME "previous"
 #define SHELVED_NAME "shelved"
@@ -67,6 +69,9 @@ bool job_folder_restore(const JobFolder *folder, Error *error);
 
 // Makes way for a new summary, deck and log. A job that will not run deletes nothing.
 bool job_folder_begin(const JobFolder *folder, bool will_run, Error *error);
+
+// Stages the sources of a job's own kernels. Either may be NULL.
+bool job_folder_stage_sources(const JobFolder *folder, const char *c_source, const char *cuda_source, Error *error);
 
 // Gives up the space that job_folder_begin set aside, so that a summary fits even on a full disk.
 void job_folder_make_room(const JobFolder *folder);

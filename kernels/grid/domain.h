@@ -35,6 +35,8 @@ const FieldSummary *domain_reduce(Domain *domain, int64_t step, Error *error);
 bool domain_load(Domain *domain, int field, const void *values, Error *error);
 
 bool domain_read(Domain *domain, int field, int64_t first_row, int64_t row_count, void *rows, Error *error);
+// Part of the only row of a 1-D grid, which cannot be cut.
+bool domain_read_cells(Domain *domain, int field, int64_t first, int64_t count, void *values, Error *error);
 bool domain_derive(Domain *domain, int64_t step, int quantity, int64_t first_row, int64_t row_count, void *rows,
                    Error *error);
 

@@ -168,6 +168,13 @@ bool domain_read(Domain *domain, int field, int64_t first_row, int64_t row_count
            merge_rows(domain, field, first_row, row_count, rows, error);
 }
 
+bool domain_read_cells(Domain *domain, int field, int64_t first, int64_t count, void *values, Error *error) {
+    const Field *row = &domain->contexts->fields[field];
+    const StridedCopy copy =
+        one_run(values, (char *)row->values + first * row->element_bytes, count * row->element_bytes);
+    return domain->table->copy_and_wait(domain->space, copy, error);
+}
+
 static bool derive_owned_rows(const Domain *domain, int64_t step, int quantity, OwnedRows run, char *rows,
                               Error *error) {
     const StepContext *context = local_context(domain, run.owner);

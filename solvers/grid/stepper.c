@@ -119,6 +119,8 @@ static bool read_lines(void *opaque, int array, int64_t first, int64_t count, vo
         return source->digest(instance->grid, &grid_stepper, opaque, array, first, count, values, error);
     if (instance->grid->problem.arrays[array].roles & ROLE_SERIES)
         return read_ring(instance, field_of(instance, array), first, count, values, error);
+    if (!source->is_derived && instance->grid->problem.arrays[array].rank == 1)
+        return domain_read_cells(instance->domain, field_of(instance, array), first, count, values, error);
     return source->is_derived
                ? domain_derive(instance->domain, instance->step, source->quantity, first, count, values, error)
                : domain_read(instance->domain, field_of(instance, array), first, count, values, error);

@@ -42,8 +42,9 @@ bool choose_bores(const WaterLoader *loader, const StartMeasures *start, double 
         return false;
     }
     if (!needs_capture || water->bores == BORES_CAPTURE) return true;
-    setting_fault(loader->faults, loader->group,
-                  "the starting state has a step, and the scheme cannot carry a bore unless bores = \"capture\"");
+    setting_fault(
+        loader->faults, loader->group,
+        "the starting state has a step, and the scheme cannot carry a bore unless bores = \"capture\"" SEE_DAM_BREAK);
     return false;
 }
 
@@ -53,8 +54,9 @@ void add_guards(WaterProblem *water, const StartMeasures *start) {
                            .least = 0x1p-1022,
                            .most = INFINITY,
                            .array = "h",
-                           .meaning = "a cell has run dry, which the scheme does not allow; deepen the "
-                                      "shallows or lower the waves, or if the water is deep there, lower dt"});
+                           .meaning =
+                               "a cell has run dry, which the scheme does not allow; deepen the "
+                               "shallows or lower the waves, or if the water is deep there, lower dt" SEE_DAM_BREAK});
     if (water->bores != BORES_STOP) return;
     const double steepest = fmax(FAINTEST_FRONT, fmax(STEEPENING * start->steepness, start->height / NARROWEST_FRONT));
     grid_add_guard(
@@ -68,7 +70,7 @@ void add_guards(WaterProblem *water, const StartMeasures *start) {
                                ? "a front has become too steep for the grid, and the scheme cannot carry a bore on "
                                  "the sphere; use more cells, lower waves or a shorter run"
                                : "a front has become too steep for the grid, and the scheme cannot carry a bore "
-                                 "unless bores = \"capture\""});
+                                 "unless bores = \"capture\"" SEE_DAM_BREAK});
 }
 
 // Sadourny's scheme keeps energy only as far as the flow is resolved, and the time filter takes a share that goes with

@@ -178,7 +178,8 @@ bool measure_start(const WaterLoader *loader, StartMeasures *measures, Extremes 
         add_row(&whole, &rows[y], water->metrics[y].area, grid->nx);
         ok = !rows[y].has_dry_cell ||
              FAIL(&error,
-                  "the cell at %s would start with a depth of %g m, and the scheme cannot run dry; raise \"depth\"",
+                  "the cell at %s would start with a depth of %g m, and the scheme cannot run dry; raise "
+                  "\"depth\"" SEE_DAM_BREAK,
                   name_cell(grid, (int64_t[]){grid->nx, grid->ny, 1}, y * grid->nx + rows[y].dry_x).text,
                   rows[y].dry_depth);
     }

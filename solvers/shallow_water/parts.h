@@ -4,6 +4,9 @@
 #include "solvers/grid/inputs.h"
 #include "solvers/shallow_water/shallow_water.h"
 
+// Ends a message about what this scheme cannot do.
+#define SEE_DAM_BREAK "; for bores and shores by finite volumes, see the example stencil/dam-break.cfg"
+
 // In the order of the choices of `case`.
 typedef enum {
     WATER_CUSTOM,

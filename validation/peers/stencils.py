@@ -65,6 +65,11 @@ def step_wave(state: State) -> State:
     return 2 * pressure - older + courant_squared * laplacian, pressure, courant_squared
 
 
+def step_heat(state: State) -> State:
+    (field,) = state
+    return (0.4 * field + 0.1 * sum(jnp.roll(field, shift, axis) for axis in range(3) for shift in (-1, 1)),)
+
+
 @dataclass(frozen=True)
 class Stencil:
     step: Callable[[State], State]
@@ -76,6 +81,7 @@ class Stencil:
 STENCILS = {
     "jax-diffusion": Stencil(diffuse, (80, 1024, 1024), "float64", ((0, 1), (0, 1 / 64))),
     "jax-shallow-water": Stencil(leap_shallow_water, (8192, 8192), "float64", 2 * ((0, 0.01), (0, 0.01), (1, 1.01))),
+    "jax-heat": Stencil(step_heat, (768, 768, 768), "float32", ((-1, 1),)),
     "jax-wave": Stencil(step_wave, (768, 768, 768), "float32", ((-1, 1), (-1, 1), (0.05, 0.1))),
 }
 

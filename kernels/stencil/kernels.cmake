@@ -1,0 +1,11 @@
+target_sources(kernels PRIVATE stencil/gpu.c runtime/code_cache.c runtime/c_module.c)
+target_link_libraries(kernels PRIVATE Found::libcrypto)
+add_variant(kernels stencil_double SOURCES stencil/cpu.c DEFINITIONS BUILD_DOUBLE)
+add_variant(kernels stencil_single SOURCES stencil/cpu.c DEFINITIONS BUILD_SINGLE)
+if(DECKHAND_HAS_CUDA)
+  target_sources(kernels PRIVATE runtime/cuda_module.cu)
+  set_source_files_properties(runtime/cuda_module.cu PROPERTIES
+                              COMPILE_DEFINITIONS TOOLKIT_LIBRARY_FOLDER="${cufft_folder}")
+else()
+  target_sources(kernels PRIVATE runtime/cuda_module_absent.c)
+endif()

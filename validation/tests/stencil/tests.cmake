@@ -1,0 +1,3 @@
+add_backend_tests(stencil KERNELS ISAS)
+deckhand_test(stencil_nvrtc COMMAND test_stencil_cuda)
+set_tests_properties(stencil_reference stencil_generic PROPERTIES LABELS long)
