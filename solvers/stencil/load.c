@@ -34,7 +34,7 @@ static bool read_grid(const StencilLoader *loader) {
     loader->stencil->equations.dimensions = axis;
     Error error = {"a plane may have 2^30 cells at most; make z the longest axis"};
     return ((axis < AXIS_COUNT || cells[AXIS_X] * cells[AXIS_Y] <= 1 << 30) &&
-            grid_set_size(grid, cells, (int)setting_find(group, "fields")->child_count, &error)) ||
+            grid_set_size(grid, group, cells, (int)setting_find(group, "fields")->child_count, &error)) ||
            refuse_setting(loader, setting_find(group, "cells"), &error);
 }
 
