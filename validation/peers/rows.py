@@ -110,6 +110,9 @@ ROWS = {
     "lj-8m": dynamics(OverDeck("lj-1m")),
     "lj-256k": dynamics(over("GROMACS", "md_lj.py gromacs-cpu 40 600", "cpu"), backend="cpu"),
     "eam-1m": dynamics(OverDeck("lj-1m")),
+    "tersoff-1m": dynamics(OverDeck("lj-1m"), over("LAMMPS", "md_tersoff.py lammps-mixed 50 30", "cpu")),
+    "tersoff-1m-double": dynamics(OverDeck("lj-1m-double"), over("LAMMPS", "md_tersoff.py lammps-double 50 30", "cpu")),
+    "nep-1m": dynamics(OverDeck("tersoff-1m")),
     "water-100k": dynamics(
         over("GROMACS", "md_water.py gromacs-gpu RESULT 3000"),
         on_request("OpenMM mixed", "md_water.py openmm-mixed RESULT 3000"),

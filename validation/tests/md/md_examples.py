@@ -1,5 +1,6 @@
 """The files of inputs/md that come from formulas. Run this file to write them again."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -71,7 +72,47 @@ def folded_chains():
     return [*lines, "", "Bonds", "", *(f"{k + 1} 1 {a} {b}" for k, (a, b) in enumerate(bonds))]
 
 
+def tersoff_silicon_carbide():
+    keys = ("A", "B", "lambda", "mu", "beta", "n", "c", "d", "h", "R", "S")
+    published = {
+        "Si": (1830.8, 471.18, 2.4799, 1.7322, 1.1e-6, 0.78734, 100390, 16.217, -0.59825, 2.7, 3.0),
+        "C": (1393.6, 346.7, 3.4879, 2.2119, 1.5724e-7, 0.72751, 38049, 4.3484, -0.57058, 1.8, 2.1),
+    }
+    heading = "j k m gamma lambda3 c d costheta0 n beta lambda2 B R D lambda1 A"
+    rows = [["# i", *heading.split()]]
+    for i, j, k in itertools.product(published, repeat=3):
+        own, other = (dict(zip(keys, published[name], strict=True)) for name in (i, k))
+        mixed = {key: math.sqrt(own[key] * other[key]) for key in ("A", "B", "R", "S")}
+        mixed |= {key: (own[key] + other[key]) / 2 for key in ("lambda", "mu")}
+        attraction = [own["n"], own["beta"], mixed["mu"], mixed["B"] * (1 if i == k else 0.9776)]
+        numbers = [3, 1, 0, own["c"], own["d"], own["h"], *(attraction if j == k else [0] * 4)]
+        numbers += [(mixed["R"] + mixed["S"]) / 2, (mixed["S"] - mixed["R"]) / 2]
+        numbers += [mixed["lambda"], mixed["A"]] if j == k else [0, 0]
+        rows.append([i, j, k, *(f"{number:.7g}" for number in numbers)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "# UNITS: metal",
+        "# Silicon and carbon of J. Tersoff, Phys. Rev. B 39, 5566 (1989) and 41, 3248 (1990), written by",
+        "# md_examples.py. The paper's switch runs from R to S, so here R is (R + S) / 2 and D is (S - R) / 2.",
+        "# The unlike pair has arithmetic means of lambda and mu, geometric means of A, B, R and S, and B times",
+        "# chi = 0.9776.",
+        "#",
+        *(" ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+    ]
+
+
+def silica_cell():
+    """The fluorite lattice at the density of the glass, 2.2 g/cm^3, where it is so loose that it melts at once."""
+    edge, corners = 5.661, [(0, 0, 0), (0, 2, 2), (2, 0, 2), (2, 2, 0)]
+    lines = ["12", f'Lattice="{edge} 0 0 0 {edge} 0 0 0 {edge}" Properties=species:S:1:pos:R:3']
+    for (name, quarters), corner in itertools.product([("Si", 0), ("O", 1), ("O", 3)], corners):
+        lines.append(f"{name} " + " ".join(f"{edge * ((x + quarters) % 4) / 4:.5f}" for x in corner))
+    return lines
+
+
 FILES = {
+    "silicon-carbide.tersoff": tersoff_silicon_carbide,
+    "silica.xyz": silica_cell,
     "copper.eam.alloy": sutton_chen_copper,
     "exp6.table": exp6_table,
     "chains.data": folded_chains,

@@ -46,6 +46,26 @@ def test_the_copper_is_bound_like_copper(tmp_path):
     assert -3.5 < best < min(short, long) < -3.25
 
 
+@pytest.mark.parametrize(
+    ("style", "file", "lattice", "elements", "spacing", "cohesion"),
+    [
+        ("tersoff", "silicon-carbide.tersoff", "diamond", '"Si"', 5.432, 4.63),
+        ("tersoff", "silicon-carbide.tersoff", "diamond", '"C"', 3.566, 7.37),
+        ("tersoff", "silicon-carbide.tersoff", "zincblende", '"Si", "C"', 4.321, 6.165),
+        ("sw", "silicon.sw", "diamond", '"Si"', 5.431, 2 * 2.1682),
+    ],
+)
+def test_a_covalent_crystal_has_its_papers_spacing_and_energy(
+    tmp_path, style, file, lattice, elements, spacing, cohesion
+):
+    deck = f"""solver = "md"; md = {{ units = "metal"; steps = 0;
+      atoms = {{ lattice = "{lattice}"; cells = [2, 2, 2]; spacing = {spacing}; }};
+      pair = {{ style = "{style}"; file = "{EXAMPLES / file}"; elements = [{elements}]; }}; }};"""
+    with h5py.File(run(tmp_path, "crystal", deck, {}) / "result.h5") as result:
+        assert result["thermo/potential_energy"][0] / 64 == pytest.approx(-cohesion, abs=0.006)
+        assert abs(result["thermo/pressure"][0]) < 2500  # bar; a spacing that is off by 0.1% gives more
+
+
 def test_the_dipeptide_has_the_energies_of_ff99sb(tmp_path):
     """These kJ/mol are from GROMACS 2026.0, with a topology that pdb2gmx made from GROMACS's own amber99sb. That rounds
     the 1-4 factor of 1 / 1.2 to 0.8333, and its Ewald sum is in single precision."""
@@ -66,13 +86,21 @@ def test_the_dipeptide_is_of_l_alanine():
     assert np.cross(side - c, n - side) @ (hydrogen - centre) < -5
 
 
-@pytest.mark.parametrize("name", ["copper", "morse", "tabulated", "polymer-melt", "water", "dipeptide"])
+@pytest.mark.parametrize(
+    "name", ["copper", "silicon", "glass-quench", "morse", "tabulated", "polymer-melt", "water", "dipeptide"]
+)
 def test_an_example_loads_with_no_note(name):
     assert deckhand("check", EXAMPLES / f"{name}.cfg", "--backend=cpu").stderr == ""
 
 
 @pytest.mark.parametrize(
-    ("name", "setting"), [("eam-1m", "md.atoms.cells=[6, 6, 6]"), ("water-100k", "md.atoms.replicate=[2, 2, 2]")]
+    ("name", "setting"),
+    [
+        ("eam-1m", "md.atoms.cells=[6, 6, 6]"),
+        ("tersoff-1m", "md.atoms.cells=[3, 3, 3]"),
+        ("tersoff-1m-double", "md.atoms.cells=[3, 3, 3]"),
+        ("water-100k", "md.atoms.replicate=[2, 2, 2]"),
+    ],
 )
 def test_a_benchmark_loads_with_no_note(name, setting):
     deck = ROOT / "inputs" / "benchmarks" / f"{name}.cfg"

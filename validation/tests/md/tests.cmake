@@ -1,4 +1,4 @@
-foreach(name md_inputs md_constraint_inputs md_molecule_inputs md_potential_inputs md_shape_inputs md_stage_inputs
+foreach(name md_inputs md_constraint_inputs md_many_body_inputs md_molecule_inputs md_potential_inputs md_shape_inputs md_stage_inputs
              md_water_inputs)
   deckhand_test(${name} COMMAND test_${name})
 endforeach()
