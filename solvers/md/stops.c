@@ -18,8 +18,8 @@ void md_describe_close_pair(const MdProblem *md, int64_t atom_index, int64_t oth
     if (md->pair_style == STYLE_BUCKINGHAM) {
         error_set(error,
                   "at step %" PRId64 " atoms %" PRId64 " and %" PRId64 " have collapsed to %.4g apart, since "
-                  "Buckingham's repulsion is only a barrier; lower the temperature or md.dt, relax the start, or use a "
-                  "table with a repulsive core",
+                  "Buckingham's repulsion is only a barrier; lower the temperature or md.dt, relax the start, or give "
+                  "the pair a core with \"d\"",
                   step, md->atoms.id[atom_index], md->atoms.id[other], distance);
         return;
     }

@@ -132,7 +132,7 @@ static int pair_values(const MdProblem *md, int pair, double values[MAX_STYLE_VA
 static void put_pair_coefficients(FILE *out, const MdProblem *md) {
     const FileCoefficients *source = &md->atoms.pair_coefficients;
     const int types = md->model.type_count;
-    if (source->count == 0 || (!md->formula.values && !md->model.pairs)) return;
+    if (source->count == 0 || (!md->formula.file_style && !md->model.pairs)) return;
     double first[MAX_STYLE_VALUES], values[MAX_STYLE_VALUES];
     const int last = pair_values(md, 0, first) - 1;
     bool has_cutoffs = false;

@@ -148,7 +148,8 @@ static const Material materials[] = {
      {LONE_ATOMS, 2, {4, 4, 4}, 1.2},
      1,
      "pair = { style = \"buckingham\"; cutoff = 2.3; coefficients = ({ types = [1, 1]; a = 0; rho = 0; c = 0; }, "
-     "{ types = [1, 2]; a = 5e5; rho = 0.08; c = 3; }, { types = [2, 2]; a = 800; rho = 0.15; c = 0; cutoff = 2; }); };"
+     "{ types = [1, 2]; a = 5e5; rho = 0.08; c = 3; d = 0.1; }, { types = [2, 2]; a = 800; rho = 0.15; c = 0; cutoff = "
+     "2; }); };"
      "charges = [1.0, -1.0]; coulomb = { accuracy = 1e-4; }; dt = 0.002;",
      NVE},
     {"Tersoff silicon",
@@ -177,10 +178,15 @@ static const Material materials[] = {
      OF_ELEMENTS("sw", "pair.sw", "0.0005", SILICON_GERMANIUM),
      LANGEVIN "temperature = 1500; };" NVE},
     {"a tilted NEP alloy with ZBL under pressure",
-     {LONE_ATOMS, 2, {6, 5, 5}, 2.8, .tilt = 0.1},
+     {LONE_ATOMS, 2, {6, 3, 3}, 2.8, .tilt = 0.1},
      900,
      OF_ELEMENTS("nep", "full.nep", "0.0005", SILICON_GERMANIUM),
      "thermostat = { temperature = 600; }; barostat = { pressure = [1e4]; damping = 1; };" NVE},
+    {"a Tersoff box that is narrower than its cutoff",
+     {LONE_ATOMS, 2, {1, 2, 9}, 2.6, .tilt = 0.1},
+     900,
+     OF_ELEMENTS("tersoff", "pair.tersoff", "0.0005", SILICON_GERMANIUM),
+     NVE},
     {"a NEP droplet",
      {LONE_ATOMS, 1, {4, 4, 4}, 2.2, .emptiness = 2},
      900,

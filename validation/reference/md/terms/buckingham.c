@@ -7,7 +7,8 @@ static inline Point buckingham(const System *system, int types, double r) {
     const double a = pair[BUCKINGHAM_A], rho = pair[BUCKINGHAM_RHO],
                  dispersion = pair[BUCKINGHAM_C] / square(r * r * r);
     const Point repulsion = a > 0 ? scaled(a * exp(-r / rho), (Point){1, -1 / rho}) : (Point){0, 0};
-    return (Point){repulsion.value - dispersion, repulsion.slope + 6 * dispersion / r};
+    const double core = system->md->formula.value_count > BUCKINGHAM_D + 1 ? pair[BUCKINGHAM_D] / pow(r, 24) : 0;
+    return (Point){repulsion.value - dispersion + core, repulsion.slope + (6 * dispersion - 24 * core) / r};
 }
 
 VISIT_PAIRS_OF(buckingham)
