@@ -87,7 +87,19 @@ def test_the_dipeptide_is_of_l_alanine():
 
 
 @pytest.mark.parametrize(
-    "name", ["copper", "silicon", "glass-quench", "morse", "tabulated", "polymer-melt", "water", "dipeptide"]
+    "name",
+    [
+        "copper",
+        "silicon",
+        "glass-quench",
+        "nanowire",
+        "channel",
+        "morse",
+        "tabulated",
+        "polymer-melt",
+        "water",
+        "dipeptide",
+    ],
 )
 def test_an_example_loads_with_no_note(name):
     assert deckhand("check", EXAMPLES / f"{name}.cfg", "--backend=cpu").stderr == ""

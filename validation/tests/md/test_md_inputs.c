@@ -103,7 +103,7 @@ static void bad_data_files_name_the_line_and_cause(void **state) {
         {HEADER "\nPair Coeffs # epsilon sigma\n\n1 0.2 3.4\n2 0.2 3.4\n" ATOMS,
          "a cutoff of 2.5, which is inside their sigma of 3.4"},
         {HEADER "\nPair Coeffs # lj/smooth/linear\n\n1 1 1\n2 1 1\n" ATOMS, "for pair style \"lj/smooth/linear\""},
-        {HEADER "\nPair Coeffs # buck A rho C\n\n1 1 1 1\n2 1 1 1\n" ATOMS, "for pair style \"buck\""},
+        {HEADER "\nPair Coeffs # born A rho C\n\n1 1 1 1\n2 1 1 1\n" ATOMS, "for pair style \"born\""},
         {HEADER "\nPair Coeffs\n\n1 0.3 1.4 2.4\n2 0.3 1.4 2.4\n" ATOMS,
          "bad.data:8: this section names no pair style"},
         {HEADER "\nPair Coeffs # lj/cut/coul/cut\n\n1 1 1\n2 1 1\n\nAtoms # charge\n\n1 1 -1 0 0 0\n2 1 0 2 0 0\n3 1 1 "
