@@ -46,6 +46,7 @@ static bool read_pair(const PairInput *input, int index, Buckingham *pair) {
     if (!read_formula_pair(input, index, CHOICES("a", "rho", "c", "cutoff"), values)) return false;
     const Setting *entry = input->entries[index], *blamed = entry ? entry : input->group;
     *pair = (Buckingham){.a = values[0], .rho = values[1], .c = values[2], .d = setting_real(entry, "d")};
+    if (pair->d > 0) setting_reading(entry, "buckingham pair %d %d: a core with d %g", a, b, pair->d);
     if (pair->a < 0 || pair->c < 0)
         return REFUSE(input, blamed, "types %d and %d have a negative a or c; C / r^6 is subtracted", a, b);
     if (pair->a == 0 && pair->c == 0 && pair->d == 0) return true;
