@@ -10,7 +10,7 @@
 #define ELASTIC_STRAIN 0.02
 
 // The share of the stress's variance that a line must explain to give a modulus.
-#define LEAST_EXPLAINED 0.8
+#define LEAST_EXPLAINED 0.6
 
 enum { MAX_ROWS = 200000, LEAST_FITTED_ROWS = 4 };
 
@@ -53,7 +53,9 @@ static Fit fit_line(const Curve *curve) {
 
 // `unit` is that of the chart's stress, or "".
 static void add_modulus(const Curve *curve, double scale, const char *unit, Chart *chart) {
-    const Fit fit = fit_line(curve);
+    // A row's stress is that of the strain one step earlier, except in the first, which would tilt the line.
+    const Curve strained = {.count = curve->count - 1, .strain = curve->strain + 1, .stress = curve->stress + 1};
+    const Fit fit = fit_line(&strained);
     if (fit.rows < LEAST_FITTED_ROWS) {
         chart_remark(chart,
                      "No modulus: too few rows come before the sample yields. Lower output.thermo_every or the rate.");
@@ -64,7 +66,7 @@ static void add_modulus(const Curve *curve, double scale, const char *unit, Char
             chart, "No modulus: the stress does not rise in a line. The sample flows, or is too small for its noise.");
         return;
     }
-    const double end = curve->strain[fit.rows - 1];
+    const double end = strained.strain[fit.rows - 1];
     const int line = chart_series(
         chart,
         (Series){

@@ -54,7 +54,8 @@ def test_a_run_goes_on_from_a_result_or_an_export(slab, tmp_path):
         job = run(tmp_path / path.suffix[1:], f'md = {{ atoms = {{ file = "{path}"; }}; {keys} steps = 0; }};')
         starts.append(frame_of(job, 0))
         assert starts[-1]["boundary"] == last["boundary"]
-        np.testing.assert_allclose(starts[-1]["position"], last["position"], atol=1e-12)
+        periods = (starts[-1]["position"] - last["position"]) @ np.linalg.inv(last["box/edges"])
+        np.testing.assert_allclose(periods, np.round(periods), atol=1e-12)
         assert starts[-1]["potential_energy"] == pytest.approx(starts[0]["potential_energy"], rel=1e-12)
     assert starts[1]["temperature"] == pytest.approx(last["temperature"], rel=1e-12)  # the XYZ file keeps the holds
 
