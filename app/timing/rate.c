@@ -11,6 +11,8 @@ enum { WANTED_SAMPLES = 9, SAMPLES_FOR_INTERVAL = 6, SAMPLES_FOR_MEDIAN = 3, WAN
 typedef struct {
     Run run;
     int64_t step;
+    const State *home; // that the timing started from, if it can return there
+    int64_t lap;       // the most steps that it takes from there; 0 for no limit
     double sites;
     int64_t cycle; // steps
     double box_seconds;
@@ -38,17 +40,44 @@ double least_reference_seconds(const Job *job, const RunRecord *record) {
 }
 
 // `advance` returns when the work is done, so the host's clock serves for every back end.
-static bool time_steps(Bench *bench, int64_t steps, double *seconds, Error *error) {
-    if (is_interrupted()) return FAIL(error, "interrupted");
-    const int64_t goal = bench->step + steps;
+static bool run_to(Bench *bench, int64_t goal, double *seconds, Error *error) {
     const double start = clock_seconds();
     while (bench->step < goal) {
         Arrival arrival;
         if (!bench->run.stepper->advance(bench->run.instance, (Moment){goal, INFINITY}, &arrival, error)) return false;
-        if (arrival.idle_steps > 0) return FAIL(error, "the run has converged, and its further steps do no work");
+        if (arrival.idle_steps > 0) {
+            bench->home = NULL;
+            return FAIL(error, "the run has converged, and its further steps do no work");
+        }
         bench->step = arrival.moment.step;
     }
-    *seconds = fmax(clock_seconds() - start, 1e-9);
+    *seconds += clock_seconds() - start;
+    return true;
+}
+
+static bool go_home(Bench *bench, Error *error) {
+    bench->step = bench->home->step;
+    return bench->run.stepper->set_state(bench->run.instance, bench->home, error);
+}
+
+// A run may be unable to go on for long past its end, as when a box is being squeezed. After such a stop the timing
+// goes in laps from the last state, which halve until they are safe. Returning is not timed.
+static bool time_steps(Bench *bench, int64_t steps, double *seconds, Error *error) {
+    *seconds = 1e-9;
+    for (int64_t left = steps; left > 0;) {
+        if (is_interrupted()) return FAIL(error, "interrupted");
+        if (bench->lap > 0 && bench->step == bench->home->step + bench->lap && !go_home(bench, error)) return false;
+        const int64_t stride = bench->lap > 0 ? min_int64(left, bench->home->step + bench->lap - bench->step) : left;
+        const int64_t goal = bench->step + stride;
+        if (run_to(bench, goal, seconds, error)) {
+            left -= stride;
+            continue;
+        }
+        Error ignored; // the stop says more
+        bench->lap = bench->home ? (goal - bench->home->step) / 2 : 0;
+        if (bench->lap < bench->cycle || !go_home(bench, &ignored)) return false;
+        error->message[0] = '\0';
+    }
     return true;
 }
 
@@ -180,6 +209,7 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
     Error *error = &rate.why_not;
     Bench bench = {.run.stepper = job_stepper(job, options.backend),
                    .step = rate.ranks > 1 ? 0 : state->step,
+                   .home = rate.ranks > 1 || problem->is_one_shot ? NULL : state,
                    .sites = (double)(rate.is_on_patch ? patch->count : problem->site_count),
                    .cycle = is_reference ? 1 : problem->steps_per_cycle,
                    .box_seconds = sampling.box_seconds,

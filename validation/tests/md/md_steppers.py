@@ -41,8 +41,9 @@ STEPPERS = {
         "md.steps",
         WINDOWS
         + LIQUID
-        + 'periodic = ["x", "y"]; groups = ({ name = "base"; region = { z = [0.0, 1.0]; }; }); deform = { xy = 3.0; };'
-        + 'thermostats = ({ group = "base"; temperature = 1; }); walls = ({ face = "z_low"; }); };',
+        + 'periodic = ["x", "y"]; groups = ({ name = "base"; region = { z = [0.0, 1.0]; }; }); deform = { xy = 1.0; };'
+        + 'thermostats = ({ group = "base"; temperature = 1; });'
+        + 'walls = ({ face = "z_low"; }, { face = "z_high"; }); };',
     ),
     "stages": (
         "md.steps",

@@ -7,7 +7,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from harness import TRAJECTORY, run_job
+from harness import TRAJECTORY, run_job, summary_of
 
 START = 'solver = "md"; speedup = { enabled = false; }; output = { export = ["xyz", "lammps"]; };'
 SLAB = """
@@ -111,3 +111,11 @@ def test_the_report_gives_the_elastic_constant_of_a_crystal(tmp_path):
     )
     modulus = re.search(r"Modulus (\S+): the least-squares slope", (job.parent / "report.html").read_text())
     assert float(modulus[1]) == pytest.approx(72 / 2 ** (1 / 3) / spacing, rel=3e-3)
+
+
+def test_a_box_that_is_being_squeezed_can_be_timed(tmp_path):
+    """It would be too thin 150 steps after its end, and a timing takes many more."""
+    deck = """solver = "md"; speedup = { seconds = 0.2; };
+        md = { atoms = { lattice = "sc"; cells = [6, 6, 6]; spacing = 1.5; }; pair = { cutoff = 4; };
+               deform = { x = -0.14; }; steps = 8; };"""
+    assert summary_of(run_job(tmp_path, deck=deck))["rates"]["cpu_one_core"]["rate"] > 0
