@@ -90,16 +90,16 @@ static bool draw_profiles(Easel *easel, Error *error) {
 // `errors` may be NULL.
 static void draw_by_lag(Easel *easel, const char *subject, const Columns *lags, const double *values,
                         const double *errors, Chart *chart) {
-    const int line = chart_series(chart, (Series){.name = chart->title, .is_joined = true, .has_no_marks = true});
-    const int64_t last = lags->rows - 1, stride = divide_up(lags->rows, ERROR_BARS);
-    for (int64_t k = 0; k <= last; k++) {
-        const double error = errors && (last - k) % stride == 0 ? errors[k] : 0;
-        chart_point(chart, (Point){.series = line,
-                                   .place = lags->values[k],
-                                   .value = values[k],
-                                   .low = values[k] - error,
-                                   .high = values[k] + error});
-    }
+    const int line = chart_series(chart, (Series){.name = "mean", .is_joined = true, .has_no_marks = true});
+    for (int64_t k = 0; k < lags->rows; k++)
+        chart_point(chart, (Point){.series = line, .place = lags->values[k], .value = values[k]});
+    for (int64_t k = lags->rows - 1; errors && k > 0; k -= divide_up(lags->rows, ERROR_BARS))
+        chart_point(chart,
+                    (Point){.series = chart_series(chart, (Series){.name = "one standard error over the blocks"}),
+                            .place = lags->values[k],
+                            .value = values[k],
+                            .low = values[k] - errors[k],
+                            .high = values[k] + errors[k]});
     gallery_chart(easel->gallery, easel->out, picture_name(easel, subject).text, chart);
 }
 
@@ -124,7 +124,6 @@ static bool draw_integral(Easel *easel, size_t stage, const char *name, const js
                decay = format_path("Correlation: %s", subject.text);
     Chart chart = {
         .kind = CHART_PLOT, .title = running.text, .place = {lag.text}, .value = {value.text, .has_zero = true}};
-    chart_remark(&chart, "The bars are one standard error over the blocks.");
     if (text_at(average, "warning")[0])
         chart_remark(&chart, format_path("Warning: %s.", text_at(average, "warning")).text);
     draw_by_lag(easel, format_path("%s.%zu", name, stage + 1).text, &lags, integral.values, errors.values, &chart);

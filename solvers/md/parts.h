@@ -99,6 +99,8 @@ extern const Stepper md_stepper;
 
 // The present state of an instance of md_stepper, in its back end's own memory. It lasts until the next call on it.
 bool md_view(void *instance, MdView *view, Error *error);
+bool md_view_forces(void *instance, MdView *view, Error *error);   // in the force box of engine_box.h
+bool md_read_shares(void *instance, double *shares, Error *error); // see many_body/read_shares.h
 
 // protocol/refine.c
 bool md_refine(struct Refinement *refinement, Error *error);

@@ -2,6 +2,7 @@
 #include "solvers/md/engine_box.h"
 
 #include "kernels/md/many_body/potential.h"
+#include "kernels/md/many_body/read_shares.h"
 #include "kernels/md/terms/mesh_plan.h"
 #include "solvers/md/protocol/deformation.h"
 #include <stdlib.h>
@@ -185,6 +186,20 @@ bool md_view(void *opaque, MdView *view, Error *error) {
     if (!instance->table->view(instance->engine, view, error)) return false;
     view->box = md_state_box(instance);
     return true;
+}
+
+bool md_view_forces(void *opaque, MdView *view, Error *error) {
+    if (!md_view(opaque, view, error)) return false;
+    md_force_edges(opaque, view->box.edges);
+    return true;
+}
+
+bool md_read_shares(void *opaque, double *shares, Error *error) {
+    const MdInstance *instance = opaque;
+    const Precision precision = instance->md->problem.precision;
+    ReadShares *read =
+        (instance->table == md_cpu_engine(precision) ? md_cpu_share_reader : md_gpu_share_reader)(precision);
+    return read(instance->engine, shares, error);
 }
 
 // Spreading and gathering, and a real transform each way.

@@ -1,6 +1,7 @@
 // Checks that a result offers no figure that its deck does not support, as an earlier release's may.
 #include "validation/compare/parts.h"
 
+#include "solvers/correlation.h"
 #include "solvers/io/text/text.h"
 #include <string.h>
 
@@ -10,6 +11,9 @@ static bool is_supported(const Problem *problem, const char *name) {
         if (strcmp(name, observable->name) == 0 ||
             (observable->growth.name && strcmp(name, observable->growth.name) == 0))
             return true;
+    }
+    for (int k = 0; k < problem->correlation_count; k++) {
+        if (strcmp(name, problem->correlations[k].name) == 0) return true;
     }
     return strcmp(name, "steps") == 0;
 }

@@ -3,12 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-// A cell's number must fit in 64 bits.
-#define MAX_CELLS_ALONG 0x1p20
-
-// So that the rounding of a cell's bounds cannot hide a pair.
-#define CELL_MARGIN (1 + 1e-8)
-
 PairGrid pair_grid_for(const AnalysisPlan *plan, const Box *box) {
     PairGrid grid = {.buckets = (uint32_t)plan->atom_count,
                      .range_squared = plan->range * plan->range,

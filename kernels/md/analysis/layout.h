@@ -8,6 +8,12 @@ C_LINKAGE_BEGIN
 // Cells are at least the range over this wide.
 enum { CELL_REACH = 2 };
 
+// A cell's number must fit in 64 bits.
+#define MAX_CELLS_ALONG 0x1p20
+
+// So that the rounding of a cell's bounds cannot hide a pair.
+#define CELL_MARGIN (1 + 1e-8)
+
 // Cells share as many buckets as there are atoms, so that empty space is free.
 typedef struct {
     int32_t cells[3];

@@ -1,7 +1,9 @@
 // The gpu engine behind the MdEngine table: it runs the batches that system.cuh describes.
 #include "kernels/md/gpu/fields.cuh"
 #include "kernels/md/gpu/schedule.cuh"
+#include "kernels/md/many_body/read_shares.h"
 #include "kernels/runtime/transfer.cuh"
+#include "kernels/runtime/waiting.h"
 #include <initializer_list>
 
 namespace {
@@ -181,3 +183,12 @@ MdStatus get_status(const void *opaque) {
 
 extern "C" const MdEngine PRECISION_NAME(md_gpu) = {bytes_needed, create,   load,       advance, measure,
                                                     read_field,   get_view, get_status, destroy};
+
+bool PRECISION_NAME(md_gpu_shares)(void *opaque, double *shares, Error *error) {
+    Engine &engine = *static_cast<Engine *>(opaque);
+    const int64_t count = engine.model->atom_count * SHARE_COUNT;
+    return refresh_lists(engine, error) && (engine.shares || engine.allocate(engine.shares, count, error)) &&
+           enqueue_many_body_shares(engine.many_body, &engine.system, engine.shares, error) &&
+           engine.run(export_shares, count, error, engine.shares, md_share_quantum(engine.model), shares) &&
+           wait_for_stream(engine.stream, error);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/md/gpu/bodies.cuh"
+#include "kernels/md/many_body/shares.h"
 
 namespace {
 
@@ -61,6 +62,15 @@ __global__ void __launch_bounds__(BLOCK_SIZE)
     with_body<HAS_TABLE>(system, phase_of(system, system.control->step), [&](Body &body, auto form, const uint32_t *) {
         export_rows_of_body(&body, form.value, &system.constants, &system.control->drive, field, first, count, values);
     });
+}
+
+// A thread for each value of [atom_count][SHARE_COUNT].
+__global__ void export_shares(const System system, const int64_t *by_place, double quantum, double *shares) {
+    const int64_t element = thread_index(), place = element / SHARE_COUNT;
+    if (place >= system.atom_count) return;
+    const int64_t atom_index = system.atoms.particles[place].index;
+    if (atom_index < system.constants.own_count)
+        shares[atom_index * SHARE_COUNT + element % SHARE_COUNT] = quantum * static_cast<double>(by_place[element]);
 }
 
 } // namespace

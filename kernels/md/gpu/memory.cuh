@@ -23,6 +23,7 @@ struct Engine {
     DeviceArena arena, list_arena;
     Mesh mesh;
     ManyBodyGpu *many_body = nullptr;
+    int64_t *shares = nullptr; // of that, by place; allocated on first use
     cudaStream_t stream = nullptr, mesh_stream = nullptr, bonded_stream = nullptr;
     cudaEvent_t forked = nullptr, mesh_done = nullptr, bonded_done = nullptr;
     cudaGraphExec_t batches[MAX_SLOTS + 1] = {}; // by number of slots, captured on first use

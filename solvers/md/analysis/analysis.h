@@ -20,6 +20,16 @@ enum {
     MD_LAST_POSITION, // what that leaves out of the last frame
     MD_LAST_VELOCITY,
     MD_LAST_IMAGE,
+    MD_ATOM_ENERGY, // this and the rest are those of transport.h
+    MD_ATOM_VIRIAL,
+    MD_ATOM_STRESS,
+    MD_PROFILE_POSITION,
+    MD_PROFILE_DENSITY,
+    MD_PROFILE_NUMBER_DENSITY,
+    MD_PROFILE_VELOCITY,
+    MD_PROFILE_TEMPERATURE,
+    MD_PROFILE_SUMS,
+    MD_PROFILE_NEWEST, // of the last sample alone
     MD_ANALYSIS_ARRAY_END
 };
 
@@ -41,6 +51,8 @@ typedef struct MdAnalysis {
     const double *fitted_start;                  // [count][3], about their centre
     const double *mass_shares;                   // of the gyrating atoms
     int rmsd_place, gyration_place;              // among the observables
+
+    const struct MdTransport *transport; // may be NULL
 } MdAnalysis;
 
 static inline bool has_trajectory(const MdProblem *md) { return md->analysis && md->analysis->trajectory.count > 0; }
@@ -71,7 +83,19 @@ static inline double group_size(const MdAnalysis *analysis, int groups, int grou
     return (double)(groups > 1 ? analysis->type_sizes[group] : analysis->plan.atom_count);
 }
 
+// load.c: the keys that say when a measurement starts, the step that they give, and the groups that `by_type` gives.
+#define FROM_STAGE_KEY                                                                                                 \
+    {"from_stage", KEY_TEXT, .help = "The name of the stage in which it starts. It goes on to the end of the run.",    \
+     .derived = "the last stage"}
+#define SKIP_KEY                                                                                                       \
+    {"skip", KEY_INTEGER, .help = "Steps of that stage before it starts.", .default_value = "0",                       \
+     .range = BETWEEN(0, 1e14)}
+int64_t md_load_first_sample(const Setting *group, const MdProblem *md, Faults *faults);
+int md_load_by_type(Setting *group, Arena *arena, const MdProblem *md, Faults *faults);
+
 // describe.c
+extern const int64_t md_type_numbers[MAX_GROUPS];
+void md_describe_sampling(Problem *problem, int64_t first_sample, int64_t sample_every); // for validation and timing
 void md_describe_analysis(MdProblem *md, MdAnalysis *analysis, Arena *arena);
 bool md_msd_feels_friction(const MdProblem *md, const MdAnalysis *analysis);
 

@@ -3,23 +3,29 @@
 
 #include <inttypes.h>
 
-_Static_assert(MD_MAX_STAGES - 1 + 2 <= MAX_EVENTS, "every event needs a place");
+_Static_assert(MD_MAX_STAGES - 1 + 3 <= MAX_EVENTS, "every event needs a place");
 
-// A timing sample that had to hold a rarer RDF sample would take too long.
+// A timing sample that had to hold a rarer sample would take too long.
 enum { LONGEST_CYCLE = 100 };
 
 enum { FINISHED = ROLE_RESULT | ROLE_ANALYSIS, RUNNING = FINISHED | ROLE_STATE };
 
-static const int64_t type_numbers[MAX_GROUPS] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+const int64_t md_type_numbers[MAX_GROUPS] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
 
 // A window that starts a step earlier sees what happens at `step`.
 static void add_event(Problem *problem, int64_t step) {
     if (step > 0) problem->event_steps[problem->event_count++] = step - 1;
 }
 
+void md_describe_sampling(Problem *problem, int64_t first_sample, int64_t sample_every) {
+    add_event(problem, first_sample);
+    if (sample_every <= LONGEST_CYCLE)
+        problem->steps_per_cycle = sample_every * divide_up(problem->steps_per_cycle, sample_every);
+}
+
 static ArrayInfo by_groups(const AnalysisPlan *plan, const char *name, ElementType type, unsigned roles) {
-    const Axis centre = {.name = "type", .length = plan->pair_groups, .labels = type_numbers},
-               neighbour = {.name = "neighbour type", .length = plan->pair_groups, .labels = type_numbers};
+    const Axis centre = {.name = "type", .length = plan->pair_groups, .labels = md_type_numbers},
+               neighbour = {.name = "neighbour type", .length = plan->pair_groups, .labels = md_type_numbers};
     return (ArrayInfo){.name = name,
                        .type = type,
                        .rank = 3,
@@ -49,9 +55,7 @@ static void describe_rdf(MdProblem *md, const MdAnalysis *analysis) {
                                       .rank = 1,
                                       .axes = {{.name = "variable", .length = 2}},
                                       .roles = RUNNING};
-    add_event(problem, analysis->first_sample);
-    if (analysis->sample_every <= LONGEST_CYCLE)
-        problem->steps_per_cycle = analysis->sample_every * divide_up(problem->steps_per_cycle, analysis->sample_every);
+    md_describe_sampling(problem, analysis->first_sample, analysis->sample_every);
 }
 
 // Friction slows diffusion, by 40% in a Lennard-Jones liquid at the default damping.

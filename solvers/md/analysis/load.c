@@ -1,5 +1,5 @@
 // From the deck's md.analysis group to what the run measures.
-#include "solvers/md/analysis/analysis.h"
+#include "solvers/md/analysis/transport.h"
 
 #include "solvers/io/text/text.h"
 #include "solvers/md/parts.h"
@@ -9,13 +9,6 @@
 _Static_assert(MAX_STAGES - MD_MAX_STAGES >= 0, "the driver must know of every stage");
 
 enum { MAX_GROUPS_BY_DEFAULT = 4, MAX_BINS = 4096 };
-
-#define FROM_STAGE_KEY                                                                                                 \
-    {"from_stage", KEY_TEXT, .help = "The name of the stage in which it starts. It goes on to the end of the run.",    \
-     .derived = "the last stage"}
-#define SKIP_KEY                                                                                                       \
-    {"skip", KEY_INTEGER, .help = "Steps of that stage before it starts.", .default_value = "0",                       \
-     .range = BETWEEN(0, 1e14)}
 
 static const Key rdf_keys[] = {
     {"range", KEY_REAL, .help = "The longest distance: at most half the box's least width.",
@@ -54,6 +47,12 @@ const Key md_analysis_keys[] = {
     {"msd", KEY_GROUP,
      .help = "The mean-square displacement, and from it the diffusion coefficient, unless the thermostat is Langevin.",
      .is_optional = true, .members = msd_keys},
+    {"per_atom", KEY_BOOL, .help = "Add each atom's potential energy and stress to the frames.", .derived = "false"},
+    {"heat_flux", KEY_BOOL, .help = "Add the heat flux, not divided by the volume, to the series.", .derived = "false"},
+    {"profile", KEY_GROUP, .help = "The mean density, velocity and temperature along an axis.", .is_optional = true,
+     .members = md_profile_keys},
+    {"green_kubo", KEY_GROUP, .help = "The viscosity and the thermal conductivity, from fluctuations in equilibrium.",
+     .is_optional = true, .members = md_green_kubo_keys},
     {"rmsd", KEY_TEXT, .help = "The atoms whose RMSD from the start, after fitting, is a series; or \"none\".",
      .derived = "a protein's backbone, or a nucleic acid's heavy atoms"},
     {"gyration", KEY_TEXT, .help = "The atoms whose radius of gyration is a series; or \"none\".",
@@ -64,7 +63,8 @@ const Key md_analysis_keys[] = {
 };
 
 bool md_analysis_wants_tensors(const Setting *md_group) {
-    return setting_integer(md_group, "analysis.pressure_tensor");
+    return setting_integer(md_group, "analysis.pressure_tensor") ||
+           setting_integer(md_group, "analysis.green_kubo.viscosity");
 }
 
 // `averages` may be NULL.
@@ -105,7 +105,7 @@ static const MdStage *find_stage(const Setting *name, const MdProblem *md, Fault
     return NULL;
 }
 
-static int64_t load_first_step(const Setting *group, const MdProblem *md, Faults *faults) {
+int64_t md_load_first_sample(const Setting *group, const MdProblem *md, Faults *faults) {
     const Setting *name = setting_find(group, "from_stage"), *skip = setting_find(group, "skip");
     const MdStage *stage = name ? find_stage(name, md, faults) : &md->stages[md_stage_at(md, md->problem.step_count)];
     if (!stage) return 0;
@@ -116,7 +116,7 @@ static int64_t load_first_step(const Setting *group, const MdProblem *md, Faults
     return stage->first_step + skip->integer;
 }
 
-static int load_groups(Setting *group, Arena *arena, const MdProblem *md, Faults *faults) {
+int md_load_by_type(Setting *group, Arena *arena, const MdProblem *md, Faults *faults) {
     const int types = md->model.type_count;
     const Setting *by_type =
         setting_or(arena, group, "by_type", types > 1 && types <= MAX_GROUPS_BY_DEFAULT ? "true" : "false");
@@ -136,8 +136,8 @@ static void load_rdf(Setting *group, Arena *arena, const MdProblem *md, MdAnalys
                       format_real(half_width).text);
     }
     plan->bins = (int)setting_integer(group, "bins");
-    plan->pair_groups = load_groups(group, arena, md, faults);
-    analysis->first_sample = load_first_step(group, md, faults);
+    plan->pair_groups = md_load_by_type(group, arena, md, faults);
+    analysis->first_sample = md_load_first_sample(group, md, faults);
     analysis->sample_every = setting_integer(group, "every");
     if (setting_integer(group, "within_molecules")) return;
     plan->molecule = md->atoms.molecule;
@@ -147,11 +147,9 @@ static void load_rdf(Setting *group, Arena *arena, const MdProblem *md, MdAnalys
     }
 }
 
-bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
-    md_imply_molecule_outputs(md_group, arena, md);
+static bool load_measurements(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
     Setting *rdf = setting_find(md_group, "analysis.rdf"), *msd = setting_find(md_group, "analysis.msd");
-    load_stages(setting_find(md_group, "analysis.averages"), md);
-    if (!rdf && !msd && !md_wants_molecules(md_group)) return true;
+    if (!rdf && !msd && !md_wants_molecules(md_group) && !md_wants_transport(md_group)) return true;
 
     const MdModel *model = &md->model;
     MdAnalysis *analysis = ARENA_NEW(arena, MdAnalysis, 1);
@@ -166,8 +164,8 @@ bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *fa
     const int64_t faults_before = faults->count;
     if (rdf) load_rdf(rdf, arena, md, analysis, faults);
     if (msd) {
-        analysis->plan.move_groups = load_groups(msd, arena, md, faults);
-        analysis->origin_step = load_first_step(msd, md, faults);
+        analysis->plan.move_groups = md_load_by_type(msd, arena, md, faults);
+        analysis->origin_step = md_load_first_sample(msd, md, faults);
     }
     if (faults->count > faults_before) return false;
     if (msd && md_msd_feels_friction(md, analysis)) {
@@ -176,5 +174,12 @@ bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *fa
     }
     md_describe_analysis(md, analysis, arena);
     md->analysis = analysis;
-    return md_load_molecules(md_group, arena, md, analysis, faults);
+    return arena->failed_bytes == 0 && md_load_molecules(md_group, arena, md, analysis, faults) &&
+           md_load_transport(md_group, arena, md, analysis, faults);
+}
+
+bool md_load_analysis(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults) {
+    md_imply_molecule_outputs(md_group, arena, md);
+    load_stages(setting_find(md_group, "analysis.averages"), md);
+    return load_measurements(md_group, arena, md, faults) && md_load_green_kubo(md_group, arena, md, faults);
 }

@@ -1,5 +1,5 @@
 // The cpu and gpu back ends with their analysis. The state at a step includes what was measured at that step.
-#include "solvers/md/analysis/analysis.h"
+#include "solvers/md/analysis/transport.h"
 
 #include "solvers/md/parts.h"
 #include <stdlib.h>
@@ -11,7 +11,8 @@ typedef struct {
     const MdAnalysis *analysis; // NULL if there is nothing to measure
     void *dynamics;             // an instance of md_stepper
     const MdAnalyser *table;
-    void *analyser;
+    void *analyser;        // NULL without the RDF and the MSD
+    TransportMeter *meter; // NULL without the measurements of transport.h
     int64_t step;
     uint64_t *histogram;
     int64_t *counts, *newest_counts;
@@ -25,11 +26,17 @@ static bool has_selections(const MdAnalysis *analysis) {
     return analysis->trajectory.count + analysis->fitted.count + analysis->gyrating.count > 0;
 }
 
+// Of the back end's own memory.
+static double bytes_needed(const MdAnalysis *analysis) {
+    return analysis_bytes_needed(&analysis->plan) +
+           (analysis->transport ? transport_bytes_needed(&analysis->transport->plan) : 0);
+}
+
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     const MdAnalysis *analysis = ((const MdProblem *)problem)->analysis;
     MemoryNeed need = md_stepper.memory_needed(problem, backend);
     if (!analysis) return need;
-    *(backend == BACKEND_GPU ? &need.device : &need.host) += analysis_bytes_needed(&analysis->plan);
+    *(backend == BACKEND_GPU ? &need.device : &need.host) += bytes_needed(analysis);
     if (has_selections(analysis)) need.host += (double)problem->site_count * 9 * sizeof(double);
     need.host += (double)rdf_count_size(analysis) * 4 * sizeof(int64_t);
     return need;
@@ -53,31 +60,44 @@ static bool sample_pairs(Instance *instance, const MdView *view, Error *error) {
     return true;
 }
 
-// Once, on coming to a step.
-static bool sample(Instance *instance, Error *error) {
+static bool sample_positions(Instance *instance, Error *error) {
     const bool has_pairs = is_rdf_sampled(instance->analysis, instance->step),
                has_origin = is_msd_origin(instance->analysis, instance->step);
     if (!has_pairs && !has_origin) return true;
-    const double start = clock_seconds();
     MdView view;
-    const bool ok = md_view(instance->dynamics, &view, error) && (!has_pairs || sample_pairs(instance, &view, error)) &&
-                    (!has_origin || instance->table->mark_origin(instance->analyser, &view, error));
+    return md_view(instance->dynamics, &view, error) && (!has_pairs || sample_pairs(instance, &view, error)) &&
+           (!has_origin || instance->table->mark_origin(instance->analyser, &view, error));
+}
+
+// Once, on coming to a step.
+static bool sample(Instance *instance, Error *error) {
+    const bool has_profile = instance->meter && is_profile_sampled(instance->analysis->transport, instance->step);
+    const double start = clock_seconds();
+    const bool ok =
+        sample_positions(instance, error) && (!has_profile || meter_sample(instance->meter, instance->step, error));
     instance->seconds += clock_seconds() - start;
     return ok;
 }
 
+static int64_t next_of_cadence(int64_t first, int64_t every, int64_t step) {
+    return step < first ? first : step + every - (step - first) % every;
+}
+
 static int64_t next_sampled_step(const MdAnalysis *analysis, int64_t step) {
-    const int64_t origin =
-        analysis->plan.move_groups > 0 && step < analysis->origin_step ? analysis->origin_step : INT64_MAX;
-    if (analysis->plan.pair_groups == 0) return origin;
-    const int64_t since = step - analysis->first_sample, every = analysis->sample_every;
-    return min_int64(origin, since < 0 ? analysis->first_sample : step + every - since % every);
+    const MdTransport *transport = analysis->transport;
+    int64_t next = analysis->plan.move_groups > 0 && step < analysis->origin_step ? analysis->origin_step : INT64_MAX;
+    if (analysis->plan.pair_groups > 0)
+        next = min_int64(next, next_of_cadence(analysis->first_sample, analysis->sample_every, step));
+    if (transport && transport->plan.bins > 0)
+        next = min_int64(next, next_of_cadence(transport->first_sample, transport->sample_every, step));
+    return next;
 }
 
 static void destroy(void *opaque) {
     Instance *instance = opaque;
     if (!instance) return;
     if (instance->analyser) instance->table->destroy(instance->analyser);
+    meter_destroy(instance->meter);
     md_stepper.destroy(instance->dynamics);
     arena_free(&instance->arena);
     free(instance);
@@ -97,10 +117,16 @@ static bool start_analyser(Instance *instance, InstanceOptions options, Error *e
         instance->whole = ARENA_NEW(&instance->arena, double, 3 * analysis->plan.atom_count);
     }
     if (!arena_ok(&instance->arena, error)) return false;
-    if (analysis->plan.pair_groups == 0 && analysis->plan.move_groups == 0) return true;
-    instance->table = options.backend == BACKEND_GPU ? md_gpu_analyser() : md_cpu_analyser();
-    instance->analyser = instance->table->create(&analysis->plan, options.threads, error);
-    return instance->analyser && sample(instance, error);
+    if (analysis->transport) {
+        instance->meter = meter_create(instance->md, instance->dynamics, options, error);
+        if (!instance->meter) return false;
+    }
+    if (analysis->plan.pair_groups > 0 || analysis->plan.move_groups > 0) {
+        instance->table = options.backend == BACKEND_GPU ? md_gpu_analyser() : md_cpu_analyser();
+        instance->analyser = instance->table->create(&analysis->plan, options.threads, error);
+        if (!instance->analyser) return false;
+    }
+    return sample(instance, error);
 }
 
 static void *create(const Problem *problem, InstanceOptions options, Error *error) {
@@ -117,6 +143,7 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
 static bool set_state(void *opaque, const State *state, Error *error) {
     Instance *instance = opaque;
     instance->step = state->step;
+    if (instance->meter) meter_set_state(instance->meter, state);
     if (instance->counts) {
         const size_t bytes = (size_t)rdf_count_size(instance->analysis) * sizeof(int64_t);
         memcpy(instance->counts, state->arrays[MD_RDF_COUNTS], bytes);
@@ -130,7 +157,7 @@ static bool set_state(void *opaque, const State *state, Error *error) {
 
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     Instance *instance = opaque;
-    if (!instance->analyser) return md_stepper.advance(instance->dynamics, goal, arrival, error);
+    if (!instance->analyser && !instance->meter) return md_stepper.advance(instance->dynamics, goal, arrival, error);
     const int64_t last = md_step_of_goal(instance->md, goal);
     int64_t idle_steps = 0;
     do {
@@ -175,7 +202,9 @@ static bool observe_shape(const Instance *instance, double values[], Error *erro
 static bool observe(void *opaque, double values[], Error *error) {
     const Instance *instance = opaque;
     const MdAnalysis *analysis = instance->analysis;
-    if (!md_stepper.observe(instance->dynamics, values, error) || (analysis && !observe_shape(instance, values, error)))
+    if (!md_stepper.observe(instance->dynamics, values, error) ||
+        (analysis && !observe_shape(instance, values, error)) ||
+        (instance->meter && !meter_observe(instance->meter, instance->step, values, error)))
         return false;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     double sums[MAX_GROUPS * MOVE_SUM_COUNT] = {0};
@@ -193,6 +222,8 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
     const Instance *instance = opaque;
     if (original_array(array) < MD_ARRAY_COUNT)
         return md_stepper.read(instance->dynamics, original_array(array), first_row, row_count, values, error);
+    if (is_transport_array(array))
+        return meter_read(instance->meter, instance->step, array, first_row, row_count, values, error);
     if (array == MD_WHOLE_POSITION) {
         if (!gather_whole(instance, &instance->analysis->trajectory, error)) return false;
         copy_trajectory_rows(instance->md, instance->whole, first_row, row_count, values);
@@ -213,8 +244,8 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
 static Profile profile(void *opaque) {
     const Instance *instance = opaque;
     Profile own = md_stepper.profile(instance->dynamics);
-    if (!instance->analyser) return own;
-    own.bytes_held += analysis_bytes_needed(&instance->analysis->plan);
+    if (!instance->analyser && !instance->meter) return own;
+    own.bytes_held += bytes_needed(instance->analysis);
     if (own.phase_count < MAX_PHASES) {
         own.phases[own.phase_count].name = "analysis";
         own.phases[own.phase_count++].seconds = instance->seconds;

@@ -3,7 +3,7 @@
 //
 // A judge that is restarted at the step of a sample takes that sample again, so that it is checked and not just
 // believed. Samples of the RDF wait until they are needed, since a judge may never ask for them.
-#include "validation/reference/md/analysis.h"
+#include "validation/reference/md/analysis_transport.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,12 +13,6 @@
 
 // Nor does it count atoms that are uncertain by this share of the range.
 #define LARGEST_COUNTED_UNCERTAINTY 0.05
-
-#define ROUNDING 0x1p-49 // of a short chain of operations in double
-
-typedef struct {
-    double *values, *errors;
-} Bounded;
 
 typedef struct {
     Arena arena;
@@ -36,7 +30,8 @@ typedef struct {
     Bounded counts, newest;
     RdfSums sums;
     double inverse_volume_error;
-    Bounded origin;            // its errors are fractions too
+    Bounded origin; // its errors are fractions too
+    TransportObserver transport;
     double *unused_tolerances; // of the observables, when only their values are wanted
 } Observer;
 
@@ -55,6 +50,7 @@ static bool look_at_box(Observer *observer, Error *error) {
     atoms->box = observer->md->model.box;
     memcpy(atoms->box.edges, (double[]){vectors[0], vectors[4], vectors[8], vectors[3], vectors[6], vectors[7]},
            sizeof atoms->box.edges);
+    if (!dynamics->read(observer->dynamics, MD_BOX_ORIGIN, 0, 3, atoms->box.origin, error)) return false;
     atoms->volume = vectors[0] * vectors[4] * vectors[8];
     atoms->box_error = observer->is_judge ? ROUNDING : 0;
     for (int k = 0; k < 9; k++) atoms->box_error += tolerance[k] / box_least_width(&atoms->box);
@@ -140,6 +136,10 @@ static bool mark_origin(Observer *observer, Error *error) {
 
 static bool arrive(Observer *observer, Error *error) {
     observer->owes_sample = is_rdf_sampled(observer->analysis, observer->step);
+    const MdTransport *transport = observer->analysis->transport;
+    if (transport && is_profile_sampled(transport, observer->step) &&
+        (!look_at_atoms(observer, error) || !transport_sample(&observer->transport, error)))
+        return false;
     return !is_msd_origin(observer->analysis, observer->step) || mark_origin(observer, error);
 }
 
@@ -220,6 +220,10 @@ static bool observe_shape(Observer *observer, double values[], double tolerance[
     return true;
 }
 
+static bool observe_flux(Observer *observer, double values[], double tolerance[], Error *error) {
+    return !transport_of(observer->md) || transport_observe(&observer->transport, values, tolerance, error);
+}
+
 // What turns a count of neighbours of group b around group a, in a bin, into g. Negative groups mean all atoms.
 static double weight_in_rdf(const Observer *observer, int a, int b, int bin) {
     const MdAnalysis *analysis = observer->analysis;
@@ -283,6 +287,8 @@ static bool can_count_pairs(const MdProblem *md) {
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     MemoryNeed need = dynamics->memory_needed(problem, backend);
     if (analysis_of(problem)) need.host += (double)problem->site_count * 23 * sizeof(double);
+    if (transport_of((const MdProblem *)problem))
+        need.host += (double)problem->site_count * (6 * sizeof(double) + 2 * sizeof(Shares));
     return need;
 }
 
@@ -324,6 +330,12 @@ static bool start_observing(Observer *observer, int64_t count, Error *error) {
         observer->newest = new_bounded(arena, rdf_count_size(analysis));
     }
     if (analysis->plan.move_groups > 0) observer->origin = new_bounded(arena, 3 * count);
+    observer->transport = (TransportObserver){.md = observer->md,
+                                              .dynamics = observer->dynamics,
+                                              .patch = observer->patch,
+                                              .is_judge = observer->is_judge,
+                                              .atoms = &observer->atoms};
+    if (analysis->transport) transport_allocate(&observer->transport, arena);
     return arena_ok(arena, error) && arrive(observer, error);
 }
 
@@ -376,6 +388,9 @@ static bool set_state(void *opaque, const State *state, Error *error) {
         (observer->counts.values && !restore_rdf(observer, state, error))) {
         return false;
     }
+    if (transport_of(observer->md) && transport_restore(&observer->transport, state) &&
+        (!look_at_atoms(observer, error) || !transport_sample(&observer->transport, error)))
+        return false;
     if (!observer->origin.values) return true;
     const size_t bytes = (size_t)observer->atoms.count * 3 * sizeof(double);
     memcpy(observer->origin.values, state->arrays[MD_MSD_ORIGIN], bytes);
@@ -405,7 +420,8 @@ static bool observe(void *opaque, double values[], Error *error) {
     Observer *observer = opaque;
     return dynamics->observe(observer->dynamics, values, error) &&
            observe_moves(observer, values, observer->unused_tolerances, error) &&
-           observe_shape(observer, values, observer->unused_tolerances, error);
+           observe_shape(observer, values, observer->unused_tolerances, error) &&
+           observe_flux(observer, values, observer->unused_tolerances, error);
 }
 
 static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_count, void *values, Error *error) {
@@ -425,9 +441,12 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
     if (original_array(array) < MD_ARRAY_COUNT)
         return dynamics->read(observer->dynamics, original_array(array), first_row, row_count, values, error);
     if (array == MD_WHOLE_POSITION) return read_trajectory(observer, first_row, row_count, values, error);
-    if (!pay_sample(observer, error)) return false;
     const ArrayInfo *info = &observer->md->problem.arrays[array];
     const int64_t width = array_row_elements(info);
+    if (is_transport_array(array))
+        return transport_read(&observer->transport, observer->step, array, first_row * width, row_count * width,
+                              (Bounded){.values = values}, error);
+    if (!pay_sample(observer, error)) return false;
     for (int64_t k = 0; k < row_count * width; k++) {
         const double value = value_of(observer, array, first_row * width + k);
         if (info->type == ELEMENT_INT64) {
@@ -459,10 +478,13 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
     if (array == MD_WHOLE_POSITION)
         return look_at_atoms(observer, error) &&
                expect_trajectory(observer->md, &observer->atoms, observer->patch, stored, expected, tolerance, error);
+    const ArrayInfo *info = &observer->md->problem.arrays[array];
+    const int64_t count = info->per_site ? info->per_site * observer->atoms.count : array_elements(info);
+    if (is_transport_array(array))
+        return transport_read(&observer->transport, observer->step, array, 0, count, (Bounded){expected, tolerance},
+                              error);
     if (!pay_sample(observer, error) || !look_at_atoms(observer, error)) return false;
     const bool is_lost = has_lost_run(observer);
-    const int64_t count =
-        array == MD_MSD_ORIGIN ? 3 * observer->atoms.count : array_elements(&observer->md->problem.arrays[array]);
     for (int64_t k = 0; k < count; k++) {
         expected[k] = value_of(observer, array, k);
         tolerance[k] = is_lost ? INFINITY : tolerance_of(observer, array, k, expected[k]);
@@ -473,7 +495,8 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
 static bool expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     Observer *observer = opaque;
     return md_dynamics_reference.expect_observables(observer->dynamics, expected, tolerance, error) &&
-           observe_moves(observer, expected, tolerance, error) && observe_shape(observer, expected, tolerance, error);
+           observe_moves(observer, expected, tolerance, error) && observe_shape(observer, expected, tolerance, error) &&
+           observe_flux(observer, expected, tolerance, error);
 }
 
 const Reference md_reference = {

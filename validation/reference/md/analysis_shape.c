@@ -4,8 +4,6 @@
 // Both measures are norms of the positions, so neither changes by more than the same norm of their errors.
 #include "validation/reference/md/analysis.h"
 
-#define ROUNDING 0x1p-49 // of a short chain of operations in double
-
 static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
 // The largest trace of a proper rotation times the matrix. Hestenes's rotations make its rows orthogonal, and their

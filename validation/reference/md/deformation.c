@@ -49,9 +49,9 @@ void deform_box(System *system) {
     flip(system, BOX_XY, 1, 0);
 }
 
-bool in_force_box(System *system, bool (*find_forces)(System *system, Error *error), Error *error) {
+bool in_force_box(System *system, ForceWork *work, void *context, Error *error) {
     const Deformation *deformation = &system->model.deformation;
-    if (!deformation->is_on || system->step <= deformation->first_step) return find_forces(system, error);
+    if (!deformation->is_on || system->step <= deformation->first_step) return work(system, context, error);
     Arena scratch = {0};
     double *positions = ARENA_NEW(&scratch, double, 3 * system->count);
     if (!arena_ok(&scratch, error)) return false;
@@ -59,7 +59,7 @@ bool in_force_box(System *system, bool (*find_forces)(System *system, Error *err
     for (int64_t i = 0; i < system->count; i++)
         memcpy(positions + 3 * i, system->particles[i].position, sizeof(double[3]));
     carry_to_box(system, &earlier);
-    const bool ok = find_forces(system, error);
+    const bool ok = work(system, context, error);
     system->model.box = present;
     for (int64_t i = 0; i < system->count; i++)
         memcpy(system->particles[i].position, positions + 3 * i, sizeof(double[3]));

@@ -82,7 +82,8 @@ static void spread_site_errors(System *system) {
     }
 }
 
-static bool find_forces(System *system, Error *error) {
+static bool find_forces(System *system, void *context, Error *error) {
+    (void)context;
     system->sums = (Sums){0};
     if (system->judge) system->judge->sums = (SumErrors){0};
     cell_index_fill(system);
@@ -97,5 +98,5 @@ static bool find_forces(System *system, Error *error) {
 }
 
 bool system_find_forces(System *system, Error *error) {
-    return system->has_forces || system->has_stale_halo || in_force_box(system, find_forces, error);
+    return system->has_forces || system->has_stale_halo || in_force_box(system, find_forces, NULL, error);
 }

@@ -243,6 +243,7 @@ typedef void BondedReference(const System *system, int64_t i, const LocalInterac
 MD_BONDED_TERMS(DECLARE_REFERENCE)
 
 // molecules.c
+BondedReference tally_interaction; // of any term
 void add_interactions(const System *system, int64_t i, Tally *tally);
 
 // ewald.c
@@ -299,8 +300,9 @@ bool check_escapes(const System *system, Error *error);
 
 // deformation.c
 void deform_box(System *system); // ends the move of the present step
-// Finds the forces in the box as it was before the last deform_box.
-bool in_force_box(System *system, bool (*find_forces)(System *system, Error *error), Error *error);
+// Does work on the forces in the box as it was before the last deform_box.
+typedef bool ForceWork(System *system, void *context, Error *error);
+bool in_force_box(System *system, ForceWork *work, void *context, Error *error);
 
 // minimiser.c
 Descent system_descent(const System *system);

@@ -45,6 +45,14 @@ STEPPERS = {
         + 'thermostats = ({ group = "base"; temperature = 1; });'
         + 'walls = ({ face = "z_low"; }, { face = "z_high"; }); };',
     ),
+    "transport": (
+        "md.steps",
+        WINDOWS
+        + LIQUID
+        + 'analysis = { per_atom = true; profile = { axis = "z"; bins = 6; every = 3; };'
+        + "averages = { skip = 0; blocks = 4; };"
+        + "green_kubo = { viscosity = true; conductivity = true; lag = 1e-3; }; }; };",
+    ),
     "stages": (
         "md.steps",
         WINDOWS
