@@ -68,7 +68,7 @@ POINTWISE Knot lennard_jones_at(const LjSwitch *own, const PairTerms *terms, dou
                  depth = 4 * terms->epsilon;
     Knot u = {depth * s6 * (s6 - 1), depth * s6 * (6 - 12 * s6) * per_r};
     if (own->kind == SWITCH_FORCE) {
-        const double s = fmax(0, r - own->from) / own->cutoff, width = 1 - own->from / own->cutoff,
+        const double s = fmax(0.0, r - own->from) / own->cutoff, width = 1 - own->from / own->cutoff,
                      c2 = terms->sigma * terms->sigma / (own->cutoff * own->cutoff), c6 = c2 * c2 * c2;
         const Knot high = force_switch_at(12, s, width), low = force_switch_at(6, s, width);
         u.value += depth * c6 * (c6 * high.value - low.value);
