@@ -168,8 +168,13 @@ static void check_interval(const Cadence *frames, const Setting *interval, Fault
     }
 }
 
+static PlannedResult planned_result(const Job *job) {
+    return (PlannedResult){.deck = job->deck, .problem = job->problem, .is_in_frames = job->is_in_frames};
+}
+
 static void check_export(const Job *job, const Setting *name, Faults *faults) {
     const Export *format = find_export(job->entry->solver, name->text);
+    const PlannedResult result = planned_result(job);
     const ArrayFormat *of_array = find_array_format(name->text);
     Error error;
     if (format && format->write_frames) {
@@ -177,7 +182,7 @@ static void check_export(const Job *job, const Setting *name, Faults *faults) {
                       "this format is of all frames; remove it, and afterwards run: deckhand export RESULT NAME%s",
                       format->ending);
     } else if ((format && format->check && !format->check(job->problem, &error)) ||
-               (of_array && !check_array_export(job, of_array, &error))) {
+               (of_array && !check_array_export(&result, of_array, &error))) {
         setting_fault(faults, name, "%s", error.message);
     }
 }
@@ -250,7 +255,8 @@ static void estimate_needs(Job *job, Backend backend) {
         if (array->roles & ROLE_STATE) state_bytes += bytes;
     }
     for (int k = 0; k < job->input_count; k++) job->disk_bytes += (double)stored_input_bytes(&job->inputs[k]);
-    job->disk_bytes += array_export_bytes(job);
+    const PlannedResult result = planned_result(job);
+    job->disk_bytes += array_export_bytes(&result);
     job->checkpoint_bytes = checkpoint_bytes(problem);
     if (setting_integer(job->deck, "checkpoint.at_end")) job->disk_bytes += job->checkpoint_bytes;
     if (job_ranks(job) == 1) job->memory.host += state_bytes; // a copy, from which the timings start
@@ -381,8 +387,8 @@ bool job_load(Job *job, Backend backend, Faults *faults) {
 }
 
 bool job_writes_array(const Job *job, int array) {
-    const ArrayInfo *info = &job->problem->arrays[array];
-    return job->is_in_frames[array] || info->constant || (info->roles & (ROLE_SERIES | ROLE_RESULT | ROLE_SLICE));
+    const PlannedResult result = planned_result(job);
+    return result_will_have(&result, array);
 }
 
 bool job_wants_timings(const Job *job) {

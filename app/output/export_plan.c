@@ -1,7 +1,13 @@
 #include "app/output/export_plan.h"
 
+#include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include <string.h>
+
+bool result_will_have(const PlannedResult *result, int array) {
+    const ArrayInfo *info = &result->problem->arrays[array];
+    return result->is_in_frames[array] || info->constant || (info->roles & (ROLE_SERIES | ROLE_RESULT | ROLE_SLICE));
+}
 
 const char *usual_array(const Setting *deck, const ArrayFormat *format,
                         bool (*has)(const void *context, const char *name), const void *context) {
@@ -22,47 +28,49 @@ bool exports_each_input(const Problem *problem) {
     return false;
 }
 
-static const ArrayInfo *written_array(const Job *job, const char *name) {
-    for (int k = 0; name && k < job->problem->array_count; k++) {
-        const ArrayInfo *array = &job->problem->arrays[k];
+static const ArrayInfo *written_array(const PlannedResult *result, const char *name) {
+    for (int k = 0; name && k < result->problem->array_count; k++) {
+        const ArrayInfo *array = &result->problem->arrays[k];
         const char *own = array->roles & ROLE_LAST ? base_name(array->name) : array->name;
-        if (job_writes_array(job, k) && strcmp(own, name) == 0) return array;
+        if (result_will_have(result, k) && strcmp(own, name) == 0) return array;
     }
     return NULL;
 }
 
-static bool job_has(const void *job, const char *name) { return written_array(job, name); }
+static bool result_has(const void *result, const char *name) { return written_array(result, name); }
 
-static bool choose(const Job *job, const ArrayFormat *format, const ArrayInfo **array, SampleType *type, Error *error) {
-    const char *given = setting_text(job->deck, "output.export_array");
-    *array = written_array(job, given ? given : usual_array(job->deck, format, job_has, job));
-    if (*array) return choose_sample_type(format, *array, setting_text(job->deck, "output.export_type"), type, error);
+static bool choose(const PlannedResult *result, const ArrayFormat *format, const ArrayInfo **array, SampleType *type,
+                   Error *error) {
+    const char *given = setting_text(result->deck, "output.export_array");
+    *array = written_array(result, given ? given : usual_array(result->deck, format, result_has, result));
+    if (*array)
+        return choose_sample_type(format, *array, setting_text(result->deck, "output.export_type"), type, error);
     error_set(error, "the result will have no %s; set output.export_array to one that it has:",
               given ? format_path("array \"%s\"", given).text : "main array");
-    for (int k = 0; k < job->problem->array_count; k++) {
-        if (job_writes_array(job, k))
-            text_append(error->message, sizeof error->message, " %s", job->problem->arrays[k].name);
+    for (int k = 0; k < result->problem->array_count; k++) {
+        if (result_will_have(result, k))
+            text_append(error->message, sizeof error->message, " %s", result->problem->arrays[k].name);
     }
     return false;
 }
 
-bool check_array_export(const Job *job, const ArrayFormat *format, Error *error) {
+bool check_array_export(const PlannedResult *result, const ArrayFormat *format, Error *error) {
     const ArrayInfo *array = NULL;
     SampleType type = SAMPLE_FLOAT32;
-    if (!choose(job, format, &array, &type, error)) return false;
+    if (!choose(result, format, &array, &type, error)) return false;
     ArrayInfo each = *array;
-    if (exports_each_input(job->problem)) memmove(each.axes, each.axes + 1, (size_t)--each.rank * sizeof(Axis));
+    if (exports_each_input(result->problem)) memmove(each.axes, each.axes + 1, (size_t)--each.rank * sizeof(Axis));
     return format->writer->check(&each, error);
 }
 
-double array_export_bytes(const Job *job) {
+double array_export_bytes(const PlannedResult *result) {
     double bytes = 0;
-    FOR_EACH_CHILD(name, setting_find(job->deck, "output.export")) {
+    FOR_EACH_CHILD(name, setting_find(result->deck, "output.export")) {
         const ArrayFormat *format = find_array_format(name->text);
         const ArrayInfo *array = NULL;
         SampleType type = SAMPLE_FLOAT32;
         Error ignored; // check_array_export has passed
-        if (format && choose(job, format, &array, &type, &ignored))
+        if (format && choose(result, format, &array, &type, &ignored))
             bytes += (double)array_elements(array) * sample_traits[type].bytes;
     }
     return bytes;

@@ -71,7 +71,7 @@ static bool read_imagej(const TiffFacts *facts, Arena *arena, TiffLayout *layout
     if (lengths[OF_TIME] == 1 && lengths[OF_CHANNEL] == 1 && lengths[OF_Z] == 1) lengths[OF_Z] = images;
     const int64_t planes = set_named_axes(lengths, "CZT", layout);
     if (facts->pages == 1 && planes > 1) layout->contiguous_pages = planes - 1;
-    if (planes != images || (facts->pages > 1 && planes != facts->pages))
+    if (planes < 0 || planes != images || (facts->pages > 1 && planes != facts->pages))
         return FAIL(error,
                     "its ImageJ header claims %" PRId64 " images, as %" PRId64 " frames of %" PRId64
                     " slices of %" PRId64 " channels, and it has %" PRId64
