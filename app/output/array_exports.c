@@ -299,7 +299,7 @@ bool write_array_exports(const Job *job, const char *result_path, const char *st
         const ArrayFormat *format = find_array_format(name->text);
         if (!ok || !format) continue;
         H5Scope scope = {0};
-        ExportReport report;
+        ExportReport report = {{""}, {""}};
         const hid_t file = h5_keep(&scope, h5_open_result(result_path, error));
         const Path path = format_path("%s%s%s", stem, is_split ? "/" EACH_ENTRY : "", format->endings[0]);
         ok = h5_leave(&scope,

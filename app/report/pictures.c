@@ -16,8 +16,9 @@
 // Showing an input may mean hashing its file, or for some formats reading all of it.
 enum { MAX_INPUT_SAMPLES_A_PIXEL = 256, BYTES_A_SAMPLE = 8 };
 
-// A plane with more samples than this for each that a picture may hold is sampled, and not read through.
-enum { MAX_REDUCED_SAMPLES_A_PIXEL = 512 };
+// A plane with more samples than this for each that a picture may hold is sampled, and not read through, which would
+// take as long as a job on a GPU. A picture of the sky is worth more time, since its stars lie between any samples.
+enum { MAX_REDUCED_SAMPLES_A_PIXEL = 128, MAX_REDUCED_OF_SKY = 1024 };
 
 // Up to this many signals, one is drawn as a curve. More make an image.
 enum { MAX_CHANNELS_OF_CURVES = 8 };
@@ -54,6 +55,7 @@ typedef struct {
     Pick picks[MAX_AXES + 1];
     bool is_reduced;       // its picks are blocks, where otherwise they are single samples
     bool is_image;         // of a solver that takes no steps
+    bool is_of_sky;        // its input was FITS
     bool is_of_signals;    // its other axes only list them
     const Sampled *addend; // is added to its values, and has its last axes; may be NULL
     Path title, footnote;
@@ -78,8 +80,8 @@ static bool name_plain_axes(Easel *easel, View *view, Error *error) {
     ResultArray stored;
     if (!open_result_array(easel->file, view->array.path, &easel->arena, &stored, error)) return false;
     const int rank = view->array.rank;
-    const bool has_rows = strstr(attribute_text(easel->file, stored.path, AXIS_NAMES_ATTRIBUTE).text, "row column"),
-               is_fits = h5_exists(easel->file, PARAMETER_GROUP "/" FITS_HEADERS_PARAMETER);
+    const bool has_rows = strstr(attribute_text(easel->file, stored.path, AXIS_NAMES_ATTRIBUTE).text, "row column");
+    view->is_of_sky = h5_exists(easel->file, PARAMETER_GROUP "/" FITS_HEADERS_PARAMETER);
     view->is_image = true;
     view->is_of_signals = true;
     for (int k = 0; k < rank; k++) {
@@ -88,11 +90,11 @@ static bool name_plain_axes(Easel *easel, View *view, Error *error) {
         view->is_of_signals &= k == rank - 1 || is_listing(axis);
         if (has_rows || is_listing(axis) || axis->spacing != 0)
             snprintf(shown->name.text, sizeof(Label), "%s", axis->name);
+        if (k == rank - 1 && view->is_of_signals && axis->spacing == 0) shown->name = (Label){"sample"};
         if (axis->spacing != 0) shown->first = axis->start, shown->spacing = axis->spacing;
         if (axis->spacing != 0 && axis->unit) shown->unit = raise_exponents(axis->unit);
-        shown->grows_upwards = is_fits || (text_ends_with(shown->unit.text, "north") && axis->spacing > 0);
+        shown->grows_upwards = view->is_of_sky || (text_ends_with(shown->unit.text, "north") && axis->spacing > 0);
     }
-    if (view->is_of_signals && stored.axes[rank - 1].spacing == 0) view->axes[rank - 1].name = (Label){"sample"};
     view->array.has_channels_last =
         has_rows && !view->array.is_complex && rank > 2 && strcmp(stored.axes[rank - 2].name, "column") == 0;
     return true;
@@ -130,7 +132,8 @@ static void choose_picks(View *view, Detail detail) {
     const int64_t rows = view->upright < 0 ? 1 : view->array.length[view->upright], columns = view->array.length[last];
     view->is_reduced = !view->addend &&
                        (view->upright < 0 ? columns > detail.points : max_int64(rows, columns) > detail.side) &&
-                       rows * columns <= MAX_REDUCED_SAMPLES_A_PIXEL * detail.side * detail.side;
+                       rows * columns <= (view->is_of_sky ? MAX_REDUCED_OF_SKY : MAX_REDUCED_SAMPLES_A_PIXEL) *
+                                             detail.side * detail.side;
     for (int axis = 0; axis < view->array.rank; axis++) {
         const int64_t length = view->array.length[axis];
         const Coordinate *coordinate = &view->axes[axis];
@@ -312,6 +315,7 @@ static View view_of_input(Sampled input, const View *result) {
                  .label = {"input"},
                  .array = input,
                  .is_image = true,
+                 .is_of_sky = result->is_of_sky,
                  .is_of_signals = result->is_of_signals,
                  .title = {"Before: input"}};
     count_by_index(&view);

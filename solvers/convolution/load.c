@@ -258,6 +258,7 @@ static void describe_result(const Loader *loader) {
         array->axes[array->rank] = (Axis){.name = "input", .length = convolution->stream.array.shape[array->rank]};
     if (loader->is_bank) array->axes[array->rank++] = (Axis){.name = "kernel", .length = shape->kernels};
     Parameter *start = problem->parameters;
+    // NOLINTBEGIN(clang-analyzer-security.ArrayBound): set_shape has counted the axes
     for (int axis = first_axis(convolution); axis < RANK; axis++) {
         const int64_t given = loader->kernel.shape[loader->is_bank + start->count];
         array->axes[array->rank++] = (Axis){names[axis], shape->axes[axis].output};
@@ -265,6 +266,7 @@ static void describe_result(const Loader *loader) {
             (double)(extent_of(loader->group, shape->axes[axis].input, given).offset + given - 1);
     }
     if (shape->is_complex) array->axes[array->rank++] = (Axis){"part", 2, .letters = "ri"};
+    // NOLINTEND(clang-analyzer-security.ArrayBound)
     place_result(loader, array);
     problem->site_count = shape->inputs * shape->kernels * output_samples(shape);
     problem->headline =
