@@ -139,7 +139,14 @@ static inline double saturation_pressure(double temperature) {
 }
 
 // The values that a back end rounds whole, although only their differences matter. See twins.h.
-enum { USE_THETA = -1, USE_HELD = -2, USE_RHO_THETA = -3, USE_EXNER = -4, USE_FLUX = -5 };
+enum {
+    USE_THETA = -1,
+    USE_HELD = -2,
+    USE_RHO_THETA = -3,
+    USE_EXNER = -4,
+    USE_FLUX = -5,
+    USE_SOUND = -6 /* and the next four */
+};
 
 // The allowance for a switch. Half of the twins throw it early and half late, by this many jitters, so a run that is
 // within rounding of it may have gone either way. It is 0 outside a twin.

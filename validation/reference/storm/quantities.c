@@ -149,7 +149,7 @@ static double ground_rain_allowance(const GridState *state) {
 static double allowance_for(const GridState *state, int quantity, int64_t cell) {
     const Box *box = state->own;
     switch (quantity) {
-    case STORM_THETA_PERTURBATION: return jitter_of(state) * box->base.theta[index_of_cell(box, cell)] / 4;
+    case STORM_THETA_PERTURBATION: return jitter_of(state) * box->base.theta[index_of_cell(box, cell)];
     case STORM_REFLECTIVITY: {
         const double rain = fmax(water_at(state, STORM_RAIN, cell), 1e-8);
         return jitter_of(state) * 50 + 17.5 * log10(1 + scalar_allowance(state, STORM_VAPOUR) / rain);

@@ -60,6 +60,29 @@ static void keep_start(Box *box) {
     for (int s = 0; s < box->scalar_count; s++) copy_values(box, box->start.scalars[s], box->now.scalars[s]);
 }
 
+#define SOUND_SPEED 340.0
+
+// The allowance for the far tail of a disturbance, whose tiny values underflow or gather the roundings of many cells.
+#define FAINTEST_MOMENTUM 1e-7 // kg / (m^2 s)
+
+static double jitter_of(const Box *box, double size, int64_t c, int use) {
+    return jittered(box->state, size, c, use) - size;
+}
+
+// Rounding makes faint sound, in proportion to the wind and, in every sub-step, to the pressure's departure. A twin's
+// own sound is too smooth to stand for that, since all the twins may have a node in one place. So each cell gets a
+// jitter as strong as that sound, apart from its neighbours'.
+static void add_rounding_sound(Box *box) {
+    FOR_POINTS(box, CENTRED) {
+        double size = FAINTEST_MOMENTUM + box->model->substeps * fabs(box->excess_pressure[c]) / SOUND_SPEED;
+        for (int axis = 0; axis < AXIS_COUNT; axis++) size += fabs(box->start.momentum[axis][c]) / 2;
+        for (int axis = 0; axis < (k > 0 ? AXIS_COUNT : AXIS_Z); axis++)
+            box->now.momentum[axis][c] += jitter_of(box, size, c, USE_SOUND - axis);
+        box->now.density[c] += jitter_of(box, size / SOUND_SPEED, c, USE_SOUND - AXIS_COUNT);
+        box->now.rho_theta[c] += jitter_of(box, box->theta[c] * size / SOUND_SPEED, c, USE_SOUND - AXIS_COUNT - 1);
+    }
+}
+
 void reference_storm_step(GridState *state, double dt) {
     Box *box = load_box(state);
     const int n = box->model->substeps, substeps[] = {(n + 2) / 3, n / 2, n};
@@ -75,5 +98,6 @@ void reference_storm_step(GridState *state, double dt) {
     if (box->model->microphysics != STORM_NO_MICROPHYSICS) diagnose_air(box);
     if (box->model->microphysics == STORM_KESSLER) apply_kessler(box, dt);
     if (box->model->microphysics == STORM_EXACT_CLOUD) apply_exact_cloud(box, dt);
+    if (state->jitter > 0) add_rounding_sound(box);
     store_box(box, state);
 }

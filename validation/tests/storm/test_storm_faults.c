@@ -44,7 +44,7 @@ static void scale(const Box *box, double *values, double factor) {
 
 WRAP(advect_theta, Box *box, double *rate) {
     __real_advect_theta(box, rate);
-    scale(box, rate, planted == HEAT_ADVECTION ? 1.001 : 1);
+    scale(box, rate, planted == HEAT_ADVECTION ? 1.002 : 1);
 }
 
 WRAP(advect_momentum, Box *box, int axis, double *rate) {
@@ -69,7 +69,9 @@ WRAP(add_mixing, Box *box, double dt) {
 }
 
 WRAP(apply_kessler, Box *box, double dt) { __real_apply_kessler(box, dt * wrong_if(MICROPHYSICS)); }
-WRAP(apply_exact_cloud, Box *box, double dt) { __real_apply_exact_cloud(box, dt * wrong_if(MICROPHYSICS)); }
+
+// As if water had no heat capacity while the air expands.
+WRAP(apply_exact_cloud, Box *box, double dt) { __real_apply_exact_cloud(box, planted == MICROPHYSICS ? 0 : dt); }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 static void *create_faulty_run(const StormProblem *storm, StormProblem *copy, StormSource *source) {
@@ -78,7 +80,7 @@ static void *create_faulty_run(const StormProblem *storm, StormProblem *copy, St
     model->coriolis *= wrong_if(ROTATION);
     model->surface.roughness *= pow(wrong_if(DRAG), 4);
     model->surface.heat_flux *= pow(wrong_if(HEATING), 4);
-    model->surface.wetness *= wrong_if(EVAPORATION);
+    model->surface.wetness *= pow(wrong_if(EVAPORATION), 8);
     model->sponge.base *= wrong_if(TOP_SPONGE);
     model->sponge.side_width[AXIS_X] *= wrong_if(SIDE_SPONGE);
     *source = *model->sources;

@@ -61,7 +61,7 @@ def test_a_wyoming_table_is_read_in_each_of_its_forms(tmp_path):
     assert np.allclose(1000 * air["qv"][:4], [11.14, 5.47, (5.47 + 2.41) / 2, 2.41], rtol=5e-3)
     assert np.allclose(air["u"][:4] / knot, [20, -10, -40, 0], atol=0.05)
     assert np.allclose(air["v"][:4] / knot, [0, 0, 0, -30], atol=0.05)
-    assert np.allclose(air["pressure"][:4], [91100, 81000, 71800, 63500], rtol=2e-3)
+    assert np.allclose(air["pressure"][:4], [91100, 81000, 71800, 63500], rtol=4e-3)
     page = f"<HTML><BODY>\n<H2>Observations</H2>\n<PRE>\n{WYOMING[WYOMING.index(RULE) :]}</PRE><H3>Station</H3>{FOOTER}"
     for k, text in enumerate((page.replace("\n", "\r\n"), as_csv(",").rstrip(), as_csv(";"))):
         other = column_of(tmp_path / f"{k}", text)

@@ -53,15 +53,17 @@ def test_a_source_releases_its_rate_for_its_time_and_stays_positive(tmp_path, ce
 
 
 def test_a_ridge_along_either_axis_gives_the_2d_flow(tmp_path):
+    """No wind blows along it, since in 3-D the limiter would count that among a cell's outflows."""
+
     def ridge(name, cells, size, sides, wind, widths):
         grid = f"cells = [{cells}]; size = [{size}]; sides = [{sides}];"
         return run(tmp_path / name, f"{HILL % wind} {grid} terrain = {{ height = 600; half_width = [{widths}]; }};")
 
-    flat = ridge("2d", "20, 10", "2e4, 8e3", '"open"', "12, 2", "2500")
-    along_y = ridge("y", "20, 4, 10", "2e4, 4e3, 8e3", '"open", "periodic"', "12, 2", "2500, 0")
-    along_x = ridge("x", "4, 20, 10", "4e3, 2e4, 8e3", '"periodic", "open"', "2, 12", "0, 2500")
+    flat = ridge("2d", "20, 10", "2e4, 8e3", '"open"', "12, 0", "2500")
+    along_y = ridge("y", "20, 4, 10", "2e4, 4e3, 8e3", '"open", "periodic"', "12, 0", "2500, 0")
+    along_x = ridge("x", "4, 20, 10", "4e3, 2e4, 8e3", '"periodic", "open"', "0, 12", "0, 2500")
     assert flat["qc"][-1].max() > 1e-4
-    for name, turned in {"u": "v", "v": "u", "w": "w", "theta": "theta", "qc": "qc", "qr": "qr"}.items():
+    for name, turned in {"u": "v", "w": "w", "theta": "theta", "qc": "qc", "qr": "qr"}.items():
         wanted = flat[name][-1]
         assert np.abs(along_y[name][-1] - wanted[:, None, :]).max() <= 1e-10 * np.abs(wanted).max(), name
         assert np.abs(along_x[turned][-1] - wanted[:, :, None]).max() <= 1e-10 * np.abs(wanted).max(), name
