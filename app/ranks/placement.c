@@ -1,7 +1,6 @@
 #include "app/ranks/placement.h"
 
 #include "app/job/machine.h"
-#include "kernels/runtime/mpi_comm.h"
 #include "kernels/runtime/nccl_library.h"
 #include "solvers/io/text/text.h"
 #include <stdlib.h>
@@ -13,6 +12,7 @@ typedef struct RankFacts {
     char gpu[sizeof((DeviceInfo){0}).bus_id]; // empty on the CPU
     double gpu_free_bytes;
     bool wants_host_route;
+    int wants_overlap; // 0 or 1, or -1 to go by the hardware
 } RankFacts;
 
 void *gather_from_ranks(const Comm *comm, const void *own, size_t size, Arena *arena, Error *error) {
@@ -34,7 +34,8 @@ const Seat *find_seats(const Comm *comm, Arena *arena, Error *error) {
 
 bool share_node(const Seat *a, const Seat *b) { return strcmp(a->node, b->node) == 0; }
 
-static bool share_gpu(const Placing *placing, int a, int b) {
+// That in which their fields are: a GPU's, or on the CPU a node's.
+static bool share_memory(const Placing *placing, int a, int b) {
     return share_node(&placing->seats[a], &placing->seats[b]) &&
            strcmp(placing->facts[a].gpu, placing->facts[b].gpu) == 0;
 }
@@ -45,7 +46,6 @@ static int own_cores(const Comm *comm, const Seat *seats) {
     int sharers = 0;
     for (const Seat *seat = seats; seat < seats + comm->size; seat++)
         sharers += share_node(seat, own) && CPU_EQUAL(&seat->processors, &own->processors);
-    if (sharers > CPU_COUNT(&own->processors)) mpi_set_crowded();
     return host_core_share(sharers);
 }
 
@@ -67,7 +67,7 @@ static void count_hardware(Placing *placing, const Call *call) {
         bool is_new_node = true, is_new_gpu = call->backend == BACKEND_GPU;
         for (int earlier = 0; earlier < rank; earlier++) {
             is_new_node &= !share_node(&placing->seats[earlier], &placing->seats[rank]);
-            is_new_gpu &= !share_gpu(placing, earlier, rank);
+            is_new_gpu &= !share_memory(placing, earlier, rank);
         }
         layout->nodes += is_new_node, layout->gpus += is_new_gpu;
         layout->cores = (int)min_int64(layout->cores, placing->facts[rank].cores);
@@ -76,7 +76,6 @@ static void count_hardware(Placing *placing, const Call *call) {
     for (int rank = 0; rank < layout->ranks; rank++)
         layout->cores_on_first_node += share_node(&placing->seats[rank], placing->seats) ? layout->cores : 0;
     layout->threads = call->threads > 0 ? call->threads : layout->cores;
-    snprintf(layout->routes.text, sizeof(Label), "host memory");
 }
 
 static bool try_nccl(Placing *placing, Error *error) {
@@ -92,31 +91,38 @@ static bool try_nccl(Placing *placing, Error *error) {
 static bool choose_routes(Placing *placing, Arena *arena, Error *error) {
     Comm *comm = &placing->comm;
     RankLayout *layout = &placing->opening.layout;
+    const RankFacts *wishes = placing->facts; // rank 0's, since a launcher may not pass the environment on
     Route *routes = ARENA_NEW(arena, Route, comm->size);
+    if (!arena_ok(arena, error) ||
+        (layout->gpus == comm->size && !wishes->wants_host_route && !try_nccl(placing, error)))
+        return false;
+    for (int rank = 0; rank < comm->size && !wishes->wants_host_route; rank++)
+        routes[rank] = comm->nccl ? ROUTE_NCCL : share_memory(placing, rank, comm->rank) ? ROUTE_IPC : ROUTE_HOST;
+    const int memories = layout->gpus > 0 ? layout->gpus : layout->nodes;
+    const char *shared = layout->gpus > 0 ? "CUDA IPC" : "shared memory";
     comm->routes = routes;
-    if (!arena_ok(arena, error)) return false;
-    if (placing->facts[0].wants_host_route) return true;
-    if (layout->gpus == comm->size && !try_nccl(placing, error)) return false;
-    for (int rank = 0; rank < comm->size; rank++)
-        routes[rank] = comm->nccl ? ROUTE_NCCL : share_gpu(placing, rank, comm->rank) ? ROUTE_IPC : ROUTE_HOST;
-    if (comm->nccl || layout->gpus < comm->size)
-        snprintf(layout->routes.text, sizeof(Label), "%s",
-                 comm->nccl          ? "NCCL"
-                 : layout->gpus == 1 ? "CUDA IPC"
-                                     : "CUDA IPC and host memory");
+    comm->overlaps_halos = wishes->wants_overlap < 0 ? memories > 1 : wishes->wants_overlap;
+    snprintf(layout->routes.text, sizeof(Label),
+             memories > 1 && memories < comm->size && !wishes->wants_host_route ? "%s and MPI" : "%s",
+             comm->nccl                                           ? "NCCL"
+             : wishes->wants_host_route || memories == comm->size ? "MPI"
+                                                                  : shared);
     return true;
 }
 
 bool place_ranks(const Comm *world, const Seat *seats, const Call *call, Arena *arena, Placing *placing, Error *error) {
-    const bool is_on_gpu = call->backend == BACKEND_GPU;
-    const char *route = getenv("DECKHAND_HALOS");
-    RankFacts own = {.cores = own_cores(world, seats), .wants_host_route = route && strcmp(route, "host") == 0};
+    const char *route = getenv("DECKHAND_HALOS"), *overlap = getenv("DECKHAND_OVERLAP");
+    RankFacts own = {.cores = own_cores(world, seats),
+                     .wants_host_route = route && strcmp(route, "host") == 0,
+                     .wants_overlap = overlap ? strcmp(overlap, "0") != 0 : -1};
     *placing = (Placing){.comm = *world, .seats = seats};
-    if (is_on_gpu && !open_own_gpu(world, seats, call->device, &placing->opening.device, &own, error)) return false;
+    if (call->backend == BACKEND_GPU &&
+        !open_own_gpu(world, seats, call->device, &placing->opening.device, &own, error))
+        return false;
     placing->facts = gather_from_ranks(world, &own, sizeof own, arena, error);
     if (!placing->facts) return false;
     count_hardware(placing, call);
-    return !is_on_gpu || choose_routes(placing, arena, error);
+    return choose_routes(placing, arena, error);
 }
 
 typedef struct {
@@ -128,7 +134,7 @@ static void find_shortage(const Placing *placing, const Room *rooms, Error *refu
         double host = 0, device = 0;
         for (int other = 0; other < placing->comm.size; other++) {
             host += share_node(&placing->seats[rank], &placing->seats[other]) ? rooms[other].host : 0;
-            device += share_gpu(placing, rank, other) ? rooms[other].device : 0;
+            device += share_memory(placing, rank, other) ? rooms[other].device : 0;
         }
         const bool has_host_room = require_bytes("host memory", host, rooms[rank].host_free, refusal);
         if (has_host_room && require_bytes("GPU memory", device, rooms[rank].device_free, refusal)) continue;

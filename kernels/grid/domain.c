@@ -178,7 +178,10 @@ static bool prepare_blocking(Domain *domain, Error *error) {
 
 static void count_subdomains(Domain *domain, int wanted) {
     const int ranks = comm_size(domain->comm);
-    domain->local_count = wanted > 0 ? wanted : subdomains_per_rank(domain->plan, ranks, domain->table->is_gpu);
+    const bool overlaps = domain->comm && domain->comm->overlaps_halos;
+    domain->local_count = wanted > 0 ? wanted
+                          : overlaps ? subdomains_per_rank(domain->plan, ranks, domain->table->is_gpu)
+                                     : 1;
     domain->per_rank = ranks > 1 ? domain->local_count : 2;
     domain->first_local = comm_rank(domain->comm) * domain->local_count;
     domain->subdomain_count = ranks * domain->local_count;

@@ -24,6 +24,27 @@ typedef struct {
     void (*close)(void *link, bool is_in_step);
 } LinkKind;
 
+// On ROUTE_IPC each of two ranks maps the buffer that the other packs into. A buffer has two halves, which take turns.
+// A neighbour's word that it has packed one exchange implies that it has unpacked the one before, whose half is then
+// free.
+typedef struct {
+    char *own, *other;
+    int64_t own_bytes, other_bytes; // of a half
+    int64_t half;
+    char word_out, word_in;
+} SharedBuffers;
+
+// For an exchange that has been packed. It points `swap` at the halves to unpack and to pack next, and returns the
+// one-byte words to exchange first. If the two ranks have nothing for each other, so has that.
+static inline Swap take_turn(SharedBuffers *shared, Swap *swap) {
+    const int64_t bytes = swap->out_bytes + swap->in_bytes > 0;
+    const Swap words = {swap->peer, &shared->word_out, &shared->word_in, bytes, bytes};
+    swap->in = shared->other + shared->half * shared->other_bytes;
+    shared->half ^= bytes;
+    swap->out = shared->own + shared->half * shared->own_bytes;
+    return words;
+}
+
 extern const LinkKind cpu_link, gpu_link;
 
 C_LINKAGE_END

@@ -19,13 +19,9 @@ constexpr int64_t IPC_BLOCK_BYTES = 2 << 20;
 
 struct Neighbour {
     Route route;
-    int64_t most_out, most_in;
     char *device_out, *device_in;
     char *host_out, *host_in; // pinned
-    // An IPC buffer has two halves, which take turns. A neighbour's word that it has packed one exchange implies that
-    // it has unpacked the one before, whose half is then free.
-    int64_t half;
-    char token_out, token_in;
+    SharedBuffers shared;
 };
 
 struct Link {
@@ -45,23 +41,22 @@ bool swap_on_host(const Link &link, int count, Error *error) {
            comm->finish_swaps(link.options.channel, error);
 }
 
-Swap token_swap(int peer, Neighbour &neighbour) { return {peer, &neighbour.token_out, &neighbour.token_in, 1, 1}; }
-
 // Freeing fails only after a fault that an earlier call has reported. An exported buffer must outlast its mappings.
 void close_link(void *opaque, bool is_in_step) {
     auto *link = static_cast<Link *>(opaque);
     if (!link) return;
     const int count = link->neighbours && link->scratch ? link->options.count : 0;
-    int tokens = 0;
+    int words = 0;
     for (int k = 0; k < count; k++) {
         Neighbour &neighbour = link->neighbours[k];
         if (neighbour.route != ROUTE_IPC || !neighbour.device_in) continue;
         (void)cudaIpcCloseMemHandle(neighbour.device_in);
         neighbour.device_in = nullptr;
-        link->scratch[tokens++] = token_swap(link->options.swaps[k].peer, neighbour);
+        link->scratch[words++] = {link->options.swaps[k].peer, &neighbour.shared.word_out, &neighbour.shared.word_in, 1,
+                                  1};
     }
     Error ignored; // the next call between the ranks meets it again
-    if (is_in_step && tokens > 0) (void)swap_on_host(*link, tokens, &ignored);
+    if (is_in_step && words > 0) (void)swap_on_host(*link, words, &ignored);
     for (const Neighbour *neighbour = link->neighbours; neighbour < link->neighbours + count; neighbour++) {
         (void)cudaFree(neighbour->device_out), (void)cudaFree(neighbour->device_in);
         (void)cudaFreeHost(neighbour->host_out), (void)cudaFreeHost(neighbour->host_in);
@@ -74,8 +69,7 @@ void close_link(void *opaque, bool is_in_step) {
     delete link;
 }
 
-bool allocate_buffers(Neighbour &neighbour, Error *error) {
-    const int64_t out = neighbour.most_out, in = neighbour.most_in;
+bool allocate_buffers(Neighbour &neighbour, int64_t out, int64_t in, Error *error) {
     if (neighbour.route == ROUTE_IPC)
         return CUDA_OK(cudaMalloc(&neighbour.device_out, divide_up(2 * out + 1, IPC_BLOCK_BYTES) * IPC_BLOCK_BYTES),
                        error);
@@ -107,10 +101,10 @@ bool set_up(Link &link, Error *error) {
         Swap &swap = link.options.swaps[k];
         Neighbour &neighbour = link.neighbours[k];
         neighbour.route = link.options.comm->routes[swap.peer];
-        neighbour.most_out = swap.out_bytes, neighbour.most_in = swap.in_bytes;
         link.uses_nccl = neighbour.route == ROUTE_NCCL;
-        ok = allocate_buffers(neighbour, error) &&
+        ok = allocate_buffers(neighbour, swap.out_bytes, swap.in_bytes, error) &&
              (neighbour.route != ROUTE_IPC || map_neighbours_buffer(link, swap.peer, neighbour, error));
+        neighbour.shared = {neighbour.device_out, neighbour.device_in, swap.out_bytes, swap.in_bytes, 0, 0, 0};
         swap.out = neighbour.device_out, swap.in = neighbour.device_in;
     }
     return ok;
@@ -149,20 +143,14 @@ bool start(void *opaque, Error *error) {
 }
 
 bool send_from_host(const Link &link, Error *error) {
-    int count = 0;
     for (int k = 0; k < link.options.count; k++) {
         Swap &swap = link.options.swaps[k];
         Neighbour &neighbour = link.neighbours[k];
-        if (neighbour.route == ROUTE_HOST) {
-            link.scratch[count++] = {swap.peer, neighbour.host_out, neighbour.host_in, swap.out_bytes, swap.in_bytes};
-        } else if (swap.out_bytes + swap.in_bytes > 0) {
-            link.scratch[count++] = token_swap(swap.peer, neighbour);
-            swap.in = neighbour.device_in + neighbour.half * neighbour.most_in;
-            neighbour.half = 1 - neighbour.half;
-            swap.out = neighbour.device_out + neighbour.half * neighbour.most_out;
-        }
+        link.scratch[k] = neighbour.route == ROUTE_IPC
+                              ? take_turn(&neighbour.shared, &swap)
+                              : Swap{swap.peer, neighbour.host_out, neighbour.host_in, swap.out_bytes, swap.in_bytes};
     }
-    bool ok = CUDA_OK(cudaStreamSynchronize(link.transfers), error) && swap_on_host(link, count, error);
+    bool ok = CUDA_OK(cudaStreamSynchronize(link.transfers), error) && swap_on_host(link, link.options.count, error);
     for (int k = 0; ok && k < link.options.count; k++) {
         const Neighbour &neighbour = link.neighbours[k];
         if (neighbour.route == ROUTE_HOST)

@@ -17,14 +17,15 @@ typedef struct {
 // Swaps on different channels may be in flight together. The first two carry halos.
 typedef enum { CHANNEL_EARLY, CHANNEL_LATE, CHANNEL_OTHER, CHANNEL_COUNT } Channel;
 
-// How a GPU's halos reach another rank.
-typedef enum { ROUTE_HOST, ROUTE_IPC, ROUTE_NCCL, ROUTE_COUNT } Route;
+// How halos reach another rank. IPC is through memory that both map: of the GPU that they share, or else of their node.
+typedef enum { ROUTE_HOST, ROUTE_IPC, ROUTE_NCCL } Route;
 
 // All pointers that its functions take are to host memory.
 typedef struct Comm {
     int rank, size;
-    const Route *routes; // to each rank, on the gpu back end
+    const Route *routes; // to each rank
     struct Nccl *nccl;   // if any route needs it
+    bool overlaps_halos; // with the steps, which pays only if other hardware moves them
     bool (*start_swaps)(Channel channel, const Swap *swaps, int count, Error *error);
     bool (*finish_swaps)(Channel channel, Error *error);
     // Leaves on every rank the bitwise OR of their bytes. It gathers parts that each rank has written among zeros, and

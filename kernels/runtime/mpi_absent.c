@@ -12,8 +12,6 @@ bool mpi_start(Comm *comm, Error *error) {
 
 void mpi_finish(void) {}
 
-void mpi_set_crowded(void) {}
-
 void mpi_abort(int status) { _exit(status); }
 
 bool mpi_broadcast(void *bytes, int64_t count, Error *error) {

@@ -28,6 +28,11 @@
 #define IDLE_SPIN_SECONDS 2e-4
 #define LONGEST_NAP_SECONDS 1e-3
 
+// A yield that takes this long has given the core to another process. The rank then does not spin for a while, since
+// each yield would cost it a whole time slice.
+#define SLOW_YIELD_SECONDS 1e-3
+#define CROWDED_SECONDS 0.25
+
 enum { LARGEST_MESSAGE = 1 << 30, ABORT_SECONDS = 3 };
 
 // clang-format off
@@ -50,7 +55,7 @@ static struct {
     MPI_Op bitwise_or;
     Arena arena;
     Requests requests[CHANNEL_COUNT];
-    bool is_crowded;
+    double crowded_until; // on the clock
     _Atomic bool is_waiting;
     _Atomic int64_t progress;
 } mpi;
@@ -69,7 +74,18 @@ static bool leave(int status, Error *error) {
 
 const char *mpi_family(void) { return FAMILY; }
 
-// Once it has spun for long enough, it naps for a tenth of the time that it has waited.
+// Once a rank has spun for long enough, it naps for a tenth of the time that it has waited.
+static void pause_polling(double waited, double spin_seconds) {
+    const double now = clock_seconds();
+    if (waited < spin_seconds && now > mpi.crowded_until) {
+        (void)sched_yield(); // it cannot fail on Linux
+        if (clock_seconds() > now + SLOW_YIELD_SECONDS) mpi.crowded_until = now + CROWDED_SECONDS;
+    } else {
+        const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 10, LONGEST_NAP_SECONDS))};
+        (void)nanosleep(&nap, NULL); // a signal only cuts it short
+    }
+}
+
 static bool await_requests(MPI_Request *requests, int count, double spin_seconds, Error *error) {
     const double start = clock_seconds();
     int is_done = false;
@@ -79,10 +95,7 @@ static bool await_requests(MPI_Request *requests, int count, double spin_seconds
         // GCC takes MPICH's constant for an array that is too short.
         MPI_Status *volatile ignored = MPI_STATUSES_IGNORE;
         if (!leave(mpi.Testall(count, requests, &is_done, ignored), error) || is_done) break;
-        const double waited = clock_seconds() - start;
-        const struct timespec nap = {.tv_nsec = (long)(1e9 * fmin(waited / 10, LONGEST_NAP_SECONDS))};
-        (void)(waited < spin_seconds && !mpi.is_crowded ? sched_yield()
-                                                        : nanosleep(&nap, NULL)); // a signal only cuts it short
+        pause_polling(clock_seconds() - start, spin_seconds);
     }
     mpi.is_waiting = false;
     mpi.progress++;
@@ -175,8 +188,6 @@ void mpi_finish(void) {
     (void)mpi.Finalize(); // the results are safe by now
     arena_free(&mpi.arena);
 }
-
-void mpi_set_crowded(void) { mpi.is_crowded = true; }
 
 // If the launcher is gone, MPI may wait for it for ever.
 void mpi_abort(int status) {

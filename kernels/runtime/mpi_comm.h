@@ -11,9 +11,6 @@ const char *mpi_family(void);
 bool mpi_start(Comm *comm, Error *error);
 void mpi_finish(void);
 
-// For ranks that outnumber their processors. They then sleep whenever they wait.
-void mpi_set_crowded(void);
-
 // Has the launcher end every rank with this status.
 _Noreturn void mpi_abort(int status);
 

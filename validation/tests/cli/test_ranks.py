@@ -4,6 +4,7 @@ import contextlib
 import csv
 import os
 import re
+import resource
 import signal
 import subprocess
 import time
@@ -75,10 +76,10 @@ def is_alive(pid):
         return False
 
 
-@pytest.mark.parametrize("ranks", [2, 3, 4])
-def test_every_solver_gives_the_bits_of_one_rank(alone, tmp_path, ranks):
-    mpirun(ranks, "run", alone / "decks", "-o", tmp_path, "--backend=cpu")
-    require_same_bits(alone, tmp_path, ranks)
+@pytest.mark.parametrize(("ranks", "route"), [(2, "shared memory"), (3, "MPI"), (4, "shared memory")])
+def test_every_solver_gives_the_bits_of_one_rank(alone, tmp_path, ranks, route):
+    mpirun(ranks, "run", alone / "decks", "-o", tmp_path, "--backend=cpu", halos="host" if route == "MPI" else "")
+    require_same_bits(alone, tmp_path, ranks, route)
 
 
 def test_a_stopped_run_resumes_on_other_numbers_of_ranks(tmp_path, long_wave):
@@ -190,6 +191,22 @@ def test_check_gives_each_ranks_memory_which_falls_with_their_number(tmp_path):
     sizes = [float(size) / 1000 for size in re.findall(r"^  ranks? \d.*: (\S+) MB of host memory", said, re.MULTILINE)]
     assert sizes
     assert all(whole / 14 < size < whole / 7 for size in sizes)  # one process also keeps a copy of the state
+
+
+@long
+def test_a_job_that_is_too_large_names_the_ranks_that_fit(tmp_path):
+    def check(*options, status):
+        limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))  # noqa: E731
+        return deckhand("check", tmp_path / "a.cfg", "--backend=cpu", *options, status=status, preexec_fn=limit).stderr
+
+    (tmp_path / "a.cfg").write_text(
+        """solver = "wave"; output = { fields = []; }; checkpoint = { at_end = false; }; validate = { mode = "off"; };
+           wave = { cells = [640, 640, 640]; spacing = 1; speed = 1; absorbing = 0; steps = 1;
+                    sources = ( { position = [9, 9, 9]; frequency = 0.01; } ); };"""
+    )
+    assert "run it with --ranks 3 on as many such nodes" in check(status=2)
+    check("--ranks=2", status=2)
+    check("--ranks=3", status=0)
 
 
 def test_another_librarys_launcher_is_detected(tmp_path, monkeypatch):

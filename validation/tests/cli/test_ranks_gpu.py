@@ -1,7 +1,7 @@
 """Several ranks on the gpu back end. On one GPU they share it."""
 
 import pytest
-from harness import deckhand, has_gpu, run_job, summary_of
+from harness import has_gpu, run_job, summary_of
 from split_jobs import DECKS, mpirun, require_mpi, require_same_bits, run_on_one_rank, use_loopback_alone
 
 if not has_gpu():
@@ -15,13 +15,11 @@ def alone(tmp_path_factory):
     return run_on_one_rank(tmp_path_factory.mktemp("alone"), "gpu")
 
 
-@pytest.mark.parametrize(("ranks", "route"), [(2, "CUDA IPC"), (4, "CUDA IPC"), (3, "host memory")])
-def test_ranks_that_share_a_gpu_give_the_bits_of_one(alone, tmp_path, monkeypatch, ranks, route):
-    monkeypatch.setenv("DECKHAND_HALOS", route.split()[0])
-    mpirun(ranks, "run", alone / "decks", "-o", tmp_path, "--device=0", "--threads=1")
-    assert {(own["halos_by"], own["gpus"]) for own in require_same_bits(alone, tmp_path, ranks).values()} == {
-        (route, 1)
-    }
+@pytest.mark.parametrize(("ranks", "route"), [(2, "CUDA IPC"), (3, "MPI"), (4, "CUDA IPC")])
+def test_ranks_that_share_a_gpu_give_the_bits_of_one(alone, tmp_path, ranks, route):
+    halos = "host" if route == "MPI" else ""
+    mpirun(ranks, "run", alone / "decks", "-o", tmp_path, "--device=0", "--threads=1", halos=halos)
+    require_same_bits(alone, tmp_path, ranks, route)
 
 
 def test_the_speedup_names_both_sides(tmp_path):
@@ -32,14 +30,3 @@ def test_the_speedup_names_both_sides(tmp_path):
     assert summary["speedup"]["compute"] == pytest.approx(gpu["rate"] / cpu["rate"])
     cores = 2 * summary["ranks"]["cores_each"]
     assert f"1 GPU against {2 * cpu['threads']} of {cores} cores, on 1 node" in (job / "run.log").read_text()
-
-
-def test_a_job_too_large_for_the_gpu_names_the_ranks_that_fit(tmp_path):
-    (tmp_path / "a.cfg").write_text(
-        """solver = "cosmo"; output = { fields = []; }; checkpoint = { at_end = false; }; validate = { mode = "off"; };
-           cosmo = { operation = "diffusion"; cells = [8192, 8192, 1024]; steps = 1; };"""
-    )
-    said = deckhand("check", tmp_path / "a.cfg", "--ranks=2", "--backend=gpu", status=2).stderr
-    ranks = int(said.split("run it with --ranks ")[1].split()[0])
-    assert "GPU memory" in deckhand("check", tmp_path / "a.cfg", f"--ranks={ranks - 1}", status=2).stderr
-    deckhand("check", tmp_path / "a.cfg", f"--ranks={ranks}")

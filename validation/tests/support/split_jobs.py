@@ -24,6 +24,9 @@ DECKS = {
     "storm": """solver = "storm"; precision = "single"; storm = { cells = [7, 37, 6]; size = [7000, 37000, 3000];
         steps = 5; sides = "open"; background = { brunt_vaisala = 0.012; relative_humidity = 1; wind = [9, 2]; };
         terrain = { height = 400; half_width = 9000; }; slices = ( { fields = ["w"]; x = 2500; } ); };""",
+    "stencil": """solver = "stencil"; stencil = { cells = [13, 41]; dt = 0.3; sides = "periodic"; steps = 13;
+        fields = { p = "noise()"; old = "p"; c = "1 + y/50"; };
+        step = [ "new = 2*p - old + (c*dt)^2*laplacian(p)", "old = p", "p = new" ]; };""",
     "dot": """solver = "reduction"; precision = "single"; reduction = { operation = "dot"; stride = 3;
         input = { seed = 1; shape = [1000003]; }; second = { seed = 2; shape = [1000003]; }; };""",
     "least": """solver = "reduction"; reduction = { operation = "min"; elements = "int32"; method = "harris_7";
@@ -55,10 +58,18 @@ def require_mpi():
         pytest.skip("it needs a build with Open MPI", allow_module_level=True)
 
 
-def mpirun(ranks, *arguments, status=0):
+def mpirun(ranks, *arguments, halos=""):
+    """With halos that overlap the steps, as they would between nodes."""
     command = ["mpirun", "--oversubscribe", "-n", str(ranks), PROGRAM, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
-    assert done.returncode == status, done.stdout + done.stderr
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        timeout=600,
+        check=False,
+        env={**os.environ, "DECKHAND_OVERLAP": "1", "DECKHAND_HALOS": halos},
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
     return done
 
 
@@ -71,15 +82,17 @@ def run_on_one_rank(folder, backend):
     return folder
 
 
-def require_same_bits(folder, out, ranks):
-    """Returns what the jobs' summaries say of their ranks."""
+def require_same_bits(folder, out, ranks, route):
     layouts = {}
     for name in DECKS:
         summary = summary_of(out / name)
-        assert (summary["status"], summary["ranks"]["count"]) == ("passed", ranks), name
+        assert (summary["status"], summary["ranks"]["count"], summary["ranks"]["halos_by"]) == (
+            "passed",
+            ranks,
+            route,
+        ), name
         deckhand("diff", folder / "1" / name, out / name)
         layouts[name] = summary["ranks"]
     assert layouts["wave"]["subdomains"] == layouts["ring"]["subdomains"] == 2 * ranks
     assert layouts["cosmo"]["subdomains"] == ranks
     assert 0 < layouts["wave"]["halo_share"] <= 1
-    return layouts
