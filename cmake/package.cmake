@@ -19,6 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0) # it is loaded on first use, so no scan finds it
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc, libc6-dev") # for the stencil solver's kernels
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin) # likewise, and only a job of several ranks needs it
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, hdf5-tools")
 
 include(CPack)

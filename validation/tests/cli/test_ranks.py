@@ -113,7 +113,9 @@ def test_a_lost_rank_ends_the_job_which_then_resumes(tmp_path, long_wave, rank, 
 
 
 def test_a_killed_driver_leaves_no_rank(tmp_path):
-    with started(*run_arguments(tmp_path, {"wave.steps": 1e7}, deck=LONG_WAVE), "--ranks=2") as driver:
+    with started(
+        *run_arguments(tmp_path, {"wave.steps": 1e6, "wave.dispersion_limit": 2}, deck=LONG_WAVE), "--ranks=2"
+    ) as driver:
         wait_until((tmp_path / "out/job/partial.h5").exists)
         processes = descendants(driver.pid)
         driver.kill()
