@@ -279,6 +279,7 @@ def test_memory_does_not_grow_with_the_number_of_files(tmp_path):
     assert peaks[1] < 1.1 * peaks[0]
 
 
+@long
 def test_files_too_large_to_store_are_streamed_and_must_stay_as_they_were(tmp_path):
     images = RANDOM.random((3, 1500, 2000), "f4")
     tifffile.imwrite(tmp_path / "a0", images[0], tile=(256, 256))
