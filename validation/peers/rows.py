@@ -132,6 +132,7 @@ ROWS = {
     "cosmo-advection": grid(48),
     "wave-3d": grid(16, "jax-wave"),
     "wave-3d-layer": grid(16, note="the layer's nodes count, and are 14% of all"),
+    "marmousi-shots": Row("G cell-steps/s", (over("Devito on the host", "survey.py RESULT"),)),
     "conv-1d-257": CONVOLUTION,
     "conv-1d-2049": CONVOLUTION,
     "conv-1d-65537": CONVOLUTION,
