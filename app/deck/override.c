@@ -56,7 +56,7 @@ static Setting parse_value(const char *value, Origin origin, Arena *arena, Fault
 }
 
 void deck_override(Setting *deck, const char *assignment, Arena *arena, Faults *faults) {
-    const Origin origin = {arena_format(arena, "%s: --set %s", deck->origin.file, assignment), 0, "."};
+    const Origin origin = {arena_format(arena, "%s: --set %.300s", deck->origin.file, assignment), 0, "."};
     char *path = arena_format(arena, "%s", assignment), *text = path ? strchr(path, '=') : NULL;
     Error error = {"write it as --set key=value, for example --set md.steps=1000"};
     Setting *target = NULL;

@@ -337,18 +337,18 @@ static void print_pass(Writer writer, const char *name) {
     const GridProblem *grid = writer.printer.lowering->grid;
     writer.streams = (double)grid->problem.site_count * (double)element_size(grid->type) > STREAMED_BYTES;
     if (!find_loads(&writer)) return;
-    fprintf(
-        out,
-        "\n// A thread has %d by %d cells of each plane. vK_D is the value that vK had D planes before.\n"
-        "extern \"C\" __global__ void __launch_bounds__(%d) %s(const Launch g, const Arrays a, const Parameters p) {\n"
-        "    const double step = g.step + (g.replay_shift ? *g.replay_shift : 0), dt = g.dt;\n"
-        "    const unsigned strip = blockIdx.x / g.blocks_x;\n"
-        "    const int x = (blockIdx.x %% g.blocks_x * %d + threadIdx.x) * %d, y = (strip %% g.blocks_y * %d + "
-        "threadIdx.y) * %d;\n"
-        "    if (x >= g.length[0] || y >= g.length[1]) return;\n"
-        "    const int first = g.first + strip / g.blocks_y * g.march, end = min(first + g.march, g.end);\n",
-        tile->pack, tile->rows, tile->block_x * tile->block_y, name, tile->block_x, tile->pack, tile->block_y,
-        tile->rows);
+    fprintf(out,
+            "\n// A thread has %d by %d cells of each plane. vK_D is the value that vK had D planes before.\n"
+            "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(const Launch g, const Arrays a, const "
+            "Parameters p) {\n"
+            "    const double step = g.step + (g.replay_shift ? *g.replay_shift : 0), dt = g.dt;\n"
+            "    const unsigned strip = blockIdx.x / g.blocks_x;\n"
+            "    const int x = (blockIdx.x %% g.blocks_x * %d + threadIdx.x) * %d, y = (strip %% g.blocks_y * %d + "
+            "threadIdx.y) * %d;\n"
+            "    if (x >= g.length[0] || y >= g.length[1]) return;\n"
+            "    const int first = g.first + strip / g.blocks_y * g.march, end = min(first + g.march, g.end);\n",
+            tile->pack, tile->rows, tile->block_x * tile->block_y, writer.tiling.resident_blocks, name, tile->block_x,
+            tile->pack, tile->block_y, tile->rows);
     print_start(&writer);
     print_queues(&writer, true);
     fprintf(out, "#pragma unroll 1\n    for (int z = first - %d; z < end; z++) {\n", tile->warm_up);
@@ -406,7 +406,7 @@ static void print_two_steps(Writer writer, StencilKernel *kernel) {
     enum { MAX_OPERATIONS_FOR_VALUE = 24 };
     Lowering *lowering = writer.printer.lowering;
     writer.kernel = kernel;
-    writer.tiling = choose_tiling(lowering, lowering->two_step_results, kernel->result_count, true);
+    writer.tiling = choose_tiling(lowering, lowering->two_step_results, kernel->result_count);
     const StencilTile tile = writer.tiling.tile;
     if (writer.tiling.words == 0 || writer.tiling.listing.operations > MAX_OPERATIONS_FOR_VALUE *
                                                                            lowering->facts.values_moved * tile.pack *
@@ -432,7 +432,7 @@ void print_cuda_source(FILE *out, Lowering *lowering, int variant) {
         StencilKernel *kernel = &code->kernels[pass];
         writer.kernel = kernel;
         writer.tiling = variant == STENCIL_TUNED
-                            ? choose_tiling(lowering, lowering->results[pass], kernel->result_count, false)
+                            ? choose_tiling(lowering, lowering->results[pass], kernel->result_count)
                             : plain_tiling(lowering, lowering->results[pass], kernel->result_count);
         kernel->tiles[variant] = writer.tiling.tile;
         Label name = {""};

@@ -45,6 +45,7 @@ typedef struct Expression {
     int axis;                             // of a coordinate, an index, a slope or a curvature
     int order;                            // of accuracy, of a difference
     int offset[AXIS_COUNT];               // of a read
+    bool varies_along_x;                  // or may
 } Expression;
 
 // The result of one statement, or a field as the program finds it.

@@ -53,13 +53,13 @@ static bool check_reach(const StencilLoader *loader) {
     return true;
 }
 
-// A misspelt name in --set or a sweep makes a new constant, and would otherwise change nothing in silence.
+// A misspelt name in a sweep, or in --set, which has no line, makes a new constant that changes nothing.
 static bool check_constants_are_used(const StencilLoader *loader) {
     const Equations *equations = &loader->stencil->equations;
     for (int k = BUILT_IN_CONSTANTS; k < equations->constant_count; k++) {
         const Setting *setting = setting_find(setting_find(loader->group, "constants"), equations->constants[k].name);
         if (equations->constants[k].is_used) continue;
-        if (setting->is_overridden)
+        if (setting->origin.line == 0)
             return refuse_setting(loader, setting, &(Error){"no formula uses this constant; check its spelling"});
         setting_note(setting, "no formula uses the constant %s", setting->name);
     }

@@ -106,6 +106,11 @@ static bool take(Parser *parser, const char *symbol) {
 }
 
 const Expression *new_expression(Arena *arena, Expression expression) {
+    const Op op = expression.op;
+    expression.varies_along_x = op == OP_READ || (op >= OP_NOISE && op <= OP_LAPLACIAN) ||
+                                ((op == OP_COORDINATE || op == OP_INDEX) && expression.axis == AXIS_X);
+    for (int k = 0; k < 3 && expression.operands[k]; k++)
+        expression.varies_along_x |= expression.operands[k]->varies_along_x;
     Expression *copy = ARENA_NEW(arena, Expression, 1);
     if (copy) *copy = expression;
     return copy;

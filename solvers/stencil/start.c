@@ -1,12 +1,11 @@
 // The fields' starting values, from formulas and files. They are worked out in double, a few cells at a time.
 #include "solvers/stencil/stencil.h"
 
+#include "kernels/runtime/philox.h"
 #include "solvers/grid/inputs.h"
-#include "solvers/io/files.h"
-#include "solvers/random.h"
+
 #include "solvers/stencil/arithmetic.h"
 #include <float.h>
-#include <string.h>
 
 enum { CELLS_AT_ONCE = 32 };
 
@@ -31,13 +30,27 @@ static double leaf_value(const StencilProblem *stencil, const Expression *leaf, 
     }
 }
 
+// Exact in single precision. fill_at_random would open a parallel region for each few cells.
+static void fill_with_noise(uint64_t seed, uint32_t use, int64_t first, int64_t count, double *values) {
+    for (int64_t k = 0; k < count;) {
+        const RandomBits bits = random_bits(seed, 0, (first + k) / 4, use);
+        for (int64_t word = (first + k) % 4; word < 4 && k < count; word++)
+            values[k++] = 0x1p-23 * (bits.word[word] >> 8) - 1;
+    }
+}
+
 static bool evaluate(const Start *start, const Expression *formula, RowPiece piece, double *values, Error *error) {
     const GridProblem *grid = &start->stencil->grid;
     if (formula->op == OP_READ) return evaluate_field(&start->all[formula->id], piece, values, error);
     if (formula->op == OP_NOISE) {
-        fill_at_random(start->seed, (uint32_t)formula->id, piece.row * grid->nx + piece.first_x, piece.count, values);
-        for (int64_t k = 0; k < piece.count; k++) values[k] = 2 * values[k] - 1;
+        fill_with_noise(start->seed, (uint32_t)formula->id, piece.row * grid->nx + piece.first_x, piece.count, values);
         return true;
+    }
+    if (!formula->varies_along_x && piece.count > 1) {
+        const bool ok =
+            evaluate(start, formula, (RowPiece){.row = piece.row, .first_x = piece.first_x, .count = 1}, values, error);
+        for (int64_t k = 1; k < piece.count; k++) values[k] = values[0];
+        return ok;
     }
     if (!formula->operands[0]) {
         int64_t index[AXIS_COUNT] = {piece.first_x, piece.row % grid->ny, piece.row / grid->ny};
@@ -120,15 +133,16 @@ static uint64_t seed_of_field(uint64_t seed, const char *name) {
 }
 
 // A large grid is only sampled here, and its other rows are checked when a run loads them.
-static bool check_values(const StencilLoader *loader, const Start *start) {
+static bool check_values(const StencilLoader *loader, const Start *start, double *largest) {
     enum { SAMPLED_ROWS = 64 };
     const GridProblem *grid = &loader->stencil->grid;
     const int64_t rows = grid->ny * grid->nz, count = min_int64(rows, SAMPLED_ROWS);
     double values[LONGEST_PIECE];
     Error error;
     for (int64_t k = 0; k < count; k++) {
-        if (!start_field(start, 0, piece_from(rows / count * k, 0, grid->nx), values, &error))
-            return refuse_setting(loader, start->field->setting, &error);
+        const RowPiece piece = piece_from(rows / count * k, 0, grid->nx);
+        if (!start_field(start, 0, piece, values, &error)) return refuse_setting(loader, start->field->setting, &error);
+        for (int64_t cell = 0; cell < piece.count; cell++) *largest = fmax(*largest, fabs(values[cell]));
     }
     return true;
 }
@@ -150,9 +164,16 @@ bool set_starts(const StencilLoader *loader, Arena *scratch) {
         if (!field->start && !starts[k].file) return false;
     }
     if (!check_uses(loader, starts)) return false;
+    double largest = 0;
     for (int k = 0; k < count; k++) {
-        if (!check_values(loader, &starts[k])) return false;
+        if (!check_values(loader, &starts[k], &largest)) return false;
+        if (starts[k].file) largest = fmax(largest, fmax(-starts[k].file->least, starts[k].file->most));
         grid_set_start(&stencil->grid, k, start_field, &starts[k]);
     }
+    for (int k = 0; k < count; k++) {
+        const Expression *formula = starts[k].field->start;
+        if (formula && formula->op == OP_READ) grid_share_start(&stencil->grid, k, formula->id);
+    }
+    guard_fields(loader, largest);
     return true;
 }

@@ -23,6 +23,8 @@ static const Key field_keys[] = {
      .takes_formula = true},
     {"sides", KEY_GROUP, .help = "Its own sides, where they differ from the deck's.", .is_optional = true,
      .members = side_keys, .shorthand = "all"},
+    {"limit", KEY_REAL, .help = "The run stops as unstable if its magnitude passes this.",
+     .derived = "1e30 times the largest starting value or constant, or 1e30", .range = POSITIVE},
     ARRAY_FILE_MEMBERS(false),
     {0},
 };
@@ -93,7 +95,7 @@ static void check_field(const Setting *field, Faults *faults) {
     if (setting_find(field, "file") && setting_find(field, "start"))
         setting_fault(faults, field, "has both \"start\" and \"file\"; remove one");
     if (!setting_find(field, "file"))
-        setting_require_keys(field, "a field without a file", CHOICES("start"), CHOICES("sides"), faults);
+        setting_require_keys(field, "a field without a file", CHOICES("start"), CHOICES("sides", "limit"), faults);
 }
 
 static void check(const Setting *group, Faults *faults) {

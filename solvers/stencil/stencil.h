@@ -30,5 +30,8 @@ bool read_series(const StencilLoader *loader);
 bool compile_equations(const StencilLoader *loader, CodeFacts *facts); // those two, and on to the kernels' sources
 bool set_starts(const StencilLoader *loader, Arena *scratch);
 
+// Stops a run whose fields outgrow their limits, which follow the largest of the starting values.
+void guard_fields(const StencilLoader *loader, double largest_start);
+
 // Reports the error against the setting, and returns false.
 bool refuse_setting(const StencilLoader *loader, const Setting *setting, const Error *error);

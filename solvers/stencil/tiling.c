@@ -1,7 +1,8 @@
 #include "solvers/stencil/tiling.h"
 
-// Queues and loads may take this many of a thread's 255 registers. The rest are for addresses and arithmetic.
-enum { MAX_WORDS = 150, MAX_TILED_LINES = 2500, LOAD_BYTES = 16 };
+// Three blocks leave a thread 168 registers. Queues and loads may take most, and the rest are for addresses and
+// arithmetic.
+enum { RESIDENT_BLOCKS = 3, MAX_WORDS = 150, MAX_TILED_LINES = 2500, LOAD_BYTES = 16 };
 
 static StencilTile shape_blocks(const Lowering *lowering, StencilTile tile) {
     const bool has_rows = lowering->code->length[AXIS_Y] > 1;
@@ -12,7 +13,8 @@ static StencilTile shape_blocks(const Lowering *lowering, StencilTile tile) {
 
 Tiling plain_tiling(Lowering *lowering, Node *const *results, int result_count) {
     return (Tiling){.tile = shape_blocks(lowering, (StencilTile){.pack = 1, .rows = 1, .longest_march = 1}),
-                    .listing = list_graph(&lowering->graph, results, result_count, QUEUE_NOTHING, 1)};
+                    .listing = list_graph(&lowering->graph, results, result_count, QUEUE_NOTHING, 1),
+                    .resident_blocks = 1};
 }
 
 static Tiling tile_with(Lowering *lowering, Node *const *cells, int count, StencilTile tile, Queueing queueing) {
@@ -21,7 +23,8 @@ static Tiling tile_with(Lowering *lowering, Node *const *cells, int count, Stenc
     tile.longest_march = (int)max_int64(32, 24 * listing.warm_up);
     return (Tiling){.tile = shape_blocks(lowering, tile),
                     .listing = listing,
-                    .words = (listing.queued + listing.loads + 1) * (is_in_double(lowering) ? 2 : 1)};
+                    .words = (listing.queued + listing.loads + 1) * (is_in_double(lowering) ? 2 : 1),
+                    .resident_blocks = RESIDENT_BLOCKS};
 }
 
 // Loading whole planes spares the L2 cache, unless it makes the queues too long.
@@ -40,12 +43,12 @@ static Tiling try_tile(Lowering *lowering, Node *const *results, int result_coun
 }
 
 // A pack must divide the rows, so that one beyond a side is a whole pack inside, wrapped or mirrored.
-Tiling choose_tiling(Lowering *lowering, Node *const *results, int result_count, bool is_two_steps) {
+Tiling choose_tiling(Lowering *lowering, Node *const *results, int result_count) {
     const int64_t *length = lowering->code->length;
     const Tiling plain = plain_tiling(lowering, results, result_count);
     int pack = LOAD_BYTES / (int)element_size(lowering->grid->type);
     while (length[AXIS_X] % pack != 0) pack /= 2;
-    int rows = length[AXIS_Y] == 1 ? 1 : pack == 1 || is_two_steps ? 4 : 2;
+    int rows = length[AXIS_Y] == 1 ? 1 : pack == 1 ? 4 : 2;
     for (; pack > 0; rows > 1 ? rows-- : (pack /= 2)) {
         if (plain.listing.count * pack * rows > 2 * MAX_TILED_LINES || lowering->graph.count > MAX_NODES / 2) continue;
         const Tiling tiling = try_tile(lowering, results, result_count, (StencilTile){.pack = pack, .rows = rows});

@@ -43,7 +43,7 @@ function(deckhand_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
-                       ENVIRONMENT "OMP_WAIT_POLICY=passive;${arg_ENVIRONMENT}")
+                       ENVIRONMENT "OMP_WAIT_POLICY=passive;DECKHAND_CACHE=${PROJECT_BINARY_DIR}/kernel-cache;${arg_ENVIRONMENT}")
 endfunction()
 
 # Runs test_NAME on each of BACKENDS, by default all three.

@@ -171,6 +171,18 @@ static void wave_keeps_its_bits(Form form) {
     }
 }
 
+// Blocked steps of one pass and of several, arrays that trade places, and sides that follow the place and the time.
+static void stencil_keeps_its_bits(Form form) {
+    require_splittable(form, "cells = [12, 9, 53]; dt = 0.1; fields = { u = \"noise()\"; }; "
+                             "step = [\"u = u + dt*(laplacian(u) + z/99)\"]; series = { s = \"ddz(u, 4)^2\"; };");
+    require_splittable(form, "cells = [37, 149]; dt = 0.1; fields = { u = \"noise()\"; c = \"1 + y/200\"; }; "
+                             "sides = { y_low = \"value = sin(x + t)\"; y_high = \"gradient = 1\"; }; "
+                             "rates = [\"u = c[0,1]*laplacian(u)\"];");
+    require_splittable(form,
+                       "cells = [9, 5, 17]; order = 8; dt = 0.3; fields = { p = \"noise()\"; q = \"p\"; }; "
+                       "sides = \"gradient = 0\"; step = [\"r = 2*p - q + dt^2*laplacian(p)\", \"q = p\", \"p = r\"];");
+}
+
 static void cosmo_keeps_its_bits(Form form) {
     require_splittable(form, "operation = \"diffusion\"; cells = [67, 41, 11];");
     require_splittable(form, "operation = \"advection\"; cells = [67, 61, 5];");
@@ -381,6 +393,7 @@ int main(int argc, char **argv) {
         SOLVER_TEST("atmosphere", atmosphere_keeps_its_bits),
         SOLVER_TEST("shallow_water", shallow_water_keeps_its_bits),
         SOLVER_TEST("wave", wave_keeps_its_bits),
+        SOLVER_TEST("stencil", stencil_keeps_its_bits),
         SOLVER_TEST("cosmo", cosmo_keeps_its_bits),
         SOLVER_TEST("storm", storm_keeps_its_bits),
         cmocka_unit_test(nccl_sends_periodic_halos_to_itself),

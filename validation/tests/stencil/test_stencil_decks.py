@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import stat
 import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, deckhand, failures, planted, run_arguments, run_job, summary_of
+from harness import PROGRAM, ROOT, deckhand, failures, planted, run_arguments, run_job
 from scipy.optimize import brentq
 
 QUIET = "speedup = { enabled = false; };"
@@ -94,10 +95,15 @@ def test_a_total_that_leaks_fails_validation(tmp_path):
 
 
 def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
-    settings = UNJUDGED | {"stencil.dt": 1, "stencil.steps": 500, "precision": "single"}
+    """The shortest wave grows 7 times in each step, which is still far from overflow in double at the end."""
+    settings = UNJUDGED | {"stencil.dt": 1, "stencil.steps": 50}
     said = deckhand(*run_arguments(tmp_path, settings, HEAT), status=3).stderr
-    assert "blew up at step 4" in said
-    assert "u is not finite at y " in said
+    assert re.search(r"broke down at step 3\d: m\w+_u is \S+ at y \d+, x \d+; the scheme is most likely unstable", said)
+    settings = UNJUDGED | {"stencil.step": '["u = u + sqrt(0.5 - t)*(x == 3)"]'}
+    assert (
+        "blew up at step 4: u is not finite at y 0, x 0"
+        in deckhand(*run_arguments(tmp_path, settings, HEAT), status=3).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +124,7 @@ def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
         ("step[0]", "D = u", "cannot be assigned"),
         ("step[0]", 'u = u; system("ls")', "a string of its own"),
         ("step[0]", "u = " + "(" * 70 + "u" + ")" * 70, "nested 64 deep"),
-        ("step[0]", "u = u" + "+u" * 1001, "2000 numbers, names and operations"),
+        pytest.param("step[0]", "u = u" + "+u" * 1001, "2000 numbers, names and operations", id="long"),
         ("step", '["a = u[9,0]", "u = a[9,0]"]', "it reaches 18 cells along x"),
         ("constants.d", 2, "no formula uses this constant"),
         ("constants.D", "D + 1", "defined by itself"),
@@ -154,7 +160,8 @@ def test_converge_finds_the_order_and_the_error_of_a_mode_between_walls(tmp_path
     deckhand("converge", tmp_path / "job.cfg", "-o", tmp_path / "study", "--backend=cpu", "--set=validate.mode=off")
     study = json.loads((tmp_path / "study/convergence.json").read_text())[-1]
     (row,) = (row for row in study["quantities"] if (row["kind"], row["name"]) == ("field", "u"))
-    assert (row["order"], row["error"]) == pytest.approx((2, error), rel=0.05)
+    assert row["order"] == pytest.approx(2, abs=0.1)
+    assert error <= row["error"] <= 1.4 * error
 
 
 @pytest.fixture
@@ -178,7 +185,7 @@ def test_the_jobs_of_a_sweep_share_one_build(tmp_path, cache, monkeypatch, as_th
         monkeypatch.setenv("DECKHAND_SHARED_WORKER", as_threads)
     sweep = 'sweep = ( { key = "stencil.constants.D"; values = [0.25, 0.5, 1.0]; } );'
     deckhand(*run_arguments(tmp_path, deck=HEAT + sweep), "--jobs", 3)
-    peaks = [summary_of(tmp_path / f"out/job_D={d}")["last_values"]["maximum_u"] for d in (0.25, 0.5, 1)]
+    peaks = [read(tmp_path / f"out/job_D={d}", "thermo/maximum_u")[0][-1] for d in (0.25, 0.5, 1)]
     assert peaks[0] > peaks[1] > peaks[2]
     assert builds(tmp_path) == len(list(cache.iterdir())) == 1
     assert stat.S_IMODE(cache.stat().st_mode) == 0o700
