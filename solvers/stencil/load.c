@@ -170,7 +170,7 @@ static bool plan_grid(const StencilLoader *loader, const CodeFacts *facts) {
     return true;
 }
 
-// The fields that change come first, since a report shows the first arrays.
+// The fields that change come first, since validation looks for activity in the first array.
 static bool add_arrays(const StencilLoader *loader) {
     StencilProblem *stencil = loader->stencil;
     const Equations *equations = &stencil->equations;

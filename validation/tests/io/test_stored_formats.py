@@ -12,17 +12,27 @@ from harness import ROOT, deckhand, summary_of
 STEPPING = ["atmosphere", "cosmo", "deconvolution", "eam", "shallow_water", "sphere", "water", "wave"]
 
 
+# Solvers that came later have an archive each, 1-later-NAME.tar.xz.
+ARCHIVES = ROOT / "validation/tests/formats"
+LATER = [path.name.removeprefix("1-later-").split(".")[0] for path in sorted(ARCHIVES.glob("1-later-*"))]
+
+
+def unpack(name, folder):
+    with tarfile.open(ARCHIVES / f"1-{name}.tar.xz") as archive:
+        for member in archive:
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    return folder
+
+
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(ROOT / "validation/tests/formats/1-every-solver.tar.xz") as archive:
-        for member in archive:
-            (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
-    return tmp_path
+    return unpack("every-solver", tmp_path)
 
 
 def test_every_solver_has_a_result_that_validates(stored):
     jobs = [stored / "out" / name for name in [*STEPPING, "reduction"]]
+    jobs += [unpack(f"later-{name}", stored) / "out" / name for name in LATER]
     deckhand("validate", *jobs)
     solvers = {path.parent.name for path in (ROOT / "solvers").glob("*/load.c")}
     assert {summary_of(job)["solver"] for job in jobs} == solvers
@@ -40,8 +50,10 @@ def test_a_stored_job_is_not_run_again_whatever_the_defaults_have_become(stored)
     assert {path: path.read_bytes() for path in stored.glob("out/**/result.h5")} == results
 
 
-@pytest.mark.parametrize("name", STEPPING)
+@pytest.mark.parametrize("name", STEPPING + LATER)
 def test_a_stored_checkpoint_carries_on_under_the_deck_that_it_was_started_with(stored, name):
+    if name in LATER:
+        unpack(f"later-{name}", stored)
     deck, job = stored / f"{name}.cfg", stored / "out" / name
     old_steps, old_lines = summary_of(job)["steps"], lengthened((job / "deck.cfg").read_text()).splitlines()
     deck.write_text(lengthened(deck.read_text()))
