@@ -2,7 +2,6 @@
 #include "app/report/pictures.h"
 
 #include "app/output/json.h"
-#include "app/report/weather.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>

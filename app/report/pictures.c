@@ -6,7 +6,6 @@
 #include "app/report/reduce.h"
 #include "app/report/scale.h"
 #include "app/report/spectrum.h"
-#include "app/report/weather.h"
 #include "solvers/io/arrays/array_export.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"

@@ -39,6 +39,10 @@ bool draw_transport(Easel *easel, Error *error);
 // stress_strain.c: the curve and the modulus of each component that was strained, likewise.
 bool draw_stress_strain(Easel *easel, Error *error);
 
+// weather.c: for a result that has the ground's height and its cells', in place of its arrays one by one.
+bool has_terrain(const Easel *easel);
+bool draw_weather(Easel *easel, Error *error);
+
 Path picture_name(const Easel *easel, const char *subject);
 
 // As "x (m)", with the unit of a dataset.

@@ -1,4 +1,5 @@
-#include "app/report/weather.h"
+// The pictures of air over terrain: sections at true heights, plan views, and the rain on the ground.
+#include "app/report/pictures.h"
 
 #include "solvers/io/text/text.h"
 #include <string.h>

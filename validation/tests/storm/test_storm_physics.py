@@ -143,3 +143,16 @@ def test_a_run_that_outgrows_its_step_stops_with_the_place_and_the_cure(tmp_path
     assert re.search(r"at step \d+: courant_max is 1\.\d+ at z \d+, x \d+; the flow has outgrown .* set dt = 13", said)
     with h5py.File(tmp_path / "out/job/partial.h5") as partial:
         assert partial["height"].shape == partial["w"].shape[1:]
+
+
+@pytest.mark.parametrize(
+    "grid", ["cells = [200, 6]; size = [2e5, 4e3];", "cells = [60, 110, 4]; size = [6e4, 11e4, 4e3];"], ids=["2d", "3d"]
+)
+def test_a_patchs_halo_holds_all_that_its_core_depends_on(tmp_path, grid):
+    """Noise everywhere makes the cuts as wrong as they can be."""
+    body = f"""{grid} sides = ["open", "periodic"]; dt = 6; steps = 3; noise = {{ amplitude = 1; depth = 4000; }};
+        background = {{ brunt_vaisala = 0.011; relative_humidity = 1; wind = [30, -30]; }};
+        terrain = {{ height = 500; half_width = 2e4; }};"""
+    result = run(tmp_path, body, settings={"validate.mode": "patches"})
+    is_core = result["validation/states/2/is_core"][:]
+    assert 0 < is_core.sum() < len(is_core) < result["height"].size
