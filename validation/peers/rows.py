@@ -98,6 +98,11 @@ def grid(bytes_per_site: float | None, jax: str = "", note: str = "") -> Row:
     return Row("G cell-steps/s", (ShareOfCopy(bytes_per_site), *peers, ShareOfCopy(bytes_per_site, "cpu")), note=note)
 
 
+def own_stencil(bytes_per_site: float, name: str, *more: Yardstick, note: str = "") -> Row:
+    peers = (over("JAX", f"stencils.py jax-{name}"), over("Devito", f"devito_stencils.py devito-{name}", "cpu"))
+    return Row("G cell-steps/s", (*more, ShareOfCopy(bytes_per_site), *peers), note=note)
+
+
 ROWS = {
     "lj-1m": dynamics(
         over("GROMACS", "md_lj.py gromacs-gpu 64 1800"), on_request("OpenMM mixed", "md_lj.py openmm-mixed 64 1000")
@@ -133,6 +138,8 @@ ROWS = {
     "wave-3d": grid(16, "jax-wave"),
     "wave-3d-layer": grid(16, note="the layer's nodes count, and are 14% of all"),
     "marmousi-shots": Row("G cell-steps/s", (over("Devito on the host", "survey.py RESULT"),)),
+    "stencil-heat": own_stencil(8, "heat", note="two steps share a pass over memory on the GPU, and four on the CPU"),
+    "stencil-wave": own_stencil(16, "wave", OverDeck("wave-3d")),
     "conv-1d-257": CONVOLUTION,
     "conv-1d-2049": CONVOLUTION,
     "conv-1d-65537": CONVOLUTION,
