@@ -30,4 +30,5 @@ if(tiff_LIBRARY AND DECKHAND_OPTIONAL_FORMATS) # for OME's XML; UDUNITS-2 needs 
   target_link_libraries(solvers PRIVATE Found::expat)
 endif()
 add_optional_format(sound "WAV and FLAC" sndfile.h sndfile)
+add_optional_format(segy SEG-Y segyio/segy.h segyio)
 target_sources(solvers PRIVATE ${sources})

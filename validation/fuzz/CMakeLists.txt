@@ -20,7 +20,7 @@ add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fu
 add_link_options(-fsanitize=fuzzer,${sanitizers} -no-pie LINKER:--unresolved-symbols=ignore-all)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/solvers/*.c ${root}/app/deck/*.c)
-list(FILTER sources EXCLUDE REGEX "/(array_netcdf3|array_(fits|tiff|sound)_absent|stepper)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(array_netcdf3|array_(fits|tiff|sound|segy)_absent|stepper)\\.c$")
 foreach(name app/checkpoint/checkpoint app/job/inputs app/job/interrupt app/job/job
              app/output/export_plan app/output/json app/registry app/job/run_record app/solver_list
              app/study/published app/timing/rate_kind
@@ -44,7 +44,8 @@ find_plain_library(cfitsio fitsio.h cfitsio libcfitsio-dev)
 find_plain_library(tiff tiffio.h tiff libtiff-dev)
 find_plain_library(expat expat.h expat libexpat1-dev)
 find_plain_library(sndfile sndfile.h sndfile libsndfile1-dev)
-target_link_libraries(parsers PUBLIC Found::cfitsio Found::tiff Found::expat Found::sndfile)
+find_plain_library(segyio segyio/segy.h segyio libsegyio-dev)
+target_link_libraries(parsers PUBLIC Found::segyio Found::cfitsio Found::tiff Found::expat Found::sndfile)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 foreach(path IN LISTS targets)

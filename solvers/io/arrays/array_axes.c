@@ -45,6 +45,7 @@ static char letter_of_attributes(const Conventions *coordinate) {
 }
 
 char dimension_letter(const StoredArray *stored, int dimension) {
+    if (stored->axis_letters) return stored->axis_letters[dimension];
     const StoredArray *coordinate = stored->coordinates[dimension];
     const int letter = coordinate ? letter_of_attributes(&coordinate->conventions) : 0;
     return (char)(letter ? letter : letter_of_name(stored->dimension_names[dimension]));

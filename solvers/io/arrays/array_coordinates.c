@@ -47,7 +47,7 @@ static bool read_part(const StoredArray *coordinate, int64_t first, int64_t coun
 static bool read_line(const StoredArray *stored, int dimension, Arena *arena, Coordinate *line, Error *error) {
     const StoredArray *coordinate = stored->coordinates[dimension];
     const EvenAxis *even = &stored->even_axes[dimension];
-    if (!coordinate && even->spacing == 0) return true;
+    if (!coordinate && (even->spacing == 0 || stored->axis_letters)) return true;
     static const Conventions no_attributes = {0};
     const char *unit = coordinate ? coordinate->conventions.unit.text : even->unit ? even->unit : "";
     *line = (Coordinate){.name = dimension_name(stored, dimension),

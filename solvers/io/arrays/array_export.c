@@ -24,6 +24,11 @@ const ArrayFormat array_formats[] = {
      .types = BIT(FLOAT32) | BIT(INT16) | BIT(INT24) | BIT(INT32),
      .has_full_scale = true,
      .writer = &wav_writer},
+    {.name = "segy",
+     .endings = CHOICES(".sgy", ".segy"),
+     .usual_arrays = CHOICES("traces", "image"),
+     .types = BIT(FLOAT32),
+     .writer = &segy_writer},
 };
 
 const int array_format_count = COUNT_OF(array_formats);

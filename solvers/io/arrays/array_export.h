@@ -69,7 +69,7 @@ typedef struct {
     bool (*write)(const ExportedArray *array, const char *path, Error *error);
 } ArrayWriter;
 
-extern const ArrayWriter npy_writer, fits_writer, tiff_writer, wav_writer;
+extern const ArrayWriter npy_writer, fits_writer, tiff_writer, wav_writer, segy_writer;
 
 typedef struct {
     const char *name;                // in output.export

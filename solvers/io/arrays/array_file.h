@@ -1,4 +1,4 @@
-// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, FITS, TIFF, WAV, FLAC, .npy, text and raw binary.
+// The one reader of input arrays: HDF5 and NetCDF-4, NetCDF-3, FITS, TIFF, WAV, FLAC, SEG-Y, .npy, text and raw binary.
 #pragma once
 
 #include "kernels/runtime/host.h"
@@ -78,7 +78,7 @@ bool open_field_stream(const Setting *group, ArrayForm form, Arena *arena, Array
 // Missing values are counted in the log once the array has been read from end to end.
 bool read_array_stream(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error);
 
-#define ARRAY_FORMATS_HELP "HDF5, NetCDF, FITS, TIFF, WAV, FLAC, .npy or text file, or raw binary."
+#define ARRAY_FORMATS_HELP "HDF5, NetCDF, FITS, TIFF, WAV, FLAC, SEG-Y, .npy or text file, or raw binary."
 
 // The members of a group that names an array, which a solver may add to.
 #define ARRAY_FILE_MEMBERS(needs_file)                                                                                 \

@@ -12,6 +12,7 @@
 typedef enum {
     FORMAT_HDF5,
     FORMAT_NETCDF3,
+    FORMAT_SEGY,
     FORMAT_FITS,
     FORMAT_TIFF,
     FORMAT_SOUND,
@@ -34,8 +35,9 @@ bool count_stored_elements(FileArray *array, Error *error) {
 static bool open_as_raw(const Setting *group, const char *path, Arena *arena, StoredArray *stored, Error *error) {
     const char *type = setting_text(group, "type");
     if (!type || !setting_find(group, "shape"))
-        return FAIL(error, "it is not HDF5, NetCDF, FITS, TIFF, WAV, FLAC, .npy or text; for raw binary, give both "
-                           "\"shape\" and \"type\"");
+        return FAIL(error,
+                    "it is not HDF5, NetCDF, FITS, TIFF, WAV, FLAC, SEG-Y, .npy or text; for raw binary, give both "
+                    "\"shape\" and \"type\"");
     FOR_EACH_CHILD(length, setting_find(group, "shape")) stored->array.shape[stored->array.rank++] = length->integer;
     const int bits = (int)strtol(type + strcspn(type, "123468"), NULL, 10);
     return open_raw_array(path, (RawLayout){type[0], bits / 8, setting_integer(group, "byte_order") == 1, 0}, arena,
@@ -79,9 +81,20 @@ static Format format_by_signature(const char *start) {
     return FORMAT_RAW;
 }
 
+// SEG-Y has no signature. It starts with 3200 bytes of text, which is usually in EBCDIC and may be blank, and then has
+// the small code of its samples' format, in two bytes of either order.
+enum { SEGY_FORMAT_AT = 3224, LAST_SEGY_FORMAT = 16 };
+
+static bool looks_like_segy(const char *start, int64_t length) {
+    if (memcmp(start, "\xC3\x40\xF1", 3) == 0 || memcmp(start, "\xC3\xF0\xF1", 3) == 0) return true; // "C 1" or "C01"
+    const unsigned char *code = (const unsigned char *)start + SEGY_FORMAT_AT;
+    return length > SEGY_FORMAT_AT + 1 && !starts_as_utf16(start, (size_t)length) && (code[0] == 0) != (code[1] == 0) &&
+           code[0] + code[1] <= LAST_SEGY_FORMAT && (!memchr(start, 0, 80) || memcmp(start, start + 1, 79) == 0);
+}
+
 static bool find_format(const char *path, bool is_described, Format *format, Error *error) {
     enum { TEXT_BYTES = 256 };
-    char start[513] = "";
+    char start[SEGY_FORMAT_AT + 3] = "";
     const int64_t length = min_int64(file_size(path), sizeof start - 1);
     if (!read_file(path, start, length, error)) return false;
     const bool is_text = looks_like_text(start, min_int64(length, TEXT_BYTES)),
@@ -89,6 +102,7 @@ static bool find_format(const char *path, bool is_described, Format *format, Err
     *format = format_by_signature(start);
     if (*format == FORMAT_SOUND && is_text) *format = FORMAT_RAW; // a heading such as WAVELENGTH
     if (*format == FORMAT_RAW && H5Fis_hdf5(path) > 0) *format = FORMAT_HDF5;
+    if (*format == FORMAT_RAW && !is_described && looks_like_segy(start, length)) *format = FORMAT_SEGY;
     if (*format != FORMAT_RAW || is_described) return true;
     if (is_gzip && !unzips_to_text(path))
         return FAIL(error, "it is compressed, and only text is read that way; unpack it with gunzip");
@@ -105,7 +119,7 @@ static bool open_any_format(const Setting *group, Arena *arena, StoredArray *sto
     *stored = (StoredArray){.conventions = NO_CONVENTIONS};
     if (!find_format(path, is_described, &format, error)) return false;
     if (dataset && format > FORMAT_FITS)
-        return FAIL(error, "it is not HDF5, NetCDF or FITS, so it has no datasets; remove \"dataset\"");
+        return FAIL(error, "it is not HDF5, NetCDF, FITS or SEG-Y, so it has no datasets; remove \"dataset\"");
     if (column && format != FORMAT_TEXT && format != FORMAT_FITS)
         return FAIL(error, "it is not text or FITS, so it has no columns; remove \"column\"%s",
                     format == FORMAT_SOUND ? ", and pick a channel with \"index\"" : "");
@@ -115,6 +129,7 @@ static bool open_any_format(const Setting *group, Arena *arena, StoredArray *sto
     switch (format) {
     case FORMAT_HDF5: return open_hdf5_array(path, dataset, arena, stored, error);
     case FORMAT_NETCDF3: return read_netcdf3_array(path, dataset, arena, stored, error);
+    case FORMAT_SEGY: return open_segy_array(path, dataset, arena, stored, error);
     case FORMAT_FITS: return open_fits_array(group, arena, stored, error);
     case FORMAT_TIFF: return open_tiff_array(path, arena, stored, error);
     case FORMAT_SOUND: return open_sound_array(path, arena, stored, error);

@@ -22,11 +22,12 @@ typedef struct StoredArray {
     bool has_blanks;                                      // its NaNs stand for FITS's BLANK
     const char *dimension_names[MAX_FILE_AXES];           // or NULL
     const struct StoredArray *coordinates[MAX_FILE_AXES]; // at least a number for each entry of the dimension, or NULL
-    EvenAxis even_axes[MAX_FILE_AXES];                    // for a format that gives spacings in place of coordinates
-    double sample_rate;                                   // Hz, along the last axis of a recording; otherwise 0
-    int listing_axes;        // the leading ones that list separate signals or images, such as channels
-    const char *fits_header; // the cards that an export passes on, with END; or NULL
-    MissingCounts missing;   // among the first `counted` elements of a stream
+    const char *axis_letters; // as "xz", if as a field in space it has these axes, and not `even_axes`; or NULL
+    EvenAxis even_axes[MAX_FILE_AXES]; // for a format that gives spacings in place of coordinates
+    double sample_rate;                // Hz, along the last axis of a recording; otherwise 0
+    int listing_axes;                  // the leading ones that list separate signals or images, such as channels
+    const char *fits_header;           // the cards that an export passes on, with END; or NULL
+    MissingCounts missing;             // among the first `counted` elements of a stream
     int64_t counted;
 } StoredArray;
 
@@ -44,6 +45,7 @@ bool refuse_foreign_format(const char *start, int64_t length, bool is_text, Erro
 
 bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
 bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Error *error);
+bool open_segy_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error);
 bool open_tiff_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
 bool open_sound_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
 bool open_npy_array(const char *path, Arena *arena, StoredArray *stored, Error *error);
