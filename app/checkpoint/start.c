@@ -41,6 +41,13 @@ static CheckpointFate judge_origin(hid_t file, const char *name, int64_t run, Er
     return CHECKPOINT_UNSUITED;
 }
 
+// A survey that only records its shots carries nothing from one to the next.
+static bool has_window_state(const Problem *problem) {
+    bool has_any = problem->observable_count > 0;
+    for (int k = 0; k < problem->array_count; k++) has_any |= is_in_windows(&problem->arrays[k]);
+    return has_any;
+}
+
 // A copy of a running job may have got its partial result before its checkpoints, and the two can have the same size.
 // The journal may even restore its indices, so only the checksums of all its data can tell.
 static bool reaches_checkpoint(hid_t file, const Job *job, const Checkpoint *checkpoint, Error *why_not) {
@@ -50,7 +57,8 @@ static bool reaches_checkpoint(hid_t file, const Job *job, const Checkpoint *che
     const Window last = begun->count > 0 ? begun->windows[begun->count - 1] : (Window){0};
     const int64_t edge = last.last < step ? last.last : last.first;
     return check_rows(file, &subject, step, why_not) && check_unfinished(file, &subject, why_not) &&
-           (begun->count == 0 || h5_exists(file, folder_of(window_state_path(edge, "").text).text) ||
+           (begun->count == 0 || !has_window_state(job->problem) ||
+            h5_exists(file, folder_of(window_state_path(edge, "").text).text) ||
             FAIL(why_not, "it lacks the state at step %" PRId64, edge));
 }
 

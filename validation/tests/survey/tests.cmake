@@ -1,0 +1,1 @@
+add_backend_tests(survey KERNELS BACKENDS cpu gpu)
