@@ -63,9 +63,8 @@ POINTWISE Knot force_switch_at(double power, double s, double width) {
     return added;
 }
 
-POINTWISE Knot lennard_jones_at(const LjSwitch *own, const PairTerms *terms, double r) {
-    const double per_r = 1 / r, s2 = terms->sigma * per_r * terms->sigma * per_r, s6 = s2 * s2 * s2,
-                 depth = 4 * terms->epsilon;
+POINTWISE Knot lennard_jones_at(const LjSwitch *own, const PairTerms *terms, double r, double per_r) {
+    const double s2 = terms->sigma * per_r * terms->sigma * per_r, s6 = s2 * s2 * s2, depth = 4 * terms->epsilon;
     Knot u = {depth * s6 * (s6 - 1), depth * s6 * (6 - 12 * s6) * per_r};
     if (own->kind == SWITCH_FORCE) {
         const double s = fmax(0.0, r - own->from) / own->cutoff, width = 1 - own->from / own->cutoff,
@@ -83,10 +82,10 @@ POINTWISE Knot lennard_jones_at(const LjSwitch *own, const PairTerms *terms, dou
 }
 
 // Without any shift.
-POINTWISE Knot pair_energy_at(const PairPotential *potential, const PairTerms *terms, double r) {
-    if (potential->form == PAIR_LJ) return lennard_jones_at(&potential->lj_switch, terms, r);
+POINTWISE Knot pair_energy_at(const PairPotential *potential, const PairTerms *terms, double r, double per_r) {
+    if (potential->form == PAIR_LJ) return lennard_jones_at(&potential->lj_switch, terms, r, per_r);
     Knot u = spline_at(potential, &terms->energy, r);
-    if (potential->form == PAIR_EMBEDDED) u.value /= r, u.slope = (u.slope - u.value) / r;
+    if (potential->form == PAIR_EMBEDDED) u.value *= per_r, u.slope = (u.slope - u.value) * per_r;
     return u;
 }
 
@@ -107,8 +106,11 @@ typedef struct {
     double virial[TRIANGLE_SIZE], flux_virial[TRIANGLE_SIZE];
 } Gathered;
 
-POINTWISE void gather_pair(const ShareWork *work, uint32_t place, uint32_t other, const double apart[3], double r,
+POINTWISE void gather_pair(const ShareWork *work, uint32_t place, uint32_t other, const double apart[3],
                            bool is_density_pass, Gathered *sums) {
+    // The root and the reciprocal are slow, and this way neither waits for the other.
+    const double squared = apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2], r = sqrt(squared),
+                 per_squared = 1 / squared, per_r = r * per_squared;
     const PairPotential *potential = &work->potential;
     const int own_type = work->entries[place].type, other_type = work->entries[other].type;
     const PairTerms *terms = &potential->pairs[own_type * potential->type_count + other_type];
@@ -118,22 +120,22 @@ POINTWISE void gather_pair(const ShareWork *work, uint32_t place, uint32_t other
         sums->density += spline_at(potential, &terms->received, r).value;
         return;
     }
-    Knot u = pair_energy_at(potential, terms, r);
+    Knot u = pair_energy_at(potential, terms, r, per_r);
     double shifted = u.value, own_pull = 0, other_pull = 0; // the pulls are dF / dr
     if (potential->form == PAIR_EMBEDDED) {
         const KnotRange *given = &potential->pairs[other_type * potential->type_count + own_type].received;
         own_pull = work->embedded[place].slope * spline_at(potential, &terms->received, r).slope;
         other_pull = work->embedded[other].slope * spline_at(potential, given, r).slope;
     } else {
-        const Knot at_cutoff = pair_energy_at(potential, terms, terms->cutoff);
+        const Knot at_cutoff = terms->at_cutoff;
         const double tilt = potential->shifts_force ? at_cutoff.slope : 0;
         shifted -= at_cutoff.value + (r - terms->cutoff) * tilt;
         u.slope -= tilt;
     }
     sums->energy += weight * (potential->shifts_energy ? shifted : u.value) / 2;
     sums->site_energy += weight * shifted / 2;
-    const double per_r = -0.5 * weight / r, half = (u.slope + own_pull + other_pull) * per_r,
-                 flux = (u.slope + 2 * other_pull) * per_r;
+    const double factor = -0.5 * weight * per_r, half = (u.slope + own_pull + other_pull) * factor,
+                 flux = (u.slope + 2 * other_pull) * factor;
     UNROLLED for (int k = 0; k < TRIANGLE_SIZE; k++) {
         const double product = apart[ROW_OF(k)] * apart[COLUMN_OF(k)];
         sums->virial[k] += half * product;
@@ -171,18 +173,24 @@ POINTWISE void gather_cell(const ShareWork *work, uint32_t place, uint64_t cell,
             const ShareEntry *other = &work->entries[first + k];
             const double x = from[0] - other->position[0], y = from[1] - other->position[1],
                          z = from[2] - other->position[2];
-            near |= (uint32_t)((x * x + y * y + z * z < grid->range_squared) & (other->cell == cell) &
-                               (first + k != itself))
-                    << k;
+            near |= (uint32_t)(x * x + y * y + z * z < grid->range_squared) << k;
         }
         for (; near != 0; near &= near - 1) {
             const uint32_t other = first + lowest_bit(near);
             const double *there = work->entries[other].position,
                          apart[3] = {from[0] - there[0], from[1] - there[1], from[2] - there[2]};
-            gather_pair(work, place, other, apart,
-                        sqrt(apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2]), is_density_pass, sums);
+            if (other != itself && work->entries[other].cell == cell)
+                gather_pair(work, place, other, apart, is_density_pass, sums);
         }
     }
+}
+
+// The square of the least distance along an axis from an atom to the cell `offset` from its own.
+POINTWISE double gap_squared(const ShareSearch *search, const double position[3], const int32_t home[3],
+                             const int32_t offset[3], int axis) {
+    const double face = (home[axis] + offset[axis] + (offset[axis] < 0)) * search->sides[axis],
+                 gap = face - position[axis];
+    return offset[axis] == 0 || search->sides[axis] == 0 ? 0 : gap * gap;
 }
 
 // Pass `is_density_pass` as a constant.
@@ -197,8 +205,10 @@ POINTWISE Gathered gather_neighbours(const ShareWork *work, uint32_t place, bool
         for (offset[1] = -reach[1]; offset[1] <= reach[1]; offset[1]++) {
             for (offset[0] = -reach[0]; offset[0] <= reach[0]; offset[0]++) {
                 uint64_t cell = 0;
-                double boxes[3];
-                if (find_cell(&work->search, home, offset, &cell, boxes))
+                double boxes[3], gap = 0;
+                UNROLLED for (int axis = 0; axis < 3; axis++) gap +=
+                    gap_squared(&work->search, work->entries[place].position, home, offset, axis);
+                if (gap < work->search.grid.range_squared && find_cell(&work->search, home, offset, &cell, boxes))
                     gather_cell(work, place, cell, boxes, is_density_pass, &sums);
             }
         }

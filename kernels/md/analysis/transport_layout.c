@@ -1,5 +1,6 @@
 #include "kernels/md/analysis/transport_layout.h"
 
+#include "kernels/md/analysis/pair_shares.h"
 #include "kernels/md/terms/packing.h"
 #include <string.h>
 
@@ -10,6 +11,7 @@ ShareSearch share_search_for(const TransportPlan *plan, const Box *box) {
     for (int axis = 0; axis < 3; axis++) {
         const double fitting = box_width(box, axis) / reach;
         search.grid.cells[axis] = (int32_t)fmax(1, fmin(fitting, MAX_CELLS_ALONG));
+        search.sides[axis] = box_is_tilted(box) ? 0 : box->edges[axis] / search.grid.cells[axis];
         search.is_open[axis] = box->is_open[axis];
         search.reach[axis] = box->is_open[axis] ? 1 : (int32_t)ceil(1 / fitting);
     }
@@ -115,6 +117,10 @@ bool pair_potential_for(const TransportPlan *plan, Arena *arena, PairPotential *
     list_specials(model, arena, potential);
     if (!arena_ok(arena, error)) return false;
     fill_terms(model, potential);
+    for (int pair = 0; pair < model->type_count * model->type_count; pair++) {
+        PairTerms *terms = &potential->pairs[pair];
+        if (terms->cutoff > 0) terms->at_cutoff = pair_energy_at(potential, terms, terms->cutoff, 1 / terms->cutoff);
+    }
     return true;
 }
 

@@ -12,6 +12,7 @@ C_LINKAGE_BEGIN
 typedef struct {
     PairGrid grid;
     int32_t reach[3]; // in cells
+    double sides[3];  // of a cell; 0 if the box is tilted
     bool is_open[3];
 } ShareSearch;
 
@@ -40,6 +41,7 @@ typedef struct {
 typedef struct {
     double cutoff; // 0 if they do not interact
     double epsilon, sigma;
+    Knot at_cutoff; // the energy, unless it is embedded
     KnotRange energy;
     KnotRange received; // the density that the neighbour gives the atom
 } PairTerms;
