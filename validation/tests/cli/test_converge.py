@@ -98,6 +98,14 @@ def test_cell_means_are_averaged_and_the_estimate_is_near_a_finer_runs(tmp_path)
     assert difference < estimate < 1.6 * difference
 
 
+def test_a_storm_on_stretched_levels_is_second_order_unless_it_has_noise(tmp_path):
+    deck = 'solver = "storm"; storm = { case = "dry_bubble"; cells = [20, 12]; stretch = 0.3; end_time = 120; };'
+    converge(tmp_path, deck)
+    assert quantities(tmp_path)["field", "u"]["order"] == pytest.approx(2, abs=0.35)
+    converge(tmp_path, deck, "--set=storm.noise={}")
+    assert quantities(tmp_path)["field", "u"]["trend"] == "noise"
+
+
 def test_verlet_is_second_order_and_the_first_level_is_the_deck_itself(tmp_path):
     converge(tmp_path, LIQUID)
     found = quantities(tmp_path)

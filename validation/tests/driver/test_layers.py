@@ -11,6 +11,7 @@ WHOLE_PROGRAM = ("validation/tests/", "validation/fuzz/")
 # The code that serves every solver.
 GENERAL = ("app/", "validation/compare/", "kernels/runtime/", "solvers/schema/", "solvers/io/", "solvers/one_shot/")
 GENERAL += ("solvers/solver.", "solvers/array.", "solvers/random.", "solvers/list.")
+GENERAL += ("solvers/correlation.", "solvers/refinement.")
 GENERAL += ("kernels/one_shot/", "validation/reference/one_shot/")
 
 SOURCES = {
