@@ -318,7 +318,8 @@ static View view_of_input(Sampled input, const View *result) {
                  .is_of_signals = result->is_of_signals,
                  .title = {"Before: input"}};
     count_by_index(&view);
-    for (int axis = input.rank - 1, other = result->array.rank - 1; axis >= 0 && other >= 0; axis--, other--) {
+    for (int axis = (int)min_int64(input.rank, MAX_AXES) - 1, other = result->array.rank - 1; axis >= 0 && other >= 0;
+         axis--, other--) {
         view.axes[axis] = result->axes[other];
         if (input.length[axis] != result->array.length[other]) view.axes[axis].first = 0;
     }

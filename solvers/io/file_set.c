@@ -43,7 +43,7 @@ bool list_file_set(const char *pattern, Arena *arena, FileList *list, Error *err
     }
     (void)closedir(folder); // read only
     if (!ok) return false;
-    if (list->count == 0) return FAIL(error, "no file matches %s", pattern);
+    if (!list->paths) return FAIL(error, "no file matches %s", pattern);
     qsort((void *)list->paths, (size_t)list->count, sizeof *list->paths, by_name);
     return true;
 }

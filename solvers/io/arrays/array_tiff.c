@@ -239,9 +239,9 @@ static void decode_pixels(const Stack *stack, int64_t colour, int64_t row, int64
     for (int64_t k = 0; form.bits % 8 != 0 && k < count; k++)
         values[k] = packed_sample(line, first + k * stride, form.bits);
     if (form.bits % 8 != 0) return;
-    const RawLayout numbers = {.kind = form.format == SAMPLEFORMAT_IEEEFP ? 'f'
-                                       : form.format == SAMPLEFORMAT_INT  ? 'i'
-                                                                          : 'u',
+    const RawLayout numbers = {.kind = (char)(form.format == SAMPLEFORMAT_IEEEFP ? 'f'
+                                              : form.format == SAMPLEFORMAT_INT  ? 'i'
+                                                                                 : 'u'),
                                .size = form.bits / 8,
                                .is_big_endian = stack->layout.contiguous_pages > 0
                                                     ? TIFFIsBigEndian(stack->file)
