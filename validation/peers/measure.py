@@ -111,7 +111,8 @@ class Bench:
         return [str(places.get(word, word)) for word in command.split()]
 
     def input_settings(self, name: str) -> list[str]:
-        return [f"{key}.file={self.inputs(name) / key.rpartition('.')[2]}.npy" for key in ROWS[name].input_keys]
+        paths = {key: self.inputs(name) / key.rpartition(".")[2] for key in ROWS[name].input_keys}
+        return [f"{key}.file={path if path.is_dir() else path.with_suffix('.npy')}" for key, path in paths.items()]
 
     def deck(self, name: str) -> DeckRun:
         if name not in self.decks:

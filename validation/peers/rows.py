@@ -68,7 +68,8 @@ class Row:
     yardsticks: tuple[Yardstick, ...]
     backend: Side = "gpu"  # a run on the GPU times the CPU too
     note: str = ""
-    input_maker: str = ""  # a script here and its arguments, which writes KEY.npy into INPUTS for each of `input_keys`
+    # A script here and its arguments. For each of `input_keys` it writes KEY.npy, or a folder KEY, into INPUTS.
+    input_maker: str = ""
     input_keys: tuple[str, ...] = ()
 
 
@@ -78,6 +79,7 @@ RESAMPLER = Peer("PyTorch", "resample.py pytorch", True)
 PRICERS = tuple(Peer(name, f"monte_carlo.py asian-{name.lower()} RESULT") for name in ("PyTorch", "CuPy", "JAX"))
 SCIPY = Peer("SciPy", "convolution.py scipy", True)
 SCIPY_PROCESS = Peer("SciPy", "conv_file.py scipy-process INPUTS")
+SCIPY_ON_FOLDER = Peer("SciPy", "conv_folder.py scipy-process INPUTS")
 CONVOLUTION = Row("ms", (OverPeers(GPU_CONVOLVERS), OverPeers((SCIPY,), "cpu")))
 
 
@@ -165,6 +167,12 @@ ROWS = {
         "ms",
         (WholeCommand(SCIPY_PROCESS, is_timed=False), WholeCommand(SCIPY_PROCESS, is_timed=True)),
         input_maker="conv_file.py make INPUTS",
+        input_keys=("convolution.input", "convolution.kernel"),
+    ),
+    "conv-folder": Row(
+        "ms",
+        (WholeCommand(SCIPY_ON_FOLDER, is_timed=False), WholeCommand(SCIPY_ON_FOLDER, is_timed=True)),
+        input_maker="conv_folder.py make INPUTS",
         input_keys=("convolution.input", "convolution.kernel"),
     ),
 }

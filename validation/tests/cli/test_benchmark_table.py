@@ -57,6 +57,7 @@ class Tree:
             "stencils",
             "convolution",
             "conv_file",
+            "conv_folder",
             "conv_layer",
             "resample",
             "monte_carlo",
@@ -159,12 +160,13 @@ def test_every_deck_has_a_row(tree, on_gpu):
     variants = {name: {"rate": 1e9} for name in ("cub", "cublas", "cublas_half", "tensor_cores")}
     plan = {deck: on_gpu(2e11, 1e10, variants=variants) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
+    plan |= dict.fromkeys(["lammps-mixed", "lammps-double"], 1e9)
     plan |= {"make": 1, "scipy-process": 1}
     plan |= dict.fromkeys(["asian-pytorch", "asian-cupy", "asian-jax"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy", "graph", "legacy"], dict.fromkeys(decks, 1e9)))
     assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
     assert "No peer that was run is faster" in tree.text()
-    assert {call for call in tree.calls() if tree.calls().count(call) > 1} == {"conv-file gpu"}
+    assert {call for call in tree.calls() if tree.calls().count(call) > 1} == {"conv-file gpu", "conv-folder gpu"}
     assert [line["notes"].partition(", ")[2] for line in tree.lines("conv-file")] == [
         "with `speedup.enabled = false",
         "with default settings",
