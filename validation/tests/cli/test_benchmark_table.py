@@ -54,6 +54,9 @@ class Tree:
             "md_lj",
             "md_water",
             "md_protein",
+            "md_tersoff",
+            "devito_stencils",
+            "survey",
             "stencils",
             "convolution",
             "conv_file",
@@ -161,6 +164,8 @@ def test_every_deck_has_a_row(tree, on_gpu):
     plan = {deck: on_gpu(2e11, 1e10, variants=variants) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     plan |= dict.fromkeys(["lammps-mixed", "lammps-double"], 1e9)
+    plan |= dict.fromkeys(["jax-heat", "jax-wave", "devito-heat", "devito-wave"], 1e9)
+    plan[f"{tree.root}/outputs/marmousi-shots/result.h5"] = 1e9
     plan |= {"make": 1, "scipy-process": 1}
     plan |= dict.fromkeys(["asian-pytorch", "asian-cupy", "asian-jax"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy", "graph", "legacy"], dict.fromkeys(decks, 1e9)))
