@@ -24,8 +24,8 @@ DECKS = {
     "storm": """solver = "storm"; precision = "single"; storm = { cells = [7, 37, 6]; size = [7000, 37000, 3000];
         steps = 5; sides = "open"; background = { brunt_vaisala = 0.012; relative_humidity = 1; wind = [9, 2]; };
         terrain = { height = 400; half_width = 9000; }; slices = ( { fields = ["w"]; x = 2500; } ); };""",
-    "stencil": """solver = "stencil"; stencil = { cells = [13, 41]; dt = 0.3; sides = "periodic"; steps = 13;
-        fields = { p = "noise()"; old = "p"; c = "1 + y/50"; };
+    "stencil": """solver = "stencil"; stencil = { cells = [13, 1201]; dt = 0.3; sides = "periodic"; steps = 13;
+        fields = { p = "noise()"; old = "p"; c = "1 + y/2000"; };
         step = [ "new = 2*p - old + (c*dt)^2*laplacian(p)", "old = p", "p = new" ]; };""",
     "dot": """solver = "reduction"; precision = "single"; reduction = { operation = "dot"; stride = 3;
         input = { seed = 1; shape = [1000003]; }; second = { seed = 2; shape = [1000003]; }; };""",
