@@ -69,7 +69,8 @@ static void show_progress(Log *log, const char *format, va_list arguments) {
     const Path post = format_path("%.3f %.3f %s", log->forecast.seconds_left, log->forecast.seconds_in_all, text);
     if (log->board > 0) (void)write_at(log->board, 0, post.text, (int64_t)strlen(post.text) + 1); // only a courtesy
 
-    const bool is_terminal = !log->is_quiet && isatty(STDOUT_FILENO);
+    const char *kind = getenv("TERM");
+    const bool is_terminal = !log->is_quiet && isatty(STDOUT_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
     if (now - log->last_plain_progress >= PLAIN_PROGRESS_SECONDS) {
         log->last_plain_progress = now;
         (is_terminal ? log_detail : log_line)(log, "%s", text);

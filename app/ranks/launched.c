@@ -88,6 +88,7 @@ static _Noreturn void become_driver(Options options, ExitStatus (*drive)(const O
     Error ignored; // `drive` tries again, and reports it
     (void)catch_signals(&ignored);
     if (setsid() < 0 || prctl(PR_SET_PDEATHSIG, SIGUSR1) != 0 || read(gate, &byte, 1) != 1) _exit(EXIT_REFUSED);
+    (void)setenv("TERM", "dumb", true); // mpirun poses as a terminal even when its own output is a file
     options.ranks = launched_process_count();
     team_use_launched_ranks(listener, options.ranks);
     const ExitStatus status = drive(&options);

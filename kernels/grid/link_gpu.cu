@@ -49,6 +49,7 @@ void close_link(void *opaque, bool is_in_step) {
     int words = 0;
     for (int k = 0; k < count; k++) {
         Neighbour &neighbour = link->neighbours[k];
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): new[] has zeroed them
         if (neighbour.route != ROUTE_IPC || !neighbour.device_in) continue;
         (void)cudaIpcCloseMemHandle(neighbour.device_in);
         neighbour.device_in = nullptr;

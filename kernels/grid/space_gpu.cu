@@ -102,6 +102,7 @@ __global__ void __launch_bounds__(COPY_THREADS) copy_planes(const __grid_constan
     for (int k = 0; k < WORDS_PER_THREAD; k++) {
         const int64_t byte = ((block * WORDS_PER_THREAD + k) * COPY_THREADS + threadIdx.x) * int64_t{sizeof(Word)};
         const int64_t run = byte < copy.run_bytes ? 0 : byte / copy.run_bytes, offset = byte - run * copy.run_bytes;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): every copy has both its ends
         targets[k] = run < copy.runs ? static_cast<char *>(copy.to) + run * copy.to_pitch + offset : nullptr;
         if (targets[k])
             words[k] =

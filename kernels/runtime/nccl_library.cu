@@ -5,6 +5,10 @@
 
 #define LIBRARY_NAME "libnccl.so.2"
 
+#ifndef NCCL_LIBRARY_FOLDER
+#define NCCL_LIBRARY_FOLDER "/usr/local/cuda/lib64"
+#endif
+
 // clang-format off
 #define NCCL_FUNCTIONS(X) \
     X(ncclGetUniqueId) X(ncclCommInitRank) X(ncclCommDestroy) X(ncclGroupStart) X(ncclGroupEnd) X(ncclSend) \
