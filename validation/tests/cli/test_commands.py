@@ -250,7 +250,8 @@ def test_a_signal_during_timing_keeps_the_result(tmp_path):
     assert "finished already" in deckhand(*arguments).stdout
 
 
-def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path):
+def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
     screen, terminal = pty.openpty()
     # Under a budget, which rates are timed depends on the machine's load.
     timed = {"speedup.enabled": "true", "speedup.seconds": 0.001, "speedup.thorough": "true"}
@@ -266,7 +267,8 @@ def test_a_terminal_shows_each_activity_however_soon_it_follows_another(tmp_path
     assert list(dict.fromkeys(activities)) == ["validating", "timing the cpu", "timing the reference"]
 
 
-def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path):
+def test_a_terminal_shows_progress_and_a_signal_stops_the_job(tmp_path, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
     screen, terminal = pty.openpty()
     with subprocess.Popen([PROGRAM, *run_arguments(tmp_path, ENDLESS)], stdout=terminal, stderr=terminal) as process:
         try:
