@@ -1,7 +1,7 @@
 // A step of many 2-D shots in two launches. The first injects the sources and advances the slopes that the absorbing
 // layers remember. The second updates every node, with the layers' terms.
 //
-// The shots share their speeds, which stay in cache, so a node costs two loads and a store of memory. The layers' terms
+// A batch stays in the L2 cache, whose bandwidth is then the limit. The layers' terms
 // take many registers and dependent loads, so the few nodes that have them get threads of their own.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int BESIDE = REACH / PACK; // packs that a stencil reaches along x
 constexpr int SLOPE_THREADS = 128, TILE_PACKS = 16, TILE_STRIPS = 8, NODE_THREADS = TILE_PACKS * TILE_STRIPS;
-constexpr int CORE_ROWS = 4, RESIDENT_BLOCKS = 6;
+constexpr int CORE_ROWS = 2, RESIDENT_BLOCKS = 8;
 static_assert(WIDEST_PACK % PACK == 0);
 
 // For values that the kernel does not write, so that the compiler may move the load past its stores.
@@ -22,6 +22,21 @@ __device__ __forceinline__ Pack load_constant_pack(const Real *from, bool exists
     Pack pack = {};
     if (exists) *reinterpret_cast<float4 *>(&pack) = __ldg(reinterpret_cast<const float4 *>(from));
     return pack;
+}
+
+// Threads that cover whole rows of a section are numbered down strips of a cache line's width. A block's threads then
+// lie above one another, and share through L1 the rows that their stencils read.
+constexpr int STRIP_PACKS = 8;
+
+struct InStrip {
+    int row, pack; // which may be past the row's end
+
+    __device__ __forceinline__ InStrip(int number, int rows)
+        : row(number / STRIP_PACKS % rows), pack(number / STRIP_PACKS / rows * STRIP_PACKS + number % STRIP_PACKS) {}
+};
+
+__host__ __device__ int threads_in_strips(int rows, int packs) {
+    return rows * ((packs + STRIP_PACKS - 1) / STRIP_PACKS * STRIP_PACKS);
 }
 
 // The two layers of an axis, side by side. Places count packs along x, and rows along z.
@@ -93,9 +108,10 @@ __device__ __forceinline__ void remember_along_x(const Section &section, int64_t
 
 __device__ __forceinline__ void remember_along_z(const Section &section, int64_t origin, int index) {
     const Edges &edges = section.z;
-    const int row = index / section.packs, z = edges.grid_place(row), x = index % section.packs * PACK;
+    const InStrip place(index, edges.count);
+    const int row = place.row, z = edges.grid_place(row), x = place.pack * PACK;
     const Real decay = edges.decay[z], gain = edges.gain[z];
-    if (gain == 0) return;
+    if (gain == 0 || place.pack >= section.packs) return;
     const Columns<1> pressures(section.now + origin + (z * section.pitch + x), section.pitch, z, section.nz, false);
     Pack memory = pack_at(edges.slope_memory, origin + (row * section.pitch + x));
     UNROLLED for (int i = 0; i < PACK; i++) memory.of[i] =
@@ -114,7 +130,7 @@ __global__ void __launch_bounds__(SLOPE_THREADS)
         multiply_row(&injection, shot, index, signal, {section.older, section.stride});
     } else if (in_z < 0) {
         remember_along_x(section, origin, in_x);
-    } else if (in_z < section.z.count * section.packs) {
+    } else if (in_z < threads_in_strips(section.z.count, section.packs)) {
         remember_along_z(section, origin, in_z);
     }
 }
@@ -166,18 +182,22 @@ struct Core {
     uint32_t blocks_along_x, rim_blocks, blocks; // the last two of one shot, whose rim comes first
 };
 
-// A thread has one pack. The rim's packs are numbered along the rows above and below the core, and then beside it.
+// A thread has one pack. Those above and below the core come first, and then those beside it.
 __device__ __forceinline__ void step_rim(const Section &section, const Core &core, int64_t origin, int number) {
-    const int in_whole_rows = (section.nz - core.rows) * section.packs, beside = number - in_whole_rows,
-              width = beside < 0 ? section.packs : section.packs - core.packs;
-    if (beside >= core.rows * width) return;
-    const int line = (beside < 0 ? number : beside) / width, place = (beside < 0 ? number : beside) % width;
-    const int z = beside >= 0             ? core.first_row + line
-                  : line < core.first_row ? line
-                                          : line + core.rows,
-              pack = beside >= 0 && place >= core.first_pack ? place + core.packs : place,
-              index = z * section.pitch + pack * PACK;
-    if (z == 0 && section.has_free_surface) return;
+    const int beside = number - threads_in_strips(section.nz - core.rows, section.packs),
+              width = section.packs - core.packs;
+    int z = 0, pack = 0;
+    if (beside < 0) {
+        const InStrip place(number, section.nz - core.rows);
+        z = place.row < core.first_row ? place.row : place.row + core.rows, pack = place.pack;
+    } else if (beside < core.rows * width) {
+        z = core.first_row + beside / width, pack = beside % width;
+        if (pack >= core.first_pack) pack += core.packs;
+    } else {
+        return;
+    }
+    if (pack >= section.packs || (z == 0 && section.has_free_surface)) return;
+    const int index = z * section.pitch + pack * PACK;
     const Real *now = section.now + origin + index;
     const Pack own = load_constant_pack(now), older = pack_at(section.older, origin + index);
     const Columns<1> columns(now, section.pitch, z, section.nz, section.has_free_surface);
@@ -270,8 +290,9 @@ Core core_of(const Section &section) {
     if (packs > 0 && rows > 0) {
         core.packs = packs, core.rows = rows, core.blocks_along_x = static_cast<uint32_t>(divide_up(packs, TILE_PACKS));
     }
-    core.rim_blocks =
-        static_cast<uint32_t>(divide_up(section.packs * section.nz - core.packs * core.rows, NODE_THREADS));
+    const int in_rim =
+        threads_in_strips(section.nz - core.rows, section.packs) + core.rows * (section.packs - core.packs);
+    core.rim_blocks = static_cast<uint32_t>(divide_up(in_rim, NODE_THREADS));
     core.blocks = core.rim_blocks +
                   core.blocks_along_x * static_cast<uint32_t>(divide_up(core.rows, int64_t{TILE_STRIPS} * CORE_ROWS));
     return core;
@@ -286,7 +307,7 @@ bool enqueue_nodes(Crew crew, const Section &section, Error *error) {
 bool enqueue_sections(Crew crew, const SectionStep *step, Error *error) {
     const Section section = section_of(step);
     const int64_t blocks = divide_up(step->injection.row_count + int64_t{section.nz} * section.x.count +
-                                         int64_t{section.z.count} * section.packs,
+                                         threads_in_strips(section.z.count, section.packs),
                                      SLOPE_THREADS);
     return (blocks == 0 ||
             launch_blocks(prepare_sections, crew.shots * blocks, SLOPE_THREADS, static_cast<cudaStream_t>(crew.stream),

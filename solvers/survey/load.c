@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 // Shots are taken together until they have this many nodes, which keeps a GPU or the host's cores busy.
-enum { NODES_TOGETHER = 6000000, MOST_SHOTS_TOGETHER = 64 };
+enum { NODES_TOGETHER = 6600000, MOST_SHOTS_TOGETHER = 64 };
 
 #define USUAL_WAVEFIELD_MEMORY 4e9
 enum { USUAL_RERUNS = 2, MOST_RERUNS = 10 };

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Enough to hide the launches, and few enough for their two pressures to stay in a recent card's L2 cache.
+enum { NODES_ON_GPU = 3300000 };
+
 // The GPU has one batch of several shots. The CPU has a batch of one shot for each thread, or one for all its threads.
 typedef struct {
     int batch_count, capacity;
@@ -29,7 +32,8 @@ typedef struct {
 static Sharing share_out(const SurveyProblem *survey, Backend backend, int threads) {
     const bool is_gpu = backend == BACKEND_GPU;
     const int most = (int)survey->problem.steps_per_cycle;
-    int together = is_gpu ? (survey->wave.constants.is_3d ? 1 : most) : most >= threads ? threads : 1;
+    const int on_gpu = (int)min_int64(most, max_int64(1, NODES_ON_GPU / grid_nodes(survey)));
+    int together = is_gpu ? (survey->wave.constants.is_3d ? 1 : on_gpu) : most >= threads ? threads : 1;
     Replay replay = {0};
     for (; survey->task == TASK_MIGRATE; together = is_gpu ? together - 1 : 1) {
         replay = plan_replay(survey, survey->wavefield_memory / together);
