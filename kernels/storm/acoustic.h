@@ -24,7 +24,8 @@ POINTWISE Lanes present_momentum(const View *view, Cell cell, int axis) {
 
 POINTWISE void find_sloped_momenta(const View *view, Cell cell) {
     FOR_EACH_SIDEWAYS_AXIS(axis) {
-        if (has_axis(view, axis)) put(view->work[WORK_MOMENTUM_X + axis], cell.at, present_momentum(view, cell, axis));
+        if (has_axis(view, axis))
+            put_anew(view, view->work[WORK_MOMENTUM_X + axis], cell.at, present_momentum(view, cell, axis));
     }
 }
 
@@ -33,11 +34,11 @@ POINTWISE void find_momenta(const View *view, Cell cell) {
     const Real count = view->substeps_taken;
     FOR_EACH_SIDEWAYS_AXIS(axis) {
         const Lanes momentum = present_momentum(view, cell, axis);
-        put(view->work[WORK_MOMENTUM_X + axis], cell.at, momentum);
-        put(view->work[WORK_VELOCITY_X + axis], cell.at,
-            momentum_after(view, cell, axis, HALF * (count + 1), WORK_IMPULSE_SUM, view->inverse_substeps));
+        put_anew(view, view->work[WORK_MOMENTUM_X + axis], cell.at, momentum);
+        put_anew(view, view->work[WORK_VELOCITY_X + axis], cell.at,
+                 momentum_after(view, cell, axis, HALF * (count + 1), WORK_IMPULSE_SUM, view->inverse_substeps));
         if (view->is_last_stage && cell.x < view->nx && cell.y < view->ny)
-            put(view->state[STORM_MOMENTUM_X + axis], state_index(view, cell), momentum);
+            put_anew(view, view->state[STORM_MOMENTUM_X + axis], state_index(view, cell), momentum);
     }
 }
 
@@ -170,7 +171,7 @@ POINTWISE void finish_substep(const View *view, Cell cell, Pending pending, Flux
     put(view->work[WORK_MOMENTUM_Z], cell.at, momenta.low);
     if (view->is_last_substep) return;
     const Lanes impulse = pending.impulse + (1 + DIVERGENCE_DAMPING) * pending.stiffness * rho_theta;
-    put(view->work[WORK_NEXT_IMPULSE], cell.at, impulse);
+    put_anew(view, view->work[WORK_NEXT_IMPULSE], cell.at, impulse);
     put(view->work[WORK_IMPULSE_SUM], cell.at, impulse_sum + impulse);
 }
 

@@ -2,6 +2,7 @@
 #include "kernels/storm/quantities.h"
 
 #include "kernels/grid/quantities_cpu.h"
+#include "kernels/grid/streaming.h"
 #include <limits.h>
 #include <omp.h>
 
@@ -67,6 +68,7 @@ static void run_blocks(const StepContext *context, const View *view, PassKind ki
         for (Index z = levels.first; z < levels.end; z += BLOCK_LEVELS)
             update_block_of_kind(kind, view,
                                  (Block){.planes = planes, .levels = {z, min_int64(z + BLOCK_LEVELS, levels.end)}});
+        finish_rows();
         restore_subnormals(mode);
     }
 }
@@ -82,7 +84,7 @@ POINTWISE Cell cell_of_tile(const View *view, Tile tile, int vector, Index z, bo
     return cell_at(view, tile.x + (Index)vector * LANE_COUNT, tile.y, z, has_terrain);
 }
 
-POINTWISE void prefetch(const Real *place) { __builtin_prefetch(place, 0, 2); } // into the L2 cache
+POINTWISE void prefetch(const Real *place) { prefetch_run(place, 1); }
 
 POINTWISE bool is_prefetch_due(const View *view, Index z) { return view->is_3d && z + PREFETCH_LEVELS < view->nz; }
 
@@ -213,6 +215,7 @@ static void run_tiles(const StepContext *context, const View *view, int most_vec
             tile.x = first * LANE_COUNT, tile.vectors = (int)min_int64(most_vectors, vectors.end - first);
             for (tile.y = planes.first; tile.y < planes.end; tile.y++) function(view, tile);
         }
+        finish_rows();
         restore_subnormals(mode);
     }
 }

@@ -151,15 +151,15 @@ POINTWISE void find_strains(const View *view, Cell cell) {
     const Real share = is_on_ground && !view->has_rough_ground ? 0 : 1;
     const Real *w = view->work[WORK_VELOCITY_Z];
     FOR_EACH_SIDEWAYS_AXIS(axis) {
-        put(view->work[strain_field(axis, axis)], cell.at,
-            2 * derivative_along(view, wind_along(view, axis), axis, cell));
-        put(view->work[strain_field(axis, AXIS_Z)], cell.at, share * shear(view, axis, AXIS_Z, sheared));
+        put_anew(view, view->work[strain_field(axis, axis)], cell.at,
+                 2 * derivative_along(view, wind_along(view, axis), axis, cell));
+        put_anew(view, view->work[strain_field(axis, AXIS_Z)], cell.at, share * shear(view, axis, AXIS_Z, sheared));
     }
-    put(view->work[WORK_STRAIN_XY], cell.at, shear(view, AXIS_X, AXIS_Y, cell));
-    put(view->work[strain_field(AXIS_Z, AXIS_Z)], cell.at,
-        2 * (get(w, cell.at + view->pitch) - get(w, cell.at)) * cell.level->inverse_thickness *
-            inverse_jacobian_at(view, cell));
-    put(view->work[WORK_STABILITY], cell.at, stability(view, cell));
+    put_anew(view, view->work[WORK_STRAIN_XY], cell.at, shear(view, AXIS_X, AXIS_Y, cell));
+    put_anew(view, view->work[strain_field(AXIS_Z, AXIS_Z)], cell.at,
+             2 * (get(w, cell.at + view->pitch) - get(w, cell.at)) * cell.level->inverse_thickness *
+                 inverse_jacobian_at(view, cell));
+    put_anew(view, view->work[WORK_STABILITY], cell.at, stability(view, cell));
 }
 
 POINTWISE Lanes squared(Lanes value) { return value * value; }
@@ -188,7 +188,8 @@ POINTWISE void find_viscosity(const View *view, Cell cell) {
     const Lanes inverse_jacobian = inverse_jacobian_at(view, cell);
     const Lanes most = view->most_viscosity_rate *
                        reciprocal(view->sideways_curvature + squared(cell.level->inverse_thickness * inverse_jacobian));
-    put(view->work[WORK_VISCOSITY], cell.at, density_at(view, cell) * inverse_jacobian * lesser(viscosity, most));
+    put_anew(view, view->work[WORK_VISCOSITY], cell.at,
+             density_at(view, cell) * inverse_jacobian * lesser(viscosity, most));
 }
 
 // Unlike cell_above(), it reaches the lid, where every working field is 0.

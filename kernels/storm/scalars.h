@@ -12,14 +12,14 @@ POINTWISE void load_state(const View *view, Cell cell, int count) {
     Lanes water = all_lanes(0);
     FOR_EACH_SCALAR(scalar, count) {
         const Lanes amount = get(group->amount[scalar], in_state);
-        put(group->ratio[scalar], cell.at, amount * volume);
+        put_anew(view, group->ratio[scalar], cell.at, amount * volume);
         water += amount;
     }
     if (!group->is_water) return;
-    put(view->work[WORK_DENSITY], cell.at, density);
-    put(view->work[WORK_START_X], cell.at, get(view->state[STORM_MOMENTUM_X], in_state));
-    put(view->work[WORK_START_Y], cell.at, get(view->state[STORM_MOMENTUM_Y], in_state));
-    put(view->work[WORK_MOMENTUM_Z], cell.at, get(view->state[STORM_MOMENTUM_Z], in_state));
+    put_anew(view, view->work[WORK_DENSITY], cell.at, density);
+    put_anew(view, view->work[WORK_START_X], cell.at, get(view->state[STORM_MOMENTUM_X], in_state));
+    put_anew(view, view->work[WORK_START_Y], cell.at, get(view->state[STORM_MOMENTUM_Y], in_state));
+    put_anew(view, view->work[WORK_MOMENTUM_Z], cell.at, get(view->state[STORM_MOMENTUM_Z], in_state));
     begin_stage(view, cell, density, get(view->state[STORM_RHO_THETA], in_state), water);
 }
 
@@ -45,7 +45,7 @@ POINTWISE void advect_scalars(const View *view, Cell cell, int count) {
             outflow += divergence(view, cell, axis, scalar_fluxes(view, group->ratio[scalar], cell, axis));
         }
         const Lanes amount = amount_held(view, scalar, cell) - view->stage_dt * outflow;
-        put(group->other_ratio[scalar], cell.at, amount * volume);
+        put_anew(view, group->other_ratio[scalar], cell.at, amount * volume);
         water += amount;
     }
     if (group->is_water) begin_stage(view, cell, density, work_at(view, WORK_RHO_THETA, cell), water);
@@ -65,8 +65,8 @@ POINTWISE void find_limits(const View *view, Cell cell, int count) {
         }
         outflow *= view->stage_dt;
         const Lanes held = positive_part(amount_held(view, scalar, cell));
-        put(group->other_ratio[scalar], cell.at,
-            choose(outflow > held, held * reciprocal(greater(outflow, all_lanes(LEAST_OUTFLOW))), all_lanes(1)));
+        put_anew(view, group->other_ratio[scalar], cell.at,
+                 choose(outflow > held, held * reciprocal(greater(outflow, all_lanes(LEAST_OUTFLOW))), all_lanes(1)));
     }
 }
 
@@ -93,7 +93,7 @@ POINTWISE void store_state(const View *view, Cell cell, int count) {
         put(group->amount[scalar], in_state, amount_held(view, scalar, cell) - view->stage_dt * outflow);
     }
     if (!group->is_water) return;
-    put(view->state[STORM_DENSITY], in_state, work_at(view, WORK_DENSITY, cell));
-    put(view->state[STORM_RHO_THETA], in_state, work_at(view, WORK_RHO_THETA, cell));
-    put(view->state[STORM_MOMENTUM_Z], in_state, work_at(view, WORK_MOMENTUM_Z, cell));
+    put_anew(view, view->state[STORM_DENSITY], in_state, work_at(view, WORK_DENSITY, cell));
+    put_anew(view, view->state[STORM_RHO_THETA], in_state, work_at(view, WORK_RHO_THETA, cell));
+    put_anew(view, view->state[STORM_MOMENTUM_Z], in_state, work_at(view, WORK_MOMENTUM_Z, cell));
 }

@@ -91,18 +91,18 @@ POINTWISE void find_sources(const View *view, Cell cell, int count) {
         if (view->coriolis != 0) add_rotation(view, cell, &sources);
         if (cell.z == 0) add_surface_fluxes(view, cell, &sources);
         UNROLLED for (int axis = 0; axis < AXIS_COUNT; axis++)
-            put(view->work[WORK_SOURCE_X + axis], cell.at, sources.momentum[axis]);
-        put(view->work[WORK_SOURCE_THETA], cell.at, sources.rho_theta);
+            put_anew(view, view->work[WORK_SOURCE_X + axis], cell.at, sources.momentum[axis]);
+        put_anew(view, view->work[WORK_SOURCE_THETA], cell.at, sources.rho_theta);
     }
     if (!view->has_mixing) {
         FOR_EACH_SCALAR(scalar, count) {
-            put(group->source[scalar], cell.at, scalar == STORM_VAPOUR ? sources.vapour : zero);
+            put_anew(view, group->source[scalar], cell.at, scalar == STORM_VAPOUR ? sources.vapour : zero);
         }
         return;
     }
     FOR_EACH_SCALAR(scalar, count) {
         const Variable ratio = {group->ratio[scalar], NOT_A_WIND, false};
-        put(group->source[scalar], cell.at,
-            mixing_of(view, ratio, cell) + (scalar == STORM_VAPOUR ? sources.vapour : zero));
+        put_anew(view, group->source[scalar], cell.at,
+                 mixing_of(view, ratio, cell) + (scalar == STORM_VAPOUR ? sources.vapour : zero));
     }
 }

@@ -66,6 +66,8 @@ static ScalarGroup scalar_group(const StepContext *context, int stage, int first
     return group;
 }
 
+enum { LARGEST_CACHED_FIELD = 8 << 20 }; // in bytes; a step has over forty
+
 static void set_fields(const StepContext *context, View *view) {
     const StormConstants *constants = constants_of(context);
     const StormModel *model = &constants->model;
@@ -76,6 +78,7 @@ static void set_fields(const StepContext *context, View *view) {
     view->nx = view->end_x = (Index)grid->nx, view->ny = (Index)grid->ny, view->nz = (Index)grid->nz;
     view->first_y = (Index)(context->slab.owned.first - context->slab.held.first);
     view->end_y = (Index)(context->slab.owned.end - context->slab.held.first);
+    view->bypasses_cache = field_bytes(grid) > LARGEST_CACHED_FIELD;
     view->pitch = (Index)constants->pitch;
     view->plane = is_3d(model) ? (Index)constants->plane : 0;
     view->state_pitch = (Index)grid->pitch, view->state_level = (Index)(grid->pitch * grid->ny);

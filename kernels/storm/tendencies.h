@@ -29,11 +29,11 @@ POINTWISE void find_velocities(const View *view, Cell cell) {
     const Lanes momentum = work_at(view, WORK_MOMENTUM_Z, cell);
     Lanes w = momentum * reciprocal(density_on_lower_face(view, cell));
     FOR_EACH_SIDEWAYS_AXIS(axis) {
-        put(view->work[WORK_VELOCITY_X + axis], cell.at, sideways_velocity(view, cell, axis));
+        put_anew(view, view->work[WORK_VELOCITY_X + axis], cell.at, sideways_velocity(view, cell, axis));
     }
     if (cell.has_terrain) {
-        put(view->work[WORK_RISE], cell.at,
-            cell.level->is_inner * (momentum - flux_along_slope(view, cell)) * inverse_jacobian_at(view, cell));
+        put_anew(view, view->work[WORK_RISE], cell.at,
+                 cell.level->is_inner * (momentum - flux_along_slope(view, cell)) * inverse_jacobian_at(view, cell));
         if (cell.z == 0) {
             FOR_EACH_SIDEWAYS_AXIS(axis) {
                 w += HALF * ground_at(view, GROUND_SLOPE_X + axis, cell) *
@@ -41,7 +41,7 @@ POINTWISE void find_velocities(const View *view, Cell cell) {
             }
         }
     }
-    put(view->work[WORK_VELOCITY_Z], cell.at, w);
+    put_anew(view, view->work[WORK_VELOCITY_Z], cell.at, w);
 }
 
 // A force comes from a working field of pressure. The weight of the air, m', goes with the slow part alone.
@@ -195,10 +195,10 @@ POINTWISE void find_tendencies(const View *view, Cell cell) {
     const Lanes theta = theta_tendency(view, cell), upward = upward_tendency(view, cell);
     Lanes sideways[2];
     FOR_EACH_SIDEWAYS_AXIS(axis) { sideways[axis] = sideways_tendency(view, cell, axis); }
-    put(view->work[WORK_TENDENCY_THETA], cell.at, theta);
-    put(view->work[WORK_TENDENCY_Z], cell.at, upward);
+    put_anew(view, view->work[WORK_TENDENCY_THETA], cell.at, theta);
+    put_anew(view, view->work[WORK_TENDENCY_Z], cell.at, upward);
     FOR_EACH_SIDEWAYS_AXIS(axis) {
-        put(view->work[WORK_TENDENCY_X + axis], cell.at, on_boundaries(view, cell, axis, sideways[axis]));
+        put_anew(view, view->work[WORK_TENDENCY_X + axis], cell.at, on_boundaries(view, cell, axis, sideways[axis]));
     }
     if (view->is_first_stage) check_courant_numbers(view, cell);
 }

@@ -34,10 +34,11 @@ POINTWISE Lanes log_exner(Lanes pressure) {
 POINTWISE void begin_stage(const View *view, Cell cell, Lanes excess_density, Lanes excess_rho_theta, Lanes water) {
     const Air air = air_of(view, cell, excess_density, excess_rho_theta);
     const Lanes stiffness = (Real)HEAT_RATIO * air.pressure * reciprocal(air.rho_theta);
-    put(view->work[WORK_THETA], cell.at, air.theta_offset);
-    put(view->work[WORK_DRY_SHARE], cell.at, 1 - water * reciprocal(air.density + water));
-    put(view->work[WORK_STIFFNESS], cell.at, stiffness);
-    put(view->work[WORK_OTHER_PRESSURE], cell.at, air.excess_pressure - stiffness * excess_rho_theta);
-    put(view->work[WORK_MOIST_DENSITY], cell.at, excess_density + (water - base_at(view, BASE_WATER, cell)));
-    put(view->work[WORK_IMPULSE], cell.at, stiffness * get(view->state[STORM_RHO_THETA], state_index(view, cell)));
+    put_anew(view, view->work[WORK_THETA], cell.at, air.theta_offset);
+    put_anew(view, view->work[WORK_DRY_SHARE], cell.at, 1 - water * reciprocal(air.density + water));
+    put_anew(view, view->work[WORK_STIFFNESS], cell.at, stiffness);
+    put_anew(view, view->work[WORK_OTHER_PRESSURE], cell.at, air.excess_pressure - stiffness * excess_rho_theta);
+    put_anew(view, view->work[WORK_MOIST_DENSITY], cell.at, excess_density + (water - base_at(view, BASE_WATER, cell)));
+    put_anew(view, view->work[WORK_IMPULSE], cell.at,
+             stiffness * get(view->state[STORM_RHO_THETA], state_index(view, cell)));
 }

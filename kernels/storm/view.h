@@ -51,6 +51,7 @@ typedef struct {
     Real inverse_stage_dt, inverse_substeps;
     bool is_first_substep, is_last_substep, is_first_stage, is_last_stage;
     bool is_3d, has_terrain, has_mixing, has_rough_ground;
+    bool bypasses_cache; // on the CPU; see streaming.h
 
     Real coriolis;
     Real sideways_curvature, most_viscosity_rate; // 1 / dx^2 + 1 / dy^2, and the cap on K times that plus 1 / dz^2
@@ -137,6 +138,16 @@ POINTWISE void put(Real *field, Index at, Lanes value) {
     field[at] = value;
 #else
     store_lanes(field + at, value);
+#endif
+}
+
+// To a field that the pass does not read.
+POINTWISE void put_anew(const View *view, Real *field, Index at, Lanes value) {
+#ifdef __CUDACC__
+    (void)view;
+    field[at] = value;
+#else
+    write_lanes(field + at, value, view->bypasses_cache);
 #endif
 }
 
