@@ -1,5 +1,6 @@
 // The storm model on the CPU. Vectors run along x. Threads share out blocks of rows, or tiles of whole columns.
 #include "kernels/storm/quantities.h"
+#include "kernels/storm/step.h"
 
 #include "kernels/grid/quantities_cpu.h"
 #include "kernels/grid/streaming.h"

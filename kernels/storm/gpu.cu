@@ -1,16 +1,15 @@
 // The storm model on the GPU. Most passes have a thread for each cell, and leave their stencils' reuse to the caches.
 #include "kernels/storm/quantities.h"
+#include "kernels/storm/step.h"
 
 #include "kernels/grid/quantities_gpu.cuh"
-#include "kernels/runtime/cuda_support.cuh"
+#include "kernels/storm/substep.cuh"
 
 namespace {
 
 constexpr int CELL_THREADS = 256, COLUMN_THREADS = 64, EDGE_THREADS = 256;
 constexpr unsigned BLOCK_WIDTH = 32, BLOCK_PLANES = 2;
 constexpr int64_t MAX_PLANES = 65535; // blocks along a launch's y or z
-
-cudaStream_t stream_of(const StepContext *context) { return static_cast<cudaStream_t>(context->stream); }
 
 // Left to itself the compiler saves registers, and so waits for each load before it starts the next. Promising it only
 // this many blocks on a multiprocessor lets it keep a stencil's loads in flight together.
@@ -26,6 +25,34 @@ constexpr int blocks_at_once(PassKind kind) {
     }
 }
 
+// A long stencil has too few registers to ask for all its values at once, and would wait for the memory several times
+// over. This asks at the start for those that no earlier block has brought into the L2 cache.
+template <PassKind KIND> __device__ __forceinline__ void prefetch_for_cell(const View &view, Cell cell, int count) {
+    const auto fetch = [&](int first, int last, int planes) {
+        UNROLLED for (int work = first; work <= last; work++) prefetch(view.work[work], cell.at + planes * view.plane);
+    };
+    if (KIND == PASS_TENDENCIES) {
+        fetch(WORK_VELOCITY_X, WORK_VELOCITY_Z, LOW_GHOSTS), fetch(WORK_THETA, WORK_THETA, LOW_GHOSTS);
+        fetch(WORK_MOMENTUM_Y, WORK_MOMENTUM_Y, 1), fetch(WORK_MOMENTUM_X, WORK_MOMENTUM_X, 0);
+        fetch(WORK_DENSITY, WORK_DENSITY, 0), fetch(WORK_RISE, WORK_RISE, 0), fetch(WORK_DRY_SHARE, WORK_DRY_SHARE, 0);
+        fetch(WORK_OTHER_PRESSURE, WORK_SOURCE_THETA, 0);
+    } else if (KIND == PASS_SOURCES && view.has_mixing) {
+        fetch(WORK_STRAIN_XX, WORK_STRAIN_XY, 1), fetch(WORK_VISCOSITY, WORK_STRAIN_XZ, 1);
+        fetch(WORK_STRAIN_YZ, WORK_STRAIN_YZ, 1), fetch(WORK_THETA, WORK_THETA, 1);
+        FOR_EACH_SCALAR(scalar, count) { prefetch(view.scalars.ratio[scalar], cell.at + view.plane); }
+    } else if (KIND == PASS_SCALARS || KIND == PASS_LIMITER || KIND == PASS_STORE) {
+        FOR_EACH_SCALAR(scalar, count) {
+            prefetch(view.scalars.ratio[scalar], cell.at + LOW_GHOSTS * view.plane);
+            prefetch(view.scalars.source[scalar], cell.at);
+            prefetch(view.scalars.amount[scalar], state_index(&view, cell));
+            if (KIND == PASS_STORE) prefetch(view.scalars.other_ratio[scalar], cell.at + view.plane);
+        }
+        if (KIND != PASS_LIMITER) fetch(WORK_DENSITY, WORK_RHO_THETA, 0);
+        if (KIND == PASS_STORE) fetch(WORK_MOMENTUM_Z, WORK_MOMENTUM_Z, 0);
+        if (KIND == PASS_SCALARS) prefetch(view.state[STORM_RHO_THETA], state_index(&view, cell));
+    }
+}
+
 // Blocks follow each other along x, then up, and last along y. The planes that a stencil spans are then still in the L2
 // cache when their neighbours want them.
 template <PassKind KIND, bool HAS_TERRAIN, bool HAS_FULL_GROUP>
@@ -33,20 +60,12 @@ __global__ void __launch_bounds__(CELL_THREADS, blocks_at_once(KIND)) update_cel
     const auto x = static_cast<Index>(blockIdx.x * blockDim.x + threadIdx.x);
     const auto z = static_cast<Index>(blockIdx.y * blockDim.y + threadIdx.y);
     const auto y = view.first_y + static_cast<Index>(blockIdx.z * blockDim.z + threadIdx.z);
-    if (x < view.end_x && y < view.end_y && z < view.nz)
-        update_cell(KIND, &view, cell_at(&view, x, y, z, HAS_TERRAIN),
-                    HAS_FULL_GROUP ? GROUP_SIZE : view.scalars.count);
+    if (x >= view.end_x || y >= view.end_y || z >= view.nz) return;
+    const Cell cell = cell_at(&view, x, y, z, HAS_TERRAIN);
+    const int count = HAS_FULL_GROUP ? GROUP_SIZE : view.scalars.count;
+    prefetch_for_cell<KIND>(view, cell, count);
+    update_cell(KIND, &view, cell, count);
 }
-
-template <class... Arguments>
-bool launch_grid(void (*kernel)(View, Arguments...), dim3 blocks, dim3 shape, int shared_bytes,
-                 const StepContext *context, Error *error, const View &view, Arguments... arguments) {
-    note_kernel(reinterpret_cast<const void *>(kernel), static_cast<int>(shape.x * shape.y * shape.z), shared_bytes);
-    kernel<<<blocks, shape, shared_bytes, stream_of(context)>>>(view, arguments...);
-    return cuda_ok(cudaGetLastError(), "a kernel launch", error);
-}
-
-unsigned blocks_for(int64_t count, int64_t in_block) { return static_cast<unsigned>(divide_up(count, in_block)); }
 
 template <PassKind KIND> bool launch_cells(const StepContext *context, const View &view, Error *error) {
     constexpr bool TAKES_SCALARS =
@@ -60,138 +79,6 @@ template <PassKind KIND> bool launch_cells(const StepContext *context, const Vie
                         : view.scalars.count == GROUP_SIZE ? update_cells<KIND, false, TAKES_SCALARS>
                                                            : update_cells<KIND, false, false>;
     return launch_grid(kernel, blocks, shape, 0, context, error, view);
-}
-
-// A sub-step's block holds a tile of whole columns in shared memory, so that it reads and writes each field once. The
-// threads of a column share it out in chunks of levels, except that two of them solve it.
-constexpr int SUBSTEP_THREADS = 256, SUBSTEP_BLOCKS = 3, TILE_BYTES = 64;
-
-struct __align__(16) SharedFace {
-    Real upper, right, lower, theta; // the solution replaces `right`
-};
-
-struct __align__(16) SharedCell {
-    Real density, rho_theta, impulse, stiffness;
-};
-
-// One thread sweeps up from the ground and the other down from the lid, and from where they meet both sweep back. They
-// are neighbours in a warp. `stride` is between levels.
-__device__ __forceinline__ void solve_column(SharedFace *faces, Index stride, Index nz, bool goes_down,
-                                             unsigned lanes) {
-    const Index count = goes_down ? (nz - 1) / 2 : nz / 2, step = goes_down ? -stride : stride;
-    SharedFace *face = faces + (goes_down ? nz - 1 : 1) * stride;
-    Equation done = {0, 0, 0};
-    SharedFace next = *face;
-#pragma unroll 4
-    for (Index k = 0; k < count; k++, face += step) {
-        const Equation own = {goes_down ? next.upper : next.lower, goes_down ? next.lower : next.upper, next.right};
-        next = face[k + 1 < count ? step : 0];
-        done = eliminate_lower(own, done);
-        face->upper = done.upper, face->right = done.right;
-    }
-    const Real other_upper = __shfl_xor_sync(lanes, done.upper, stride),
-               other_right = __shfl_xor_sync(lanes, done.right, stride);
-    Real solution = (other_right - other_upper * done.right) * reciprocal(1 - other_upper * done.upper);
-    face -= step;
-    Real upper = face->upper, right = face->right;
-#pragma unroll 4
-    for (Index k = 0; k < count; k++, face -= step) {
-        const SharedFace *ahead = face - (k + 1 < count ? step : 0);
-        const Real next_upper = ahead->upper, next_right = ahead->right;
-        face->right = solution = right - upper * solution;
-        upper = next_upper, right = next_right;
-    }
-}
-
-template <bool HAS_TERRAIN>
-__global__ void __launch_bounds__(SUBSTEP_THREADS, SUBSTEP_BLOCKS)
-    take_substep(const __grid_constant__ View view, Index chunk) {
-    extern __shared__ SharedFace tile[];
-    const auto width = static_cast<Index>(blockDim.x), turn = static_cast<Index>(threadIdx.y),
-               column = static_cast<Index>(threadIdx.x);
-    SharedFace *faces = tile + column;
-    SharedCell *cells = reinterpret_cast<SharedCell *>(tile + view.nz * width) + column;
-    Layer *top_layer = reinterpret_cast<Layer *>(tile + 2 * view.nz * width) + turn * width + column;
-    // A thread past the row's end repeats the last column, and stores nothing.
-    const Index own_x = static_cast<Index>(blockIdx.x) * width + column, x = min(own_x, view.nx - 1);
-    const Index y = view.first_y + static_cast<Index>(blockIdx.y), first = turn * chunk,
-                end = min(first + chunk, view.nz);
-    const auto cell_of = [&](Index z) { return cell_at(&view, x, y, z, HAS_TERRAIN); };
-
-    Face lower = lower_face(&view, cell_of(first));
-    const auto advance = [&](Index z, Real *forced) {
-        const Face upper = upper_face(&view, cell_of(z));
-        *forced = forced_momentum(&view, cell_of(z), lower);
-        Pending pending;
-        const Layer layer = step_explicitly(&view, cell_of(z), lower, upper, &pending);
-        cells[z * width] = {pending.density, pending.rho_theta, pending.impulse, pending.stiffness};
-        lower = upper;
-        return layer;
-    };
-    const auto set_face = [&](Index z, Real forced, Real theta, const Layer &below, const Layer &above) {
-        const Equation equation = equation_of_face(&view, cell_of(z), forced, below, above);
-        faces[z * width] = {equation.upper, equation.right, equation.lower, theta};
-    };
-    const Real lowest_theta = lower.theta;
-    Real lowest_forced = 0;
-    const Layer lowest = advance(first, &lowest_forced);
-    Layer below = lowest;
-    NOT_UNROLLED for (Index z = first + 1; z < end; z++) {
-        const Real theta = lower.theta;
-        Real forced = 0;
-        const Layer layer = advance(z, &forced);
-        set_face(z, forced, theta, below, layer);
-        below = layer;
-    }
-    *top_layer = below;
-    __syncthreads();
-    if (first > 0)
-        set_face(first, lowest_forced, lowest_theta, top_layer[-width], lowest);
-    else
-        faces[0] = {0, 0, 0, lowest_theta};
-
-    // The sums of impulses are fetched while the columns are solved.
-    constexpr int AHEAD = 8;
-    Real sums[AHEAD];
-    UNROLLED for (int k = 0; k < AHEAD; k++) sums[k] =
-        first + k < end ? earlier_impulses(&view, cell_of(first + k)) : 0;
-    __syncthreads();
-    if (turn < 2) solve_column(faces, width, view.nz, turn == 1, WHOLE_WARP >> (WARP_SIZE - 2 * width));
-    __syncthreads();
-    if (own_x >= view.nx) return;
-
-    SharedFace face = faces[first * width];
-    const auto finish = [&](Index z, Real sum) {
-        const SharedFace above = z + 1 < view.nz ? faces[(z + 1) * width] : SharedFace{};
-        const SharedCell cell = cells[z * width];
-        finish_substep(&view, cell_of(z), {cell.density, cell.rho_theta, cell.impulse, cell.stiffness, face.theta},
-                       {face.right, above.right}, above.theta, sum);
-        face = above;
-    };
-    UNROLLED for (int k = 0; k < AHEAD; k++) {
-        if (first + k < end) finish(first + k, sums[k]);
-    }
-    NOT_UNROLLED for (Index z = first + AHEAD; z < end; z++) finish(z, earlier_impulses(&view, cell_of(z)));
-}
-
-bool launch_substep(const StepContext *context, const View &view, Error *error) {
-    const auto kernel = view.has_terrain ? take_substep<true> : take_substep<false>;
-    int device = 0, most_bytes = 0;
-    if (!CUDA_OK(cudaGetDevice(&device), error) ||
-        !CUDA_OK(cudaDeviceGetAttribute(&most_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), error) ||
-        !allow_shared_bytes(kernel, error))
-        return false;
-    for (unsigned width = TILE_BYTES / sizeof(Real); width >= 1; width /= 2) {
-        const auto chunk = static_cast<Index>(divide_up(view.nz, SUBSTEP_THREADS / width));
-        const dim3 shape(width, blocks_for(view.nz, chunk)),
-            blocks(blocks_for(view.nx, width), view.end_y - view.first_y);
-        const auto bytes = static_cast<int64_t>(
-            width * ((sizeof(SharedFace) + sizeof(SharedCell)) * view.nz + sizeof(Layer) * shape.y));
-        if (bytes <= most_bytes)
-            return launch_grid(kernel, blocks, shape, static_cast<int>(bytes), context, error, view, chunk);
-    }
-    return FAIL(error, "a column of %d levels does not fit this GPU's shared memory; use fewer, or the cpu back end",
-                view.nz);
 }
 
 // The column of a thread that has one to itself. Returns false if it has none.

@@ -1,7 +1,7 @@
 // What is derived from the state, a cell at a time. The state has no ghosts, so the sides' conditions are applied here.
 #pragma once
 
-#include "kernels/storm/step.h"
+#include "kernels/storm/view_of.h"
 
 enum { REDUCED_COUNT = STORM_TRACER_MASS };
 #define FURTHER_REDUCED(context) (constants_of(context)->model.tracer_count)
