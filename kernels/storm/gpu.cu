@@ -13,17 +13,13 @@ constexpr int64_t MAX_PLANES = 65535; // blocks along a launch's y or z
 
 // Left to itself the compiler saves registers, and so waits for each load before it starts the next. Promising it only
 // this many blocks on a multiprocessor lets it keep a stencil's loads in flight together.
-constexpr int blocks_at_once(PassKind kind) {
-    const bool is_double = sizeof(Real) == sizeof(double);
-    switch (kind) {
-    case PASS_TENDENCIES: return is_double ? 2 : 3;
-    case PASS_SOURCES:
-    case PASS_SCALARS:
-    case PASS_LIMITER:
-    case PASS_STORE: return is_double ? 2 : 3;
-    default: return 4;
-    }
+constexpr int blocks_at_once(PassKind kind, bool has_terrain) {
+    const bool is_long = kind == PASS_TENDENCIES || kind == PASS_SOURCES || kind == PASS_SCALARS ||
+                         kind == PASS_LIMITER || kind == PASS_STORE;
+    return is_long && (has_terrain || sizeof(Real) == sizeof(double)) ? 2 : 4;
 }
+
+POINTWISE void prefetch(const Real *field, Index at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(field + at)); }
 
 // A long stencil has too few registers to ask for all its values at once, and would wait for the memory several times
 // over. This asks at the start for those that no earlier block has brought into the L2 cache.
@@ -56,7 +52,8 @@ template <PassKind KIND> __device__ __forceinline__ void prefetch_for_cell(const
 // Blocks follow each other along x, then up, and last along y. The planes that a stencil spans are then still in the L2
 // cache when their neighbours want them.
 template <PassKind KIND, bool HAS_TERRAIN, bool HAS_FULL_GROUP>
-__global__ void __launch_bounds__(CELL_THREADS, blocks_at_once(KIND)) update_cells(const __grid_constant__ View view) {
+__global__ void __launch_bounds__(CELL_THREADS, blocks_at_once(KIND, HAS_TERRAIN))
+    update_cells(const __grid_constant__ View view) {
     const auto x = static_cast<Index>(blockIdx.x * blockDim.x + threadIdx.x);
     const auto z = static_cast<Index>(blockIdx.y * blockDim.y + threadIdx.y);
     const auto y = view.first_y + static_cast<Index>(blockIdx.z * blockDim.z + threadIdx.z);

@@ -18,5 +18,3 @@ static bool launch_grid(void (*kernel)(View, Arguments...), dim3 blocks, dim3 sh
 static unsigned blocks_for(int64_t count, int64_t in_block) {
     return static_cast<unsigned>(divide_up(count, in_block));
 }
-
-POINTWISE void prefetch(const Real *field, Index at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(field + at)); }

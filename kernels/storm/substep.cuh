@@ -5,7 +5,8 @@
 #include "kernels/storm/acoustic.h"
 #include "kernels/storm/launch.cuh"
 
-constexpr int SUBSTEP_THREADS = 256, SUBSTEP_BLOCKS = 3, TILE_BYTES = 64;
+// A third block on a multiprocessor would leave too little L1 cache.
+constexpr int SUBSTEP_THREADS = 512, SUBSTEP_BLOCKS = 2, TILE_BYTES = 64;
 
 struct __align__(16) SharedFace {
     Real upper, right, lower, theta; // the solution replaces `right`
@@ -43,16 +44,6 @@ POINTWISE void solve_column(SharedFace *faces, Index stride, Index nz, bool goes
     }
 }
 
-// The neighbouring columns of a tile each ask for a different level of their chunk, and so between them for all of it.
-POINTWISE void prefetch_for_substep(const View &view, Cell cell) {
-    constexpr int READ[] = {WORK_START_X,        WORK_START_Y, WORK_TENDENCY_X, WORK_TENDENCY_Y, WORK_TENDENCY_Z,
-                            WORK_TENDENCY_THETA, WORK_IMPULSE, WORK_DRY_SHARE,  WORK_THETA,      WORK_STIFFNESS};
-    UNROLLED for (const int work : READ) prefetch(view.work[work], cell.at);
-    prefetch(view.old_density, old_index(&view, cell));
-    prefetch(view.old_rho_theta, old_index(&view, cell));
-    prefetch(view.old_momentum, old_index(&view, cell));
-}
-
 template <bool HAS_TERRAIN>
 static __global__ void __launch_bounds__(SUBSTEP_THREADS, SUBSTEP_BLOCKS)
     take_substep(const __grid_constant__ View view, Index chunk) {
@@ -68,7 +59,6 @@ static __global__ void __launch_bounds__(SUBSTEP_THREADS, SUBSTEP_BLOCKS)
                 end = min(first + chunk, view.nz);
     const auto cell_of = [&](Index z) { return cell_at(&view, x, y, z, HAS_TERRAIN); };
 
-    prefetch_for_substep(view, cell_of(min(first + column % chunk, end - 1)));
     Face lower = lower_face(&view, cell_of(first));
     const auto advance = [&](Index z, Real *forced) {
         const Face upper = upper_face(&view, cell_of(z));
@@ -102,7 +92,7 @@ static __global__ void __launch_bounds__(SUBSTEP_THREADS, SUBSTEP_BLOCKS)
         faces[0] = {0, 0, 0, lowest_theta};
 
     // The sums of impulses are fetched while the columns are solved.
-    constexpr int AHEAD = 8;
+    constexpr int AHEAD = 4;
     Real sums[AHEAD];
     UNROLLED for (int k = 0; k < AHEAD; k++) sums[k] =
         first + k < end ? earlier_impulses(&view, cell_of(first + k)) : 0;
