@@ -122,6 +122,7 @@ static bool compare_array(Assessor *assessor, const ArrayInfo *array, Error *err
 static bool compare_arrays(Assessor *assessor, Error *error) {
     for (int k = 0; k < assessor->problem->array_count; k++) {
         const ArrayInfo *array = &assessor->problem->arrays[k];
+        if (!array->name) continue;
         const bool is_real = array->type == ELEMENT_FLOAT64 || array->type == ELEMENT_FLOAT32;
         const bool is_result =
             (assessor->level->job.is_in_frames[k] && !(array->roles & ROLE_GEOMETRY)) || (array->roles & ROLE_SERIES);

@@ -27,5 +27,4 @@ add_per_precision(kernels md PRECISIONS double mixed single
 add_per_precision(kernels md_many_body PRECISIONS double single SOURCES md/many_body/terms.c md/many_body/cpu.c
                   ISA_SOURCES md/many_body/cpu_sites.c)
 
-# The analysis is in double for every precision.
-add_variant(kernels md_transport SOURCES md/analysis/transport_cpu.c ${md_gpu_transport} DEFINITIONS BUILD_DOUBLE)
+add_variant(kernels md_transport SOURCES md/analysis/transport_cpu.c ${md_gpu_transport})

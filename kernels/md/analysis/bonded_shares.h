@@ -1,8 +1,12 @@
-// An atom's share of the bonded terms, for the cpu and gpu back ends. Compile it in double precision.
+// An atom's share of the bonded terms, for the cpu and gpu back ends.
 //
 // Each atom of an interaction has an equal part of its energy and its virial. With those site energies, the flux virial
 // of an atom is its arm from the atoms' centroid times its force (Surblys et al., Phys. Rev. E 99, 051301, 2019).
 #pragma once
+
+// The terms' functions are in double here, whatever the job's precision. So include this before
+// kernels/runtime/precision.h.
+#define BUILD_DOUBLE
 
 #include "kernels/md/analysis/buckets.h"
 #include "kernels/md/analysis/transport_layout.h"

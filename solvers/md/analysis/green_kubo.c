@@ -53,15 +53,15 @@ static bool is_long_enough(const MdProblem *md, int index, double lag) {
 
 // A run that is only too short is not refused, since it may be a trial, or be extended.
 static bool choose_stages(const Setting *group, const MdProblem *md, Correlation *correlation, Faults *faults) {
-    const int last = md->stage_count - 1;
-    bool has_fit_stage = false;
-    for (int k = 0; k <= last; k++) {
-        has_fit_stage |= !why_unfit(md, k);
-        correlation->is_in_stage[k] = !why_unfit(md, k) && is_long_enough(md, k, correlation->longest_lag);
+    const char *why = "is missing"; // these two end as the last stage's
+    bool is_measured = false, has_fit_stage = false;
+    for (int k = 0; k < md->stage_count; k++) {
+        why = why_unfit(md, k);
+        has_fit_stage |= !why;
+        is_measured = correlation->is_in_stage[k] = !why && is_long_enough(md, k, correlation->longest_lag);
     }
-    const char *why = why_unfit(md, last);
     if (!has_fit_stage) setting_fault(faults, group, "has no stage to measure in: the last one %s", why);
-    if (has_fit_stage && !correlation->is_in_stage[last])
+    if (has_fit_stage && !is_measured)
         setting_note(group, "the last stage gets no Green-Kubo integrals, because it %s",
                      why ? why : "is too short for each of its blocks to last two lags; lengthen it, or lower the lag");
     return has_fit_stage;

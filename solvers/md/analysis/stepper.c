@@ -71,7 +71,8 @@ static bool sample_positions(Instance *instance, Error *error) {
 
 // Once, on coming to a step.
 static bool sample(Instance *instance, Error *error) {
-    const bool has_profile = instance->meter && is_profile_sampled(instance->analysis->transport, instance->step);
+    const MdTransport *transport = instance->analysis->transport;
+    const bool has_profile = transport && is_profile_sampled(transport, instance->step);
     const double start = clock_seconds();
     const bool ok =
         sample_positions(instance, error) && (!has_profile || meter_sample(instance->meter, instance->step, error));

@@ -131,6 +131,13 @@ def test_chaos_and_noise_have_no_order_and_no_error(tmp_path, setting, trend):
     assert found["average", "temperature"]["order"] is None
 
 
+def test_a_deformation_is_first_order_and_a_groups_noise_is_seen(tmp_path):
+    converge(tmp_path, LIQUID, "--set=md.deform={x=0.5;}")
+    assert quantities(tmp_path)["field", "velocity"]["order"] == pytest.approx(1, abs=0.3)
+    converge(tmp_path, LIQUID, '--set=md.thermostats=({group="all"; style="langevin"; temperature=1;})')
+    assert quantities(tmp_path)["field", "velocity"]["trend"] == "noise"
+
+
 def test_a_grid_that_is_far_too_coarse_gets_no_estimate(tmp_path):
     converge(tmp_path, KELVIN, "--set=shallow_water.waves=7", "--set=shallow_water.end_time=64000")
     assert quantities(tmp_path)["field", "h"]["error"] is None
