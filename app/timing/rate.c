@@ -66,15 +66,17 @@ static bool time_steps(Bench *bench, int64_t steps, double *seconds, Error *erro
     *seconds = 1e-9;
     for (int64_t left = steps; left > 0;) {
         if (is_interrupted()) return FAIL(error, "interrupted");
-        if (bench->lap > 0 && bench->step == bench->home->step + bench->lap && !go_home(bench, error)) return false;
-        const int64_t stride = bench->lap > 0 ? min_int64(left, bench->home->step + bench->lap - bench->step) : left;
+        const int64_t turn = bench->home && bench->lap > 0 ? bench->home->step + bench->lap : INT64_MAX;
+        if (bench->home && bench->step == turn && !go_home(bench, error)) return false;
+        const int64_t stride = min_int64(left, turn - bench->step);
         const int64_t goal = bench->step + stride;
         if (run_to(bench, goal, seconds, error)) {
             left -= stride;
             continue;
         }
         Error ignored; // the stop says more
-        bench->lap = bench->home ? (goal - bench->home->step) / 2 : 0;
+        if (!bench->home) return false;
+        bench->lap = (goal - bench->home->step) / 2;
         if (bench->lap < bench->cycle || !go_home(bench, &ignored)) return false;
         error->message[0] = '\0';
     }

@@ -5,6 +5,7 @@
 
 #define RATE_KEY(name, what) {name, KEY_REAL, .help = what}
 
+// In the order of a box's edges.
 const Key md_deform_keys[] = {
     RATE_KEY("x", "The engineering strain rate of the length along x, per unit of time."),
     RATE_KEY("y", "Likewise along y."),

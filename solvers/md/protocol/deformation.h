@@ -3,9 +3,6 @@
 
 #include "solvers/md/md.h"
 
-// The first six are in the order of a box's edges.
-extern const Key md_deform_keys[];
-
 // It needs the stage's steps and time step. `group` is NULL for a stage that does not deform.
 void md_load_deformation(const Setting *group, const MdProblem *md, MdStage *stage, Faults *faults);
 
