@@ -123,11 +123,10 @@ static void empty_inboxes(const ManyBodyCpu *own, int64_t chunk, FastReal (*forc
 
 void many_body_forces(const ManyBodyCpu *own, const SiteInputs *inputs, FastReal (*forces)[3], double *totals) {
     const int64_t chunk_count = divide_up(own->model->atom_count, CHUNK_ATOMS);
-    // Runs of chunks keep most neighbours in one thread's cache.
-    const int64_t run = min_int64(divide_up(chunk_count, 8 * (int64_t)own->threads), 32);
 #pragma omp parallel num_threads(own->threads)
     {
-#pragma omp for schedule(dynamic, run)
+        // Runs of chunks keep most neighbours in one thread's cache.
+#pragma omp for schedule(dynamic, min_int64(divide_up(chunk_count, 8 * (int64_t)own->threads), 32))
         for (int64_t chunk = 0; chunk < chunk_count; chunk++) own->chunk_sites(own, inputs, chunk, forces, NULL);
 #pragma omp for schedule(static) nowait
         for (int64_t chunk = 0; chunk < chunk_count; chunk++) empty_inboxes(own, chunk, forces);

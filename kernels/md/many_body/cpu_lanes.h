@@ -110,7 +110,8 @@ POINTWISE void team_store_quads(FastReal *first, int stride, int count, const La
 #pragma omp simd
     for (int k = 0; k < TEAM_WIDTH; k++)
         quads[k][0] = values[0][k], quads[k][1] = values[1][k], quads[k][2] = values[2][k], quads[k][3] = values[3][k];
-    NOT_UNROLLED for (int k = 0; k < TEAM_WIDTH && k < count; k++) memcpy(first + k * stride, quads[k], sizeof *quads);
+    NOT_UNROLLED for (int k = 0; k < TEAM_WIDTH && k < count; k++)
+        memcpy(first + (int64_t)k * stride, quads[k], sizeof *quads);
 }
 
 // Adds each column's sum over the lanes.

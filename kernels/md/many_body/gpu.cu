@@ -45,7 +45,8 @@ __global__ void __launch_bounds__(SITE_BLOCK_SIZE)
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const int lane = static_cast<int>(threadIdx.x % STAR_WIDTH);
-    Bond *bonds = all_bonds + static_cast<int>(threadIdx.x / STAR_WIDTH) * bonds_of_team(own.slots);
+    const int first_bond = static_cast<int>(threadIdx.x / STAR_WIDTH) * bonds_of_team(own.slots);
+    Bond *bonds = all_bonds + first_bond;
     Assembly<WANTS_SHARES> assembly(system, own, step);
     uint32_t groups = 0;
     NOT_UNROLLED for (int turn = 0; turn < own.turns; turn++) {
@@ -103,7 +104,8 @@ __global__ void __launch_bounds__(SITE_BLOCK_SIZE, NEP_BLOCKS)
     int64_t step = 0;
     if (!slot_runs(system, slot, step)) return;
     const NepTerms &nep = own.terms.nep;
-    NepWork work = nep_work_in(&nep, all_work + static_cast<int>(threadIdx.x / TEAM_WIDTH) * own.work_size, own.slots);
+    const int first_number = static_cast<int>(threadIdx.x / TEAM_WIDTH) * own.work_size;
+    NepWork work = nep_work_in(&nep, all_work + first_number, own.slots);
     Assembly<WANTS_SHARES> assembly(system, own, step);
     uint32_t groups = 0;
     NOT_UNROLLED for (int turn = 0; turn < own.turns; turn++) {

@@ -1,5 +1,5 @@
 // Many-body forces on the GPU, as the engine calls them. They are compiled apart from it. Each translation unit has its
-// own System type (gpu/system.cuh), so `system` points to one as plain bytes.
+// own System type (gpu/system.cuh), so `opaque` points to the engine's as plain bytes.
 //
 // The engine builds a full list for each atom. With `tree`, a centre puts the force on a neighbour into that atom's
 // inbox, in the slot that it has in the neighbour's list, and a second kernel adds up each inbox. The other methods add
@@ -24,12 +24,12 @@ void destroy_many_body(ManyBodyGpu *own);
 int64_t many_body_blocks(const ManyBodyGpu *own);
 
 // Whenever the lists have been allocated anew, with the arena that they are in.
-bool fit_many_body_to_lists(ManyBodyGpu *own, const void *system, DeviceArena &list_arena, Error *error);
+bool fit_many_body_to_lists(ManyBodyGpu *own, const void *opaque, DeviceArena &list_arena, Error *error);
 
 // The last part of a rebuild.
-bool enqueue_mirrors(const ManyBodyGpu *own, const void *system, Error *error);
+bool enqueue_mirrors(const ManyBodyGpu *own, const void *opaque, Error *error);
 
-bool enqueue_many_body_forces(const ManyBodyGpu *own, const void *system, int slot, bool wants_totals, Error *error);
+bool enqueue_many_body_forces(const ManyBodyGpu *own, const void *opaque, int slot, bool wants_totals, Error *error);
 
 // Fills [atom_count][SHARE_COUNT] on the device, by place, for the present step. It needs fresh lists. See shares.h.
-bool enqueue_many_body_shares(const ManyBodyGpu *own, const void *system, int64_t *shares, Error *error);
+bool enqueue_many_body_shares(const ManyBodyGpu *own, const void *opaque, int64_t *shares, Error *error);

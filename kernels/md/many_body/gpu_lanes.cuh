@@ -6,6 +6,8 @@
 #include "kernels/md/many_body/terms.h"
 #include "kernels/runtime/cuda_support.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
+
 POINTWISE bool lanes_any(LaneMask mask) { return mask; }
 POINTWISE Lanes lanes_exp(Lanes x) { return FAST_MATH(exp)(x); }
 POINTWISE Lanes lanes_log(Lanes x) { return FAST_MATH(log)(x); }
@@ -47,3 +49,5 @@ POINTWISE void team_add_sums(FastReal to[4], const Lanes columns[4]) {
         __shfl_xor_sync(WHOLE_WARP, sum, distance);
     if (team_has(4)) to[team_lane()] += sum;
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

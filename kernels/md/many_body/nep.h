@@ -10,6 +10,8 @@
 
 #include "kernels/md/many_body/harmonics.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
+
 // A team's memory. terms.h has its size.
 typedef struct {
     FastReal *harmonics;   // [TEAM_WIDTH][HARMONIC_STRIDE], of a batch of bonds
@@ -134,13 +136,13 @@ POINTWISE void add_moments(const ManyBodyTerms *terms, const NepWork *work, cons
     }
 }
 
-// Where the descriptors of an invariant begin, or NULL if the model does not have it.
-POINTWISE FastReal *row_of_invariant(const NepTerms *nep, const NepWork *work, int invariant) {
+// Where the descriptors of an invariant begin, or -1 if the model does not have it.
+POINTWISE int start_of_invariant(const NepTerms *nep, int invariant) {
     const bool is_used = invariant == FOUR_BODY   ? nep->has_four_body
                          : invariant == FIVE_BODY ? nep->has_five_body
                                                   : invariant < nep->degree;
     const int row = invariant < FOUR_BODY ? invariant : nep->degree + (invariant == FIVE_BODY && nep->has_four_body);
-    return is_used ? work->descriptors + 4 * nep->radial.blocks + row * nep->angular.count : NULL;
+    return is_used ? 4 * nep->radial.blocks + row * nep->angular.count : -1;
 }
 
 POINTWISE void load_moments(const NepWork *work, int first, int count, Lanes s[HARMONIC_COUNT]) {
@@ -165,8 +167,9 @@ POINTWISE void find_descriptors(const ManyBodyTerms *terms, const NepWork *work)
         load_moments(work, first, nep->angular.count - first, s);
         find_invariants(s, invariants);
         UNROLLED for (int k = 0; k < INVARIANT_COUNT; k++) {
-            FastReal *row = row_of_invariant(nep, work, k);
-            if (row) team_store_some(row + first, nep->angular.count - first, invariants[k]);
+            const int start = start_of_invariant(nep, k);
+            if (start >= 0)
+                team_store_some(work->descriptors + start + first, nep->angular.count - first, invariants[k]);
         }
     }
     team_sync();
@@ -213,8 +216,8 @@ POINTWISE void find_moment_slopes(const NepTerms *nep, const NepWork *work) {
         Lanes s[HARMONIC_COUNT], by_invariant[INVARIANT_COUNT], slopes[HARMONIC_COUNT];
         load_moments(work, first, count, s);
         UNROLLED for (int k = 0; k < INVARIANT_COUNT; k++) {
-            const FastReal *row = row_of_invariant(nep, work, k);
-            by_invariant[k] = row ? team_load_some(row + first, count) : lanes_of(0);
+            const int start = start_of_invariant(nep, k);
+            by_invariant[k] = start >= 0 ? team_load_some(work->descriptors + start + first, count) : lanes_of(0);
         }
         slopes_by_moments(s, by_invariant, slopes);
         UNROLLED for (int a = 0; a < HARMONIC_COUNT; a += 4)
@@ -312,3 +315,5 @@ POINTWISE BondForce nep_bond_forces(const ManyBodyTerms *terms, const NepWork *w
         -symmetric_product(force.apart, force.gradient, k);
     return force;
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -82,10 +82,14 @@ typedef struct ManyBody {
     double operations_per_pair; // roughly, in the engines
 } ManyBody;
 
+static inline int triplet_number_count(ManyBodyKind kind) {
+    if (kind == MANY_BODY_TERSOFF) return TERSOFF_NUMBER_COUNT;
+    return SW_NUMBER_COUNT;
+}
+
 static inline const double *triplet_numbers(const MdModel *model, int centre, int bonded, int third) {
     const int64_t types = model->type_count, entry = (centre * types + bonded) * types + third;
-    return model->many_body->numbers +
-           entry * (model->many_body->kind == MANY_BODY_TERSOFF ? (int)TERSOFF_NUMBER_COUNT : (int)SW_NUMBER_COUNT);
+    return model->many_body->numbers + entry * triplet_number_count(model->many_body->kind);
 }
 
 static inline int64_t nep_network_size(const Nep *nep) {

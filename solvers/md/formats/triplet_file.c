@@ -25,10 +25,6 @@ const char *const *triplet_number_names(ManyBodyKind kind) {
     return kind == MANY_BODY_TERSOFF ? tersoff : sw;
 }
 
-static int numbers_in_entry(ManyBodyKind kind) {
-    return kind == MANY_BODY_TERSOFF ? (int)TERSOFF_NUMBER_COUNT : (int)SW_NUMBER_COUNT;
-}
-
 // What a file whose entries have so many numbers is likely to be.
 static const char *explain_count(const Parser *parser, bool is_last) {
     const bool is_first = parser->file->entry_count == 1, is_tersoff = parser->kind == MANY_BODY_TERSOFF;
@@ -38,7 +34,7 @@ static const char *explain_count(const Parser *parser, bool is_last) {
         return "for a Stillinger-Weber file, set md.pair.style to \"sw\"";
     if (is_tersoff && count == 17) return "this looks like tersoff/mod, which is not supported";
     if (is_tersoff && count == 18) return "this looks like tersoff/zbl or tersoff/mod/c, which are not supported";
-    if (is_last && count < numbers_in_entry(parser->kind))
+    if (is_last && count < triplet_number_count(parser->kind))
         return is_first && count == SW_NUMBER_COUNT ? "the file is truncated, or is for md.pair.style \"sw\""
                                                     : "the file is truncated";
     return "correct it";
@@ -46,7 +42,7 @@ static const char *explain_count(const Parser *parser, bool is_last) {
 
 static bool close_entry(Parser *parser, bool is_last) {
     const TripletFile *file = parser->file;
-    const int wanted = numbers_in_entry(parser->kind);
+    const int wanted = triplet_number_count(parser->kind);
     if (file->entry_count == 0 || parser->number_count == wanted) return true;
     const TripletEntry *entry = &file->entries[file->entry_count - 1];
     parser->reader.line_number = entry->line;
@@ -92,7 +88,7 @@ static bool take_value(Parser *parser, const char *field) {
     if (file->entry_count == 0 || parser->name_count < 3)
         return REJECT(parser, "an entry must begin with three element names, and \"%.40s\" is none", field);
     const int64_t index = parser->number_count++;
-    return index >= numbers_in_entry(parser->kind) ||
+    return index >= triplet_number_count(parser->kind) ||
            field_real(&parser->reader, field, triplet_number_names(parser->kind)[index],
                       &file->entries[file->entry_count - 1].numbers[index], parser->error);
 }
@@ -105,7 +101,7 @@ static bool read_line(Parser *parser, char *line) {
     bool is_first = true;
     for (const char *field = strtok_r(line, " \t", &rest); field; field = strtok_r(NULL, " \t", &rest)) {
         const bool is_value = looks_like_number(field) || (!is_first && parser->name_count == 3 &&
-                                                           parser->number_count < numbers_in_entry(parser->kind));
+                                                           parser->number_count < triplet_number_count(parser->kind));
         if (!(is_value ? take_value(parser, field) : take_name(parser, field))) return false;
         is_first = false;
     }

@@ -93,7 +93,7 @@ static bool check_sizes(const Triplets *triplets, ManyBodyKind kind, const Tripl
 static bool convert_all(const Triplets *triplets, ManyBodyKind kind, ConvertTriplet *convert) {
     const PairInput *input = triplets->input;
     const int count = input->type_count, entries = count * count * count;
-    const int64_t size = kind == MANY_BODY_TERSOFF ? (int)TERSOFF_NUMBER_COUNT : (int)SW_NUMBER_COUNT;
+    const int64_t size = triplet_number_count(kind);
     ManyBody *potential = ARENA_NEW(input->arena, ManyBody, 1);
     double *numbers = ARENA_NEW(input->arena, double, entries *size);
     if (!potential || !numbers) return false;
