@@ -36,7 +36,7 @@ static Point polar_part(int l, int m, double z) {
 
 static void find_powers(const double unit[3], double complex powers[ORDERS]) {
     powers[0] = 1;
-    for (int m = 1; m < ORDERS; m++) powers[m] = powers[m - 1] * CMPLX(unit[0], unit[1]);
+    for (int m = 1; m < ORDERS; m++) powers[m] = powers[m - 1] * (unit[0] + unit[1] * (double complex)I);
 }
 
 // g_n of a bond, for all n. `sizes`, unless NULL, gets the sums of the sizes of the terms of their slopes.
@@ -162,7 +162,7 @@ static void add_angular_gradient(const MdModel *model, Moments by_s[], Site *sit
             const double complex by_x = m > 0 ? m * polar.value * powers[m - 1] : 0;
             along += polar.value * inner(weight_slope, powers[m]);
             by_unit[0] += inner(weight, by_x);
-            by_unit[1] += inner(weight, CMPLX(-cimag(by_x), creal(by_x)));
+            by_unit[1] += inner(weight, by_x * (double complex)I);
             by_unit[2] += polar.slope * inner(weight, powers[m]);
         }
     }
