@@ -61,7 +61,10 @@ static void describe_rdf(MdProblem *md, const MdAnalysis *analysis) {
 // Friction slows diffusion, by 40% in a Lennard-Jones liquid at the default damping.
 bool md_msd_feels_friction(const MdProblem *md, const MdAnalysis *analysis) {
     for (int k = md_stage_at(md, analysis->origin_step + 1); k < md->stage_count; k++) {
-        if (md->stages[k].thermostat.kind == THERMOSTAT_LANGEVIN) return true;
+        const MdStage *stage = &md->stages[k];
+        if (stage->thermostat.kind == THERMOSTAT_LANGEVIN ||
+            has_bath_of_kind(&stage->surroundings, THERMOSTAT_LANGEVIN))
+            return true;
     }
     return false;
 }
@@ -79,7 +82,7 @@ static void describe_msd(MdProblem *md, MdAnalysis *analysis, Arena *arena) {
     const Growth diffusion = {.name =
                                   md_msd_feels_friction(md, analysis) ? "damped_msd_slope" : "diffusion_coefficient",
                               .unit = arena_format(arena, "%s2 %s-1", md->units->length, md->units->time),
-                              .factor = 1.0 / 6,
+                              .factor = 0.5 / box_dimensions(&md->model.box),
                               .first_step = analysis->origin_step};
     analysis->msd_place =
         problem_add_observable(problem, (Observable){.name = "msd", .unit = area, .growth = diffusion}, arena);

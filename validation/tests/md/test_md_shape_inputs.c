@@ -90,6 +90,25 @@ static void an_xyz_file_gives_its_boundaries_and_holds(void **state) {
     job_free(&job);
 }
 
+static void the_diffusion_coefficient_follows_the_dimensions_and_the_baths(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"", "diffusion_coefficient"},
+        {"thermostats = ({ group = \"all\"; style = \"langevin\"; temperature = 1; });", "damped_msd_slope"}};
+    for (int k = 0; k < COUNT_OF(cases); k++) {
+        Job job;
+        loaded(&job,
+               format_path(
+                   "atoms = { lattice = \"square\"; cells = [6, 7]; density = 0.7; }; analysis = { msd = { }; }; %s",
+                   cases[k][0])
+                   .text);
+        const Growth *growth = &job.problem->observables[job.problem->observable_count - 1].growth;
+        assert_string_equal(growth->name, cases[k][1]);
+        require_near(growth->factor, 0.25, 0);
+        job_free(&job);
+    }
+}
+
 static void bad_shapes_are_refused_by_name(void **state) {
     (void)state;
     write_sample(&(Sample){.kind = WATERS, .types = 2, .cells = {4, 4, 4}, .spacing = 3.3}, "waters.data");
@@ -176,6 +195,7 @@ int main(void) {
         cmocka_unit_test(the_temperature_counts_only_what_is_free),
         cmocka_unit_test(a_carved_wire_gets_its_vacuum_and_its_own_volume),
         cmocka_unit_test(an_xyz_file_gives_its_boundaries_and_holds),
+        cmocka_unit_test(the_diffusion_coefficient_follows_the_dimensions_and_the_baths),
         cmocka_unit_test(bad_shapes_are_refused_by_name),
     };
     return RUN_TESTS(tests) != 0;
