@@ -43,7 +43,7 @@ static bool add_neighbours(const Release *release, ReadPiece *read, RowPiece pie
     if (axis == AXIS_X) {
         moved.first_x = max_int64(0, piece.first_x + offset);
         moved.count = min_int64(grid->nx, piece.first_x + piece.count + offset) - moved.first_x;
-        sums += min_int64(piece.count, moved.first_x - piece.first_x - offset);
+        sums += max_int64(0, min_int64(piece.count, -offset - piece.first_x));
     } else {
         const int64_t own = axis == AXIS_Y ? piece.row % grid->ny : piece.row / grid->ny;
         int64_t index = own + offset;

@@ -44,7 +44,8 @@ def test_examples_come_with_their_input_files(prefix, tmp_path):
 
 
 def test_the_help_has_every_command_and_option_of_the_tables():
-    assert set(re.findall(r'\{"(\w+)", ".*", command_', (ROOT / "app/main.c").read_text())) == COMMANDS
+    listed = set(re.findall(r'\{"(\w+)", ".*", command_', (ROOT / "app/main.c").read_text()))
+    assert listed == COMMANDS | {"rank"}  # with which a job starts its own ranks
     options = set(re.findall(r'\{"([a-z-]{2,})", \w+_argument', (ROOT / "app/options.c").read_text()))
     assert {f"--{name}" for name in options - {"array-task"}} == OPTIONS  # which is only for submit's scripts
 
