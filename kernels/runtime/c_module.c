@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -90,11 +90,13 @@ static void unload(void *library) { (void)dlclose(library); }
 const void *load_c_module(const char *source, const char *symbol, Arena *arena, Error *error) {
     Error version;
     if (!run_compiler((char *[]){(char *)compiler(), "--version", NULL}, &version, error)) return NULL;
+    struct utsname host = {0};
+    (void)uname(&host); // it fails only for a bad address
     Arena scratch = {0};
     const char *options = arena_format(&scratch, OPTIONS " %s", isa_options[isa_in_use()]);
     const CodeRecipe recipe = {.source = source,
                                .tools = arena_format(&scratch, "%s\n%s\nglibc %s on %s", version.message, options,
-                                                     gnu_get_libc_version(), (const char *)getauxval(AT_PLATFORM)),
+                                                     gnu_get_libc_version(), host.machine),
                                .build = build,
                                .builder = options};
     CompiledCode code;

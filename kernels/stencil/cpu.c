@@ -99,7 +99,7 @@ static Sweep plan_sweep(const StepContext *context, int64_t step, int first_pass
         const int64_t across = threads / sweep.stretches;
         sweep.bands = divide_up(fewest_bands, across) * across;
         if (across == 1 || (sweep.bands <= ny && 4 * sweep.bands <= 5 * fewest_bands) ||
-            planes / sweep.stretches < SHORTEST_STRETCH * (ny > 1))
+            (ny > 1 && planes / sweep.stretches < SHORTEST_STRETCH))
             break;
     }
     return sweep;

@@ -6,110 +6,13 @@
 #include "solvers/stencil/sources.h"
 
 #include "solvers/io/text/text.h"
+#include "solvers/stencil/cuda_text.h"
 #include "solvers/stencil/tiling.h"
 #include <stdlib.h>
 
-static const char types[] =
-    "#define INLINE static __device__ __forceinline__\n"
-    "typedef Real Value;\n"
-    "typedef bool Truth;\n"
-    "\n"
-    "struct Launch {\n"
-    "    int length[3], pitch;\n"
-    "    int held_first, held_count; // the planes in memory\n"
-    "    int first, end, march;      // those to compute, and how many of them a thread takes\n"
-    "    unsigned blocks_x, blocks_y;\n"
-    "    long long step;\n"
-    "    const long long *replay_shift;\n"
-    "    double dt;\n"
-    "};\n"
-    "struct Arrays { Real *of[SLOTS]; };\n"
-    "struct Parameters {\n"
-    "    Real of[PARAMETERS];\n"
-    "    __device__ Real operator[](int k) const { return of[k]; }\n"
-    "};\n"
-    "#define SHARED const Launch &g, const Arrays &a, const Parameters &p, double step, double dt\n"
-    "\n"
-    "INLINE Value all(Real a) { return a; }\n"
-    "INLINE Value multiply_add(Value a, Value b, Value c) { return fma(a, b, c); }\n"
-    "INLINE Value where(Truth is, Value a, Value b) { return is ? a : b; }\n"
-    "INLINE Value least(Value a, Value b) { return a < b || a != a ? a : b; }\n"
-    "INLINE Value most(Value a, Value b) { return a > b || a != a ? a : b; }\n"
-    "INLINE Value magnitude(Value a) { return fabs(a); }\n"
-    "INLINE Value sign_of(Value a) { return a > 0 ? Real(1) : a < 0 ? Real(-1) : a; }\n"
-    "\n";
-
-static const char memory[] =
-    "// The cell inside the grid that stands for cell i.\n"
-    "INLINE int wrapped(int i, int length) {\n"
-    "#pragma unroll 1\n"
-    "    while ((unsigned)i >= (unsigned)length) i += i < 0 ? length : -length;\n"
-    "    return i;\n"
-    "}\n"
-    "INLINE int mirrored(int i, int length) { return i < 0 ? min(-1 - i, length - 1) : i < length ? i : max(2 * length "
-    "- 1 - i, 0); }\n"
-    "\n"
-    "template <int N> struct alignas(N * sizeof(Real)) Pack { Real of[N]; };\n"
-    "template <int BYTES> struct Bits { typedef float4 Type; };\n"
-    "template <> struct Bits<8> { typedef float2 Type; };\n"
-    "template <> struct Bits<4> { typedef float Type; };\n"
-    "\n"
-    "// What is used only once should not push the rest out of the caches.\n"
-    "template <int N, bool IS_USED_ONCE> INLINE Pack<N> load(const Real *from, bool is_needed) {\n"
-    "    typedef typename Bits<sizeof(Pack<N>)>::Type Type;\n"
-    "    Pack<N> pack = {};\n"
-    "    if (is_needed) *(Type *)&pack = IS_USED_ONCE ? __ldcs((const Type *)from) : *(const Type *)from;\n"
-    "    return pack;\n"
-    "}\n"
-    "template <int N, bool IS_USED_ONCE> INLINE void store(Real *to, Pack<N> pack) {\n"
-    "    typedef typename Bits<sizeof(Pack<N>)>::Type Type;\n"
-    "    if (IS_USED_ONCE) __stcs((Type *)to, *(const Type *)&pack);\n"
-    "    else *(Pack<N> *)to = pack;\n"
-    "}\n"
-    "template <int N> INLINE Pack<N> reversed(Pack<N> pack) {\n"
-    "    Pack<N> result;\n"
-    "    for (int k = 0; k < N; k++) result.of[k] = pack.of[N - 1 - k];\n"
-    "    return result;\n"
-    "}\n"
-    "INLINE void prefetch(const Real *from) { asm volatile(\"prefetch.global.L2 [%0];\" ::\"l\"(from)); }\n";
-
-// A block takes one quantity over one band of rows. A warp takes a row at a time, unless the band has few.
-static const char reduction[] =
-    "\n"
-    "struct Summary { double sum, least, most; };\n"
-    "struct Bands { long long row_count, count, first; };\n"
-    "INLINE Summary merged(Summary a, Summary b) { return {a.sum + b.sum, fmin(a.least, b.least), fmax(a.most, "
-    "b.most)}; }\n"
-    "\n"
-    "extern \"C\" __global__ void __launch_bounds__(256)\n"
-    "summarise(const Launch g, const Arrays a, const Parameters p, const Bands bands, Summary *summaries) {\n"
-    "    __shared__ Summary of_warps[8];\n"
-    "    const long long band = bands.first + blockIdx.x, first = bands.row_count * band / bands.count,\n"
-    "                    end = bands.row_count * (band + 1) / bands.count;\n"
-    "    const int team = end - first < 8 ? 256 : 32;\n"
-    "    const double infinity = __longlong_as_double(0x7FF0000000000000);\n"
-    "    double sum = 0;\n"
-    "    Real lowest = infinity, highest = -infinity;\n"
-    "    for (long long row = first + threadIdx.x / team; row < end; row += 256 / team) {\n"
-    "        const int y = row % g.length[1], z = row / g.length[1];\n"
-    "#pragma unroll QUANTITY_UNROLLING\n"
-    "        for (int x = threadIdx.x % team; x < g.length[0]; x += team) {\n"
-    "            const Real value = quantity(g, a, p, g.step, g.dt, blockIdx.y, x, y, z);\n"
-    "            sum += value, lowest = fmin(lowest, value), highest = fmax(highest, value);\n"
-    "        }\n"
-    "    }\n"
-    "    Summary own = {sum, lowest, highest};\n"
-    "    for (int distance = 16; distance > 0; distance /= 2)\n"
-    "        own = merged(own, {__shfl_down_sync(~0U, own.sum, distance), __shfl_down_sync(~0U, own.least, distance),\n"
-    "                           __shfl_down_sync(~0U, own.most, distance)});\n"
-    "    if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = own;\n"
-    "    __syncthreads();\n"
-    "    if (threadIdx.x > 0) return;\n"
-    "    for (int warp = 1; warp < 8; warp++) own = merged(own, of_warps[warp]);\n"
-    "    summaries[blockIdx.x * gridDim.y + blockIdx.y] = own;\n"
-    "}\n";
-
 enum { PLANES_PREFETCHED = 3, STREAMED_BYTES = 32 << 20 };
+
+static const char letters[] = "xyz";
 
 // One instruction: a whole pack, or the only cell of one that is needed.
 typedef struct {
@@ -158,7 +61,7 @@ static bool find_loads(Writer *writer) {
 // The variable with the index inside the grid of a load's first cell, as "y_m2" for two rows back.
 static Label index_name(const Load *load, int axis) {
     Label name = {""};
-    text_append(name.text, sizeof name, "%c%s_%c%d", "xyz"[axis], axis == AXIS_X && load->width > 1 ? "s" : "",
+    text_append(name.text, sizeof name, "%c%s_%c%d", letters[axis], axis == AXIS_X && load->width > 1 ? "s" : "",
                 load->at[axis] < 0 ? 'm' : 'p', abs(load->at[axis]));
     return name;
 }
@@ -175,7 +78,7 @@ static void print_indices(const Writer *writer, int axis, const char *indent) {
         const Load *first = writer->loads;
         while (first->at[axis] != load->at[axis] || (axis == AXIS_X && first->width != load->width)) first++;
         if (first != load) continue;
-        const char letter = "xyz"[axis];
+        const char letter = letters[axis];
         const int at = load->at[axis];
         const Label name = index_name(load, axis);
         fprintf(out, "%sconst int %s = ", indent, name.text);
@@ -230,7 +133,7 @@ static void print_loads(const Writer *writer, const char *indent) {
 static void print_rule_calls(const Writer *writer, const Load *load, int axis, int is_high, const char *indent) {
     FILE *out = writer->printer.out;
     const int number = (int)(load - writer->loads);
-    fprintf(out, "%s    if (%c + %d %s", indent, "xyz"[axis], load->at[axis], is_high ? ">= g.length[" : "< 0");
+    fprintf(out, "%s    if (%c + %d %s", indent, letters[axis], load->at[axis], is_high ? ">= g.length[" : "< 0");
     fprintf(out, is_high ? "%d]) {\n" : ") {\n", axis);
     if (axis == AXIS_X && load->width > 1)
         fprintf(out, "%s        load%d = reversed(load%d);\n", indent, number, number);
@@ -240,7 +143,7 @@ static void print_rule_calls(const Writer *writer, const Load *load, int axis, i
                 number, k, load->at[AXIS_X] + k);
         for (int other = AXIS_Y; other <= AXIS_Z; other++) {
             if (other > axis) fprintf(out, ", %s", index_name(load, other).text);
-            if (other <= axis) fprintf(out, ", %c + %d", "xyz"[other], load->at[other]);
+            if (other <= axis) fprintf(out, ", %c + %d", letters[other], load->at[other]);
         }
         fputs(");\n", out);
     }
@@ -256,7 +159,7 @@ static void print_sides(const Writer *writer, int axis, const char *indent) {
         has_any |= may_be_outside(writer, load, axis);
     }
     if (writer->code->is_periodic[axis] || !has_any) return;
-    fprintf(out, "%sif (%c + %d < 0 || %c + %d >= g.length[%d]) {\n", indent, "xyz"[axis], (int)lowest, "xyz"[axis],
+    fprintf(out, "%sif (%c + %d < 0 || %c + %d >= g.length[%d]) {\n", indent, letters[axis], (int)lowest, letters[axis],
             (int)highest, axis);
     for (const Load *load = writer->loads; load < writer->loads + writer->load_count; load++) {
         if (!may_be_outside(writer, load, axis)) continue;
@@ -279,7 +182,7 @@ static void print_lines(const Writer *writer, const char *indent) {
             fprintf(out, "load%d.of[%d];\n", load, node->offset[AXIS_X] - writer->loads[load].at[AXIS_X]);
         } else if (node->op == OP_TABLE) {
             const int axis = node->id % AXIS_COUNT;
-            fprintf(out, "__ldg(a.of[%d] + %c + %d);\n", writer->code->first_table + node->id, "xyz"[axis],
+            fprintf(out, "__ldg(a.of[%d] + %c + %d);\n", writer->code->first_table + node->id, letters[axis],
                     TABLE_MARGIN + node->offset[axis]);
         } else {
             print_value(&writer->printer, &listing->lines[k]);
@@ -339,8 +242,7 @@ static void print_pass(Writer writer, const char *name) {
     if (!find_loads(&writer)) return;
     fprintf(out,
             "\n// A thread has %d by %d cells of each plane. vK_D is the value that vK had D planes before.\n"
-            "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(const Launch g, const Arrays a, const "
-            "Parameters p) {\n"
+            "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(ARGUMENTS) {\n"
             "    const double step = g.step + (g.replay_shift ? *g.replay_shift : 0), dt = g.dt;\n"
             "    const unsigned strip = blockIdx.x / g.blocks_x;\n"
             "    const int x = (blockIdx.x %% g.blocks_x * %d + threadIdx.x) * %d, y = (strip %% g.blocks_y * %d + "

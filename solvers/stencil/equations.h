@@ -103,6 +103,11 @@ enum {
 
 typedef enum { INTEGRATOR_EULER, INTEGRATOR_RK3, INTEGRATOR_RK4, INTEGRATOR_NONE } Integrator;
 
+// How often a step runs the statements.
+static inline int stage_count(Integrator integrator) {
+    return integrator == INTEGRATOR_RK4 ? 4 : integrator == INTEGRATOR_RK3 ? 3 : 1;
+}
+
 typedef struct {
     int dimensions;
     int order; // of the differences that name none

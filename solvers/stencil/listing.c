@@ -103,7 +103,7 @@ Listing list_graph(Graph *graph, Node *const *results, int result_count, Queuein
     for (int k = 0; queueing != QUEUE_NOTHING && k < result_count; k++) find_leads(&lister, results[k]);
     lister.stamp = ++graph->stamp;
     for (int k = 0; k < result_count; k++) lister.listing.results[k] = list_node(&lister, results[k]);
-    if (graph->arena->failed_bytes != 0) return (Listing){0};
+    if (graph->arena->failed_bytes != 0 || !lister.listing.lines) return (Listing){0};
     measure(&lister.listing);
     return lister.listing;
 }

@@ -96,7 +96,7 @@ static void add_table(const StencilLoader *loader, int table) {
     StencilProblem *stencil = loader->stencil;
     GridProblem *grid = &stencil->grid;
     const int axis = kernel_axis(&stencil->equations, table % AXIS_COUNT), slot = stencil->code.first_table + table;
-    const int64_t count = grid->axes[axis].length + 2 * TABLE_MARGIN;
+    const int64_t count = grid->axes[axis].length + (int64_t)2 * TABLE_MARGIN;
     void *values = arena_alloc(loader->arena, count, element_size(grid->type));
     for (int64_t k = 0; values && k < count; k++)
         grid_store(grid, values, k,

@@ -88,13 +88,11 @@ typedef struct {
     double time, weight;
 } Stage;
 
-static const struct {
-    int count;
-    Stage stages[5];
-} schemes[] = {
-    [INTEGRATOR_EULER] = {1, {{0, 1}, {1}}},
-    [INTEGRATOR_RK3] = {3, {{0, 1}, {1, 1.0 / 4}, {0.5, 2.0 / 3}, {1}}},
-    [INTEGRATOR_RK4] = {4, {{0, 1.0 / 6}, {0.5, 1.0 / 3}, {0.5, 1.0 / 3}, {1, 1.0 / 6}, {1}}},
+// The entry after a scheme's last stage has the step's end.
+static const Stage schemes[][5] = {
+    [INTEGRATOR_EULER] = {{0, 1}, {1}},
+    [INTEGRATOR_RK3] = {{0, 1}, {1, 1.0 / 4}, {0.5, 2.0 / 3}, {1}},
+    [INTEGRATOR_RK4] = {{0, 1.0 / 6}, {0.5, 1.0 / 3}, {0.5, 1.0 / 3}, {1, 1.0 / 6}, {1}},
 };
 
 static Node *add_rate(const Builder *builder, Node *base, double share_of_step, Node *rate) {
@@ -108,14 +106,14 @@ static Node *add_rate(const Builder *builder, Node *base, double share_of_step, 
 static Node *next_state(Builder *builder, int field, int stage, Node *rate, Node *start, Node **sum) {
     Graph *graph = builder->graph;
     const Integrator integrator = builder->lowering->equations->integrator;
-    const Stage *own = &schemes[integrator].stages[stage];
+    const Stage *own = &schemes[integrator][stage];
     if (integrator != INTEGRATOR_RK4) {
         if (stage == 0) return add_rate(builder, start, 1, rate);
         Node *change = add_rate(builder, graph_node(graph, OP_SUBTRACT, builder->fields[field], start, NULL), 1, rate);
         return graph_node(graph, OP_MULTIPLY_ADD, graph_number(graph, own->weight), change, start);
     }
     Node *change = add_rate(builder, stage == 0 ? graph_number(graph, 0) : *sum, own->weight, rate);
-    if (stage == schemes[integrator].count - 1) return graph_node(graph, OP_ADD, start, change, NULL);
+    if (stage == stage_count(integrator) - 1) return graph_node(graph, OP_ADD, start, change, NULL);
     *sum = read_value(builder, add_value(builder->lowering, change), field, 0);
     return add_rate(builder, start, own[1].time, rate);
 }
@@ -123,8 +121,8 @@ static Node *next_state(Builder *builder, int field, int stage, Node *rate, Node
 static void integrate(Builder *builder) {
     const Equations *equations = builder->lowering->equations;
     Node *starts[MAX_NAMED_MEMBERS] = {0}, *sums[MAX_NAMED_MEMBERS] = {0};
-    for (int stage = 0; stage < schemes[equations->integrator].count; stage++) {
-        const Stage *own = &schemes[equations->integrator].stages[stage];
+    for (int stage = 0; stage < stage_count(equations->integrator); stage++) {
+        const Stage *own = &schemes[equations->integrator][stage];
         Node **variables = run_program(builder, &equations->step, own->time);
         for (int field = 0; variables && field < equations->field_count; field++) {
             const int rate = equations->fields[field].result;

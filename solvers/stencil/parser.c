@@ -231,7 +231,8 @@ static const Expression *parse_call(Parser *parser, const char *name, const char
         return fail_at(parser, start, "noise can be used only in a field's starting value");
     Expression call = {.op = function->op, .id = function->op == OP_NOISE ? parser->noises++ : 0};
     int count = 0;
-    for (; count < function->arguments && (count == 0 || take(parser, ",")); count++) {
+    for (; count < function->arguments && count < COUNT_OF(call.operands) && (count == 0 || take(parser, ","));
+         count++) {
         call.operands[count] = parse_operations(parser, 0);
         if (!call.operands[count]) return NULL;
     }

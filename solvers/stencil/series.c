@@ -44,8 +44,8 @@ static int variable_for(const StencilLoader *loader, const Expression *formula, 
 // Rounding goes with the sum of the terms' magnitudes, which becomes a series too.
 static bool conserve(const StencilLoader *loader, const Setting *series, const Expression *formula, int observable,
                      Error *error) {
-    static const int stages[] = {
-        [INTEGRATOR_EULER] = 1, [INTEGRATOR_RK3] = 3, [INTEGRATOR_RK4] = 4, [INTEGRATOR_NONE] = 2};
+    const Integrator integrator = loader->stencil->equations.integrator;
+    const int stages = integrator == INTEGRATOR_NONE ? 2 : stage_count(integrator);
     GridProblem *grid = &loader->stencil->grid;
     const Total total = {.statistic = grid->totals[observable].statistic, .factor = grid->totals[observable].factor};
     if (total.statistic > STATISTIC_MEAN) return FAIL(error, "only a total or a mean can be conserved");
@@ -64,7 +64,7 @@ static bool conserve(const StencilLoader *loader, const Setting *series, const E
                     .absolute_per_step = ROUNDINGS_OF_TERM * grid_underflow(grid) * cells * total.factor,
                     .relative =
                         setting_real(series, "drift") + 2 * grid_summation_error(grid) + ROUNDINGS_OF_TERM * rounding,
-                    .relative_per_step = ROUNDINGS_PER_STAGE * stages[loader->stencil->equations.integrator] * rounding,
+                    .relative_per_step = ROUNDINGS_PER_STAGE * stages * rounding,
                     .most_growth = INFINITY,
                     .cure = "check the sides and that the terms are differences of fluxes, or allow it a \"drift\""});
     return true;

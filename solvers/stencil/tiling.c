@@ -20,7 +20,7 @@ Tiling plain_tiling(Lowering *lowering, Node *const *results, int result_count) 
 static Tiling tile_with(Lowering *lowering, Node *const *cells, int count, StencilTile tile, Queueing queueing) {
     const Listing listing = list_graph(&lowering->graph, cells, count, queueing, tile.pack);
     tile.warm_up = listing.warm_up;
-    tile.longest_march = (int)max_int64(32, 24 * listing.warm_up);
+    tile.longest_march = (int)max_int64(32, (int64_t)24 * listing.warm_up);
     return (Tiling){.tile = shape_blocks(lowering, tile),
                     .listing = listing,
                     .words = (listing.queued + listing.loads + 1) * (is_in_double(lowering) ? 2 : 1),

@@ -1,17 +1,13 @@
 #include "validation/reference/stencil/interpreter.h"
 
-static int stage_count(Integrator integrator) {
-    static const int counts[] = {
-        [INTEGRATOR_EULER] = 1, [INTEGRATOR_RK3] = 3, [INTEGRATOR_RK4] = 4, [INTEGRATOR_NONE] = 0};
-    return counts[integrator];
-}
+static int rate_count(Integrator integrator) { return integrator == INTEGRATOR_NONE ? 0 : stage_count(integrator); }
 
 static int variable_count(const Equations *equations) {
     return (int)max_int64(equations->step.count, equations->series.count);
 }
 
 int interpreter_arrays(const Equations *equations) {
-    const int stages = stage_count(equations->integrator);
+    const int stages = rate_count(equations->integrator);
     return variable_count(equations) + (stages + (stages > 0)) * equations->field_count;
 }
 
@@ -82,7 +78,7 @@ void begin_interpreter(Interpreter *interpreter, const GridState *state) {
     Arena *arena = &interpreter->arena;
     extend_cells(interpreter, state);
     interpreter->variables = new_arrays(arena, variable_count(equations), interpreter->count);
-    for (int k = 0; k < stage_count(equations->integrator); k++)
+    for (int k = 0; k < rate_count(equations->integrator); k++)
         interpreter->rates[k] = new_arrays(arena, equations->field_count, state->count);
     if (equations->integrator != INTEGRATOR_NONE)
         interpreter->starts = new_arrays(arena, equations->field_count, state->count);
@@ -183,8 +179,8 @@ static void finish_stage(const GridState *state, int field, int stage, double dt
 
 void interpret_step(GridState *state, double dt) {
     const Equations *equations = &((const StencilProblem *)state->grid)->equations;
-    const int stages = stage_count(equations->integrator);
-    for (int stage = 0; stage < max_int64(stages, 1); stage++) {
+    const int stages = rate_count(equations->integrator);
+    for (int stage = 0; stage < stage_count(equations->integrator); stage++) {
         double share = 0;
         for (int k = 0; k < stage; k++) share += tableaux[equations->integrator][stage - 1][k];
         run_program(state, &equations->step, ((double)state->step + share) * dt);

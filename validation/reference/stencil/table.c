@@ -7,18 +7,15 @@ enum { HORIZON = 20, WINDOW_STEPS = 6, LONGEST_PATCH_WINDOW = 4, USUAL_HALO = 6 
 
 static const Equations *equations_of(const GridProblem *grid) { return &((const StencilProblem *)grid)->equations; }
 
-static int evaluations_in_step(const Equations *equations) {
-    return equations->integrator == INTEGRATOR_RK4 ? 4 : equations->integrator == INTEGRATOR_RK3 ? 3 : 1;
-}
-
 static int64_t reach_of_step(const Equations *equations, int axis) {
-    return (int64_t)evaluations_in_step(equations) * program_reach(&equations->step, axis, true);
+    return (int64_t)stage_count(equations->integrator) * program_reach(&equations->step, axis, true);
 }
 
 static int64_t patch_steps(const Equations *equations) {
     int64_t reach = 1;
     for (int axis = 0; axis < AXIS_COUNT; axis++) reach = max_int64(reach, reach_of_step(equations, axis));
-    return max_int64(1, min_int64(LONGEST_PATCH_WINDOW, (equations->dimensions == 3 ? 1 : 2) * USUAL_HALO / reach));
+    return max_int64(
+        1, min_int64(LONGEST_PATCH_WINDOW, (equations->dimensions == 3 ? USUAL_HALO : 2 * USUAL_HALO) / reach));
 }
 
 static double work_of(const Expression *formula, int dimensions) {
@@ -38,7 +35,7 @@ static ReferenceLimits limits(const GridProblem *grid) {
     return (ReferenceLimits){.horizon = HORIZON,
                              .window_steps = WINDOW_STEPS,
                              .patch_steps = patch_steps(equations),
-                             .seconds_per_site_step = 3e-8 * work * evaluations_in_step(equations)};
+                             .seconds_per_site_step = 3e-8 * work * stage_count(equations->integrator)};
 }
 
 // The halo has one more cell, since a tolerance is pooled with the neighbours'.

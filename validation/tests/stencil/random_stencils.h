@@ -100,7 +100,7 @@ static RandomDeck random_deck(int number) {
     RandomDeck deck = {.seed = 7919 * (uint64_t)number + 1, .dimensions = 1 + (number + number / 6 + 1) % 3};
     deck.field_count = 1 + draw(&deck, 3);
     deck.reach = draw(&deck, 2) ? 1 : 2 + draw(&deck, 3);
-    bool is_periodic[3];
+    bool is_periodic[3] = {0};
     const int kind_of_sides = draw(&deck, 3);
     int length = 0;
     for (int axis = 0; axis < deck.dimensions; axis++) {
