@@ -36,6 +36,7 @@ typedef struct {
     int block_x, block_y;
     int warm_up; // planes that it passes before it has a result
     int longest_march;
+    bool prefetches;
 } StencilTile;
 
 typedef struct {

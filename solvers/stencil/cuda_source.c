@@ -123,7 +123,7 @@ static void print_loads(const Writer *writer, const char *indent) {
                 writer->streams && is_read_only_in_place(writer, load->input), place);
         if (load->last < tile->warm_up) fprintf(out, "z >= first - %d && ", load->last);
         fprintf(out, load->soonest > 0 ? "z < end - %d);\n" : "true);\n", load->soonest);
-        if (writer->streams && tile->longest_march > 1 && is_leading(writer, load))
+        if (writer->streams && tile->prefetches && is_leading(writer, load))
             fprintf(out, "%sif (z + %d < end - %d) prefetch(%s + %d * plane);\n", indent, PLANES_PREFETCHED,
                     load->soonest, place, PLANES_PREFETCHED);
     }

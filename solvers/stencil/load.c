@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 // Below this many cells, a GPU needs a thread for each to be kept busy.
-enum { SMALL_GRID_CELLS = 1 << 19 };
+enum { SMALL_GRID_CELLS = 1 << 18 };
 
 // One number serves every axis.
 static double number_for_axis(const Setting *group, const char *key, int axis, double default_value) {

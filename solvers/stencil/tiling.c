@@ -4,6 +4,10 @@
 // arithmetic.
 enum { RESIDENT_BLOCKS = 3, MAX_WORDS = 150, MAX_TILED_LINES = 2500, LOAD_BYTES = 16 };
 
+// A kernel with long queues has few threads, so it prefetches, and marches far to repay its warm-up. One with short
+// queues has loads enough in flight, and is faster without either.
+enum { SHORT_WARM_UP = 2, SHORT_MARCH = 12, MARCH_OVER_WARM_UP = 24 };
+
 static StencilTile shape_blocks(const Lowering *lowering, StencilTile tile) {
     const bool has_rows = lowering->code->length[AXIS_Y] > 1;
     tile.block_x = has_rows ? 32 : 128;
@@ -20,7 +24,8 @@ Tiling plain_tiling(Lowering *lowering, Node *const *results, int result_count) 
 static Tiling tile_with(Lowering *lowering, Node *const *cells, int count, StencilTile tile, Queueing queueing) {
     const Listing listing = list_graph(&lowering->graph, cells, count, queueing, tile.pack);
     tile.warm_up = listing.warm_up;
-    tile.longest_march = (int)max_int64(32, (int64_t)24 * listing.warm_up);
+    tile.prefetches = listing.warm_up > SHORT_WARM_UP;
+    tile.longest_march = tile.prefetches ? MARCH_OVER_WARM_UP * listing.warm_up : SHORT_MARCH;
     return (Tiling){.tile = shape_blocks(lowering, tile),
                     .listing = listing,
                     .words = (listing.queued + listing.loads + 1) * (is_in_double(lowering) ? 2 : 1),
