@@ -12,7 +12,9 @@
 #include <omp.h>
 #include <stdlib.h>
 
-enum { CACHED_BYTES = 1 << 20, STREAMED_BYTES = 64 << 20, SHORTEST_STRETCH = 8 };
+// A band's planes may fill this much of a core's cache. With blocking it is more, since narrow bands are mostly seams.
+enum { CACHED_BYTES = 640 << 10, BLOCKED_BYTES = 1 << 20 };
+enum { STREAMED_BYTES = 64 << 20, SHORTEST_STRETCH = 8 };
 
 typedef struct {
     Arena arena;
@@ -36,20 +38,29 @@ static void *open_module(const void *constants, int variant, Error *error) {
     return NULL;
 }
 
-static Worker this_worker(const StepContext *context) {
+static Worker this_worker(const StepContext *context, Piece *piece) {
     const Module *module = context->constants;
     const StencilCode *code = module->code;
     const Field *scratch = &context->fields[code->scratch];
     Real *own = (Real *)field_row(scratch, omp_get_thread_num() * scratch->ny);
     const int64_t rows = most_rows_read(code);
     Real **pointers = (Real **)(own + (rows + 1) * SCRATCH_ROW_CELLS);
+    *piece = (Piece){.rows = (const Real **)pointers,
+                     .results = pointers + rows,
+                     .parameters = code->parameters,
+                     .dt = code->dt,
+                     .ahead = context->fields->pitch};
+    unsigned tables = 0;
+    for (int k = 0; k < TABLE_COUNT; k++) tables |= context->fields[code->first_table + k].values ? 1U << k : 0;
     return (Worker){.code = code,
                     .kernels = module->kernels,
                     .context = context,
                     .scratch = own,
                     .values = own + rows * SCRATCH_ROW_CELLS,
                     .rows = (const Real **)pointers,
-                    .results = pointers + rows};
+                    .results = pointers + rows,
+                    .piece = piece,
+                    .tables = tables};
 }
 
 // Consecutive passes, which may belong to several steps, over tiles of rows.
@@ -79,7 +90,7 @@ static int64_t rows_in_band(const StencilCode *code, const Field *grid, int firs
         }
         planes += max_int64(most, 1) + (int64_t)(turns - 1) * reach_of_passes(code, AXIS_Z);
     }
-    return CACHED_BYTES / (max_int64(planes, 1) * grid->pitch * grid->element_bytes);
+    return (turns > 1 ? BLOCKED_BYTES : CACHED_BYTES) / (max_int64(planes, 1) * grid->pitch * grid->element_bytes);
 }
 
 static Sweep plan_sweep(const StepContext *context, int64_t step, int first_pass, int turns) {
@@ -169,9 +180,10 @@ static void run_tiles(const Worker *worker, const Sweep *sweep) {
 static void run_sweep(const StepContext *context, Sweep sweep) {
 #pragma omp parallel num_threads(context->threads)
     {
-        Worker worker = this_worker(context);
+        Piece piece;
+        const Worker worker = this_worker(context, &piece);
         const unsigned arithmetic = flush_subnormals();
-        worker.bypasses_cache = sweep.turns == 1 && field_bytes(context->fields) > STREAMED_BYTES;
+        piece.bypasses_cache = sweep.turns == 1 && field_bytes(context->fields) > STREAMED_BYTES;
         if (sweep.turns == 1 && worker.code->length[AXIS_Y] * worker.code->length[AXIS_Z] == 1) {
             run_only_row(&worker, &sweep);
         } else {
@@ -232,7 +244,8 @@ static bool reduce(const StepContext *context, int64_t step, Bands bands, FieldS
     (void)error;
 #pragma omp parallel for num_threads(context->threads) schedule(static)
     for (int64_t band = bands.first; band < bands.end; band++) {
-        const Worker worker = this_worker(context);
+        Piece piece;
+        const Worker worker = this_worker(context, &piece);
         const int64_t ny = worker.code->length[AXIS_Y], count = worker.code->quantity_count;
         FieldSummary *summaries = of_bands + (band - bands.first) * count;
         for (int k = 0; k < count; k++) summaries[k] = (FieldSummary){.sum = 0, .least = INFINITY, .most = -INFINITY};

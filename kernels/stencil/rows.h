@@ -30,7 +30,8 @@ typedef struct {
     Real *values;      // one more, for a quantity
     const Real **rows; // what a Piece points to
     Real **results;
-    bool bypasses_cache;
+    Piece *piece;    // which keeps all but its place from one call to the next
+    unsigned tables; // a bit for each that is there
 } Worker;
 
 static inline int64_t index_inside(const StencilCode *code, int axis, int64_t index, int64_t length) {
@@ -48,15 +49,13 @@ static inline Real *row_in_slot(const Worker *worker, int slot, int64_t step, in
     return (Real *)field->values + (plane * worker->code->length[AXIS_Y] + y) * field->pitch;
 }
 
-static inline Piece piece_at(const Worker *worker, const int64_t at[AXIS_COUNT], int64_t count, double step) {
+static inline Piece *piece_at(const Worker *worker, const int64_t at[AXIS_COUNT], int64_t count, double step) {
     const Field *tables = worker->context->fields + worker->code->first_table;
-    Piece piece = {.parameters = worker->code->parameters,
-                   .step = step,
-                   .dt = worker->code->dt,
-                   .count = count,
-                   .ahead = worker->context->fields->pitch};
-    for (int k = 0; k < TABLE_COUNT; k++) {
-        if (tables[k].values) piece.tables[k] = (const Real *)tables[k].values + TABLE_MARGIN + at[k % AXIS_COUNT];
+    Piece *piece = worker->piece;
+    piece->step = step, piece->count = count;
+    for (unsigned left = worker->tables; left != 0; left &= left - 1) {
+        const int k = __builtin_ctz(left);
+        piece->tables[k] = (const Real *)tables[k].values + TABLE_MARGIN + at[k % AXIS_COUNT];
     }
     return piece;
 }
@@ -65,10 +64,11 @@ static inline Piece piece_at(const Worker *worker, const int64_t at[AXIS_COUNT],
 static void apply_rule(const Worker *worker, const StencilInput *input, int64_t step, int axis,
                        const int64_t at[AXIS_COUNT], Real *cells, int64_t count) {
     const StencilCode *code = worker->code;
-    Piece piece = piece_at(worker, at, count, (double)step + input->stage);
-    piece.rows = (const Real *[]){cells};
-    piece.results = (Real *[]){cells};
-    worker->kernels[code->pass_count + code->quantity_count + input->rules[axis][at[axis] >= 0]](&piece);
+    Piece *piece = piece_at(worker, at, count, (double)step + input->stage);
+    piece->rows = (const Real *[]){cells};
+    piece->results = (Real *[]){cells};
+    worker->kernels[code->pass_count + code->quantity_count + input->rules[axis][at[axis] >= 0]](piece);
+    piece->rows = worker->rows, piece->results = worker->results;
 }
 
 // Cells `first` to `end - 1` of a row, which may be beyond the grid along any axis. `cells` is where `first` goes.
@@ -110,25 +110,31 @@ static void run_piece(const Worker *worker, int number, int64_t step, int64_t fi
                       int64_t z) {
     const StencilCode *code = worker->code;
     const StencilKernel *kernel = &code->kernels[number];
+    const PlaneRange held = worker->context->slab.held;
+    const int64_t nx = code->length[AXIS_X], ny = code->length[AXIS_Y], pitch = worker->context->fields->pitch;
+    const int64_t own = ((z - held.first) * ny + y) * pitch + first, room_along_x = min_int64(first, nx - end);
+    // Most rows are far from every end along y and z.
+    const bool is_inner = min_int64(y, ny - 1 - y) >= kernel->reach[AXIS_Y] &&
+                          min_int64(z - held.first, held.end - 1 - z) >= kernel->reach[AXIS_Z];
     for (int k = 0; k < kernel->row_count; k++) {
         const StencilRow *row = &kernel->rows[k];
-        if (first < row->reach || end + row->reach > code->length[AXIS_X] || is_beyond_side(code, AXIS_Y, y + row->y) ||
-            is_beyond_side(code, AXIS_Z, z + row->z)) {
+        if (is_inner && row->reach <= room_along_x) {
+            const Field *field = field_in_slot(code, worker->context, code->inputs[row->input].slot, step);
+            worker->rows[k] = (const Real *)field->values + own + (row->z * ny + row->y) * pitch;
+        } else if (row->reach > room_along_x || is_beyond_side(code, AXIS_Y, y + row->y) ||
+                   is_beyond_side(code, AXIS_Z, z + row->z)) {
             Real *cells = worker->scratch + (int64_t)k * SCRATCH_ROW_CELLS + PIECE_MARGIN;
             gather(worker, row, step, first, end, y + row->y, z + row->z, cells);
             worker->rows[k] = cells;
         } else {
-            worker->rows[k] =
-                first + row_in_slot(worker, code->inputs[row->input].slot, step,
-                                    index_inside(code, AXIS_Y, y + row->y, code->length[AXIS_Y]), z + row->z);
+            worker->rows[k] = first + row_in_slot(worker, code->inputs[row->input].slot, step,
+                                                  index_inside(code, AXIS_Y, y + row->y, ny), z + row->z);
         }
     }
     for (int k = 0; k < kernel->result_count; k++)
         worker->results[k] =
             kernel->results ? row_in_slot(worker, kernel->results[k], step, y, z) + first : worker->values;
-    Piece piece = piece_at(worker, (int64_t[]){first, y, z}, end - first, (double)step);
-    piece.rows = worker->rows, piece.results = worker->results, piece.bypasses_cache = worker->bypasses_cache;
-    worker->kernels[number](&piece);
+    worker->kernels[number](piece_at(worker, (int64_t[]){first, y, z}, end - first, (double)step));
 }
 
 // Where the piece that starts at `first` ends. A short row is one piece, and is copied whole if it must be. A long one
