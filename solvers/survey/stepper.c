@@ -196,7 +196,7 @@ static Profile profile(void *opaque) {
                        .computes_in_double = survey->problem.precision == PRECISION_DOUBLE};
     for (int k = 0; k < sharing.batch_count; k++) profile.bytes_held += instance->batches[k].shop.bytes;
     text_append(profile.plan.text, sizeof profile.plan, "shots %d at a time", sharing.batch_count * sharing.capacity);
-    if (survey->task == TASK_MIGRATE)
+    if (sharing.replay.reruns > 0)
         text_append(profile.plan.text, sizeof profile.plan, ", source waves run up to %d times",
                     sharing.replay.reruns + 1);
     return profile;

@@ -50,7 +50,8 @@ def test_a_stored_job_is_not_run_again_whatever_the_defaults_have_become(stored)
     assert {path: path.read_bytes() for path in stored.glob("out/**/result.h5")} == results
 
 
-@pytest.mark.parametrize("name", STEPPING + LATER)
+# A survey has no length to extend.
+@pytest.mark.parametrize("name", [name for name in STEPPING + LATER if name != "survey"])
 def test_a_stored_checkpoint_carries_on_under_the_deck_that_it_was_started_with(stored, name):
     if name in LATER:
         unpack(f"later-{name}", stored)

@@ -116,12 +116,23 @@ def test_tables_give_the_traces_of_the_lines(shots, tmp_path):
     assert np.array_equal(traces[1, :, 0], wanted[2, :, 4])
 
 
-@pytest.mark.parametrize("shape", [(7, 5), (3, 7, 5)])
-@pytest.mark.parametrize("sample_format", [1, 2, 3, 5])
-def test_a_model_in_segy_is_read_upright_and_written_back(tmp_path, shape, sample_format):
-    speeds = np.arange(1500, 1500 + np.prod(shape)).reshape(shape)
-    dtype = {2: "i4", 3: "i2"}.get(sample_format, "f4")
-    segyio.tools.from_array(tmp_path / "model.sgy", speeds.astype(dtype), format=sample_format)
+def write_model(path, speeds, sample_format, dtype):
+    """By hand, with a text header in ASCII, since segyio 1.8 cuts short a trace of narrow integers."""
+    order, samples = dtype[0], speeds.shape[-1]
+    data = b"C 1 a model".ljust(3200) + struct.pack(f"{order}20xh2xh374x", samples, sample_format)
+    for (inline, crossline), _ in np.ndenumerate(np.atleast_2d(speeds[..., 0])):
+        trace = speeds.reshape(-1, speeds.shape[-2], samples)[inline, crossline]
+        data += struct.pack(f"{order}188xii44x", 10 + inline, 20 + 2 * crossline) + trace.astype(dtype).tobytes()
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("shape", "sample_format", "dtype"),
+    [((7, 5), 5, ">f4"), ((3, 7, 5), 2, ">i4"), ((7, 5), 3, ">i2"), ((3, 7, 5), 3, "<i2"), ((7, 5), 8, ">i1")],
+)
+def test_a_model_in_segy_is_read_upright_and_written_back(tmp_path, shape, sample_format, dtype):
+    speeds = np.arange(20, 20 + np.prod(shape)).reshape(shape)
+    write_model(tmp_path / "model.sgy", speeds, sample_format, dtype)
     cube = 'dataset = "cube";' * (len(shape) == 3)
     deck = f"""solver = "wave"; output = {{ fields = ["velocity"]; }}; speedup = {{ enabled = false; }};
                wave = {{ velocity = {{ file = "model.sgy"; {cube} }}; spacing = 12.5; absorbing = 0; steps = 1;
