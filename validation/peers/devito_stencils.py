@@ -13,7 +13,6 @@ from typing import Any
 
 os.environ.setdefault("DEVITO_LANGUAGE", "openmp")
 os.environ.setdefault("DEVITO_LOGGING", "WARNING")
-os.environ.setdefault("OMP_PROC_BIND", "close")
 
 import devito
 import numpy as np
