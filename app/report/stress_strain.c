@@ -12,6 +12,9 @@
 // The share of the stress's variance that a line must explain to give a modulus.
 #define LEAST_EXPLAINED 0.6
 
+// A stress at the start is worth a remark if it would take this strain to give it.
+#define LARGE_PRESTRAIN 0.003
+
 enum { MAX_ROWS = 200000, LEAST_FITTED_ROWS = 4 };
 
 // From the row at which straining begins.
@@ -76,6 +79,12 @@ static void add_modulus(const Curve *curve, double scale, const char *unit, Char
     chart_remark(chart, format_path("Modulus %.3g%s%s: the least-squares slope up to a strain of %.3g.",
                                     scale * fit.slope, unit[0] ? " " : "", unit, end)
                             .text);
+    if (fabs(fit.intercept) < LARGE_PRESTRAIN * fit.slope) return;
+    chart_remark(chart, format_path("The sample began under a stress of %.3g%s%s, as at a strain of %.2g, so this is "
+                                    "not the modulus of the relaxed material. "
+                                    "Relax it for longer, or with a lower barostat.damping.",
+                                    scale * fit.intercept, unit[0] ? " " : "", unit, fit.intercept / fit.slope)
+                            .text);
 }
 
 static const double *read_series(Easel *easel, const char *path, int64_t *count, Error *error) {
@@ -90,6 +99,23 @@ static const double *read_series(Easel *easel, const char *path, int64_t *count,
     return read_samples(&series, &rows, &easel->arena, error);
 }
 
+// The strength of a solid is quoted in gigapascals, and that of a sheet in newtons a metre.
+typedef struct {
+    const char *stored, *name;
+    double factor;
+} UsualUnit;
+
+static UsualUnit usual_unit(const char *label) {
+    static const UsualUnit units[] = {{.stored = "(bar)", .name = "GPa", .factor = 1e-4},
+                                      {.stored = "(atm)", .name = "GPa", .factor = 1.01325e-4},
+                                      {.stored = "(bar Angstrom)", .name = "N/m", .factor = 1e-5},
+                                      {.stored = "(atm Angstrom)", .name = "N/m", .factor = 1.01325e-5}};
+    for (int k = 0; k < COUNT_OF(units); k++) {
+        if (strstr(label, units[k].stored)) return units[k];
+    }
+    return (UsualUnit){.name = "", .factor = 1};
+}
+
 static bool draw_component(Easel *easel, const char *name, Error *error) {
     const Path strains = format_path(SERIES_GROUP "/strain_%s", name),
                stresses = format_path(SERIES_GROUP "/stress_%s", name);
@@ -101,19 +127,19 @@ static bool draw_component(Easel *easel, const char *name, Error *error) {
     for (; curve.count > 1 && curve.strain[1] == 0; curve.count--) curve.strain++, curve.stress++;
     if (curve.count < 2) return true;
 
-    // The strength of a solid is quoted in gigapascals.
     const Label stored = label_with_unit(easel->file, stresses.text, "stress");
-    const double gigapascals = strstr(stored.text, "(bar)") ? 1e-4 : strstr(stored.text, "(atm)") ? 1.01325e-4 : 0;
-    const double scale = gigapascals > 0 ? gigapascals : 1;
+    const UsualUnit usual = usual_unit(stored.text);
+    const double scale = usual.factor;
+    const Path label = usual.name[0] ? format_path("stress (%s)", usual.name) : format_path("%s", stored.text);
     const Path title = format_path("Stress against strain, %s", name);
     Chart chart = {.kind = CHART_PLOT,
                    .title = title.text,
                    .place = {.label = "engineering strain"},
-                   .value = {.label = gigapascals > 0 ? "stress (GPa)" : stored.text, .has_zero = true}};
+                   .value = {.label = label.text, .has_zero = true}};
     const int series = chart_series(&chart, (Series){.name = "stress", .is_joined = true, .has_no_marks = true});
     for (int64_t k = 0, stride = divide_up(curve.count, easel->detail.points); k < curve.count; k += stride)
         chart_point(&chart, (Point){.series = series, .place = curve.strain[k], .value = scale * curve.stress[k]});
-    add_modulus(&curve, scale, gigapascals > 0 ? "GPa" : "", &chart);
+    add_modulus(&curve, scale, usual.name, &chart);
     gallery_chart(easel->gallery, easel->out, picture_name(easel, format_path("stress_%s", name).text).text, &chart);
     arena_free(&chart.arena);
     return true;

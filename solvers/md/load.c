@@ -98,6 +98,8 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     if (setting_find(group, "atoms.lattice")) setting_or(arena, setting_find(group, "atoms"), "seed", "1");
     if (!md_load_start(group, arena, md, faults)) return false;
     const Atoms *atoms = &md->atoms;
+    if (atoms->box.is_flat) md->units = md_flat_units(md->units, arena);
+    if (!md->units) return false;
     md->model =
         (MdModel){.atom_count = atoms->count, .type = atoms->type, .type_count = atoms->type_count, .box = atoms->box};
     const bool has_pairs = md_load_pairs(pair_group, arena, md, faults);
@@ -110,6 +112,7 @@ static bool load(Setting *group, Arena *arena, MdProblem *md, Faults *faults) {
     const bool has_forces = has_pairs && has_topology && faults->count == faults_before;
     if (has_forces && !md_convert_velocities(group, arena, md, faults)) return false;
     if (has_forces && !md_load_surroundings(group, arena, md, faults)) return false;
+    if (has_forces) md_report_start_temperature(group, md);
     if (has_forces && !md_load_time_step(group, arena, md, faults)) return false;
     const bool has_stages = md_load_stages(group, arena, md, faults);
     if (has_pairs) md_check_box_size(pair_group, md, faults);

@@ -27,6 +27,8 @@ bool md_keeps_start_velocities(const Setting *md_group);
 
 // formats/velocity_units.c: gives those in the deck's units. It needs the masses and the molecules.
 bool md_convert_velocities(Setting *md_group, Arena *arena, MdProblem *md, Faults *faults);
+// Logs the temperature that those give. It needs the holds too.
+void md_report_start_temperature(const Setting *md_group, const MdProblem *md);
 
 // terms/pairs.c: the pair potential, with the model's cutoff and scales. It may give masses.
 extern const Key md_pair_keys[];

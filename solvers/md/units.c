@@ -24,6 +24,7 @@ const Units md_units[3] = {
         .charge = "q",
         .volume = "sigma3",
         .density = "m sigma-3",
+        .atom_stress = "epsilon",
     },
     {
         .name = "metal",
@@ -43,6 +44,7 @@ const Units md_units[3] = {
         .energy = "eV",
         .temperature = "K",
         .pressure = "bar",
+        .atom_stress = "bar Angstrom3",
         .momentum = "g mol-1 Angstrom ps-1",
         .charge = "e",
         .volume = "Angstrom3",
@@ -66,9 +68,21 @@ const Units md_units[3] = {
         .energy = "kcal mol-1",
         .temperature = "K",
         .pressure = "atm",
+        .atom_stress = "atm Angstrom3",
         .momentum = "g mol-1 Angstrom fs-1",
         .charge = "e",
         .volume = "Angstrom3",
         .density = "g cm-3",
     },
 };
+
+const Units *md_flat_units(const Units *units, Arena *arena) {
+    Units *flat = ARENA_NEW(arena, Units, 1);
+    if (!flat) return NULL;
+    *flat = *units;
+    flat->volume = arena_format(arena, "%s2", units->length);
+    flat->pressure =
+        units->is_reduced ? "epsilon sigma-2" : arena_format(arena, "%s %s", units->pressure, units->length);
+    flat->density = units->is_reduced ? "m sigma-2" : arena_format(arena, "%s %s", units->density, units->length);
+    return flat->volume && flat->pressure && flat->density ? flat : NULL;
+}

@@ -1,6 +1,7 @@
 // The unit systems, with the constants that LAMMPS uses.
 #pragma once
 
+#include "kernels/runtime/arena.h"
 #include <stdbool.h>
 
 typedef struct {
@@ -16,7 +17,12 @@ typedef struct {
     double velocity_of_ase; // one of ASE's velocity units, sqrt(eV / amu)
     const char *length, *time, *mass, *velocity, *force, *energy, *temperature, *pressure, *momentum, *charge, *volume,
         *density;
+    const char *atom_stress; // a pressure times a volume
 } Units;
 
 // In the order of the choices of md.units.
 extern const Units md_units[3];
+
+// The same numbers, named for two dimensions, where an area takes the place of the volume. NULL if the arena has
+// failed.
+const Units *md_flat_units(const Units *units, Arena *arena);

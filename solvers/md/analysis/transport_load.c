@@ -38,7 +38,7 @@ static const char *find_unshared_term(const MdProblem *md) {
                                                   : NULL;
 }
 
-static void describe_atoms(MdProblem *md, Arena *arena) {
+static void describe_atoms(MdProblem *md) {
     const Units *units = md->units;
     const Axis atom = {.name = "atom", .length = md->atoms.count, .labels = md->atoms.id};
     ArrayInfo *arrays = md->problem.arrays;
@@ -59,7 +59,7 @@ static void describe_atoms(MdProblem *md, Arena *arena) {
     ArrayInfo *stress = &arrays[MD_ATOM_STRESS];
     *stress = arrays[MD_ATOM_VIRIAL];
     stress->name = "atom_stress", stress->roles = ROLE_OUTPUT;
-    stress->unit = units->is_reduced ? units->energy : arena_format(arena, "%s %s", units->pressure, units->volume);
+    stress->unit = units->atom_stress;
 }
 
 static void load_flux(const Setting *conductivity, Arena *arena, MdProblem *md, MdTransport *transport,
@@ -162,7 +162,7 @@ bool md_load_transport(Setting *md_group, Arena *arena, MdProblem *md, MdAnalysi
     transport->plan = (TransportPlan){
         .model = &md->model, .inertia = inertia, .has_shares = asking, .shifts_energy = md->shifts_energy};
     analysis->transport = transport;
-    if (setting_integer(md_group, "analysis.per_atom")) describe_atoms(md, arena);
+    if (setting_integer(md_group, "analysis.per_atom")) describe_atoms(md);
     if (setting_integer(md_group, "analysis.heat_flux") || (conductivity && conductivity->integer))
         load_flux(conductivity, arena, md, transport, faults);
     Setting *profile = setting_find(md_group, "analysis.profile");

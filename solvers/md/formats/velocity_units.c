@@ -92,8 +92,14 @@ bool md_convert_velocities(Setting *md_group, Arena *arena, MdProblem *md, Fault
         setting_reading(group, "%s: momenta are in ASE's units", name);
     }
     atoms->motion = MOTION_IN_DECK_UNITS;
+    return true;
+}
+
+void md_report_start_temperature(const Setting *md_group, const MdProblem *md) {
+    if (md->atoms.motion == MOTION_NONE || !md_keeps_start_velocities(md_group)) return;
+    const Setting *group = setting_find(md_group, "atoms");
+    const char *name = base_name(setting_text(group, "file"));
     const double free_motions = degrees_of_freedom(&md->model) - (double)count_constraints(&md->model.topology);
     const double temperature = temperature_of(md, 1) * degrees_of_freedom(&md->model) / free_motions;
     setting_reading(group, "%s: its velocities give a temperature of %.4g", name, temperature);
-    return true;
 }

@@ -31,6 +31,20 @@ static void check_rate(const Setting *rate, int k, const MdProblem *md, const Md
     }
 }
 
+// A pure stretch would lengthen the tilts that lie along it. As in LAMMPS, one without a rate of its own does not.
+static void note_kept_tilts(const Setting *group, const Box *box, const Deformation *deformation) {
+    for (int k = BOX_XY; k < TRIANGLE_SIZE; k++) {
+        const double matching = deformation->rate[ROW_OF(k)] * box->edges[k] / box->edges[COLUMN_OF(k)];
+        const char *name = md_deform_keys[k].name;
+        if (matching == 0 || setting_find(group, name)) continue;
+        setting_note(
+            group,
+            "the tilt %s keeps its value, so stretching along %c also shears this cell; for a pure stretch add "
+            "%s = %.6g, or %s = 0 if the shear is meant",
+            name, name[0], name, matching, name);
+    }
+}
+
 void md_load_deformation(const Setting *group, const MdProblem *md, MdStage *stage, Faults *faults) {
     Deformation *deformation = &stage->deformation;
     deformation->first_step = stage->first_step;
@@ -42,6 +56,7 @@ void md_load_deformation(const Setting *group, const MdProblem *md, MdStage *sta
         deformation->is_on = true;
         deformation->shears |= k >= BOX_XY;
     }
+    note_kept_tilts(group, &md->model.box, deformation);
     if (deformation->is_on && md->model.topology.cluster_count > 0)
         setting_fault(faults, group, "would stretch the constrained bonds; set md.constraints = \"none\"");
 }

@@ -146,6 +146,24 @@ static double default_piston_damping(const MdProblem *md, const MdStage *stage) 
     return usual * sqrt(fmax(1, 0.1 / md_warmth(md, &stage->thermostat)));
 }
 
+// A deformation's stress, in this stage or a later one, relies on the box having found its pressure.
+static void note_slow_piston(const Setting *group, const MdProblem *md, const MdStage *stage) {
+    const double time = (double)(stage->last_step - stage->first_step) * stage->dt, damping = stage->barostat.damping;
+    const bool is_cold = !setting_is_given(group, "damping") && md_warmth(md, &stage->thermostat) < 0.1;
+    if (is_cold)
+        setting_reading(group, "the barostat's damping is %.3g %s, since a cold piston is light", damping,
+                        md->units->time);
+    bool is_relied_on = stage->deformation.is_on;
+    for (const Setting *later = group->parent; later && !later->name; later = later->next)
+        is_relied_on |= setting_find(later, "deform") != NULL;
+    if (time >= damping || !is_relied_on) return;
+    setting_note(
+        group,
+        "this stage lasts %.3g %s, which is under the barostat's damping of %.3g, so the box will not reach its "
+        "pressure; take more steps, or lower \"damping\"",
+        time, md->units->time, damping);
+}
+
 static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) {
     Barostat *barostat = &stage->barostat;
     if (!group) return;
@@ -155,6 +173,7 @@ static void load_barostat(const Loader *loader, Setting *group, MdStage *stage) 
     setting_or(loader->arena, group, "coupling", count == 1 && !stage->deformation.is_on ? "isotropic" : "per_axis");
     barostat->coupling = couplings[setting_integer(group, "coupling")];
     barostat->damping = setting_real_or(loader->arena, group, "damping", default_piston_damping(loader->md, stage));
+    note_slow_piston(group, loader->md, stage);
     load_axes(loader, group, stage);
     bool are_even = true;
     for (int axis = 0; axis < 3; axis++) {

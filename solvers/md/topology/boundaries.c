@@ -1,5 +1,6 @@
 #include "solvers/md/topology/boundaries.h"
 
+#include "solvers/io/text/text.h"
 #include "solvers/md/surroundings/surroundings.h"
 #include <inttypes.h>
 #include <string.h>
@@ -29,7 +30,25 @@ static bool flatten(Atoms *atoms, Error *error) {
     return true;
 }
 
-bool choose_boundaries(const Setting *md_group, Atoms *atoms, Error *error) {
+static void record_inherited(Setting *md_group, Arena *arena, const Box *box) {
+    if (box->is_flat && !setting_find(md_group, "dimensions")) {
+        setting_resolve(arena, md_group, "dimensions", "2");
+        setting_reading(md_group, "the start has two dimensions, so md.dimensions is 2");
+    }
+    if (setting_find(md_group, "periodic") ||
+        !(box->is_open[0] || box->is_open[1] || (box->is_open[2] && !box->is_flat)))
+        return;
+    Setting *list = setting_resolve(arena, md_group, "periodic", NULL);
+    char names[20] = "";
+    for (int axis = 0; list && axis < 3; axis++) {
+        if (box->is_open[axis]) continue;
+        setting_resolve(arena, list, NULL, list->key->choices[axis]);
+        text_append(names, sizeof names, "%s\"%c\"", names[0] ? ", " : "", "xyz"[axis]);
+    }
+    setting_reading(md_group, "the start is not periodic along every axis, so md.periodic is [%s]", names);
+}
+
+bool choose_boundaries(Setting *md_group, Arena *arena, Atoms *atoms, Error *error) {
     Box *box = &atoms->box;
     const Setting *periodic = setting_find(md_group, "periodic");
     if (setting_find(md_group, "dimensions")) {
@@ -41,6 +60,7 @@ bool choose_boundaries(const Setting *md_group, Atoms *atoms, Error *error) {
     for (int axis = 0; periodic && axis < 3; axis++) box->is_open[axis] = true;
     FOR_EACH_CHILD(axis, periodic) box->is_open[axis->integer] = false;
     box->is_open[2] |= box->is_flat;
+    record_inherited(md_group, arena, box);
     for (int64_t k = 0; box_has_open_axis(box) && k < 3 * atoms->count; k++) {
         if (box->is_open[k % 3]) atoms->image[k] = 0;
     }

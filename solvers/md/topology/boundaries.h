@@ -3,8 +3,9 @@
 
 #include "solvers/md/md.h"
 
-// Applies md.dimensions and md.periodic to a start's box, which may say what it prefers.
-bool choose_boundaries(const Setting *md_group, Atoms *atoms, Error *error);
+// Applies md.dimensions and md.periodic to a start's box, which may say what it prefers. The resolved deck
+// records what it has chosen.
+bool choose_boundaries(Setting *md_group, Arena *arena, Atoms *atoms, Error *error);
 
 // Gives the open axes their vacuum, and checks that the atoms are inside. It needs the pairs, and sets the model's box.
 bool md_fit_open_box(const Setting *md_group, MdProblem *md, Faults *faults);

@@ -183,7 +183,7 @@ static bool assemble(Setting *group, Arena *arena, MdProblem *md, Error *error) 
     FileFormat format = FORMAT_LAMMPS;
     if ((topology && !detect_topology_format(topology, &format, error)) ||
         (format != FORMAT_LAMMPS && !imply_units(group, arena, md, error)) || !read_atoms(group, arena, md, error) ||
-        !check_start(atoms, error) || !choose_boundaries(group->parent, atoms, error))
+        !check_start(atoms, error) || !choose_boundaries(group->parent, arena, atoms, error))
         return false;
     const bool has_copies = topology && setting_integer(group, "format") < FORMAT_AMBER;
     return (!topology || add_topology(group, format, has_copies, arena, md, error)) &&

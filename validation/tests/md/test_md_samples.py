@@ -54,6 +54,9 @@ def test_a_run_goes_on_from_a_result_or_an_export(slab, tmp_path):
         job = run(tmp_path / path.suffix[1:], f'md = {{ atoms = {{ file = "{path}"; }}; {keys} steps = 0; }};')
         starts.append(frame_of(job, 0))
         assert starts[-1]["boundary"] == last["boundary"]
+        assert 'periodic = ["x", "y"];' in (job / "deck.cfg").read_text()
+        if path.suffix == ".xyz":
+            assert f"a temperature of {last['temperature']:.4g}" in (job / "run.log").read_text()
         periods = (starts[-1]["position"] - last["position"]) @ np.linalg.inv(last["box/edges"])
         np.testing.assert_allclose(periods, np.round(periods), atol=1e-12)
         assert starts[-1]["potential_energy"] == pytest.approx(starts[0]["potential_energy"], rel=1e-12)
@@ -119,3 +122,18 @@ def test_a_box_that_is_being_squeezed_can_be_timed(tmp_path):
         md = { atoms = { lattice = "sc"; cells = [6, 6, 6]; spacing = 1.5; }; pair = { cutoff = 4; };
                deform = { x = -0.14; }; steps = 8; };"""
     assert summary_of(run_job(tmp_path, deck=deck))["rates"]["cpu_one_core"]["rate"] > 0
+
+
+def test_a_sheet_has_its_own_units_and_owns_up_to_a_stress_at_the_start(tmp_path):
+    job = run(
+        tmp_path,
+        """md = { units = "metal"; masses = [40]; atoms = { lattice = "triangular"; cells = [4, 3]; spacing = 3.4; };
+                  pair = { cutoff = 4.5; coefficients = ({ types = [1, 1]; epsilon = 0.1; sigma = 3; }); };
+                  deform = { x = 0.01; }; steps = 60; };""",
+    )
+    with h5py.File(job / "result.h5") as result:
+        assert result["thermo/volume"].attrs["units"] in ("Angstrom2", b"Angstrom2")
+        slope = np.polyfit(result["thermo/strain_x"][1:], result["thermo/stress_x"][1:], 1)[0]
+    page = (job.parent / "report.html").read_text()
+    assert float(re.search(r"Modulus (\S+) N/m", page)[1]) == pytest.approx(slope * 1e5 * 1e-10, rel=5e-3)
+    assert "began under a stress" in page

@@ -109,6 +109,24 @@ static void the_diffusion_coefficient_follows_the_dimensions_and_the_baths(void 
     }
 }
 
+static void a_test_that_would_mislead_gets_a_note(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{CRYSTAL
+                                            "stages = ({ steps = 100; thermostat = { temperature = 1; }; barostat = { "
+                                            "pressure = 0; }; }, { steps = 9; deform = { x = 0.1; }; });",
+                                            "this stage lasts 0.5 tau, which is under the barostat's damping of 5"},
+                                           {"atoms = { lattice = \"sc\"; cells = [6, 6, 6]; spacing = 1.1; box = [6.6, "
+                                            "6.6, 6.6, 1.65, 0, 0]; }; deform = { x = 0.1; }; steps = 9;",
+                                            "also shears this cell; for a pure stretch add xy = 0.025,"}};
+    for (int k = 0; k < COUNT_OF(cases); k++) {
+        Job job;
+        assert_string_equal(try_job(&job, "solver = \"md\"; md = { %s };", cases[k][0]), "");
+        assert_int_equal(job.notebook->notes.count, 1);
+        require_text(job.notebook->notes.texts[0], cases[k][1]);
+        job_free(&job);
+    }
+}
+
 static void bad_shapes_are_refused_by_name(void **state) {
     (void)state;
     write_sample(&(Sample){.kind = WATERS, .types = 2, .cells = {4, 4, 4}, .spacing = 3.3}, "waters.data");
@@ -196,6 +214,7 @@ int main(void) {
         cmocka_unit_test(a_carved_wire_gets_its_vacuum_and_its_own_volume),
         cmocka_unit_test(an_xyz_file_gives_its_boundaries_and_holds),
         cmocka_unit_test(the_diffusion_coefficient_follows_the_dimensions_and_the_baths),
+        cmocka_unit_test(a_test_that_would_mislead_gets_a_note),
         cmocka_unit_test(bad_shapes_are_refused_by_name),
     };
     return RUN_TESTS(tests) != 0;
