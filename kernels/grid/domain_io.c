@@ -124,6 +124,8 @@ static OwnedRows find_rows(const Domain *domain, int field, int64_t row, int64_t
     Slab slab = slab_of_field(domain->plan, field, domain->slabs[0]);
     while (plane >= slab.owned.end && owner + 1 < domain->subdomain_count)
         slab = slab_of_field(domain->plan, field, domain->slabs[++owner]);
+    if (slab.owned.first == 0 && slab.owned.end == slab.grid_length) // its levels follow each other too
+        return (OwnedRows){.owner = owner, .local_row = row, .count = end - row};
     if (!is_along_y)
         return (OwnedRows){.owner = owner,
                            .local_row = row - slab.held.first * ny,
