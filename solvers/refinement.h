@@ -21,6 +21,10 @@ typedef struct {
     bool keeps_grid;  // only the time step is refined
     bool is_stage_unlike[MAX_STAGES]; // its averages depend on where chance has taken each level before it
     char caveat[400];                 // what the study leaves out; may be empty
+
+    // The size of the terms that a series is made of, which its rounding goes with. `largest` has the greatest
+    // magnitude of each series. May be NULL.
+    double (*size_of_terms)(const Problem *problem, int observable, const double largest[], Arena *arena);
 } Comparability;
 
 typedef struct Refinement {

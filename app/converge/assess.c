@@ -30,6 +30,7 @@ typedef struct {
     Level level[LEVEL_COUNT];
     const Problem *problem; // of the coarsest level; all have the same arrays and observables
     double rounding;
+    double *largest; // the greatest magnitude of each series, at the coarsest level
     Arena arena;
     json_t *quantities;
 } Assessor;
@@ -110,7 +111,7 @@ static bool compare_array(Assessor *assessor, const ArrayInfo *array, Error *err
         ok = values[k];
     }
     if (ok && count > 0) {
-        Convergence found = judge_values(assessor->levels, values, count, assessor->rounding);
+        Convergence found = judge_values(assessor->levels, values, count, assessor->rounding, 0);
         // A constant background, such as the depth at rest, would make any error look small.
         found.scale = variation_of(values[LEVEL_COUNT - 1], count);
         add_quantity(assessor, "field", is_wrapped ? "displacement" : array->name, array->unit, found);
@@ -181,17 +182,25 @@ static const Invariant *find_invariant(const Problem *problem, int observable) {
     return NULL;
 }
 
-static bool compare_drifts(Assessor *assessor, const Invariant *kept, double *const values[LEVEL_COUNT], Error *error) {
-    const double *scales = read_series(assessor, assessor->level, kept->scale_observable, error);
-    if (!scales) return false;
-    double largest = 0, errors[LEVEL_COUNT];
-    for (int64_t row = 0; row < assessor->level->row_count; row++) largest = fmax(largest, fabs(scales[row]));
+static bool find_largest(Assessor *assessor, Error *error) {
+    assessor->largest = ARENA_NEW(&assessor->arena, double, assessor->problem->observable_count);
+    if (!arena_ok(&assessor->arena, error)) return false;
+    for (int k = 0; k < assessor->problem->observable_count; k++) {
+        const double *values = read_series(assessor, assessor->level, k, error);
+        if (!values) return false;
+        for (int64_t row = 0; row < assessor->level->row_count; row++)
+            assessor->largest[k] = fmax(assessor->largest[k], fabs(values[row]));
+    }
+    return true;
+}
+
+static void compare_drifts(Assessor *assessor, const Invariant *kept, double *const values[LEVEL_COUNT]) {
+    double errors[LEVEL_COUNT];
     for (int k = 0; k < LEVEL_COUNT; k++) errors[k] = departure(&assessor->level[k], kept->observable, values[k]);
-    const double scale = pow(largest, kept->scale_power);
+    const double scale = pow(assessor->largest[kept->scale_observable], kept->scale_power);
     const Observable *observable = &assessor->problem->observables[kept->observable];
     add_quantity(assessor, "drift", observable->name, observable->unit,
                  judge_errors(assessor->levels, errors, scale, assessor->rounding * scale));
-    return true;
 }
 
 static bool compare_series(Assessor *assessor, int observable, Error *error) {
@@ -201,12 +210,17 @@ static bool compare_series(Assessor *assessor, int observable, Error *error) {
         if (!values[k]) return false;
     }
     const Invariant *kept = find_invariant(assessor->problem, observable);
-    if (kept) return compare_drifts(assessor, kept, values, error);
+    if (kept) {
+        compare_drifts(assessor, kept, values);
+        return true;
+    }
     const Observable *own = &assessor->problem->observables[observable];
     const int64_t count = keep_common_rows(assessor, values);
     if (count < LEAST_COMMON_ROWS || assessor->levels->comparability.is_random) return true;
+    const Comparability *comparability = &assessor->levels->comparability;
+    const double terms = comparability->size_of_terms ? comparability->size_of_terms(assessor->problem, observable, assessor->largest, &assessor->arena) : 0;
     add_quantity(assessor, "series", own->name, own->unit,
-                 judge_values(assessor->levels, values, count, assessor->rounding));
+                 judge_values(assessor->levels, values, count, assessor->rounding, terms));
     return true;
 }
 
@@ -255,7 +269,7 @@ static bool compare_levels(Assessor *assessor, Error *error) {
     assessor->problem = assessor->level->job.problem;
     const bool is_double = strcmp(assessor->level->summary.precision.text, "double") == 0;
     assessor->rounding = ROUNDINGS_PER_STEP * (is_double ? 0x1p-53 : 0x1p-24) * sqrt((double)finest->step_count);
-    bool ok = compare_arrays(assessor, error);
+    bool ok = compare_arrays(assessor, error) && find_largest(assessor, error);
     for (int k = 0; ok && k < assessor->problem->observable_count; k++) ok = compare_series(assessor, k, error);
     for (int k = 0; ok && k < assessor->problem->stage_count; k++) {
         if (!assessor->levels->comparability.is_stage_unlike[k]) compare_averages(assessor, k);
@@ -273,7 +287,7 @@ static json_t *study_json(const Assessor *assessor, const char *name, const Task
                                          "status", status_names[level->summary.headline.status], "fingerprint",
                                          level->summary.fingerprint.hex));
     }
-    return json_pack("{so so si sb so sO}", "name", to_json_text(name), "levels", list, "own_level", levels->own_level,
+    return json_pack("{so so so si sb so sO}", "name", to_json_text(name), "precision", to_json_text(assessor->level->summary.precision.text), "levels", list, "own_level", levels->own_level,
                      "keeps_grid", levels->comparability.keeps_grid, "caveat",
                      to_json_text(levels->comparability.caveat), "quantities", assessor->quantities);
 }

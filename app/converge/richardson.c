@@ -24,8 +24,7 @@ const char *const trend_meanings[TREND_COUNT] = {
     [TREND_IRREGULAR] = "the differences shrink, but change their shape, so there is no order. The levels are not yet "
                         "in the asymptotic range, or the solution has a jump.",
     [TREND_UNRESOLVED] = "the differences hardly shrink, so the error is unknown, and may be far larger than they are. "
-                         "The run is too coarse, chaotic, or limited by rounding; try a finer deck, a shorter run or "
-                         "double precision.",
+                         "The run is too coarse, chaotic, or limited by rounding; try a finer deck or a shorter run.",
     [TREND_ROUNDING] = "the finer levels agree as well as rounding allows, so there is no order to observe.",
     [TREND_NOISE] = "each level draws its own random numbers, so only averages can be compared.",
     [TREND_UNBIASED] = "the averages agree within their noise. The error is the largest bias that the noise could "
@@ -68,13 +67,13 @@ static double finest_share(const Levels *levels, Trend trend, double order) {
     return trend == TREND_IRREGULAR && levels->own_level == 0 && order >= 1 ? SAFETY : NAN;
 }
 
-Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding) {
+Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding, double terms) {
     const double coarse = distance(values[0], values[1], count), fine = distance(values[1], values[2], count),
                  both = distance(values[0], values[2], count), order = log2(coarse / fine);
     const double alignment = (both * both - coarse * coarse - fine * fine) / (2 * coarse * fine);
     const bool shrinks = fine > 0 && order >= LEAST_ORDER;
     const double size = distance_from(values[FINEST], 0, count);
-    const bool is_rounding = fine <= rounding * size;
+    const bool is_rounding = fine <= rounding * size || fmax(fine, size) <= rounding * terms;
     Convergence found = unknown(levels->comparability.is_random           ? TREND_NOISE
                                 : shrinks && alignment >= LEAST_ALIGNMENT ? TREND_CONVERGING
                                 : is_rounding                             ? TREND_ROUNDING

@@ -115,6 +115,11 @@ bool has_trend(const json_t *study, Trend trend) {
     return false;
 }
 
+Path trend_meaning(const json_t *study, Trend trend) {
+    const bool may_gain = trend == TREND_UNRESOLVED && strcmp(text_at(study, "precision"), "double") != 0;
+    return format_path("%s%s", trend_meanings[trend], may_gain ? " Double precision may help too." : "");
+}
+
 static void print_table(const json_t *quantities) {
     int widths[CONVERGENCE_COLUMNS] = {0};
     for (int is_measured = 0; is_measured < 2; is_measured++) {
@@ -143,7 +148,7 @@ void print_convergence(const json_t *study) {
     print_table(json_object_get(study, "quantities"));
     putchar('\n');
     for (Trend trend = TREND_IRREGULAR; trend < TREND_COUNT; trend++) {
-        if (has_trend(study, trend)) printf("  %s: %s\n", trend_names[trend], trend_meanings[trend]);
+        if (has_trend(study, trend)) printf("  %s: %s\n", trend_names[trend], trend_meaning(study, trend).text);
     }
     printf("%s\n", convergence_summary(study).text);
 }

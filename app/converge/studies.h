@@ -32,5 +32,6 @@ ConvergenceRow convergence_row(const json_t *quantity);
 Path convergence_summary(const json_t *study);
 
 bool has_trend(const json_t *study, Trend trend);
+Path trend_meaning(const json_t *study, Trend trend);
 
 void print_convergence(const json_t *study);

@@ -105,7 +105,7 @@ static void emit_value(Scanner *scanner, const Cursor *cursor, const char *start
     if (scanner->previous == 'v') {
         report(scanner, cursor->origin, "%.60s: %.*s follows another value; %s", scanner->key,
                (int)min_int64(cursor->at - start, 60), start,
-               is_in_list(scanner) ? "put a comma between them" : "a key takes one value, with no unit");
+               is_in_list(scanner) ? "put a comma between them" : strchr("/*^", *start) ? "if the key takes a formula, put it in double quotes" : "a key takes one value, with no unit");
         if (!is_in_list(scanner)) return;
         fputc(',', scanner->out);
     }
@@ -176,6 +176,10 @@ static void scan_value_word(Scanner *scanner, const Cursor *cursor, const char *
         text && !is_in_list(scanner) && cursor->at[0] == ',' && isdigit((unsigned char)cursor->at[1]);
     if (has_decimal_comma) {
         report(scanner, cursor->origin, "%s: write a number with a decimal point and no commas", scanner->key);
+    } else if (!text && scanner->previous != 'v' && strchr("0123456789+-.", *start) && strpbrk(word, "/*^")) {
+        report(scanner, cursor->origin,
+               "%s: %.*s is not a number; work it out, or if the key takes a formula, put it in double quotes",
+               scanner->key, length, start);
     } else if (!text && scanner->previous != 'v' && strchr("0123456789+-.", *start)) {
         report(scanner, cursor->origin,
                "%s: %.*s is not a number that a double can hold; write one such as 2, 0.5 or 1e-3", scanner->key,

@@ -288,8 +288,9 @@ void sweep_apply(const Sweep *sweep, int64_t point, Setting *deck, Arena *arena,
     for (const SweptKey *key = sweep->keys; key < sweep->keys + sweep->key_count; key++) {
         const Setting *value = key->values[index_at(key, point)];
         Error error;
-        if (!deck_place(deck, key->path, value, arena, &error))
-            setting_fault(faults, value, "cannot be put at %s: %s", key->path, error.message);
+        Setting *target = deck_place(deck, key->path, value, arena, &error);
+        if (target) target->is_overridden = true;
+        if (!target) setting_fault(faults, value, "cannot be put at %s: %s", key->path, error.message);
     }
 }
 

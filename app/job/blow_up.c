@@ -2,6 +2,7 @@
 
 #include "app/job/interrupt.h"
 #include "kernels/runtime/host.h"
+#include "solvers/io/text/text.h"
 #include "validation/compare/sites.h"
 #include <inttypes.h>
 #include <string.h>
@@ -75,6 +76,21 @@ static void search_array(Run run, const Problem *problem, int index, double sign
     arena_free(&arena);
 }
 
+// Where the axes have no unit, an index would be taken for a coordinate, so both are given.
+static void name_place(const ArrayInfo *array, int64_t element, char *text, size_t size) {
+    name_element(array, element, text, size);
+    for (const Axis *axis = array->axes; axis < array->axes + array->rank; axis++) {
+        if (!axis->direction || !axis->unit || strcmp(axis->unit, "1") != 0) return;
+    }
+    int64_t stride = array_elements(array);
+    for (const Axis *axis = array->axes; axis < array->axes + array->rank; axis++) {
+        stride /= axis->length;
+        text_append(text, size, "%s%s = %.6g%s", axis == array->axes ? " (cell indices; " : ", ", axis->name,
+                    axis->start + (double)(element / stride % axis->length) * axis->spacing,
+                    axis == array->axes + array->rank - 1 ? ")" : "");
+    }
+}
+
 // Leaves the message alone if the run can no longer be read.
 static void name_culprit(Run run, const Problem *problem, Error *error) {
     Culprit worst = {-1, 0, 0};
@@ -84,8 +100,8 @@ static void name_culprit(Run run, const Problem *problem, Error *error) {
             search_array(run, problem, k, 0, &worst);
     }
     if (worst.array < 0) return;
-    char element[128];
-    name_element(&problem->arrays[worst.array], worst.element, element, sizeof element);
+    char element[200];
+    name_place(&problem->arrays[worst.array], worst.element, element, sizeof element);
     error_set(error, "%s is %s at %s", problem->arrays[worst.array].name,
               worst.size == INFINITY ? "not finite" : "out of all bounds", element);
 }
@@ -96,8 +112,8 @@ static void describe_broken_guard(Run run, const Problem *problem, const Guard *
         if (strcmp(problem->arrays[k].name, guard->array) == 0)
             search_array(run, problem, k, value < guard->least ? -1 : 1, &worst);
     }
-    char element[128] = "";
-    if (worst.array >= 0) name_element(&problem->arrays[worst.array], worst.element, element, sizeof element);
+    char element[200] = "";
+    if (worst.array >= 0) name_place(&problem->arrays[worst.array], worst.element, element, sizeof element);
     error_set(error, "%s is %.6g%s%s; %s", problem->observables[guard->observable].name, value,
               element[0] ? " at " : "", element, guard->meaning);
 }

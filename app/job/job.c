@@ -151,6 +151,11 @@ static void choose_field(Job *job, const Setting *item, Faults *faults) {
         setting_fault(faults, item, "there is no field \"%s\"; choose among %sor \"none\"", item->text, known);
 }
 
+// As " s", or nothing if the time has no unit.
+static Path time_suffix(const Problem *problem) {
+    return strcmp(problem->time_unit, "1") == 0 ? (Path){""} : format_path(" %s", problem->time_unit);
+}
+
 static void check_interval(const Cadence *frames, const Setting *interval, Faults *faults) {
     const Problem *problem = frames->problem;
     const double steps = interval->real / problem->dt;
@@ -159,12 +164,12 @@ static void check_interval(const Cadence *frames, const Setting *interval, Fault
     } else if (problem->dt == 0 && problem->stage_count < 2) {
         setting_fault(faults, interval, "this job counts steps and has no time; give \"every\" in its place");
     } else if (steps < 1 - 1e-9) {
-        setting_note(interval, "output.interval is shorter than the step of %g %s, so every step is a frame",
-                     problem->dt, problem->time_unit);
+        setting_note(interval, "output.interval is shorter than the step of %g%s, so every step is a frame",
+                     problem->dt, time_suffix(problem).text);
     } else if (problem->dt > 0 && fabs(steps - round(steps)) > 1e-9 * steps) {
         setting_reading(interval,
-                        "the step of %g %s does not divide output.interval, so a frame may be up to a step late",
-                        problem->dt, problem->time_unit);
+                        "the step of %g%s does not divide output.interval, so a frame may be up to a step late",
+                        problem->dt, time_suffix(problem).text);
     }
 }
 

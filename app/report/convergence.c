@@ -99,7 +99,7 @@ static void put_study(Page *page, const json_t *study) {
     fputs("</table>\n", out);
     for (Trend trend = 0; trend < TREND_COUNT; trend++) {
         if (has_trend(study, trend))
-            markup(out, "<p class='small'><b>%s</b>: %s</p>\n", trend_names[trend], trend_meanings[trend]);
+            markup(out, "<p class='small'><b>%s</b>: %s</p>\n", trend_names[trend], trend_meaning(study, trend).text);
     }
 }
 

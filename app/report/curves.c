@@ -120,8 +120,41 @@ static bool draw_observable(const Timeline *timeline, const char *observable, Er
     Chart chart = {
         CHART_PLOT, title.text, {timeline->time_label.text}, {label.text}, .footnote = timeline->footnote.text};
     const bool ok = add_curve(timeline, observable, false, &chart, error);
-    finish_chart(timeline, observable, ok, &chart);
+    const bool is_array_too = h5_exists(timeline->easel->file, format_path("/%s", observable).text);
+    finish_chart(timeline, format_path("%s%s", observable, is_array_too ? "-series" : "").text, ok, &chart);
     timeline->easel->count++;
+    return ok;
+}
+
+// One of the three series that a result has for each field of a deck's own equations.
+static bool is_of_field(hid_t file, const char *observable) {
+    const char *field = strchr(observable, '_');
+    return (text_starts_with(observable, "mean_") || text_starts_with(observable, "minimum_") ||
+            text_starts_with(observable, "maximum_")) &&
+           h5_exists(file, format_path(SERIES_GROUP "/mean%s", field).text) &&
+           h5_exists(file, format_path(SERIES_GROUP "/minimum%s", field).text) &&
+           h5_exists(file, format_path(SERIES_GROUP "/maximum%s", field).text);
+}
+
+// The scale of a conserved series.
+static bool is_magnitude(hid_t file, const char *observable) {
+    const int stem = (int)strlen(observable) - (int)strlen("_magnitude");
+    return text_ends_with(observable, "_magnitude") && stem > 0 &&
+           h5_exists(file, format_path(SERIES_GROUP "/%.*s", stem, observable).text);
+}
+
+// The series that a deck has defined, beside those of its fields, which stand in if there is nothing else to show.
+static bool draw_own_series(const Timeline *timeline, H5Paths observables, Error *error) {
+    Easel *easel = timeline->easel;
+    bool ok = true;
+    for (int wants_fields = 0; wants_fields < 2 && (!wants_fields || easel->count == 0); wants_fields++) {
+        const int room = easel->count + easel->detail.count;
+        for (int64_t k = 0; ok && k < observables.count && easel->count < room; k++) {
+            const char *name = observables.paths[k];
+            if (strcmp(name, "step") == 0 || strcmp(name, "time") == 0 || is_magnitude(easel->file, name)) continue;
+            if (is_of_field(easel->file, name) == wants_fields) ok = draw_observable(timeline, name, error);
+        }
+    }
     return ok;
 }
 
@@ -138,7 +171,11 @@ bool draw_curves(Easel *easel, Error *error) {
         text_append(timeline.footnote.text, sizeof(Label), "Sampled at %" PRId64 " of %" PRId64 " times.",
                     timeline.rows.count, times.length[0]);
     timeline.times = read_series(&timeline, SERIES_TIME_PATH, error);
-    if (!timeline.times || !draw_family(&timeline, &energies, observables, error)) return false;
+    if (!timeline.times) return false;
+    for (int64_t k = 0; k < observables.count; k++) {
+        if (is_of_field(easel->file, observables.paths[k])) return draw_own_series(&timeline, observables, error);
+    }
+    if (!draw_family(&timeline, &energies, observables, error)) return false;
     if (has_terrain(easel)) return draw_family(&timeline, &updrafts, observables, error);
 
     // The other observables of the frames stand in for fields.

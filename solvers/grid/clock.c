@@ -1,6 +1,7 @@
 #include "solvers/grid/clock.h"
 
 #include "solvers/io/text/text.h"
+#include <string.h>
 
 // The share of the stability limit that a default step takes. The rest is room for the flow to speed up.
 #define SAFETY 0.8
@@ -80,8 +81,10 @@ static double shown_limit(double limit) {
 
 bool load_clock(Setting *group, ClockRule rule, Arena *arena, Faults *faults, Problem *problem, GridClock *clock) {
     const Setting *end_time = setting_find(group, "end_time"), *steps = setting_find(group, "steps");
+    if (!problem->time_unit) problem->time_unit = "s"; // a solver without units has set "1"
+    const char *unit = strcmp(problem->time_unit, "s") == 0 ? " s" : "";
     if (!end_time && !steps) {
-        setting_fault(faults, group, "\"end_time\" is missing; add it in seconds, or add \"steps\"");
+        setting_fault(faults, group, "\"end_time\" is missing; add it%s, or add \"steps\"", unit[0] ? " in seconds" : "");
         return false;
     }
     if (!(rule.limit > 1e-30 && rule.limit < 1e30)) {
@@ -103,17 +106,16 @@ bool load_clock(Setting *group, ClockRule rule, Arena *arena, Faults *faults, Pr
     const double most_steps =
         rule.ending == ENDS_RUNNING_SUM || rule.ending == ENDS_JOINED_SUM ? MAX_SUMMED_STEPS : MAX_STEPS;
     if (end_time && end_time->real / dt > most_steps) {
-        setting_fault(faults, end_time, "needs %.3g steps of %g s, and the most is %g; lower it", end_time->real / dt,
-                      dt, most_steps);
+        setting_fault(faults, end_time, "needs %.3g steps of %g%s, and the most is %g; lower it", end_time->real / dt,
+                      dt, unit, most_steps);
         return false;
     }
     *clock = end_time ? clock_until(dt, end_time->real, rule.ending) : even_clock(dt, steps->integer);
     problem->step_count = clock->step_count;
     problem->is_last_step_special = clock->last_dt != clock->dt;
     problem->dt = clock->dt;
-    problem->time_unit = "s";
     if (end_time && clock->end_time != end_time->real) {
-        setting_note(group, "dt does not divide end_time, so the run ends at %.10g s", clock->end_time);
+        setting_note(group, "dt does not divide end_time, so the run ends at %.10g%s", clock->end_time, unit);
     }
     return true;
 }

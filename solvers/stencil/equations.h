@@ -87,6 +87,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const Expression *formula; // NULL for one that the deck does not give
     double value;
     bool is_used;
 } Constant;

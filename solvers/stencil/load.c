@@ -53,15 +53,27 @@ static bool check_reach(const StencilLoader *loader) {
     return true;
 }
 
-// A misspelt name in a sweep, or in --set, which has no line, makes a new constant that changes nothing.
-static bool check_constants_are_used(const StencilLoader *loader) {
+// By a sweep, or by --set, which has no line.
+static bool is_changed(const Setting *setting) {
+    return setting && (setting->is_overridden || setting->origin.line == 0);
+}
+
+// A misspelt name in a sweep or in --set makes a new constant or field that changes nothing.
+static bool check_names_are_used(const StencilLoader *loader) {
     const Equations *equations = &loader->stencil->equations;
     for (int k = BUILT_IN_CONSTANTS; k < equations->constant_count; k++) {
         const Setting *setting = setting_find(setting_find(loader->group, "constants"), equations->constants[k].name);
         if (equations->constants[k].is_used) continue;
-        if (setting->origin.line == 0)
+        if (is_changed(setting))
             return refuse_setting(loader, setting, &(Error){"no formula uses this constant; check its spelling"});
         setting_note(setting, "no formula uses the constant %s", setting->name);
+    }
+    for (int k = 0; k < equations->field_count; k++) {
+        const StencilField *field = &equations->fields[k];
+        if (field->result >= 0 || equations->step.variables[k].is_used || equations->series.variables[k].is_used) continue;
+        bool is_new = field->setting->is_overridden;
+        FOR_EACH_CHILD(member, field->setting) is_new |= member->is_overridden;
+        if (is_new) return refuse_setting(loader, field->setting, &(Error){"no formula uses this field; check its spelling"});
     }
     return true;
 }
@@ -80,9 +92,8 @@ static bool read_clock(const StencilLoader *loader, bool uses_time) {
     }
     if (dt) dt->real = step; // of its formula
     const ClockRule rule = {.limit = limit, .usual_dt = step, .ending = ENDS_AFTER};
-    const bool ok = load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock);
     grid->problem.time_unit = "1";
-    return ok;
+    return load_clock(loader->group, rule, loader->arena, loader->faults, &grid->problem, &grid->clock);
 }
 
 static double table_entry(TableKind kind, const Axis *axis, bool is_periodic, int64_t index) {
@@ -192,7 +203,7 @@ bool compile_equations(const StencilLoader *loader, CodeFacts *facts) {
     const Setting *rates = setting_find(loader->group, "rates");
     stencil->grid.arena = loader->arena;
     if (!read_grid(loader) || !read_equations(loader) || !read_series(loader) || !check_reach(loader) ||
-        !check_constants_are_used(loader))
+        !check_names_are_used(loader))
         return false;
     Error error;
     return (generate_code(&stencil->grid, &stencil->equations, loader->arena, &stencil->code, facts, &error) ||

@@ -209,9 +209,25 @@ static const Expression *parse_difference(Parser *parser, const Function *functi
     return make(parser, difference);
 }
 
+// Of two that are equally near, one of the same length is the likelier: mu is nu mistyped, and not u.
+static size_t remoteness(const char *name, const char *candidate) {
+    return 2 * (size_t)edit_distance(name, candidate) + (strlen(name) != strlen(candidate));
+}
+
 static void keep_nearer(const char *name, const char *candidate, const char **nearest) {
-    if (candidate && edit_distance(name, candidate) < (*nearest ? edit_distance(name, *nearest) : 3))
-        *nearest = candidate;
+    if (candidate && remoteness(name, candidate) < (*nearest ? remoteness(name, *nearest) : 6)) *nearest = candidate;
+}
+
+// For functions that have other names elsewhere. NULL if this is none of them.
+static const char *own_spelling(const char *name) {
+    static const char *const spellings[][2] = {
+        {"ln", "log"},        {"log10", "log(a)/log(10)"}, {"log2", "log(a)/log(2)"}, {"sech", "1/cosh(a)"},
+        {"arcsin", "asin"},   {"arccos", "acos"},          {"arctan", "atan"},        {"arctan2", "atan2"},
+        {"minimum", "min"},   {"maximum", "max"},          {"if", "where"},           {"erfc", "1 - erf(a)"}};
+    for (int k = 0; k < COUNT_OF(spellings); k++) {
+        if (strcmp(name, spellings[k][0]) == 0) return spellings[k][1];
+    }
+    return NULL;
 }
 
 static const Expression *parse_call(Parser *parser, const char *name, const char *start) {
@@ -223,6 +239,8 @@ static const Expression *parse_call(Parser *parser, const char *name, const char
         const Equations *equations = parser->scope.equations;
         if (find_field(equations, name) >= 0 || find_constant(equations, name) >= 0)
             return fail_at(parser, start, "%s is no function; a product needs its *, and offsets go in [ ]", name);
+        if (own_spelling(name))
+            return fail_at(parser, start, "there is no function %s; write %s", name, own_spelling(name));
         return fail_at(parser, start, "there is no function %s%s%s", name, nearest ? "; the nearest is " : "",
                        nearest ? nearest : "");
     }
@@ -359,6 +377,13 @@ const Expression *parse_assignment(Scope scope, const char *text, const char **n
     if (!starts_name(*parser.at)) return fail_to_find(&parser, "a name");
     if (!parse_name(&parser, &target)) return NULL;
     if (!take(&parser, "=") || *parser.at == '=') {
+        const char *over_dt = strstr(parser.at, "dt");
+        if (*parser.at == '\'' || strcmp(target.text, "ddt") == 0 ||
+            (target.text[0] == 'd' && over_dt && over_dt < parser.at + strcspn(parser.at, "="))) {
+            const char *field = *parser.at == '\'' ? target.text : target.text + 1;
+            return fail_at(&parser, parser.at, "write a time derivative as %s = ..., in \"rates\"",
+                           find_field(scope.equations, field) >= 0 ? field : "FIELD");
+        }
         size_t length = 0;
         return find_lookalike(parser.at, &length) ? fail_to_find(&parser, "=")
                                                   : fail_at(&parser, parser.at, "write it as %s = ...", target.text);

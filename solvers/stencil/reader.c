@@ -109,7 +109,7 @@ static bool read_constants(const StencilLoader *loader) {
     bool ok = true;
     for (int k = 0; k < count; k++) {
         const Setting *setting = setting_of_constant(loader, k);
-        if (setting) pending[k] = read_formula(loader, setting, IN_CONSTANT);
+        if (setting) constants[k].formula = pending[k] = read_formula(loader, setting, IN_CONSTANT);
         ok &= !setting || pending[k];
     }
     for (bool has_progress = ok; has_progress;) {

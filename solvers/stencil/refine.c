@@ -2,9 +2,8 @@
 #include "solvers/grid/refine.h"
 #include "solvers/stencil/stencil.h"
 
+#include "solvers/io/files.h"
 #include <string.h>
-
-enum { HIGHEST_POWER = 4 };
 
 typedef bool Test(const Expression *expression);
 
@@ -15,77 +14,79 @@ static bool has_any(const Expression *expression, Test *test) {
     return has;
 }
 
-static bool step_has_any(const Equations *equations, Test *test) {
+static bool program_has_any(const Program *program, Test *test) {
     bool has = false;
-    for (int k = 0; k < equations->step.count; k++) has |= has_any(equations->step.variables[k].definition, test);
+    for (int k = 0; k < program->count; k++) has |= has_any(program->variables[k].definition, test);
+    return has;
+}
+
+// In its start or its sides.
+static bool field_has_any(const StencilField *field, Test *test) {
+    bool has = has_any(field->start, test);
+    for (int k = 0; k < 2 * AXIS_COUNT; k++) has |= has_any(field->sides[k / 2][k % 2].formula, test);
     return has;
 }
 
 static bool is_noise(const Expression *own) { return own->op == OP_NOISE; }
+static bool is_index(const Expression *own) { return own->op == OP_INDEX; }
 static bool is_difference(const Expression *own) { return own->op >= OP_SLOPE && own->op <= OP_LAPLACIAN; }
-static bool is_spacing(int constant) { return constant >= CONSTANT_DX && constant < CONSTANT_CELLS; }
 
-// Equations that read their neighbours with no regard to the spacing would mean something else on another grid.
-static bool is_in_grid_units(const Equations *equations) {
-    bool reads_neighbours = false, uses_spacing = step_has_any(equations, is_difference);
+static bool ignores_spacing(const Equations *equations) {
+    bool reads_neighbours = false, uses_spacing = program_has_any(&equations->step, is_difference);
     for (int axis = 0; axis < equations->dimensions; axis++) {
         reads_neighbours |= program_reach(&equations->step, axis, false) > 0;
-        uses_spacing |= equations->constants[CONSTANT_DX + axis].is_used;
+        uses_spacing |=
+            equations->constants[CONSTANT_DX + axis].is_used || equations->constants[CONSTANT_CELLS + axis].is_used;
     }
     return reads_neighbours && !uses_spacing;
 }
 
+// The first field whose change reads neighbours in units of cells, or NULL.
+static const char *field_in_grid_units(const Equations *equations, Arena *arena) {
+    const bool *is_in_grid_units = find_grid_units(equations, &equations->step, arena);
+    for (int k = 0; is_in_grid_units && k < equations->step.count; k++) {
+        const int field = equations->step.variables[k].field;
+        if (field >= 0 && is_in_grid_units[k]) return equations->fields[field].name;
+    }
+    for (int k = 0; is_in_grid_units && k < equations->field_count; k++) {
+        const StencilField *field = &equations->fields[k];
+        if (field->result >= 0 && is_in_grid_units[field->result]) return field->name;
+    }
+    return NULL;
+}
+
+// Such a series does not change the fields, so the grid is refined all the same.
+static void warn_of_series(Refinement *refinement, const Equations *equations) {
+    const bool *is_in_grid_units = find_grid_units(equations, &equations->series, refinement->arena);
+    bool depends_on_grid = program_has_any(&equations->series, is_index);
+    for (int k = 0; is_in_grid_units && k < equations->quantity_count; k++)
+        depends_on_grid |= is_in_grid_units[equations->quantities[k]];
+    if (depends_on_grid)
+        add_caveat(refinement, "A series that uses ix, iy or iz, or offsets without dx, is another quantity on each "
+                               "grid, so disregard its row.");
+}
+
+// The grid is kept if a finer one would pose another problem.
 static void choose_what_to_refine(Refinement *refinement, const Equations *equations) {
-    Comparability *comparability = &refinement->comparability;
-    keep_grid_for_file(refinement, "fields");
-    bool has_noise = false;
-    for (int k = 0; k < equations->field_count; k++) has_noise |= has_any(equations->fields[k].start, is_noise);
+    bool has_noise = false, has_index = program_has_any(&equations->step, is_index);
+    for (const StencilField *field = equations->fields; field < equations->fields + equations->field_count; field++) {
+        keep_grid_for_file(refinement, format_path("fields.%s", field->name).text);
+        has_noise |= field_has_any(field, is_noise);
+        has_index |= field_has_any(field, is_index);
+    }
+    const char *unscaled = field_in_grid_units(equations, refinement->arena);
     if (has_noise) add_caveat(refinement, "noise() has a value for each cell, so no other grid has the same.");
-    if (is_in_grid_units(equations)) add_caveat(refinement, "The equations use neither dx nor a derivative.");
-    comparability->keeps_grid |= has_noise || is_in_grid_units(equations);
-}
-
-// How a value's share of the shortest waves grows as the grid is refined: with the resolution to this power.
-typedef struct {
-    double step_power; // with which dt falls
-    double *of_variables;
-} Stiffness;
-
-static double growth_of(const Stiffness *stiffness, const Expression *own) {
-    if (!own) return -INFINITY;
-    const Expression *const *operands = own->operands;
-    const double first = growth_of(stiffness, operands[0]), second = growth_of(stiffness, operands[1]);
-    switch (own->op) {
-    case OP_CONSTANT: return own->id == CONSTANT_DT ? -stiffness->step_power : is_spacing(own->id) ? -1 : 0;
-    case OP_READ: return stiffness->of_variables[own->id];
-    case OP_SLOPE: return stiffness->of_variables[own->id] + 1;
-    case OP_CURVATURE:
-    case OP_LAPLACIAN: return stiffness->of_variables[own->id] + 2;
-    case OP_MULTIPLY: return first + second;
-    case OP_DIVIDE: return first - second;
-    case OP_SQRT: return first / 2;
-    case OP_POW: return operands[1]->op == OP_NUMBER ? first * operands[1]->value : first;
-    case OP_WHERE: return fmax(second, growth_of(stiffness, operands[2]));
-    default: return operands[0] && !is_truth(own->op) ? fmax(first, second) : 0;
+    if (has_index) add_caveat(refinement, "ix, iy and iz stand for other places on another grid; use x, y and z.");
+    if (ignores_spacing(equations)) {
+        add_caveat(refinement, "The equations use neither dx nor a derivative.");
+    } else if (unscaled) {
+        add_caveat(refinement,
+                   "The change of %s has offsets that are not divided by dx, dy or dz, so it would mean something "
+                   "else on another grid; write those in place of a spacing of your own.",
+                   unscaled);
     }
-}
-
-// The least power that keeps each field's change in a step from growing with the resolution: 1 for advection, 2 for
-// diffusion and 4 for its square.
-static int stable_power(const Equations *equations, Arena *arena) {
-    const Program *step = &equations->step;
-    Stiffness stiffness = {.of_variables = ARENA_NEW(arena, double, step->count)};
-    for (int power = 1; stiffness.of_variables && power < HIGHEST_POWER; power++) {
-        stiffness.step_power = power;
-        for (int k = equations->field_count; k < step->count; k++)
-            stiffness.of_variables[k] = growth_of(&stiffness, step->variables[k].definition);
-        bool is_stable = true;
-        for (const StencilField *field = equations->fields; field < equations->fields + equations->field_count; field++)
-            is_stable &= field->result < 0 || stiffness.of_variables[field->result] <=
-                                                  (equations->integrator == INTEGRATOR_NONE ? 0 : power);
-        if (is_stable) return power;
-    }
-    return HIGHEST_POWER;
+    refinement->comparability.keeps_grid |= has_noise || has_index || unscaled || ignores_spacing(equations);
+    if (!refinement->comparability.keeps_grid) warn_of_series(refinement, equations);
 }
 
 // A side that is not periodic is half a cell before the first, which a grid that is not centred must allow for.
@@ -143,6 +144,7 @@ bool stencil_refine(Refinement *refinement, Error *error) {
         return FAIL(error, "stencil.step does not use dt, so shorter steps would not stand for the same time");
     choose_what_to_refine(refinement, equations);
     drop_constant_fields(refinement, equations);
+    refinement->comparability.size_of_terms = stencil_size_of_terms;
     double dt = 0;
     if (!refine_grid(refinement, stencil, error) || !find_own_dt(refinement, &dt, error)) return false;
     const int power = refinement->comparability.keeps_grid ? 1 : stable_power(equations, refinement->arena);

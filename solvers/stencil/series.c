@@ -7,8 +7,6 @@
 // A step may move a conserved total by this many roundings of each cell, for each of the integrator's stages.
 enum { ROUNDINGS_PER_STAGE = 4, ROUNDINGS_OF_TERM = 16 };
 
-#define GREATEST_GROWTH 1e30
-
 static Scope scope_of(const StencilLoader *loader) {
     Equations *equations = &loader->stencil->equations;
     return (Scope){
@@ -145,29 +143,4 @@ bool read_series(const StencilLoader *loader) {
             return refuse_setting(loader, own ? own : loader->group, &error);
     }
     return true;
-}
-
-// An unstable run in double would take ten times as long to overflow, and might end before that. Each field's series
-// are its mean, minimum and maximum, and they come last.
-void guard_fields(const StencilLoader *loader, double largest_start) {
-    const Equations *equations = &loader->stencil->equations;
-    GridProblem *grid = &loader->stencil->grid;
-    double scale = fmax(1, largest_start);
-    for (int k = BUILT_IN_CONSTANTS; k < equations->constant_count; k++)
-        scale = fmax(scale, fabs(equations->constants[k].value));
-    int end = grid->problem.observable_count;
-    for (int index = equations->field_count - 1; index >= 0; index--) {
-        const StencilField *field = &equations->fields[index];
-        if (field->result < 0) continue;
-        const Setting *own = setting_find(field->setting, "limit");
-        const double limit = own ? own->real : GREATEST_GROWTH * scale;
-        for (int k = 1; k <= 2; k++)
-            grid_add_guard(grid, (Guard){.observable = end - k,
-                                         .least = -limit,
-                                         .most = limit,
-                                         .array = field->name,
-                                         .meaning = "the scheme is most likely unstable, so shorten dt; or if such "
-                                                    "values are right, raise the field's \"limit\""});
-        end -= 3;
-    }
 }

@@ -85,7 +85,7 @@ static bool start_field(const void *context, int slot, RowPiece piece, double *v
     for (int64_t k = 0; k < piece.count; k++) {
         if (fabs(values[k]) <= largest) continue;
         const int64_t cells[AXIS_COUNT] = {grid->nx, grid->ny, grid->nz};
-        return FAIL(error, "%s starts as %g at %s, which is not finite in this precision; mend its formula",
+        return FAIL(error, "%s starts as %g at %s (cell indices), which is not finite in this precision; mend its formula",
                     start->field->name, values[k],
                     name_cell(grid, cells, piece.row * grid->nx + piece.first_x + k).text);
     }
@@ -174,6 +174,5 @@ bool set_starts(const StencilLoader *loader, Arena *scratch) {
         const Expression *formula = starts[k].field->start;
         if (formula && formula->op == OP_READ) grid_share_start(&stencil->grid, k, formula->id);
     }
-    guard_fields(loader, largest);
-    return true;
+    return guard_fields(loader, largest);
 }

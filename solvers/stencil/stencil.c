@@ -24,7 +24,7 @@ static const Key field_keys[] = {
     {"sides", KEY_GROUP, .help = "Its own sides, where they differ from the deck's.", .is_optional = true,
      .members = side_keys, .shorthand = "all"},
     {"limit", KEY_REAL, .help = "The run stops as unstable if its magnitude passes this.",
-     .derived = "1e30 times the largest starting value or constant, or 1e30", .range = POSITIVE},
+     .derived = "1e4 times the largest of 1, the starts, sides and constants, and what sources add", .range = POSITIVE},
     ARRAY_FILE_MEMBERS(false),
     {0},
 };

@@ -95,10 +95,10 @@ def test_a_total_that_leaks_fails_validation(tmp_path):
 
 
 def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
-    """The shortest wave grows 7 times in each step, which is still far from overflow in double at the end."""
-    settings = UNJUDGED | {"stencil.dt": 1, "stencil.steps": 50}
+    """The shortest wave grows 7 times in each step."""
+    settings = UNJUDGED | {"stencil.dt": 1, "stencil.steps": 8}
     said = deckhand(*run_arguments(tmp_path, settings, HEAT), status=3).stderr
-    assert re.search(r"broke down at step 3\d: m\w+_u is \S+ at y \d+, x \d+; the scheme is most likely unstable", said)
+    assert re.search(r"at step \d: m\w+_u is \S+ at y (\d+), x (\d+) \(cell indices; y = \1, x = \2\); the scheme", said)
     settings = UNJUDGED | {"stencil.step": '["u = u + sqrt(0.5 - t)*(x == 3)"]'}
     assert (
         "blew up at step 4: u is not finite at y 0, x 0"
@@ -107,10 +107,39 @@ def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("field", "rate", "last"),
+    [("0", "3e7*D", 2.4e7), ("1e-12", "1e4*D*u", 1e-12 * 2001**4), ("{ start = 1; limit = 1e30; }", "1e4*D*u", 2001**4)],
+)
+def test_growth_that_is_meant_is_not_stopped(tmp_path, field, rate, last):
+    deck = HEAT.replace('"noise()"', field).replace("D*laplacian(u)", rate).replace("conserved = true;", "")
+    (u,) = read(run_job(tmp_path, UNJUDGED, deck=deck), "u")
+    assert u[-1] == pytest.approx(last)
+
+
+@pytest.mark.parametrize("key", ["constants.d", "fields.U", "fields.U.start"])
+def test_a_sweep_of_a_misspelt_name_is_refused(tmp_path, key):
+    sweep = f'sweep = ( {{ key = "stencil.{key}"; values = [0.25, 0.5]; }} );'
+    assert "check its spelling" in refusal(tmp_path, None, HEAT + sweep)
+
+
+def test_a_formula_without_quotes_is_told_to_take_them(tmp_path):
+    assert "put it in double quotes" in refusal(tmp_path, None, HEAT.replace("D = 1;", "D = 1/4;"))
+    assert "the nearest is nu" in refusal(tmp_path, None, HEAT.replace("D = 1", "nu = 1").replace("*D*", "*mu*"))
+
+
+def test_the_report_charts_the_decks_own_series(tmp_path):
+    run_job(tmp_path, UNJUDGED | {"output.thermo_every": 1}, deck=HEAT)
+    deckhand("report", tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out/charts").glob("job.job.*heat*.csv")] == ["job.job.heat.csv"]
+
+
+@pytest.mark.parametrize(
     ("key", "value", "message"),
     [
         ("step[0]", "u = u + dt*laplacain(u)", 'step[0]: column 12 of "u = u + dt*laplacain(u)": there is no function'),
         ("step[0]", "u = u + d*u", 'column 9 of "u = u + d*u": d is no field, constant or earlier temporary'),
+        ("step[0]", "du/dt = u", 'write a time derivative as u = ..., in "rates"'),
+        ("step[0]", "u = ln(u)", "there is no function ln; write log"),
         ("step[0]", "u = 2u", "a product needs its *"),
         ("step[0]", "u = (u + 1", "column 11"),
         ("step[0]", "u = u \u2212 1", "this is a Unicode minus; type -"),
@@ -162,6 +191,37 @@ def test_converge_finds_the_order_and_the_error_of_a_mode_between_walls(tmp_path
     (row,) = (row for row in study["quantities"] if (row["kind"], row["name"]) == ("field", "u"))
     assert row["order"] == pytest.approx(2, abs=0.1)
     assert error <= row["error"] <= 1.4 * error
+
+
+def study_of(folder, equations, start="sin(2*pi*x)"):
+    (folder / "job.cfg").write_text(
+        f"""solver = "stencil"; stencil = {{ cells = 16; size = 1; dt = 0.001; steps = 16;
+            fields = {{ u = "{start}"; }}; series = {{ mass = "u"; }}; {equations} }};"""
+    )
+    deckhand("converge", folder / "job.cfg", "-o", folder / "study", "--backend=cpu", "--set=validate.mode=off")
+    study = json.loads((folder / "study/convergence.json").read_text())[-1]
+    return study, {row["name"]: row for row in study["quantities"]}
+
+
+@pytest.mark.parametrize(
+    ("equations", "start", "reason"),
+    [
+        ('constants = { h = 0.0625; }; rates = ["u = (u[1] - 2*u + u[-1])/h^2 - ddx(u)"];', "sin(2*pi*x)", "offsets"),
+        ('rates = ["u = d2x(u)"];', "sin(2*pi*ix/16)", "ix, iy and iz"),
+    ],
+)
+def test_converge_keeps_a_grid_that_is_part_of_the_problem(tmp_path, equations, start, reason):
+    study, rows = study_of(tmp_path, equations, start)
+    assert study["keeps_grid"]
+    assert reason in study["caveat"]
+    assert rows["u"]["order"] == pytest.approx(3, abs=0.2)
+    assert rows["mean_u"]["trend"] == rows["mass"]["trend"] == "rounding"
+
+
+def test_converge_follows_the_spacing_through_a_constant(tmp_path):
+    study, rows = study_of(tmp_path, 'constants = { r = "dt/dx^2"; }; step = ["u = u + r*(u[1] - 2*u + u[-1])"];')
+    assert not study["keeps_grid"]
+    assert rows["u"]["order"] == pytest.approx(2, abs=0.1)
 
 
 @pytest.fixture
