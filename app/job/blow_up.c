@@ -76,12 +76,17 @@ static void search_array(Run run, const Problem *problem, int index, double sign
     arena_free(&arena);
 }
 
+bool is_on_unitless_grid(const ArrayInfo *array) {
+    for (const Axis *axis = array->axes; axis < array->axes + array->rank; axis++) {
+        if (!axis->direction || !axis->unit || strcmp(axis->unit, "1") != 0) return false;
+    }
+    return array->rank > 0;
+}
+
 // Where the axes have no unit, an index would be taken for a coordinate, so both are given.
 static void name_place(const ArrayInfo *array, int64_t element, char *text, size_t size) {
     name_element(array, element, text, size);
-    for (const Axis *axis = array->axes; axis < array->axes + array->rank; axis++) {
-        if (!axis->direction || !axis->unit || strcmp(axis->unit, "1") != 0) return;
-    }
+    if (!is_on_unitless_grid(array)) return;
     int64_t stride = array_elements(array);
     for (const Axis *axis = array->axes; axis < array->axes + array->rank; axis++) {
         stride /= axis->length;

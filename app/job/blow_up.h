@@ -17,6 +17,9 @@ typedef struct {
 bool keep_snapshot(Snapshot *snapshot, Run run, const Problem *problem, int64_t step, double step_seconds,
                    Error *error);
 
+// Whether its axes are places without a unit, as those of a deck's own equations are.
+bool is_on_unitless_grid(const ArrayInfo *array);
+
 // Whether the observables are finite and within the guards.
 bool is_sound(const Problem *problem, int64_t step, const double observables[]);
 

@@ -65,10 +65,14 @@ static Path export_stem_of(const Simulation *simulation) {
 
 static bool run_steps(Simulation *simulation, Arena *arena, Error *error) {
     simulation->loop_start = clock_seconds();
-    bool ok = attend(simulation, error) && record_due(simulation, error);
+    const int count = simulation->job->problem->observable_count;
+    double *first_values = ARENA_NEW(arena, double, count + 1);
+    bool ok = arena_ok(arena, error) && attend(simulation, error) && record_due(simulation, error);
+    for (int k = 0; ok && k < count; k++) first_values[k] = simulation->values[k];
     while (ok && simulation->now.step < simulation->job->problem->step_count)
         ok = take_stride(simulation, error) && attend(simulation, error) && record_due(simulation, error) &&
              offer_windows(simulation, error);
+    ok = ok && note_zigzags(simulation, first_values, error);
     // Jobs that start together end together, and the device would idle while they all close their files. A job that is
     // alone keeps the device until its energy is read, and one in tiles computes as it writes.
     if (ok && has_shared_device() && !simulation->job->problem->is_one_shot) note_off_device();

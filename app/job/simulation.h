@@ -62,6 +62,9 @@ bool record_due(Simulation *simulation, Error *error);
 // Hands the windows that have ended to the live validation, which on the CPU judges them at once.
 bool offer_windows(Simulation *simulation, Error *error);
 
+// zigzag.c: at the last step, notes the fields that look unstable. `first_values` are the observables as the leg began.
+bool note_zigzags(Simulation *simulation, const double first_values[], Error *error);
+
 // legs.c: ending a leg with a checkpoint, and beginning one from it.
 
 // The cost of all legs so far.

@@ -106,6 +106,13 @@ def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("change", "is_unstable"), [("laplacian(u)/2", True), ("u + laplacian(u)/5", False)])
+def test_a_short_unstable_run_gets_a_note(tmp_path, change, is_unstable):
+    deck = HEAT.replace("dt*D*laplacian(u)", f"D*{change}").replace("conserved = true;", "")
+    summary = (run_job(tmp_path, UNJUDGED, deck=deck) / "summary.json").read_text()
+    assert ("alternates from cell to cell" in summary) == is_unstable
+
+
 @pytest.mark.parametrize(
     ("field", "rate", "last"),
     [("0", "3e7*D", 2.4e7), ("1e-12", "1e4*D*u", 1e-12 * 2001**4), ("{ start = 1; limit = 1e30; }", "1e4*D*u", 2001**4)],
