@@ -218,7 +218,10 @@ static bool compare_series(Assessor *assessor, int observable, Error *error) {
     const int64_t count = keep_common_rows(assessor, values);
     if (count < LEAST_COMMON_ROWS || assessor->levels->comparability.is_random) return true;
     const Comparability *comparability = &assessor->levels->comparability;
-    const double terms = comparability->size_of_terms ? comparability->size_of_terms(assessor->problem, observable, assessor->largest, &assessor->arena) : 0;
+    const double terms =
+        comparability->size_of_terms
+            ? comparability->size_of_terms(assessor->problem, observable, assessor->largest, &assessor->arena)
+            : 0;
     add_quantity(assessor, "series", own->name, own->unit,
                  judge_values(assessor->levels, values, count, assessor->rounding, terms));
     return true;
@@ -287,8 +290,9 @@ static json_t *study_json(const Assessor *assessor, const char *name, const Task
                                          "status", status_names[level->summary.headline.status], "fingerprint",
                                          level->summary.fingerprint.hex));
     }
-    return json_pack("{so so so si sb so sO}", "name", to_json_text(name), "precision", to_json_text(assessor->level->summary.precision.text), "levels", list, "own_level", levels->own_level,
-                     "keeps_grid", levels->comparability.keeps_grid, "caveat",
+    return json_pack("{so so so si sb so sO}", "name", to_json_text(name), "precision",
+                     to_json_text(assessor->level->summary.precision.text), "levels", list, "own_level",
+                     levels->own_level, "keeps_grid", levels->comparability.keeps_grid, "caveat",
                      to_json_text(levels->comparability.caveat), "quantities", assessor->quantities);
 }
 

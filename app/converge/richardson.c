@@ -67,7 +67,8 @@ static double finest_share(const Levels *levels, Trend trend, double order) {
     return trend == TREND_IRREGULAR && levels->own_level == 0 && order >= 1 ? SAFETY : NAN;
 }
 
-Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding, double terms) {
+Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding,
+                         double terms) {
     const double coarse = distance(values[0], values[1], count), fine = distance(values[1], values[2], count),
                  both = distance(values[0], values[2], count), order = log2(coarse / fine);
     const double alignment = (both * both - coarse * coarse - fine * fine) / (2 * coarse * fine);

@@ -32,7 +32,8 @@ double variation_of(const double *values, int64_t count);
 
 // `values` has the same `count` points of each level. `rounding` is the relative error that rounding may leave.
 // Values that are zero but for the rounding of terms as large as `terms` count as rounding too.
-Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding, double terms);
+Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding,
+                         double terms);
 
 // For a quantity whose exact value is known, so that each level's error is measured. Errors up to `floor` are rounding.
 Convergence judge_errors(const Levels *levels, const double errors[LEVEL_COUNT], double scale, double floor);

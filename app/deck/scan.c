@@ -105,7 +105,9 @@ static void emit_value(Scanner *scanner, const Cursor *cursor, const char *start
     if (scanner->previous == 'v') {
         report(scanner, cursor->origin, "%.60s: %.*s follows another value; %s", scanner->key,
                (int)min_int64(cursor->at - start, 60), start,
-               is_in_list(scanner) ? "put a comma between them" : strchr("/*^", *start) ? "if the key takes a formula, put it in double quotes" : "a key takes one value, with no unit");
+               is_in_list(scanner)     ? "put a comma between them"
+               : strchr("/*^", *start) ? "if the key takes a formula, put it in double quotes"
+                                       : "a key takes one value, with no unit");
         if (!is_in_list(scanner)) return;
         fputc(',', scanner->out);
     }

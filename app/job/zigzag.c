@@ -69,15 +69,18 @@ bool note_zigzags(Simulation *simulation, const double first_values[], Error *er
     for (int k = 0; k < problem->array_count; k++) {
         const ArrayInfo *array = &problem->arrays[k];
         if (!(array->roles & ROLE_STATE) || !is_on_unitless_grid(array)) continue;
-        const double first = spread_of(problem, array, first_values), last = spread_of(problem, array, simulation->values);
+        const double first = spread_of(problem, array, first_values),
+                     last = spread_of(problem, array, simulation->values);
         if (last <= ((double)array_elements(array) > LARGE_ARRAY ? 100 : 2) * first) continue;
         int axis = -1;
         if (!find_zigzag(simulation->run, array, k, &axis, error)) return false;
         if (axis < 0) continue;
-        add_note(simulation->log, simulation->job,
-                 format_path("the range of %s has grown from %.3g to %.3g, and it alternates from cell to cell along %s; "
-                             "the scheme is most likely unstable, so shorten dt",
-                             array->name, first, last, array->axes[axis].name).text);
+        add_note(
+            simulation->log, simulation->job,
+            format_path("the range of %s has grown from %.3g to %.3g, and it alternates from cell to cell along %s; "
+                        "the scheme is most likely unstable, so shorten dt",
+                        array->name, first, last, array->axes[axis].name)
+                .text);
     }
     return true;
 }

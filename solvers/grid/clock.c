@@ -84,7 +84,8 @@ bool load_clock(Setting *group, ClockRule rule, Arena *arena, Faults *faults, Pr
     if (!problem->time_unit) problem->time_unit = "s"; // a solver without units has set "1"
     const char *unit = strcmp(problem->time_unit, "s") == 0 ? " s" : "";
     if (!end_time && !steps) {
-        setting_fault(faults, group, "\"end_time\" is missing; add it%s, or add \"steps\"", unit[0] ? " in seconds" : "");
+        setting_fault(faults, group, "\"end_time\" is missing; add it%s, or add \"steps\"",
+                      unit[0] ? " in seconds" : "");
         return false;
     }
     if (!(rule.limit > 1e-30 && rule.limit < 1e30)) {

@@ -70,10 +70,12 @@ static bool check_names_are_used(const StencilLoader *loader) {
     }
     for (int k = 0; k < equations->field_count; k++) {
         const StencilField *field = &equations->fields[k];
-        if (field->result >= 0 || equations->step.variables[k].is_used || equations->series.variables[k].is_used) continue;
+        if (field->result >= 0 || equations->step.variables[k].is_used || equations->series.variables[k].is_used)
+            continue;
         bool is_new = field->setting->is_overridden;
         FOR_EACH_CHILD(member, field->setting) is_new |= member->is_overridden;
-        if (is_new) return refuse_setting(loader, field->setting, &(Error){"no formula uses this field; check its spelling"});
+        if (is_new)
+            return refuse_setting(loader, field->setting, &(Error){"no formula uses this field; check its spelling"});
     }
     return true;
 }
@@ -146,7 +148,7 @@ static void declare_blocked_steps(const StencilLoader *loader) {
     StencilCode *code = &stencil->code;
     const int depth = BLOCKED_STEPS * code->pass_count * reach_of_passes(code, AXIS_Z);
     code->has_blocked_steps = stencil->equations.dimensions > 1 && depth <= DEEPEST &&
-                              code->length[AXIS_Z] >= LENGTHS_OF_GHOSTS * depth &&
+                              code->length[AXIS_Z] >= (int64_t)LENGTHS_OF_GHOSTS * depth &&
                               (code->length[AXIS_Y] == 1 || code->pass_count * reach_of_passes(code, AXIS_Y) <= 2);
     if (!code->has_blocked_steps) return;
     stencil->grid.problem.steps_per_cycle = BLOCKED_STEPS;

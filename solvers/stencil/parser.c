@@ -221,9 +221,9 @@ static void keep_nearer(const char *name, const char *candidate, const char **ne
 // For functions that have other names elsewhere. NULL if this is none of them.
 static const char *own_spelling(const char *name) {
     static const char *const spellings[][2] = {
-        {"ln", "log"},        {"log10", "log(a)/log(10)"}, {"log2", "log(a)/log(2)"}, {"sech", "1/cosh(a)"},
-        {"arcsin", "asin"},   {"arccos", "acos"},          {"arctan", "atan"},        {"arctan2", "atan2"},
-        {"minimum", "min"},   {"maximum", "max"},          {"if", "where"},           {"erfc", "1 - erf(a)"}};
+        {"ln", "log"},      {"log10", "log(a)/log(10)"}, {"log2", "log(a)/log(2)"}, {"sech", "1/cosh(a)"},
+        {"arcsin", "asin"}, {"arccos", "acos"},          {"arctan", "atan"},        {"arctan2", "atan2"},
+        {"minimum", "min"}, {"maximum", "max"},          {"if", "where"},           {"erfc", "1 - erf(a)"}};
     for (int k = 0; k < COUNT_OF(spellings); k++) {
         if (strcmp(name, spellings[k][0]) == 0) return spellings[k][1];
     }

@@ -85,9 +85,9 @@ static bool start_field(const void *context, int slot, RowPiece piece, double *v
     for (int64_t k = 0; k < piece.count; k++) {
         if (fabs(values[k]) <= largest) continue;
         const int64_t cells[AXIS_COUNT] = {grid->nx, grid->ny, grid->nz};
-        return FAIL(error, "%s starts as %g at %s (cell indices), which is not finite in this precision; mend its formula",
-                    start->field->name, values[k],
-                    name_cell(grid, cells, piece.row * grid->nx + piece.first_x + k).text);
+        return FAIL(
+            error, "%s starts as %g at %s (cell indices), which is not finite in this precision; mend its formula",
+            start->field->name, values[k], name_cell(grid, cells, piece.row * grid->nx + piece.first_x + k).text);
     }
     return true;
 }

@@ -98,7 +98,9 @@ def test_an_unstable_run_stops_with_its_step_and_cell(tmp_path):
     """The shortest wave grows 7 times in each step."""
     settings = UNJUDGED | {"stencil.dt": 1, "stencil.steps": 8}
     said = deckhand(*run_arguments(tmp_path, settings, HEAT), status=3).stderr
-    assert re.search(r"at step \d: m\w+_u is \S+ at y (\d+), x (\d+) \(cell indices; y = \1, x = \2\); the scheme", said)
+    assert re.search(
+        r"at step \d: m\w+_u is \S+ at y (\d+), x (\d+) \(cell indices; y = \1, x = \2\); the scheme", said
+    )
     settings = UNJUDGED | {"stencil.step": '["u = u + sqrt(0.5 - t)*(x == 3)"]'}
     assert (
         "blew up at step 4: u is not finite at y 0, x 0"
@@ -115,7 +117,11 @@ def test_a_short_unstable_run_gets_a_note(tmp_path, change, is_unstable):
 
 @pytest.mark.parametrize(
     ("field", "rate", "last"),
-    [("0", "3e7*D", 2.4e7), ("1e-12", "1e4*D*u", 1e-12 * 2001**4), ("{ start = 1; limit = 1e30; }", "1e4*D*u", 2001**4)],
+    [
+        ("0", "3e7*D", 2.4e7),
+        ("1e-12", "1e4*D*u", 1e-12 * 2001**4),
+        ("{ start = 1; limit = 1e30; }", "1e4*D*u", 2001**4),
+    ],
 )
 def test_growth_that_is_meant_is_not_stopped(tmp_path, field, rate, last):
     deck = HEAT.replace('"noise()"', field).replace("D*laplacian(u)", rate).replace("conserved = true;", "")
