@@ -372,7 +372,7 @@ const Expression *parse_formula(Scope scope, const char *text, Error *error) {
 
 const Expression *parse_assignment(Scope scope, const char *text, const char **name, Error *error) {
     Parser parser = {.scope = scope, .text = text, .at = text, .error = error};
-    Label target;
+    Label target = {""};
     skip_spaces(&parser);
     if (!starts_name(*parser.at)) return fail_to_find(&parser, "a name");
     if (!parse_name(&parser, &target)) return NULL;

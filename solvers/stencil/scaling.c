@@ -117,6 +117,8 @@ typedef struct {
     bool has_offsets, has_sum_of_offsets, is_over_own_spacing, is_past_mending;
 } Product;
 
+static Offsets worse(Offsets a, Offsets b) { return a > b ? a : b; }
+
 static Offsets judge_offsets(const Scaling *scaling, const Expression *own);
 
 static void gather(const Scaling *scaling, const Expression *own, int power, Product *product) {
@@ -140,7 +142,7 @@ static Offsets judge_offsets(const Scaling *scaling, const Expression *own) {
     if (!own || is_truth(own->op)) return SCALED;
     if (own->op == OP_READ || (own->op >= OP_SLOPE && own->op <= OP_LAPLACIAN)) {
         const bool is_shifted = own->offset[AXIS_X] || own->offset[AXIS_Y] || own->offset[AXIS_Z];
-        return (Offsets)max_int64(scaling->offsets[own->id], is_shifted ? UNSCALED : SCALED);
+        return worse(scaling->offsets[own->id], is_shifted ? UNSCALED : SCALED);
     }
     if (own->op == OP_MULTIPLY || own->op == OP_DIVIDE) {
         Product product = {.weight = 1};
@@ -151,8 +153,7 @@ static Offsets judge_offsets(const Scaling *scaling, const Expression *own) {
         return has_offsets && product.growth <= 0 ? UNSCALED : SCALED;
     }
     Offsets worst = SCALED;
-    for (int k = 0; k < COUNT_OF(own->operands); k++)
-        worst = (Offsets)max_int64(worst, judge_offsets(scaling, own->operands[k]));
+    for (int k = 0; k < COUNT_OF(own->operands); k++) worst = worse(worst, judge_offsets(scaling, own->operands[k]));
     return worst;
 }
 
