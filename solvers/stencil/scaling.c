@@ -117,7 +117,10 @@ typedef struct {
     bool has_offsets, has_sum_of_offsets, is_over_own_spacing, is_past_mending;
 } Product;
 
-static Offsets worse(Offsets a, Offsets b) { return a > b ? a : b; }
+static Offsets worse(Offsets a, Offsets b) {
+    if (a > b) return a;
+    return b;
+}
 
 static Offsets judge_offsets(const Scaling *scaling, const Expression *own);
 
