@@ -74,7 +74,7 @@ def test_results_open_in_xarray_and_ncdump(tmp_path, solver, name, dims, unit):
         ("atmosphere", "theta_pert", (1, 19, 39), "step 30, z 19, x 39"),
         ("shallow_water", "v", (1, 2, 0), "step 30, y_v 2, x 0"),
         ("wave", "p", (1, 3, 4), "step 90, z 3, x 4"),
-        ("wave", "traces", (90, 2), "step 90, receiver 2"),
+        ("wave", "traces", (90, 2), "step 90, trace_time 90, receiver 2"),
     ],
 )
 def test_a_wrong_value_is_named(tmp_path, mode, precision, share, solver, name, index, place):
