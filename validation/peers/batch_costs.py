@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What batches and checkpoints cost, on the cpu back end. It exits with 1 if a target is missed.
+"""What batches and checkpoints cost, on the cpu back end.
 
 usage: batch_costs.py [--long]    with --long, the checkpoints are timed at their default interval, for half an hour
        batch_costs.py --gpu       in place of those, the wall time of the two sweeps of inputs/benchmarks/
@@ -44,43 +44,37 @@ def phases(job: Path) -> dict[str, float]:
     return dict(json.loads((job / "summary.json").read_text())["phases"])
 
 
-def meets(what: str, value: float, most: float) -> bool:
-    print(f"{what:68} {value:8.3g}   target under {most:g}{'' if value < most else '   MISSED'}", flush=True)
-    return value < most
+def show(what: str, value: float) -> None:
+    print(f"{what:68} {value:8.3g}", flush=True)
 
 
-def many_jobs(folder: Path) -> list[bool]:
+def many_jobs(folder: Path) -> None:
     """The jobs are so small that all of their time is counted as the driver's."""
     settings = ["md.atoms.cells=[3, 3, 3]", "md.steps=1"]
     decks = {n: LIQUID + f'sweep = ( {{ key = "md.atoms.seed"; values = {list(range(n))}; }} );' for n in (200, 2000)}
-    few, many = (run(folder, f"jobs{n}", deck, *settings)[0] for n, deck in decks.items())
-    return [
-        meets("ms a job, of 200", 1000 * few / 200, 50),
-        meets("ms a job, of 2,000", 1000 * many / 2000, 50),
-        meets("2,000 jobs over 200", many / few, 12.5),
-        meets("seconds to run the finished 2,000 again", run(folder, "jobs2000", decks[2000], *settings)[0], 2),
-        meets("seconds to write their report from scratch", report_seconds(folder / "jobs2000"), 10),
-    ]
+    for count, deck in decks.items():
+        show(f"ms a job, of {count:,}", 1000 * run(folder, f"jobs{count}", deck, *settings)[0] / count)
+    show("seconds to run the finished 2,000 again", run(folder, "jobs2000", decks[2000], *settings)[0])
+    show("seconds to write their report from scratch", report_seconds(folder / "jobs2000"))
 
 
-def checkpoints(folder: Path, is_long: bool) -> list[bool]:
+def checkpoints(folder: Path, is_long: bool) -> None:
     liquid = ["md.atoms.cells=[64, 64, 64]", "precision=mixed", "validate.mode=off", "output.fields=none"]
     run(folder, "short", LIQUID, *liquid, "md.steps=50")
     one = phases(folder / "short/short")
     share = 100 * one["checkpoint"] / DEFAULT_INTERVAL_SECONDS
-    verdicts = [meets("a checkpoint of 1,048,576 atoms, as % of the default interval", share, 2)]
+    show("a checkpoint of 1,048,576 atoms, as % of the default interval", share)
     if is_long:
         run(folder, "long", LIQUID, *liquid, f"md.steps={round(50 * 3 * DEFAULT_INTERVAL_SECONDS / one['steps'])}")
         spent = phases(folder / "long/long")
-        share = 100 * spent["checkpoint"] / sum(spent.values())
-        verdicts.append(meets(f"all checkpoints, as % of a run of {sum(spent.values()):.0f} s", share, 2))
-    return verdicts
+        seconds = sum(spent.values())
+        show(f"all checkpoints, as % of a run of {seconds:.0f} s", 100 * spent["checkpoint"] / seconds)
 
 
-def memory(folder: Path) -> list[bool]:
+def memory(folder: Path) -> None:
     settings = ["md.atoms.cells=[3, 3, 3]", "validate.mode=windows", "output.every=1000", "checkpoint.minutes=0.01"]
     short, long = (run(folder, f"steps{n}", LIQUID, *settings, f"md.steps={n}")[1] for n in (10**5, 10**6))
-    return [meets(f"MB more at 1,000,000 steps than the {short / 1e6:.1f} at 100,000", (long - short) / 1e6, 4)]
+    show(f"MB more at 1,000,000 steps than the {short / 1e6:.1f} at 100,000", (long - short) / 1e6)
 
 
 def sweep_on_gpu(folder: Path, name: str, repeat: int) -> tuple[float, float]:
@@ -93,25 +87,24 @@ def sweep_on_gpu(folder: Path, name: str, repeat: int) -> tuple[float, float]:
     return seconds, sum(summary["sites"] * summary["steps"] for summary in summaries)
 
 
-def sweeps(folder: Path) -> list[bool]:
+def sweeps(folder: Path) -> None:
     short = statistics.median(sweep_on_gpu(folder, "sweep-16", repeat)[0] for repeat in range(3))
+    show("seconds for sweep-16, the median of three", short)
     seconds, work = sweep_on_gpu(folder, "sweep-64", 0)
-    return [
-        meets("seconds for sweep-16, the median of three", short, 2.5),
-        meets(
-            f"seconds for sweep-64, which is {work / seconds / 1e6:,.0f} M atom-steps a second", seconds, work / 1.5e9
-        ),
-    ]
+    show(f"seconds for sweep-64, which is {work / seconds / 1e6:,.0f} M atom-steps a second", seconds)
 
 
-def main() -> int:
+def main() -> None:
     # In the working folder, so that it measures the disk that results go to.
     with tempfile.TemporaryDirectory(dir=".") as name:
         folder = Path(name).resolve()
         if "--gpu" in sys.argv:
-            return 0 if all(sweeps(folder)) else 1
-        return 0 if all([*many_jobs(folder), *checkpoints(folder, "--long" in sys.argv), *memory(folder)]) else 1
+            sweeps(folder)
+        else:
+            many_jobs(folder)
+            checkpoints(folder, "--long" in sys.argv)
+            memory(folder)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -26,10 +26,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--program", default=str(ROOT / "build" / "deckhand"), help="build/deckhand by default")
     add("-o", "--output", type=Path, default=ROOT / "outputs", help="where the job folders go")
     add("--table", type=Path, default=ROOT / "docs" / "performance.md", help=f"a page with {BEGIN} and {END}")
-    add("--all-peers", action="store_true", help="also the weaker ones: OpenMM beside GROMACS, and JAX's stencils")
+    add(
+        "--all-peers",
+        action="store_true",
+        help="also the weaker or slower ones: OpenMM beside GROMACS, and torch.compile",
+    )
     add("--peer-seconds", type=float, default=120, help="the time limit of a peer's process; 120 by default")
     add("--quick", action="store_true", help="time each deck within about 4 s, and not thoroughly")
-    add("--commit", default="unknown", help="for a program that was built outside git, and so does not know its own")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"there is no row {', '.join(sorted(unknown))}")
@@ -46,13 +49,12 @@ def run_rows(arguments: argparse.Namespace) -> int:
     for index, name in enumerate(bench.names):
         row_start = time.monotonic()
         try:
-            lines = judge(bench, name, arguments.all_peers, arguments.commit)
+            table.lines[name] = line_text(name, judge(bench, name, arguments.all_peers))
         except KeyboardInterrupt:
             say(f"compare.py: interrupted; the rows that are left: {' '.join(bench.names[index:])}")
             return EXIT_INTERRUPTED
-        table.replace(name, lines)
         table.write()
-        say("\n".join(line_text(name, line) for line in lines))
+        say(table.lines[name])
         say(f"row {name} took {time.monotonic() - row_start:.0f} s; {time.monotonic() - start:.0f} s so far")
     print(table.text())
     return EXIT_DECK_FAILED if any(run.fault for run in bench.decks.values()) else 0

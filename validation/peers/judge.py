@@ -1,11 +1,21 @@
 """Holds a row's measurements against its yardsticks."""
 
-import re
 from dataclasses import dataclass, field, replace
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 from measure import Bench, DeckRun, PeerRun
-from rows import ROWS, OverDeck, OverPeers, OverVariant, RateYardstick, ShareOfCopy, Side, Unit, WholeCommand, Yardstick
+from rows import (
+    ROWS,
+    SETTINGS,
+    OverDeck,
+    OverPeers,
+    OverVariant,
+    RateYardstick,
+    ShareOfCopy,
+    Unit,
+    WholeCommand,
+    Yardstick,
+)
 
 FLOAT_BYTES = 4
 
@@ -15,7 +25,8 @@ class Finding:
     """How a deck stands against one yardstick. With a fault there is no ratio."""
 
     ours: str = ""
-    against: str = ""
+    label: str = ""  # of what it is held against
+    against: str = ""  # with its settings and its figure
     ratio: str = ""
     beaten_by: str = ""
     fault: str = ""
@@ -24,11 +35,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Line:
-    side: Side
-    hardware: str
-    commit: str
+    card: str
     speedup: str
-    finding: Finding
+    findings: list[Finding]  # of the back end that the row is about
+    of_baseline: list[Finding]  # of the cpu back end, which the speedup is over
 
 
 def figure(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> str:
@@ -50,19 +60,26 @@ def rate_text(rate: float, unit: Unit, sites: int) -> str:
     return f"{figure(value, 4 if value >= 1000 else 3)} {unit}"
 
 
+def peer_text(label: str, run: PeerRun, unit: Unit, sites: int) -> str:
+    settings = [text for start, text in SETTINGS.items() if label.startswith(start)]
+    details = ", ".join(filter(None, [run.version, *settings]))
+    return f"{label}{f' ({details})' if details else ''}, {rate_text(run.rate, unit, sites)}"
+
+
 def over_peers(rate: float, peers: dict[str, PeerRun], unit: Unit, sites: int) -> Finding:
     """A peer that is missing might have been the best, so there is then no ratio."""
-    measured = sorted(((run.rate, label, run) for label, run in peers.items() if not run.fault), reverse=True)
-    finding = Finding(
-        against="; ".join(
-            f"{label}{f' ({run.version})' if run.version else ''}, {rate_text(theirs, unit, sites)}"
-            for theirs, label, run in measured
-        ),
-        beaten_by=", ".join(label for theirs, label, _ in measured if theirs > rate),
-        fault=", ".join(f"{label} {run.fault}" for label, run in peers.items() if run.fault),
-        notes=[run.note for run in peers.values() if run.note],
+    fault = ", ".join(f"{label} {run.fault}" for label, run in peers.items() if run.fault)
+    label, best = max(peers.items(), key=lambda entry: entry[1].rate)
+    if best.fault:
+        return Finding(fault=fault)
+    return Finding(
+        label=label,
+        against=peer_text(label, best, unit, sites),
+        ratio="" if fault else times(rate / best.rate),
+        beaten_by=label if best.rate > rate else "",
+        fault=fault,
+        notes=[best.note],
     )
-    return finding if finding.fault else replace(finding, ratio=times(rate / measured[0][0]))
 
 
 def over_deck(rate: float, base: DeckRun, yardstick: OverDeck) -> Finding:
@@ -70,7 +87,7 @@ def over_deck(rate: float, base: DeckRun, yardstick: OverDeck) -> Finding:
     if base.fault or not theirs:
         return Finding(fault=f"`{yardstick.deck}` {base.fault or 'was not timed'}")
     against = f"`{yardstick.deck}`, {rate_text(theirs, ROWS[yardstick.deck].unit, base.at('sites'))}"
-    return Finding(against=against, ratio=times(rate / theirs))
+    return Finding(label=f"`{yardstick.deck}`", against=against, ratio=times(rate / theirs))
 
 
 def share_of_copy(rate: float, run: DeckRun, yardstick: ShareOfCopy) -> Finding:
@@ -81,11 +98,9 @@ def share_of_copy(rate: float, run: DeckRun, yardstick: ShareOfCopy) -> Finding:
     stated = yardstick.bytes_per_site or counted
     share, notes = rate * stated / copy, []
     if abs(counted / stated - 1) > 0.01:
-        notes.append(f"by Deckhand's own count it moves {counted:.3g} B a cell, or {percent(rate * counted / copy)}")
-    if share > 1:
-        notes.append("over 100%: less crosses the bus than is counted, or the copy was slow")
+        notes.append(f"`{yardstick.side}` moves {counted:.3g} B a cell, or {percent(rate * counted / copy)}")
     against = f"copy, {copy / 1e9:,.0f} GB/s, at {stated:.3g} B a cell"
-    return Finding(against=against, ratio=percent(share), notes=notes)
+    return Finding(label="of copy", against=against, ratio=percent(share), notes=notes)
 
 
 def whole_command(bench: Bench, name: str, yardstick: WholeCommand) -> Finding:
@@ -94,8 +109,7 @@ def whole_command(bench: Bench, name: str, yardstick: WholeCommand) -> Finding:
         return Finding(fault=f"the deck {run.fault}")
     sites = run.at("sites")
     finding = over_peers(sites / run.seconds, {yardstick.peer.label: bench.peer(yardstick.peer, name)}, unit, sites)
-    note = "whole processes, " + ("with default settings" if yardstick.is_timed else "with `speedup.enabled = false`")
-    return replace(finding, ours=rate_text(sites / run.seconds, unit, sites), notes=[note, *finding.notes])
+    return replace(finding, ours=rate_text(sites / run.seconds, unit, sites), notes=[ROWS[name].note, *finding.notes])
 
 
 def compare(bench: Bench, name: str, yardstick: RateYardstick, rate: float) -> Finding:
@@ -125,15 +139,11 @@ def find(bench: Bench, name: str, yardstick: Yardstick) -> Finding:
         return whole_command(bench, name, yardstick)
     finding = compare(bench, name, yardstick, rate)
     flags = [flag.partition(":")[0] for flag in run.at("timing_flags") or []]
-    flags = [flag for flag in flags if yardstick.side == "gpu" or not flag.endswith("GPU")]
-    notes = [note for note in (*finding.notes, row.note, variant and f"`{variant}`", *flags) if note]
-    return replace(finding, ours=rate_text(rate, row.unit, run.at("sites")), notes=notes)
+    return replace(finding, ours=rate_text(rate, row.unit, run.at("sites")), notes=[*finding.notes, row.note, *flags])
 
 
-def hardware_text(run: DeckRun, side: Side) -> str:
-    name = re.sub(r"^NVIDIA |\((R|TM)\)", "", run.at("hardware", side) or "")
-    threads = run.timing("cpu", "threads")
-    return f"{name}, {threads} threads" if side == "cpu" and threads else name
+def card_of(run: DeckRun) -> str:
+    return str(run.at("hardware", "gpu") or "").removeprefix("NVIDIA ").removesuffix(" 80GB HBM3")
 
 
 def speedup_text(run: DeckRun) -> str:
@@ -141,22 +151,17 @@ def speedup_text(run: DeckRun) -> str:
     return ", ".join(map(times, figures)) if all(figures) and not run.fault else ""
 
 
-def judge(bench: Bench, name: str, has_all_peers: bool, fallback_commit: str) -> list[Line]:
-    """Runs whatever the row still needs, and returns a line for each of its yardsticks."""
-    run = bench.deck(name)
-    commit = run.at("commit") if run.at("commit") not in (None, "unknown") else fallback_commit
-    yardsticks = [
-        yardstick
-        for yardstick in ROWS[name].yardsticks
+def judge(bench: Bench, name: str, has_all_peers: bool) -> Line:
+    """Runs whatever the row still needs."""
+    run, row = bench.deck(name), ROWS[name]
+    found = [
+        (yardstick.side, find(bench, name, yardstick))
+        for yardstick in row.yardsticks
         if has_all_peers or not (isinstance(yardstick, OverPeers) and yardstick.is_on_request)
     ]
-    return [
-        Line(
-            yardstick.side,
-            hardware_text(run, yardstick.side),
-            commit,
-            speedup_text(run) if yardstick is yardsticks[0] else "",
-            find(bench, name, yardstick),
-        )
-        for yardstick in yardsticks
-    ]
+    return Line(
+        card_of(run),
+        speedup_text(run),
+        [finding for side, finding in found if side == row.backend],
+        [finding for side, finding in found if side != row.backend],
+    )

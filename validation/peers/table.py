@@ -2,48 +2,56 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from judge import Finding, Line
-from rows import ROWS, Side
+from rows import ROWS
 
 BEGIN, END = "<!-- benchmarks: begin -->", "<!-- benchmarks: end -->"
 WIDTH = 120
-HEADS: dict[Side, str] = {
-    "gpu": "| deck | card | commit | `gpu` | against | ratio | speedup | notes |",
-    "cpu": "| deck | processor | commit | `cpu` | against | ratio | notes |",
-}
+HEADS = ("deck", "work", "Deckhand", "strongest peer", "ratio", "speedup", "our CPU is", "card", "notes")
 LOSES, NO_RATIO = "**loses to ", "**no ratio**"
 TALLIES = {"Slower than a peer": LOSES, "Not compared": NO_RATIO}
-NOTES = (
-    "Each line's peer or ceiling was measured by the same command on the same machine. A ratio is rounded down, and "
-    "is to the best peer where there are several. The speedup is over `cpu` at its best thread count: for compute, "
-    "then end to end.",
-    "A share of copy is the rate times the stated bytes a cell, over the copy rate. Those bytes are what one pass over "
-    "memory for each step must move. They are not measured traffic: a kernel that takes several steps in a pass, or "
-    "finds its data in a cache, moves fewer.",
-)
 
 
 class TableError(Exception):
     pass
 
 
-def ratio_text(finding: Finding) -> str:
+def joined(texts: Iterable[str]) -> str:
+    """Each once, in their order."""
+    return "; ".join(filter(None, dict.fromkeys(texts)))
+
+
+def table_line(cells: Iterable[str]) -> str:
+    return "|" + "".join(f" {cell.replace('|', '/')} |" if cell else " |" for cell in cells)
+
+
+def ratio_text(finding: Finding, is_labelled: bool = False) -> str:
     parts = [
-        finding.ratio,
+        f"{finding.ratio} {finding.label}" if finding.ratio and is_labelled else finding.ratio,
         f"{LOSES}{finding.beaten_by}**" if finding.beaten_by else "",
         f"{NO_RATIO}: {finding.fault}" if finding.fault else "",
     ]
-    return "; ".join(filter(None, parts))
+    return ", ".join(filter(None, parts))
 
 
 def line_text(name: str, line: Line) -> str:
-    finding = line.finding
-    cells = [f"`{name}`", line.hardware, line.commit, finding.ours, finding.against, ratio_text(finding)]
-    cells += [*([line.speedup] if line.side == "gpu" else []), "; ".join(finding.notes)]
-    return "|" + "".join(f" {cell.replace('|', '/')} |" if cell else " |" for cell in cells)
+    return table_line(
+        [
+            f"`{name}`",
+            ROWS[name].work,
+            joined(finding.ours for finding in line.findings),
+            joined(finding.against for finding in line.findings),
+            "; ".join(ratio_text(finding) for finding in line.findings),
+            line.speedup,
+            joined(ratio_text(finding, is_labelled=True) for finding in line.of_baseline),
+            line.card,
+            joined(note for finding in (*line.findings, *line.of_baseline) for note in finding.notes),
+        ]
+    )
 
 
 def split_page(path: Path) -> tuple[str, str, str]:
@@ -61,40 +69,20 @@ def split_page(path: Path) -> tuple[str, str, str]:
 @dataclass
 class Table:
     path: Path
-    lines: dict[tuple[Side, str], list[str]]  # by side and deck
+    lines: dict[str, str]  # by deck
 
     @classmethod
     def read(cls, path: Path) -> "Table":
-        table = cls(path, {})
-        side: Side = "gpu"
-        for text in split_page(path)[1].splitlines():
-            if text.startswith("| deck |"):
-                side = "cpu" if "`cpu`" in text else "gpu"
-            elif deck := re.match(r"\| `(.+?)` \|", text):
-                table.lines.setdefault((side, deck[1]), []).append(text)
-        return table
-
-    def replace(self, name: str, lines: list[Line]) -> None:
-        for side in HEADS:
-            self.lines[side, name] = [line_text(name, line) for line in lines if line.side == side]
-
-    def tally(self, mark: str) -> str:
-        return ", ".join(
-            f"`{name}`" + (" on the CPU" if side == "cpu" else "")
-            for side in HEADS
-            for name in ROWS
-            if any(mark in text for text in self.lines.get((side, name), []))
-        )
+        found = re.finditer(r"^\| `(.+?)` \|.*", split_page(path)[1], re.MULTILINE)
+        return cls(path, {match[1]: match[0] for match in found})
 
     def text(self) -> str:
-        tallies = {title: self.tally(mark) for title, mark in TALLIES.items()}
-        tallies["Not run"] = ", ".join(f"`{n}`" for n in ROWS if not any(self.lines.get((side, n)) for side in HEADS))
-        items = [f"- **{title}:** {names}." for title, names in tallies.items() if names]
-        blocks = ["\n".join(wrapped(item, "  ") for item in items) or "No peer that was run is faster."]
-        for side, head in HEADS.items():
-            if body := [text for name in ROWS for text in self.lines.get((side, name), [])]:
-                blocks.append("\n".join([head, "| --- " * (head.count("|") - 1) + "|", *body]))
-        return "\n\n".join([*blocks, *map(wrapped, NOTES)])
+        tallies = {title: [n for n in ROWS if mark in self.lines.get(n, "")] for title, mark in TALLIES.items()}
+        tallies["Not run"] = [name for name in ROWS if name not in self.lines]
+        items = [f"- **{title}:** `{'`, `'.join(names)}`." for title, names in tallies.items() if names]
+        body = [self.lines[name] for name in ROWS if name in self.lines]
+        table = "\n".join([table_line(HEADS), table_line(["---"] * len(HEADS)), *body])
+        return table + "\n\n" + ("\n".join(map(wrapped, items)) or "No peer that was run is faster.")
 
     def write(self) -> None:
         """In one step, so that an interruption leaves the old page or the new."""
@@ -105,5 +93,5 @@ class Table:
         partial.replace(page)
 
 
-def wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+def wrapped(item: str) -> str:
+    return textwrap.fill(item, WIDTH, subsequent_indent="  ", break_on_hyphens=False)

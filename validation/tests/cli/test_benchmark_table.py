@@ -89,16 +89,16 @@ class Tree:
     def text(self):
         return self.page.read_text(encoding="utf-8")
 
-    def lines(self, deck):
-        """The deck's lines, the GPU's first, each by its columns' heads."""
-        found = []
-        for block in re.findall(r"(?:^\|.*\n)+", self.text(), re.MULTILINE):
-            head, _, *body = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in block.splitlines())
-            found += [dict(zip(head, cells, strict=True)) for cells in body if cells[0] == deck]
-        return found
+    def line(self, deck):
+        """The deck's cells by their columns' heads, or None."""
+        lines = re.findall(r"^\|.*", self.text(), re.MULTILINE)
+        head, _, *body = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+        return next((dict(zip(head, cells, strict=True)) for cells in body if cells[0] == f"`{deck}`"), None)
 
     def ratios(self, deck):
-        return [line["ratio"] for line in self.lines(deck)]
+        """The GPU's, and then the CPU's."""
+        line = self.line(deck)
+        return [ratio for cell in (line["ratio"], line["our CPU is"]) if cell for ratio in cell.split("; ")]
 
     def tallies(self):
         return dict(re.findall(r"^- \*\*(.+?):\*\* (.+)\.$", self.text().replace("\n  ", " "), re.MULTILINE))
@@ -133,7 +133,7 @@ def on_gpu(tmp_path_factory):
             summary["ceilings"][side] = real["ceilings"]["cpu"] | {"bytes_per_second": copying}
         summary["hardware"] |= {"gpu": "NVIDIA H100", "cpu": "Intel(R) Xeon(R)"}
         speedup = {"compute": rate / cpu_rate, "end_to_end": 2}
-        return summary | {"sites": 10**6, "commit": "abc", "timing_flags": [], "speedup": speedup} | fields
+        return summary | {"sites": 10**6, "timing_flags": [], "speedup": speedup} | fields
 
     return make
 
@@ -144,11 +144,10 @@ def test_a_real_run_on_the_cpu(tree):
     (decks / "lj-256k.cfg").write_text(TIMED_MELT)
     done = tree.run({"gromacs-cpu": 1000}, "lj-256k", "--program", PROGRAM, "-o", "elsewhere")
     summary = summary_of(tree.root / "elsewhere" / "lj-256k")
-    [line], timing = tree.lines("lj-256k"), summary["rates"]["cpu_all_cores"]
+    line, timing = tree.line("lj-256k"), summary["rates"]["cpu_all_cores"]
     assert float(line["ratio"][:-1].replace(",", "")) == pytest.approx(timing["rate"] / 1000, rel=0.01)
-    assert float(line["cpu"].split()[0]) == pytest.approx(timing["rate"] / 1e6, rel=0.01)
-    assert line["commit"] == summary["commit"]
-    assert line["processor"].endswith(f", {timing['threads']} threads")
+    assert float(line["Deckhand"].split()[0]) == pytest.approx(timing["rate"] / 1e6, rel=0.01)
+    assert (line["speedup"], line["our CPU is"], line["card"]) == ("", "", "")
     assert tree.text() == f"# Before\n\n{BEGIN}\n\n{done.stdout}\n{END}\n\nAfter, in µs.\n"
     assert re.search(r"row lj-256k took \d+ s", done.stderr)
 
@@ -164,18 +163,17 @@ def test_every_deck_has_a_row(tree, on_gpu):
     plan = {deck: on_gpu(2e11, 1e10, variants=variants) for deck in decks}
     plan |= dict.fromkeys(["openmm-double", "gromacs-gpu", "gromacs-cpu"], 1e9)
     plan |= dict.fromkeys(["lammps-mixed", "lammps-double"], 1e9)
-    plan |= dict.fromkeys(["jax-heat", "jax-wave", "devito-heat", "devito-wave"], 1e9)
+    plan |= dict.fromkeys(
+        ["jax-heat", "jax-wave", "jax-shallow-water", "jax-diffusion", "devito-heat", "devito-wave"], 1e9
+    )
     plan[f"{tree.root}/outputs/marmousi-shots/result.h5"] = 1e9
     plan |= {"make": 1, "scipy-process": 1}
     plan |= dict.fromkeys(["asian-pytorch", "asian-cupy", "asian-jax"], 1e9)
     tree.run(plan | dict.fromkeys(["pytorch", "cupy", "jax", "scipy", "graph", "legacy"], dict.fromkeys(decks, 1e9)))
-    assert all(tree.lines(deck) and all(ratio[-1] in "x%" for ratio in tree.ratios(deck)) for deck in decks)
+    assert all(re.match(r"[\d.,]+[x%]", ratio) for deck in decks for ratio in tree.ratios(deck) or [""])
     assert "No peer that was run is faster" in tree.text()
     assert {call for call in tree.calls() if tree.calls().count(call) > 1} == {"conv-file gpu", "conv-folder gpu"}
-    assert [line["notes"].partition(", ")[2] for line in tree.lines("conv-file")] == [
-        "with `speedup.enabled = false",
-        "with default settings",
-    ]
+    assert tree.line("conv-file")["notes"].endswith("`speedup.enabled = false`, then with defaults")
     assert f"gromacs-gpu {tree.root}/outputs/water-100k/result.h5 3000" in tree.calls()
     assert {"lj-1m gpu", "lj-256k cpu"} <= set(tree.calls())
 
@@ -184,19 +182,19 @@ def test_a_narrow_loss_is_not_rounded_up_and_is_named(tree, on_gpu):
     plan = {"lj-1m": on_gpu(2.9999e9), "openmm-mixed": 5e8, "gromacs-gpu": 3e9}
     plan["sum-256m"] = on_gpu(7.99e11, variants={"cub": {"rate": 8e11}})
     tree.run(plan, "lj-1m", "sum-256m", "--all-peers")
-    assert tree.ratios("lj-1m") == ["0.999x; **loses to GROMACS**", "5.99x"]
-    assert tree.ratios("sum-256m") == ["0.998x; **loses to CUB**"]
-    first = tree.lines("lj-1m")[0]
-    assert (first["card"], first["gpu"], first["speedup"]) == ("H100", "3,000 M atom-steps/s", "29.9x, 2x")
-    assert first["against"] == "GROMACS (9.9), 3,000 M atom-steps/s"
-    assert tree.lines("sum-256m")[0]["against"] == "CUB, 3,200 GB/s"
+    assert tree.ratios("lj-1m") == ["0.999x, **loses to GROMACS**", "5.99x"]
+    assert tree.ratios("sum-256m") == ["0.998x, **loses to CUB**"]
+    first = tree.line("lj-1m")
+    assert (first["card"], first["Deckhand"], first["speedup"]) == ("H100", "3,000 M atom-steps/s", "29.9x, 2x")
+    assert first["strongest peer"].startswith("GROMACS (9.9, dual pair list, rare energies), 3,000 M atom-steps/s; ")
+    assert tree.line("sum-256m")["strongest peer"] == "CUB, 3,200 GB/s"
     assert tree.tallies()["Slower than a peer"] == "`lj-1m`, `sum-256m`"
 
 
 def test_a_variant_is_held_against_the_peer_of_its_own_precision(tree, on_gpu):
     rates = {"cublas": 5e9, "cublas_half": 8e10, "tensor_cores": 4e10}
     tree.run({"matmul-4096": on_gpu(6e9, variants={name: {"rate": rates[name]} for name in rates})}, "matmul-4096")
-    assert tree.ratios("matmul-4096") == ["1.2x", "0.5x; **loses to cuBLAS on tensor cores**"]
+    assert tree.ratios("matmul-4096") == ["1.2x", "0.5x, **loses to cuBLAS on tensor cores**"]
 
 
 def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
@@ -205,30 +203,28 @@ def test_shares_of_copy_use_the_stated_bytes(tree, on_gpu):
         "shallow-water": on_gpu(4e10, 5e8, cell_bytes=48),
         "atmosphere-3d": on_gpu(5.9e9, 3e8, cell_bytes=240, timing_flags=["throttled GPU: by heat"]),
     }
-    tree.run(plan, *plan)
-    assert tree.ratios("wave-3d-layer") == ["64%", "80%"]
-    assert tree.ratios("shallow-water") == ["128%", "48%"]
-    assert tree.ratios("atmosphere-3d") == ["47.2%", "72%"]
-    assert re.search("moves 20 B a cell, or 80%.*layer's nodes.*; busy CPU$", tree.lines("wave-3d-layer")[0]["notes"])
-    assert "moves 48 B a cell, or 64%; over 100%" in tree.lines("shallow-water")[0]["notes"]
-    assert [line["notes"] for line in tree.lines("atmosphere-3d")] == ["throttled GPU", ""]
-    assert tree.lines("atmosphere-3d")[1]["processor"] == "Intel Xeon, 16 threads"
+    tree.run(plan | {"jax-shallow-water": 1e10}, *plan)
+    assert tree.ratios("wave-3d-layer") == ["64%", "80% of copy"]
+    assert tree.ratios("shallow-water") == ["4x", "128%", "48% of copy"]
+    assert tree.ratios("atmosphere-3d") == ["47.2%", "72% of copy"]
+    assert re.search("moves 20 B a cell, or 80%.*layer's nodes.*; busy CPU;", tree.line("wave-3d-layer")["notes"])
+    assert "`gpu` moves 48 B a cell, or 64%" in tree.line("shallow-water")["notes"]
+    assert tree.line("atmosphere-3d")["notes"] == "throttled GPU"
 
 
 def test_relative_rows_run_their_base_again_and_other_rows_are_kept(tree, on_gpu):
     tree.run({"lj-1m": on_gpu(1e9), "gromacs-gpu": 1e9, "wave-3d": on_gpu(1e11)}, "wave-3d", "lj-1m")
-    kept = tree.lines("lj-1m") + tree.lines("wave-3d")
-    later = {"commit": "unknown", "hardware": {"gpu": "NVIDIA H200"}}
+    kept = tree.line("lj-1m"), tree.line("wave-3d")
+    later = {"hardware": {"gpu": "NVIDIA H200"}}
     plan = {"lj-1m": on_gpu(4e9), "lj-8m": on_gpu(3.8e9, **later), "eam-1m": on_gpu(1.6e9)}
     for _ in range(2):
-        tree.run(plan, "lj-8m", "eam-1m", "--commit=def")
+        tree.run(plan, "lj-8m", "eam-1m")
     assert tree.calls() == ["lj-8m gpu", "lj-1m gpu", "eam-1m gpu"]
     assert tree.ratios("lj-8m") == ["0.95x"]
     assert tree.ratios("eam-1m") == ["0.4x"]
-    assert {(line["card"], line["commit"]) for line in tree.lines("lj-8m")} == {("H200", "def")}
-    assert tree.lines("eam-1m")[0]["commit"] == "abc"
-    assert tree.lines("lj-1m") + tree.lines("wave-3d") == kept
-    assert tree.tallies()["Not run"].startswith("`lj-1m-double`, `lj-32k`, ")
+    assert (tree.line("lj-8m")["card"], tree.line("eam-1m")["card"]) == ("H200", "H100")
+    assert (tree.line("lj-1m"), tree.line("wave-3d")) == kept
+    assert tree.tallies()["Not run"].startswith("`lj-1m-double`, `lj-1m-npt`, ")
 
 
 def test_convolution_is_held_against_the_best_peer_or_none(tree, on_gpu):
@@ -236,11 +232,11 @@ def test_convolution_is_held_against_the_best_peer_or_none(tree, on_gpu):
     plan = {a: on_gpu(1e9, 4e7), b: on_gpu(1e9, 5e6), "scipy": {a: 1e7, b: 1e7}}
     plan |= {"pytorch": {a: 1e8, b: 2e9}, "cupy": {a: 1.25e8, b: 1e8}, "jax": {a: 1e7}}
     tree.run(plan, *decks)
-    assert tree.ratios(a) == ["8x", "4x"]
-    assert tree.lines(a)[0]["against"] == "CuPy (9.9), 8 ms; PyTorch (9.9), 10 ms; JAX (9.9), 100 ms"
+    assert tree.ratios(a) == ["8x", "4x SciPy"]
+    assert tree.line(a)["strongest peer"] == "CuPy (9.9, best method), 8 ms"
     assert tree.ratios(b) == [
-        "**loses to PyTorch**; **no ratio**: JAX failed",
-        "0.5x; **loses to SciPy**",
+        "**loses to PyTorch**, **no ratio**: JAX failed",
+        "0.5x SciPy, **loses to SciPy**",
     ]
     assert [call for call in tree.calls() if not call.endswith(" gpu")] == [
         f"{peer} {a} {b}" for peer in ("pytorch", "cupy", "jax", "scipy")
@@ -253,15 +249,15 @@ def test_a_missing_peer_or_timing_gives_no_ratio(tree, on_gpu):
     tree.run(plan, *plan)
     assert tree.ratios("lj-1m") == ["**no ratio**: GROMACS is not installed"]
     assert tree.ratios("sum-256m") == ["**no ratio**: CUB was not timed"]
-    assert tree.ratios("wave-3d")[0] == "**no ratio**: the copy rate was not measured"
+    assert tree.ratios("wave-3d")[1] == "**no ratio**: the copy rate was not measured"
     assert tree.ratios("lj-32k") == ["**no ratio**: the deck was not timed"]
-    assert tree.tallies()["Not compared"] == "`lj-1m`, `lj-32k`, `sum-256m`, `wave-3d`, `wave-3d` on the CPU"
+    assert tree.tallies()["Not compared"] == "`lj-1m`, `lj-32k`, `wave-3d`, `sum-256m`"
 
 
 def test_a_slow_peer_is_ended_and_keeps_what_it_finished(tree, on_gpu):
     a, b = decks = "conv-2d-15", "conv-3d-33"
     tree.run({a: on_gpu(1e9), b: on_gpu(1e9), "scipy": {a: 1e7, b: 0}}, *decks, "--peer-seconds=3")
-    assert tree.ratios(a)[1] == "10x"
+    assert tree.ratios(a)[1] == "10x SciPy"
     assert tree.ratios(b)[1] == "**no ratio**: SciPy took over 3 s"
     assert wait_until(lambda: has_ended(tree.child()))
 
@@ -282,8 +278,8 @@ def test_a_deck_that_fails_loses_its_figures(tree, on_gpu, ending, words):
     tree.run(plan, "lj-1m", "eam-1m", status=1)
     assert tree.ratios("lj-1m") == [f"**no ratio**: the deck {words}"]
     assert tree.ratios("eam-1m") == [f"**no ratio**: `lj-1m` {words}"]
-    [line] = tree.lines("lj-1m")
-    assert (line["gpu"], line["speedup"], line["card"]) == ("", "", "H100" if ending else "")
+    line = tree.line("lj-1m")
+    assert (line["Deckhand"], line["speedup"], line["card"]) == ("", "", "H100" if ending else "")
     assert tree.calls() == ["lj-1m gpu", "eam-1m gpu"]
 
 
@@ -296,7 +292,7 @@ def test_an_interrupted_run_keeps_its_finished_rows(tree, on_gpu):
         assert process.communicate(timeout=60)[1].endswith("the rows that are left: lj-1m lj-8m\n")
         assert process.returncode == 4
     assert tree.ratios("atmosphere-2d")[0] == "10.6%"
-    assert not tree.lines("lj-1m")
+    assert not tree.line("lj-1m")
     assert wait_until(lambda: has_ended(child))
 
 
