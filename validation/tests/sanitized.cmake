@@ -31,6 +31,6 @@ set_tests_properties(no_findings PROPERTIES FIXTURES_CLEANUP findings)
 # .ci/run has the parsers, the I/O and one pass of each kernel. Instrumented, the others are slow, so it leaves them to
 # .ci/release.
 set(parsers "decks|cgroups|.*_inputs|.*_files|array_values|array_formats|text_columns|grids")
-set(io "write_queue|solver_table|commands|frames|export|stored_formats")
+set(io "write_queue|solver_table|timing|commands|frames|export|stored_formats")
 list(FILTER tests EXCLUDE REGEX "^(${parsers}|${io}|.*_one_pass)$")
 set_tests_properties(${tests} PROPERTIES LABELS long)
