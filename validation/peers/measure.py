@@ -134,6 +134,8 @@ class Bench:
         return DeckRun(runs[-1].summary, "", statistics.median(run.seconds for run in runs))
 
     def peer(self, peer: Peer, name: str) -> PeerRun:
+        if not peer.takes_decks and self.words(peer.command, name) == peer.command.split():
+            name = ""  # it needs nothing of the deck, so one run serves every row
         if (peer, name) not in self.peers:
             self.run_peer(peer, name)
         return self.peers[peer, name]
