@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Deckhand VERSION 0.1.0 LANGUAGES C
+project(Deckhand VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "GPU simulations that are proved against a CPU reference")
 
 option(DECKHAND_CUDA "Build the gpu back end if a CUDA toolkit is found" ON)
