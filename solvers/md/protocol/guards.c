@@ -1,5 +1,5 @@
 // What a thermostat and a barostat must achieve. The bounds are wide, so that no short, small or ramped run that works
-// as it should can break them. docs/md-protocols.md has the formulas.
+// as it should can break them.
 #include "solvers/md/parts.h"
 
 #include "kernels/md/piston.h"

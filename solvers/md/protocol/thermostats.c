@@ -12,7 +12,8 @@ enum { THERMOSTAT_INTERVALS = 10, BAROSTAT_INTERVALS = 100, STABLE_INTERVALS = 5
 #define THERMOSTAT_KEYS                                                                                                \
     {"style", KEY_CHOICE,                                                                                              \
      .help = "A Nose-Hoover chain of three, Langevin friction and noise, or stochastic velocity rescaling.",           \
-     .derived = "v_rescale with constraints = \"h_bonds\"; otherwise nose_hoover",                                     \
+     .derived = "v_rescale with constraints = \"h_bonds\", but langevin for a group in the middle scheme; "            \
+                "otherwise nose_hoover",                                                                               \
      .choices = CHOICES("nose_hoover", "langevin", "v_rescale")},                                                      \
         {"temperature", KEY_REAL, .help = "The target.", .is_required = true, .range = POSITIVE},                      \
         {"end_temperature", KEY_REAL, .help = "Ramp the target to this, in a straight line.", .range = POSITIVE},      \
