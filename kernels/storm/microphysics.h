@@ -154,15 +154,15 @@ POINTWISE void rain_in_cell(const View *view, Cell cell, RainCell held, RainColu
     const Lanes warming = (Real)(2.5e6 / 1003) * (condensed - evaporated) * reciprocal(exner);
     const Lanes heating = warming * (air.density + (Real)VAPOUR_LIGHTNESS * new_vapour) +
                           (Real)VAPOUR_LIGHTNESS * theta * (new_vapour - held.vapour);
-    const Condition is_active = column->parts > (Real)part;
     const Lanes before[] = {held.vapour, held.cloud, held.rain};
     const Lanes after[] = {new_vapour, air.density * (water.cloud + condensed),
                            air.density * (water.rain - evaporated)};
-    // Most air is clear, and leaving it unwritten saves a third of the pass's traffic.
-    if (!any_lane_above(magnitude(heating) + magnitude(after[0] - before[0]) + magnitude(after[1] - before[1]) +
-                            magnitude(after[2] - before[2]),
-                        0))
-        return;
+    // Most air is clear, and leaving it unwritten saves a third of the pass's traffic. A change that underflows is
+    // dropped whatever the other lanes do, so that a cell's bits do not depend on the garbage past a row's end.
+    const Lanes change = magnitude(heating) + magnitude(after[0] - before[0]) + magnitude(after[1] - before[1]) +
+                         magnitude(after[2] - before[2]);
+    if (!any_lane_above(change, 0)) return;
+    const Condition is_active = choose(column->parts > (Real)part, change, all_lanes(0)) > 0;
     const Index in_state = state_index(view, cell);
     put(view->state[STORM_RHO_THETA], in_state, choose(is_active, held.rho_theta + heating, held.rho_theta));
     UNROLLED for (int kind = 0; kind < STORM_WATER_KINDS; kind++)
