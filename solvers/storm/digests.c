@@ -1,16 +1,19 @@
 // Slices, the statistics of levels, and heights, which the host works out from the lines of other arrays.
 #include "solvers/storm/parts.h"
 
+enum { BATCH_CELLS = 1 << 16 };
+
 typedef struct {
     const StormProblem *storm;
     const Stepper *stepper;
     void *instance;
-    void *levels[3]; // room for a level of each array that a digest reads
+    int64_t batch;   // how many levels a statistic reads at once, since each read from a GPU is a wait
+    void *levels[3]; // room for that many of each array that a digest reads
 } Reader;
 
-static bool read_level(const Reader *reader, int array, int64_t level, void *values, Error *error) {
+static bool read_levels(const Reader *reader, int array, int64_t first, int64_t count, void *values, Error *error) {
     const int64_t ny = reader->storm->grid.ny;
-    return reader->stepper->read_lines(reader->instance, array, level * ny, ny, values, error);
+    return reader->stepper->read_lines(reader->instance, array, first * ny, count * ny, values, error);
 }
 
 // Elements `first` to `first + count - 1` of the slice.
@@ -25,7 +28,7 @@ static bool cut_slice(const Reader *reader, const StormDigest *slice, int64_t fi
             !(slice->axis == AXIS_Y
                   ? reader->stepper->read_lines(reader->instance, slice->arrays[0], level * grid->ny + slice->index, 1,
                                                 reader->levels[0], error)
-                  : read_level(reader, slice->arrays[0], level, reader->levels[0], error)))
+                  : read_levels(reader, slice->arrays[0], level, 1, reader->levels[0], error)))
             return false;
         grid_store(grid, values, k,
                    element_value(grid->type, reader->levels[0],
@@ -38,29 +41,41 @@ static inline double value_at(const GridProblem *grid, const void *values, int64
     return grid->type == ELEMENT_FLOAT32 ? ((const float *)values)[k] : ((const double *)values)[k];
 }
 
-static bool take_statistic(const Reader *reader, const StormDigest *digest, int64_t level, double *result,
-                           Error *error) {
-    const GridProblem *grid = &reader->storm->grid;
+// Of the level that starts at the element `first` of the factors.
+static double statistic_of(const GridProblem *grid, const StormDigest *digest, const void *const factors[3],
+                           int64_t first) {
     const int64_t cells = grid->nx * grid->ny;
-    const void *factors[3] = {0};
     double means[3] = {0}, sum = 0;
     for (int f = 0; f < digest->count; f++) {
-        if (f > 0 && digest->arrays[f] == digest->arrays[f - 1]) {
-            factors[f] = factors[f - 1], means[f] = means[f - 1];
+        if (f > 0 && factors[f] == factors[f - 1]) {
+            means[f] = means[f - 1];
             continue;
         }
-        if (!read_level(reader, digest->arrays[f], level, reader->levels[f], error)) return false;
-        factors[f] = reader->levels[f];
         double total = 0;
-        for (int64_t k = 0; k < cells; k++) total += value_at(grid, factors[f], k);
+        for (int64_t k = first; k < first + cells; k++) total += value_at(grid, factors[f], k);
         means[f] = total / (double)cells;
     }
-    for (int64_t k = 0; digest->kind == DIGEST_MOMENT && k < cells; k++) {
+    if (digest->kind == DIGEST_MEAN) return means[0];
+    for (int64_t k = first; k < first + cells; k++) {
         double product = 1;
         for (int f = 0; f < digest->count; f++) product *= value_at(grid, factors[f], k) - means[f];
         sum += product;
     }
-    *result = digest->kind == DIGEST_MOMENT ? sum / (double)cells : means[0];
+    return sum / (double)cells;
+}
+
+// Of one batch of levels.
+static bool take_statistics(const Reader *reader, const StormDigest *digest, int64_t first, int64_t count,
+                            double *results, Error *error) {
+    const GridProblem *grid = &reader->storm->grid;
+    const void *factors[3] = {0};
+    for (int f = 0; f < digest->count; f++) {
+        const bool is_repeated = f > 0 && digest->arrays[f] == digest->arrays[f - 1];
+        factors[f] = is_repeated ? factors[f - 1] : reader->levels[f];
+        if (!is_repeated && !read_levels(reader, digest->arrays[f], first, count, reader->levels[f], error))
+            return false;
+    }
+    for (int64_t k = 0; k < count; k++) results[k] = statistic_of(grid, digest, factors, k * grid->nx * grid->ny);
     return true;
 }
 
@@ -80,17 +95,19 @@ static bool read_digest(const GridProblem *grid, const Stepper *stepper, void *i
     const ArrayInfo *info = &grid->problem.arrays[array];
     const int64_t line = info->rank > 1 ? info->axes[info->rank - 1].length : 1, first = first_line * line,
                   count = line_count * line;
+    reader.batch = digest->kind == DIGEST_SLICE ? 1 : min_int64(grid->nz, divide_up(BATCH_CELLS, grid->nx * grid->ny));
     Arena arena = {0};
     for (int f = 0; f < digest->count; f++)
-        reader.levels[f] = arena_alloc(&arena, grid->nx * grid->ny, element_size(grid->type));
+        reader.levels[f] = arena_alloc(&arena, reader.batch * grid->nx * grid->ny, element_size(grid->type));
     bool ok = arena_ok(&arena, error);
     if (digest->kind == DIGEST_HEIGHT) {
         list_heights(reader.storm, first, count, values);
     } else if (digest->kind == DIGEST_SLICE) {
         ok = ok && cut_slice(&reader, digest, first, count, values, error);
     } else {
-        for (int64_t k = 0; ok && k < count; k++)
-            ok = take_statistic(&reader, digest, first + k, (double *)values + k, error);
+        for (int64_t k = 0; ok && k < count; k += reader.batch)
+            ok = take_statistics(&reader, digest, first + k, min_int64(reader.batch, count - k), (double *)values + k,
+                                 error);
     }
     arena_free(&arena);
     return ok;

@@ -188,15 +188,16 @@ static void cosmo_keeps_its_bits(Form form) {
     require_splittable(form, "operation = \"advection\"; cells = [67, 61, 5];");
 }
 
-// Beside walls and open sides the slabs are thinner than their ghosts, and a band of a reduction spans several.
+// Beside walls and open sides the slabs are thinner than their ghosts, and a band of a reduction spans several. Each
+// level of each slab is a copy of its own from a GPU, so the grids are low, and only the last has profiles.
 static void storm_keeps_its_bits(Form form) {
     static const char *const set_ups[] = {
-        "cells = [13, 41, 12]; size = [13000, 41000, 8000];",
+        "cells = [26, 41, 5]; size = [26000, 41000, 8000]; profiles = false;",
         "cells = [7, 11, 5]; size = [7000, 11000, 8000]; sides = \"open\"; terrain = { height = 300; half_width = "
         "2500; "
         "}; tracers = ( { name = \"a\"; sources = ( { position = [3000, 5000, 900]; size = [900, 7000, 0]; rate = 50; "
-        "stop = 99; } ); } );",
-        "cells = [4, 10, 6]; size = [4000, 10000, 8000]; sides = [\"periodic\", \"wall\"]; microphysics = "
+        "stop = 99; } ); } ); profiles = false;",
+        "cells = [4, 10, 4]; size = [4000, 10000, 8000]; sides = [\"periodic\", \"wall\"]; microphysics = "
         "\"reversible\";"};
     for (int k = 0; k < COUNT_OF(set_ups); k++)
         require_splittable(
