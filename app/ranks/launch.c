@@ -115,6 +115,13 @@ bool has_launch_ended(Launch *launch) {
     return launch->launcher == 0;
 }
 
+// Open MPI has forgotten a killed rank's process by the time that it reports it.
+static void drop_false_pid(char *output) {
+    static const char phrase[] = " with PID 0";
+    char *start = strstr(output, " with PID 0 on ");
+    if (start) memmove(start, start + strlen(phrase), strlen(start + strlen(phrase)) + 1);
+}
+
 // A rank's own last words are the best, and then the launcher's on a rank that a signal killed.
 static void find_cause(const char *output, Error *cause) {
     static const char *const openings[] = {"deckhand: ", "noticed that process ", "YOUR APPLICATION "};
@@ -139,6 +146,7 @@ void end_launch(Launch *launch, Error *cause) {
     char output[MAX_OUTPUT_BYTES + 1];
     const ssize_t bytes = pread(launch->output, output, MAX_OUTPUT_BYTES, 0);
     output[max_int64(0, bytes)] = '\0';
+    drop_false_pid(output);
     fputs(output, stderr);
     if (cause) find_cause(output, cause);
     (void)close(launch->output); // read only

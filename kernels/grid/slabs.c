@@ -80,8 +80,12 @@ bool cut_into_slabs(const GridPlan *plan, int count, Slab *slabs, Error *error) 
     slabs[0] = whole_slab(plan);
     if (count == 1) return true;
     const int64_t most = length + 2 - max_int64(1, split->uncut_ends[0]) - max_int64(1, split->uncut_ends[1]);
+    if (split->axis == AXIS_Y && length == 1 && plan->fields->shape.nz > 1)
+        return FAIL(error, "this solver cuts its grid along y, which a 2-D grid in x and z lacks; run it on one rank");
+    if (most <= 1)
+        return FAIL(error, "the grid has too few cells along %c to be cut; run it on one rank", "xyz"[split->axis]);
     if (count > most)
-        return FAIL(error, "the grid has room for %" PRId64 " slabs along %c, not %d; use fewer", max_int64(1, most),
+        return FAIL(error, "the grid has room for %" PRId64 " slabs along %c, not %d; use fewer", most,
                     "xyz"[split->axis], count);
     share_planes(plan, count, slabs);
     for (int k = 0; k < count; k++) {

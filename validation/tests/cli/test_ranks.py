@@ -93,7 +93,7 @@ def test_a_stopped_run_resumes_on_other_numbers_of_ranks(tmp_path, long_wave):
 @pytest.mark.parametrize(
     ("rank", "number", "cause"),
     [
-        (1, signal.SIGKILL, r"a rank died: rank 1 .* signal 9"),
+        (1, signal.SIGKILL, r"a rank died: rank 1 (with PID [1-9]\d* )?on node .* signal 9"),
         (0, signal.SIGSTOP, r"rank 0 on \S+ gave no sign of life"),
     ],
 )
@@ -162,6 +162,7 @@ def test_patches_cover_the_seams(tmp_path):
         (SMALL_MELT, [], "the md solver cannot be split"),
         (DECKS["cosmo"], ["--backend=reference"], "the reference back end has one rank"),
         (DECKS["cosmo"], ["--ranks=8"], "room for 7 slabs along z, not 8"),
+        ('solver = "storm"; storm = { case = "dry_bubble"; };', [], "which a 2-D grid in x and z lacks"),
     ],
 )
 def test_what_cannot_be_split_is_refused_by_name(tmp_path, deck, options, reason):
