@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Easel *easel;
-    bool is_3d;
+    bool is_3d, is_flat;
     int64_t length[3]; // along x, y and z
     Pick picks[3];
     RasterAxis axes[2];
@@ -122,13 +122,22 @@ static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Er
     return true;
 }
 
-// `level` is NULL for the ground.
+static bool is_all_zero(const Scene *scene, const double *plan) {
+    for (int64_t k = 0; k < scene->picks[0].count * scene->picks[1].count; k++) {
+        if (plan[k] != 0) return false;
+    }
+    return true;
+}
+
+// `level` is NULL for the ground. A plan with nothing on it is left out.
 static bool draw_plan(const Scene *scene, const Topic *topic, const Pick *level, Error *error) {
     const double *values = read_topic(scene, topic, level, scene->picks[1], error);
     const double *z = values && level ? read_coordinates(scene, "/z", *level, error) : NULL;
     if (!values || (level && !z)) return false;
+    if (is_all_zero(scene, values)) return true;
     if (scene->is_3d) {
-        show(scene, topic, ".plan", z ? format_path(", level z = %.6g m", z[0]) : (Path){""},
+        const char *kind = scene->is_flat ? "" : "terrain-following ";
+        show(scene, topic, ".plan", z ? format_path(", %slevel z = %.6g m", kind, z[0]) : (Path){""},
              (Raster){.footnote = "", .upright = scene->axes[1], .is_to_scale = true, .values = values});
         return true;
     }
@@ -168,8 +177,9 @@ static bool open_scene(Easel *easel, Scene *scene, Error *error) {
                                          .spacing = pick.count > 1 ? points[1] - points[0] : 1};
     }
     const double *time = read_coordinates(scene, "/time", only(scene->frame), error);
-    if (time) scene->time = time[0];
-    return time;
+    const double *ground = time ? read_part(scene, "/terrain", NULL, NULL, scene->picks[1], error) : NULL;
+    if (ground) scene->time = time[0], scene->is_flat = is_all_zero(scene, ground);
+    return ground;
 }
 
 static Topic topic_of(Easel *easel, const char *name, const char *title) {
@@ -228,10 +238,10 @@ bool draw_weather(Easel *easel, Error *error) {
         Focus focus;
         if (!h5_exists(easel->file, topics[k].paths[0])) continue;
         if (!find_focus(&scene, &topics[k], &focus, error)) return false;
-        if (focus.size == 0) continue;
+        const bool is_seen = focus.size > 0;
         const Pick level = only(focus.level);
-        if (!draw_section(&scene, &topics[k], focus, error) || (k == 0 && !draw_rain(&scene, error)) ||
-            (k > 0 && scene.is_3d && easel->count < easel->detail.count &&
+        if ((is_seen && !draw_section(&scene, &topics[k], focus, error)) || (k == 0 && !draw_rain(&scene, error)) ||
+            (k > 0 && is_seen && scene.is_3d && easel->count < easel->detail.count &&
              !draw_plan(&scene, &topics[k], &level, error)))
             return false;
     }
