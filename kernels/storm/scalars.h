@@ -23,9 +23,23 @@ POINTWISE void load_state(const View *view, Cell cell, int count) {
     begin_stage(view, cell, density, get(view->state[STORM_RHO_THETA], in_state), water);
 }
 
-POINTWISE Fluxes scalar_fluxes(const View *view, const Real *ratio, Cell cell, int axis) {
+// Air that enters through an open side brings `inflow`, and air that leaves brings nothing in, whatever the stencil's
+// overshoot. `outward` is -1 or 1 on such a face, and 0 keeps the flux.
+POINTWISE Lanes through_open_side(Lanes outward, Lanes mass, Lanes flux, Real inflow) {
+    return choose(outward * mass < 0, mass * inflow, choose(outward * flux < 0, all_lanes(0), flux));
+}
+
+POINTWISE Fluxes scalar_fluxes(const View *view, int scalar, Cell cell, int axis) {
+    const ScalarGroup *group = &view->scalars;
     const Fluxes mass = across_cell(view, view->work[WORK_VELOCITY_X + axis], cell, axis);
-    return axis == AXIS_Z ? upward_fluxes(view, ratio, cell, mass) : sideways_fluxes(view, ratio, cell, axis, mass);
+    if (axis == AXIS_Z) return upward_fluxes(view, group->ratio[scalar], cell, mass);
+    Fluxes fluxes = sideways_fluxes(view, group->ratio[scalar], cell, axis, mass);
+    const Lanes low = ground_at(view, GROUND_OUTWARD_X + axis, cell),
+                high = ground_at(view, GROUND_OUTWARD_X + axis, beside(view, cell, axis, 1));
+    if (LANE_COUNT > 1 && !any_lane_above(magnitude(high - low), 0)) return fluxes; // see has_axis()
+    fluxes.low = through_open_side(group->has_inflow[scalar] * low, mass.low, fluxes.low, group->inflow[scalar]);
+    fluxes.high = through_open_side(group->has_inflow[scalar] * high, mass.high, fluxes.high, group->inflow[scalar]);
+    return fluxes;
 }
 
 // What a cell would hold at the stage's end if nothing flowed.
@@ -41,9 +55,7 @@ POINTWISE void advect_scalars(const View *view, Cell cell, int count) {
     Lanes water = all_lanes(0);
     FOR_EACH_SCALAR(scalar, count) {
         Lanes outflow = all_lanes(0);
-        FOR_EACH_AXIS(axis, view) {
-            outflow += divergence(view, cell, axis, scalar_fluxes(view, group->ratio[scalar], cell, axis));
-        }
+        FOR_EACH_AXIS(axis, view) { outflow += divergence(view, cell, axis, scalar_fluxes(view, scalar, cell, axis)); }
         const Lanes amount = amount_held(view, scalar, cell) - view->stage_dt * outflow;
         put_anew(view, group->other_ratio[scalar], cell.at, amount * volume);
         water += amount;
@@ -60,7 +72,7 @@ POINTWISE void find_limits(const View *view, Cell cell, int count) {
     FOR_EACH_SCALAR(scalar, count) {
         Lanes outflow = all_lanes(0);
         FOR_EACH_AXIS(axis, view) {
-            const Fluxes fluxes = scalar_fluxes(view, group->ratio[scalar], cell, axis);
+            const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
             outflow += (positive_part(fluxes.high) + positive_part(-fluxes.low)) * inverse_width(view, cell, axis);
         }
         outflow *= view->stage_dt;
@@ -87,7 +99,7 @@ POINTWISE void store_state(const View *view, Cell cell, int count) {
     FOR_EACH_SCALAR(scalar, count) {
         Lanes outflow = all_lanes(0);
         FOR_EACH_AXIS(axis, view) {
-            const Fluxes fluxes = scalar_fluxes(view, group->ratio[scalar], cell, axis);
+            const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
             outflow += divergence(view, cell, axis, limited(view, group->other_ratio[scalar], cell, axis, fluxes));
         }
         put(group->amount[scalar], in_state, amount_held(view, scalar, cell) - view->stage_dt * outflow);

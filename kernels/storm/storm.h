@@ -25,6 +25,9 @@ typedef enum { STORM_NO_MICROPHYSICS, STORM_KESSLER, STORM_EXACT_CLOUD } StormMi
 // The scalars are the first `water_count` of these, and then the tracers.
 enum { STORM_VAPOUR, STORM_CLOUD, STORM_RAIN, STORM_WATER_KINDS };
 
+// Such a scalar enters through an open side with the value of the cell inside, as theta does.
+#define STORM_AS_INSIDE (-1.0)
+
 // The air at a cell's centre, before anything disturbs it.
 typedef struct {
     // The hydrostatic state that is subtracted: R, R theta_m and R q_t. Its pressure follows from `rho_theta`.
@@ -67,6 +70,7 @@ typedef struct {
     int substeps;    // n, which is even
     int water_count; // 0 to 3: Kessler's scheme needs 3, and the exact cloud 2
     int tracer_count;
+    const double *inflow; // each scalar's mixing ratio in air that enters through an open side, or STORM_AS_INSIDE
     StormMicrophysics microphysics;
     bool has_mixing;
     double coriolis;

@@ -23,6 +23,7 @@ typedef struct {
     bool is_water;
     Real *amount[GROUP_SIZE]; // in the state
     Real *ratio[GROUP_SIZE], *other_ratio[GROUP_SIZE], *source[GROUP_SIZE];
+    Real has_inflow[GROUP_SIZE], inflow[GROUP_SIZE]; // the first is 0 for STORM_AS_INSIDE, and otherwise 1
 } ScalarGroup;
 
 // Every pointer is to the subdomain's cell (0, 0, 0).

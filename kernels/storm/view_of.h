@@ -28,6 +28,8 @@ static ScalarGroup scalar_group(const StepContext *context, int stage, int first
         group.ratio[k] = origin_of(context, scalar_field(model, first + k, SCALAR_RATIO + stage % 2));
         group.other_ratio[k] = origin_of(context, scalar_field(model, first + k, SCALAR_OTHER_RATIO - stage % 2));
         group.source[k] = origin_of(context, scalar_field(model, first + k, SCALAR_SOURCE));
+        group.has_inflow[k] = model->inflow[first + k] == STORM_AS_INSIDE ? 0 : 1;
+        group.inflow[k] = (Real)model->inflow[first + k];
     }
     return group;
 }

@@ -4,12 +4,7 @@
 
 const Key bubble_keys[] = {
     {"amplitude", KEY_REAL, .help = "The excess at the centre (K).", .is_required = true},
-    {"centre", KEY_REAL, .help = "[x, z] or [x, y, z] (m). In 3-D, [x, z] gives a tube along y.", .is_required = true,
-     .least_items = 2, .most_items = 3},
-    {"radius", KEY_REAL, .help = "One for all axes, or one for each (m). Along an axis with 0 it does not vary.",
-     .is_required = true, .range = AT_LEAST(0), .least_items = 1, .most_items = 3},
-    {"shape", KEY_CHOICE, .help = "cos^2 of the distance; or a half cosine in z that falls off as 1 / (1 + r^2).",
-     .default_value = "cosine", .choices = CHOICES("cosine", "lorentzian")},
+    BUBBLE_SHAPE_KEYS,
     {"of", KEY_CHOICE, .help = "What the amplitude is an excess of.", .default_value = "theta",
      .choices = CHOICES("theta", "temperature")},
     {0},

@@ -6,6 +6,17 @@
 // The members of an entry of a deck's `bubbles`.
 extern const Key bubble_keys[];
 
+// Those that place it, for a bubble of something other than heat.
+// clang-format off
+#define BUBBLE_SHAPE_KEYS \
+    {"centre", KEY_REAL, .help = "[x, z] or [x, y, z] (m). In 3-D, [x, z] gives a tube along y.", \
+     .is_required = true, .least_items = 2, .most_items = 3}, \
+    {"radius", KEY_REAL, .help = "One for all axes, or one for each (m). Along an axis with 0 it does not vary.", \
+     .is_required = true, .range = AT_LEAST(0), .least_items = 1, .most_items = 3}, \
+    {"shape", KEY_CHOICE, .help = "cos^2 of the distance; or a half cosine in z that falls off as 1 / (1 + r^2).", \
+     .default_value = "cosine", .choices = CHOICES("cosine", "lorentzian")}
+// clang-format on
+
 typedef struct {
     double amplitude, centre[AXIS_COUNT], inverse_radius[AXIS_COUNT];
     double period[AXIS_COUNT]; // 0 along an axis that it does not wrap round

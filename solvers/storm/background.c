@@ -12,6 +12,10 @@ enum { FEWEST_ROWS = 2000, MOST_ROWS = 40000 };
 #define MOST_VAPOUR 0.1   // kg/kg
 #define COLDEST_AIR 100.0 // K
 
+// Beyond these a sounding gets a note. A saturated level may be a little over, since its pressure is found anew.
+#define MOST_HUMIDITY 1.03
+#define FARTHEST_GROUND 200.0 // m between the sounding's surface and the lowest ground
+
 // Bryan and Fritsch's (2002) moist neutral air.
 #define SATURATED_WATER 0.02
 #define SATURATED_THETA_E 320.0
@@ -161,6 +165,13 @@ Air air_at(const AirTable *table, double height) {
         .wind = {a->wind[0] + share * (b->wind[0] - a->wind[0]), a->wind[1] + share * (b->wind[1] - a->wind[1])}};
 }
 
+bool has_cloud(const AirTable *table) {
+    for (int64_t k = 0; k < table->count; k++) {
+        if (table->air[k].cloud > 0) return true;
+    }
+    return false;
+}
+
 void base_column(const void *context, int64_t x, int64_t y, StormBase *levels) {
     const StormSetup *setup = context;
     const StormModel *model = &setup->storm->model;
@@ -218,6 +229,34 @@ static bool check_cover(const StormLoader *loader, Error *error) {
                 last->height, last->line, centre);
 }
 
+static void note_supersaturation(const StormLoader *loader, const Setting *file) {
+    const AirTable *table = &loader->setup->background;
+    double most = 0, height_of_most = 0;
+    for (int64_t k = 0; k < table->count; k++) {
+        const Air air = table->air[k];
+        const double height = table->lowest + (double)k * table->spacing,
+                     humidity = air.vapour / saturation_ratio(air.theta * air.exner, pressure_of(air.exner));
+        if (height >= loader->lowest_ground && humidity > most) most = humidity, height_of_most = height;
+    }
+    if (most > MOST_HUMIDITY)
+        setting_note(file,
+                     "%s is supersaturated, with a relative humidity of up to %.0f%% at %.0f m; any microphysics "
+                     "condenses the excess at once, so check its vapour",
+                     base_name(file->text), 100 * most, height_of_most);
+}
+
+static void note_far_ground(const StormLoader *loader, const Setting *file) {
+    const bool is_above = loader->lowest_ground > 0;
+    if (fabs(loader->lowest_ground) <= FARTHEST_GROUND) return;
+    setting_note(file, "the lowest ground is %.0f m %s the surface of %s, so %s%s", fabs(loader->lowest_ground),
+                 is_above ? "above" : "below", base_name(file->text),
+                 is_above ? "the sounding's air under that height is not used"
+                          : "the air there repeats the sounding's lowest level",
+                 setting_find(loader->group, "terrain.file")
+                     ? "; \"terrain.datum\" is the height in the file at which the sounding starts"
+                     : "");
+}
+
 bool load_storm_background(StormLoader *loader) {
     const Setting *group = setting_find(loader->group, "background"), *file = setting_find(group, "sounding");
     Recipe recipe = {.sounding = file ? &loader->sounding : NULL,
@@ -237,6 +276,7 @@ bool load_storm_background(StormLoader *loader) {
                               .stability = pow(setting_real(group, "base_brunt_vaisala"), 2)};
         ok = tabulate(loader, &other, pressure, &setup->base, &error);
     }
+    if (ok && file) note_supersaturation(loader, file), note_far_ground(loader, file);
     if (!ok) setting_fault(loader->faults, file ? file : group, "%s", error.message);
     return ok;
 }

@@ -71,14 +71,31 @@ static void add_range(const StormLoader *loader, const char *array, const char *
     }
 }
 
+static bool divides(double dt, const Setting *interval) {
+    return !interval || fabs(remainder(interval->real, dt)) <= 1e-13 * interval->real;
+}
+
+// At most `longest`. It divides the times between frames and between slices, and has two digits if such a step does.
+static double advised_step(const StormLoader *loader, double longest) {
+    const Setting *frames = setting_find(loader->group->parent, "output.interval"),
+                  *slices = setting_find(loader->group->parent, "output.slice_interval");
+    for (double dt = longest; dt > longest / 2; dt *= 1 - 1e-6) {
+        const double unit = pow(10, floor(log10(dt)) - 1);
+        dt = floor(dt / unit + 1e-9) * unit;
+        if (divides(dt, frames) && divides(dt, slices)) return dt;
+    }
+    const double interval = fmin(frames ? frames->real : INFINITY, slices ? slices->real : INFINITY);
+    return interval / ceil(interval / longest);
+}
+
 // The first guard names the place. The second keeps the fact, for a gust that came and went between two checks.
 static void guard_step(const StormLoader *loader) {
     GridProblem *grid = &loader->storm->grid;
     const double dt = grid->clock.dt;
     const char *meaning = arena_format(
         loader->arena,
-        "the flow has outgrown the step of %.4g s, whose Courant numbers may add up to %g in a cell; set dt = %.2g", dt,
-        COURANT_LIMIT, 0.6 * dt);
+        "the flow has outgrown the step of %.4g s, whose Courant numbers may add up to %g in a cell; set dt = %.15g",
+        dt, COURANT_LIMIT, advised_step(loader, 0.6 * dt));
     grid_add_guard(grid, (Guard){.observable = add_extreme(grid, "courant_max", "1", STORM_COURANT_RATE, true, dt),
                                  .least = 0,
                                  .most = COURANT_LIMIT,

@@ -106,6 +106,15 @@ static void add_fields(const StormLoader *loader) {
     }
 }
 
+// CF's altitudes count from sea level, and so do the model's heights unless a station or a datum lies elsewhere.
+static void name_height(const StormLoader *loader, const char *standard_name, const char *of_what, ArrayInfo *array) {
+    const double origin = loader->sounding.station_height != 0 ? loader->sounding.station_height : loader->datum;
+    array->standard_name = origin == 0 ? standard_name : NULL;
+    array->long_name = origin == 0 ? arena_format(loader->arena, "height of %s", of_what)
+                                   : arena_format(loader->arena, "height of %s above a datum at an altitude of %.9g m",
+                                                  of_what, origin);
+}
+
 static void add_geometry(StormLoader *loader) {
     GridProblem *grid = &loader->storm->grid;
     const StormModel *model = &loader->storm->model;
@@ -118,9 +127,10 @@ static void add_geometry(StormLoader *loader) {
                              .arrays = {storm_array_of_field(grid, STORM_GROUND_RAIN)},
                              .count = 1,
                              .axis = AXIS_Z});
-    height.standard_name = "altitude", height.long_name = "height of the cell's centre", height.per_site = 1;
+    name_height(loader, "altitude", "the cell's centre", &height);
+    height.per_site = 1;
     add_digest(loader, height, (StormDigest){.kind = DIGEST_HEIGHT});
-    terrain.standard_name = "surface_altitude", terrain.long_name = "height of the ground",
+    name_height(loader, "surface_altitude", "the ground", &terrain);
     terrain.type = ELEMENT_FLOAT64;
     terrain.constant = model->terrain ? model->terrain : ARENA_NEW(loader->arena, double, grid->nx * grid->ny);
     grid_add_shaped_array(grid, terrain, (ArraySource){0});
@@ -213,8 +223,11 @@ static bool add_slices(StormLoader *loader, const Setting *item) {
                                        arena_format(loader->arena, "%s_%s%.9g", whole.name, place->name, place->real),
                                        whole.unit, ROLE_SLICE);
         array.standard_name = whole.standard_name;
-        array.long_name = arena_format(loader->arena, "%s at %s = %.9g m", whole.long_name, place->name,
-                                       coordinate_of(&grid->axes[slice.axis], slice.index));
+        const bool follows_terrain = slice.axis == AXIS_Z && loader->storm->model.terrain;
+        array.long_name = arena_format(loader->arena, "%s %sat %s = %.9g m%s", whole.long_name,
+                                       follows_terrain ? "on the terrain-following level that is " : "", place->name,
+                                       coordinate_of(&grid->axes[slice.axis], slice.index),
+                                       follows_terrain ? " where the ground is at 0" : "");
         add_digest(loader, array, slice);
     }
     return place;

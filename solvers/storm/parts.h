@@ -80,6 +80,7 @@ typedef struct {
     Sounding sounding; // without levels, if the deck names none
     double usual_dt;   // of a case that the deck leaves as it is; otherwise 0
     double lowest_ground, highest_ground, steepest_slope;
+    double datum; // what was subtracted from the heights in a terrain file
 } StormLoader;
 
 static inline bool is_3d(const StormModel *model) { return model->cells[AXIS_Y] > 1; }
@@ -104,6 +105,7 @@ bool load_storm_sounding(StormLoader *loader);
 bool load_storm_background(StormLoader *loader);
 Air air_at(const AirTable *table, double height);
 double dry_density(Air air);
+bool has_cloud(const AirTable *table);
 double saturation_ratio(double temperature, double pressure);
 StormColumnFunction base_column;
 

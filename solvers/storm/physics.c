@@ -7,16 +7,15 @@
 static bool load_water(const StormLoader *loader) {
     StormModel *model = &loader->storm->model;
     const AirTable *table = &loader->setup->background;
-    bool has_cloud = false, has_vapour = setting_real(loader->group, "surface.vapour_flux") > 0 ||
-                                         setting_real(loader->group, "surface.wetness") > 0;
-    for (int64_t k = 0; k < table->count; k++)
-        has_vapour |= table->air[k].vapour > 0, has_cloud |= table->air[k].cloud > 0;
+    bool has_vapour =
+        setting_real(loader->group, "surface.vapour_flux") > 0 || setting_real(loader->group, "surface.wetness") > 0;
+    for (int64_t k = 0; k < table->count; k++) has_vapour |= table->air[k].vapour > 0;
     const Setting *choice = setting_or(loader->arena, loader->group, "microphysics", has_vapour ? "kessler" : "none");
     if (!choice) return false;
     model->microphysics = (StormMicrophysics)choice->integer;
-    model->water_count = model->microphysics == STORM_KESSLER                    ? STORM_WATER_KINDS
-                         : model->microphysics == STORM_EXACT_CLOUD || has_cloud ? STORM_CLOUD + 1
-                                                                                 : has_vapour;
+    model->water_count = model->microphysics == STORM_KESSLER                           ? STORM_WATER_KINDS
+                         : model->microphysics == STORM_EXACT_CLOUD || has_cloud(table) ? STORM_CLOUD + 1
+                                                                                        : has_vapour;
     return true;
 }
 

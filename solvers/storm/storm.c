@@ -111,12 +111,18 @@ static const Key source_keys[] = {
     {0},
 };
 
+static const Key puff_keys[] = {
+    {"amplitude", KEY_REAL, .help = "The mixing ratio that it adds at its centre (kg/kg).", .is_required = true,
+     .range = BETWEEN(0, 1e9)},
+    BUBBLE_SHAPE_KEYS,
+    {0},
+};
+
 static const Key tracer_keys[] = {
     {"name", KEY_TEXT, .help = "Of its array: letters, digits and underscores.", .is_required = true},
-    {"initial", KEY_REAL, .help = "A uniform mixing ratio at the start (kg/kg).", .default_value = "0",
-     .range = BETWEEN(0, 1e9)},
-    {"puffs", KEY_GROUP, .help = "Regions that add to that. Their amplitudes are mixing ratios.",
-     .members = bubble_keys, .most_items = 10000},
+    {"initial", KEY_REAL, .help = "Its mixing ratio at the start, and in air that enters an open side (kg/kg).",
+     .default_value = "0", .range = BETWEEN(0, 1e9)},
+    {"puffs", KEY_GROUP, .help = "Regions that add to that at the start.", .members = puff_keys, .most_items = 10000},
     {"sources", KEY_GROUP, .help = "Releases at points, or over areas or boxes.", .members = source_keys,
      .most_items = 10000},
     {0},
@@ -127,7 +133,8 @@ static const Key slice_keys[] = {
      .most_items = INT_MAX},
     {"x", KEY_REAL, .help = "The section through the cells at this x (m)."},
     {"y", KEY_REAL, .help = "Or at this y (m)."},
-    {"z", KEY_REAL, .help = "Or the level that is at this height over flat ground (m)."},
+    {"z", KEY_REAL,
+     .help = "Or the level that is at this height where the ground is at 0 (m). It follows the terrain."},
     {0},
 };
 

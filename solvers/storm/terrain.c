@@ -47,7 +47,7 @@ static bool draw_shape(const StormLoader *loader, Setting *group, double *height
     return true;
 }
 
-static bool read_heights(const StormLoader *loader, Setting *group, double *heights) {
+static bool read_heights(StormLoader *loader, Setting *group, double *heights) {
     const int64_t faults_before = loader->faults->count;
     for (const char *const *name = CHOICES("shape", "height", "half_width", "wavelength", "centre"); *name; name++) {
         if (setting_find(group, *name))
@@ -67,8 +67,11 @@ static bool read_heights(const StormLoader *loader, Setting *group, double *heig
         setting_fault(loader->faults, group, "%s", error.message);
         return false;
     }
-    const double datum = setting_real_or(loader->arena, group, "datum", loader->sounding.station_height);
-    for (int64_t column = 0; column < plan_view.problem.site_count; column++) heights[column] -= datum;
+    loader->datum = setting_real_or(loader->arena, group, "datum", loader->sounding.station_height);
+    for (int64_t column = 0; column < plan_view.problem.site_count; column++) heights[column] -= loader->datum;
+    if (loader->datum != 0)
+        setting_reading(group, "subtracted the datum of %g m%s from the terrain, and all heights count from there",
+                        loader->datum, setting_is_given(group, "datum") ? "" : ", the sounding's station,");
     return true;
 }
 
@@ -129,7 +132,9 @@ bool load_terrain(StormLoader *loader) {
     const GridProblem *grid = &loader->storm->grid;
     if (!group) return true;
     double *heights = ARENA_NEW(loader->arena, double, grid->nx * grid->ny);
-    if (!heights || !(setting_find(group, "file") ? read_heights : draw_shape)(loader, group, heights)) return false;
+    if (!heights ||
+        !(setting_find(group, "file") ? read_heights(loader, group, heights) : draw_shape(loader, group, heights)))
+        return false;
     loader->storm->model.terrain = heights;
     Error error;
     if (check_heights(loader, &error) && check_slopes(loader, &error)) return true;

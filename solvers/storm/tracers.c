@@ -103,15 +103,22 @@ static bool load_tracer(const StormLoader *loader, const Setting *item, int inde
                        .initial = setting_real(item, "initial"),
                        .has_sources = releases && releases->first};
     bool ok = check_name(loader, setting_find(item, "name")) && read_bubbles(loader, puffs, &tracer->puffs);
-    FOR_EACH_CHILD(puff, puffs) {
-        const double amplitude = setting_real(puff, "amplitude");
-        if (amplitude >= 0 && amplitude <= 1e9 && !setting_integer(puff, "of")) continue;
-        setting_fault(loader->faults, puff, "needs an amplitude from 0 to 1e9 kg/kg, and no \"of\"");
-        ok = false;
-    }
     FOR_EACH_CHILD(release, releases)
         ok &= load_source(loader, release, loader->storm->model.water_count + index, sources);
     return ok;
+}
+
+// A cell's own value would feed whatever reached an inflow side for ever. But vapour, and the cloud of a cloudy
+// background, must stay in step with theta, which the ground and waves change beyond the side as they do inside it.
+static bool set_inflow(const StormLoader *loader) {
+    StormModel *model = &loader->storm->model;
+    double *inflow = ARENA_NEW(loader->arena, double, storm_scalar_count(model) + 1);
+    if (!inflow) return false;
+    if (model->water_count > STORM_VAPOUR) inflow[STORM_VAPOUR] = STORM_AS_INSIDE;
+    if (has_cloud(&loader->setup->background)) inflow[STORM_CLOUD] = STORM_AS_INSIDE;
+    for (int k = 0; k < model->tracer_count; k++) inflow[model->water_count + k] = loader->setup->tracers[k].initial;
+    model->inflow = inflow;
+    return true;
 }
 
 bool load_tracers(StormLoader *loader) {
@@ -126,5 +133,5 @@ bool load_tracers(StormLoader *loader) {
     model->sources = sources;
     bool ok = true;
     FOR_EACH_CHILD(item, list) ok &= load_tracer(loader, item, model->tracer_count++, sources);
-    return ok;
+    return ok && set_inflow(loader);
 }

@@ -57,6 +57,20 @@ void advect_momentum(Box *box, int axis, double *rate) {
     }
 }
 
+// Entering air has the mixing ratio `inflow`, and leaving air can only take the scalar out.
+static void set_fluxes_through_open_sides(const Box *box, double inflow, double *const flux[]) {
+    for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
+        if (box->model->sides[axis] != STORM_OPEN) continue;
+        FOR_POINTS(box, ON_FACE(axis)) {
+            const int64_t face = axis == AXIS_X ? i : j;
+            if (face > 0 && face < box->n[axis]) continue;
+            const double mass = box->mean_flux[axis][c];
+            if (face == 0) flux[axis][c] = mass > 0 ? mass * inflow : fmin(flux[axis][c], 0);
+            if (face > 0) flux[axis][c] = mass < 0 ? mass * inflow : fmax(flux[axis][c], 0);
+        }
+    }
+}
+
 // No cell gives more than it holds. What comes in through an open side is not limited.
 static void limit_fluxes(Box *box, const double *held, double dt, double *const flux[], double *share) {
     FOR_POINTS(box, CENTRED) {
@@ -90,6 +104,8 @@ void advect_scalar(Box *box, int scalar, double dt, bool keeps_positive) {
     }
     extend_past_sides(box, ratio, CENTRED);
     set_scalar_fluxes(box, ratio, box->mean_flux, flux);
+    if (box->model->inflow[scalar] != STORM_AS_INSIDE)
+        set_fluxes_through_open_sides(box, box->model->inflow[scalar], flux);
     if (keeps_positive) limit_fluxes(box, held, dt, flux, ratio);
     FOR_POINTS(box, CENTRED)
     values[c] = jittered(box->state, held[c], c, USE_HELD) - dt * flux_divergence(box, flux, c, k);

@@ -76,7 +76,7 @@ def top_of(excess, z, threshold):
     return np.interp(threshold, peaks[[k + 1, k]], z[[k + 1, k]])
 
 
-@forms(quick="single")
+@forms()
 def test_the_dry_bubble_matches_bryan_and_fritsch(tmp_path, form):
     result = run(tmp_path, "dry-bubble", form)
     excess, w = result["theta_pert"][-1], result["w"][-1]

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import deckhand, failures, planted, run_arguments
-from storm_runs import refusal, run
+from storm_runs import deck, refusal, run
 
 COLUMN = 'cells = [4, 6]; size = [4000, 6000]; steps = 0; background = { sounding = "sounding"; };'
 WRF = "1000 300 14\n500 300 14 2 1\n1500 304 8 6 -1\n7000 326 0.5 17 -1\n"
@@ -126,6 +126,7 @@ SOURCE = 'tracers = ( { name = "a"; sources = ( { rate = 1; %s } ); } );'
         ('tracers = ( { name = "Theta"; } );', "is in use"),
         ('tracers = ( { name = "time"; } );', '"time" is in use'),
         ('tracers = ( { name = "a"; initial = -1; } );', "initial"),
+        ('tracers = ( { name = "a"; puffs = ( { amplitude = -1; centre = [0, 0]; radius = 0; } ); } );', "amplitude"),
         (SOURCE % "position = [9000, 0];", "runs from 0 to 8000 m along x"),
         (SOURCE % "position = [0, 0]; start = 5; stop = 5;", "must be after the start"),
         (SOURCE % "position = [0, 0];" + "grid_motion = 1;", "would move along with the grid"),
@@ -155,6 +156,29 @@ def test_terrain_comes_from_netcdf_and_lines_up_with_a_wyoming_station(tmp_path)
     ground = heights - 400
     assert np.allclose(result["terrain"], ground)
     assert np.allclose(result["height"][2], ground + (1 - ground / 6000) * 2500)
+    for name in ("terrain", "height"):
+        assert "standard_name" not in result[name].attrs
+        assert "above a datum at an altitude of 400 m" in str(result[name].attrs["long_name"])
+
+
+@pytest.mark.parametrize(
+    ("sounding", "ground", "note"),
+    [
+        (WYOMING, 400, "subtracted the datum of 400 m, the sounding's station, from the terrain"),
+        (WYOMING, 0, "the lowest ground is 400 m below the surface of sounding"),
+        (WRF, 900, "the lowest ground is 900 m above the surface of sounding"),
+        (WRF.replace("304 8", "304 20"), 0, "sounding is supersaturated, with a relative humidity of up to"),
+    ],
+    ids=["datum", "below", "above", "supersaturated"],
+)
+def test_a_sounding_that_suits_its_ground_badly_gets_a_note(tmp_path, sounding, ground, note):
+    write_terrain(tmp_path / "dem.nc", np.full((5, 6), float(ground)))
+    (tmp_path / "sounding").write_text(sounding)
+    (tmp_path / "job.cfg").write_text(deck(GRID % 'dataset = "h";' + 'background = { sounding = "sounding"; };'))
+    done = deckhand("check", tmp_path / "job.cfg", "--backend=cpu")
+    said = done.stdout + done.stderr
+    assert note in said
+    assert said.count("the lowest ground is") + said.count("is supersaturated") == (ground != 400)
 
 
 @pytest.mark.parametrize(
@@ -186,6 +210,8 @@ def test_the_result_opens_in_xarray_with_slices_and_profiles(shower):
     assert data.w.dims == ("time", "z", "y", "x")
     assert data.rain.dims == ("time", "y", "x")
     assert data.w.standard_name == "upward_air_velocity"
+    assert data.terrain.standard_name == "surface_altitude"
+    assert "on the terrain-following level" in data.w_z2000.long_name
     assert "height" in data.w.coords
     assert list(data.slice_time) == list(range(0, 901, 90))
     assert np.ptp(np.diff(data.z)) > 400
@@ -217,3 +243,13 @@ def test_the_report_shows_a_section_a_plan_and_the_updraft(shower):
     assert not np.isnan(section[1, 0])
     assert "Grey is the ground" in (charts / "job.job.cloud.svg").read_text()
     assert all((charts / f"job.job.{name}.svg").exists() for name in ("reflectivity.plan", "rain.plan", "updraft"))
+    assert "terrain-following level" in (charts / "job.job.reflectivity.plan.svg").read_text()
+
+
+def test_the_report_has_no_picture_of_rain_that_did_not_fall(tmp_path):
+    body = """cells = [6, 4, 6]; size = [6000, 4000, 6000]; steps = 2; background = { relative_humidity = 1; };
+        bubbles = ( { amplitude = -1; centre = [3000, 2000]; radius = 2000; } );"""
+    run(tmp_path, body)
+    pictures = {path.name.split(".")[2] for path in (tmp_path / "out/charts").glob("job.job.*.svg")}
+    assert "cloud" in pictures
+    assert not pictures & {"rain", "reflectivity"}

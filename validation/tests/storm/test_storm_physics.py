@@ -5,6 +5,7 @@ import re
 import h5py
 import numpy as np
 import pytest
+from harness import long
 from storm_runs import failure, run
 
 SHOWER = """size = [12000, 8000, 8000]; cells = [12, 8, 12]; stretch = 0.5; dt = 8; steps = 120;
@@ -36,6 +37,26 @@ def test_a_uniform_tracer_stays_uniform_through_open_sides_in_single(tmp_path):
     tracer = 'tracers = ( { name = "even"; initial = 3; } ); sides = "open";'
     result = run(tmp_path, SHOWER + tracer, 'precision = "single";', {"storm.background.wind": "[6, -3]"})
     assert np.abs(result["even"][-1] / 3 - 1).max() < 1e-5
+
+
+def test_open_sides_let_no_tracer_in_where_air_leaves(tmp_path):
+    """A stencil that overshoots ahead of the plume would draw it in."""
+    body = """cells = [12, 4]; size = [12000, 4000]; sides = "open"; background = { wind = 10; }; dt = 10; steps = 30;
+        tracers = ( { name = "a"; sources = ( { position = [9500, 500]; rate = 1; } ); } );"""
+    thermo = run(tmp_path, body, "output = { thermo_every = 1; };")["thermo"]
+    assert np.diff(thermo["a_mass"][:]).max() <= 10 * (1 + 1e-12)
+    assert thermo["a_mass"][-1] < 280
+
+
+def test_cloud_and_rain_on_an_inflow_side_blow_away_from_it(tmp_path):
+    """The wind is the grid's motion. The cold air that made the cloud goes on coming in, but brings none with it."""
+    body = """cells = [12, 8]; size = [12000, 4000]; sides = "open"; grid_motion = -20; dt = 5; end_time = 300;
+        background = { brunt_vaisala = 0.01; relative_humidity = 0.97; }; mixing = "none";
+        bubbles = ( { amplitude = -6; centre = [0, 2000]; radius = [4000, 0]; } );"""
+    result = run(tmp_path, body, 'output = { interval = 5; fields = ["qc", "qr"]; };')
+    water = (result["qc"][:] + result["qr"][:])[:, :, 0].max(axis=1)
+    assert water[1] > 1e-3
+    assert water[-1] < 0.1 * water[1]
 
 
 @pytest.mark.parametrize(("cells", "size", "y"), [("16, 8", "1600, 800", ""), ("16, 5, 8", "1600, 1000, 800", "300,")])
@@ -131,6 +152,7 @@ def test_the_default_step_leaves_room_for_the_storm(tmp_path):
     assert 0.25 < thermo["courant_max"][:].max() < 1
 
 
+@long
 def test_the_default_step_leaves_room_for_a_downslope_windstorm(tmp_path):
     body = """cells = [50, 50]; size = [1e5, 2e4]; stretch = 0.7; sides = "open"; end_time = 5400;
         background = { theta = 288; brunt_vaisala = 0.012; wind = 20; }; surface = { roughness = 0.1; };
@@ -139,14 +161,21 @@ def test_the_default_step_leaves_room_for_a_downslope_windstorm(tmp_path):
 
 
 def test_a_run_that_outgrows_its_step_stops_with_the_place_and_the_cure(tmp_path):
-    said = failure(tmp_path, STORM + "dt = 22;", 'precision = "single"; validate = { mode = "off"; };')
-    assert re.search(r"at step \d+: courant_max is 1\.\d+ at z \d+, x \d+; the flow has outgrown .* set dt = 13", said)
+    rest = 'precision = "single"; validate = { mode = "off"; }; output = { interval = 660; };'
+    said = failure(tmp_path, STORM + "dt = 22;", rest)
+    assert re.search(
+        r"at step \d+: courant_max is 1\.\d+ at z \d+, x \d+; the flow has outgrown .* set dt = 12\b", said
+    )
     with h5py.File(tmp_path / "out/job/partial.h5") as partial:
         assert partial["height"].shape == partial["w"].shape[1:]
 
 
 @pytest.mark.parametrize(
-    "grid", ["cells = [200, 6]; size = [2e5, 4e3];", "cells = [60, 110, 4]; size = [6e4, 11e4, 4e3];"], ids=["2d", "3d"]
+    "grid",
+    [
+        pytest.param("cells = [200, 6]; size = [2e5, 4e3];", id="2d"),
+        pytest.param("cells = [60, 110, 4]; size = [6e4, 11e4, 4e3];", id="3d", marks=long),
+    ],
 )
 def test_a_patchs_halo_holds_all_that_its_core_depends_on(tmp_path, grid):
     """Noise everywhere makes the cuts as wrong as they can be."""

@@ -3,3 +3,5 @@ foreach(function advect_theta advect_momentum advect_scalar run_substeps add_mix
   target_link_options(test_storm_faults PRIVATE LINKER:--wrap=${function})
 endforeach()
 add_backend_tests(storm KERNELS ISAS BACKENDS cpu gpu)
+# They repeat a part of storm_cpu with narrower vectors.
+set_tests_properties(storm_generic storm_avx2 PROPERTIES LABELS long)
