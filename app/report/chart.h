@@ -79,4 +79,7 @@ void chart_period(Chart *chart, const char *name, double start);
 void chart_remark(Chart *chart, const char *sentence);
 
 void chart_put_csv(FILE *out, const Chart *chart);
-void chart_put_svg(FILE *out, const Chart *chart); // chart_svg.c
+
+// chart_svg.c. A thumbnail is of a plot, and has neither its title nor its footnote.
+void chart_put_svg(FILE *out, const Chart *chart);
+void chart_put_thumbnail(FILE *out, const Chart *chart);

@@ -7,6 +7,7 @@
 enum {
     PLOT_WIDTH = 540,
     PLOT_HEIGHT = 250,
+    LOWEST_PLOT = 110,
     ROWS_WIDTH = 400,
     WIDEST_ROW_TEXT = 300,
     WIDEST_KEY_TEXT = 440,
@@ -36,6 +37,7 @@ typedef struct {
     Frame frame;
     Scale places, values;
     double width, row_height;
+    bool is_thumbnail;
 } Sheet;
 
 static const char *colour_of(const Chart *chart, const Series *series) {
@@ -64,11 +66,13 @@ static void begin_series(const Sheet *sheet, const Series *series) {
 // Returns its height. It is drawn only if the sheet has a stream.
 static double put_key(const Sheet *sheet, double top) {
     const Chart *chart = sheet->chart;
-    if (chart->series_count == 1 && chart->series->has_no_marks) return 10; // the axis names a lone curve
+    if (chart->series_count == 1 && chart->series->has_no_marks)
+        return sheet->is_thumbnail ? 8 : 10; // the axis names a lone curve
+    const double room = fmin(WIDEST_KEY_TEXT, sheet->width - 60);
     double x = SVG_MARGIN, y = top + 12;
     for (const Series *series = chart->series; series < chart->series + chart->series_count; series++) {
-        const double sample = series->is_joined ? 32 : 12,
-                     width = sample + 5 + fmin(svg_text_width(series->name), WIDEST_KEY_TEXT);
+        const double sample = series->is_joined ? (sheet->is_thumbnail ? 14 : 32) : 12,
+                     width = sample + 5 + fmin(svg_text_width(series->name), room);
         if (x > SVG_MARGIN && x + width > sheet->width - SVG_MARGIN) x = SVG_MARGIN, y += SVG_LINE + 1;
         if (sheet->out) {
             begin_series(sheet, series);
@@ -81,7 +85,7 @@ static double put_key(const Sheet *sheet, double top) {
                 put_mark(sheet, series, x + sample / 2, y, NULL);
             }
             fputs("</g>\n", sheet->out);
-            svg_text(sheet->out, x + sample + 5, y + 4, "", WIDEST_KEY_TEXT, series->name);
+            svg_text(sheet->out, x + sample + 5, y + 4, "", room, series->name);
         }
         x += width + 14;
     }
@@ -233,19 +237,23 @@ static void find_spans(const Chart *chart, Span *places, Span *values) {
 }
 
 static double header_height(const Sheet *sheet) {
-    const double title_end = SVG_MARGIN + svg_title(sheet->out, SVG_MARGIN, sheet->width, sheet->chart->title);
+    const double title_end =
+        sheet->is_thumbnail ? 0 : SVG_MARGIN + svg_title(sheet->out, SVG_MARGIN, sheet->width, sheet->chart->title);
     return title_end + put_key(sheet, title_end);
 }
 
 // Frames lie on half pixels, so that their lines are sharp on a screen.
-static Sheet lay_out_plot(const Chart *chart, Span places, Span values) {
-    Sheet sheet = {NULL, chart, .width = PLOT_WIDTH};
+static Sheet lay_out_plot(const Chart *chart, Span places, Span values, bool is_thumbnail) {
+    Sheet sheet = {NULL, chart, .width = is_thumbnail ? THUMBNAIL_WIDTH : PLOT_WIDTH, .is_thumbnail = is_thumbnail};
     bool has_marks = false;
     for (int k = 0; k < chart->series_count; k++) has_marks |= !chart->series[k].has_no_marks;
     const double top = header_height(&sheet) + (chart->period_count > 0 ? SVG_LINE : 0) + 0.5;
-    sheet.values = scale_over(values, chart->value.is_log, 0.06, top + PLOT_HEIGHT, top);
+    const double height = is_thumbnail
+                              ? fmax(LOWEST_PLOT, THUMBNAIL_HEIGHT - top - svg_axis_depth(NULL, SIDE_BOTTOM) - 1.5)
+                              : PLOT_HEIGHT;
+    sheet.values = scale_over(values, chart->value.is_log, 0.06, top + height, top);
     sheet.frame =
-        (Frame){SVG_MARGIN + svg_axis_depth(&sheet.values, SIDE_LEFT) + 0.5, top, PLOT_WIDTH - 25.5, top + PLOT_HEIGHT};
+        (Frame){SVG_MARGIN + svg_axis_depth(&sheet.values, SIDE_LEFT) + 0.5, top, sheet.width - 25.5, top + height};
     sheet.places = scale_over(places, chart->place.is_log, has_marks ? 0.04 : 0, sheet.frame.left, sheet.frame.right);
     return sheet;
 }
@@ -294,23 +302,32 @@ static void put_periods(const Sheet *sheet) {
     }
 }
 
-void chart_put_svg(FILE *out, const Chart *chart) {
+static void put_chart(FILE *out, const Chart *chart, bool is_thumbnail) {
     Span places, values;
     find_spans(chart, &places, &values);
     const bool is_plot = chart->kind == CHART_PLOT;
-    Sheet sheet = is_plot ? lay_out_plot(chart, places, values) : lay_out_rows(chart, values);
+    Sheet sheet = is_plot ? lay_out_plot(chart, places, values, is_thumbnail) : lay_out_rows(chart, values);
     sheet.out = out;
     const double foot = sheet.frame.bottom + svg_axis_depth(&sheet.values, SIDE_BOTTOM) + 4;
-    svg_begin(out, sheet.width, foot + svg_footnote(NULL, foot, sheet.width, chart->footnote) + 6, chart->title);
+    const char *footnote = is_thumbnail ? NULL : chart->footnote;
+    svg_begin(out, sheet.width, is_thumbnail ? foot - 2.5 : foot + svg_footnote(NULL, foot, sheet.width, footnote) + 6,
+              chart->title);
     header_height(&sheet);
     if (is_plot) put_periods(&sheet);
     if (is_plot) svg_axis(out, sheet.frame, &sheet.places, SIDE_BOTTOM, true, chart->place.label);
     if (!is_plot) put_rows(&sheet);
-    svg_axis(out, sheet.frame, &sheet.values, is_plot ? SIDE_LEFT : SIDE_BOTTOM, true, chart->value.label);
+    svg_axis(out, sheet.frame, &sheet.values, is_plot ? SIDE_LEFT : SIDE_BOTTOM, true,
+             is_thumbnail ? "" : chart->value.label);
+    if (is_thumbnail) // the label must not reach up into the key
+        svg_upright_text(out, SVG_MARGIN + 11.5, (sheet.frame.top + sheet.frame.bottom) / 2,
+                         sheet.frame.bottom - sheet.frame.top + 14, chart->value.label);
     if (chart->guide != 0) put_guide(&sheet);
     if (chart->kind == CHART_STACKS) put_stacks(&sheet);
     svg_frame(out, sheet.frame);
     for (int k = 0; chart->kind != CHART_STACKS && k < chart->series_count; k++) put_series(&sheet, k);
-    svg_footnote(out, foot, sheet.width, chart->footnote);
+    svg_footnote(out, foot, sheet.width, footnote);
     svg_end(out);
 }
+
+void chart_put_svg(FILE *out, const Chart *chart) { put_chart(out, chart, false); }
+void chart_put_thumbnail(FILE *out, const Chart *chart) { put_chart(out, chart, true); }

@@ -42,6 +42,7 @@ typedef struct {
     bool (*has)(const char *observable);
     bool shows_change, is_log;
     bool is_minor; // a report of many jobs has no room for it
+    PictureRank rank;
 } Family;
 
 static bool is_energy(const char *observable) { return text_ends_with(observable, "energy"); }
@@ -63,19 +64,19 @@ static bool is_gyration(const char *observable) { return strcmp(observable, "rad
 static bool is_residual(const char *observable) { return strcmp(observable, "force_rms") == 0; }
 
 // Energies can differ far more in size than they change, so their changes are drawn.
-static const Family energies = {"energy", "Energy against time", "change since the start", is_whole_energy,
-                                .shows_change = true};
+static const Family energies = {"energy",        "Energy against time", "change since the start",
+                                is_whole_energy, .shows_change = true,  .rank = RANK_CURVE};
 
 static bool is_peak_w(const char *observable) {
     return strcmp(observable, "w_max") == 0 || strcmp(observable, "w_min") == 0;
 }
 static const Family updrafts = {
-    .subject = "updraft", .title = "Peak updraft and downdraft", .quantity = "w", .has = is_peak_w};
+    .subject = "updraft", .title = "Peak updraft and downdraft", .quantity = "w", .has = is_peak_w, .rank = RANK_CURVE};
 
 static const Family families[] = {
-    {"rmsd", "RMSD from the start, after fitting", "RMSD", is_rmsd},
-    {"gyration", "Radius of gyration", "radius of gyration", is_gyration},
-    {"msd", "Mean-square displacement", "mean-square displacement", is_displacement},
+    {"rmsd", "RMSD from the start, after fitting", "RMSD", is_rmsd, .rank = RANK_ANALYSIS},
+    {"gyration", "Radius of gyration", "radius of gyration", is_gyration, .rank = RANK_ANALYSIS},
+    {"msd", "Mean-square displacement", "mean-square displacement", is_displacement, .rank = RANK_MAIN_CURVE},
     {"pressure_tensor", "Pressure tensor against time", "pressure", is_pressure_component},
     {"heat_flux", "Heat flux against time", "heat flux", is_heat_flux},
     {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term, .shows_change = true,
@@ -83,14 +84,14 @@ static const Family families[] = {
     {"force_rms", "RMS force against time", "force", is_residual, .is_log = true, .is_minor = true},
 };
 
-static void finish_chart(const Timeline *timeline, const char *subject, bool ok, Chart *chart) {
+static void finish_chart(const Timeline *timeline, const char *subject, PictureRank rank, bool ok, Chart *chart) {
     Easel *easel = timeline->easel;
     const json_t *stages = json_object_get(easel->job->summary, "stages");
     for (size_t k = 0; json_array_size(stages) > 1 && k < json_array_size(stages); k++) {
         const json_t *stage = json_array_get(stages, k);
         chart_period(chart, text_at(stage, "name"), number_at(stage, "first_time"));
     }
-    if (ok) gallery_chart(easel->gallery, easel->out, picture_name(easel, subject).text, chart);
+    if (ok) show_chart(easel, subject, rank, chart);
     arena_free(&chart->arena);
 }
 
@@ -110,7 +111,8 @@ static bool draw_family(const Timeline *timeline, const Family *family, H5Paths 
         const char *name = observables.paths[k];
         ok = !family->has(name) || add_curve(timeline, name, family->shows_change, &chart, error);
     }
-    finish_chart(timeline, family->subject, ok, &chart);
+    const bool is_main = family->has == is_residual && timeline->easel->ending == ENDS_MINIMISING;
+    finish_chart(timeline, family->subject, is_main ? RANK_MAIN_CURVE : family->rank, ok, &chart);
     return ok;
 }
 
@@ -120,14 +122,15 @@ static bool draw_observable(const Timeline *timeline, const char *observable, Er
     Chart chart = {
         CHART_PLOT, title.text, {timeline->time_label.text}, {label.text}, .footnote = timeline->footnote.text};
     const bool ok = add_curve(timeline, observable, false, &chart, error);
+    const bool is_main = strcmp(observable, "temperature") == 0 && timeline->easel->ending != ENDS_MINIMISING;
     const bool is_array_too = h5_exists(timeline->easel->file, format_path("/%s", observable).text);
-    finish_chart(timeline, format_path("%s%s", observable, is_array_too ? "-series" : "").text, ok, &chart);
+    finish_chart(timeline, format_path("%s%s", observable, is_array_too ? "-series" : "").text,
+                 is_main ? RANK_MAIN_CURVE : RANK_CURVE, ok, &chart);
     timeline->easel->count++;
     return ok;
 }
 
-// One of the three series that a result has for each field of a deck's own equations.
-static bool is_of_field(hid_t file, const char *observable) {
+bool is_of_field(hid_t file, const char *observable) {
     const char *field = strchr(observable, '_');
     return (text_starts_with(observable, "mean_") || text_starts_with(observable, "minimum_") ||
             text_starts_with(observable, "maximum_")) &&
@@ -143,6 +146,10 @@ static bool is_magnitude(hid_t file, const char *observable) {
            h5_exists(file, format_path(SERIES_GROUP "/%.*s", stem, observable).text);
 }
 
+bool is_plain_series(hid_t file, const char *observable) {
+    return strcmp(observable, "step") != 0 && strcmp(observable, "time") != 0 && !is_magnitude(file, observable);
+}
+
 // The series that a deck has defined, beside those of its fields, which stand in if there is nothing else to show.
 static bool draw_own_series(const Timeline *timeline, H5Paths observables, Error *error) {
     Easel *easel = timeline->easel;
@@ -151,7 +158,7 @@ static bool draw_own_series(const Timeline *timeline, H5Paths observables, Error
         const int room = easel->count + easel->detail.count;
         for (int64_t k = 0; ok && k < observables.count && easel->count < room; k++) {
             const char *name = observables.paths[k];
-            if (strcmp(name, "step") == 0 || strcmp(name, "time") == 0 || is_magnitude(easel->file, name)) continue;
+            if (!is_plain_series(easel->file, name)) continue;
             if (is_of_field(easel->file, name) == wants_fields) ok = draw_observable(timeline, name, error);
         }
     }
@@ -164,6 +171,9 @@ bool draw_curves(Easel *easel, Error *error) {
     if (!list_members(easel->file, SERIES_GROUP, &easel->arena, &observables, error) ||
         !sampled_dataset(easel->file, SERIES_TIME_PATH, &times, error))
         return false;
+    for (int64_t k = 0; k < observables.count && easel->own_series.count == 0; k++) {
+        if (is_of_field(easel->file, observables.paths[k])) easel->own_series = observables;
+    }
     if (times.length[0] < 2) return true;
     Timeline timeline = {easel, pick_spread(times.length[0], easel->detail.points),
                          .time_label = label_with_unit(easel->file, SERIES_TIME_PATH, "time")};
@@ -172,9 +182,7 @@ bool draw_curves(Easel *easel, Error *error) {
                     timeline.rows.count, times.length[0]);
     timeline.times = read_series(&timeline, SERIES_TIME_PATH, error);
     if (!timeline.times) return false;
-    for (int64_t k = 0; k < observables.count; k++) {
-        if (is_of_field(easel->file, observables.paths[k])) return draw_own_series(&timeline, observables, error);
-    }
+    if (easel->own_series.count > 0) return draw_own_series(&timeline, observables, error);
     if (!draw_family(&timeline, &energies, observables, error)) return false;
     if (has_terrain(easel)) return draw_family(&timeline, &updrafts, observables, error);
 

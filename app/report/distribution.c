@@ -65,7 +65,7 @@ bool draw_distribution(Easel *easel, Error *error) {
     plot.radii = read_curve(&plot, RADIUS_PATH, 1, &plot.bins, error);
     const bool ok = plot.radii && (!h5_exists(easel->file, PARTIAL_PATH) || add_partials(&plot, error)) &&
                     add_curve(&plot, "all atoms", STYLE_BLACK, read_curve(&plot, TOTAL_PATH, 1, &plot.bins, error));
-    if (ok) gallery_chart(easel->gallery, easel->out, picture_name(easel, "rdf").text, &plot.chart);
+    if (ok) show_chart(easel, "rdf", RANK_ANALYSIS, &plot.chart);
     arena_free(&plot.chart.arena);
     return ok;
 }

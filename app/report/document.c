@@ -2,9 +2,10 @@
 
 #include "app/report/sections.h"
 
-static void (*const sections[])(Page *page) = {put_failures,  put_comparison, put_convergence, put_studies,
-                                               put_speedups,  put_rates,      put_sweeps,      put_variants,
-                                               put_rooflines, put_phases,     put_job_table,   put_cards};
+// What went wrong, then what came out, and then how fast.
+static void (*const sections[])(Page *page) = {put_failures,  put_notes,   put_comparison, put_cards,  put_convergence,
+                                               put_sweeps,    put_studies, put_speedups,   put_rates,  put_variants,
+                                               put_rooflines, put_phases,  put_job_table,  put_details};
 
 void page_write(Page *page) {
     FILE *out = page->out;
@@ -13,7 +14,7 @@ void page_write(Page *page) {
           "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
           "<meta name='viewport' content='width=device-width, initial-scale=1'>\n<link rel='icon' href='data:,'>\n",
           out);
-    fprintf(out, "<style>%s</style>\n", page_style);
+    fprintf(out, "<style>%s%s</style>\n", page_style, front_style);
     put_heading(page);
     for (int k = 0; k < COUNT_OF(sections); k++) sections[k](page);
     // Only now are the sections known. The style sheet moves the menu to the top.

@@ -1,4 +1,5 @@
-// The file of a job's figures has the names of its charts on one line, and then the HTML.
+// The file of a job's figures has the names of its charts on one line, its cover as JSON on the next, and then the
+// HTML.
 #include "app/report/figures.h"
 
 #include "app/output/json.h"
@@ -30,7 +31,7 @@ static Path figures_path(const JobList *jobs, const ListedJob *job) {
     return format_path("%s/%.32s", figures_folder(jobs).text, text_sha256(identity.text).hex);
 }
 
-// Leaves the file at its HTML. NULL unless it is there, and its charts are too.
+// Leaves the file at its cover. NULL unless it is there, and its charts are too.
 static FILE *open_figures(const char *path, Gallery *gallery, bool keeps_charts) {
     FILE *file = fopen(path, "re");
     Path names;
@@ -44,6 +45,19 @@ static FILE *open_figures(const char *path, Gallery *gallery, bool keeps_charts)
     return is_whole ? file : NULL;
 }
 
+static void skip_line(FILE *file) {
+    for (int c = 0; c != '\n' && c != EOF;) c = getc_unlocked(file);
+}
+
+json_t *figures_cover(const JobList *jobs, const ListedJob *job) {
+    FILE *file = fopen(figures_path(jobs, job).text, "re");
+    if (!file) return NULL;
+    skip_line(file);
+    json_t *cover = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL);
+    (void)fclose(file); // read only
+    return cover;
+}
+
 void figures_put(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
     if (!has_result(job)) return;
     FILE *file = open_figures(figures_path(jobs, job).text, gallery, true);
@@ -51,6 +65,7 @@ void figures_put(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *
         fputs("<p class='absent'>Its pictures were not drawn; <code>deckhand report</code> draws them.</p>\n", out);
         return;
     }
+    skip_line(file);
     char block[1 << 14];
     while (!feof(file) && !ferror(file)) fwrite(block, 1, fread(block, 1, sizeof block, file), out);
     if (ferror(file)) error_from_errno(&gallery->failure, "read the pictures of", job->name);
@@ -71,11 +86,13 @@ static void put_provenance(FILE *out, hid_t file) {
     fputs("</p>\n", out);
 }
 
-static void draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
+// Returns its cover, or NULL if memory runs out.
+static json_t *draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
     H5Scope scope = {0};
     Error error;
     Easel easel = {out, gallery, job, detail_for(jobs->shown_count),
                    h5_keep(&scope, h5_open_result(result_of(job).text, &error))};
+    if (easel.file >= 0) easel.ending = ending_of(&easel);
     fputs("<div class='figures'>\n", out);
     if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_curves(&easel, &error)) put_absence(out, error.message);
@@ -83,9 +100,15 @@ static void draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Ga
     if (easel.file >= 0 && !draw_distribution(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_transport(&easel, &error)) put_absence(out, error.message);
     fputs("</div>\n", out);
+    if (easel.file >= 0 && !find_key_numbers(&easel, &error))
+        markup(out, "<p class='absent'>Key numbers are missing: %s</p>\n", error.message);
     if (easel.file >= 0) put_provenance(out, easel.file);
     h5_leave(&scope, true, &error); // nothing was written
+    if (easel.cover.failure.message[0]) gallery->failure = easel.cover.failure;
+    json_t *cover = cover_json(&easel.cover);
+    cover_free(&easel.cover);
     arena_free(&easel.arena);
+    return cover;
 }
 
 typedef struct {
@@ -104,17 +127,21 @@ static bool make_figures(void *opaque, int64_t item, Error *error) {
     char *html = NULL;
     size_t size = 0;
     FILE *out = json_object_clear(gallery->names) == 0 ? open_memstream(&html, &size) : NULL;
-    if (out) draw_result(out, workshop->jobs, job, gallery);
+    json_t *cover = out ? draw_result(out, workshop->jobs, job, gallery) : NULL;
+    char *cover_line = json_dumps(cover, JSON_COMPACT);
+    json_decref(cover);
     Draft draft;
-    bool ok = ((out && fclose(out) == 0) || FAIL(error, "out of host memory while drawing %s", job->name)) &&
-              (!gallery->failure.message[0] || FAIL(error, "%s", gallery->failure.message)) &&
-              draft_open(&draft, path.text, error);
+    bool ok =
+        ((out && fclose(out) == 0 && cover_line) || FAIL(error, "out of host memory while drawing %s", job->name)) &&
+        (!gallery->failure.message[0] || FAIL(error, "%s", gallery->failure.message)) &&
+        draft_open(&draft, path.text, error);
     if (ok) {
         for (void *name = json_object_iter(gallery->names); name; name = json_object_iter_next(gallery->names, name))
             fprintf(draft.out, "%s ", json_object_iter_key(name));
-        fprintf(draft.out, "\n%s", html);
+        fprintf(draft.out, "\n%s\n%s", cover_line, html);
         ok = draft_close(&draft, true, false, error);
     }
+    free(cover_line);
     free(html);
     return ok;
 }
@@ -123,7 +150,7 @@ static bool make_excuse(void *opaque, int64_t item, const char *why, Error *erro
     const Workshop *workshop = opaque;
     Draft draft;
     if (!draft_open(&draft, figures_path(workshop->jobs, workshop->wanted[item]).text, error)) return false;
-    fputc('\n', draft.out);
+    fputs("\n{}\n", draft.out);
     put_absence(draft.out, why);
     return draft_close(&draft, true, false, error);
 }

@@ -27,7 +27,8 @@ bool job_list_open(JobList *list, const char *folder, json_t *manifest, Error *e
                         arena_format(arena, "%s", standing.summary.reason.message),
                         status,
                         standing.has_outcome && !json_object_get(entry, "refusal"),
-                        .was_stopped = status == STATUS_FAILED && standing.summary.result_bytes <= 0};
+                        .was_stopped = status == STATUS_FAILED && standing.summary.result_bytes <= 0,
+                        .was_refused = status == STATUS_ERROR && standing.summary.exit_status == EXIT_REFUSED};
         list->counts[status]++;
     }
     return arena_ok(arena, error);
@@ -61,6 +62,18 @@ bool job_list_choose(JobList *list, Error *error) {
         job->number = list->shown_count;
     }
     return arena_ok(&list->arena, error);
+}
+
+static bool are_of_one_sweep(const ListedJob *a, const ListedJob *b) {
+    return strcmp(text_at(a->entry, "deck"), text_at(b->entry, "deck")) == 0 &&
+           strcmp(text_at(a->entry, "reshaping"), text_at(b->entry, "reshaping")) == 0;
+}
+
+// The manifest lists the jobs of a sweep together.
+int64_t end_of_sweep(const JobList *list, int64_t first) {
+    int64_t end = first + 1;
+    while (end < list->shown_count && are_of_one_sweep(list->shown[first], list->shown[end])) end++;
+    return end;
 }
 
 const char *load_deck(const ListedJob *job, int64_t most_bytes, Arena *arena) {

@@ -14,6 +14,7 @@ typedef struct {
     JobStatus status;
     bool has_outcome;
     bool was_stopped; // by its validation, so that it has failed and has no result
+    bool was_refused; // so that it never started
     json_t *summary;  // NULL until it is loaded, or if there is none; Jansson's getters take that for an empty one
     int64_t number;   // its anchor in the page is #job-NUMBER; 0 if it is not shown
 } ListedJob;
@@ -33,6 +34,9 @@ void job_list_close(JobList *list);
 // Picks the jobs to show, and loads their summaries.
 bool job_list_choose(JobList *list, Error *error);
 
+// The index in `shown` after the last job of the sweep that starts at `first`. A job of no sweep stands alone.
+int64_t end_of_sweep(const JobList *list, int64_t first);
+
 // A new reference, or NULL.
 json_t *load_summary(const ListedJob *job);
 
@@ -43,6 +47,9 @@ static inline bool has_succeeded(const ListedJob *job) { return job->status < ST
 
 static inline bool has_result(const ListedJob *job) { return job->status <= STATUS_FAILED && !job->was_stopped; }
 static inline bool has_failed(const ListedJob *job) { return !has_succeeded(job) && job->status < STATUS_WAITING; }
+static inline bool has_notes(const ListedJob *job) {
+    return json_array_size(json_object_get(job->summary, "notes")) > 0;
+}
 
 // NaN for a job that has not succeeded. `kind` is compute or end_to_end.
 Estimate job_speedup(const ListedJob *job, const char *kind);

@@ -1,4 +1,4 @@
-// The top of the page, the failures, and the table of all jobs.
+// The top of the page, and the table of all jobs.
 #include "app/report/sections.h"
 
 #include "app/output/json.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MAX_NAMED_MACHINES = 4, MAX_OPEN_FAILURES = 20 };
+enum { MAX_NAMED_MACHINES = 4 };
 
 static void put_machines(Page *page) {
     Path named[MAX_NAMED_MACHINES];
@@ -35,9 +35,15 @@ void put_heading(Page *page) {
            jobs->count, jobs->count == 1 ? "" : "s");
     for (JobStatus status = 0; status < STATUS_COUNT; status++) {
         if (jobs->counts[status] == 0) continue;
-        markup(page->out, " &ensp;<b>%" PRId64 "</b> ", jobs->counts[status]);
+        markup(page->out, " &ensp;<span class='w'><b>%" PRId64 "</b> ", jobs->counts[status]);
         page_status(page, status);
+        fputs("</span>", page->out);
     }
+    int64_t noted = 0;
+    for (int64_t k = 0; k < jobs->shown_count; k++) noted += has_notes(jobs->shown[k]);
+    if (noted > 0)
+        markup(page->out, " &ensp;<span class='w'><b>%" PRId64 "</b> <span class='doubtful'>with notes</span></span>",
+               noted);
     fputs("</p>\n<p class='small'>", page->out);
     put_machines(page);
     struct tm now;
@@ -47,28 +53,6 @@ void put_heading(Page *page) {
         markup(page->out,
                "<p><b>The charts and tables hold only %" PRId64 " of the jobs.</b> " CSV_NAME " lists them all.</p>\n",
                jobs->shown_count);
-}
-
-static void begin_failures(FILE *out) {
-    fputs("<table class='wide'><thead><tr><th>job<th>status<th>reason</thead>\n", out);
-}
-
-void put_failures(Page *page) {
-    int count = 0;
-    for (int64_t k = 0; k < page->jobs->shown_count; k++) {
-        const ListedJob *job = page->jobs->shown[k];
-        if (!has_failed(job)) continue;
-        if (count == 0) page_section(page, "failures", "Failures");
-        if (count == MAX_OPEN_FAILURES) fputs("</table><details><summary>More failures</summary>", page->out);
-        if (count == 0 || count == MAX_OPEN_FAILURES) begin_failures(page->out);
-        fputs("<tr><td>", page->out);
-        page_job_link(page, job);
-        fputs("<td>", page->out);
-        page_status(page, job->status);
-        markup(page->out, "<td class='reason'>%s</td>\n", job->reason);
-        count++;
-    }
-    if (count > 0) fputs(count > MAX_OPEN_FAILURES ? "</table></details>\n" : "</table>\n", page->out);
 }
 
 static void put_sortable(FILE *out, double value, Label text) {
@@ -96,14 +80,15 @@ static void put_job_row(Page *page, const ListedJob *job) {
     put_sortable(out, compute, times_text(compute));
     put_sortable(out, end_to_end, times_text(end_to_end));
     const Label caveat = job_caveat(job);
-    const bool has_notes = json_array_size(json_object_get(summary, "notes")) > 0;
-    markup(out, "<td>%s%s%s\n", caveat.text, caveat.text[0] && has_notes ? "; " : "", has_notes ? "has notes" : "");
+    markup(out, "<td>%s%s%s\n", caveat.text, caveat.text[0] && has_notes(job) ? "; " : "",
+           has_notes(job) ? "has notes" : "");
 }
 
 void put_job_table(Page *page) {
     page_section(page, "jobs", "Jobs");
     fputs("<input id='filter' type='search' placeholder='Filter by any words' aria-label='Filter the jobs' hidden>\n"
-          "<div class='scroll'><table id='job-table' class='wide'><thead><tr><th>job<th>status<th>solver<th>back end"
+          "<div class='scroll'><table id='job-table' class='wide "
+          "sortable'><thead><tr><th>job<th>status<th>solver<th>back end"
           "<th class='n'>tolerance used<th class='n'>rate<th>unit<th class='n'>compute<th class='n'>end to end"
           "<th>caveats</thead>\n<tbody>\n",
           page->out);

@@ -26,8 +26,27 @@ Detail detail_for(int64_t job_count) {
     return job_count <= 40 ? (Detail){512, 1000, 6} : job_count <= 300 ? (Detail){160, 300, 2} : (Detail){64, 80, 2};
 }
 
-Path picture_name(const Easel *easel, const char *subject) {
+static Path picture_name(const Easel *easel, const char *subject) {
     return format_path("job.%s.%s", easel->job->name, subject);
+}
+
+void show_chart(Easel *easel, const char *subject, PictureRank rank, Chart *chart) {
+    cover_offer_chart(&easel->cover, rank, chart);
+    gallery_chart(easel->gallery, easel->out, picture_name(easel, subject).text, chart);
+}
+
+void show_raster(Easel *easel, const char *subject, PictureRank rank, const Raster *raster) {
+    cover_offer_raster(&easel->cover, rank, raster);
+    gallery_raster(easel->gallery, easel->out, picture_name(easel, subject).text, raster);
+}
+
+// The arrays that show a flow's structure, or are what a job computes. Of a deck's own fields, those that change.
+static PictureRank rank_of_array(const Easel *easel, const char *name) {
+    static const char *const main_arrays[] = {"result", "image", "focus", "traces", "vorticity", "theta_pert"};
+    for (int k = 0; k < COUNT_OF(main_arrays); k++) {
+        if (strcmp(name, main_arrays[k]) == 0) return RANK_MAIN_FIELD;
+    }
+    return is_of_field(easel->file, format_path("mean_%s", name).text) ? RANK_MAIN_FIELD : RANK_FIELD;
 }
 
 Label label_with_unit(hid_t file, const char *path, const char *name) {
@@ -195,8 +214,7 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
     const double *values = read_view(easel, view, error);
     if (!values) return false;
     const RasterAxis across = raster_axis(view, last);
-    const Path label = format_path(view->array.is_complex ? "magnitude of %s" : "%s", view->label.text),
-               name = picture_name(easel, view->name);
+    const Path label = format_path(view->array.is_complex ? "magnitude of %s" : "%s", view->label.text);
     easel->count++;
     if (view->upright < 0) {
         Chart chart = {
@@ -206,15 +224,15 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
             for (int end = 0; end <= view->is_reduced; end++)
                 chart_point(&chart, (Point){.place = across.first + across.spacing * (double)k, .value = *values++});
         }
-        gallery_chart(easel->gallery, easel->out, name.text, &chart);
+        show_chart(easel, view->name, rank_of_array(easel, view->name), &chart);
         return true;
     }
     const Coordinate *upright = &view->axes[view->upright];
-    gallery_raster(easel->gallery, easel->out, name.text,
-                   &(Raster){view->title.text, label.text, view->footnote.text, across,
-                             raster_axis(view, view->upright), !upright->grows_upwards,
-                             strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals,
-                             values, .is_stretched = view->is_image});
+    show_raster(easel, view->name, rank_of_array(easel, view->name),
+                &(Raster){view->title.text, label.text, view->footnote.text, across, raster_axis(view, view->upright),
+                          !upright->grows_upwards,
+                          strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals, values,
+                          .is_stretched = view->is_image});
     return true;
 }
 
@@ -282,7 +300,7 @@ static bool draw_spectra(Easel *easel, const View *before, const View *after, Er
                    .footnote = after->array.rank > 1 ? "Of the middle signal." : NULL};
     const bool ok = add_spectrum_of(easel, before, (Series){.name = "input", .style = 1}, &chart, error) &&
                     add_spectrum_of(easel, after, (Series){.name = after->name, .style = 0}, &chart, error);
-    if (ok) gallery_chart(easel->gallery, easel->out, picture_name(easel, "spectra").text, &chart);
+    if (ok) show_chart(easel, "spectra", RANK_PURPOSE, &chart);
     arena_free(&chart.arena);
     return ok;
 }
@@ -340,6 +358,16 @@ static bool draw_before_and_after(Easel *easel, const InputArray *input, View *a
     return ok;
 }
 
+// A report of many jobs has room for only the first few.
+static void put_main_arrays_first(const Easel *easel, H5Paths names) {
+    for (int64_t k = 0, placed = 0; k < names.count; k++) {
+        const char *name = names.paths[k];
+        if (rank_of_array(easel, name) != RANK_MAIN_FIELD) continue;
+        for (int64_t at = k; at > placed; at--) names.paths[at] = names.paths[at - 1];
+        names.paths[placed++] = name;
+    }
+}
+
 bool draw_arrays(Easel *easel, Error *error) {
     if (has_terrain(easel)) return draw_weather(easel, error);
     if (text_at(easel->job->summary, "value")[0]) return true; // any arrays beside one number are only its workings
@@ -348,6 +376,7 @@ bool draw_arrays(Easel *easel, Error *error) {
     const Registered *entry = registry_find(text_at(easel->job->summary, "solver"));
     const bool is_grid = entry && entry->solver->layout == LAYOUT_CF;
     const InputArray *input = entry ? entry->solver->input : NULL;
+    put_main_arrays_first(easel, members);
     bool ok = true;
     for (int64_t k = 0; ok && k < members.count && easel->count < easel->detail.count; k++) {
         const char *name = members.paths[k];

@@ -1,6 +1,7 @@
 // The pictures of one result. They follow from what the file describes, never from the solver's name.
 #pragma once
 
+#include "app/report/cover.h"
 #include "app/report/gallery.h"
 #include "app/report/job_list.h"
 #include "app/report/sample.h"
@@ -15,6 +16,9 @@ typedef struct {
 // The more jobs, the less for each, so that the page and the time to build it stay bounded.
 Detail detail_for(int64_t job_count);
 
+// What the last stage of a run does with its `conserved_energy`.
+typedef enum { ENDS_OTHERWISE, ENDS_CONSERVING, ENDS_MINIMISING } Ending;
+
 typedef struct {
     FILE *out;
     Gallery *gallery;
@@ -22,7 +26,10 @@ typedef struct {
     Detail detail;
     hid_t file;
     Arena arena;
-    int count; // drawn so far
+    int count;          // drawn so far
+    H5Paths own_series; // all of the series, once draw_curves has found them to be of a deck's own equations
+    Ending ending;
+    Cover cover;
 } Easel;
 
 // Both fail only if the result cannot be read. The first draws the arrays at its root: fields at their last frame,
@@ -43,7 +50,18 @@ bool draw_stress_strain(Easel *easel, Error *error);
 bool has_terrain(const Easel *easel);
 bool draw_weather(Easel *easel, Error *error);
 
-Path picture_name(const Easel *easel, const char *subject);
+// key_numbers.c. The second adds them to the cover, after draw_curves.
+Ending ending_of(Easel *easel);
+bool find_key_numbers(Easel *easel, Error *error);
+
+// curves.c. The first is false for the step, the time, and the scale of a conserved series. The second is true for the
+// three series that a result has for each field of a deck's own equations.
+bool is_plain_series(hid_t file, const char *observable);
+bool is_of_field(hid_t file, const char *observable);
+
+// Each puts a picture into the page and the gallery, and offers it to the cover. The first frees the chart.
+void show_chart(Easel *easel, const char *subject, PictureRank rank, Chart *chart);
+void show_raster(Easel *easel, const char *subject, PictureRank rank, const Raster *raster);
 
 // As "x (m)", with the unit of a dataset.
 Label label_with_unit(hid_t file, const char *path, const char *name);

@@ -128,7 +128,8 @@ static bool put_images(FILE *out, const Raster *raster, const Colouring *colouri
     const Scale levels = scale_over(colouring->span, false, 0, 0, LEVELS);
     uint8_t palette[LEVELS + 1][3], ramp[LEVELS];
     fill_palette(colouring->is_signed ? diverging : rising, palette);
-    for (int k = 0; k < LEVELS; k++) ramp[k] = (uint8_t)(LEVELS - 1 - k);
+    const bool is_level = bar.right - bar.left > bar.bottom - bar.top;
+    for (int k = 0; k < LEVELS; k++) ramp[k] = (uint8_t)(is_level ? k : LEVELS - 1 - k);
     Arena arena = {0};
     uint8_t *pixels = ARENA_NEW(&arena, uint8_t, rows *columns);
     bool ok = arena_ok(&arena, error);
@@ -142,7 +143,8 @@ static bool put_images(FILE *out, const Raster *raster, const Colouring *colouri
     if (ok && colouring->saturated > 0 && (double)columns > frame.right - frame.left)
         widen_brightest(pixels, rows, columns);
     ok = ok && put_image(out, frame, &(IndexedImage){rows, columns, pixels, palette[0], LEVELS + 1}, error) &&
-         put_image(out, bar, &(IndexedImage){LEVELS, 1, ramp, palette[0], LEVELS}, error);
+         put_image(out, bar, &(IndexedImage){is_level ? 1 : LEVELS, is_level ? LEVELS : 1, ramp, palette[0], LEVELS},
+                   error);
     arena_free(&arena);
     return ok;
 }
@@ -195,6 +197,39 @@ bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
     svg_axis(out, frame, &rows, SIDE_LEFT, false, raster->upright.label.text);
     svg_axis(out, bar, &colours, SIDE_RIGHT, false, raster->value_label);
     svg_footnote(out, foot, sheet, remarks);
+    svg_end(out);
+    return ok;
+}
+
+static Path describe_axis(const RasterAxis *axis) {
+    return format_path("%s %s to %s", axis->label.text, brief_number(axis->first, 3).text,
+                       brief_number(axis->first + axis->spacing * (double)(axis->count - 1), 3).text);
+}
+
+bool raster_put_thumbnail(FILE *out, const Raster *raster, Error *error) {
+    enum { ROOM = THUMBNAIL_HEIGHT - 40, FLATTEST = 110, BAR_LENGTH = 80 };
+    const Colouring colouring = choose_colouring(raster);
+    const Span across = edges_of(&raster->across), upright = edges_of(&raster->upright);
+    const double widest = THUMBNAIL_WIDTH - 1,
+                 aspect = raster->is_to_scale ? (upright.most - upright.least) / (across.most - across.least)
+                                              : ROOM / widest;
+    const double height = round(fmin(fmax(widest * aspect, FLATTEST), ROOM)),
+                 width = round(fmin(fmax(ROOM / aspect, FLATTEST), widest));
+    const double left = floor((widest - width) / 2) + 0.5, top = floor((ROOM - height) / 2) + 0.5;
+    const bool saturates = colouring.is_clipped || colouring.saturated > 0;
+    const Path least = format_path("%s%s", saturates ? "≤ " : "", brief_number(colouring.span.least, 3).text),
+               most = format_path("%s%s", saturates ? "≥ " : "", brief_number(colouring.span.most, 3).text),
+               axes =
+                   format_path("%s; %s%s", describe_axis(&raster->across).text, describe_axis(&raster->upright).text,
+                               raster->is_to_scale && fabs(height / width / aspect - 1) > 0.02 ? "; not to scale" : "");
+    const double bar_right = floor(widest - svg_text_width(most.text)) - 4.5, bar_left = bar_right - BAR_LENGTH;
+    svg_begin(out, THUMBNAIL_WIDTH, THUMBNAIL_HEIGHT, raster->title);
+    const bool ok = put_images(out, raster, &colouring, (Frame){left, top, left + width, top + height},
+                               (Frame){bar_left, ROOM + 8.5, bar_right, ROOM + 17.5}, error);
+    svg_text(out, bar_left - 5, ROOM + 17, SVG_RIGHT " font-size='11'", INFINITY, least.text);
+    svg_text(out, bar_right + 5, ROOM + 17, " font-size='11'", INFINITY, most.text);
+    svg_text(out, 1, ROOM + 17, " font-size='11'", bar_left - svg_text_width(least.text) - 12, raster->value_label);
+    svg_text(out, 1, ROOM + 34, " font-size='10' fill='#555'", widest * 12 / 10 - 10, axes.text);
     svg_end(out);
     return ok;
 }

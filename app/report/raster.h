@@ -23,3 +23,6 @@ typedef struct {
 // A table of the values, with the coordinates in its first row and column.
 void raster_put_csv(FILE *out, const Raster *raster);
 bool raster_put_svg(FILE *out, const Raster *raster, Error *error);
+
+// For a job's card. It gives the ends of its axes and colours in place of ticks, and has no title.
+bool raster_put_thumbnail(FILE *out, const Raster *raster, Error *error);

@@ -3,6 +3,8 @@
 #include "solvers/io/text/text.h"
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define LARGEST_DRAWN 1e280
 #define NARROWEST_SPAN 1e-13 // of the values' size; ticks any closer would have the same label
@@ -101,4 +103,21 @@ int scale_ticks(const Scale *scale, double spacing, Tick ticks[MAX_TICKS]) {
     const double decades = log10(scale->span.most) - log10(scale->span.least);
     if (decades < 0.8) return even_ticks(scale->span, 4, ticks);
     return decade_ticks(scale->span, decades < 2 ? fmax(most_labels, 6) : most_labels, ticks);
+}
+
+Label with_minus_signs(const char *number) {
+    Label label = {""};
+    for (const char *c = number; *c; c++)
+        text_append(label.text, sizeof label, "%s", *c == '-' ? "−" : (char[]){*c, '\0'});
+    return label;
+}
+
+Label brief_number(double value, int digits) {
+    if (!isfinite(value)) return (Label){"–"};
+    Label plain = {""};
+    const bool is_whole = fabs(value) >= pow(10, digits) - 0.5 && fabs(value) < 1e6;
+    text_append(plain.text, sizeof plain, is_whole ? "%.*f" : "%.*g", is_whole ? 0 : digits, value == 0 ? 0 : value);
+    char *exponent = strchr(plain.text, 'e');
+    if (exponent) snprintf(exponent + 1, sizeof "-308", "%d", (int)strtol(exponent + 1, NULL, 10) % 1000);
+    return with_minus_signs(plain.text);
 }

@@ -38,3 +38,9 @@ int scale_ticks(const Scale *scale, double spacing, Tick ticks[MAX_TICKS]);
 
 // "m s-1" as "m s⁻¹".
 Label raise_exponents(const char *unit);
+
+// With true minus signs, which are as wide as a digit.
+Label with_minus_signs(const char *number);
+
+// To so many significant digits, as "0.0123", "12346" or "−1.2e−7". A dash if it is not finite.
+Label brief_number(double value, int digits);

@@ -1,6 +1,7 @@
 // Each series "stress_NAME" against its "strain_NAME", with the modulus of its elastic part.
 #include "app/report/pictures.h"
 
+#include "app/report/scale.h"
 #include "solvers/io/text/text.h"
 #include "validation/compare/result_paths.h"
 #include <math.h>
@@ -54,20 +55,21 @@ static Fit fit_line(const Curve *curve) {
         .rows = rows, .slope = xy / xx, .intercept = mean_y - xy / xx * mean_x, .explained = xy * xy / (xx * yy)};
 }
 
-// `unit` is that of the chart's stress, or "".
-static void add_modulus(const Curve *curve, double scale, const char *unit, Chart *chart) {
+// `unit` is that of the chart's stress, or "". Returns the modulus, whose value is NaN if there is none.
+static KeyNumber add_modulus(const Curve *curve, double scale, const char *unit, Chart *chart) {
+    KeyNumber modulus = {.value = NAN};
     // A row's stress is that of the strain one step earlier, except in the first, which would tilt the line.
     const Curve strained = {.count = curve->count - 1, .strain = curve->strain + 1, .stress = curve->stress + 1};
     const Fit fit = fit_line(&strained);
     if (fit.rows < LEAST_FITTED_ROWS) {
         chart_remark(chart,
                      "No modulus: too few rows come before the sample yields. Lower output.thermo_every or the rate.");
-        return;
+        return modulus;
     }
     if (!(fit.slope > 0 && fit.explained >= LEAST_EXPLAINED)) {
         chart_remark(
             chart, "No modulus: the stress does not rise in a line. The sample flows, or is too small for its noise.");
-        return;
+        return modulus;
     }
     const double end = strained.strain[fit.rows - 1];
     const int line = chart_series(
@@ -79,12 +81,15 @@ static void add_modulus(const Curve *curve, double scale, const char *unit, Char
     chart_remark(chart, format_path("Modulus %.3g%s%s: the least-squares slope up to a strain of %.3g.",
                                     scale * fit.slope, unit[0] ? " " : "", unit, end)
                             .text);
-    if (fabs(fit.intercept) < LARGE_PRESTRAIN * fit.slope) return;
+    modulus.value = scale * fit.slope, modulus.text = brief_number(modulus.value, 3);
+    if (fabs(fit.intercept) < LARGE_PRESTRAIN * fit.slope) return modulus;
+    modulus.doubt = "the sample began under stress; relax it for longer";
     chart_remark(chart, format_path("The sample began under a stress of %.3g%s%s, as at a strain of %.2g, so this is "
                                     "not the modulus of the relaxed material. "
                                     "Relax it for longer, or with a lower barostat.damping.",
                                     scale * fit.intercept, unit[0] ? " " : "", unit, fit.intercept / fit.slope)
                             .text);
+    return modulus;
 }
 
 static const double *read_series(Easel *easel, const char *path, int64_t *count, Error *error) {
@@ -116,6 +121,20 @@ static UsualUnit usual_unit(const char *label) {
     return (UsualUnit){.name = "", .factor = 1};
 }
 
+// Of a solid.
+static void add_key_numbers(Cover *cover, const char *component, KeyNumber modulus, const Curve *curve, double scale) {
+    int64_t peak = 0;
+    for (int64_t k = 1; k < curve->count; k++) peak = fabs(curve->stress[k]) > fabs(curve->stress[peak]) ? k : peak;
+    KeyNumber stress = {.unit = modulus.unit, .value = scale * curve->stress[peak]},
+              strain = {.value = curve->strain[peak]};
+    text_append(modulus.name.text, sizeof(Label), "modulus, %s", component);
+    text_append(stress.name.text, sizeof(Label), "peak stress, %s", component);
+    text_append(strain.name.text, sizeof(Label), "strain at the peak, %s", component);
+    cover_add_number(cover, modulus);
+    cover_add_number(cover, stress);
+    cover_add_number(cover, strain);
+}
+
 static bool draw_component(Easel *easel, const char *name, Error *error) {
     const Path strains = format_path(SERIES_GROUP "/strain_%s", name),
                stresses = format_path(SERIES_GROUP "/stress_%s", name);
@@ -139,8 +158,11 @@ static bool draw_component(Easel *easel, const char *name, Error *error) {
     const int series = chart_series(&chart, (Series){.name = "stress", .is_joined = true, .has_no_marks = true});
     for (int64_t k = 0, stride = divide_up(curve.count, easel->detail.points); k < curve.count; k += stride)
         chart_point(&chart, (Point){.series = series, .place = curve.strain[k], .value = scale * curve.stress[k]});
-    add_modulus(&curve, scale, usual.name, &chart);
-    gallery_chart(easel->gallery, easel->out, picture_name(easel, format_path("stress_%s", name).text).text, &chart);
+    KeyNumber modulus = add_modulus(&curve, scale, usual.name, &chart);
+    modulus.unit =
+        raise_exponents(usual.name[0] ? usual.name : attribute_text(easel->file, stresses.text, "units").text);
+    if (!isnan(modulus.value)) add_key_numbers(&easel->cover, name, modulus, &curve, scale);
+    show_chart(easel, format_path("stress_%s", name).text, RANK_PURPOSE, &chart);
     arena_free(&chart.arena);
     return true;
 }

@@ -7,6 +7,9 @@
 
 enum { SVG_MARGIN = 10, SVG_LINE = 15 };
 
+// The sheet of a picture on a job's card.
+enum { THUMBNAIL_WIDTH = 340, THUMBNAIL_HEIGHT = 216 };
+
 void svg_begin(FILE *out, double width, double height, const char *title);
 void svg_end(FILE *out);
 
@@ -34,6 +37,6 @@ void svg_frame(FILE *out, Frame frame);
 
 typedef enum { SIDE_BOTTOM, SIDE_LEFT, SIDE_RIGHT } Side;
 
-// How far an axis reaches out from its frame, with its ticks' labels and its own.
+// How far an axis reaches out from its frame, with its ticks' labels and its own. The bottom needs no scale.
 double svg_axis_depth(const Scale *scale, Side side);
 void svg_axis(FILE *out, Frame frame, const Scale *scale, Side side, bool has_grid, const char *label);

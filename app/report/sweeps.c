@@ -140,20 +140,14 @@ static void put_sweep(Page *page, const char *deck, ListedJob *const *jobs, int6
     replicas_free(&replicas);
 }
 
-static bool are_of_one_sweep(const ListedJob *a, const ListedJob *b) {
-    return strcmp(text_at(a->entry, "deck"), text_at(b->entry, "deck")) == 0 &&
-           strcmp(text_at(a->entry, "reshaping"), text_at(b->entry, "reshaping")) == 0;
-}
-
-// The manifest lists the jobs of a sweep together.
 void put_sweeps(Page *page) {
     ListedJob *const *jobs = page->jobs->shown;
     int total = 0;
     for (int64_t first = 0, end = 0; first < page->jobs->shown_count; first = end) {
         const char *path = text_at(jobs[first]->entry, "deck");
         bool has_success = false;
-        while (end < page->jobs->shown_count && are_of_one_sweep(jobs[first], jobs[end]))
-            has_success |= has_succeeded(jobs[end++]);
+        end = end_of_sweep(page->jobs, first);
+        for (int64_t k = first; k < end; k++) has_success |= has_succeeded(jobs[k]);
         Path deck = format_path("%s", base_name(path));
         char *ending = strrchr(deck.text, '.');
         if (ending && ending > deck.text) *ending = '\0';

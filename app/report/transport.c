@@ -67,8 +67,7 @@ static bool draw_profile(Easel *easel, const Profiled *quantity, const Columns *
                                         .value = quantity->needs_atoms && value == 0 ? NAN : value});
         }
     }
-    gallery_chart(easel->gallery, easel->out, picture_name(easel, format_path("profile.%s", quantity->name).text).text,
-                  &chart);
+    show_chart(easel, format_path("profile.%s", quantity->name).text, RANK_FIELD, &chart);
     return true;
 }
 
@@ -100,7 +99,7 @@ static void draw_by_lag(Easel *easel, const char *subject, const Columns *lags, 
                             .value = values[k],
                             .low = values[k] - errors[k],
                             .high = values[k] + errors[k]});
-    gallery_chart(easel->gallery, easel->out, picture_name(easel, subject).text, chart);
+    show_chart(easel, subject, errors ? RANK_PURPOSE : RANK_CURVE, chart);
 }
 
 static bool draw_integral(Easel *easel, size_t stage, const char *name, const json_t *average, Error *error) {

@@ -12,6 +12,7 @@ typedef struct {
     Label label;
     double factor;
     bool hides_negatives;
+    PictureRank rank;
 } Topic;
 
 typedef struct {
@@ -88,8 +89,7 @@ static const double *read_coordinates(const Scene *scene, const char *path, Pick
 static void show(const Scene *scene, const Topic *topic, const char *view, Path place, Raster raster) {
     const Path title = format_path("%s, time = %.6g s%s", topic->title, scene->time, place.text);
     raster.title = title.text, raster.value_label = topic->label.text, raster.across = scene->axes[0];
-    gallery_raster(scene->easel->gallery, scene->easel->out,
-                   picture_name(scene->easel, format_path("%s%s", topic->name, view).text).text, &raster);
+    show_raster(scene->easel, format_path("%s%s", topic->name, view).text, topic->rank, &raster);
     scene->easel->count++;
 }
 
@@ -150,7 +150,7 @@ static bool draw_plan(const Scene *scene, const Topic *topic, const Pick *level,
     chart_series(&chart, (Series){.name = topic->name, .is_joined = true, .has_no_marks = true});
     for (int64_t k = 0; k < x->count; k++)
         chart_point(&chart, (Point){.place = x->first + x->spacing * (double)k, .value = values[k]});
-    gallery_chart(scene->easel->gallery, scene->easel->out, picture_name(scene->easel, topic->name).text, &chart);
+    show_chart(scene->easel, topic->name, topic->rank, &chart);
     scene->easel->count++;
     return true;
 }
@@ -188,7 +188,8 @@ static Topic topic_of(Easel *easel, const char *name, const char *title) {
                    .title = title,
                    .paths = {path ? path : "/"},
                    .label = label_with_unit(easel->file, path ? path : "/", name),
-                   .factor = 1};
+                   .factor = 1,
+                   .rank = RANK_FIELD};
 }
 
 // In order of interest, whether or not the result has them. Returns their number, or -1.
@@ -205,7 +206,8 @@ static int list_topics(Easel *easel, Topic topics[MAX_TOPICS], Error *error) {
                                                              : "Rain",
                               .paths = {has_cloud ? "/qc" : "/qr", has_cloud && has_rain ? "/qr" : NULL},
                               .label = {"water (g/kg)"},
-                              .factor = 1000};
+                              .factor = 1000,
+                              .rank = RANK_FIELD};
     for (int64_t k = 0; k < members.count && count < MAX_TOPICS - COUNT_OF(others); k++) {
         const char *name = members.paths[k];
         if (strcmp(attribute_text(easel->file, format_path("/%s", name).text, "long_name").text, "passive tracer") == 0)
@@ -222,7 +224,7 @@ static bool draw_rain(const Scene *scene, Error *error) {
     Easel *easel = scene->easel;
     Topic echo = topic_of(easel, "reflectivity", "Radar reflectivity over 0 dBZ"),
           rain = topic_of(easel, "rain", "Rain on the ground");
-    echo.hides_negatives = true;
+    echo.hides_negatives = true, echo.rank = RANK_MAIN_FIELD;
     if (!h5_exists(easel->file, "/thermo/rain_mass")) return true;
     const Pick lowest = only(0);
     return (!scene->is_3d || !h5_exists(easel->file, echo.paths[0]) || draw_plan(scene, &echo, &lowest, error)) &&

@@ -9,17 +9,21 @@ import shutil
 import tarfile
 import xml.etree.ElementTree as ET
 
+import h5py
 import pytest
 from harness import ROOT, csv_rows, deckhand, summary_of
 from reports import (
     CLOSING_TAGS,
     HOSTILE,
     TINY,
+    caption_of,
+    cards_of,
     ceiling,
     chart_names,
     chart_rows,
     chart_words,
     edit_summary,
+    key_numbers,
     page_of,
     pretend_gpu,
     report,
@@ -45,7 +49,9 @@ def stamps(out):
 def test_a_batch_ends_with_a_report_that_puts_failures_first(tmp_path):
     out = run_batch(tmp_path, {"good": TINY, "typo": TINY.replace("steps", "stesp")}, status=2)
     page = page_of(out)
-    assert re.findall("<section id='(.*?)'", page)[0] == "failures"
+    assert re.findall("<section id='(.*?)'", page)[:3] == ["failures", "results", "speedup"]
+    assert re.search("refused .* What to do. The job did not start", words(section(page, "failures")))
+    assert list(cards_of(page)) == ["good"]
     assert "stesp" in section(page, "failures")
     assert "good" not in words(section(page, "failures"))
     assert "No speedup for 1 job: the job did not run on the GPU" in page
@@ -55,6 +61,57 @@ def test_a_batch_ends_with_a_report_that_puts_failures_first(tmp_path):
         assert fact in details
     assert all(link.startswith(("#", "data:", "charts/")) for link in re.findall(r"(?:href|src)='(.*?)'", page))
     assert all((out / link).exists() for link in re.findall(r"href='(charts/.*?)'", page))
+
+
+def test_failures_and_notes_are_told_once_for_all_their_jobs(tmp_path):
+    out = run_batch(tmp_path, {"job": TINY})
+    endings = [
+        ("error", "the run blew up at step 3", "shorten the time step"),
+        ("failed", 'check "drift of mass" failed', "validate.drift_factor"),
+        ("failed", 'check "force" failed', "Do not use this result"),
+        ("interrupted", "it reached limits.minutes", "from the last checkpoint"),
+        ("error", "the disk is full", "run.log"),
+    ]
+    for k in range(40):
+        shutil.copytree(out / "job", out / f"j{k}")
+        status, reason, _ = endings[k % 5]
+        edit_summary(out / f"j{k}", status=status, reason=reason, notes=[HOSTILE, f"its own {k}."], result_bytes=0)
+    (out / ".deckhand/jobs.json").write_text(json.dumps([{"name": f"j{k}"} for k in range(40)]))
+    page = report(out)
+    assert re.findall("<section id='(.*?)'", page)[:2] == ["failures", "notes"]
+    entries = section(page, "failures").split("class='entry'")[1:]
+    for k, (entry, (_, reason, advice)) in enumerate(zip(entries, endings, strict=True)):
+        assert re.findall(r">j(\d+)</a>", entry) == [str(job) for job in range(k, 40, 5)]
+        assert reason in words(entry)
+        assert advice in words(entry)
+    notes = words(section(page, "notes"))
+    assert notes.count(HOSTILE) == 1
+    assert all(f"j{k} its own {k}." in notes for k in range(40))
+    assert "40 with notes" in words(page)
+
+
+def test_the_key_numbers_of_a_run_are_those_of_its_last_stage(tmp_path):
+    relax, move = "{ steps = 3; minimise = {}; }", "{ steps = 20; temperature = 1.0; }"
+    decks = {
+        "moved": TINY.replace("steps = 4", f"stages = ({move}, {relax}, {move})"),
+        "relaxed": TINY.replace("steps = 4", f"stages = ({move}, {relax})"),
+        "averaged": TINY.replace("steps = 4", "steps = 60; analysis = { msd = {}; }"),
+    }
+    out = run_batch(tmp_path, decks, "--set=output.thermo_every=1", "--set=validate.mode=off")
+    cards = cards_of(page_of(out))
+    with h5py.File(out / "moved/result.h5") as result:
+        last = {name: series[24:] for name, series in result["thermo"].items()}
+    drift = 100 * (last["conserved_energy"][-1] - last["conserved_energy"][0]) / last["kinetic_energy"].mean()
+    numbers = key_numbers(cards["moved"])
+    assert numbers["final temperature"] == pytest.approx([last["temperature"][-1]], rel=1e-3)
+    assert numbers["energy drift"] == pytest.approx([drift], rel=0.05)
+    assert caption_of(cards["moved"]) == "temperature against time"
+    assert list(key_numbers(cards["relaxed"])) == ["final potential energy", "final RMS force", "final pressure"]
+    average = summary_of(out / "averaged")["stages"][-1]["averages"]["values"]["temperature"]
+    numbers = key_numbers(cards["averaged"])
+    assert numbers["mean temperature"] == pytest.approx([average["mean"], average["error"]], rel=0.05)
+    assert next(iter(numbers)) == "diffusion coefficient"
+    assert f"<abbr title='{average['warning']}'>" in cards["averaged"]
 
 
 def test_speedups_have_their_intervals_and_caveats_and_a_failure_has_none(tmp_path):
@@ -125,6 +182,9 @@ def test_keys_that_move_together_share_a_chart(tmp_path):
     entry = 'sweep = ( { keys = ["precision", "md.steps"]; values = ( ("double", 2), ("mixed", 3) ); } );'
     out = run_batch(tmp_path, {"pair": TINY + entry})
     assert {name for name in chart_names(out) if name.startswith("sweep")} == {"sweep.pair.md.steps.rate"}
+    assert re.search(
+        r"precision md.steps final temp.* double 2 1\.\d+ .* mixed 3 1", words(section(page_of(out), "results"))
+    )
     assert "With it changes precision" in chart_words(out, "sweep.pair.md.steps.rate")
 
 
@@ -220,7 +280,9 @@ def test_job_folders_of_the_first_format_are_reported(tmp_path):
     results = list(tmp_path.rglob("result.h5"))
     assert results
     for out in {result.parent.parent for result in results}:
-        assert "There is no picture" not in report(out)
+        page = report(out)
+        assert "There is no picture" not in page
+        assert "peak updraft" in key_numbers(cards_of(page)["finished"])
     for result in results:
         assert list((result.parent.parent / "charts").glob(f"job.{result.parent.name}.*.svg"))
 

@@ -48,6 +48,7 @@ def browser():
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(options=options, service=service) as driver:
+        driver.implicitly_wait(5)  # what is folded opens a moment after its click
         yield driver
 
 
@@ -75,16 +76,23 @@ def test_the_page_stands_alone_and_hostile_text_stays_text(tmp_path, browser):
         pretend_gpu(job, 0.3 * 4**k, timing_flags=[CLOSING_TAGS], variants={CLOSING_TAGS: variant(1e6, 1e-7, 1e-9)})
     show(browser, out)
     assert [heading.text for heading in browser.find_elements("css selector", "h2")] == [
-        *("Failures", "Speedup", "Rates", "Sweeps", "Variants", "Roofline", "Phases", "Jobs", "Details")
+        *("Failures", "Results", "Sweeps", "Speedup", "Rates", "Variants", "Roofline", "Phases", "Jobs", "Details")
     ]
     assert HOSTILE in find(browser, "#jobs").text
     assert CLOSING_TAGS in find(browser, "#details").text
     assert browser.execute_script("return [document.scripts.length, document.images.length]") == [1, 0]
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-    assert browser.execute_script(IMAGE_WIDTHS) == 3 * [40, 1]
+    assert browser.execute_script(IMAGE_WIDTHS) == [40, 127] + 3 * [40, 1]
     assert browser.execute_script(MISPLACED_TEXT) == []
-    assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
     assert find(browser, "nav").rect["y"] == 0
+    for width, columns in ((400, 1), (1600, 3)):
+        metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        assert len({card.rect["x"] for card in browser.find_elements("css selector", "article")}) == columns
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    find(browser, "article .cover").click()
+    assert "W" * 50 in find(browser, ":target").text
     assert browser.get_log("browser") == []
 
 
@@ -104,6 +112,13 @@ def test_two_thousand_jobs_can_be_sorted_filtered_and_opened(tmp_path, browser):
     assert browser.execute_script("return performance.getEntriesByType('navigation')[0].duration") < 20_000
     assert browser.execute_script("return document.querySelectorAll('*').length") < 80_000
     assert "Energy against time" in find(browser, "#job-2000").text
+
+    assert len(browser.find_elements("css selector", "article")) == 12
+    find(browser, "#results .more summary").click()
+    browser.execute_script("arguments[0].click(); arguments[0].click()", find(browser, "#results th:nth-child(2)"))
+    assert find(browser, "#results tbody a").text == "j1999"
+    find(browser, "#results .more:last-of-type summary").click()
+    assert "final temperature" in find(browser, "#results .more:last-of-type article:last-child").text
 
     heading = find(browser, "#job-table th:nth-child(8)")
     browser.execute_script("arguments[0].click(); arguments[0].click()", heading)

@@ -16,8 +16,21 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import long, started, wait_until
-from reports import TINY, chart_names, chart_rows, chart_words, edit_summary, page_of, report, run_batch, words
+from harness import long, started, summary_of, wait_until
+from reports import (
+    TINY,
+    caption_of,
+    cards_of,
+    chart_names,
+    chart_rows,
+    chart_words,
+    edit_summary,
+    key_numbers,
+    page_of,
+    report,
+    run_batch,
+    words,
+)
 
 QUIET = "speedup = { enabled = false; };"
 THERMAL = QUIET + 'solver = "atmosphere"; atmosphere = { case = "thermal"; cells = [40, 20]; steps = 3; };'
@@ -60,6 +73,11 @@ def test_a_field_is_its_last_frame_the_right_way_up(tmp_path):
     with h5py.File(out / "job/result.h5") as result:
         assert (x.tolist(), z.tolist()) == (result["x"][:].tolist(), result["z"][:].tolist())
         np.testing.assert_allclose(values, result["theta_pert"][-1], rtol=1e-6)
+        peak, energy = result["thermo/w_max"][:].max(), result["thermo/total_energy"][:]
+    card = cards_of(page_of(out))["job"]
+    assert caption_of(card).startswith("theta_pert, time = ")
+    assert key_numbers(card)["peak updraft"] == pytest.approx([peak], rel=1e-3)
+    assert key_numbers(card)["energy change"] == pytest.approx([100 * (energy[-1] - energy[0]) / energy[0]], rel=0.05)
     assert np.corrcoef(pixels(out, "job.job.theta_pert")[::-1].ravel(), values.ravel())[0, 1] > 0.999
     for label in ["x (m)", "z (m)", "theta_pert (K)"]:
         assert label in chart_words(out, "job.job.theta_pert")
@@ -79,6 +97,10 @@ def test_a_gather_has_time_running_down(tmp_path):
     with h5py.File(out / "job/result.h5") as result:
         np.testing.assert_allclose(values, result["traces"], rtol=1e-6)
         np.testing.assert_allclose(times, result["trace_time"], rtol=1e-8)
+    card = cards_of(page_of(out))["job"]
+    assert caption_of(card) == "traces"
+    assert key_numbers(card)["shape of traces"] == list(values.shape)
+    assert key_numbers(card)["range of traces"] == pytest.approx([values.min(), values.max()], rel=5e-3)
     assert np.corrcoef(pixels(out, "job.job.traces").ravel(), values.ravel())[0, 1] > 0.9
 
 
@@ -191,7 +213,23 @@ def test_a_single_number_is_told_and_not_drawn(tmp_path):
         tmp_path, {"job": QUIET + 'solver = "reduction"; reduction = { input = { seed = 1; shape = [9]; }; };'}
     )
     assert "Result: " in page_of(out)
+    assert key_numbers(cards_of(page_of(out))["job"]) == {"result": [float(summary_of(out / "job")["value"])]}
     assert chart_names(out) == {"phases"}
+
+
+def test_a_price_has_its_error_and_a_stencil_its_own_series(tmp_path):
+    price = 'solver = "monte_carlo"; monte_carlo = { type = "put"; spot = 100; strike = 100; rate = 0.05;'
+    price += "volatility = 0.2; maturity = 1; paths = 2000; };"
+    own = """solver = "stencil"; stencil = { cells = [8, 8]; dt = 1.0; steps = 2; fields = { a = "y"; c = "x"; };
+             step = ["c = c + 1"]; series = { temperature = { maximum = "2*c"; }; }; };"""
+    out = run_batch(tmp_path, {"price": QUIET + price, "own": QUIET + own})
+    cards, summary = cards_of(page_of(out)), summary_of(out / "price")
+    assert key_numbers(cards["price"]) == {
+        "estimate": pytest.approx([float(summary["value"]), summary["standard_error"]], abs=0.006),
+        "closed form": pytest.approx([5.57353], abs=0.006),
+    }
+    assert key_numbers(cards["own"]) == {"final temperature": [18], "final c": [2, 9]}
+    assert caption_of(cards["own"]) == "c, time = 2"
 
 
 def test_a_huge_result_is_sampled(tmp_path):

@@ -113,3 +113,19 @@ def chart_words(out, name):
 
 def chart_names(out):
     return {path.stem for path in (out / "charts").glob("*.svg")}
+
+
+def cards_of(page):
+    """The markup of each job's card, by its name."""
+    cards = re.findall("<article>(.*?)</article>", page, re.DOTALL)
+    return {words(re.search("<a .*?</a>", card)[0]): card for card in cards}
+
+
+def key_numbers(card):
+    """The numbers in each entry, by its name."""
+    entries = re.findall("<dt>(.*?)<dd>(.*?)<small>", card.replace("\N{MINUS SIGN}", "-"))
+    return {name: [float(x) for x in re.findall(r"[-+]?\d[\d.e-]*", words(text))] for name, text in entries}
+
+
+def caption_of(card):
+    return words(re.search("class='cover'.*?<span>(.*?)</span>", card)[1])

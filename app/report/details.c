@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_OPEN_CARDS = 40, MAX_DECK_BYTES = 16384 };
+enum { MAX_OPEN_JOBS = 40, MAX_DECK_BYTES = 16384 };
 
 static Label short_number(double value) {
     Label label = {"–"};
@@ -296,7 +296,7 @@ static void put_deck(FILE *out, const ListedJob *job) {
     arena_free(&arena);
 }
 
-static void put_details(Page *page, const ListedJob *job) {
+static void put_job(Page *page, const ListedJob *job) {
     FILE *out = page->out;
     if (job->reason[0]) markup(out, "<p class='reason'>%s</p>\n", job->reason);
     const json_t *notes = json_object_get(job->summary, "notes");
@@ -322,16 +322,16 @@ static void put_details(Page *page, const ListedJob *job) {
     put_deck(out, job);
 }
 
-void put_cards(Page *page) {
+void put_details(Page *page) {
     page_section(page, "details", "Details");
-    const bool is_folded = page->jobs->shown_count > MAX_OPEN_CARDS;
+    const bool is_folded = page->jobs->shown_count > MAX_OPEN_JOBS;
     for (int64_t k = 0; k < page->jobs->shown_count; k++) {
         const ListedJob *job = page->jobs->shown[k];
         markup(page->out, "<details class='job' id='job-%" PRId64 "'%s><summary><b>%s</b> ", job->number,
                is_folded ? "" : " open", job->name);
         page_status(page, job->status);
         fputs(is_folded ? "</summary><noscript>\n" : "</summary>\n", page->out);
-        put_details(page, job);
+        put_job(page, job);
         fputs(is_folded ? "</noscript></details>\n" : "</details>\n", page->out);
     }
 }
