@@ -5,6 +5,7 @@
 #include "app/output/tables.h"
 #include "app/timing/turns.h"
 #include "kernels/runtime/trace.h"
+#include "solvers/io/hdf5/h5_bulk.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
 #include <string.h>
@@ -42,7 +43,7 @@ static bool check_written_file(const char *path, const Findings *findings, Log *
     trace_phase(phase_names[PHASE_VALIDATION]);
 
     H5Scope scope = {0};
-    const hid_t file = h5_keep(&scope, h5_open_result(path, error));
+    const hid_t file = h5_keep(&scope, h5_open_result_in_bulk(path, outcome->machine->threads, error));
     bool ok = file >= 0;
     if (ok && job->plan.mode == VALIDATE_OFF) validate_integrity(file, &subject, &outcome->verdict);
     if (ok && job->plan.mode != VALIDATE_OFF) validate_result(file, &subject, &outcome->verdict);

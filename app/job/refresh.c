@@ -131,7 +131,7 @@ static bool redo(Refresh *refresh, const char *title, Error *error) {
                            refresh->exports ? export_stem.text : NULL, &refresh->arena, &outcome->record, error))
         return false;
     if (refresh->exports && !write_array_exports(&candidate->job, file_of(refresh, RESULT_NAME).text, export_stem.text,
-                                                 candidate->machine->threads, &refresh->log, error))
+                                                 false, candidate->machine->threads, &refresh->log, error))
         return false;
     if (refresh->times) time_back_ends(&refresh->log, outcome);
     if (outcome->has_timings) print_timings(&refresh->log, outcome);

@@ -6,6 +6,7 @@
 #include "app/job/judge.h"
 #include "app/job/refresh.h"
 #include "app/job/simulate.h"
+#include "app/output/array_exports.h"
 #include "app/output/tables.h"
 #include "app/ranks/team.h"
 #include "kernels/runtime/trace.h"
@@ -62,7 +63,20 @@ static bool simulate_metered(Attempt *attempt, Start *start, Error *error) {
     return true;
 }
 
-// Leaves a partial result that is whole and judged.
+static bool wait_for_disk(Attempt *attempt, Error *error) {
+    const JobFolder *folder = &attempt->candidate->folder;
+    RunRecord *record = &attempt->outcome.record;
+    trace_phase(phase_names[PHASE_WRITE]);
+    const double start = clock_seconds();
+    const bool ok = sync_array_exports(attempt->outcome.job, job_folder_file(folder, STAGED EXPORT_STEM).text, error) &&
+                    sync_path(job_folder_file(folder, PARTIAL_NAME).text, error);
+    const double seconds = clock_seconds() - start;
+    record->seconds[PHASE_WRITE] += seconds, record->disk_seconds += seconds;
+    return ok;
+}
+
+// Leaves a partial result that is whole, judged and synced. The disk works on while it is judged, unless the job is
+// timed: an end-to-end speedup leaves validation out, and must not lose any of the writing with it.
 static bool produce_result(Attempt *attempt, Error *error) {
     const JobFolder *folder = &attempt->candidate->folder;
     Outcome *outcome = &attempt->outcome;
@@ -81,7 +95,11 @@ static bool produce_result(Attempt *attempt, Error *error) {
     if (outcome->record.profile.plan.text[0]) log_line(log, "  method: %s", outcome->record.profile.plan.text);
     outcome->has_run = true;
     outcome->result_bytes = file_size(partial.text);
-    if (!judge_result(partial.text, attempt->title, &attempt->findings, log, outcome, error)) return false;
+    const bool is_timed = job_wants_timings(job);
+    if ((is_timed && !wait_for_disk(attempt, error)) ||
+        !judge_result(partial.text, attempt->title, &attempt->findings, log, outcome, error) ||
+        (!is_timed && !wait_for_disk(attempt, error)))
+        return false;
     if (outcome->status != STATUS_FAILED) print_averages(log, job->problem, &outcome->record.averages);
     time_back_ends(log, outcome);
     print_timings(log, outcome);

@@ -104,10 +104,8 @@ static bool run_into_file(Simulation *simulation, const Machine *machine, Start 
     if (takes_turns) h5_begin_turn();
     ok = recorder_close(simulation->recorder, machine, simulation->record, ok, error);
     if (takes_turns) h5_end_turn();
-    ok = ok &&
-         write_array_exports(simulation->job, journal->file_path.text, export_stem_of(simulation).text,
-                             machine->threads, simulation->log, error) &&
-         sync_path(journal->file_path.text, error);
+    ok = ok && write_array_exports(simulation->job, journal->file_path.text, export_stem_of(simulation).text, true,
+                                   machine->threads, simulation->log, error);
     lap(simulation, PHASE_WRITE);
     return ok;
 }

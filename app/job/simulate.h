@@ -5,6 +5,7 @@
 
 // Writes the file of the store's journal, and takes over the start's arena. Fails also, after writing a checkpoint,
 // when it is interrupted or a window fails before the last step. The findings and the record's states are in `arena`.
+// The result and its staged exports are not yet synced.
 bool simulate(const Job *job, const Machine *machine, CheckpointStore *store, Start *start, Log *log, Arena *arena,
               Findings *findings, RunRecord *record, Error *error);
 

@@ -7,7 +7,9 @@
 #include "app/version.h"
 #include "solvers/io/arrays/array_file.h"
 #include "solvers/io/file_set.h"
+#include "solvers/io/hdf5/h5_bulk.h"
 #include "solvers/io/text/text.h"
+#include "solvers/io/write_back.h"
 #include "validation/compare/result_paths.h"
 #include <inttypes.h>
 #include <string.h>
@@ -21,6 +23,7 @@ typedef struct {
     ExportedArray form; // of each file
     int64_t first;      // element of the stored array
     int64_t file_count;
+    bool is_staged;
     const char **names, **headers; // for each file
 } Selection;
 
@@ -210,7 +213,8 @@ static bool write_part(const Part *part, const char *path, Error *error) {
     const Path draft = draft_path(path);
     const bool ok = remove_file(draft.text, error) &&
                     part->selection->format->writer->write(&part->array, draft.text, error) &&
-                    sync_path(draft.text, error) && move_file(draft.text, path, error);
+                    (part->selection->is_staged || sync_path(draft.text, error)) && move_file(draft.text, path, error);
+    if (ok && part->selection->is_staged) start_write_back(path);
     if (!ok) (void)unlink(draft.text); // the error that matters is already set
     return ok || FAIL_WITHIN(error, "%s", path);
 }
@@ -274,7 +278,7 @@ static void describe(const Selection *selection, SampleLosses losses, ExportRepo
 
 bool export_array(hid_t file, const Job *job, const ArrayFormat *format, ExportRequest request, const char *path,
                   ExportReport *report, Error *error) {
-    Selection selection = {.format = format};
+    Selection selection = {.format = format, .is_staged = request.is_staged};
     SampleLosses losses = {0};
     *report = (ExportReport){{""}, {""}};
     const bool is_split = strstr(base_name(path), EACH_ENTRY);
@@ -287,11 +291,12 @@ bool export_array(hid_t file, const Job *job, const ArrayFormat *format, ExportR
     return ok;
 }
 
-bool write_array_exports(const Job *job, const char *result_path, const char *stem, int threads, Log *log,
-                         Error *error) {
+bool write_array_exports(const Job *job, const char *result_path, const char *stem, bool is_staged, int threads,
+                         Log *log, Error *error) {
     const ExportRequest request = {.array = setting_text(job->deck, "output.export_array"),
                                    .type = setting_text(job->deck, "output.export_type"),
                                    .is_trusted = true, // validation compares them
+                                   .is_staged = is_staged,
                                    .threads = threads};
     const bool is_split = exports_each_input(job->problem);
     bool ok = true;
@@ -300,7 +305,7 @@ bool write_array_exports(const Job *job, const char *result_path, const char *st
         if (!ok || !format) continue;
         H5Scope scope = {0};
         ExportReport report = {{""}, {""}};
-        const hid_t file = h5_keep(&scope, h5_open_result(result_path, error));
+        const hid_t file = h5_keep(&scope, h5_open_result_in_bulk(result_path, threads, error));
         const Path path = format_path("%s%s%s", stem, is_split ? "/" EACH_ENTRY : "", format->endings[0]);
         ok = h5_leave(&scope,
                       file >= 0 && (!is_split || make_own_folder(stem, error)) &&
@@ -310,4 +315,13 @@ bool write_array_exports(const Job *job, const char *result_path, const char *st
             add_note(log, job, format_path("in the export to %s, %s", format->name, report.losses.message).text);
     }
     return ok;
+}
+
+bool sync_array_exports(const Job *job, const char *stem, Error *error) {
+    FOR_EACH_CHILD(name, setting_find(job->deck, "output.export")) {
+        const ArrayFormat *format = find_array_format(name->text);
+        if (format && exports_each_input(job->problem)) return sync_flat_folder(stem, error);
+        if (format && !sync_path(format_path("%s%s", stem, format->endings[0]).text, error)) return false;
+    }
+    return true;
 }

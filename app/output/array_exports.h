@@ -14,6 +14,7 @@ typedef struct {
     const char *frame; // a number from 0, or "all"; NULL for the last
     const char *type;  // NULL for the array's own
     bool is_trusted;   // its checksums need not be compared
+    bool is_staged;    // its files are only started on their way to the disk, and the caller syncs them
     int threads;
 } ExportRequest;
 
@@ -28,5 +29,8 @@ bool export_array(hid_t file, const Job *job, const ArrayFormat *format, ExportR
 
 // Writes those that the deck asks for, from the job's finished result. Each path is `stem` and the format's ending. If
 // the job had several input files, `stem` is a folder with an export of each.
-bool write_array_exports(const Job *job, const char *result_path, const char *stem, int threads, Log *log,
-                         Error *error);
+bool write_array_exports(const Job *job, const char *result_path, const char *stem, bool is_staged, int threads,
+                         Log *log, Error *error);
+
+// For those that were staged.
+bool sync_array_exports(const Job *job, const char *stem, Error *error);

@@ -2,6 +2,7 @@
 
 #include "solvers/io/checksum.h"
 #include "solvers/io/hdf5/h5_alarm.h"
+#include "solvers/io/hdf5/h5_bulk.h"
 #include "validation/compare/result_paths.h"
 #include <hdf5_hl.h>
 #include <string.h>
@@ -117,40 +118,40 @@ static int64_t box_at(int rank, const int64_t *lengths, int64_t first, int64_t m
     return volume;
 }
 
-static bool read_boxes(const ResultArray *array, int64_t first, int64_t count, ElementType type, char *values,
-                       Error *error) {
-    const int rank = array->shape.rank - array->is_complex, parts = 1 + array->is_complex;
+static bool begin_box(const ResultArray *array, const hsize_t *start, const hsize_t *lengths, ElementType type,
+                      void *values, H5PendingRead *pending, Error *error) {
     H5Scope scope = {0};
     const hid_t access = h5_keep(&scope, H5Pcreate(H5P_DATASET_ACCESS));
     (void)H5Pset_chunk_cache(access, 1, 0, 1); // a cache would add a copy; without this it is merely slower
     const hid_t dataset = h5_keep(&scope, H5Dopen2(array->file, array->path, access)),
                 in_file = h5_keep(&scope, H5Dget_space(dataset)),
+                in_memory = h5_keep(&scope, H5Screate_simple(array->shape.rank - array->is_complex, lengths, NULL)),
                 as = array->is_complex ? h5_complex_type(&scope, type, h5_keep(&scope, H5Dget_type(dataset)))
                                        : h5_type(type);
+    return h5_leave(&scope,
+                    (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, lengths, NULL) >= 0 &&
+                     h5_begin_read(dataset, as, in_memory, in_file, values, pending)) ||
+                        FAIL_H5(error, "read", array->path),
+                    error);
+}
+
+bool read_result_array(const ResultArray *array, int64_t first, int64_t count, ElementType type, void *values,
+                       Error *error) {
+    const int rank = array->shape.rank - array->is_complex, parts = 1 + array->is_complex;
     bool ok = true;
     for (int64_t done = 0; ok && done < count;) {
         hsize_t start[MAX_AXES + 1], lengths[MAX_AXES + 1];
         const int64_t volume =
             box_at(rank, array->shape.length, (first + done) / parts, (count - done) / parts, start, lengths);
-        H5Scope of_box = {0};
-        const hid_t in_memory = h5_keep(&of_box, H5Screate_simple(rank, lengths, NULL));
-        ok = h5_leave(
-            &of_box,
-            (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, lengths, NULL) >= 0 &&
-             H5Dread(dataset, as, in_memory, in_file, H5P_DEFAULT, values + done * (int64_t)element_size(type)) >= 0) ||
-                FAIL_H5(error, "read", array->path),
-            error);
+        H5PendingRead pending = {0};
+        const H5Alarm alarm = h5_alarm_set((double)count * sizeof(double));
+        h5_lock();
+        ok = begin_box(array, start, lengths, type, (char *)values + done * (int64_t)element_size(type), &pending,
+                       error);
+        h5_unlock();
+        ok = h5_alarm_clear(alarm, h5_finish_read(&pending, ok, array->path, error));
         done += volume * parts;
     }
-    return h5_leave(&scope, ok, error);
-}
-
-bool read_result_array(const ResultArray *array, int64_t first, int64_t count, ElementType type, void *values,
-                       Error *error) {
-    h5_lock();
-    const H5Alarm alarm = h5_alarm_set((double)count * sizeof(double));
-    const bool ok = h5_alarm_clear(alarm, read_boxes(array, first, count, type, values, error));
-    h5_unlock();
     return ok;
 }
 

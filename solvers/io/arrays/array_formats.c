@@ -92,6 +92,13 @@ static bool looks_like_segy(const char *start, int64_t length) {
            code[0] + code[1] <= LAST_SEGY_FORMAT && (!memchr(start, 0, 80) || memcmp(start, start + 1, 79) == 0);
 }
 
+static bool is_hdf5(const char *path) {
+    h5_lock();
+    const bool is = H5Fis_hdf5(path) > 0;
+    h5_unlock();
+    return is;
+}
+
 static bool find_format(const char *path, bool is_described, Format *format, Error *error) {
     enum { TEXT_BYTES = 256 };
     char start[SEGY_FORMAT_AT + 3] = "";
@@ -101,7 +108,7 @@ static bool find_format(const char *path, bool is_described, Format *format, Err
                is_gzip = strncmp(start, "\x1f\x8b", 2) == 0;
     *format = format_by_signature(start);
     if (*format == FORMAT_SOUND && is_text) *format = FORMAT_RAW; // a heading such as WAVELENGTH
-    if (*format == FORMAT_RAW && H5Fis_hdf5(path) > 0) *format = FORMAT_HDF5;
+    if (*format == FORMAT_RAW && is_hdf5(path)) *format = FORMAT_HDF5;
     if (*format == FORMAT_RAW && !is_described && looks_like_segy(start, length)) *format = FORMAT_SEGY;
     if (*format != FORMAT_RAW || is_described) return true;
     if (is_gzip && !unzips_to_text(path))

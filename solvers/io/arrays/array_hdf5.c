@@ -204,7 +204,9 @@ static bool read_attributes(OpenDataset *open, hid_t file, hid_t type, StoredArr
 
 static void close_dataset(void *open) {
     Error ignored; // read only
+    h5_lock();
     (void)h5_leave(&((OpenDataset *)open)->scope, true, &ignored);
+    h5_unlock();
 }
 
 static OpenDataset *new_open_dataset(Arena *arena, double file_bytes, Error *error) {
@@ -290,11 +292,19 @@ static bool open_variable(OpenDataset *open, hid_t file, const char *name, Arena
     return ok;
 }
 
-bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
+static bool open_file(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
     OpenDataset *open = new_open_dataset(arena, (double)file_size(path), error);
     if (!open) return false;
     const hid_t file = h5_keep(&open->scope, h5_open_file(path, H5P_DEFAULT));
     if (file < 0) return FAIL_H5(error, "open", "it");
     const H5Alarm alarm = h5_alarm_set(open->bytes);
     return h5_alarm_clear(alarm, open_variable(open, file, dataset, arena, stored, error));
+}
+
+// One of several files is opened while the result is being written.
+bool open_hdf5_array(const char *path, const char *dataset, Arena *arena, StoredArray *stored, Error *error) {
+    h5_lock();
+    const bool ok = open_file(path, dataset, arena, stored, error);
+    h5_unlock();
+    return ok;
 }

@@ -4,7 +4,6 @@
 #include "kernels/runtime/basics.h"
 #include "solvers/io/arrays/array_excerpt.h"
 #include "solvers/io/file_set.h"
-#include "solvers/io/hdf5/h5.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
 #include <string.h>
@@ -21,9 +20,7 @@ typedef struct ArraySet {
 
 static void close_member(void *opaque) {
     ArraySet *set = opaque;
-    h5_lock();
     arena_free(&set->of_member);
-    h5_unlock();
     arena_free(&set->notebook.arena);
     set->notebook = (Notebook){0};
     set->open = -1;
@@ -37,9 +34,7 @@ static bool open_member(const ArrayStream *stream, int64_t index, Error *error) 
     set->group = *stream->group;
     set->group.first = &set->file, set->group.parent = NULL, set->group.notebook = &set->notebook;
     set->member = (ArrayStream){.path = set->file.text, .group = &set->group};
-    h5_lock(); // the result may be being written
     const bool ok = open_stream_file(&set->member, &set->of_member, error);
-    h5_unlock();
     if (ok) set->open = index;
     return ok;
 }

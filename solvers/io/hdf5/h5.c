@@ -4,6 +4,7 @@
 #include "solvers/io/checksum.h"
 #include "solvers/io/files.h"
 #include "solvers/io/hdf5/h5_alarm.h"
+#include "solvers/io/hdf5/h5_bulk.h"
 #include "solvers/io/text/text.h"
 #include <ctype.h>
 #include <errno.h>
@@ -82,8 +83,8 @@ static bool is_being_written(const char *path) {
     return is_locked;
 }
 
-hid_t h5_open_file(const char *path, hid_t access) {
-    if (access == H5P_DEFAULT && is_being_written(path)) {
+static hid_t open_file(const char *path, hid_t access, bool heeds_writers) {
+    if (heeds_writers && is_being_written(path)) {
         (void)H5Eclear2(H5E_DEFAULT); // if either fails, h5_error has a poorer reason
         (void)H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_FILE, H5E_CANTOPENFILE,
                        "another program has it open for writing; close it there, or wait until that program ends");
@@ -94,6 +95,8 @@ hid_t h5_open_file(const char *path, hid_t access) {
     h5_alarm_clear(alarm, true);
     return file;
 }
+
+hid_t h5_open_file(const char *path, hid_t access) { return open_file(path, access, access == H5P_DEFAULT); }
 
 static bool is_stored_within(H5Scope *scope, hid_t dataset, const char *path, Error *error) {
     const hid_t options = h5_keep(scope, H5Dget_create_plist(dataset));
@@ -133,16 +136,26 @@ static bool check_result(hid_t file, const char *path, Error *error) {
            FAIL(error, "%s is from a run that did not finish", path);
 }
 
-hid_t h5_open_result(const char *path, Error *error) {
+static hid_t open_result(const char *path, hid_t options, Error *error) {
     if (access(path, R_OK) != 0) {
         error_from_errno(error, "read", path);
         return H5I_INVALID_HID;
     }
-    const hid_t file = h5_open_file(path, H5P_DEFAULT);
+    const hid_t file = open_file(path, options, true);
     if (file < 0) h5_error(error, "open the HDF5 file", path);
     if (file < 0 || check_result(file, path, error)) return file;
     (void)H5Fclose(file); // read only
     return H5I_INVALID_HID;
+}
+
+hid_t h5_open_result(const char *path, Error *error) { return open_result(path, H5P_DEFAULT, error); }
+
+hid_t h5_open_result_in_bulk(const char *path, int threads, Error *error) {
+    const hid_t options = H5Pcreate(H5P_FILE_ACCESS);
+    const bool is_set = h5_use_bulk_driver(options, threads) || FAIL_H5(error, "open the HDF5 file", path);
+    const hid_t file = is_set ? open_result(path, options, error) : H5I_INVALID_HID;
+    (void)H5Pclose(options); // the file has a copy
+    return file;
 }
 
 hid_t h5_type(ElementType type) {
@@ -273,12 +286,13 @@ bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int6
     const hid_t stored = h5_keep(&scope, H5Dget_type(dataset));
     const bool is_complex = h5_is_complex(stored);
     const H5Alarm alarm = h5_alarm_set(h5_file_bytes(dataset) + (double)elements * (double)element_size(type));
+    H5PendingRead pending = {0};
     const bool ok =
         h5_select(&scope, dataset, path, block, is_complex ? elements / 2 : elements, &in_memory, &in_file, error) &&
-        (H5Dread(dataset, is_complex ? h5_complex_type(&scope, type, stored) : h5_type(type), in_memory, in_file,
-                 H5P_DEFAULT, values) >= 0 ||
+        (h5_begin_read(dataset, is_complex ? h5_complex_type(&scope, type, stored) : h5_type(type), in_memory, in_file,
+                       values, &pending) ||
          FAIL_H5(error, "read", path));
-    return h5_alarm_clear(alarm, h5_leave(&scope, ok, error));
+    return h5_alarm_clear(alarm, h5_leave(&scope, h5_finish_read(&pending, ok, path, error), error));
 }
 
 void *h5_read_all(hid_t file, const char *path, ElementType type, Arena *arena, int64_t *elements, Error *error) {
