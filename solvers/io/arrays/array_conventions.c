@@ -175,9 +175,11 @@ void unpack_values(const Conventions *conventions, double scale, int64_t count, 
         for (int64_t k = 0; !isnan(own.missing[item]) && k < count; k++)
             values[k] = values[k] == own.missing[item] ? NAN : values[k];
     }
-#pragma omp parallel for schedule(static) firstprivate(own, scale) if (count >= FEWEST_SHARED_VALUES)
-    for (int64_t k = 0; k < count; k++) {
-        const double value = values[k];
-        values[k] = value < own.valid[0] || value > own.valid[1] ? NAN : scale * (value * own.scale + own.offset);
+    if (own.valid[0] > -INFINITY || own.valid[1] < INFINITY) {
+#pragma omp parallel for schedule(static) firstprivate(own) if (count >= FEWEST_SHARED_VALUES)
+        for (int64_t k = 0; k < count; k++) values[k] = is_outside(own.valid, values[k]) ? NAN : values[k];
     }
+    const double factor = own.scale, offset = own.offset;
+#pragma omp parallel for schedule(static) firstprivate(factor, offset, scale) if (count >= FEWEST_SHARED_VALUES)
+    for (int64_t k = 0; k < count; k++) values[k] = scale * (values[k] * factor + offset);
 }

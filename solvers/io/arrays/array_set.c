@@ -1,8 +1,8 @@
-// A set of files as one array, whose first axis lists them. One is open at a time.
-#include "solvers/io/arrays/array_reading.h"
+#include "solvers/io/arrays/array_set.h"
 
 #include "kernels/runtime/basics.h"
 #include "solvers/io/arrays/array_excerpt.h"
+#include "solvers/io/arrays/array_reading.h"
 #include "solvers/io/file_set.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
@@ -178,21 +178,37 @@ bool open_array_set(ArrayStream *stream, Arena *arena, Error *error) {
     return ok;
 }
 
+// Its missing values are not counted, since no one reads its notebook. So a read changes nothing in it.
+static bool turn_to_member(const ArrayStream *stream, int64_t index, Error *error) {
+    ArraySet *set = stream->set;
+    if (set->open == index) return true;
+    const bool is_open = open_member(stream, index, error);
+    if (strcmp(file_stamp(set->files.paths[index]).text, set->stamps[index].text) != 0) {
+        close_member(set);
+        return refuse_overwritten(stream, error) || FAIL_WITHIN(error, "%s", set->files.paths[index]);
+    }
+    if (is_open) set->member.stored->counted = set->member.array.count;
+    return is_open;
+}
+
+bool share_set_file(const ArrayStream *stream, int64_t first, int64_t *shared, Error *error) {
+    *shared = 0;
+    if (!stream->set || stream->excerpt) return true;
+    const int64_t each = stream->array.count / stream->set->files.count;
+    if (!turn_to_member(stream, first / each, error)) return false;
+    if (stream->set->member.stored->array.is_flat) *shared = each - first % each;
+    return true;
+}
+
 bool read_array_set(const ArrayStream *stream, int64_t first, int64_t count, double *values, Error *error) {
     ArraySet *set = stream->set;
     const int64_t each = stream->array.count / set->files.count;
     for (int64_t done = 0; done < count;) {
         const int64_t index = (first + done) / each, place = (first + done) % each,
                       now = min_int64(count - done, each - place);
-        if (set->open != index) {
-            const bool is_open = open_member(stream, index, error);
-            if (strcmp(file_stamp(set->files.paths[index]).text, set->stamps[index].text) != 0) {
-                close_member(set);
-                return refuse_overwritten(stream, error) || FAIL_WITHIN(error, "%s", set->files.paths[index]);
-            }
-            if (!is_open) return false;
-        }
-        if (!read_array_stream(&set->member, place, now, values + done * (1 + stream->is_complex), error)) return false;
+        if (!turn_to_member(stream, index, error) ||
+            !read_array_stream(&set->member, place, now, values + done * (1 + stream->is_complex), error))
+            return false;
         done += now;
     }
     return true;
