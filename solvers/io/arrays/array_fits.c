@@ -185,11 +185,8 @@ static bool read_wide_tiles(fitsfile *file, int64_t file_bytes, Arena *arena, Fi
     if (!fits_ok(fits_get_colnum(file, CASEINSEN, (char[]){"COMPRESSED_DATA"}, &tiles.column, &status), "read", error))
         return false;
     int64_t largest = 1;
-    for (int axis = 0; axis < array->rank; axis++) {
-        const int64_t whole = array->shape[axis], number = array->rank - axis;
-        const int64_t length = integer_card(file, format_path("ZTILE%d", (int)number).text, number == 1 ? whole : 1);
-        largest *= tiles.shape[axis] = min_int64(max_int64(length, 1), whole);
-    }
+    for (int axis = 0; axis < array->rank; axis++)
+        largest *= tiles.shape[axis] = min_int64(fits_tile_length(file, array, axis), array->shape[axis]);
     uint8_t *pixels = ARENA_NEW(arena, uint8_t, 8 * largest);
     array->values = ARENA_NEW(arena, double, array->count);
     const int64_t origin[MAX_FILE_AXES] = {0};
@@ -218,15 +215,20 @@ static bool open_image(fitsfile *file, const Setting *group, Arena *arena, Store
     if (needed > (double)file_size(path))
         return FAIL(error, "its image of %s needs a file of %.0f bytes; it is truncated, or its header is wrong",
                     format_shape(array->shape, array->rank).text, needed);
-    if (!is_plausible_size((double)array->count * abs(bits) / 8, (double)(end - data)))
+    // Wide tiles are all unpacked at once, so they are held to what gzip can do, without a margin for small files.
+    enum { MAX_GZIP_RATIO = 1032 };
+    const bool is_compressed = fits_is_compressed_image(file, &status), is_wide = is_compressed && bits == LONGLONG_IMG;
+    const double claimed = (double)array->count * abs(bits) / 8;
+    if (!is_plausible_size(claimed, (double)(end - data)) ||
+        (is_wide && claimed > MAX_GZIP_RATIO * (double)(end - data)))
         return FAIL(error, "its image claims the shape %s, and holds only %s of data",
                     format_shape(array->shape, array->rank).text, format_bytes((double)(end - data)).text);
+    if (is_compressed && !check_fits_tiles(file, array, end - data, error)) return false;
     stored->conventions.unit = text_card(file, "BUNIT");
     stored->has_blanks = bits > 0;
     stored->fits_header = keep_header(file, group, arena, error);
     if (!stored->fits_header) return false;
-    if (bits == LONGLONG_IMG && fits_is_compressed_image(file, &status))
-        return read_wide_tiles(file, file_size(path), arena, array, error);
+    if (is_wide) return read_wide_tiles(file, file_size(path), arena, array, error);
     stored->read = read_pixels, stored->handle = file;
     return true;
 }
@@ -247,7 +249,9 @@ bool open_fits_array(const Setting *group, Arena *arena, StoredArray *stored, Er
     lock_fits();
     // This call takes the name as it is, where others would read brackets in it as a filter.
     const bool ok = fits_ok(fits_open_diskfile(&file, setting_text(group, "file"), READONLY, &status), "read", error) &&
-                    arena_adopt(arena, close_file, file, error) && open_contents(file, group, arena, stored, error);
+                    arena_adopt(arena, close_file, file, error) &&
+                    check_fits_headers(file, setting_text(group, "file"), error) &&
+                    open_contents(file, group, arena, stored, error);
     unlock_fits();
     return ok;
 }

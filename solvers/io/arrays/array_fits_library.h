@@ -19,6 +19,17 @@ int64_t integer_card(fitsfile *file, const char *name, int64_t default_value);
 // Whether `wanted` is the present extension's number from 0, its EXTNAME, or that and its EXTVER, as in "SCI,2".
 bool is_extension(fitsfile *file, int number, const char *wanted);
 
+// array_fits_sizes.c
+
+// For a file that has just been opened, before any move to an extension.
+bool check_fits_headers(fitsfile *file, const char *path, Error *error);
+
+// For the present image, which is compressed, before any of it is read.
+bool check_fits_tiles(fitsfile *file, const FileArray *array, int64_t held_bytes, Error *error);
+
+// Of such an image's tiles. It may be more than the image's own.
+int64_t fits_tile_length(fitsfile *file, const FileArray *array, int axis);
+
 // array_fits_table.c
 
 // A file's tables, and the columns among them that a deck's group could mean.

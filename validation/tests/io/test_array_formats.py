@@ -186,6 +186,17 @@ def long_table(path):
     path.write_bytes(path.read_bytes().replace(b"NAXIS2  =                    9", b"NAXIS2  =          90000000000"))
 
 
+def packed_fits(path, tile_bytes=None, **cards):
+    fits.CompImageHDU(np.arange(42, dtype="i2").reshape(6, 7)).writeto(path)
+    content = bytearray(path.read_bytes())
+    for name, value in cards.items():
+        start = content.rindex(f"{name:8}= ".encode()) + 10
+        content[start : start + 20] = b"%20d" % value
+    if tile_bytes:
+        struct.pack_into(">i", content, len(content) - 2880, tile_bytes)
+    path.write_bytes(content)
+
+
 def long_flac(path):
     write_sound(path, 8000, STEREO << 16, FLAC_16)
     content = bytearray(path.read_bytes())
@@ -223,6 +234,11 @@ BAD_FILES = {
         "compression (IMA ADPCM) is not supported",
     ),
     "long table": (long_table, "truncated"),
+    "fits columns": (lambda path: packed_fits(path, TFIELDS=9000000), "impossible TFIELDS of 9000000"),
+    "fits empty tile": (lambda path: packed_fits(path, ZTILE1=0), "impossible ZTILE1 of 0"),
+    "fits empty block": (lambda path: packed_fits(path, ZVAL1=0), "impossible ZVAL1"),
+    "fits vast tile": (lambda path: packed_fits(path, ZTILE1=2 * 10**9), "claims tiles of [1, 2000000000]"),
+    "fits long tile": (lambda path: packed_fits(path, tile_bytes=2 * 10**9), "claims 2000000000 values"),
     "png": (
         lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(99)),
         "a PNG image, which Deckhand does not read; convert it to TIFF",
