@@ -18,6 +18,9 @@ void error_prefix(Error *error, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(context.message, sizeof context.message, format, arguments);
     va_end(arguments);
+    // A reader that names its file and line needs no other mention of the file.
+    const size_t length = strlen(context.message);
+    if (strncmp(error->message, context.message, length) == 0 && error->message[length] == ':') return;
     const Error cause = *error;
     error_set(error, "%s: %s", context.message, cause.message);
 }

@@ -214,7 +214,9 @@ def refusal(deck):
 )
 def test_doubtful_files_are_refused_with_the_place(tmp_path, kind, old, new, message):
     text = FORMATS[kind][1].replace(old, new) if old else new
-    assert message in refusal(write_job(tmp_path, "job", kind, text.encode()))
+    said = refusal(write_job(tmp_path, "job", kind, text.encode()))
+    assert message in said
+    assert not re.search(r"(/\S+): \1:", said)
 
 
 @pytest.mark.parametrize(
