@@ -57,14 +57,15 @@ fuzz() {
 }
 
 # usage: run_installed PREFIX ARGUMENT...
-# Runs an installed program on its own inputs, with an empty environment and nothing but those in its folder.
+# Runs an installed program on its own inputs, with a bare environment and nothing but those in its folder. The
+# stencils' compiler needs the PATH.
 run_installed() (
   prefix=$(realpath "$1")
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"' EXIT
   cd "$folder" || exit
   ln -s "$prefix"/share/deckhand/inputs/* .
-  env -i OMP_WAIT_POLICY=passive "$prefix/bin/deckhand" run "${@:2}"
+  env -i PATH=/usr/bin:/bin OMP_WAIT_POLICY=passive "$prefix/bin/deckhand" run "${@:2}"
   [[ -s outputs/report.html ]] || fail "the program in $prefix wrote no report"
 )
 
