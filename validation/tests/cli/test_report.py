@@ -141,6 +141,11 @@ def test_speedups_have_their_intervals_and_caveats_and_a_failure_has_none(tmp_pa
     assert "off by 73%" in section(page, "details")
 
 
+@pytest.fixture(scope="module")
+def falling_sizes(tmp_path_factory):
+    return run_batch(tmp_path_factory.mktemp("sizes"), {"size": swept((SIZES[0], SIZES[1][::-1]))})
+
+
 @pytest.mark.parametrize(
     ("speedups", "verdict"),
     [
@@ -151,8 +156,8 @@ def test_speedups_have_their_intervals_and_caveats_and_a_failure_has_none(tmp_pa
         ([0.5, 2, 0.5, 2], "the lead changes 3 times; the GPU keeps it from 864 on"),
     ],
 )
-def test_the_crossover_is_told_as_it_is(tmp_path, speedups, verdict):
-    out = run_batch(tmp_path, {"size": swept((SIZES[0], SIZES[1][::-1]))})
+def test_the_crossover_is_told_as_it_is(falling_sizes, speedups, verdict):
+    out = falling_sizes
     for job, speedup in zip(jobs_of(out)[::-1], speedups, strict=True):
         pretend_gpu(job, speedup, 0.1)
     assert verdict in words(section(report(out), "sweeps"))

@@ -114,6 +114,7 @@ def test_two_thousand_jobs_can_be_sorted_filtered_and_opened(tmp_path, browser):
     assert "Energy against time" in find(browser, "#job-2000").text
 
     assert len(browser.find_elements("css selector", "article")) == 12
+    browser.execute_script("scrollTo(0, 0)")
     find(browser, "#results .more summary").click()
     browser.execute_script("arguments[0].click(); arguments[0].click()", find(browser, "#results th:nth-child(2)"))
     assert find(browser, "#results tbody a").text == "j1999"
@@ -130,7 +131,8 @@ def test_two_thousand_jobs_can_be_sorted_filtered_and_opened(tmp_path, browser):
     assert browser.get_log("browser") == []
 
     browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
-    browser.refresh()
+    browser.get("about:blank")
+    browser.get((tmp_path / "alone.html").as_uri() + "#job-6")
     find(browser, "#job-7 summary").click()
     assert "Energy against time" in find(browser, "#job-7").text
     browser.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})
