@@ -4,6 +4,7 @@
 
 #include "validation/tests/support/support.h"
 
+#include "app/job/interrupt.h"
 #include "app/job/run_job.h"
 #include "app/output/json.h"
 #include <omp.h>
