@@ -30,7 +30,8 @@ bool state_create(const Problem *problem, int64_t step, Arena *arena, State *sta
 
 Label rate_unit(const Problem *problem) {
     Label label = {""};
-    text_append(label.text, sizeof label.text, problem->is_one_shot ? "%ss/s" : "%s-steps/s", problem->site_name);
+    text_append(label.text, sizeof label.text,
+                problem->is_one_shot && problem->step_count == 1 ? "%ss/s" : "%s-steps/s", problem->site_name);
     return label;
 }
 

@@ -18,8 +18,8 @@ RunRecord tally(const Simulation *simulation) {
     seconds[PHASE_PLANNING] = record.profile.planning_seconds;
     seconds[PHASE_START] -= record.profile.planning_seconds;
     if (record.profile.tile_count > 1)
-        record.rate =
-            (double)simulation->job->problem->site_count / (seconds[PHASE_STEPS] + record.profile.seconds_in_read);
+        record.rate = (double)simulation->job->problem->site_count * (double)simulation->job->problem->step_count /
+                      (seconds[PHASE_STEPS] + record.profile.seconds_in_read);
     seconds[PHASE_STEPS] += in_read;
     record_add_past(&record, simulation->past);
     return record;

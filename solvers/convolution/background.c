@@ -11,23 +11,26 @@ static int64_t all_samples(const ConvolutionProblem *convolution) {
 }
 
 // A map has the input's shape, or only its last axes, and then serves every input of a stack.
-static bool apply_map(const ConvolutionProblem *convolution, const Setting *group, bool is_mask, double *levels,
-                      Arena *arena, Error *error) {
-    ArrayStream stream;
-    if (!open_array_stream(group, arena, &stream, error)) return false;
-    const FileArray *map = &stream.array, *input = &convolution->stream.array;
-    if (stream.is_complex || map->rank < convolution->rank || map->rank > input->rank ||
+static bool open_map(const ConvolutionProblem *convolution, const Setting *group, Arena *arena, ArrayStream *stream,
+                     Error *error) {
+    if (!open_array_stream(group, arena, stream, error)) return false;
+    const FileArray *map = &stream->array, *input = &convolution->stream.array;
+    if (stream->is_complex || map->rank < convolution->rank || map->rank > input->rank ||
         memcmp(map->shape, input->shape + input->rank - map->rank, (size_t)map->rank * sizeof *map->shape) != 0)
         return FAIL(error, "it is %s%s, and must be real with the shape of the input, %s%s",
-                    stream.is_complex ? "complex " : "", format_shape(map->shape, map->rank).text,
+                    stream->is_complex ? "complex " : "", format_shape(map->shape, map->rank).text,
                     format_shape(input->shape, input->rank).text,
                     input->rank > convolution->rank ? ", or of one entry of its stack" : "");
-    double *values = ARENA_NEW(arena, double, SAMPLES_AT_ONCE);
-    if (!arena_ok(arena, error)) return false;
-    for (int64_t first = 0; first < map->count; first += SAMPLES_AT_ONCE) {
-        const int64_t count = min_int64(SAMPLES_AT_ONCE, map->count - first);
-        if (!read_array_stream(&stream, first, count, values, error)) return false;
-        for (int64_t copy = first; copy < all_samples(convolution); copy += map->count) {
+    return true;
+}
+
+// `values` is scratch.
+static bool apply_map(const ArrayStream *map, bool is_mask, int64_t level_count, double *levels, double *values,
+                      Error *error) {
+    for (int64_t first = 0; first < map->array.count; first += SAMPLES_AT_ONCE) {
+        const int64_t count = min_int64(SAMPLES_AT_ONCE, map->array.count - first);
+        if (!read_array_stream(map, first, count, values, error)) return false;
+        for (int64_t copy = first; copy < level_count; copy += map->array.count) {
             for (int64_t k = 0; k < count; k++) {
                 double *level = &levels[copy + k];
                 if (*level == MASKED) continue;
@@ -43,19 +46,56 @@ static bool apply_map(const ConvolutionProblem *convolution, const Setting *grou
     return true;
 }
 
-// Masks the samples that are not finite, if the deck asks for that, and finds the mean of what the others have above
-// their background. `levels` may be NULL.
-static bool survey_input(const ConvolutionProblem *convolution, bool masks_gaps, double *levels, int64_t *masked,
-                         double *mean, Arena *arena, Error *error) {
+// Returns the setting that is at fault, or NULL.
+static const Setting *load_maps(ConvolutionProblem *convolution, const Setting *group, Arena *arena, Arena *scratch,
+                                Error *error) {
+    enum { MASK, MAP, KINDS };
+    const Setting *settings[KINDS] = {setting_find(group, "mask"), setting_find(group, "background_map")};
+    ArrayStream streams[KINDS];
+    int64_t count = 0;
+    for (int k = 0; k < KINDS; k++) {
+        if (settings[k] && !open_map(convolution, settings[k], scratch, &streams[k], error)) return settings[k];
+        if (settings[k]) count = max_int64(count, streams[k].array.count);
+    }
+    if (count == 0) return NULL;
+    double *levels = ARENA_NEW(arena, double, count), *values = ARENA_NEW(scratch, double, SAMPLES_AT_ONCE);
+    if (!arena_ok(arena, error) || !arena_ok(scratch, error)) return group;
+    for (int64_t k = 0; k < count; k++) levels[k] = convolution->background;
+    for (int k = 0; k < KINDS; k++) {
+        if (settings[k] && !apply_map(&streams[k], k == MASK, count, levels, values, error)) return settings[k];
+    }
+    convolution->backgrounds = levels, convolution->background_count = count;
+    return NULL;
+}
+
+// `value` is the sample as its file has it.
+static double level_at(const ConvolutionProblem *convolution, int64_t sample, double value) {
+    return convolution->masks_gaps && !isfinite(value) ? MASKED
+           : convolution->backgrounds ? convolution->backgrounds[sample % convolution->background_count]
+                                      : convolution->background;
+}
+
+bool read_backgrounds(const ConvolutionProblem *convolution, int64_t first, int64_t count, double *levels,
+                      Error *error) {
+    const bool has_gaps = convolution->masks_gaps && convolution->stream.path;
+    if (has_gaps && !read_array_stream(&convolution->stream, first, count, levels, error)) return false;
+    for (int64_t k = 0; k < count; k++) levels[k] = level_at(convolution, first + k, has_gaps ? levels[k] : 0);
+    return true;
+}
+
+// Counts the masked samples, and finds the mean of what the others have above their background.
+static bool survey_input(const ConvolutionProblem *convolution, int64_t *masked, double *mean, Arena *arena,
+                         Error *error) {
     double *values = ARENA_NEW(arena, double, SAMPLES_AT_ONCE);
     if (!arena_ok(arena, error)) return false;
+    ConvolutionProblem unmasked = *convolution;
+    unmasked.backgrounds = NULL, unmasked.masks_gaps = false;
     const int64_t total = all_samples(convolution);
     for (int64_t first = 0; first < total; first += SAMPLES_AT_ONCE) {
         const int64_t count = min_int64(SAMPLES_AT_ONCE, total - first);
-        if (!read_input(convolution, first, count, values, error)) return false;
+        if (!read_input(&unmasked, first, count, values, error)) return false;
         for (int64_t k = 0; k < count; k++) {
-            if (levels && masks_gaps && !isfinite(values[k])) levels[first + k] = MASKED;
-            const double level = levels ? levels[first + k] : convolution->background;
+            const double level = level_at(convolution, first + k, values[k]);
             *masked += level == MASKED;
             if (level != MASKED && isfinite(values[k]) && values[k] > level)
                 *mean += (values[k] - level) / (double)total;
@@ -66,49 +106,43 @@ static bool survey_input(const ConvolutionProblem *convolution, bool masks_gaps,
 }
 
 bool load_background(ConvolutionProblem *convolution, const Setting *group, Arena *arena, Faults *faults) {
-    const Setting *mask = setting_find(group, "mask"), *map = setting_find(group, "background_map");
-    const bool masks_gaps = setting_integer(group, "nan") == NAN_INTERPOLATE, varies = mask || map || masks_gaps;
+    convolution->masks_gaps = setting_integer(group, "nan") == NAN_INTERPOLATE;
     convolution->background = setting_real(group, "background");
-    if (!varies && convolution->background == 0) return true;
-    double *levels = varies ? ARENA_NEW(arena, double, all_samples(convolution)) : NULL;
-    if (varies && !levels) return false;
-    for (int64_t k = 0; levels && k < all_samples(convolution); k++) levels[k] = convolution->background;
     Arena scratch = {0};
     Error error;
     int64_t masked = 0;
     double mean = 0;
-    const Setting *at_fault = mask && !apply_map(convolution, mask, true, levels, &scratch, &error)  ? mask
-                              : map && !apply_map(convolution, map, false, levels, &scratch, &error) ? map
-                              : !survey_input(convolution, masks_gaps, levels, &masked, &mean, &scratch, &error)
-                                  ? setting_find(group, "input")
-                                  : NULL;
+    const Setting *at_fault = load_maps(convolution, group, arena, &scratch, &error);
+    const bool has_any = has_backgrounds(convolution) || convolution->background != 0;
+    if (!at_fault && has_any && !survey_input(convolution, &masked, &mean, &scratch, &error))
+        at_fault = setting_find(group, "input");
     arena_free(&scratch);
-    if (at_fault) {
-        setting_fault(faults, at_fault, "%s", error.message);
-        return false;
-    }
-    convolution->backgrounds = levels;
+    if (at_fault) setting_fault(faults, at_fault, "%s", error.message);
+    if (at_fault || !has_any) return !at_fault;
     convolution->first_estimate =
         mean > 0 ? ldexp(round(ldexp(mean, 7 - ilogb(mean))), ilogb(mean) - 7) : 0; // exact in either precision
-    if (mask || masks_gaps)
+    const bool has_mask = setting_find(group, "mask");
+    if (has_mask || convolution->masks_gaps)
         (2 * masked > all_samples(convolution) ? setting_note : setting_reading)(
             group, "%" PRId64 " of the input's %" PRId64 " samples are masked%s", masked, all_samples(convolution),
-            mask ? ", since a mask is 0 only where the data are good" : "");
+            has_mask ? ", since a mask is 0 only where the data are good" : "");
     if (mean == 0) setting_note(group, "no sample is above the background, so the result is 0");
     return true;
 }
 
-bool model_background(ConvolutionProblem *convolution, Arena *arena) {
-    ImageModel *model = &convolution->model;
+bool round_backgrounds(const ConvolutionProblem *convolution, int64_t first, int64_t count, void *rounded,
+                       Error *error) {
     const double weight = convolution->kernel_sizes[0].weight;
-    model->background = weight * convolution->background;
-    model->masked_ratio = 1 / weight;
-    if (!convolution->backgrounds) return true;
-    const int size = convolution->shape.real_bytes;
-    void *rounded = arena_alloc(arena, all_samples(convolution), (size_t)size);
-    for (int64_t k = 0; rounded && k < all_samples(convolution); k++)
-        set_real(rounded, size, k,
-                 convolution->backgrounds[k] == MASKED ? MASKED : weight * convolution->backgrounds[k]);
-    model->backgrounds = rounded;
-    return rounded;
+    Arena arena = {0};
+    double *levels = ARENA_NEW(&arena, double, SAMPLES_AT_ONCE);
+    bool ok = arena_ok(&arena, error);
+    for (int64_t done = 0; ok && done < count; done += SAMPLES_AT_ONCE) {
+        const int64_t now = min_int64(SAMPLES_AT_ONCE, count - done);
+        ok = read_backgrounds(convolution, first + done, now, levels, error);
+        for (int64_t k = 0; ok && k < now; k++)
+            set_real(rounded, convolution->shape.real_bytes, done + k,
+                     levels[k] == MASKED ? MASKED : weight * levels[k]);
+    }
+    arena_free(&arena);
+    return ok;
 }

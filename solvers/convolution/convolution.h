@@ -29,6 +29,8 @@ typedef struct {
     const int64_t *binades; // finite samples by their biased exponent as doubles; NULL for a random input
 } InputSummary;
 
+enum { RESULT_ARRAY, ESTIMATE_ARRAY };
+
 typedef struct {
     double weight;    // the sum of its parts' magnitudes
     int64_t heaviest; // tap
@@ -64,6 +66,11 @@ typedef struct {
     ImageModel model;
     double background;         // in the input's unit
     const double *backgrounds; // in its place, one for each sample, or MASKED; may be NULL
+    int64_t background_count;  // of those, which repeat along the stack
+    bool masks_gaps;           // samples that are not finite are masked too
+    // A large set of files is deconvolved a tile at a time, each from the first iteration on, whenever it is read. The
+    // problem is then one-shot, despite its steps. It has no state, and shows validation ESTIMATE_ARRAY instead.
+    bool deconvolves_by_tile;
 
     int64_t forced_size[RANK]; // of overlap-save's blocks; zeros if the deck leaves that open
     bool shuns_fusion, is_timed_thoroughly;
@@ -82,7 +89,12 @@ static inline double most_guard(const ConvolutionProblem *convolution) {
 
 // Then the host never holds more than a few of the files, however many there are.
 static inline bool streams_files(const ConvolutionProblem *convolution) {
-    return convolution->stream.set && !convolution->stream.excerpt && !convolution->shape.deconvolves;
+    return convolution->stream.set && !convolution->stream.excerpt &&
+           (!convolution->shape.deconvolves || convolution->deconvolves_by_tile);
+}
+
+static inline bool has_backgrounds(const ConvolutionProblem *convolution) {
+    return convolution->backgrounds || convolution->masks_gaps;
 }
 
 static inline int first_axis(const ConvolutionProblem *convolution) {
@@ -94,10 +106,15 @@ extern const Stepper convolution_stepper;
 // Samples of the stack in row-major order, as two doubles each if the problem is complex. Not for several threads.
 bool read_input(const ConvolutionProblem *convolution, int64_t first, int64_t count, double *values, Error *error);
 
+// Richardson-Lucy's background of each of the same samples, or MASKED.
+bool read_backgrounds(const ConvolutionProblem *convolution, int64_t first, int64_t count, double *levels,
+                      Error *error);
+
 // Where an instance of convolution_stepper joins its pieces: a seam comes every so many outputs along each axis,
 // counted along the first true axis from the start of each tile.
 typedef struct {
     int64_t tile_rows, block[RANK];
+    int64_t costly_inputs; // of a tile, if reading one means repeating its iterations so far; otherwise 0
 } Seams;
 
-Seams seams_of(const void *instance);
+Seams seams_of(const void *opaque);

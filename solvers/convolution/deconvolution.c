@@ -8,6 +8,11 @@
 // The share of the kernel that must lie inside each corner of the image if transforms are to be used.
 #define LEAST_CORNER_SHARE 1e-3
 
+// A set of files with more bytes than this is deconvolved by tile, and so is one that may not fit in "device_memory"
+// with so many arrays of its size.
+#define LARGEST_RESIDENT_SET 2.7e8
+#define RESIDENT_ARRAYS 8
+
 #define SCIKIT_IMAGE_START 0.5
 #define SCIKIT_IMAGE_GUARD 1e-12
 
@@ -55,6 +60,21 @@ bool make_psf(ConvolutionProblem *convolution, const Setting *group, double *giv
                      negatives, taps, 100 * below / above);
     add_adjoint(&convolution->shape, given, kernels);
     return true;
+}
+
+// It goes by the deck alone, since a stored result must be validated as it was made.
+bool choose_residence(ConvolutionProblem *convolution, const Setting *group, Faults *faults) {
+    const ArrayStream *stream = &convolution->stream;
+    if (!stream->set || stream->excerpt || convolution->shape.inputs == 1 ||
+        (double)input_bytes(&convolution->shape) <=
+            fmin(LARGEST_RESIDENT_SET, convolution->memory_limit / RESIDENT_ARRAYS))
+        return true;
+    convolution->deconvolves_by_tile = convolution->problem.is_one_shot = true;
+    setting_reading(group, "the files are deconvolved a few at a time, so the job has no checkpoints");
+    if (!setting_integer(group->parent, "speedup.variants")) return true;
+    setting_fault(faults, setting_find(group->parent, "speedup.variants"),
+                  "cannot compare methods on so many files; compare them on one");
+    return false;
 }
 
 bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *faults) {
@@ -124,10 +144,12 @@ void prepare_deconvolution(ConvolutionProblem *convolution, const Setting *group
     // The first iteration's result does not depend on the level of a uniform start. A power of two is exact in either
     // precision.
     const double level = summary->peak > 0 ? exp2(logb(summary->peak)) : 0;
-    if (!convolution->backgrounds && convolution->background == 0)
+    if (!has_backgrounds(convolution) && convolution->background == 0)
         convolution->first_estimate = is_scaled(group) ? level : SCIKIT_IMAGE_START;
     convolution->model = is_scaled(group) ? scaled_safeguards(convolution)
                                           : (ImageModel){.guard = SCIKIT_IMAGE_GUARD, .least = -INFINITY};
+    convolution->model.background = convolution->kernel_sizes[0].weight * convolution->background;
+    convolution->model.masked_ratio = 1 / convolution->kernel_sizes[0].weight;
     convolution->model.total_variation = setting_real(group, "total_variation");
     // Where the image is flat the total variation acts as diffusion, and this keeps that within its limit of stability.
     convolution->model.softening = 4 * convolution->rank * convolution->model.total_variation;

@@ -18,9 +18,10 @@ bool read_input(const ConvolutionProblem *convolution, int64_t first, int64_t co
     if (stream->path && !read_array_stream(stream, first, count, values, error)) return false;
     for (int64_t k = count - 1; convolution->shape.is_complex && !stream->is_complex && k >= 0; k--)
         values[2 * k] = values[k], values[2 * k + 1] = 0;
+    for (int64_t k = 0; convolution->masks_gaps && k < count; k++) values[k] = isfinite(values[k]) ? values[k] : 0;
     for (int64_t k = 0; convolution->clips_input && k < count; k++) values[k] = values[k] < 0 ? 0 : values[k];
     for (int64_t k = 0; convolution->backgrounds && k < count; k++) {
-        if (convolution->backgrounds[first + k] == MASKED) values[k] = 0;
+        if (convolution->backgrounds[(first + k) % convolution->background_count] == MASKED) values[k] = 0;
     }
     return true;
 }

@@ -246,14 +246,15 @@ static void describe_result(const Loader *loader) {
         problem_add_parameter(problem, (Parameter){.name = "start"}, loader->arena) < 0)
         return;
     ArrayInfo *array = problem->arrays;
-    *array = (ArrayInfo){"result",
-                         NULL,
-                         shape->real_bytes == sizeof(float) ? ELEMENT_FLOAT32 : ELEMENT_FLOAT64,
-                         .roles = ROLE_RESULT | (shape->deconvolves ? ROLE_STATE : 0),
-                         .per_site = 1 + shape->is_complex,
-                         .is_complex = shape->is_complex,
-                         .may_lack_values = convolution->summary.first_non_finite >= 0,
-                         .cure = cure_of(loader)};
+    *array =
+        (ArrayInfo){"result",
+                    NULL,
+                    shape->real_bytes == sizeof(float) ? ELEMENT_FLOAT32 : ELEMENT_FLOAT64,
+                    .roles = ROLE_RESULT | (shape->deconvolves && !convolution->deconvolves_by_tile ? ROLE_STATE : 0),
+                    .per_site = 1 + shape->is_complex,
+                    .is_complex = shape->is_complex,
+                    .may_lack_values = convolution->summary.first_non_finite >= 0,
+                    .cure = cure_of(loader)};
     for (; array->rank < convolution->stack_axes; array->rank++)
         array->axes[array->rank] = (Axis){.name = "input", .length = convolution->stream.array.shape[array->rank]};
     if (loader->is_bank) array->axes[array->rank++] = (Axis){.name = "kernel", .length = shape->kernels};
@@ -268,6 +269,11 @@ static void describe_result(const Loader *loader) {
     if (shape->is_complex) array->axes[array->rank++] = (Axis){"part", 2, .letters = "ri"};
     // NOLINTEND(clang-analyzer-security.ArrayBound)
     place_result(loader, array);
+    if (convolution->deconvolves_by_tile) {
+        ArrayInfo estimate = *array;
+        estimate.name = "estimate", estimate.roles = ROLE_OUTPUT | ROLE_EXTRA;
+        problem_add_array(problem, estimate, loader->arena);
+    }
     problem->site_count = shape->inputs * shape->kernels * output_samples(shape);
     problem->headline =
         arena_format(loader->arena, "%s %s%s with %s, %s", setting_text(loader->group, "operation"),
@@ -291,7 +297,8 @@ static bool load_samples(const Loader *loader) {
     const Precision asked = convolution->problem.precision;
     Error error;
     return (!convolution->shape.deconvolves ||
-            load_background(convolution, loader->group, loader->arena, loader->faults)) &&
+            (choose_residence(convolution, loader->group, loader->faults) &&
+             load_background(convolution, loader->group, loader->arena, loader->faults))) &&
            scan(loader) &&
            (!convolution->shape.deconvolves || admit_image(convolution, loader->group, loader->faults)) &&
            (!convolution->clips_input || scan(loader)) && suit_magnitudes(convolution, loader->group, loader->faults) &&
@@ -312,7 +319,6 @@ static bool load(Loader *loader) {
         return false;
     if (!load_samples(loader) || !round_kernels(convolution, loader->arena)) return false;
     if (convolution->shape.deconvolves) prepare_deconvolution(convolution, loader->group);
-    if (convolution->shape.deconvolves && !model_background(convolution, loader->arena)) return false;
     if (setting_integer(loader->group, "mode") == MODE_VALID &&
         setting_integer(loader->group, "boundary") != BOUNDARY_ZERO)
         setting_note(loader->group, "the mode \"valid\" reads nothing beyond the input, so \"boundary\" has no effect");

@@ -49,11 +49,15 @@ bool suit_magnitudes(ConvolutionProblem *convolution, const Setting *group, Faul
 // Richardson-Lucy's two kernels, from the one that was given. It may lengthen the shape's kernel by one on each axis.
 bool make_psf(ConvolutionProblem *convolution, const Setting *group, double *given, double *kernels, Faults *faults);
 
+// Before the scan: sets `deconvolves_by_tile`. Returns false after reporting a fault.
+bool choose_residence(ConvolutionProblem *convolution, const Setting *group, Faults *faults);
+
 // Before the scan: reads the background and the mask. If there is either, it sets the first estimate.
 bool load_background(ConvolutionProblem *convolution, const Setting *group, Arena *arena, Faults *faults);
 
-// Once the precision is settled: gives them to the model. Returns false if the arena has failed.
-bool model_background(ConvolutionProblem *convolution, Arena *arena);
+// Those of some samples as an engine takes them, in the problem's precision.
+bool round_backgrounds(const ConvolutionProblem *convolution, int64_t first, int64_t count, void *rounded,
+                       Error *error);
 
 // After the scan: refuses values that are not finite, and sets `clips_input`, which calls for another summary.
 bool admit_image(ConvolutionProblem *convolution, const Setting *group, Faults *faults);
@@ -102,6 +106,11 @@ typedef struct {
     int64_t inputs, rows;
     int64_t first, count; // samples of the result
 } Tile;
+
+// Richardson-Lucy has no use for a second, since an iteration takes far longer than its share of the transfers.
+static inline int slot_count(const Tiling *tiling) {
+    return tiling->count > 1 && !tiling->shape.deconvolves ? MAX_SLOTS : 1;
+}
 
 bool plan_tiling(const ConvolutionProblem *convolution, Method method, Hardware hardware, double free_bytes,
                  Tiling *tiling, Error *error);

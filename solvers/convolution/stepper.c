@@ -1,5 +1,6 @@
 // A step runs the first tile, which is usually the whole job. Reading the result runs the others: while one is
-// fetched, the next has been read from its file and is on its way through the back end.
+// fetched, the next has been read from its file and is on its way through the back end. Richardson-Lucy's steps
+// iterate the tile that the back end holds, and reading another repeats them on that.
 #include "solvers/convolution/parts.h"
 
 #include "kernels/runtime/device.h"
@@ -24,7 +25,11 @@ typedef struct {
     Tiling tiling;
     Slot slots[MAX_SLOTS];
     int threads;
-    int64_t step;
+    int64_t step, first_step;
+    int64_t iterations; // that the tile in the first slot has had
+    void *backgrounds;  // of that tile; NULL if they are all alike
+    EngineOrder order;
+    bool is_on_gpu;
     double planning_seconds, step_seconds, seconds_in_read;
     Label plan;
 } Instance;
@@ -53,9 +58,10 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     if (!plan(convolution, (InstanceOptions){backend, host_core_count(), problem->variant}, &table, &tiling,
               &need.refusal))
         return need;
-    const double slots = tiling.count > 1 ? MAX_SLOTS : 1;
+    const double slots = slot_count(&tiling);
     need.host = needs_own_input(convolution, &tiling) * slots *
                 (double)(input_bytes(&tiling.shape) + has_terms(convolution) * output_bytes(&tiling.shape));
+    if (has_backgrounds(convolution)) need.host += (double)output_bytes(&tiling.shape);
     if (mends_outputs(convolution, &tiling) && has_many_zeros(convolution))
         need.host +=
             slots * (double)(tiling.inputs * (input_samples(&tiling.shape) + RANK * output_samples(&tiling.shape)));
@@ -89,7 +95,7 @@ static bool mark_windows(const Instance *instance, Slot *slot, Error *error) {
 
 static bool load_tile(Instance *instance, int64_t index, Error *error) {
     const ConvolutionProblem *convolution = instance->convolution;
-    const int place = (int)(index % MAX_SLOTS);
+    const int place = (int)(index % instance->order.slots);
     Slot *slot = &instance->slots[place];
     const Tile tile = tile_at(convolution, &instance->tiling, index);
     const bool was_busy = slot->has_run;
@@ -102,12 +108,15 @@ static bool load_tile(Instance *instance, int64_t index, Error *error) {
 }
 
 static bool start_tile(Instance *instance, int64_t index, Error *error) {
-    instance->slots[index % MAX_SLOTS].has_run = true;
-    return instance->table->start(instance->engine, (int)(index % MAX_SLOTS),
+    const int place = (int)(index % instance->order.slots);
+    instance->slots[place].has_run = true;
+    instance->iterations++;
+    return instance->table->start(instance->engine, place,
                                   tile_at(instance->convolution, &instance->tiling, index).kernel, error);
 }
 
-static bool make_slots(Instance *instance, int count, bool is_on_gpu, Error *error) {
+static bool make_slots(Instance *instance, Error *error) {
+    const int count = instance->order.slots;
     const ConvolutionShape *shape = &instance->tiling.shape;
     for (Slot *slot = instance->slots; slot < instance->slots + count; slot++) {
         slot->tile = -1;
@@ -116,21 +125,52 @@ static bool make_slots(Instance *instance, int count, bool is_on_gpu, Error *err
         if (has_terms(instance->convolution)) slot->terms = ARENA_NEW(&instance->arena, char, output_bytes(shape));
         if (!arena_ok(&instance->arena, error)) return false;
         Error ignored; // memory that cannot be pinned is only slower
-        slot->is_pinned = is_on_gpu && count > 1 && device_pin(slot->input, input_bytes(shape), &ignored);
+        slot->is_pinned = instance->is_on_gpu && count > 1 && device_pin(slot->input, input_bytes(shape), &ignored);
     }
     return true;
 }
 
-static bool start_estimate(const Instance *instance, Error *error) {
+static void fill_with_first_estimate(const ConvolutionProblem *convolution, int64_t count, void *values) {
+    for (int64_t k = 0; k < count; k++) set_real(values, convolution->shape.real_bytes, k, convolution->first_estimate);
+}
+
+static bool start_estimate(Instance *instance, Error *error) {
     const ConvolutionShape *shape = &instance->tiling.shape;
-    const int64_t count = instance->convolution->problem.site_count;
+    const int64_t count = shape->inputs * output_samples(shape);
     Arena arena = {0};
     void *estimate = arena_alloc(&arena, count, (size_t)shape->real_bytes);
-    for (int64_t k = 0; estimate && k < count; k++)
-        set_real(estimate, shape->real_bytes, k, instance->convolution->first_estimate);
+    if (estimate) fill_with_first_estimate(instance->convolution, count, estimate);
+    instance->iterations = 0;
     const bool ok = arena_ok(&arena, error) && instance->table->set_estimate(instance->engine, estimate, error);
     arena_free(&arena);
     return ok;
+}
+
+static bool load_backgrounds(const Instance *instance, int64_t index, Error *error) {
+    const Tile tile = tile_at(instance->convolution, &instance->tiling, index);
+    return round_backgrounds(instance->convolution, tile.first, tile.count, instance->backgrounds, error);
+}
+
+// A GPU's engine copies the backgrounds when it is made.
+static bool change_backgrounds(Instance *instance, int64_t index, Error *error) {
+    const ConvolutionProblem *convolution = instance->convolution;
+    if (!convolution->masks_gaps && convolution->background_count <= input_samples(&convolution->shape)) return true;
+    if (!load_backgrounds(instance, index, error)) return false;
+    if (!instance->is_on_gpu) return true;
+    double seconds = 0;
+    instance->table->destroy(instance->engine);
+    instance->engine = instance->table->create(&instance->order, &seconds, error);
+    return instance->engine;
+}
+
+// Brings a tile to the present step.
+static bool deconvolve_tile(Instance *instance, int64_t index, double *seconds, Error *error) {
+    const int64_t due = instance->step - instance->first_step;
+    bool ok = (instance->slots[0].tile == index && instance->iterations <= due) ||
+              (change_backgrounds(instance, index, error) && load_tile(instance, index, error) &&
+               start_estimate(instance, error));
+    while (ok && instance->iterations < due) ok = start_tile(instance, index, error);
+    return ok && instance->table->finish(instance->engine, 0, seconds, error);
 }
 
 static void describe_plan(Instance *instance) {
@@ -158,17 +198,22 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     const ConvolutionProblem *convolution = instance->convolution = (const ConvolutionProblem *)problem;
     const Tiling *tiling = &instance->tiling;
     bool ok = plan(convolution, options, &instance->table, &instance->tiling, error);
-    const EngineOrder order = {.shape = tiling->shape,
-                               .recipe = tiling->recipe,
-                               .kernels = convolution->rounded_kernels,
-                               .slots = tiling->count > 1 ? MAX_SLOTS : 1,
-                               .threads = options.threads,
-                               .model = convolution->model,
-                               .planning_seconds = planning_allowance(convolution, tiling)};
-    instance->threads = options.threads;
-    if (ok) instance->engine = instance->table->create(&order, &instance->planning_seconds, error);
-    ok = instance->engine && make_slots(instance, order.slots, options.backend == BACKEND_GPU, error) &&
-         load_tile(instance, 0, error) && (!convolution->shape.deconvolves || start_estimate(instance, error)) &&
+    if (ok && has_backgrounds(convolution)) {
+        instance->backgrounds = ARENA_NEW(&instance->arena, char, output_bytes(&tiling->shape));
+        ok = arena_ok(&instance->arena, error) && load_backgrounds(instance, 0, error);
+    }
+    instance->order = (EngineOrder){.shape = tiling->shape,
+                                    .recipe = tiling->recipe,
+                                    .kernels = convolution->rounded_kernels,
+                                    .slots = slot_count(tiling),
+                                    .threads = options.threads,
+                                    .model = convolution->model,
+                                    .planning_seconds = planning_allowance(convolution, tiling)};
+    instance->order.model.backgrounds = instance->backgrounds;
+    instance->threads = options.threads, instance->is_on_gpu = options.backend == BACKEND_GPU;
+    if (ok) instance->engine = instance->table->create(&instance->order, &instance->planning_seconds, error);
+    ok = instance->engine && make_slots(instance, error) && load_tile(instance, 0, error) &&
+         (!convolution->shape.deconvolves || start_estimate(instance, error)) &&
          instance->table->finish(instance->engine, 0, &instance->step_seconds, error);
     if (ok) describe_plan(instance);
     if (ok) return instance;
@@ -176,16 +221,18 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     return NULL;
 }
 
+// A job that is deconvolved by tile has no checkpoints, so only a timing sets its state. It then iterates afresh.
 static bool set_state(void *opaque, const State *state, Error *error) {
     Instance *instance = opaque;
-    instance->step = state->step;
+    instance->step = instance->first_step = state->step;
     return !state->arrays[0] || instance->table->set_estimate(instance->engine, state->arrays[0], error);
 }
 
 static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     Instance *instance = opaque;
-    bool ok = instance->slots[0].tile == 0 || load_tile(instance, 0, error);
-    for (; ok && instance->step < step_of_goal(goal, 1); instance->step++) ok = start_tile(instance, 0, error);
+    const int64_t tile = instance->convolution->deconvolves_by_tile ? instance->slots[0].tile : 0;
+    bool ok = instance->slots[0].tile == tile || load_tile(instance, tile, error);
+    for (; ok && instance->step < step_of_goal(goal, 1); instance->step++) ok = start_tile(instance, tile, error);
     *arrival = arrival_at(&instance->convolution->problem, instance->step, 1);
     return ok && instance->table->finish(instance->engine, 0, &instance->step_seconds, error);
 }
@@ -236,6 +283,18 @@ static bool fetch_from_tile(Instance *instance, int64_t index, int64_t first, in
     return !has_masks(data.convolution) || interpolate(instance, &data, slot, first, count, values, error);
 }
 
+// Only the result's iterations count as the job's own. The others are repeated for validation.
+static bool fetch_estimate(Instance *instance, int array, int64_t index, int64_t first, int64_t count, void *values,
+                           Error *error) {
+    if (instance->step == 0) {
+        fill_with_first_estimate(instance->convolution, count, values);
+        return true;
+    }
+    const int64_t size = sample_bytes(&instance->tiling.shape);
+    return deconvolve_tile(instance, index, array == RESULT_ARRAY ? &instance->seconds_in_read : &(double){0}, error) &&
+           instance->table->fetch(instance->engine, 0, first * size, count * size, values, error);
+}
+
 static bool read_result(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     Instance *instance = opaque;
     const ConvolutionProblem *convolution = instance->convolution;
@@ -246,8 +305,10 @@ static bool read_result(void *opaque, int array, int64_t first_row, int64_t row_
         const int64_t index = tile_of_sample(convolution, &instance->tiling, sample);
         const Tile tile = tile_at(convolution, &instance->tiling, index);
         const int64_t count = min_int64(end, tile.first + tile.count) - sample;
-        if (!fetch_from_tile(instance, index, sample - tile.first, count,
-                             (char *)values + (sample - first) * sample_bytes(&convolution->shape), error))
+        void *to = (char *)values + (sample - first) * sample_bytes(&convolution->shape);
+        if (!(convolution->deconvolves_by_tile
+                  ? fetch_estimate(instance, array, index, sample - tile.first, count, to, error)
+                  : fetch_from_tile(instance, index, sample - tile.first, count, to, error)))
             return false;
         sample += count;
     }
@@ -272,9 +333,13 @@ static Profile profile(void *opaque) {
                      .plan = instance->plan};
 }
 
-Seams seams_of(const void *instance) {
-    const Tiling *tiling = &((const Instance *)instance)->tiling;
-    return (Seams){tiling->rows, {tiling->recipe.step[0], tiling->recipe.step[1], tiling->recipe.step[2]}};
+Seams seams_of(const void *opaque) {
+    const Instance *instance = opaque;
+    const Tiling *tiling = &instance->tiling;
+    return (Seams){.tile_rows = tiling->rows,
+                   .block = {tiling->recipe.step[0], tiling->recipe.step[1], tiling->recipe.step[2]},
+                   .costly_inputs =
+                       instance->convolution->deconvolves_by_tile && instance->step > 0 ? tiling->inputs : 0};
 }
 
 const Stepper convolution_stepper = {memory_needed,   create,      set_state, advance,

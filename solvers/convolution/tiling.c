@@ -23,8 +23,8 @@ static Tiling tiling_of(const ConvolutionProblem *convolution, int64_t inputs, i
     tiling.shape.inputs = inputs * (has_masks(convolution) ? 2 : 1);
     tiling.shape.kernels = kernels;
     const double outputs = (double)output_bytes(&tiling.shape);
-    tiling.bytes = (tiling.count > 1 ? MAX_SLOTS : 1) * ((double)input_bytes(&tiling.shape) + outputs) +
-                   (whole->deconvolves ? (2 + (convolution->backgrounds != NULL)) * outputs : 0);
+    tiling.bytes = slot_count(&tiling) * ((double)input_bytes(&tiling.shape) + outputs) +
+                   (whole->deconvolves ? (2 + has_backgrounds(convolution)) * outputs : 0);
     return tiling;
 }
 
@@ -39,7 +39,8 @@ bool plan_tiling(const ConvolutionProblem *convolution, Method method, Hardware 
         Tiling trial = tiling_of(convolution, inputs, kernels, rows);
         const Recipe ideal = choose_recipe(&trial.shape, method, forced, hardware, INFINITY);
         trial.recipe = choose_recipe(&trial.shape, method, forced, hardware, limit - trial.bytes);
-        const bool is_smallest = whole->deconvolves || (inputs == 1 && kernels == 1 && rows == 1);
+        const bool is_smallest = whole->deconvolves ? inputs == 1 || !convolution->deconvolves_by_tile
+                                                    : inputs == 1 && kernels == 1 && rows == 1;
         const double modest_bytes = streams_files(convolution) && inputs > 1 ? MAX_SLOTS * TILE_BYTES_OF_FILES
                                     : trial.count == 1                       ? LARGEST_WHOLE_JOB
                                                                              : MAX_SLOTS * WANTED_TILE_BYTES;
@@ -55,7 +56,8 @@ bool plan_tiling(const ConvolutionProblem *convolution, Method method, Hardware 
     }
     if (fallback_seconds < INFINITY) return true;
     return FAIL(error, "%s needs %s of %s memory, and %s %s",
-                whole->deconvolves ? "richardson_lucy cannot stream, so it" : "even the smallest tile",
+                whole->deconvolves && !convolution->deconvolves_by_tile ? "richardson_lucy cannot stream, so it"
+                                                                        : "even the smallest tile",
                 format_bytes(least_needed).text, hardware.is_gpu ? "GPU" : "host",
                 limit < free_bytes ? "\"device_memory\" allows only" : "there is room for only",
                 format_bytes(limit).text);

@@ -12,10 +12,11 @@
 // Of the peak. Rounding stays far above it.
 #define MAX_NEGATIVE_SHARE 1e-4
 
-static bool read_blurred(ConvolutionState *state, Error *error) {
+static bool read_blurred(ConvolutionState *state, double *backgrounds, Error *error) {
     for (int64_t first = 0, end = 1; first < state->count; first = end++) {
         while (end < state->count && site_of(state, end) == site_of(state, end - 1) + 1) end++;
-        if (!read_input(state->convolution, site_of(state, first), end - first, state->blurred + first, error))
+        if (!read_input(state->convolution, site_of(state, first), end - first, state->blurred + first, error) ||
+            !read_backgrounds(state->convolution, site_of(state, first), end - first, backgrounds + first, error))
             return false;
     }
     return true;
@@ -30,13 +31,14 @@ static double largest_of(const double *values, int64_t count) {
 // With no more guard than leaves the answer as it is, so that a run whose guard swamps its image fails.
 static bool find_ratios(ConvolutionState *state, double share, double *blurs, Error *error) {
     const ConvolutionProblem *convolution = state->convolution;
-    if (!read_blurred(state, error) || !convolve_sites(state, convolution->kernels, state->values, NULL, blurs, error))
+    double *backgrounds = state->ratios; // each is replaced by its ratio
+    if (!read_blurred(state, backgrounds, error) ||
+        !convolve_sites(state, convolution->kernels, state->values, NULL, blurs, error))
         return false;
     const double guard = fmin(convolution->model.guard, most_guard(convolution)),
                  blur_error = share * largest_of(state->values, state->count);
     for (int64_t k = 0; k < state->count; k++) {
-        const double background =
-            convolution->backgrounds ? convolution->backgrounds[site_of(state, k)] : convolution->background;
+        const double background = backgrounds[k];
         if (background == MASKED) {
             state->ratios[k] = 1 / convolution->kernel_sizes[0].weight, state->ratio_errors[k] = 0;
             continue;

@@ -9,6 +9,9 @@
 #define BOXES_SECONDS 1.0 // beyond the first
 enum { FEWEST_SAMPLES = 256, MAX_SAMPLES = 16384, MAX_BANDS = 32, MAX_BOXES = 12, BOX_SIDE = 8 };
 
+// Each tile that is drawn is computed up to three times more, so this adds about a tenth to a job.
+enum { TILES_FOR_EACH_DRAWN = 32, MAX_DRAWN_TILES = 4 };
+
 typedef struct {
     const ConvolutionProblem *convolution;
     Seams seams;
@@ -109,33 +112,55 @@ static void add_box(Sampler *sampler, Place centre) {
     }
 }
 
-// The first box is at the brightest point, which sets the size of the rounding errors everywhere.
-static bool add_boxes(Sampler *sampler, Run run, int most_boxes, Error *error) {
-    const ConvolutionProblem *convolution = sampler->convolution;
-    const ArrayInfo *array = convolution->problem.arrays;
-    const int64_t rows = array->axes[0].length, width = array_row_elements(array),
-                  slab_rows = slab_row_count(rows, width);
+typedef struct {
+    int64_t site;
+    double size;
+} Brightest;
+
+// Among the sites from `first` to `end - 1`, or a few more.
+static bool find_brightest(const ConvolutionProblem *convolution, Run run, int64_t first, int64_t end,
+                           Brightest *brightest, Error *error) {
+    const int index = convolution->deconvolves_by_tile ? ESTIMATE_ARRAY : RESULT_ARRAY;
+    const ArrayInfo *array = &convolution->problem.arrays[index];
+    const int64_t width = array_row_elements(array), end_row = divide_up(end, width),
+                  slab_rows = slab_row_count(end_row - first / width, width);
     Arena arena = {0};
     void *slab = arena_alloc(&arena, slab_rows * width, element_size(array->type));
     bool ok = arena_ok(&arena, error);
-    int64_t brightest = 0;
-    double largest = 0;
-    for (int64_t row = 0; ok && row < rows; row += slab_rows) {
-        ok = run.stepper->read(run.instance, 0, row, min_int64(slab_rows, rows - row), slab, error);
-        for (int64_t k = 0; ok && k < min_int64(slab_rows, rows - row) * width; k++) {
+    for (int64_t row = first / width; ok && row < end_row; row += slab_rows) {
+        const int64_t rows = min_int64(slab_rows, end_row - row);
+        ok = run.stepper->read(run.instance, index, row, rows, slab, error);
+        for (int64_t k = 0; ok && k < rows * width; k++) {
             const double size = fabs(element_value(array->type, slab, k));
-            if (size > largest) largest = size, brightest = row * width + k;
+            if (size > brightest->size) *brightest = (Brightest){row * width + k, size};
         }
     }
     arena_free(&arena);
-    add_box(sampler, place_of_site(&convolution->shape, brightest));
+    return ok;
+}
+
+// The first box is at the brightest point, which sets the size of the rounding errors everywhere. If tiles are costly
+// to read, the boxes keep to a few that are drawn at random.
+static bool add_boxes(Sampler *sampler, Run run, int most_boxes, Error *error) {
+    const ConvolutionProblem *convolution = sampler->convolution;
+    const int64_t inputs = convolution->shape.inputs, each = output_samples(&convolution->shape),
+                  costly = sampler->seams.costly_inputs, tiles = costly ? divide_up(inputs, costly) : 1,
+                  drawn = min_int64(MAX_DRAWN_TILES, max_int64(1, tiles / TILES_FOR_EACH_DRAWN));
+    int64_t firsts[MAX_DRAWN_TILES] = {0}, ends[MAX_DRAWN_TILES] = {inputs};
+    for (int64_t k = 0; costly && k < drawn; k++)
+        firsts[k] = draw(sampler, tiles) * costly, ends[k] = min_int64(inputs, firsts[k] + costly);
+    Brightest brightest = {.site = firsts[0] * each};
+    for (int64_t k = 0; k < drawn; k++) {
+        if (!find_brightest(convolution, run, firsts[k] * each, ends[k] * each, &brightest, error)) return false;
+    }
+    add_box(sampler, place_of_site(&convolution->shape, brightest.site));
     for (int box = 0; box < fmin(most_boxes, BOXES_SECONDS / box_seconds(convolution, BOX_SIDE)); box++) {
-        const int64_t kind = (AT_BLOCK_SEAM + box) % KIND_COUNT;
-        Place centre = {draw_item(sampler, kind)};
+        const int64_t kind = (AT_BLOCK_SEAM + box) % KIND_COUNT, tile = box % drawn;
+        Place centre = {costly ? firsts[tile] + draw(sampler, ends[tile] - firsts[tile]) : draw_item(sampler, kind)};
         for (int axis = 0; axis < RANK; axis++) centre.at[axis] = draw_index(sampler, axis, kind);
         add_box(sampler, centre);
     }
-    return ok;
+    return true;
 }
 
 bool choose_samples(const Problem *problem, Run run, PatchRequest request, Arena *arena, Patch *patch, Error *error) {

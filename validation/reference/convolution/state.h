@@ -13,6 +13,7 @@ typedef struct {
     int64_t count, step;
     double *values, *tolerances;             // for each real of each site
     double *blurred, *ratios, *ratio_errors; // Richardson-Lucy's; the errors are times the kernel's weight
+    bool awaits_estimate;                    // the state that was set has none, so the next stored values serve
     double least_value;                      // an estimate under this is wrong, however faithfully it was computed
 } ConvolutionState;
 

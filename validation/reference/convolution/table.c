@@ -57,6 +57,7 @@ static bool set_state(void *opaque, const State *stored, Error *error) {
     ConvolutionState *state = opaque;
     state->step = stored->step;
     state->least_value = -INFINITY;
+    state->awaits_estimate = state->convolution->deconvolves_by_tile;
     for (int64_t k = 0; stored->arrays[0] && k < state->count; k++)
         state->values[k] = element_value(state->convolution->problem.arrays[0].type, stored->arrays[0], k),
         state->tolerances[k] = 0;
@@ -85,9 +86,11 @@ static Profile profile(void *state) {
 }
 
 static bool expect(void *opaque, int array, const double *stored, double *expected, double *tolerance, Error *error) {
-    (void)stored, (void)error;
-    const ConvolutionState *state = opaque;
+    (void)error;
+    ConvolutionState *state = opaque;
     const size_t bytes = (size_t)(state->count * state->convolution->problem.arrays[array].per_site) * sizeof(double);
+    if (state->awaits_estimate) memcpy(state->values, stored, bytes), memset(state->tolerances, 0, bytes);
+    state->awaits_estimate = false;
     memcpy(expected, state->values, bytes);
     memcpy(tolerance, state->tolerances, bytes);
     for (int64_t k = 0; state->convolution->shape.deconvolves && k < state->count; k++) {

@@ -281,14 +281,22 @@ def test_recordings_of_different_rates_are_no_set(tmp_path):
 
 
 @long
-def test_memory_does_not_grow_with_the_number_of_files(tmp_path):
+@pytest.mark.parametrize(
+    "operation",
+    [
+        "",
+        'operation = "wiener"; balance = 0.01;',
+        'operation = "richardson_lucy"; iterations = 2; nan = "interpolate"; device_memory = 1e9;',
+    ],
+)
+def test_memory_does_not_grow_with_the_number_of_files(tmp_path, operation):
     np.save(tmp_path / "image.npy", RANDOM.random((1024, 2048), "f4"))
     peaks = []
     for count in (16, 64):
         for k in range(count):
             (tmp_path / f"{count}-{k}").hardlink_to(tmp_path / "image.npy")
         top = 'precision = "single"; output = { export = ["tiff"]; };'
-        with started(*convolution(tmp_path, f'file = "{count}-*";', identity(2), top=top)) as process:
+        with started(*convolution(tmp_path, f'file = "{count}-*";', identity(2), operation, top)) as process:
             _, process.returncode, usage = os.wait4(process.pid, 0)
         assert process.returncode == 0
         peaks.append(usage.ru_maxrss)
