@@ -207,6 +207,9 @@ static double *read_view(Easel *easel, const View *view, Error *error) {
     return added ? values : NULL;
 }
 
+// A survey's illumination would otherwise be dark everywhere else.
+static bool peaks_at_sources(const View *view) { return strcmp(view->name, "illumination") == 0; }
+
 static bool draw_view(Easel *easel, View *view, Error *error) {
     const int last = across_axis(&view->array);
     if (last < 0 || last > MAX_AXES) return FAIL(error, "%s has a shape that cannot be drawn", view->name);
@@ -232,7 +235,7 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
                 &(Raster){view->title.text, label.text, view->footnote.text, across, raster_axis(view, view->upright),
                           !upright->grows_upwards,
                           strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals, values,
-                          .is_stretched = view->is_image});
+                          .is_stretched = view->is_image || peaks_at_sources(view)});
     return true;
 }
 
@@ -358,6 +361,11 @@ static bool draw_before_and_after(Easel *easel, const InputArray *input, View *a
     return ok;
 }
 
+// Where a survey's receivers move with its shots, their positions are tables, and not fields.
+static bool is_of_positions(const Easel *easel, const char *name) {
+    return strcmp(text_at(easel->job->summary, "solver"), "survey") == 0 && text_starts_with(name, "receiver_");
+}
+
 // A report of many jobs has room for only the first few.
 static void put_main_arrays_first(const Easel *easel, H5Paths names) {
     for (int64_t k = 0, placed = 0; k < names.count; k++) {
@@ -387,6 +395,7 @@ bool draw_arrays(Easel *easel, Error *error) {
         if (view.array.rank == 1 && (is_grid || view.array.length[0] == 1 ||
                                      H5Aexists_by_name(easel->file, path.text, "CLASS", H5P_DEFAULT) > 0))
             continue;
+        if (is_of_positions(easel, name)) continue;
         view.title = format_path("%s", name);
         count_by_index(&view);
         ok = is_grid

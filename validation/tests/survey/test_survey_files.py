@@ -234,3 +234,7 @@ def test_the_documented_decks_image_marmousi(tmp_path):
     match = np.corrcoef((found / found.std(axis=1, keepdims=True)).ravel(), wanted.ravel())[0, 1]
     print(f"the image's correlation with the model's reflectivity is {match:.3f}")
     assert match > 0.6
+
+
+def test_the_report_draws_the_gather_and_not_the_positions(shots):
+    assert [path.name for path in (shots.parent / "charts").glob("job.*.svg")] == ["job.job.traces.svg"]
