@@ -222,7 +222,9 @@ def test_the_documented_decks_image_marmousi(tmp_path):
     if not model.exists():
         pytest.skip("the Marmousi model is not there")
     (tmp_path / "marmousi.f32").symlink_to(model)
-    for deck, name in re.findall(r"```\n(# (\w+\.cfg)\n.*?)```", (ROOT / "docs/surveys.md").read_text(), re.DOTALL):
+    for deck, name in re.findall(
+        r"```libconfig\n(# (\w+\.cfg)\n.*?)```", (ROOT / "docs/surveys.md").read_text(), re.DOTALL
+    ):
         (tmp_path / name).write_text(deck)
         deckhand("run", name, "--set=speedup.enabled=false", "--backend", "gpu" if has_gpu() else "cpu", cwd=tmp_path)
     # The true reflectivity, within the band of depths' wavelengths that the wavelet carries.
