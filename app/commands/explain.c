@@ -15,8 +15,8 @@ static Path describe_default(const Key *key) {
 }
 
 static void explain_members(const Key *group, const char *prefix, bool is_markdown) {
-    const Key each[] = {group->each ? *group->each : (Key){0}, {0}}, *members = group->each ? each : group->members;
-    for (const Key *key = members; key->name; key++) {
+    const Key *members = group->each ? group->each : group->members; // `each` is a single key
+    for (const Key *key = members; key && key->name; key = group->each ? NULL : key + 1) {
         char type[400];
         describe_key_type(key, type, sizeof type);
         const Path default_value = describe_default(key);

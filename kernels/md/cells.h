@@ -79,12 +79,4 @@ POINTWISE int span_cell(CellSpan span, int k, int count) {
     return span.first + k < count ? span.first + k : span.first + k - count;
 }
 
-// The place of the atom with `atom_index` among the `count` atoms of its cell. Ordering a cell by atom index makes
-// the sorted order a function of the positions alone, whatever order the atoms arrived in.
-POINTWISE uint32_t place_in_cell(const uint32_t *indices, uint32_t count, uint32_t atom_index) {
-    uint32_t place = 0;
-    for (uint32_t k = 0; k < count; k++) place += indices[k] < atom_index;
-    return place;
-}
-
 C_LINKAGE_END

@@ -4,6 +4,8 @@
 #include "kernels/storm/edges.h"
 #include "kernels/storm/view_of.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 static bool run_ghost_job(const StepContext *context, const GhostJob *job, Error *error);
 static bool run_box_job(const StepContext *context, const BoxJob *job, Error *error);
 
@@ -104,3 +106,5 @@ static bool add_release(const StepContext *context, const View *view, const Stor
     job.replay_shift = context->replay_shift;
     return run_box_job(context, &job, error);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -3,6 +3,8 @@
 
 #include "kernels/storm/view.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 enum { MAX_GHOST_FIELDS = 16 };
 
 // Ghost g of an axis is cell g - LOW_GHOSTS before the first, and those from LOW_GHOSTS on follow the last.
@@ -78,3 +80,5 @@ POINTWISE void update_in_box(const BoxJob *job, Index x, Index y, Index z) {
         *to += job->rate;
     }
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

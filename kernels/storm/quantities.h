@@ -3,6 +3,8 @@
 
 #include "kernels/storm/view_of.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 enum { REDUCED_COUNT = STORM_TRACER_MASS };
 #define FURTHER_REDUCED(context) (constants_of(context)->model.tracer_count)
 
@@ -217,3 +219,5 @@ POINTWISE double quantity_at(const View *view, int quantity, int64_t x, int64_t 
     if (quantity < STORM_MIXING_RATIO) return derived_only(view, quantity, place);
     return stored(view, view->scalar_list[quantity - STORM_MIXING_RATIO], place) / density_of(view, place);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -8,6 +8,8 @@
 #include "kernels/storm/scalars.h"
 #include "kernels/storm/sources.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 // For a pass that updates every cell on its own. `count` is that of the view's scalars.
 POINTWISE void update_cell(PassKind kind, const View *view, Cell cell, int count) {
     switch (kind) {
@@ -70,3 +72,5 @@ static bool finish_steps(const StepContext *context, int64_t step, Error *error)
            copy_last_faces(context, &view, AXIS_Y, view.work[WORK_NORTH_FACE] + (view.ny - 1) * view.plane, true,
                            error);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

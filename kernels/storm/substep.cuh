@@ -5,6 +5,8 @@
 #include "kernels/storm/acoustic.h"
 #include "kernels/storm/launch.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 // A third block on a multiprocessor would leave too little L1 cache.
 constexpr int SUBSTEP_THREADS = 512, SUBSTEP_BLOCKS = 2, TILE_BYTES = 64;
 
@@ -134,3 +136,5 @@ static bool launch_substep(const StepContext *context, const View &view, Error *
     return FAIL(error, "a column of %d levels does not fit this GPU's shared memory; use fewer, or the cpu back end",
                 view.nz);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -6,6 +6,8 @@
 
 #include "kernels/storm/advection.h"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): a GPU's Index has 32 bits, which is faster
+
 #define RADIATION_SPEED ((Real)30) // of the waves that an open side lets out
 
 // What the momenta along x and y carry through a cell's lower face, by following the level's slope.
@@ -202,3 +204,5 @@ POINTWISE void find_tendencies(const View *view, Cell cell) {
     }
     if (view->is_first_stage) check_courant_numbers(view, cell);
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

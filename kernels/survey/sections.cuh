@@ -10,6 +10,8 @@
 #include "kernels/wave/stencil.h"
 #include <algorithm>
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): these indices fit 32 bits, which is faster
+
 namespace {
 
 constexpr int BESIDE = REACH / PACK; // packs that a stencil reaches along x
@@ -316,3 +318,5 @@ bool enqueue_sections(Crew crew, const SectionStep *step, Error *error) {
 }
 
 } // namespace
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

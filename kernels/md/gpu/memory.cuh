@@ -72,7 +72,7 @@ int64_t groups_in_list(const MdModel *model, uint32_t groups_per_atom) {
 double bytes_needed(const MdModel *model) {
     const double atom_bytes = 2 * sizeof(Atom) + 2 * sizeof(Site) + sizeof(Anchor) + FORCE_BYTES_PER_ATOM +
                               4 * sizeof(FastReal) + 18 * sizeof(uint32_t);
-    const double group_bytes = sizeof(uint4) + (model->many_body ? 4 * MANY_BODY_ENTRY_BYTES : 0);
+    const double group_bytes = sizeof(uint4) + (model->many_body ? 4.0 * MANY_BODY_ENTRY_BYTES : 0);
     return static_cast<double>(model->atom_count) * atom_bytes +
            static_cast<double>(groups_in_list(model, expected_groups(model))) * group_bytes + md_table_bytes(model) +
            Mesh::bytes_needed(model);

@@ -30,7 +30,6 @@ POINTWISE Separation bond_between(const FastReal site_scale[TRIANGLE_SIZE], cons
 
 POINTWISE Lanes dot_product(const Lanes a[3], const Lanes b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 POINTWISE Lanes lanes_min(Lanes a, Lanes b) { return lanes_select(lanes_less(b, a), b, a); }
-POINTWISE Lanes lanes_max(Lanes a, Lanes b) { return lanes_select(lanes_less(a, b), b, a); }
 
 // Entry k of the symmetric part of a b.
 POINTWISE Lanes symmetric_product(const Lanes a[3], const Lanes b[3], int k) {

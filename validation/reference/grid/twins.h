@@ -21,11 +21,6 @@ static inline double fixed_value(const GridState *state, int field, int64_t cell
     return state->jitter > 0 ? jittered(state, value, cell, field) : value;
 }
 
-// The same at a cell's east face, of a field that has one more column than the grid.
-static inline double fixed_east_value(const GridState *state, int field, int64_t cell) {
-    return jittered(state, state->fixed[field][state->count + cell], cell, field + 1);
-}
-
 // Any function of a state at a cell, with its tolerance. `which` is passed on.
 typedef double CellFunction(const GridState *state, int which, int64_t cell);
 Bounded bounded_by_twins(const GridState *state, CellFunction *function, int which, int64_t cell);

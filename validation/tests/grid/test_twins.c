@@ -7,7 +7,8 @@
 
 // W, at a cell's lower face.
 static double wind_at(const GridState *state, int64_t k) {
-    return (fixed_value(state, ADVECTION_WIND, k) + fixed_east_value(state, ADVECTION_WIND, k)) / 8;
+    const double east = jittered(state, state->fixed[ADVECTION_WIND][state->count + k], k, ADVECTION_WIND + 1);
+    return (fixed_value(state, ADVECTION_WIND, k) + east) / 8;
 }
 
 // Thomas's algorithm, from the column's lowest cell.

@@ -5,7 +5,7 @@
 #include "solvers/io/text/fields.h"
 #include "solvers/md/topology/atoms.h"
 
-enum { MAX_COLUMNS = 128, NO_COLUMN = -1 };
+enum { MAX_COLUMNS = 128 };
 
 // What a property gives to an atom.
 typedef enum {
