@@ -1,6 +1,6 @@
 // The storm model on the CPU. Vectors run along x. Threads share out blocks of rows, or tiles of whole columns.
+#include "kernels/storm/cpu_rows.h"
 #include "kernels/storm/quantities.h"
-#include "kernels/storm/step.h"
 
 #include "kernels/grid/quantities_cpu.h"
 #include "kernels/grid/streaming.h"
@@ -10,7 +10,7 @@
 // A thread marches a block of this many levels along y, so that the planes that its stencils span stay in its cache.
 enum { BLOCK_LEVELS = 8 };
 
-enum { TILE_VECTORS = CPU_TILE_BYTES / VECTOR_BYTES, PREFETCH_LEVELS = 4 };
+enum { PREFETCH_LEVELS = 4 };
 
 typedef struct {
     Index first, end;
@@ -21,12 +21,12 @@ typedef struct {
 } Block;
 
 POINTWISE void update_block(PassKind kind, const View *shared, Block block) {
-    const View view = *shared; // which no store can then be feared to change
+    View view = *shared; // which no store can then be feared to change
+    // Loading writes more rows at once than a core has buffers in which to gather their cache lines.
+    if (kind == PASS_LOAD && VECTOR_BYTES < CACHE_LINE_BYTES) view.bypasses_cache = false;
     for (Index y = block.planes.first; y < block.planes.end; y++) {
-        for (Index z = block.levels.first; z < block.levels.end; z++) {
-            NOT_UNROLLED for (Index x = 0; x < view.end_x; x += LANE_COUNT)
-                update_cell(kind, &view, cell_at(&view, x, y, z, view.has_terrain), view.scalars.count);
-        }
+        for (Index z = block.levels.first; z < block.levels.end; z++)
+            update_row(kind, &view, cell_at(&view, 0, y, z, view.has_terrain));
     }
 }
 
@@ -74,7 +74,8 @@ static void run_blocks(const StepContext *context, const View *view, PassKind ki
     }
 }
 
-// Neighbouring columns. Its loops go along x within each level, which keeps the reads in runs and the chains apart.
+// Neighbouring columns. Its loops go along x within each level, which keeps the chains apart, and the reads in runs
+// that are long enough for the processor to prefetch.
 typedef struct {
     Index x, y;
     int vectors;
@@ -95,20 +96,6 @@ typedef struct {
 } Solving;
 _Static_assert(sizeof(Solving) <= COLUMN_ROWS * sizeof(Lanes), "the scratch must hold a tile");
 
-// A tile's rows are too short for the processor to see them coming. This plane of a field whose next one is
-// read too came with the last tile.
-POINTWISE void prefetch_for_substep(const View *view, Cell cell) {
-    static const int in_place[] = {WORK_TENDENCY_Z, WORK_TENDENCY_THETA, WORK_STIFFNESS,  WORK_START_X,
-                                   WORK_TENDENCY_X, WORK_NEXT_IMPULSE,   WORK_IMPULSE_SUM};
-    static const int in_next_plane[] = {WORK_START_Y, WORK_TENDENCY_Y, WORK_IMPULSE, WORK_DRY_SHARE, WORK_THETA};
-    UNROLLED for (int k = 0; k < COUNT_OF(in_place); k++) prefetch(view->work[in_place[k]] + cell.at);
-    UNROLLED for (int k = 0; k < COUNT_OF(in_next_plane); k++)
-        prefetch(view->work[in_next_plane[k]] + cell.at + view->plane);
-    prefetch(view->old_density + old_index(view, cell));
-    prefetch(view->old_rho_theta + old_index(view, cell));
-    prefetch(view->old_momentum + old_index(view, cell));
-}
-
 POINTWISE void substep_columns(const View *shared, Tile tile, bool has_terrain) {
     const View own = *shared, *view = &own;
     Solving(*cells)[TILE_VECTORS] = tile.scratch;
@@ -119,8 +106,6 @@ POINTWISE void substep_columns(const View *shared, Tile tile, bool has_terrain) 
     for (Index z = 0; z < view->nz; z++) {
         NOT_UNROLLED for (int k = 0; k < tile.vectors; k++) {
             const Cell cell = cell_of_tile(view, tile, k, z, has_terrain);
-            if (is_prefetch_due(view, z))
-                prefetch_for_substep(view, cell_of_tile(view, tile, k, z + PREFETCH_LEVELS, has_terrain));
             const Face lower = faces[k], upper = upper_face(view, cell);
             const Layer layer = step_explicitly(view, cell, lower, upper, &cells[z][k].pending);
             Equation equation = {zero, zero, zero};

@@ -203,7 +203,7 @@ static inline Image image_of(StormSide side, bool is_face, int64_t cells, int64_
 }
 
 // A CPU thread solves the columns of a tile this wide, with this many scratch rows for each level.
-enum { CPU_TILE_BYTES = 512, COLUMN_ROWS = 8 };
+enum { CPU_TILE_BYTES = 2048, COLUMN_ROWS = 8 };
 
 // Lists the passes, and declares them to the plan. Both return false if the arena has failed.
 bool plan_storm_passes(StormConstants *constants, Arena *arena, GridPlan *plan);

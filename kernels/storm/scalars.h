@@ -48,38 +48,40 @@ POINTWISE Lanes amount_held(const View *view, int scalar, Cell cell) {
     return get(group->amount[scalar], state_index(view, cell)) + view->stage_dt * get(group->source[scalar], cell.at);
 }
 
-// In the first two stages.
+// In the first two stages. Stores the new mixing ratio, and returns the amount. `volume` is 1 / R.
+POINTWISE Lanes advect_scalar(const View *view, int scalar, Cell cell, Lanes volume) {
+    Lanes outflow = all_lanes(0);
+    FOR_EACH_AXIS(axis, view) { outflow += divergence(view, cell, axis, scalar_fluxes(view, scalar, cell, axis)); }
+    const Lanes amount = amount_held(view, scalar, cell) - view->stage_dt * outflow;
+    put_anew(view, view->scalars.other_ratio[scalar], cell.at, amount * volume);
+    return amount;
+}
+
 POINTWISE void advect_scalars(const View *view, Cell cell, int count) {
-    const ScalarGroup *group = &view->scalars;
     const Lanes density = work_at(view, WORK_DENSITY, cell), volume = reciprocal(density_at(view, cell));
     Lanes water = all_lanes(0);
-    FOR_EACH_SCALAR(scalar, count) {
-        Lanes outflow = all_lanes(0);
-        FOR_EACH_AXIS(axis, view) { outflow += divergence(view, cell, axis, scalar_fluxes(view, scalar, cell, axis)); }
-        const Lanes amount = amount_held(view, scalar, cell) - view->stage_dt * outflow;
-        put_anew(view, group->other_ratio[scalar], cell.at, amount * volume);
-        water += amount;
-    }
-    if (group->is_water) begin_stage(view, cell, density, work_at(view, WORK_RHO_THETA, cell), water);
+    FOR_EACH_SCALAR(scalar, count) { water += advect_scalar(view, scalar, cell, volume); }
+    if (view->scalars.is_water) begin_stage(view, cell, density, work_at(view, WORK_RHO_THETA, cell), water);
 }
 
 // An outflow that is smaller than this has no reciprocal on a GPU. It is stopped if the cell cannot supply it.
 #define LEAST_OUTFLOW ((Real)(FAST_REAL_BITS == 32 ? 1e-36 : 1e-300))
 
 // The share of its outgoing fluxes that a cell can supply.
-POINTWISE void find_limits(const View *view, Cell cell, int count) {
-    const ScalarGroup *group = &view->scalars;
-    FOR_EACH_SCALAR(scalar, count) {
-        Lanes outflow = all_lanes(0);
-        FOR_EACH_AXIS(axis, view) {
-            const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
-            outflow += (positive_part(fluxes.high) + positive_part(-fluxes.low)) * inverse_width(view, cell, axis);
-        }
-        outflow *= view->stage_dt;
-        const Lanes held = positive_part(amount_held(view, scalar, cell));
-        put_anew(view, group->other_ratio[scalar], cell.at,
-                 choose(outflow > held, held * reciprocal(greater(outflow, all_lanes(LEAST_OUTFLOW))), all_lanes(1)));
+POINTWISE void find_limit(const View *view, int scalar, Cell cell) {
+    Lanes outflow = all_lanes(0);
+    FOR_EACH_AXIS(axis, view) {
+        const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
+        outflow += (positive_part(fluxes.high) + positive_part(-fluxes.low)) * inverse_width(view, cell, axis);
     }
+    outflow *= view->stage_dt;
+    const Lanes held = positive_part(amount_held(view, scalar, cell));
+    put_anew(view, view->scalars.other_ratio[scalar], cell.at,
+             choose(outflow > held, held * reciprocal(greater(outflow, all_lanes(LEAST_OUTFLOW))), all_lanes(1)));
+}
+
+POINTWISE void find_limits(const View *view, Cell cell, int count) {
+    FOR_EACH_SCALAR(scalar, count) { find_limit(view, scalar, cell); }
 }
 
 // Each flux takes the share of the cell that it leaves.
@@ -92,18 +94,21 @@ POINTWISE Fluxes limited(const View *view, const Real *shares, Cell cell, int ax
     return fluxes;
 }
 
+POINTWISE void store_scalar(const View *view, int scalar, Cell cell, Index in_state) {
+    const ScalarGroup *group = &view->scalars;
+    Lanes outflow = all_lanes(0);
+    FOR_EACH_AXIS(axis, view) {
+        const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
+        outflow += divergence(view, cell, axis, limited(view, group->other_ratio[scalar], cell, axis, fluxes));
+    }
+    put(group->amount[scalar], in_state, amount_held(view, scalar, cell) - view->stage_dt * outflow);
+}
+
 // The last stage. The momenta along x and y are in the state already.
 POINTWISE void store_state(const View *view, Cell cell, int count) {
     const ScalarGroup *group = &view->scalars;
     const Index in_state = state_index(view, cell);
-    FOR_EACH_SCALAR(scalar, count) {
-        Lanes outflow = all_lanes(0);
-        FOR_EACH_AXIS(axis, view) {
-            const Fluxes fluxes = scalar_fluxes(view, scalar, cell, axis);
-            outflow += divergence(view, cell, axis, limited(view, group->other_ratio[scalar], cell, axis, fluxes));
-        }
-        put(group->amount[scalar], in_state, amount_held(view, scalar, cell) - view->stage_dt * outflow);
-    }
+    FOR_EACH_SCALAR(scalar, count) { store_scalar(view, scalar, cell, in_state); }
     if (!group->is_water) return;
     put_anew(view, view->state[STORM_DENSITY], in_state, work_at(view, WORK_DENSITY, cell));
     put_anew(view, view->state[STORM_RHO_THETA], in_state, work_at(view, WORK_RHO_THETA, cell));
