@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(Deckhand VERSION 0.2.0 LANGUAGES C
-        DESCRIPTION "GPU simulations that are proved against a CPU reference")
+        DESCRIPTION "GPU simulations that are checked against a CPU reference")
 
 option(DECKHAND_CUDA "Build the gpu back end if a CUDA toolkit is found" ON)
 option(DECKHAND_NATIVE "Leave out the kernels that this machine cannot run" OFF)

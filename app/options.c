@@ -8,7 +8,7 @@
 #include <strings.h>
 
 const char usage_text[] =
-    "Deckhand runs simulation decks on a GPU, proves each result against a CPU reference,\n"
+    "Deckhand runs simulation decks on a GPU, checks each result against a CPU reference,\n"
     "and reports the speedup.\n"
     "\n"
     "  deckhand init SOLVER [FILE]    write a commented deck to start from\n"
