@@ -79,9 +79,10 @@ static bool divides(double dt, const Setting *interval) {
 static double advised_step(const StormLoader *loader, double longest) {
     const Setting *frames = setting_find(loader->group->parent, "output.interval"),
                   *slices = setting_find(loader->group->parent, "output.slice_interval");
-    for (double dt = longest; dt > longest / 2; dt *= 1 - 1e-6) {
-        const double unit = pow(10, floor(log10(dt)) - 1);
-        dt = floor(dt / unit + 1e-9) * unit;
+    const double unit = pow(10, floor(log10(longest)) - 1);
+    const int most = (int)(longest / unit + 1e-9);
+    for (int digits = most; 2 * digits > most; digits--) {
+        const double dt = digits * unit;
         if (divides(dt, frames) && divides(dt, slices)) return dt;
     }
     const double interval = fmin(frames ? frames->real : INFINITY, slices ? slices->real : INFINITY);
