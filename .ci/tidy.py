@@ -26,7 +26,10 @@ REPEATS = re.compile(r"/(atmosphere|cosmo|wave)_[a-z]+_(avx2|avx512)\.dir/")
 
 # A C file that the build leaves out is checked with the flags of this one, and with these definitions.
 MODEL = "validation/tests/support/support.c"
-DEFINITIONS = {"kernels/grid/family_gpu_absent.c": ("-DFAMILY=wave", "-DBUILD_DOUBLE")}
+DEFINITIONS = {
+    "kernels/grid/family_gpu_absent.c": ("-DFAMILY=wave", "-DBUILD_DOUBLE"),
+    "kernels/survey/gpu_absent.c": ("-DBUILD_DOUBLE",),
+}
 
 
 class Check(NamedTuple):
