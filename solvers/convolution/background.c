@@ -6,6 +6,9 @@
 
 enum { SAMPLES_AT_ONCE = 1 << 16 };
 
+// Noise puts about half of the dark samples under a true background, and photon counts up to two thirds.
+#define MOST_UNDER_BACKGROUND 0.75
+
 static int64_t all_samples(const ConvolutionProblem *convolution) {
     return convolution->shape.inputs * input_samples(&convolution->shape);
 }
@@ -83,9 +86,10 @@ bool read_backgrounds(const ConvolutionProblem *convolution, int64_t first, int6
     return true;
 }
 
-// Counts the masked samples, and finds the mean of what the others have above their background.
-static bool survey_input(const ConvolutionProblem *convolution, int64_t *masked, double *mean, Arena *arena,
-                         Error *error) {
+// Counts the masked samples, and finds the mean of what the others have above their background. Those `under` it leave
+// out zeros, which most counts are where the background is a fraction of a photon.
+static bool survey_input(const ConvolutionProblem *convolution, int64_t *masked, int64_t *under, double *mean,
+                         Arena *arena, Error *error) {
     double *values = ARENA_NEW(arena, double, SAMPLES_AT_ONCE);
     if (!arena_ok(arena, error)) return false;
     ConvolutionProblem unmasked = *convolution;
@@ -97,6 +101,7 @@ static bool survey_input(const ConvolutionProblem *convolution, int64_t *masked,
         for (int64_t k = 0; k < count; k++) {
             const double level = level_at(convolution, first + k, values[k]);
             *masked += level == MASKED;
+            *under += level > 0 && values[k] != 0 && values[k] < (1 - 1e-6) * level;
             if (level != MASKED && isfinite(values[k]) && values[k] > level)
                 *mean += (values[k] - level) / (double)total;
         }
@@ -110,11 +115,11 @@ bool load_background(ConvolutionProblem *convolution, const Setting *group, Aren
     convolution->background = setting_real(group, "background");
     Arena scratch = {0};
     Error error;
-    int64_t masked = 0;
+    int64_t masked = 0, under = 0;
     double mean = 0;
     const Setting *at_fault = load_maps(convolution, group, arena, &scratch, &error);
     const bool has_any = has_backgrounds(convolution) || convolution->background != 0;
-    if (!at_fault && has_any && !survey_input(convolution, &masked, &mean, &scratch, &error))
+    if (!at_fault && has_any && !survey_input(convolution, &masked, &under, &mean, &scratch, &error))
         at_fault = setting_find(group, "input");
     arena_free(&scratch);
     if (at_fault) setting_fault(faults, at_fault, "%s", error.message);
@@ -127,6 +132,12 @@ bool load_background(ConvolutionProblem *convolution, const Setting *group, Aren
             group, "%" PRId64 " of the input's %" PRId64 " samples are masked%s", masked, all_samples(convolution),
             has_mask ? ", since a mask is 0 only where the data are good" : "");
     if (mean == 0) setting_note(group, "no sample is above the background, so the result is 0");
+    const double share = (double)under / (double)(all_samples(convolution) - masked);
+    if (mean > 0 && share > MOST_UNDER_BACKGROUND)
+        setting_note(group,
+                     "the background is above %.3g%% of the input's samples, so the result loses light; lower it to "
+                     "the mean of a dark region",
+                     100 * share);
     return true;
 }
 

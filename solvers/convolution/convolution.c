@@ -20,6 +20,9 @@ static const Key kernel_keys[] = {
     ARRAY_FILE_MEMBERS(false),
     {"bank", KEY_BOOL, .help = "The first axis lists kernels, each of which is applied by itself.",
      .default_value = "false"},
+    {"strict", KEY_BOOL,
+     .help = "Refuses a file whose spacing or sample rate is not the input's. Otherwise that gets a note.",
+     .derived = "true if either is a TIFF, a recording or SEG-Y", .reach = REACH_NONE},
     {"builtin", KEY_CHOICE, .help = "In place of a file. box and random need a shape; the others can find their own.",
      .choices = CHOICES("gaussian", "box", "airy", "lowpass", "highpass", "bandpass", "random")},
     {"sigma", KEY_REAL, .help = "gaussian: the standard deviation in samples, for all axes or for each.",
@@ -118,7 +121,7 @@ static void check_sources(const Setting *input, const Setting *kernel, Faults *f
                              faults);
     } else if (!builtin && kernel && kernel->kind == VALUE_GROUP) {
         setting_require_keys(kernel, "a kernel that is not \"builtin\"", CHOICES("file"),
-                             CHOICES(FILE_KEYS, "bank", "normalize"), faults);
+                             CHOICES(FILE_KEYS, "bank", "normalize", "strict"), faults);
     }
 }
 

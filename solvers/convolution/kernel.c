@@ -1,6 +1,11 @@
 // From the kernel as it was given to the ones that the back ends convolve with.
 #include "solvers/convolution/parts.h"
 
+static bool is_normalized_anyway(const Setting *group) {
+    return setting_integer(group, "operation") == OPERATION_RICHARDSON_LUCY ||
+           setting_integer(group, "nan") == NAN_INTERPOLATE;
+}
+
 bool normalize_kernels(const Setting *group, int64_t kernels, bool is_complex, FileArray *given, Error *error) {
     const int64_t rule = setting_integer(group, "normalize"), parts = 1 + is_complex, taps = given->count / kernels;
     const double scale = setting_real(group, "scale");
@@ -12,7 +17,7 @@ bool normalize_kernels(const Setting *group, int64_t kernels, bool is_complex, F
             sum[0] += re, sum[1] += im, weight += size, squares += size * size, peak = size > peak ? size : peak;
         }
         if (rule == NORMALIZE_NONE && kernels == 1 && !is_complex && sum[0] == weight && fabsl(weight - 1) > 1e-3 &&
-            setting_find(group, "file"))
+            setting_find(group, "file") && !is_normalized_anyway(group->parent))
             setting_reading(group, "kernel: it sums to %.6Lg; normalize = \"sum\" would make that 1", weight);
         if (rule == NORMALIZE_NONE) continue;
         const long double norm = rule == NORMALIZE_PEAK     ? peak / fabs(scale)

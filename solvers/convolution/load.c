@@ -110,6 +110,12 @@ static bool set_shape(const Loader *loader) {
     const FileArray *input = &convolution->stream.array, *kernel = &loader->kernel;
     const Label input_text = format_shape(input->shape, input->rank),
                 kernel_text = format_shape(kernel->shape, kernel->rank);
+    if (convolution->stack_axes > 0 && kernel->rank - loader->is_bank == input->rank) {
+        return REFUSE(loader, loader->kernel_group,
+                      "its shape is %s, and the input, %s, is taken as a stack of separate %d-D arrays; if it is one "
+                      "array, add stack = false to the input",
+                      kernel_text.text, input_text.text, convolution->rank);
+    }
     if (kernel->rank - loader->is_bank != convolution->rank) {
         return REFUSE(loader, loader->kernel_group,
                       "its shape is %s and the input's is %s, so their ranks differ; \"stack\" and \"bank\" declare a "
@@ -164,7 +170,9 @@ static bool load_kernels(Loader *loader, const ArrayStream *stream) {
     if (stream->path) given->values = ARENA_NEW(loader->arena, double, given->count *parts);
     if (!given->values) return false;
     Error error;
-    if (stream->path && !read_array_stream(stream, 0, given->count, given->values, &error))
+    const double rate = convolution->rank == 1 ? sample_rate_of(loader) : 0;
+    if (stream->path && !(match_spacings(convolution, loader->kernel_group, given, rate, &error) &&
+                          read_array_stream(stream, 0, given->count, given->values, &error)))
         return REFUSE(loader, loader->kernel_group, "%s", error.message);
     for (int64_t k = 0; k < given->count * parts; k++) {
         if (!isfinite(given->values[k]))
@@ -172,6 +180,8 @@ static bool load_kernels(Loader *loader, const ArrayStream *stream) {
                           "its sample %" PRId64 " is missing or not finite, and would spoil every output", k / parts);
     }
     const bool is_wiener = setting_integer(loader->group, "operation") == OPERATION_WIENER;
+    if (stream->path && !loader->is_bank && (is_wiener || convolution->shape.deconvolves))
+        note_off_centre_peak(loader->group, given, starts_late(loader->group));
     if (!normalize_kernels(loader->kernel_group, convolution->shape.kernels, loader->is_kernel_complex, given,
                            &error) ||
         (is_wiener && !make_wiener_kernel(convolution, loader->group, loader->arena, given, &error)))

@@ -102,17 +102,19 @@ static bool compare_member(const ArrayStream *stream, ArrayMetadata *common, Err
     if (own->metadata->listing_axes != common->listing_axes - 1)
         return FAIL(error, "only one of %s and %s has channels or times; narrow the pattern", base_name(member->path),
                     first);
-    bool differs = common->unit && !is_same_text(common->unit, own->metadata->unit);
-    if (differs) common->unit = NULL;
+    if (common->unit && !is_same_text(common->unit, own->metadata->unit)) {
+        common->unit = NULL;
+        setting_note(stream->group, "%s has another unit than %s, so the result has none", base_name(member->path),
+                     first);
+    }
     for (Axis *axis = common->axes + 1; axis < common->axes + whole->rank; axis++) {
         if ((!axis->points && axis->spacing == 0) || is_same_axis(axis, &own->metadata->axes[axis - common->axes - 1]))
             continue;
         *axis = (Axis){.name = axis->name, .length = axis->length};
-        differs = true;
+        setting_note(stream->group, "%s has other coordinates along %s than %s, so the result has none for that axis",
+                     base_name(member->path),
+                     axis->name ? axis->name : format_path("axis %d", (int)(axis - common->axes - 1)).text, first);
     }
-    if (differs)
-        setting_note(stream->group, "%s has another unit or other coordinates than %s, so the result has none",
-                     base_name(member->path), first);
     return true;
 }
 

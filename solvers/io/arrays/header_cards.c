@@ -90,16 +90,24 @@ static void put_number(Mapping *mapping, const char *name, double value, const c
     mapping->out += snprintf(mapping->out, FITS_CARD_BYTES + 1, "%-80.80s", card.text);
 }
 
-static void put_card(const char *card, Mapping *mapping) {
-    const Keyword key = keyword_of(card);
-    const char *slash = memchr(card + VALUE_AT, '/', FITS_CARD_BYTES - VALUE_AT),
-               *end = slash ? slash : card + FITS_CARD_BYTES;
-    const char *start = card + VALUE_AT;
+static const char *end_of_value(const char *card) {
+    const char *slash = memchr(card + VALUE_AT, '/', FITS_CARD_BYTES - VALUE_AT);
+    return slash ? slash : card + FITS_CARD_BYTES;
+}
+
+static bool read_number(const char *card, double *value) {
+    const char *start = card + VALUE_AT, *end = end_of_value(card);
     while (start < end && *start == ' ') start++;
     Label text = {""};
     for (size_t k = 0; start + k < end && start[k] != ' '; k++) text.text[k] = start[k];
+    return card[KEYWORD_BYTES] == '=' && parse_real(text.text, value);
+}
+
+static void put_card(const char *card, Mapping *mapping) {
+    const Keyword key = keyword_of(card);
+    const char *end = end_of_value(card);
     double value = 0;
-    const bool is_number = card[KEYWORD_BYTES] == '=' && parse_real(text.text, &value);
+    const bool is_number = read_number(card, &value);
     const double mapped = is_number ? mapped_value(mapping, &key, value) : value;
     if (mapped != value && isfinite(mapped)) {
         put_number(mapping, card, mapped, end, (int)(card + FITS_CARD_BYTES - end));
@@ -162,4 +170,36 @@ const char *map_fits_headers(const char *headers, int count, const PixelMap maps
         header = card + FITS_CARD_BYTES;
     }
     return mapped;
+}
+
+// The first word of a string, if it has one.
+static void read_word(const char *card, Label *word) {
+    const char *end = card + FITS_CARD_BYTES, *quote = memchr(card, '\'', FITS_CARD_BYTES);
+    int length = 0;
+    while (quote && quote + 1 + length < end && !strchr("' ", quote[1 + length])) length++;
+    if (length > 0) snprintf(word->text, sizeof word->text, "%.*s", length, quote + 1);
+}
+
+double fits_pixel_size(const char *headers, int number, Label *unit) {
+    double cdelt[MAX_MAPPED_AXES + 1], pc[MAX_MAPPED_AXES + 1], by_cd = 0, by_pc = 0;
+    for (int world = 0; world <= MAX_MAPPED_AXES; world++) cdelt[world] = 1, pc[world] = world == number;
+    *unit = (Label){""};
+    for (const char *card = headers; *card && strncmp(card, FITS_END_CARD, KEYWORD_BYTES) != 0;
+         card += FITS_CARD_BYTES) {
+        const Keyword key = keyword_of(card);
+        const int world = key.numbers[0];
+        if (key.description != 0 || world < 1 || world > MAX_MAPPED_AXES) continue;
+        if (is_called(&key, "CUNIT") && world == number) read_word(card, unit);
+        double value = 0;
+        if (!read_number(card, &value)) continue;
+        if (is_called(&key, "CDELT")) cdelt[world] = value;
+        if (is_called(&key, "PC") && key.numbers[1] == number) pc[world] = value;
+        if (is_called(&key, "CD") && key.numbers[1] == number) by_cd = hypot(by_cd, value);
+    }
+    for (int world = 1; world <= MAX_MAPPED_AXES; world++) by_pc = hypot(by_pc, cdelt[world] * pc[world]);
+    const double size = by_cd > 0 ? by_cd : by_pc;
+    if (strcmp(unit->text, "mas") == 0) *unit = (Label){"milliarcsec"};
+    if (unit->text[0] && strcmp(unit->text, "deg") != 0) return size;
+    *unit = (Label){"degree"};
+    return size == 1 ? 0 : size;
 }
