@@ -2,6 +2,8 @@
 #include "solvers/survey/parts.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MAX_TRACES = 100000000, MAX_RECEIVERS = 10000000 };
 
@@ -89,8 +91,7 @@ static bool read_lines(const SurveyLoader *loader, const Setting *lines, Points 
 }
 
 // Every shot starts with no receivers.
-static bool make_room(const SurveyLoader *loader, const Setting *source) {
-    Geometry *geometry = &loader->survey->geometry;
+static bool make_room(const SurveyLoader *loader, const Setting *source, Geometry *geometry) {
     Arena *arena = loader->medium.arena;
     const int64_t places = (geometry->is_fixed ? 1 : geometry->shot_count) * geometry->receiver_count;
     if (places > MAX_TRACES || geometry->receiver_count > MAX_RECEIVERS) {
@@ -136,7 +137,7 @@ static bool load_lines(const SurveyLoader *loader) {
     *geometry = (Geometry){.shot_count = shots.count,
                            .receiver_count = receivers.count,
                            .is_fixed = setting_integer(group, "spread") == SPREAD_FIXED};
-    if (!make_room(loader, receiver_lines)) return false;
+    if (!make_room(loader, receiver_lines, geometry)) return false;
     for (int64_t shot = 0; shot < shots.count; shot++) {
         store_point(geometry->sources, shot, shots.points[shot]);
         if ((shot == 0 || !geometry->is_fixed) && !place_spread(loader, receiver_lines, shot, receivers)) return false;
@@ -174,6 +175,66 @@ static bool starts_shot(const FileArray *table, int64_t row) {
     return differs;
 }
 
+// Consecutive rows of a table that have the same source.
+typedef struct {
+    Point source;
+    int64_t first, count;
+    int64_t leader; // the first row of any run with that source
+} Run;
+
+static int compare_sources(const Run *a, const Run *b) {
+    int axis = 0;
+    while (axis < AXIS_Z && a->source[axis] == b->source[axis]) axis++;
+    return (a->source[axis] > b->source[axis]) - (a->source[axis] < b->source[axis]);
+}
+
+static int by_leader(const void *left, const void *right) {
+    const Run *a = left, *b = right;
+    const int64_t gap = a->leader != b->leader ? a->leader - b->leader : a->first - b->first;
+    return (gap > 0) - (gap < 0);
+}
+
+static int by_source(const void *a, const void *b) {
+    const int order = compare_sources(a, b);
+    return order != 0 ? order : by_leader(a, b);
+}
+
+// Brings the rows of each source together. Sources keep the order in which they first appear.
+static bool gather_by_source(const SurveyLoader *loader, const Setting *source, FileArray *table, Error *error) {
+    Arena *scratch = loader->medium.scratch;
+    const int64_t traces = table->shape[0], columns = table->shape[1];
+    int64_t count = 0;
+    for (int64_t row = 0; row < traces; row++) count += starts_shot(table, row);
+    Run *runs = ARENA_NEW(scratch, Run, count);
+    if (!arena_ok(scratch, error)) return false;
+    for (int64_t row = 0, k = -1; row < traces; row++) {
+        if (row == 0 || starts_shot(table, row)) {
+            runs[++k] = (Run){.first = row, .leader = row};
+            point_from(table->values + row * columns, columns / 2, runs[k].source);
+        }
+        runs[k].count++;
+    }
+    qsort(runs, (size_t)count, sizeof *runs, by_source);
+    int64_t shots = count;
+    for (int64_t k = 1; k < count; k++) {
+        if (compare_sources(&runs[k - 1], &runs[k]) == 0) runs[k].leader = runs[k - 1].leader, shots--;
+    }
+    if (shots == count) return true;
+    qsort(runs, (size_t)count, sizeof *runs, by_leader);
+    int64_t *rows = ARENA_NEW(loader->medium.arena, int64_t, traces), trace = 0;
+    double *values = ARENA_NEW(scratch, double, table->count);
+    if (!arena_ok(loader->medium.arena, error) || !arena_ok(scratch, error)) return false;
+    for (const Run *run = runs; run < runs + count; run++) {
+        memcpy(values + trace * columns, table->values + run->first * columns,
+               (size_t)(run->count * columns) * sizeof *values);
+        for (int64_t k = 0; k < run->count; k++) rows[trace++] = run->first + k;
+    }
+    table->values = values, loader->survey->geometry.rows = rows;
+    setting_reading(source, "geometry: the %" PRId64 " traces are gathered by source into %" PRId64 " shots", traces,
+                    shots);
+    return true;
+}
+
 static bool read_frame(const SurveyLoader *loader, Frame *frame) {
     const WaveLoader *medium = &loader->medium;
     const double azimuth = setting_real_or(medium->arena, medium->group, "azimuth", 90) * M_PI / 180;
@@ -182,7 +243,8 @@ static bool read_frame(const SurveyLoader *loader, Frame *frame) {
     return medium->arena->failed_bytes == 0;
 }
 
-// A shot is a run of traces that have the same source.
+// A shot is a run of traces that have the same source. A list of recorded traces is gathered first. Modelled ones are
+// not, so that an export has the order of the table.
 static bool load_trace_table(const SurveyLoader *loader, const Setting *source) {
     Geometry *geometry = &loader->survey->geometry;
     FileArray table;
@@ -192,11 +254,16 @@ static bool load_trace_table(const SurveyLoader *loader, const Setting *source) 
                     "the source's position and then the receiver's, or for a SEG-Y file add dataset = \"geometry\"",
                     &table))
         return false;
+    Error error;
+    if (loader->survey->recorded.stream.array.rank == 2 && !gather_by_source(loader, source, &table, &error)) {
+        setting_fault(loader->medium.faults, source, "%s", error.message);
+        return false;
+    }
     for (int64_t row = 0, in_shot = 0; row < table.shape[0]; row++) {
         if (starts_shot(&table, row)) geometry->shot_count++, in_shot = 0;
         geometry->receiver_count = max_int64(geometry->receiver_count, ++in_shot);
     }
-    if (!make_room(loader, source)) return false;
+    if (!make_room(loader, source, geometry)) return false;
     const int64_t half = table.shape[1] / 2;
     for (int64_t row = 0, shot = -1, place = 0; row < table.shape[0]; row++, place++) {
         Point point;
@@ -208,10 +275,12 @@ static bool load_trace_table(const SurveyLoader *loader, const Setting *source) 
         to_model(loader, &frame, table.values + 2 * half * row + half, half, point);
         store_point(geometry->receivers, place, point);
         if (axis_outside_model(&loader->medium, point) >= 0)
-            return require_in_model(
-                &loader->medium, source,
-                format_path("with this \"origin\" and \"azimuth\", the receiver of trace %" PRId64 " ", row).text,
-                point);
+            return require_in_model(&loader->medium, source,
+                                    format_path("with this \"origin\" and \"azimuth\", the receiver of trace %" PRId64
+                                                " ",
+                                                geometry->rows ? geometry->rows[row] : row)
+                                        .text,
+                                    point);
     }
     if (frame.farthest_aside * loader->survey->frequency > loader->medium.least_speed / 4) {
         setting_fault(loader->medium.faults, source,
@@ -221,7 +290,7 @@ static bool load_trace_table(const SurveyLoader *loader, const Setting *source) 
         return false;
     }
     if (geometry->shot_count > 100 && table.shape[0] < 2 * geometry->shot_count)
-        setting_note(source, "nearly every trace is a shot of its own, which is slow; sort the traces by their source");
+        setting_note(source, "nearly every trace is a shot of its own, which is slow; sort the table's rows by source");
     return true;
 }
 

@@ -105,9 +105,9 @@ static void describe(SurveyProblem *survey, Arena *arena) {
 static bool load(SurveyLoader *loader) {
     SurveyProblem *survey = loader->survey;
     const bool has_traces = injects_traces(survey->task);
-    if (!load_earth(loader) || !load_wavelet(loader) || !load_survey_geometry(loader) ||
-        (has_traces && !open_recorded_traces(loader)) || !load_sampling(loader) || !load_layers(&loader->medium) ||
-        (survey->task == TASK_MIGRATE && !load_wavefield_memory(loader)) ||
+    if (!load_earth(loader) || !load_wavelet(loader) || (has_traces && !open_recorded_traces(loader)) ||
+        !load_survey_geometry(loader) || (has_traces && !match_recorded_traces(loader)) || !load_sampling(loader) ||
+        !load_layers(&loader->medium) || (survey->task == TASK_MIGRATE && !load_wavefield_memory(loader)) ||
         (has_traces && !check_recorded_traces(loader)))
         return false;
     survey->wave.constants.source_count = 0; // it stood for the wavelet while the grid was judged

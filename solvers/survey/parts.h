@@ -22,11 +22,12 @@ typedef struct {
     Wavelet wavelet;
 } SurveyLoader;
 
-// In the order in which they are called. The two for recorded traces are left out where a task has none.
+// In the order in which they are called. The three for recorded traces are left out where a task has none.
 bool load_earth(SurveyLoader *loader);
 bool load_wavelet(SurveyLoader *loader);
-bool load_survey_geometry(const SurveyLoader *loader);
 bool open_recorded_traces(const SurveyLoader *loader);
+bool load_survey_geometry(const SurveyLoader *loader);
+bool match_recorded_traces(const SurveyLoader *loader);
 bool load_sampling(const SurveyLoader *loader);
 bool check_recorded_traces(const SurveyLoader *loader);
 

@@ -11,7 +11,9 @@ static bool read_by_trace(const SurveyProblem *survey, int64_t shot, double *val
     bool ok = arena_ok(&arena, error);
     for (int64_t k = 0, trace = geometry->traces_before[shot]; ok && k < geometry->receiver_count; k++) {
         if (!receiver_position(geometry, shot, k, position)) continue;
-        ok = read_array_stream(&survey->recorded.stream, trace++ * length, survey->sample_count, samples, error);
+        const int64_t row = geometry->rows ? geometry->rows[trace] : trace;
+        trace++;
+        ok = read_array_stream(&survey->recorded.stream, row * length, survey->sample_count, samples, error);
         for (int64_t s = 0; s < survey->sample_count; s++) values[s * geometry->receiver_count + k] = samples[s];
     }
     arena_free(&arena);
@@ -83,12 +85,16 @@ bool open_recorded_traces(const SurveyLoader *loader) {
     *recorded->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     recorded->is_muted = mute->integer, recorded->mute_speed = setting_real(medium->group, "mute_speed");
     Error error;
-    if (!open_array_stream(source, medium->arena, &recorded->stream, &error) ||
-        !check_shape(&loader->survey->geometry, &recorded->stream, &error)) {
-        setting_fault(medium->faults, source, "%s", error.message);
-        return false;
-    }
-    return true;
+    if (open_array_stream(source, medium->arena, &recorded->stream, &error)) return true;
+    setting_fault(medium->faults, source, "%s", error.message);
+    return false;
+}
+
+bool match_recorded_traces(const SurveyLoader *loader) {
+    Error error;
+    if (check_shape(&loader->survey->geometry, &loader->survey->recorded.stream, &error)) return true;
+    setting_fault(loader->medium.faults, setting_find(loader->medium.group, "traces"), "%s", error.message);
+    return false;
 }
 
 // A bad sample in the last shot should not end a night's run.

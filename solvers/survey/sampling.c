@@ -35,11 +35,9 @@ static double value_between(const double *samples, int64_t count, int64_t stride
 
 // 0 if the file does not say. A coordinate that is uneven, or does not start at the shot, fails.
 static bool read_interval(const ArrayStream *stream, int index, double *interval, Error *error) {
-    const Axis *axis = stream->array.metadata ? &stream->array.metadata->axes[index] : NULL;
-    const double unit = !axis || !axis->unit            ? 0
-                        : strcmp(axis->unit, "s") == 0  ? 1
-                        : strcmp(axis->unit, "ms") == 0 ? 1e-3
-                                                        : 0;
+    static const Axis unstated = {0};
+    const Axis *axis = stream->array.metadata ? &stream->array.metadata->axes[index] : &unstated;
+    const double unit = !axis->unit ? 0 : strcmp(axis->unit, "s") == 0 ? 1 : strcmp(axis->unit, "ms") == 0 ? 1e-3 : 0;
     *interval = unit == 0 ? 0 : unit * axis->spacing;
     if (unit == 0 || !axis->points || axis->length < 2) return true;
     const double step = axis->points[axis->length - 1] / (double)(axis->length - 1);
@@ -146,6 +144,26 @@ static bool sample_wavelet(const SurveyLoader *loader) {
     return true;
 }
 
+static void note_late_wavelet(const SurveyLoader *loader) {
+    const Wavelet *wavelet = &loader->wavelet;
+    const Setting *group = setting_find(loader->medium.group, "wavelet");
+    const double end_time = (double)(loader->survey->sample_count - 1) * sample_interval(loader->survey);
+    if (!wavelet->samples && wavelet->delay > end_time)
+        setting_note(group, "the wavelet peaks at %g s, after the traces end at %g s; check its frequency and delay",
+                     wavelet->delay, end_time);
+    double energy = 0, late = 0;
+    for (int64_t k = 0; wavelet->samples && k < wavelet->count; k++) {
+        energy += pow(wavelet->samples[k], 2);
+        if ((double)k * wavelet->interval > end_time) late += pow(wavelet->samples[k], 2);
+    }
+    if (2 * late > energy)
+        setting_note(group,
+                     "the wavelet lasts %g s, and %.0f%% of its energy comes after the traces end at %g s; check that "
+                     "its \"interval\" of %g is in seconds, and not in ms",
+                     (double)(wavelet->count - 1) * wavelet->interval, 100 * late / energy, end_time,
+                     wavelet->interval);
+}
+
 static bool check_aliasing(const SurveyLoader *loader) {
     const SurveyProblem *survey = loader->survey;
     const int64_t stride = survey->steps_per_sample, samples = survey->time_steps / stride + 1;
@@ -242,6 +260,7 @@ static bool load_step(const SurveyLoader *loader, double interval) {
 
 bool load_sampling(const SurveyLoader *loader) {
     double interval = 0;
-    return load_samples(loader, &interval) && load_step(loader, interval) && check_dispersion(&loader->medium) &&
-           sample_wavelet(loader) && check_aliasing(loader);
+    if (!load_samples(loader, &interval) || !load_step(loader, interval)) return false;
+    note_late_wavelet(loader);
+    return check_dispersion(&loader->medium) && sample_wavelet(loader) && check_aliasing(loader);
 }

@@ -25,6 +25,7 @@ typedef struct {
     double *sources[AXIS_COUNT];   // [shot]
     double *receivers[AXIS_COUNT]; // [receiver] if they are fixed, otherwise [shot][receiver]
     int64_t *traces_before;        // [shot + 1]: the receivers of the earlier shots
+    const int64_t *rows;           // [trace]: its row in the table and the recorded traces; NULL if they are in order
     int64_t most_receiver_nodes;   // in the footprints of one shot's receivers
 } Geometry;
 

@@ -147,7 +147,7 @@ static void account_for_order(ArrayReading *reading, bool by_name) {
         account_for(reading, "transposed to have %s", pairs);
     } else if (by_name && !is_named) {
         account_for(reading, "taken to have %s", pairs);
-    } else if (is_misnamed) {
+    } else if (is_misnamed && !reading->stored->axis_letters) { // which hold only for a field in space
         account_for(reading, "kept in the file's order, with %s", pairs);
     }
 }

@@ -240,3 +240,24 @@ def test_the_documented_decks_image_marmousi(tmp_path):
 
 def test_the_report_draws_the_gather_and_not_the_positions(shots):
     assert [path.name for path in (shots.parent / "charts").glob("job.*.svg")] == ["job.job.traces.svg"]
+
+
+def test_traces_in_midpoint_order_are_gathered_into_their_shots(shots, image, tmp_path):
+    with segyio.open(shots / "last.sgy", ignore_geometry=True) as old:
+        midpoints = old.attributes(FIELD.SourceX)[:] + old.attributes(FIELD.GroupX)[:]
+        with segyio.create(tmp_path / "sorted.sgy", segyio.tools.metadata(old)) as new:
+            for k, row in enumerate(np.argsort(midpoints, kind="stable").tolist()):
+                new.header[k], new.trace[k] = old.header[row], old.trace[row]
+    found, sources = result_of(tmp_path, f"{MIGRATE} {from_segy(tmp_path / 'sorted.sgy')}", "image", "source_x")
+    assert sources.tolist() == [55, 155, 255, 355]
+    wanted = read(image, "image")
+    np.testing.assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max())
+
+
+@pytest.mark.parametrize("interval", [0.002, 2])
+def test_a_wavelet_that_outlasts_the_record_gets_a_note(tmp_path, interval):
+    squared = (np.pi * 15 * (0.002 * np.arange(101) - 0.1)) ** 2
+    np.save(tmp_path / "w.npy", (1 - 2 * squared) * np.exp(-squared))
+    wavelet = f'wavelet = {{ samples = {{ file = "w.npy"; }}; interval = {interval}; }};'
+    (tmp_path / "job.cfg").write_text(deck_of(SHOTS.replace(RICKER, wavelet)))
+    assert ("100% of its energy comes after" in deckhand("check", tmp_path / "job.cfg").stderr) == (interval == 2)
