@@ -12,12 +12,15 @@
 // Two averages differ if they are this many standard errors apart. A study compares about ten.
 #define SIGNIFICANT 3.0
 
+// Of the size of a quantity's terms.
+#define NEGLIGIBLE 1e-12
+
 enum { FINEST = LEVEL_COUNT - 1 };
 
 const char *const trend_names[TREND_COUNT] = {
     [TREND_CONVERGING] = "converging", [TREND_IRREGULAR] = "irregular", [TREND_UNRESOLVED] = "not converging",
     [TREND_ROUNDING] = "rounding",     [TREND_NOISE] = "noise",         [TREND_UNBIASED] = "no bias seen",
-    [TREND_BIASED] = "biased",         [TREND_UNSETTLED] = "unsettled"};
+    [TREND_BIASED] = "biased",         [TREND_UNSETTLED] = "unsettled", [TREND_NEGLIGIBLE] = "negligible"};
 
 const char *const trend_meanings[TREND_COUNT] = {
     [TREND_CONVERGING] = "the differences shrink as one power of the resolution.",
@@ -26,6 +29,8 @@ const char *const trend_meanings[TREND_COUNT] = {
     [TREND_UNRESOLVED] = "the differences hardly shrink, so the error is unknown, and may be far larger than they are. "
                          "The run is too coarse, chaotic, or limited by rounding; try a finer deck or a shorter run.",
     [TREND_ROUNDING] = "the finer levels agree as well as rounding allows, so there is no order to observe.",
+    [TREND_NEGLIGIBLE] = "at every level it is under 1e-12 of the fields that it comes from, so it has no order or "
+                         "relative error worth giving.",
     [TREND_NOISE] = "each level draws its own random numbers, so only averages can be compared.",
     [TREND_UNBIASED] = "the averages agree within their noise. The error is the largest bias that the noise could "
                        "hide; a longer run narrows it.",
@@ -62,7 +67,7 @@ static double credible_order(const Levels *levels, double order) {
 // The error of the finest level, as a multiple of its difference from the one before. NaN if it cannot be told.
 static double finest_share(const Levels *levels, Trend trend, double order) {
     if (trend == TREND_CONVERGING) return SAFETY / (exp2(credible_order(levels, order)) - 1);
-    if (trend == TREND_ROUNDING) return 1;
+    if (trend == TREND_ROUNDING || trend == TREND_NEGLIGIBLE) return 1;
     // Two finer levels that agree well measure the coarsest one's error, whatever law they follow.
     return trend == TREND_IRREGULAR && levels->own_level == 0 && order >= 1 ? SAFETY : NAN;
 }
@@ -75,11 +80,14 @@ Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT]
     const bool shrinks = fine > 0 && order >= LEAST_ORDER;
     const double size = distance_from(values[FINEST], 0, count);
     const bool is_rounding = fine <= rounding * size || fmax(fine, size) <= rounding * terms;
-    Convergence found = unknown(levels->comparability.is_random           ? TREND_NOISE
-                                : shrinks && alignment >= LEAST_ALIGNMENT ? TREND_CONVERGING
-                                : is_rounding                             ? TREND_ROUNDING
-                                : shrinks                                 ? TREND_IRREGULAR
-                                                                          : TREND_UNRESOLVED);
+    const bool converges = shrinks && alignment >= LEAST_ALIGNMENT,
+               is_negligible = fmax(size, fmax(coarse, fine)) < NEGLIGIBLE * terms;
+    Convergence found = unknown(levels->comparability.is_random ? TREND_NOISE
+                                : converges && !is_negligible   ? TREND_CONVERGING
+                                : is_rounding && !converges     ? TREND_ROUNDING
+                                : is_negligible                 ? TREND_NEGLIGIBLE
+                                : shrinks                       ? TREND_IRREGULAR
+                                                                : TREND_UNRESOLVED);
     if (found.trend == TREND_CONVERGING) found.order = order;
     found.differences[0] = coarse, found.differences[1] = fine;
     found.scale = size;

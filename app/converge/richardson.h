@@ -8,6 +8,7 @@ typedef enum {
     TREND_IRREGULAR,  // the differences shrink, but not as one power of the spacing
     TREND_UNRESOLVED, // they do not shrink
     TREND_ROUNDING,   // they are no larger than rounding makes them
+    TREND_NEGLIGIBLE, // the quantity is next to nothing beside the fields that it comes from
     TREND_NOISE,      // the levels have different random numbers
     TREND_UNBIASED,   // averages that agree within their standard errors
     TREND_BIASED,     // averages that do not
@@ -31,7 +32,8 @@ typedef struct {
 double variation_of(const double *values, int64_t count);
 
 // `values` has the same `count` points of each level. `rounding` is the relative error that rounding may leave.
-// Values that are zero but for the rounding of terms as large as `terms` count as rounding too.
+// Values that are zero but for the rounding of terms as large as `terms` count as rounding too. Values
+// that are far smaller than those terms have no order.
 Convergence judge_values(const Levels *levels, double *const values[LEVEL_COUNT], int64_t count, double rounding,
                          double terms);
 

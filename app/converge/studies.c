@@ -71,7 +71,9 @@ ConvergenceRow convergence_row(const json_t *quantity) {
                     json_number_value(json_array_get(differences, 1)));
     if (!isnan(order)) text_append(cells[COLUMN_ORDER].text, sizeof(Label), "%.2f", order);
     text_append(cells[COLUMN_ERROR].text, sizeof(Label), isnan(error) ? "unknown" : "%.2g", shown_error(error));
-    if (!isnan(error) && !is_rounding(quantity)) cells[COLUMN_RELATIVE] = share_text(relative_error(quantity));
+    const bool is_negligible = strcmp(text_at(quantity, "trend"), trend_names[TREND_NEGLIGIBLE]) == 0;
+    if (!isnan(error) && !is_rounding(quantity) && !is_negligible)
+        cells[COLUMN_RELATIVE] = share_text(relative_error(quantity));
     text_append(cells[COLUMN_TREND].text, sizeof(Label), "%s", text_at(quantity, "trend"));
     return row;
 }

@@ -182,3 +182,15 @@ def test_what_cannot_be_refined_is_refused(tmp_path, deck, option, message):
 def test_a_level_without_a_result_leaves_no_estimate(tmp_path):
     done = converge(tmp_path, LIQUID, "--finest=1", "--set=md.dt=0.02", "--set=md.steps=200", status=3)
     assert "job has no estimate of its error, since job_x0.25 has no sound result" in done.stderr
+
+
+def test_a_series_that_is_nothing_beside_its_field_has_no_order(tmp_path):
+    deck = """solver = "stencil"; output = { thermo_every = 1; };
+              stencil = { cells = [100]; size = 50.0; centered = true; sides = "gradient = 0"; dt = "0.2*dx^2";
+                          steps = 20; fields = { u = "1/(1 + exp(2*(x - 5)))"; };
+                          rates = ["u = laplacian(u) + u*(1 - u)"]; };"""
+    said = converge(tmp_path, deck).stdout
+    found = quantities(tmp_path)
+    assert (found["series", "minimum_u"]["trend"], found["series", "minimum_u"]["order"]) == ("negligible", None)
+    assert found["series", "mean_u"]["trend"] == "converging"
+    assert "over 100%" not in said
