@@ -4,6 +4,9 @@
 // Blocks this many correlation times long make the error about a tenth too small.
 #define SHORTEST_BLOCK 5.0
 
+// A series drifts if a straight line accounts for this share of the variance of its blocks' means.
+#define DRIFTING_SHARE 0.7
+
 // How far the power of time that a series grows by may be from 1.
 #define POWER_TOLERANCE 0.15
 
@@ -39,6 +42,19 @@ static double correlated_rows(const double *values, int64_t count, double varian
     return variance > 0 ? fmax(0, ((double)length * both_sides / variance - 1) / 2) : 0;
 }
 
+static const char *correlation_warning(const double *values, int blocks, int64_t length) {
+    double products = 0, squares = 0;
+    for (int block = 0; block < blocks; block++) {
+        const double place = block - (blocks - 1) / 2.0;
+        products += place * mean_change(values, block * length, length), squares += place * place;
+    }
+    return blocks > 3 && products * products >
+                             DRIFTING_SHARE * squares * (blocks - 1) * variance_of_means(values, blocks, length)
+               ? "the error is understated: blocks are under 5 correlation times, since the series drifts; it is "
+                 "being ramped or pulled, or has yet to settle"
+               : "the error is understated: blocks are under 5 correlation times; run longer";
+}
+
 Average average_in_blocks(const double *values, int blocks, int64_t length, double interval) {
     const int64_t count = blocks * length;
     const double variance = variance_of_means(values, count, 1), rows = correlated_rows(values, count, variance);
@@ -46,9 +62,8 @@ Average average_in_blocks(const double *values, int blocks, int64_t length, doub
                      .error = sqrt(variance_of_means(values, blocks, length) / blocks),
                      .deviation = sqrt(variance),
                      .correlation_time = rows * interval,
-                     .warning = (double)length < SHORTEST_BLOCK * rows
-                                    ? "the error is understated: blocks are under 5 correlation times; run longer"
-                                    : NULL};
+                     .warning =
+                         (double)length < SHORTEST_BLOCK * rows ? correlation_warning(values, blocks, length) : NULL};
 }
 
 // The steps of a random walk are independent where its values are not, so the error comes from the blocks' slopes.
