@@ -11,9 +11,9 @@ enum {
     ROWS_WIDTH = 400,
     WIDEST_ROW_TEXT = 300,
     WIDEST_KEY_TEXT = 440,
-    NARROWEST_NAMED_PERIOD = 30,
-    DOT_PITCH = 6,       // between the series of one row
-    CROWDED_POINTS = 300 // above this, marks are small and have no tooltip
+    NARROWEST_CUT_NAME = 90, // of a period; with less room, too little of it would be left
+    DOT_PITCH = 6,           // between the series of one row
+    CROWDED_POINTS = 300     // above this, marks are small and have no tooltip
 };
 
 // Okabe and Ito's colours, which all common kinds of colour blindness tell apart.
@@ -283,7 +283,7 @@ static void put_guide(const Sheet *sheet) {
             is_level ? frame.right : frame.bottom);
 }
 
-// Every other one is shaded, and each has its name above it if there is room.
+// Every other one is shaded, and each has its name above it if there is room. The first may use the margin.
 static void put_periods(const Sheet *sheet) {
     const Chart *chart = sheet->chart;
     const Frame frame = sheet->frame;
@@ -297,8 +297,13 @@ static void put_periods(const Sheet *sheet) {
                "<rect x='%.1f' y='%.1f' width='%.1f' height='%.1f' fill='%s' stroke='#bbb'><title>%s</title></rect>\n",
                left, frame.top - SVG_LINE, right - left, frame.bottom - frame.top + SVG_LINE,
                k % 2 ? "#f1f1f1" : "#fff", chart->periods[k].name);
-        if (right - left >= NARROWEST_NAMED_PERIOD)
-            svg_text(sheet->out, (left + right) / 2, frame.top - 4, SVG_CENTRED, right - left, chart->periods[k].name);
+        const char *name = chart->periods[k].name;
+        const double width = svg_text_width(name);
+        if (right - left >= fmin(width, NARROWEST_CUT_NAME)) {
+            svg_text(sheet->out, (left + right) / 2, frame.top - 4, SVG_CENTRED, right - left, name);
+        } else if (k == 0 && width + SVG_MARGIN <= right) {
+            svg_text(sheet->out, right - 2, frame.top - 4, SVG_RIGHT, INFINITY, name);
+        }
     }
 }
 

@@ -24,6 +24,27 @@ static const double *read_series(const Timeline *timeline, const char *path, Err
     return NULL;
 }
 
+// A minimiser's velocities are its own device, so their temperature is left out.
+static bool blank_minimising(const Timeline *timeline, Chart *chart, Error *error) {
+    const Easel *easel = timeline->easel;
+    const double *steps = read_series(timeline, SERIES_STEP_PATH, error);
+    if (!steps) return false;
+    const json_t *stages = json_object_get(easel->job->summary, "stages");
+    size_t stage = 0;
+    for (int64_t k = 0; k < chart->point_count; k++) {
+        while (stage + 1 < json_array_size(stages) && steps[k] > number_at(json_array_get(stages, stage), "last_step"))
+            stage++;
+        if (stage < MAX_STAGES && easel->minimising >> stage & 1) chart->points[k].value = NAN;
+    }
+    chart_remark(chart, "A minimisation has no temperature.");
+    return true;
+}
+
+static bool only_minimises(const Easel *easel) {
+    const size_t stages = json_array_size(json_object_get(easel->job->summary, "stages"));
+    return easel->minimising != 0 && stages <= MAX_STAGES && easel->minimising >= (1U << stages) - 1;
+}
+
 static bool add_curve(const Timeline *timeline, const char *observable, bool shows_change, Chart *chart, Error *error) {
     const double *values = read_series(timeline, path_of(observable).text, error);
     if (!values) return false;
@@ -59,6 +80,9 @@ static bool is_whole_energy(const char *observable) { return is_energy(observabl
 static bool is_displacement(const char *observable) { return text_starts_with(observable, "msd"); }
 static bool is_pressure_component(const char *observable) { return text_starts_with(observable, "pressure_"); }
 static bool is_heat_flux(const char *observable) { return text_starts_with(observable, "heat_flux_"); }
+static bool is_x_load(const char *observable) { return text_starts_with(observable, "force_x_on_"); }
+static bool is_y_load(const char *observable) { return text_starts_with(observable, "force_y_on_"); }
+static bool is_z_load(const char *observable) { return text_starts_with(observable, "force_z_on_"); }
 static bool is_rmsd(const char *observable) { return strcmp(observable, "rmsd") == 0; }
 static bool is_gyration(const char *observable) { return strcmp(observable, "radius_of_gyration") == 0; }
 static bool is_residual(const char *observable) { return strcmp(observable, "force_rms") == 0; }
@@ -82,6 +106,13 @@ static const Family families[] = {
     {"energy_terms", "Terms of the energy against time", "change since the start", is_energy_term, .shows_change = true,
      .is_minor = true},
     {"force_rms", "RMS force against time", "force", is_residual, .is_log = true, .is_minor = true},
+};
+
+// On frozen and moving groups.
+static const Family loads[] = {
+    {.subject = "force_x", .title = "Force along x on the held groups", .quantity = "force", .has = is_x_load},
+    {.subject = "force_y", .title = "Force along y on the held groups", .quantity = "force", .has = is_y_load},
+    {.subject = "force_z", .title = "Force along z on the held groups", .quantity = "force", .has = is_z_load},
 };
 
 static void finish_chart(const Timeline *timeline, const char *subject, PictureRank rank, bool ok, Chart *chart) {
@@ -117,12 +148,15 @@ static bool draw_family(const Timeline *timeline, const Family *family, H5Paths 
 }
 
 static bool draw_observable(const Timeline *timeline, const char *observable, Error *error) {
+    const bool is_temperature = strcmp(observable, "temperature") == 0;
+    if (is_temperature && only_minimises(timeline->easel)) return true;
     const Label label = label_with_unit(timeline->easel->file, path_of(observable).text, observable);
     const Path title = format_path("%s against time", observable);
     Chart chart = {
         CHART_PLOT, title.text, {timeline->time_label.text}, {label.text}, .footnote = timeline->footnote.text};
-    const bool ok = add_curve(timeline, observable, false, &chart, error);
-    const bool is_main = strcmp(observable, "temperature") == 0 && timeline->easel->ending != ENDS_MINIMISING;
+    const bool ok = add_curve(timeline, observable, false, &chart, error) &&
+                    (!is_temperature || !timeline->easel->minimising || blank_minimising(timeline, &chart, error));
+    const bool is_main = is_temperature && timeline->easel->ending != ENDS_MINIMISING;
     const bool is_array_too = h5_exists(timeline->easel->file, format_path("/%s", observable).text);
     finish_chart(timeline, format_path("%s%s", observable, is_array_too ? "-series" : "").text,
                  is_main ? RANK_MAIN_CURVE : RANK_CURVE, ok, &chart);
@@ -195,8 +229,13 @@ bool draw_curves(Easel *easel, Error *error) {
         if (!is_energy(name) && h5_exists(easel->file, format_path("/observables/%s", name).text))
             ok = draw_observable(&timeline, name, error);
     }
-    const bool has_room = easel->detail.count >= COUNT_OF(families);
+    const bool has_room = easel->detail.count == detail_for(1).count;
     for (int k = 0; ok && k < COUNT_OF(families); k++)
         ok = (families[k].is_minor && !has_room) || draw_family(&timeline, &families[k], observables, error);
+    for (int k = 0; ok && k < COUNT_OF(loads); k++) {
+        Family family = loads[k];
+        if (family.has(easel->load.text)) family.rank = RANK_MAIN_FIELD;
+        if (has_room || family.rank != RANK_NONE) ok = draw_family(&timeline, &family, observables, error);
+    }
     return ok;
 }

@@ -92,7 +92,7 @@ static json_t *draw_result(FILE *out, const JobList *jobs, const ListedJob *job,
     Error error;
     Easel easel = {out, gallery, job, detail_for(jobs->shown_count),
                    h5_keep(&scope, h5_open_result(result_of(job).text, &error))};
-    if (easel.file >= 0) easel.ending = ending_of(&easel);
+    if (easel.file >= 0) read_protocol(&easel);
     fputs("<div class='figures'>\n", out);
     if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);
     if (easel.file >= 0 && !draw_curves(&easel, &error)) put_absence(out, error.message);

@@ -109,6 +109,8 @@ static bool tally_series(const Reader *reader, const char *series, int64_t first
     return true;
 }
 
+static double peak_of(Span span) { return -span.least > span.most ? span.least : span.most; }
+
 static void add_share(const Reader *reader, Label name, double change, double scale, Label unit) {
     const double percent = 100 * change / fabs(scale);
     if (!isfinite(percent)) return;
@@ -139,13 +141,12 @@ static bool add_series(const Reader *reader, KnownSeries known) {
     Tally tally;
     if (!tally_series(reader, known.series, known.take == TAKE_FINAL ? reader->rows - 1 : 0, &tally)) return false;
     const Label name = label_of(known.take == TAKE_FINAL ? "final " : "", known.name);
-    const double peak = -tally.span.least > tally.span.most ? tally.span.least : tally.span.most;
     if (known.take == TAKE_CHANGE)
         add_share(reader, name, tally.last - tally.first, tally.first, (Label){"%"});
     else
         add(reader, (KeyNumber){.name = name,
                                 .unit = unit_at(reader, path_of(known.series).text),
-                                .value = known.take == TAKE_PEAK ? peak : tally.last});
+                                .value = known.take == TAKE_PEAK ? peak_of(tally.span) : tally.last});
     return true;
 }
 
@@ -189,26 +190,54 @@ static bool find_last_stage(const Reader *reader, int64_t *first_row) {
     return true;
 }
 
-// The series is there in every stage, but neither a minimiser nor a deformation keeps it. Only the deck tells.
-Ending ending_of(Easel *easel) {
-    if (!h5_exists(easel->file, SERIES_GROUP "/conserved_energy")) return ENDS_OTHERWISE;
+static Label load_of(hid_t file, const Setting *moving) {
+    double fastest = 0;
+    Label load = {""};
+    FOR_EACH_CHILD(motion, moving) {
+        const char *axis = "xyz";
+        FOR_EACH_CHILD(speed, setting_find(motion, "velocity")) {
+            const Path name = format_path("force_%c_on_%s", *axis++, setting_text(motion, "group"));
+            if (fabs(speed->real) > fastest && h5_exists(file, path_of(name.text).text))
+                fastest = fabs(speed->real), load = label_of("", name.text);
+        }
+    }
+    return load;
+}
+
+// The series are there in every stage, but neither a minimiser nor a deformation keeps the conserved energy. Only the
+// deck tells.
+void read_protocol(Easel *easel) {
+    if (!h5_exists(easel->file, SERIES_GROUP "/conserved_energy")) return;
     Error ignored; // the cover goes without a drift
     Faults faults = {.count = 0};
     Job job = {0};
     const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, &ignored);
-    Ending ending = ENDS_OTHERWISE;
     if (deck && job_read_stored(deck, format_path("%s/" RESULT_NAME, easel->job->folder).text, &job, &faults)) {
-        const Setting *stage = setting_find(job.deck, job.entry->solver->schema->name),
-                      *stages = setting_find(stage, "stages");
-        if (stages) {
-            FOR_EACH_CHILD(child, stages) stage = child;
+        const Setting *whole = setting_find(job.deck, job.entry->solver->schema->name), *stage = whole;
+        uint32_t bit = 1;
+        FOR_EACH_CHILD(child, setting_find(whole, "stages")) {
+            if (setting_find(child, "minimise")) easel->minimising |= bit;
+            stage = child, bit <<= 1;
         }
-        ending = setting_find(stage, "minimise") ? ENDS_MINIMISING
-                 : setting_find(stage, "deform") ? ENDS_OTHERWISE
-                                                 : ENDS_CONSERVING;
+        if (stage == whole && setting_find(whole, "minimise")) easel->minimising = 1;
+        easel->ending = setting_find(stage, "minimise") ? ENDS_MINIMISING
+                        : setting_find(stage, "deform") ? ENDS_OTHERWISE
+                                                        : ENDS_CONSERVING;
+        if (easel->ending != ENDS_MINIMISING)
+            easel->load = load_of(easel->file, setting_find(setting_find(stage, "moving") ? stage : whole, "moving"));
     }
     job_free(&job);
-    return ending;
+}
+
+static bool add_peak_load(const Reader *reader, int64_t first_row) {
+    const char *load = reader->easel->load.text;
+    if (!load[0]) return true;
+    Tally tally;
+    if (!tally_series(reader, load, first_row, &tally)) return false;
+    add(reader, (KeyNumber){.name = label_of("peak ", load),
+                            .unit = unit_at(reader, path_of(load).text),
+                            .value = peak_of(tally.span)});
+    return true;
 }
 
 // The zero of a potential is arbitrary, so the drift is measured against the mean kinetic energy.
@@ -220,7 +249,7 @@ static bool add_dynamics(const Reader *reader) {
                add_series(reader, (KnownSeries){.series = "pressure", .name = "pressure"});
     add_coefficients(reader);
     int64_t first = 0;
-    if (!find_last_stage(reader, &first)) return false;
+    if (!find_last_stage(reader, &first) || !add_peak_load(reader, first)) return false;
     const bool has_drift = ending == ENDS_CONSERVING && first < reader->rows - 1;
     if (!add_known_series(reader, has_drift)) return false;
     if (!has_drift) return true;

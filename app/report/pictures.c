@@ -235,7 +235,8 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
                 &(Raster){view->title.text, label.text, view->footnote.text, across, raster_axis(view, view->upright),
                           !upright->grows_upwards,
                           strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals, values,
-                          .is_stretched = view->is_image || peaks_at_sources(view)});
+                          .is_stretched = view->is_image || peaks_at_sources(view),
+                          .is_gather = strcmp(view->name, "traces") == 0});
     return true;
 }
 

@@ -29,6 +29,8 @@ typedef struct {
     int count;          // drawn so far
     H5Paths own_series; // all of the series, once draw_curves has found them to be of a deck's own equations
     Ending ending;
+    uint32_t minimising; // a bit for each stage that does
+    Label load;          // the series of the force on a group that the last stage moves, along its way; or ""
     Cover cover;
 } Easel;
 
@@ -50,8 +52,8 @@ bool draw_stress_strain(Easel *easel, Error *error);
 bool has_terrain(const Easel *easel);
 bool draw_weather(Easel *easel, Error *error);
 
-// key_numbers.c. The second adds them to the cover, after draw_curves.
-Ending ending_of(Easel *easel);
+// key_numbers.c. The first sets `ending`, `minimising` and `load`. The second adds to the cover, after draw_curves.
+void read_protocol(Easel *easel);
 bool find_key_numbers(Easel *easel, Error *error);
 
 // curves.c. The first is false for the step, the time, and the scale of a conserved series. The second is true for the

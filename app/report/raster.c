@@ -15,6 +15,10 @@ enum { CELLS_AT_ONCE = 1 << 14 };
 #define KEPT_SHARE 0.99
 #define OUTLIER_FACTOR 5.0
 
+// A direct wave fills up to a tenth of a shot gather. Where the rest is silent, the clip stays at a share of the peak.
+#define GATHER_KEPT_SHARE 0.9
+#define LEAST_GATHER_CLIP 0.002
+
 // Of an image's range. A background that varies by less is constant but for rounding.
 #define ROUNDING_SHARE 1e-7
 
@@ -34,14 +38,20 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double usual_magnitude(const double *values, int64_t count) {
+static double usual_magnitude(const double *values, int64_t count, double share) {
     double sizes[RANKED_VALUES];
     size_t found = 0;
     for (int64_t k = 0; k < count; k += divide_up(count, RANKED_VALUES) | 1) {
         if (is_drawable(values[k], false)) sizes[found++] = fabs(values[k]);
     }
     qsort(sizes, found, sizeof *sizes, by_value);
-    return found ? sizes[(size_t)(KEPT_SHARE * (double)found)] : 0;
+    return found ? sizes[(size_t)(share * (double)found)] : 0;
+}
+
+static void narrow_span(const double *values, int64_t count, Span span, Colouring *colouring) {
+    colouring->span = span;
+    for (int64_t k = 0; k < count; k++)
+        colouring->saturated += (values[k] < span.least || values[k] > span.most) / (double)count;
 }
 
 // From a little under the background's noise to well above it, or to all but the brightest values.
@@ -60,9 +70,7 @@ static void stretch(const double *values, int64_t count, Colouring *colouring) {
                    fmin(whole.most, fmax(median + 10 * deviation, ranked[(size_t)(KEPT_SHARE * (double)found)]))};
     const double width = span.most - span.least, whole_width = whole.most - whole.least;
     if (!(width > ROUNDING_SHARE * whole_width && 2 * width < whole_width)) return;
-    colouring->span = span;
-    for (int64_t k = 0; k < count; k++)
-        colouring->saturated += (values[k] < span.least || values[k] > span.most) / (double)count;
+    narrow_span(values, count, span, colouring);
 }
 
 static Colouring choose_colouring(const Raster *raster) {
@@ -74,10 +82,16 @@ static Colouring choose_colouring(const Raster *raster) {
         colouring.has_gaps |= !is_drawable(values[k], false);
     }
     const double below = -colouring.span.least, above = colouring.span.most, largest = fmax(below, above);
+    if (raster->is_gather && largest > 0) {
+        const double clip = fmax(usual_magnitude(values, count, GATHER_KEPT_SHARE), LEAST_GATHER_CLIP * largest);
+        colouring.is_signed = true;
+        narrow_span(values, count, (Span){-clip, clip}, &colouring);
+        return colouring;
+    }
     colouring.is_signed = largest > 0 && fmin(below, above) > 0.15 * largest;
     if (!colouring.is_signed && raster->is_stretched) stretch(values, count, &colouring);
     if (!colouring.is_signed) return colouring;
-    const double usual = usual_magnitude(values, count);
+    const double usual = usual_magnitude(values, count, KEPT_SHARE);
     colouring.is_clipped = largest > OUTLIER_FACTOR * usual && usual > 1e-4 * largest;
     colouring.span = colouring.is_clipped ? (Span){-usual, usual} : (Span){-largest, largest};
     return colouring;
@@ -140,7 +154,7 @@ static bool put_images(FILE *out, const Raster *raster, const Colouring *colouri
                                                       ? (int)fmin(fmax(scale_place(&levels, values[k]), 0), LEVELS - 1)
                                                       : LEVELS);
     }
-    if (ok && colouring->saturated > 0 && (double)columns > frame.right - frame.left)
+    if (ok && !colouring->is_signed && colouring->saturated > 0 && (double)columns > frame.right - frame.left)
         widen_brightest(pixels, rows, columns);
     ok = ok && put_image(out, frame, &(IndexedImage){rows, columns, pixels, palette[0], LEVELS + 1}, error) &&
          put_image(out, bar, &(IndexedImage){is_level ? 1 : LEVELS, is_level ? LEVELS : 1, ramp, palette[0], LEVELS},
@@ -202,8 +216,9 @@ bool raster_put_svg(FILE *out, const Raster *raster, Error *error) {
 }
 
 static Path describe_axis(const RasterAxis *axis) {
-    return format_path("%s %s to %s", axis->label.text, brief_number(axis->first, 3).text,
-                       brief_number(axis->first + axis->spacing * (double)(axis->count - 1), 3).text);
+    const double rim = axis->is_resampled ? 0.5 : 0;
+    return format_path("%s %s to %s", axis->label.text, brief_number(axis->first - rim * axis->spacing, 3).text,
+                       brief_number(axis->first + axis->spacing * ((double)(axis->count - 1) + rim), 3).text);
 }
 
 bool raster_put_thumbnail(FILE *out, const Raster *raster, Error *error) {

@@ -8,6 +8,7 @@ typedef struct {
     Label label; // with the unit
     int64_t count;
     double first, spacing; // of the samples' coordinates
+    bool is_resampled;     // those are only pixels, so its range is that of their edges
 } RasterAxis;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     bool is_to_scale;     // both axes have the same unit
     const double *values; // a row for each sample of the upright axis
     bool is_stretched;    // a few bright values may saturate, so that the rest can be seen, as in a picture of the sky
+    bool is_gather;       // seismic traces, whose direct wave saturates so that reflections can be seen
     const char *gap_meaning; // a sentence on the grey of values that are not finite; may be NULL
 } Raster;
 

@@ -93,7 +93,7 @@ static void show(const Scene *scene, const Topic *topic, const char *view, Path 
     scene->easel->count++;
 }
 
-// Each pixel takes the nearest level of its column.
+// From the lowest ground to the highest level. Each pixel takes the nearest level of its column.
 static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Error *error) {
     const Pick levels = scene->picks[2], y = only(focus.y);
     const int64_t columns = scene->picks[0].count, rows = min_int64(SECTION_ROWS, scene->easel->detail.side);
@@ -105,7 +105,7 @@ static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Er
     if (!place || !arena_ok(&scene->easel->arena, error)) return false;
     double bottom = ground[0];
     for (int64_t x = 0; x < columns; x++) bottom = fmin(bottom, ground[x]);
-    const double spacing = (heights[(levels.count - 1) * columns] - bottom) / ((double)rows - 0.5);
+    const double spacing = (heights[(levels.count - 1) * columns] - bottom) / (double)rows;
     for (int64_t x = 0; x < columns; x++) {
         for (int64_t row = 0, at = x; row < rows; row++) {
             const double z = bottom + spacing * ((double)row + 0.5);
@@ -113,12 +113,15 @@ static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Er
             pixels[row * columns + x] = z < ground[x] ? NAN : values[at];
         }
     }
-    show(
-        scene, topic, "", scene->is_3d ? format_path(", y = %.6g m", place[0]) : (Path){""},
-        (Raster){.footnote = "",
-                 .upright = {.label = {"height (m)"}, .count = rows, .first = bottom + spacing / 2, .spacing = spacing},
-                 .values = pixels,
-                 .gap_meaning = "Grey is the ground."});
+    show(scene, topic, "", scene->is_3d ? format_path(", y = %.6g m", place[0]) : (Path){""},
+         (Raster){.footnote = "",
+                  .upright = {.label = {"height (m)"},
+                              .count = rows,
+                              .first = bottom + spacing / 2,
+                              .spacing = spacing,
+                              .is_resampled = true},
+                  .values = pixels,
+                  .gap_meaning = "Grey is the ground."});
     return true;
 }
 

@@ -101,7 +101,8 @@ def test_a_gather_has_time_running_down(tmp_path):
     assert caption_of(card) == "traces"
     assert key_numbers(card)["shape of traces"] == list(values.shape)
     assert key_numbers(card)["range of traces"] == pytest.approx([values.min(), values.max()], rel=5e-3)
-    assert np.corrcoef(pixels(out, "job.job.traces").ravel(), values.ravel())[0, 1] > 0.9
+    clip = max(np.percentile(abs(values), 90), 0.002 * abs(values).max())
+    assert np.corrcoef(pixels(out, "job.job.traces").ravel(), values.clip(-clip, clip).ravel())[0, 1] > 0.99
 
 
 @pytest.mark.parametrize("deck", [TINY, THERMAL])
@@ -307,3 +308,38 @@ def test_an_interrupted_report_keeps_its_page_and_is_completed_later(tmp_path):
     assert "Its pictures were not drawn" in page_of(out)
     run_batch(tmp_path, {"job": TINY})
     assert "Energy against time" in page_of(out)
+
+
+def test_a_gather_is_clipped_so_that_weak_arrivals_show(tmp_path):
+    out = run_batch(tmp_path, {"job": SHOT.replace("steps = 80", "end_time = 0.4")})
+    assert "of values saturate" in chart_words(out, "job.job.traces")
+    assert np.isin(pixels(out, "job.job.traces"), [0, 126]).mean() > 0.05
+
+
+def test_a_pull_shows_its_load_and_a_minimiser_no_temperature(tmp_path):
+    stages = """groups = ( { name = "grip"; region = { z = [-1, 0.4]; }; } );
+                stages = ( { name = "minimise"; steps = 4; minimise = {}; },
+                           { steps = 60; moving = ( { group = "grip"; velocity = [0, 0, 0.5]; } ); } )"""
+    out = run_batch(tmp_path, {"job": TINY.replace("steps = 4", stages) + "output = { thermo_every = 1; };"})
+    with h5py.File(out / "job/result.h5") as result:
+        load = result["thermo/force_z_on_grip"][5:]
+    card = cards_of(page_of(out))["job"]
+    assert caption_of(card) == "Force along z on the held groups"
+    assert key_numbers(card)["peak force_z_on_grip"] == pytest.approx([load[abs(load).argmax()]], rel=1e-3)
+    assert "minimise" in chart_words(out, "job.job.force_z")
+    assert {"job.job.force_x", "job.job.force_rms"} <= chart_names(out)
+    header, *rows = chart_rows(out, "job.job.temperature")
+    column = next(k for k, name in enumerate(header) if name.startswith("temperature"))
+    assert [bool(row[column]) for row in rows] == [False] * 5 + [True] * 60
+
+
+def test_the_averages_of_a_ramp_are_not_told_to_run_longer(tmp_path):
+    ramp = """steps = 400; analysis = { averages = {}; };
+              thermostat = { style = "langevin"; temperature = 1; end_temperature = 6; damping = 0.05; }"""
+    out = run_batch(tmp_path, {"job": TINY.replace("steps = 4", ramp) + "output = { thermo_every = 4; };"})
+    assert "drifts" in summary_of(out / "job")["stages"][0]["averages"]["values"]["temperature"]["warning"]
+
+
+def test_a_sections_card_starts_at_the_ground(tmp_path):
+    storm = 'solver = "storm"; storm = { case = "squall_line"; cells = [24, 12]; size = [24000, 12000]; steps = 2; };'
+    assert "height (m) 0 to 11500" in cards_of(page_of(run_batch(tmp_path, {"job": QUIET + storm})))["job"]
