@@ -15,7 +15,8 @@ static bool is_shared(const SurveyProblem *survey, const Coupling *coupling) {
 
 Coupling coupling_for(const SurveyProblem *survey, bool is_at_receivers, bool injects) {
     const int64_t points = is_at_receivers ? survey->geometry.receiver_count : 1,
-                  widest = FOOTPRINT_WIDTH * FOOTPRINT_WIDTH * (survey->wave.constants.is_3d ? FOOTPRINT_WIDTH : 1),
+                  widest =
+                      (int64_t)FOOTPRINT_WIDTH * FOOTPRINT_WIDTH * (survey->wave.constants.is_3d ? FOOTPRINT_WIDTH : 1),
                   entries = is_at_receivers ? survey->geometry.most_receiver_nodes : widest;
     return (Coupling){.is_at_receivers = is_at_receivers,
                       .injects = injects,

@@ -103,7 +103,8 @@ static bool make_room(const SurveyLoader *loader, const Setting *source, Geometr
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         geometry->sources[axis] = ARENA_NEW(arena, double, geometry->shot_count);
         geometry->receivers[axis] = ARENA_NEW(arena, double, places);
-        for (int64_t k = 0; geometry->receivers[axis] && k < places; k++) geometry->receivers[axis][k] = NAN;
+        if (!geometry->sources[axis] || !geometry->receivers[axis]) return false;
+        for (int64_t k = 0; k < places; k++) geometry->receivers[axis][k] = NAN;
     }
     geometry->traces_before = ARENA_NEW(arena, int64_t, geometry->shot_count + 1);
     return geometry->traces_before;

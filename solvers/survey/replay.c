@@ -15,8 +15,11 @@ static double most_segments(int checkpoints, int reruns) {
 
 static int reruns_for(int64_t segments, int checkpoints) {
     int reruns = 0;
-    for (double count = 1; count < (double)segments; count = round(count * (checkpoints + 1 + reruns) / reruns))
+    double count = 1;
+    while (count < (double)segments) {
         reruns++;
+        count = round(count * (checkpoints + 1 + reruns) / reruns);
+    }
     return reruns;
 }
 

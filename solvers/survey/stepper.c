@@ -133,7 +133,7 @@ static bool take_shots(Instance *instance, int64_t wanted, Error *error) {
         for (int k = 0; k < batches; k++) {
             Error own;
             instance->batches[k].shop.crew.threads = 1;
-            if (!batch_run(&instance->batches[k], instance->shots_done + k * shots, shots, &own))
+            if (!batch_run(&instance->batches[k], instance->shots_done + (int64_t)k * shots, shots, &own))
                 note_failure(&ok, &own, error);
         }
     }

@@ -58,7 +58,7 @@ static bool add_neighbours(const Release *release, ReadPiece *read, RowPiece pie
 
 static bool find_laplacian(const Release *release, ReadPiece *read, RowPiece piece, double *sums, Error *error) {
     const WaveConstants *constants = &release->wave->constants;
-    double own[LONGEST_PIECE], curvatures[LONGEST_PIECE];
+    double own[LONGEST_PIECE], curvatures[LONGEST_PIECE] = {0};
     if (!read(release, piece, own, error)) return false;
     memset(sums, 0, (size_t)piece.count * sizeof *sums);
     for (int axis = 0; axis < AXIS_COUNT; axis += constants->is_3d ? 1 : 2) {

@@ -176,7 +176,7 @@ static bool shape_cube(const Segy *segy, StoredArray *stored, Error *error) {
         const int64_t lines[2] = {field_of(&header, fields[0]), field_of(&header, fields[1])};
         if (trace == 0) memcpy(first, lines, sizeof first);
         if (trace == 1) fast = lines[1] != first[1], steps[fast] = lines[fast] - first[fast];
-        if (length == segy->traces && lines[!fast] != first[!fast])
+        if (trace > 0 && length == segy->traces && lines[!fast] != first[!fast])
             length = trace, steps[!fast] = lines[!fast] - first[!fast];
         if ((trace > 0 && steps[fast] == 0) || segy->traces % length != 0 ||
             lines[fast] != first[fast] + trace % length * steps[fast] ||

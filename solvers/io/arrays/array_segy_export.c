@@ -23,6 +23,7 @@ static bool is_time(const Axis *axis) { return axis->unit && strcmp(axis->unit, 
 static bool is_named(const Axis *axis, const char *name) { return axis->name && strcmp(axis->name, name) == 0; }
 
 static bool arrange(const ArrayInfo *info, Section *section, Error *error) {
+    if (info->rank < 1) return FAIL(error, "a single value makes no trace");
     *section = (Section){.axis = info->rank - 1, .gathers = 1};
     for (int axis = 0; axis < info->rank; axis++) {
         if (is_time(&info->axes[axis]) || is_named(&info->axes[axis], "z")) section->axis = axis;
