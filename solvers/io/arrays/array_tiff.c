@@ -223,7 +223,7 @@ static bool load_band(Stack *stack, int64_t page, int64_t colour, int64_t row, E
 static double packed_sample(const uint8_t *row, int64_t index, int bits) {
     unsigned value = 0;
     for (int64_t bit = index * bits; bit < (index + 1) * bits; bit++)
-        value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1U);
+        value = value << 1 | ((unsigned)row[bit / 8] >> (7 - bit % 8) & 1U);
     return value;
 }
 
