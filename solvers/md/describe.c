@@ -194,8 +194,9 @@ static void describe_invariants(MdProblem *md, const MdStage *stage, Arena *aren
                               .relative_per_step = 2e-7 + heat_leak * renewal,
                               // A thermostat takes away the heat that would build up without one.
                               .most_growth = thermostat->kind == THERMOSTAT_NONE ? 0.05 : INFINITY,
+                              // The piston's step is the interval, whose default length in time does not follow dt.
                               .cure = stage->barostat.is_on
-                                          ? "lower md.dt, raise the barostat's damping, or relax the start"
+                                          ? "set thermostat.interval = 1, lower md.dt, or relax the start"
                                           : "lower md.dt, or relax the start",
                               .first_step = first,
                               .last_step = last};

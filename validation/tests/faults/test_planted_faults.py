@@ -204,6 +204,16 @@ def test_a_time_step_that_loses_energy_fails_the_run(tmp_path):
     )
 
 
+def test_the_cure_for_a_ringing_piston_works(tmp_path):
+    deck = f"""solver = "md"; speedup = {{ enabled = false; }}; validate = {{ mode = "windows"; }};
+      output = {{ thermo_every = 10; }};
+      md = {{ units = "real"; atoms = {{ file = "{ROOT}/inputs/md/argon.data"; replicate = [2, 2, 2]; }};
+             pair = {{ cutoff = 8.5; tail = true; }}; thermostat = {{ style = "langevin"; temperature = 20; }};
+             barostat = {{ pressure = 100; }}; dt = 10; steps = 150; }};"""
+    assert "set thermostat.interval = 1" in deckhand(*run_arguments(tmp_path, None, deck), status=1).stderr
+    run_job(tmp_path, {"md.thermostat.interval": 1}, deck=deck)
+
+
 @pytest.mark.parametrize("padding", [0, 33 << 20])
 def test_inputs_are_stored_or_else_found_by_checksum(tmp_path, padding):
     start = tmp_path / "pair.xyz"
