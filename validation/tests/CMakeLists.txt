@@ -98,7 +98,7 @@ endforeach()
 
 # CTest starts the costliest first, but a fresh build has no timings of its own.
 set_tests_properties(resume md_materials_cpu md_materials_reference md_ensembles_cpu atmosphere_cpu wave_cpu batches
-                     md_examples PROPERTIES COST 100)
+                     slurm kills ranks sharing PROPERTIES COST 100)
 
 # .ci/run leaves the tests labelled long to .ci/release. These repeat on the reference what the cpu back end must pass,
 # and the cpu tests hold the two together.

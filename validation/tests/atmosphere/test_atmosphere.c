@@ -3,8 +3,6 @@
 
 #include "solvers/atmosphere/atmosphere.h"
 
-static bool is_tuned(void) { return test_machine.backend != BACKEND_REFERENCE; }
-
 // A GPU's segments have 116 cells, and a CPU's strips 256 or 512. The hot bubble leaves the pressure's series.
 static void every_kernel_runs(Form form) {
     static const char *const sizes[] = {"1, 1",    "2, 3",    "117, 5",     "7, 233",   "521, 4",
@@ -49,7 +47,7 @@ static void every_kernel_runs(Form form) {
 
 // Past 64 MiB a field, the cpu back end writes around its caches.
 static void a_large_prime_grid_passes(Form form) {
-    if (!is_tuned()) skip();
+    if (!takes_large_grids()) skip();
     if (form.is_double) require_valid_grid(form, 2, "case = \"collision\"; cells = [4099, 2053]; steps = 5;");
     require_valid_grid(form, 2, "case = \"collision\"; cells = [131, 127, 137]; steps = 5;");
 }

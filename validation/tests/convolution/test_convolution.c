@@ -116,7 +116,8 @@ static void random_jobs_match_the_direct_sum(Form form) {
                                                                                                  "wrap"};
     static const int64_t longest_input[] = {9000, 150, 30}, longest_kernel[] = {300, 20, 8};
     uint64_t state = form.is_double ? 1 : 2;
-    for (int trial = 0; trial < (test_machine.backend == BACKEND_CPU ? 400 : 80); trial++) {
+    const int trials = test_machine.backend != BACKEND_CPU ? 80 : getenv("DECKHAND_EXHAUSTIVE") ? 400 : 120;
+    for (int trial = 0; trial < trials; trial++) {
         const int rank = 1 + trial % RANK, batching = (int)below(&state, 5);
         const char *method = methods[trial / RANK % COUNT_OF(methods)], *mode = modes[below(&state, COUNT_OF(modes))];
         const bool is_kernel_larger = below(&state, 6) == 0, interpolates = below(&state, 6) == 0,

@@ -36,7 +36,7 @@ static void every_kernel_runs(Form form) {
 
 // Past 64 MiB a field, the cpu back end writes around its caches.
 static void a_large_prime_grid_passes(Form form) {
-    if (!is_tuned()) skip();
+    if (!takes_large_grids()) skip();
     if (form.is_double) require_valid_grid(form, 2, "case = \"swm\"; cells = [4099, 2053]; steps = 9;");
     require_valid_grid(form, 2, "case = \"galewsky\"; cells = [1021, 509]; steps = 29;");
 }

@@ -16,6 +16,11 @@ void for_each_form(void (*test)(Form form)) {
     }
 }
 
+bool takes_large_grids(void) {
+    return test_machine.backend == BACKEND_GPU ||
+           (test_machine.backend == BACKEND_CPU && getenv("DECKHAND_EXHAUSTIVE"));
+}
+
 void run_form_test(void **state) { for_each_form(((const FormTest *)*state)->test); }
 
 void load_grid(Job *job, Form form, const char *rest, const char *format, ...) {

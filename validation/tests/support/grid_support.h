@@ -14,6 +14,9 @@ typedef struct {
 // Each precision that the back end has, and on the GPU each of the solver's variants.
 void for_each_form(void (*test)(Form form));
 
+// On the cpu back end they are slow, and left to .ci/release.
+bool takes_large_grids(void);
+
 // A cmocka test that calls `void name(Form form)` for each.
 #define FORM_TEST(name)                                                                                                \
     {                                                                                                                  \

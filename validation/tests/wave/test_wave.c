@@ -32,7 +32,7 @@ static void every_kernel_runs(Form form) {
 
 // Enough nodes for a GPU thread to march through many levels.
 static void a_large_prime_grid_passes(Form form) {
-    if (!is_tuned()) skip();
+    if (!takes_large_grids()) skip();
     require_valid_grid(form, 2,
                        "cells = [257, 251, 241]; spacing = 10; speed = 2000; steps = 12; initial = { noise = 1; }; "
                        "free_surface = true;");
