@@ -364,7 +364,7 @@ static bool draw_before_and_after(Easel *easel, const InputArray *input, View *a
 
 // Where a survey's receivers move with its shots, their positions are tables, and not fields.
 static bool is_of_positions(const Easel *easel, const char *name) {
-    return strcmp(text_at(easel->job->summary, "solver"), "survey") == 0 && text_starts_with(name, "receiver_");
+    return text_starts_with(name, "receiver_") && h5_exists(easel->file, "/shot");
 }
 
 // A report of many jobs has room for only the first few.
