@@ -3,13 +3,11 @@
 #include "kernels/runtime/basics.h"
 #include "solvers/io/files.h"
 #include "solvers/io/hdf5/h5.h"
+#include "solvers/io/hdf5/h5_driver.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 // A stretch fits in the L2 cache. A read of fewer than so many is not worth sharing among threads.
 enum { STRETCH_BYTES = 1 << 18, FEWEST_SHARED_STRETCHES = 8 };
@@ -23,39 +21,29 @@ typedef struct {
 } Settings;
 
 typedef struct {
-    H5FD_t common;
-    int descriptor, threads;
-    haddr_t allocated_bytes, file_bytes;
+    H5DriverFile base;
+    int threads;
 } File;
 
 // Set while this thread is within the H5Dread of h5_begin_read.
 static _Thread_local H5PendingRead *locating;
 
-static herr_t report_errno(void) {
-    (void)H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_VFL, H5E_SYSTEM, "%s", strerror(errno));
-    return -1;
-}
+static herr_t report_errno(void) { return h5_driver_fail(strerror(errno)); }
 
 static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t most_bytes) {
     (void)flags, (void)most_bytes;
     const Settings *settings = H5Pget_driver_info(access);
-    File *file = settings ? calloc(1, sizeof *file) : NULL;
-    if (!file) return NULL;
-    *file = (File){.descriptor = open(path, O_RDONLY | O_CLOEXEC), .threads = settings->threads};
-    struct stat status;
-    if (file->descriptor >= 0 && fstat(file->descriptor, &status) == 0) {
-        file->file_bytes = (haddr_t)status.st_size;
-        return &file->common;
+    File *file = settings ? h5_driver_open(path, O_RDONLY, sizeof *file) : NULL;
+    if (!file) {
+        report_errno();
+        return NULL;
     }
-    report_errno();
-    if (file->descriptor >= 0) (void)close(file->descriptor); // read only
-    free(file);
-    return NULL;
+    file->threads = settings->threads;
+    return &file->base.common;
 }
 
 static herr_t close_file(H5FD_t *common) {
-    (void)close(((File *)common)->descriptor); // read only
-    free(common);
+    (void)h5_driver_close((H5DriverFile *)common); // read only
     return 0;
 }
 
@@ -65,24 +53,8 @@ static herr_t list_features(const H5FD_t *common, unsigned long *flags) {
     return 0;
 }
 
-static haddr_t get_allocated(const H5FD_t *common, H5FD_mem_t type) {
-    (void)type;
-    return ((const File *)common)->allocated_bytes;
-}
-
-static herr_t set_allocated(H5FD_t *common, H5FD_mem_t type, haddr_t bytes) {
-    (void)type;
-    ((File *)common)->allocated_bytes = bytes;
-    return 0;
-}
-
-static haddr_t get_size(const H5FD_t *common, H5FD_mem_t type) {
-    (void)type;
-    return ((const File *)common)->file_bytes;
-}
-
 // Only what goes straight to the caller's values can wait. HDF5 looks at its own buffers as soon as they are filled.
-static bool put_off(const File *file, int64_t offset, size_t size, const void *bytes) {
+static bool defer_read(const File *file, int64_t offset, size_t size, const void *bytes) {
     H5PendingRead *pending = locating;
     if (!pending) return false;
     const uintptr_t place = (uintptr_t)bytes - (uintptr_t)pending->values;
@@ -96,18 +68,16 @@ static bool put_off(const File *file, int64_t offset, size_t size, const void *b
                                                .bytes = min_int64(STRETCH_BYTES, (int64_t)size - done)};
     }
     pending->located_bytes += (int64_t)size;
-    pending->descriptor = file->descriptor, pending->threads = file->threads;
+    pending->descriptor = file->base.descriptor, pending->threads = file->threads;
     return true;
 }
 
-// HDF5 expects zeros beyond the end.
 static herr_t read_bytes(H5FD_t *common, H5FD_mem_t type, hid_t transfer, haddr_t offset, size_t size, void *bytes) {
     (void)transfer;
     const File *file = (const File *)common;
-    const size_t rest = offset < file->file_bytes ? file->file_bytes - offset : 0, present = size < rest ? size : rest;
-    if (type == H5FD_MEM_DRAW && present == size && put_off(file, (int64_t)offset, size, bytes)) return 0;
-    memset((char *)bytes + present, 0, size - present);
-    return read_at(file->descriptor, (int64_t)offset, bytes, (int64_t)present) ? 0 : report_errno();
+    const bool is_within_file = offset + size <= (haddr_t)file->base.file_bytes;
+    if (type == H5FD_MEM_DRAW && is_within_file && defer_read(file, (int64_t)offset, size, bytes)) return 0;
+    return h5_driver_read(&file->base, offset, size, bytes) ? 0 : report_errno();
 }
 
 static herr_t refuse_writing(H5FD_t *common, H5FD_mem_t type, hid_t transfer, haddr_t offset, size_t size,
@@ -118,28 +88,19 @@ static herr_t refuse_writing(H5FD_t *common, H5FD_mem_t type, hid_t transfer, ha
 }
 
 static const H5FD_class_t driver = {
-#ifdef H5FD_CLASS_VERSION
-    .version = H5FD_CLASS_VERSION,
-    .value = 401, // of the numbers that HDF5 leaves to drivers that it does not list
-#endif
     .name = "deckhand_bulk",
-    .maxaddr = INT64_MAX,
-    .fc_degree = H5F_CLOSE_WEAK,
     .fapl_size = sizeof(Settings),
     .open = open_file,
     .close = close_file,
     .query = list_features,
-    .get_eoa = get_allocated,
-    .set_eoa = set_allocated,
-    .get_eof = get_size,
     .read = read_bytes,
     .write = refuse_writing,
-    .fl_map = H5FD_FLMAP_DICHOTOMY,
+
 };
 
 static _Atomic hid_t registered = H5I_INVALID_HID;
 
-static void register_driver(void) { registered = H5FDregister(&driver); }
+static void register_driver(void) { registered = h5_driver_register(driver, 401); }
 
 bool h5_use_bulk_driver(hid_t access, int threads) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
