@@ -127,7 +127,7 @@ static bool sum_moves(void *opaque, const MdView *view, double *sums, Error *err
                      analyser->chunk_sums + (chunk * plan->move_groups + group) * MOVE_SUM_COUNT);
         }
     }
-    add_up_chunks(plan, analyser->chunk_sums, sums);
+    add_up_chunks(move_chunk_count(plan), (int64_t)plan->move_groups * MOVE_SUM_COUNT, analyser->chunk_sums, sums);
     return true;
 }
 

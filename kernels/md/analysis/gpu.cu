@@ -207,7 +207,8 @@ bool sum_moves(void *opaque, const MdView *view, double *sums, Error *error) {
                        analyser.stream, error)) {
         return false;
     }
-    add_up_chunks(plan, analyser.chunk_sums_on_host, sums);
+    add_up_chunks(move_chunk_count(plan), (int64_t)plan->move_groups * MOVE_SUM_COUNT, analyser.chunk_sums_on_host,
+                  sums);
     return true;
 }
 

@@ -17,10 +17,9 @@ PairGrid pair_grid_for(const AnalysisPlan *plan, const Box *box) {
     return grid;
 }
 
-void add_up_chunks(const AnalysisPlan *plan, const double *chunk_sums, double *sums) {
-    const int64_t width = (int64_t)plan->move_groups * MOVE_SUM_COUNT;
+void add_up_chunks(int64_t chunks, int64_t width, const double *chunk_sums, double *sums) {
     memset(sums, 0, (size_t)width * sizeof *sums);
-    for (int64_t k = 0; k < chunk_sum_count(plan); k++) sums[k % width] += chunk_sums[k];
+    for (int64_t k = 0; k < chunks * width; k++) sums[k % width] += chunk_sums[k];
 }
 
 double analysis_bytes_needed(const AnalysisPlan *plan) {

@@ -42,7 +42,7 @@ static inline int64_t chunk_sum_count(const AnalysisPlan *plan) {
     return move_chunk_count(plan) * plan->move_groups * MOVE_SUM_COUNT;
 }
 
-// From [chunks][move_groups][MOVE_SUM_COUNT].
-void add_up_chunks(const AnalysisPlan *plan, const double *chunk_sums, double *sums);
+// From [chunks][width], in the chunks' order.
+void add_up_chunks(int64_t chunks, int64_t width, const double *chunk_sums, double *sums);
 
 C_LINKAGE_END

@@ -122,7 +122,7 @@ static bool sum_flux(void *opaque, double *sums, Error *error) {
             add_flux(atoms, k, instance->chunk_sums + (chunk * plan->flux_groups + group) * FLUX_SUM_COUNT);
         }
     }
-    add_up_flux_chunks(plan, instance->chunk_sums, sums);
+    add_up_chunks(flux_chunk_count(plan), (int64_t)plan->flux_groups * FLUX_SUM_COUNT, instance->chunk_sums, sums);
     return true;
 }
 

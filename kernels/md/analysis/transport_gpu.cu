@@ -247,7 +247,8 @@ bool sum_flux(void *opaque, double *sums, Error *error) {
         !copy_and_wait(instance.chunk_sums_on_host, instance.chunk_sums, bytes_of<double>(flux_chunk_sum_count(plan)),
                        instance.stream, error))
         return false;
-    add_up_flux_chunks(plan, instance.chunk_sums_on_host, sums);
+    add_up_chunks(flux_chunk_count(plan), (int64_t)plan->flux_groups * FLUX_SUM_COUNT, instance.chunk_sums_on_host,
+                  sums);
     return true;
 }
 

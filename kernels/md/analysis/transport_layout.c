@@ -124,12 +124,6 @@ bool pair_potential_for(const TransportPlan *plan, Arena *arena, PairPotential *
     return true;
 }
 
-void add_up_flux_chunks(const TransportPlan *plan, const double *chunk_sums, double *sums) {
-    const int64_t width = (int64_t)plan->flux_groups * FLUX_SUM_COUNT;
-    memset(sums, 0, (size_t)width * sizeof *sums);
-    for (int64_t k = 0; k < flux_chunk_sum_count(plan); k++) sums[k % width] += chunk_sums[k];
-}
-
 double transport_bytes_needed(const TransportPlan *plan) {
     const size_t for_all = sizeof(int32_t) + 5 * sizeof(double), for_shares = SHARE_COUNT * sizeof(double),
                  for_search = sizeof(ShareEntry) + 4 * sizeof(uint32_t) + 2 * sizeof(double);

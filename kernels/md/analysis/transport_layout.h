@@ -98,7 +98,4 @@ static inline int64_t flux_chunk_sum_count(const TransportPlan *plan) {
     return flux_chunk_count(plan) * plan->flux_groups * FLUX_SUM_COUNT;
 }
 
-// From [chunks][flux_groups][FLUX_SUM_COUNT].
-void add_up_flux_chunks(const TransportPlan *plan, const double *chunk_sums, double *sums);
-
 C_LINKAGE_END
