@@ -1,6 +1,7 @@
 """Times Devito, with OpenMP on all cores, on the stencil of a benchmark deck, and prints one line of JSON.
 
-Cells beyond the grid stay zero, which spares the peer any boundary work. Its block shape is the fastest of a few.
+Cells beyond the grid stay zero, which spares the peer any boundary work. Its block shape and its count of
+threads are the fastest of a few. Rows stay whole, since blocks along them make it four times slower.
 """
 
 import argparse
@@ -8,7 +9,6 @@ import json
 import math
 import os
 import statistics
-import time
 from typing import Any
 
 os.environ.setdefault("DEVITO_LANGUAGE", "openmp")
@@ -51,17 +51,19 @@ def main() -> None:
     devito.configuration["first-touch"] = True
     grid = devito.Grid(shape=SHAPE, extent=tuple(length - 1.0 for length in SHAPE), dtype=np.float32)
     equation = STENCILS[parser.parse_args().peer](grid)
-    operator = devito.Operator(equation, subs=grid.spacing_map, opt=("advanced", {"blockrelax": True}))
+    operator = devito.Operator(equation, subs=grid.spacing_map)
 
-    def seconds(block: tuple[int, int], steps: int) -> float:
-        start = time.perf_counter()
-        summary = operator.apply(time_m=1, time_M=steps, x0_blk0_size=block[0], y0_blk0_size=block[1])
-        return float(sum(entry.time for entry in summary.values())) or time.perf_counter() - start
+    def seconds(block: tuple[int, int], threads: int, steps: int) -> float:
+        summary = operator.apply(time_m=1, time_M=steps, x0_blk0_size=block[0], y0_blk0_size=block[1], nthreads=threads)
+        return float(sum(entry.time for entry in summary.values()))
 
-    seconds(BLOCKS[0], 1)
-    best = min(BLOCKS, key=lambda block: seconds(block, 2))
-    rate = math.prod(SHAPE) * STEPS / statistics.median(seconds(best, STEPS) for _ in range(3))
-    print(json.dumps({"rate": rate, "version": devito.__version__, "note": f"blocks of {best[0]} x {best[1]} rows"}))
+    cores = len(os.sched_getaffinity(0))
+    seconds(BLOCKS[0], cores, 1)
+    block = min(BLOCKS, key=lambda shape: seconds(shape, cores, 2))
+    threads = min((cores, (cores + 1) // 2), key=lambda count: seconds(block, count, 2))
+    rate = math.prod(SHAPE) * STEPS / statistics.median(seconds(block, threads, STEPS) for _ in range(3))
+    note = f"Devito has blocks of {block[0]} x {block[1]} rows, on {threads} threads"
+    print(json.dumps({"rate": rate, "version": devito.__version__, "note": note}))
 
 
 if __name__ == "__main__":
