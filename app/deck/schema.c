@@ -68,6 +68,8 @@ static const Key speedup_keys[] = {
     {"thorough", KEY_BOOL,
      .help = "Take every rate in full, even if the timing then takes over a second and over an eighth of the run.",
      .derived = "true for a study, otherwise false"},
+    {"one_core", KEY_BOOL, .help = "Also time the cpu back end and the reference on one core, as many papers do.",
+     .default_value = "true"},
     {"variants", KEY_BOOL, .help = "Also compare the solver's GPU variants in time, error and run-to-run spread.",
      .default_value = "false"},
     {"extra", KEY_GROUP,

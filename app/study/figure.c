@@ -128,7 +128,7 @@ static void explain_absence(Sources *sources) {
     note_missing(sources, text_at(sources->own, "no_speedup_because"));
     note_missing(sources, text_at(timing_of(sources->base, sources->baseline), "reason"));
     note_missing(sources, text_at(sources->base, "no_speedup_because"));
-    note_missing(sources, "the summary lacks it; see to speedup.enabled, speedup.extra and the figure's measure");
+    note_missing(sources, "the summary lacks it; see to the deck's speedup group and the figure's measure");
 }
 
 static const char *label_of(const Sources *sources) {

@@ -47,6 +47,8 @@ Baseline time_baseline(const Job *job, const RunRecord *record, int variant, con
             break;
         }
         sampling.most_seconds = fmin(left, fmax(TRIAL_SHARE * budget->seconds, 4 * least));
+        // The rate on one core is a figure of its own, and so is taken in full.
+        sampling.hopeless_rate = threads > 1 ? PROMISING_SHARE * baseline.best.rate.median : 0;
         last = try_threads(job, record, threads, sampling, &baseline);
         if (last.rate.median < PROMISING_SHARE * baseline.best.rate.median) break;
     }

@@ -18,6 +18,7 @@ typedef struct {
     double box_seconds;
     double deadline;     // on the clock
     double most_seconds; // that were left after the warm-up
+    double hopeless_rate;
     bool is_headline;
     bool needs_no_warm_up; // if a step is long
 } Bench;
@@ -134,10 +135,13 @@ static bool take_samples(Bench *bench, Rate *rate, Error *error) {
         spent = seconds;
     }
     const double box = fmin(bench->box_seconds, bench->most_seconds - seconds);
+    double fastest = bench->sites * (double)steps / seconds;
     while (rate->samples < least || (rate->samples < WANTED_SAMPLES && spent < box)) {
         if (!time_steps(bench, steps, &seconds, error)) return false;
         samples[rate->samples++] = bench->sites * (double)steps / seconds;
         spent += seconds;
+        fastest = fmax(fastest, samples[rate->samples - 1]);
+        if (fastest < bench->hopeless_rate) break;
     }
     rate->rate = estimate_median(samples, rate->samples);
     rate->is_part_of_cycle = steps < bench->cycle;
@@ -216,6 +220,7 @@ Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions optio
                    .cycle = is_reference ? 1 : problem->steps_per_cycle,
                    .box_seconds = sampling.box_seconds,
                    .deadline = clock_seconds() + sampling.most_seconds,
+                   .hopeless_rate = sampling.hopeless_rate,
                    .is_headline = is_headline,
                    .needs_no_warm_up = is_reference};
     Run *run = &bench.run;

@@ -36,7 +36,8 @@ typedef struct {
     // stop when their time box is up.
     bool is_headline;
     double box_seconds;
-    double most_seconds; // for the start and the samples; one sample is taken in any case
+    double most_seconds;  // for the start and the samples; one sample is taken in any case
+    double hopeless_rate; // two samples under it end the sampling
 } Sampling;
 
 Rate measure_rate(const Job *job, const RunRecord *record, InstanceOptions options, Sampling sampling);

@@ -116,11 +116,16 @@ static void time_weaker_baselines(const Timer *timer, int variant, Baseline *bas
     const Job *job = timer->job;
     const bool has_one_rank = job_ranks(job) == 1;
     const Rate of_one_process = {.why_not = {"it is a rate of one process; run the job with --ranks 1"}};
-    cpu->rates[RATE_CPU_ONE_CORE] = has_one_rank ? time_one_core(timer, baseline) : of_one_process;
+    if (setting_integer(job->deck, "speedup.one_core")) {
+        const InstanceOptions reference = {
+            .backend = BACKEND_REFERENCE, .threads = 1, .variant = job->problem->variant};
+        cpu->rates[RATE_CPU_ONE_CORE] = has_one_rank ? time_one_core(timer, baseline) : of_one_process;
+        cpu->rates[RATE_REFERENCE] = time_if_affordable(timer, reference, least_reference_seconds(job, timer->record));
+    } else {
+        cpu->rates[RATE_CPU_ONE_CORE] = cpu->rates[RATE_REFERENCE] = (Rate){.why_not = {"speedup.one_core is false"}};
+    }
     cpu->rates[RATE_CPU_ALL_CORES] = baseline->best;
     cpu->search = baseline->search;
-    const InstanceOptions reference = {.backend = BACKEND_REFERENCE, .threads = 1, .variant = job->problem->variant};
-    cpu->rates[RATE_REFERENCE] = time_if_affordable(timer, reference, least_reference_seconds(job, timer->record));
     const Setting *extra = setting_find(job->deck, "speedup.extra");
     if (extra) cpu->rates[RATE_CPU_EXTRA] = has_one_rank ? time_extra(timer, extra, variant) : of_one_process;
 }

@@ -120,6 +120,8 @@ static void a_sweep_times_its_baseline_once_for_each_shape(void **state) {
                 {"steps = 9;", "precision = \"mixed\";", 100},
                 {"steps = 9;", "speedup = { thorough = true; };", 100},
                 {"steps = 9;", "speedup = { thorough = true; };", 100},
+                {"steps = 9;", "speedup = { one_core = false; };", 300},
+                {"steps = 9;", "", 300},
                 {"steps = 9;", "limits = { retries = 3; };", 105, "job-3"}};
     Machine machine = gpu;
     machine.known_baselines = calloc(1, sizeof(KnownBaselines) + COUNT_OF(jobs) * sizeof(KnownBaseline));
@@ -142,7 +144,8 @@ static void a_sweep_times_its_baseline_once_for_each_shape(void **state) {
         assert_int_equal(cpu_instances == before, jobs[k].lender != NULL);
         assert_int_equal(has_flag(&timings, "borrowed baseline"), jobs[k].lender != NULL);
         assert_true(!jobs[k].lender || has_flag(&timings, jobs[k].lender));
-        assert_true(timings.has_speedup && timings.rates[RATE_REFERENCE].is_measured);
+        assert_true(timings.has_speedup);
+        assert_int_equal(timings.rates[RATE_REFERENCE].is_measured, !strstr(jobs[k].rest, "one_core"));
     }
     free(machine.known_baselines);
 }
@@ -184,6 +187,36 @@ static void a_timing_is_whole_if_that_is_cheap_or_asked_for(void **state) {
     require_every_rate(&timings);
 }
 
+static void the_one_core_rates_can_be_left_out(void **state) {
+    (void)state;
+    static Timings timings;
+    const double whole = time_gpu_run("speedup = { thorough = true; };" SLOW_JOB, 60, 3, &timings);
+    const double speedup = timings.end_to_end.median;
+    assert_true(time_gpu_run("speedup = { thorough = true; one_core = false; };" SLOW_JOB, 60, 3, &timings) < whole);
+    require_near(timings.end_to_end.median / speedup, 1, 1e-3);
+    assert_false(has_flag(&timings, "few samples"));
+    require_text(timings.rates[RATE_REFERENCE].why_not.message, "speedup.one_core");
+    require_text(timings.rates[RATE_CPU_ONE_CORE].why_not.message, "speedup.one_core");
+}
+
+static void a_hopeless_trial_ends_early_and_no_other_does(void **state) {
+    (void)state;
+    Job job;
+    assert_string_equal(try_job(&job, "solver = \"halving\"; %s", SLOW_JOB), "");
+    float values[CELLS] = {0};
+    const RunRecord record = {.last_state.arrays = (void *[]){values}};
+    const InstanceOptions options = {.backend = BACKEND_CPU, .threads = 1};
+    Sampling sampling = {.is_headline = true, .box_seconds = 0.5, .most_seconds = INFINITY};
+    const Rate whole = measure_rate(&job, &record, options, sampling);
+    sampling.hopeless_rate = 0.99 * whole.rate.median;
+    assert_int_equal(measure_rate(&job, &record, options, sampling).samples, whole.samples);
+    sampling.hopeless_rate = 1.01 * whole.rate.median;
+    const Rate cut = measure_rate(&job, &record, options, sampling);
+    assert_true(cut.samples == 1 && whole.samples >= 6);
+    require_near(cut.rate.median / whole.rate.median, 1, 1e-4);
+    job_free(&job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timing_takes_a_second_or_an_eighth_of_the_run),
@@ -192,6 +225,8 @@ int main(void) {
         cmocka_unit_test(a_sweep_times_its_baseline_once_for_each_shape),
         cmocka_unit_test(a_timing_that_is_cut_short_says_so),
         cmocka_unit_test(a_timing_is_whole_if_that_is_cheap_or_asked_for),
+        cmocka_unit_test(the_one_core_rates_can_be_left_out),
+        cmocka_unit_test(a_hopeless_trial_ends_early_and_no_other_does),
     };
     return RUN_TESTS(tests) != 0;
 }
