@@ -1,26 +1,16 @@
-"""Makes the inputs of inputs/benchmarks/conv-file.cfg, or times SciPy on them and prints a line of JSON.
-
-SciPy is timed as a user waits for it: a whole process that loads, convolves on all cores and saves. It is credited with
-its fastest method. It does not sync or check its result, as Deckhand does.
-"""
+"""Makes the inputs of inputs/benchmarks/conv-file.cfg, or times SciPy on them and prints a line of JSON."""
 
 import argparse
-import json
-import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
-import scipy
+from scipy_process import time_scripts
 
-REPEATS = 3
 SCRIPT = """
 import numpy as np, scipy.fft
 image, kernel = np.load("input.npy", mmap_mode="r"), np.load("kernel.npy")
 with scipy.fft.set_workers(-1):{method}
-np.save("scipy.npy", result)
+np.save("scipy/result.npy", result)
 """
 OF_SIGNAL = """
     import scipy.signal
@@ -35,8 +25,9 @@ BY_HAND = """
     whole = scipy.fft.irfftn(product, lengths, overwrite_x=True)
     result = np.ascontiguousarray(whole[tuple(slice((m - 1) // 2, (m - 1) // 2 + n) for n, m in pairs)])
 """
-METHODS = {f"signal.{name}": OF_SIGNAL.format(name=name) for name in ("fftconvolve", "oaconvolve")}
-METHODS["fft.rfftn"] = BY_HAND
+METHODS = {"`fft.rfftn`": BY_HAND} | {
+    f"`signal.{name}`": OF_SIGNAL.format(name=name) for name in ("fftconvolve", "oaconvolve")
+}
 
 
 def make_inputs(folder: Path, side: int) -> None:
@@ -46,36 +37,17 @@ def make_inputs(folder: Path, side: int) -> None:
     np.save(folder / "kernel.npy", random.random((127, 127), np.float32))
 
 
-def process_seconds(folder: Path, method: str) -> float:
-    (folder / "scipy.npy").unlink(missing_ok=True)
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", SCRIPT.format(method=method)], cwd=folder, check=True)
-    return time.perf_counter() - start
-
-
-def time_scipy(folder: Path, repeats: int) -> None:
-    seconds = {
-        name: statistics.median(process_seconds(folder, method) for _ in range(repeats))
-        for name, method in METHODS.items()
-    }
-    samples = np.load(folder / "input.npy", mmap_mode="r").size
-    note = "SciPy's " + ", ".join(
-        f"`{name}` {seconds[name]:.2f} s" for name in sorted(seconds, key=seconds.__getitem__)
-    )
-    print(json.dumps({"rate": samples / min(seconds.values()), "note": note, "version": scipy.__version__}))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["make", "scipy-process"])
     parser.add_argument("folder", type=Path, help="of the inputs")
     parser.add_argument("--side", type=int, default=8192, help="of the image that is made")
-    parser.add_argument("--repeats", type=int, default=REPEATS, help="of each method, whose median counts")
     arguments = parser.parse_args()
     if arguments.action == "make":
         make_inputs(arguments.folder, arguments.side)
     else:
-        time_scipy(arguments.folder, arguments.repeats)
+        scripts = {name: SCRIPT.format(method=method) for name, method in METHODS.items()}
+        time_scripts(arguments.folder, scripts, np.load(arguments.folder / "input.npy", mmap_mode="r").size)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,16 @@
 """Makes the inputs of inputs/benchmarks/conv-folder.cfg, or times SciPy on them and prints a line of JSON.
 
-SciPy is timed as a user waits for it: a whole process that loads, convolves and saves every image. It has all cores,
-either within each transform of a loop or as a pool of threads that take an image each. It is credited with its fastest
-method, which transforms the kernel once. It does not sync or check its results, as Deckhand does.
+SciPy has all cores, either within each transform of a loop or as a pool of threads that take an image each. Its faster
+scripts transform the kernel only once.
 """
 
 import argparse
-import json
 import shutil
-import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
-import scipy
+from scipy_process import time_scripts
 
-REPEATS = 3
 KERNEL_SIDE = 63
 SCRIPT = """
 import os, numpy as np, scipy.fft
@@ -53,9 +46,9 @@ with ThreadPoolExecutor(cores) as pool:
     list(pool.map(process, names))
 """
 METHODS = {
-    "loop of `signal.fftconvolve`": SCRIPT.format(convolver=OF_SIGNAL, driver=LOOP),
-    "loop of `fft.rfftn`": SCRIPT.format(convolver=BY_HAND, driver=LOOP),
     "pool of `fft.rfftn`": SCRIPT.format(convolver=BY_HAND, driver=POOL),
+    "loop of `fft.rfftn`": SCRIPT.format(convolver=BY_HAND, driver=LOOP),
+    "loop of `signal.fftconvolve`": SCRIPT.format(convolver=OF_SIGNAL, driver=LOOP),
 }
 
 
@@ -68,36 +61,18 @@ def make_inputs(folder: Path, count: int, side: int) -> None:
         np.save(folder / "input" / f"{number:03}.npy", random.random((side, side), np.float32))
 
 
-def process_seconds(folder: Path, script: str) -> float:
-    shutil.rmtree(folder / "scipy", ignore_errors=True)
-    (folder / "scipy").mkdir()
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
-    return time.perf_counter() - start
-
-
-def time_scipy(folder: Path, repeats: int) -> None:
-    seconds = {
-        name: statistics.median(process_seconds(folder, script) for _ in range(repeats))
-        for name, script in METHODS.items()
-    }
-    samples = sum(np.load(path, mmap_mode="r").size for path in (folder / "input").iterdir())
-    note = "SciPy's " + ", ".join(f"{name} {seconds[name]:.2f} s" for name in sorted(seconds, key=seconds.__getitem__))
-    print(json.dumps({"rate": samples / min(seconds.values()), "note": note, "version": scipy.__version__}))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["make", "scipy-process"])
     parser.add_argument("folder", type=Path, help="of the inputs")
     parser.add_argument("--count", type=int, default=100, help="of the images that are made")
     parser.add_argument("--side", type=int, default=2048, help="of each")
-    parser.add_argument("--repeats", type=int, default=REPEATS, help="of each method, whose median counts")
     arguments = parser.parse_args()
     if arguments.action == "make":
         make_inputs(arguments.folder, arguments.count, arguments.side)
     else:
-        time_scipy(arguments.folder, arguments.repeats)
+        samples = sum(np.load(path, mmap_mode="r").size for path in (arguments.folder / "input").iterdir())
+        time_scripts(arguments.folder, METHODS, samples)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Times LAMMPS on the silicon of inputs/benchmarks/tersoff-1m.cfg, on all cores, and prints one line of JSON.
 
 It gets the same lattice, potential file, temperature and time step. Each accelerated package that the build has is
-tried with two skins, and the fastest counts. Its lists are checked at every step, so that it misses no pair either.
+tried with two skins on a crystal of half the width, and the fastest is timed on the whole. Its lists are checked at
+every step, so that it misses no pair either.
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -50,11 +52,11 @@ def launches(style_list: str, cores: int, precision: str) -> list[Launch]:
     found = []
     if "tersoff/intel" in style_list:
         options = ["-sf", "intel", "-pk", "intel", "0", "omp", threads, "mode", precision]
-        found.append(Launch(f"INTEL package, {precision}", [*start, *options]))
+        found.append(Launch(f"its INTEL package in {precision}", [*start, *options]))
     if "tersoff/omp" in style_list:
-        found.append(Launch("OPENMP package", [*start, "-sf", "omp", "-pk", "omp", threads]))
+        found.append(Launch("its OPENMP package", [*start, "-sf", "omp", "-pk", "omp", threads]))
     if has_ranks or not found:
-        found.append(Launch("no package" if has_ranks else "no package, one core", start))
+        found.append(Launch("no package" if has_ranks else "no package and one core", start))
     return found
 
 
@@ -77,12 +79,14 @@ def main() -> None:
     arguments = parser.parse_args()
     described = subprocess.run(["lmp", "-h"], stdout=subprocess.PIPE, text=True, check=True).stdout
     version = re.findall(r"Massively Parallel Simulator - (.*)", described)[0]
-    rate, label, skin = max(
-        (time_lammps(launch, skin, arguments.cells, arguments.steps), launch.label, skin)
-        for launch in launches(described, len(os.sched_getaffinity(0)), arguments.peer.removeprefix("lammps-"))
-        for skin in SKINS
+    ways = launches(described, len(os.sched_getaffinity(0)), arguments.peer.removeprefix("lammps-"))
+    launch, skin = max(
+        itertools.product(ways, SKINS), key=lambda way: time_lammps(*way, arguments.cells // 2, arguments.steps)
     )
-    print(json.dumps({"rate": rate, "version": version, "note": f"{label}, skin {skin:g} Å"}))
+    rate = time_lammps(launch, skin, arguments.cells, arguments.steps)
+    print(
+        json.dumps({"rate": rate, "version": version, "note": f"LAMMPS has {launch.label}, and a skin of {skin:g} Å"})
+    )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 FAULT_OF_EXIT_STATUS = {1: "failed validation", 2: "was refused"}
 COMMAND_REPEATS = 3
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # for the peers' memory, since Deckhand asks for them too
 RATE_OF_SIDE = {"gpu": "gpu", "cpu": "cpu_all_cores"}
 
 
@@ -74,7 +75,9 @@ def run_script(words: list[str], seconds: float) -> tuple[list[Any], str]:
     command = [sys.executable, "-u", str(HERE / words[0]), *words[1:]]
     fault, pipe = "failed", subprocess.PIPE
     # In a group of its own, so that the programs that it starts end with it.
-    with subprocess.Popen(command, stdout=pipe, stderr=pipe, errors="replace", start_new_session=True) as process:
+    with subprocess.Popen(
+        command, stdout=pipe, stderr=pipe, errors="replace", env=HUGE_PAGES | os.environ, start_new_session=True
+    ) as process:
         try:
             process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
@@ -118,7 +121,8 @@ class Bench:
         if name not in self.decks:
             if ROWS[name].input_maker:  # if it fails, the deck is refused
                 run_script(self.words(ROWS[name].input_maker, name), self.peer_seconds)
-            settings = ["speedup.seconds=2" if self.is_quick else "speedup.thorough=true", *self.input_settings(name)]
+            timing = "speedup.seconds=2" if self.is_quick else "speedup.thorough=true"
+            settings = [timing, "speedup.one_core=false", *self.input_settings(name)]
             self.decks[name] = run_deck(self.program, name, self.output, settings)
         return self.decks[name]
 
