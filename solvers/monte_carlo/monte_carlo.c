@@ -1,12 +1,14 @@
 // Prices European, Asian and barrier options under Black and Scholes's model. docs/monte-carlo.md describes the rungs.
 #include "kernels/monte_carlo/monte_carlo.h"
 
+#include "solvers/monte_carlo/closed_form.h"
 #include "solvers/one_shot/array_problem.h"
 #include <inttypes.h>
 
 enum { EUROPEAN, ASIAN, BARRIER };
 enum { DOWN_AND_OUT, UP_AND_OUT, DOWN_AND_IN, UP_AND_IN };
-enum { MAX_SINGLE_STEPS = 10000 }; // beyond which rounding could rival the sampling error
+enum { MAX_SINGLE_STEPS = 10000 };  // beyond which rounding could rival the sampling error
+enum { FEWEST_PAYING_PATHS = 100 }; // from which the standard error is itself known to about 15%
 
 #define PRICE_RANGE BETWEEN(1e-30, 1e30)
 
@@ -165,23 +167,14 @@ static bool check_task(const MonteCarloTask *t, const char **key, Error *error) 
                 least_paths);
 }
 
-static double normal_below(double x) { return erfc(-x * M_SQRT1_2) / 2; }
-
-// Today's value of the last price or the geometric average, which are lognormal, or of the plain option on it.
-static double closed_form(const MonteCarloTask *t, bool is_option) {
-    const double dt = t->maturity / t->steps, step_variance = t->volatility * t->volatility * dt;
-    double mean = log(t->spot), variance = 0;
-    for (int later = 0; later < t->steps; later++) { // a step moves its own date and all later ones
-        const double share =
-            t->is_asian ? (later + t->end_weight) / (t->start_weight + t->steps - 1 + t->end_weight) : 1;
-        mean += share * ((t->rate - t->dividend_yield) * dt - step_variance / 2);
-        variance += share * share * step_variance;
-    }
-    const double forward = exp(mean + variance / 2), d = (mean - log(t->strike)) / sqrt(variance),
-                 sign = t->is_put ? -1 : 1;
-    const double option =
-        sign * (forward * normal_below(sign * (d + sqrt(variance))) - t->strike * normal_below(sign * d));
-    return exp(-t->rate * t->maturity) * (is_option ? option : forward);
+static void note_rare_payoff(const Setting *group, const MonteCarloTask *task) {
+    const double paying = chance_of_payoff(task) * (double)task->paths;
+    if (paying >= FEWEST_PAYING_PATHS) return;
+    setting_note(group,
+                 "about %.2g of the %" PRId64 " paths are expected to pay, so the standard error is unreliable, and "
+                 "one of 0 does not mean that the price is exact; check the strike and any barrier, or raise \"paths\" "
+                 "until %d pay",
+                 paying, task->paths, FEWEST_PAYING_PATHS);
 }
 
 static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *faults) {
@@ -196,6 +189,7 @@ static Problem *load(Setting *group, Precision precision, Arena *arena, Faults *
         return NULL;
     }
     task->control_price = closed_form(task, task->is_control_an_option);
+    note_rare_payoff(group, task);
 
     const int method = (int)setting_integer(group, "method");
     ArrayProblem *arrays = &pricing->arrays;

@@ -1,5 +1,7 @@
 """Option prices as users meet them: the same on every back end, with planted faults, and with bad input."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
@@ -68,6 +70,40 @@ def test_a_path_that_grazes_the_barrier_may_fall_either_way(tmp_path):
         settings = keys(option="barrier", monitoring="discrete", steps=1, paths=100, barrier=repr(float(barrier)))
         answers.append(price_of(run_job(tmp_path / name, settings, deck=DECK))[0])
     assert answers[0] == answers[1]  # single precision cannot tell them apart, so one differs from the reference
+
+
+def test_a_price_that_no_path_supports_is_not_given_as_certain(tmp_path):
+    job = run_job(tmp_path, keys(strike=300), deck=DECK)
+    assert price_of(job) == (0, 0)
+    assert "one of 0 does not mean that the price is exact" in str(summary_of(job)["notes"])
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"strike": 200},
+        {"type": "put", "strike": 55},
+        {"option": "barrier", "barrier": 102},
+        {"option": "barrier", "barrier": 98, "type": "put"},
+        {"option": "barrier", "barrier": 72, "barrier_type": "down_and_in"},
+        {"option": "barrier", "barrier": 200, "barrier_type": "up_and_in"},
+        {"option": "barrier", "barrier": 52, "strike": 300, "rebate": 1},
+        {},
+    ],
+)
+def test_rare_payoffs_are_counted_beforehand(tmp_path, terms):
+    x, step = np.linspace(-2, 2, 400001, retstep=True)  # ln(last price / spot), of mean 0.03 and variance 0.04
+    weights = np.exp(-((x - 0.03) ** 2) / 0.08) * step / np.sqrt(0.08 * np.pi)
+    pays = (x > np.log(terms.get("strike", 100) / 100)) != ("type" in terms)
+    if "barrier" in terms:
+        level = np.log(terms["barrier"] / 100)
+        hit = np.exp(-2 * np.maximum(level * (level - x), 0) / 0.04)  # by a Brownian bridge
+        pays = pays * hit if "barrier_type" in terms else pays * (1 - hit) + ("rebate" in terms) * hit
+    expected = 1e5 * (weights * pays).sum()
+    (tmp_path / "job.cfg").write_text(DECK)
+    said = deckhand("check", tmp_path / "job.cfg", *(f"--set={key}={value}" for key, value in keys(**terms).items()))
+    counts = [float(count) for count in re.findall(r"about (\S+) of the 100000 paths", said.stdout + said.stderr)]
+    assert counts == pytest.approx([expected] if terms else [], rel=0.05)
 
 
 @pytest.mark.parametrize(
