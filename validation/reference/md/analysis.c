@@ -1,18 +1,10 @@
-// The radial distribution function, the mean-square displacement and the shape of molecules, beside the MD reference's
-// steps.
-//
-// A judge that is restarted at the step of a sample takes that sample again, so that it is checked and not just
-// believed. Samples of the RDF wait until they are needed, since a judge may never ask for them.
+// The MD reference with its analysis. It steps the dynamics, takes snapshots of the atoms, and hands them to the
+// measurements in analysis_*.c.
+#include "validation/reference/md/analysis_rdf.h"
 #include "validation/reference/md/analysis_transport.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-// A judge leaves alone a sample that would take it longer than this on one core.
-#define LONGEST_JUDGED_SAMPLE_SECONDS 30.0
-
-// Nor does it count atoms that are uncertain by this share of the range.
-#define LARGEST_COUNTED_UNCERTAINTY 0.05
 
 typedef struct {
     Arena arena;
@@ -20,17 +12,14 @@ typedef struct {
     const MdAnalysis *analysis; // NULL if there is nothing to measure
     void *dynamics;             // an instance of md_dynamics_reference
     const Patch *patch;         // NULL for all atoms
-    bool is_judge, counts_pairs;
+    bool is_judge;
     int threads;
     int64_t step;
     Snapshot atoms;
     double *expected, *tolerances; // room for [count][3] each
 
-    bool owes_sample;
-    Bounded counts, newest;
-    RdfSums sums;
-    double inverse_volume_error;
-    Bounded origin; // its errors are fractions too
+    RdfObserver rdf;
+    Bounded origin; // of the MSD
     TransportObserver transport;
     double *unused_tolerances; // of the observables, when only their values are wanted
 } Observer;
@@ -66,25 +55,12 @@ static bool look_at_atoms(Observer *observer, Error *error) {
                                                              observer->expected, observer->tolerances, error))) {
         return false;
     }
-    const double *e = atoms->box.edges, *corner = atoms->box.origin;
     for (int64_t i = 0; i < atoms->count; i++) {
-        const double *x = atoms->positions + 3 * i;
-        double *s = atoms->fractions + 3 * i;
-        s[2] = (x[2] - corner[2]) / e[BOX_LZ];
-        s[1] = (x[1] - corner[1] - s[2] * e[BOX_YZ]) / e[BOX_LY];
-        s[0] = (x[0] - corner[0] - s[1] * e[BOX_XY] - s[2] * e[BOX_XZ]) / e[BOX_LX];
+        fractions_in_box(&atoms->box, atoms->positions + 3 * i, atoms->fractions + 3 * i);
         if (observer->is_judge)
-            atoms->errors[i] = norm_of(observer->tolerances + 3 * i) + atoms->box_error * box_extent(&atoms->box);
+            atoms->errors[i] = length_of(observer->tolerances + 3 * i) + atoms->box_error * box_extent(&atoms->box);
     }
     return true;
-}
-
-static bool is_sharp_enough(const Observer *observer) {
-    const Snapshot *atoms = &observer->atoms;
-    bool is_sharp = true;
-    for (int64_t i = 0; i < atoms->count; i++)
-        is_sharp &= atoms->errors[i] < LARGEST_COUNTED_UNCERTAINTY * observer->analysis->plan.range;
-    return is_sharp;
 }
 
 // A judge that can no longer tell where any atom is judges nothing, or it would seem to cover those steps.
@@ -94,48 +70,20 @@ static bool has_lost_run(const Observer *observer) {
     return is_lost;
 }
 
-static bool pay_sample(Observer *observer, Error *error) {
-    if (!observer->owes_sample) return true;
-    observer->owes_sample = false;
-    const Bounded newest = observer->newest;
-    const int64_t size = rdf_count_size(observer->analysis);
-    if (!look_at_atoms(observer, error) ||
-        !md_check_rdf_box(observer->analysis, &observer->atoms.box, observer->step, error))
-        return false;
-    const bool can_count = observer->counts_pairs && is_sharp_enough(observer);
-    for (int64_t k = 0; k < size; k++) {
-        newest.values[k] = 0;
-        newest.errors[k] = can_count ? 0 : INFINITY;
-    }
-    if (can_count &&
-        !count_neighbours(observer->analysis, &observer->atoms, observer->threads, newest.values, newest.errors, error))
-        return false;
-    for (int64_t k = 0; k < size; k++) {
-        observer->counts.values[k] += newest.values[k];
-        observer->counts.errors[k] += newest.errors[k];
-    }
-    observer->sums.samples++;
-    observer->sums.inverse_volume += 1 / observer->atoms.volume;
-    observer->inverse_volume_error +=
-        3 * observer->atoms.box_error / observer->atoms.volume + ROUNDING * observer->sums.inverse_volume;
-    return true;
+static bool take_due_sample(Observer *observer, Error *error) {
+    return !observer->rdf.is_sample_due ||
+           (look_at_atoms(observer, error) &&
+            rdf_sample(&observer->rdf, &observer->atoms, observer->step, observer->threads, error));
 }
 
 static bool mark_origin(Observer *observer, Error *error) {
-    const Snapshot *atoms = &observer->atoms;
     if (!look_at_atoms(observer, error)) return false;
-    for (int axis = 0; axis < 3; axis++) {
-        const double width = box_width(&atoms->box, axis);
-        for (int64_t k = axis; k < 3 * atoms->count; k += 3) {
-            observer->origin.values[k] = atoms->images[k] + atoms->fractions[k];
-            observer->origin.errors[k] = atoms->errors[k / 3] / width + ROUNDING * fabs(observer->origin.values[k]);
-        }
-    }
+    mark_msd_origin(&observer->atoms, observer->origin);
     return true;
 }
 
 static bool arrive(Observer *observer, Error *error) {
-    observer->owes_sample = is_rdf_sampled(observer->analysis, observer->step);
+    observer->rdf.is_sample_due = is_rdf_sampled(observer->analysis, observer->step);
     const MdTransport *transport = observer->analysis->transport;
     if (transport && is_profile_sampled(transport, observer->step) &&
         (!look_at_atoms(observer, error) || !transport_sample(&observer->transport, error)))
@@ -143,47 +91,8 @@ static bool arrive(Observer *observer, Error *error) {
     return !is_msd_origin(observer->analysis, observer->step) || mark_origin(observer, error);
 }
 
-// Returns its bound.
-static double find_move(const Observer *observer, int64_t i, double move[3]) {
-    const Snapshot *atoms = &observer->atoms;
-    double fraction[3], fraction_error = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const int64_t k = 3 * i + axis;
-        fraction[axis] = atoms->images[k] + atoms->fractions[k] - observer->origin.values[k];
-        fraction_error += observer->origin.errors[k] + ROUNDING * fabs((double)atoms->images[k]) +
-                          atoms->box_error * fabs(fraction[axis]);
-    }
-    edges_times(&atoms->box, fraction, move);
-    return atoms->errors[i] + fraction_error * box_extent(&atoms->box);
-}
-
-// The whole's value comes first, and then each type's.
-static void average_moves(const Observer *observer, double msd[], double tolerance[]) {
-    const MdAnalysis *analysis = observer->analysis;
-    const AnalysisPlan *plan = &analysis->plan;
-    double mass = 0, drift[3] = {0}, drift_error = 0, move[3];
-    for (int64_t i = 0; i < plan->atom_count; i++) mass += plan->inertia[plan->type[i]];
-    for (int64_t i = 0; i < plan->atom_count; i++) {
-        const double share = plan->inertia[plan->type[i]] / mass;
-        drift_error += share * find_move(observer, i, move);
-        for (int axis = 0; axis < 3; axis++) drift[axis] += share * move[axis];
-    }
-    const double sum_rounding = ROUNDING * (16 + (double)plan->atom_count / 16);
-    for (int64_t i = 0; i < plan->atom_count; i++) {
-        const double bound = find_move(observer, i, move) + drift_error, with_drift = norm_of(move) + norm_of(drift);
-        for (int axis = 0; axis < 3; axis++) move[axis] -= drift[axis];
-        const double length = norm_of(move),
-                     slack = (2 * length + bound) * bound + sum_rounding * with_drift * with_drift;
-        msd[0] += length * length / (double)plan->atom_count;
-        tolerance[0] += slack / (double)plan->atom_count;
-        if (plan->move_groups == 1) continue;
-        msd[1 + plan->type[i]] += length * length / (double)analysis->type_sizes[plan->type[i]];
-        tolerance[1 + plan->type[i]] += slack / (double)analysis->type_sizes[plan->type[i]];
-    }
-}
-
 // The drift depends on every atom, so a patch cannot tell.
-static bool observe_moves(Observer *observer, double values[], double tolerance[], Error *error) {
+static bool observe_msd(Observer *observer, double values[], double tolerance[], Error *error) {
     const MdAnalysis *analysis = observer->analysis;
     if (!analysis || analysis->plan.move_groups == 0) return true;
     if (!look_at_atoms(observer, error)) return false;
@@ -192,7 +101,8 @@ static bool observe_moves(Observer *observer, double values[], double tolerance[
     const bool has_begun = observer->step > analysis->origin_step,
                is_blind = (has_begun && observer->patch) || has_lost_run(observer);
     for (int k = first; k < end; k++) values[k] = tolerance[k] = 0;
-    if (has_begun && !is_blind) average_moves(observer, values + first, tolerance + first);
+    if (has_begun && !is_blind)
+        measure_msd(analysis, &observer->atoms, observer->origin, values + first, tolerance + first);
     for (int k = first; k < end; k++) {
         if (is_blind || isnan(tolerance[k])) tolerance[k] = INFINITY; // NaN is of an infinite bound times 0
     }
@@ -224,66 +134,6 @@ static bool observe_flux(Observer *observer, double values[], double tolerance[]
     return !transport_of(observer->md) || transport_observe(&observer->transport, values, tolerance, error);
 }
 
-// What turns a count of neighbours of group b around group a, in a bin, into g. Negative groups mean all atoms.
-static double weight_in_rdf(const Observer *observer, int a, int b, int bin) {
-    const MdAnalysis *analysis = observer->analysis;
-    const int groups = a < 0 ? 1 : analysis->plan.pair_groups;
-    const double inner = analysis->plan.range * bin / analysis->plan.bins,
-                 outer = analysis->plan.range * (bin + 1) / analysis->plan.bins;
-    const double shell = 4 * M_PI / 3 * (outer - inner) * (outer * outer + outer * inner + inner * inner);
-    const double ideal = group_size(analysis, groups, a) * (group_size(analysis, groups, b) - (a == b)) * shell *
-                         observer->sums.inverse_volume;
-    return ideal > 0 ? 1 / ideal : 0;
-}
-
-// One element of a finished curve, from counts or from their errors: every curve is linear in them.
-static double curve_element(const Observer *observer, int array, const double *counts, int64_t element) {
-    const MdAnalysis *analysis = observer->analysis;
-    const int groups = analysis->plan.pair_groups, bins = analysis->plan.bins;
-    const int bin = (int)(element % bins), row = (int)(element / bins), a = row / groups, b = row % groups;
-    double sum = 0;
-    if (array == MD_RDF_PARTIAL) return counts[element] > 0 ? counts[element] * weight_in_rdf(observer, a, b, bin) : 0;
-    if (array == MD_RDF_TOTAL) {
-        for (int64_t k = bin; k < rdf_count_size(analysis); k += bins) sum += counts[k];
-        return sum > 0 ? sum * weight_in_rdf(observer, -1, -1, bin) : 0;
-    }
-    for (int k = 0; k <= bin; k++) sum += counts[element - k];
-    return sum > 0 ? sum / (group_size(analysis, groups, a) * observer->sums.samples) : 0;
-}
-
-// NULL for one that is worked out.
-static const Bounded *held_array(const Observer *observer, int array) {
-    return array == MD_MSD_ORIGIN          ? &observer->origin
-           : array == MD_RDF_COUNTS        ? &observer->counts
-           : array == MD_RDF_NEWEST_COUNTS ? &observer->newest
-                                           : NULL;
-}
-
-static double value_of(const Observer *observer, int array, int64_t element) {
-    const AnalysisPlan *plan = &observer->analysis->plan;
-    const Bounded *held = held_array(observer, array);
-    if (held) return held->values[element];
-    if (array == MD_RDF_SUMS) return element == 0 ? observer->sums.samples : observer->sums.inverse_volume;
-    if (array == MD_RDF_RADIUS) return plan->range / plan->bins * ((double)element + 0.5);
-    return curve_element(observer, array, observer->counts.values, element);
-}
-
-static double tolerance_of(const Observer *observer, int array, int64_t element, double value) {
-    const Bounded *held = held_array(observer, array);
-    if (held) return array == MD_MSD_ORIGIN || observer->counts_pairs ? held->errors[element] : INFINITY;
-    if (array == MD_RDF_SUMS) return element == 0 ? 0 : observer->inverse_volume_error;
-    if (array == MD_RDF_RADIUS) return ROUNDING * value;
-    // The width of an outer shell is a small difference.
-    const double relative = ROUNDING * (4 + observer->analysis->plan.bins) +
-                            (value > 0 ? observer->inverse_volume_error / observer->sums.inverse_volume : 0);
-    const double bound = curve_element(observer, array, observer->counts.errors, element);
-    return isfinite(bound) && isfinite(relative) ? bound + relative * (value + bound) : INFINITY;
-}
-
-static bool can_count_pairs(const MdProblem *md) {
-    return seconds_to_count_neighbours(md) <= LONGEST_JUDGED_SAMPLE_SECONDS;
-}
-
 static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
     MemoryNeed need = dynamics->memory_needed(problem, backend);
     if (analysis_of(problem)) need.host += (double)problem->site_count * 23 * sizeof(double);
@@ -293,12 +143,8 @@ static MemoryNeed memory_needed(const Problem *problem, Backend backend) {
 }
 
 static ReferenceLimits limits(const Problem *problem) {
-    const MdProblem *md = (const MdProblem *)problem;
     ReferenceLimits own = md_dynamics_reference.limits(problem);
-    if (md->analysis && md->analysis->plan.pair_groups > 0 && can_count_pairs(md)) {
-        own.seconds_per_site_step +=
-            seconds_to_count_neighbours(md) / ((double)problem->site_count * (double)md->analysis->sample_every);
-    }
+    own.seconds_per_site_step += rdf_seconds_per_site_step((const MdProblem *)problem);
     return own;
 }
 
@@ -308,10 +154,6 @@ static void destroy(void *opaque) {
     dynamics->destroy(observer->dynamics);
     arena_free(&observer->arena);
     free(observer);
-}
-
-static Bounded new_bounded(Arena *arena, int64_t count) {
-    return (Bounded){ARENA_NEW(arena, double, count), ARENA_NEW(arena, double, count)};
 }
 
 static bool start_observing(Observer *observer, int64_t count, Error *error) {
@@ -324,11 +166,8 @@ static bool start_observing(Observer *observer, int64_t count, Error *error) {
     observer->expected = ARENA_NEW(arena, double, 3 * count);
     observer->unused_tolerances = ARENA_NEW(arena, double, observer->md->problem.observable_count);
     observer->tolerances = ARENA_NEW(arena, double, 3 * count);
-    if (analysis->plan.pair_groups > 0) {
-        observer->counts_pairs = !observer->patch && (!observer->is_judge || can_count_pairs(observer->md));
-        observer->counts = new_bounded(arena, rdf_count_size(analysis));
-        observer->newest = new_bounded(arena, rdf_count_size(analysis));
-    }
+    if (analysis->plan.pair_groups > 0)
+        observer->rdf = rdf_create(observer->md, observer->patch, observer->is_judge, arena);
     if (analysis->plan.move_groups > 0) observer->origin = new_bounded(arena, 3 * count);
     observer->transport = (TransportObserver){.md = observer->md,
                                               .dynamics = observer->dynamics,
@@ -360,33 +199,13 @@ static void *create(const Problem *problem, InstanceOptions options, Error *erro
     return create_on(problem, NULL, false, options.threads, error);
 }
 
-static bool restore_rdf(Observer *observer, const State *state, Error *error) {
-    const MdAnalysis *analysis = observer->analysis;
-    const int64_t *counts = state->arrays[MD_RDF_COUNTS], *newest = state->arrays[MD_RDF_NEWEST_COUNTS];
-    const bool retakes = observer->is_judge && observer->counts_pairs && is_rdf_sampled(analysis, state->step);
-    const bool has_none = state->step < analysis->first_sample + retakes;
-    observer->owes_sample = retakes;
-    observer->sums = has_none ? (RdfSums){0} : *(const RdfSums *)state->arrays[MD_RDF_SUMS];
-    observer->inverse_volume_error = 0;
-    for (int64_t k = 0; k < rdf_count_size(analysis); k++) {
-        observer->counts.values[k] = has_none ? 0 : (double)counts[k] - (retakes ? (double)newest[k] : 0);
-        observer->newest.values[k] = has_none ? 0 : (double)newest[k];
-        observer->counts.errors[k] = observer->newest.errors[k] = 0;
-    }
-    if (has_none) return true;
-    const int64_t earlier_samples = (state->step - analysis->first_sample) / analysis->sample_every;
-    observer->sums.samples = (double)(earlier_samples + !retakes);
-    if (!look_at_box(observer, error)) return false;
-    if (retakes) observer->sums.inverse_volume -= 1 / observer->atoms.volume;
-    return true;
-}
-
 static bool set_state(void *opaque, const State *state, Error *error) {
     Observer *observer = opaque;
     observer->step = state->step;
-    if (!dynamics->set_state(observer->dynamics, state, error) ||
-        (observer->counts.values && !restore_rdf(observer, state, error))) {
-        return false;
+    if (!dynamics->set_state(observer->dynamics, state, error)) return false;
+    if (observer->rdf.analysis) {
+        if (!look_at_box(observer, error)) return false;
+        rdf_restore(&observer->rdf, state, observer->atoms.volume);
     }
     if (transport_of(observer->md) && transport_restore(&observer->transport, state) &&
         (!look_at_atoms(observer, error) || !transport_sample(&observer->transport, error)))
@@ -405,7 +224,7 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
     int64_t idle_steps = 0;
     if (observer->step >= last) return dynamics->advance(observer->dynamics, goal, arrival, error);
     do {
-        if (!pay_sample(observer, error) ||
+        if (!take_due_sample(observer, error) ||
             !dynamics->advance(observer->dynamics, (Moment){observer->step + 1, INFINITY}, arrival, error))
             return false;
         observer->step = arrival->moment.step;
@@ -419,7 +238,7 @@ static bool advance(void *opaque, Moment goal, Arrival *arrival, Error *error) {
 static bool observe(void *opaque, double values[], Error *error) {
     Observer *observer = opaque;
     return dynamics->observe(observer->dynamics, values, error) &&
-           observe_moves(observer, values, observer->unused_tolerances, error) &&
+           observe_msd(observer, values, observer->unused_tolerances, error) &&
            observe_shape(observer, values, observer->unused_tolerances, error) &&
            observe_flux(observer, values, observer->unused_tolerances, error);
 }
@@ -436,6 +255,10 @@ static bool read_trajectory(Observer *observer, int64_t first_row, int64_t row_c
     return whole;
 }
 
+static double value_of(const Observer *observer, int array, int64_t element) {
+    return array == MD_MSD_ORIGIN ? observer->origin.values[element] : rdf_value(&observer->rdf, array, element);
+}
+
 static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_count, void *values, Error *error) {
     Observer *observer = opaque;
     if (original_array(array) < MD_ARRAY_COUNT)
@@ -446,7 +269,7 @@ static bool read_array(void *opaque, int array, int64_t first_row, int64_t row_c
     if (is_transport_array(array))
         return transport_read(&observer->transport, observer->step, array, first_row * width, row_count * width,
                               (Bounded){.values = values}, error);
-    if (!pay_sample(observer, error)) return false;
+    if (!take_due_sample(observer, error)) return false;
     for (int64_t k = 0; k < row_count * width; k++) {
         const double value = value_of(observer, array, first_row * width + k);
         if (info->type == ELEMENT_INT64) {
@@ -483,11 +306,13 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
     if (is_transport_array(array))
         return transport_read(&observer->transport, observer->step, array, 0, count, (Bounded){expected, tolerance},
                               error);
-    if (!pay_sample(observer, error) || !look_at_atoms(observer, error)) return false;
+    if (!take_due_sample(observer, error) || !look_at_atoms(observer, error)) return false;
     const bool is_lost = has_lost_run(observer);
     for (int64_t k = 0; k < count; k++) {
         expected[k] = value_of(observer, array, k);
-        tolerance[k] = is_lost ? INFINITY : tolerance_of(observer, array, k, expected[k]);
+        tolerance[k] = is_lost                  ? INFINITY
+                       : array == MD_MSD_ORIGIN ? observer->origin.errors[k]
+                                                : rdf_tolerance(&observer->rdf, array, k, expected[k]);
     }
     return true;
 }
@@ -495,7 +320,7 @@ static bool expect(void *opaque, int array, const double *stored, double *expect
 static bool expect_observables(void *opaque, double expected[], double tolerance[], Error *error) {
     Observer *observer = opaque;
     return md_dynamics_reference.expect_observables(observer->dynamics, expected, tolerance, error) &&
-           observe_moves(observer, expected, tolerance, error) && observe_shape(observer, expected, tolerance, error) &&
+           observe_msd(observer, expected, tolerance, error) && observe_shape(observer, expected, tolerance, error) &&
            observe_flux(observer, expected, tolerance, error);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solvers/md/analysis/transport.h"
+#include "validation/reference/md/geometry.h"
 #include "validation/reference/md/shares.h"
 #include "validation/reference/reference.h"
 
@@ -26,6 +27,15 @@ typedef struct {
 typedef struct {
     double *values, *errors;
 } Bounded;
+
+static inline Bounded new_bounded(Arena *arena, int64_t count) {
+    return (Bounded){ARENA_NEW(arena, double, count), ARENA_NEW(arena, double, count)};
+}
+
+// analysis_msd.c. `origin` is MD_MSD_ORIGIN: the unwrapped positions, and their errors, as fractions of the edges. The
+// second needs all the atoms, and adds to the observables from `msd_place` on.
+void mark_msd_origin(const Snapshot *atoms, Bounded origin);
+void measure_msd(const MdAnalysis *analysis, const Snapshot *atoms, Bounded origin, double msd[], double tolerance[]);
 
 // analysis_pairs.c: adds the neighbours in each bin of MD_RDF_COUNTS to `counts`, and those that rounding could move
 // into or out of the bin to `errors`.
@@ -55,12 +65,3 @@ double profile_element(const MdProblem *md, Bounded sums, int64_t step, int arra
 
 // Roughly, on one core.
 double seconds_to_count_neighbours(const MdProblem *md);
-
-static inline void edges_times(const Box *box, const double fraction[3], double vector[3]) {
-    const double *e = box->edges;
-    vector[0] = fraction[0] * e[BOX_LX] + fraction[1] * e[BOX_XY] + fraction[2] * e[BOX_XZ];
-    vector[1] = fraction[1] * e[BOX_LY] + fraction[2] * e[BOX_YZ];
-    vector[2] = fraction[2] * e[BOX_LZ];
-}
-
-static inline double norm_of(const double v[3]) { return sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]); }

@@ -75,8 +75,8 @@ static void look_around(const Search *search, int64_t i, double *counts, double 
             const int64_t j = search->residents[k].atom;
             double fraction[3], apart[3];
             for (int axis = 0; axis < 3; axis++) fraction[axis] = wrapped_fraction(search, j, axis) - from[axis];
-            edges_times(&search->atoms->box, fraction, apart);
-            add_distance(search, i, j, norm_of(apart), counts, errors);
+            from_fractions(&search->atoms->box, fraction, apart);
+            add_distance(search, i, j, length_of(apart), counts, errors);
         }
     }
 }

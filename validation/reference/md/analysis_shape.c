@@ -4,8 +4,6 @@
 // Both measures are norms of the positions, so neither changes by more than the same norm of their errors.
 #include "validation/reference/md/analysis.h"
 
-static double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
 // The largest trace of a proper rotation times the matrix. Hestenes's rotations make its rows orthogonal, and their
 // lengths are then its singular values.
 static double best_trace(double m[3][3]) {
@@ -21,13 +19,13 @@ static double best_trace(double m[3][3]) {
     }
     const double cross[3] = {m[1][1] * m[2][2] - m[1][2] * m[2][1], m[1][2] * m[2][0] - m[1][0] * m[2][2],
                              m[1][0] * m[2][1] - m[1][1] * m[2][0]};
-    const double a = norm_of(m[0]), b = norm_of(m[1]), c = norm_of(m[2]);
+    const double a = length_of(m[0]), b = length_of(m[1]), c = length_of(m[2]);
     return a + b + c - (dot(m[0], cross) < 0 ? 2 * fmin(a, fmin(b, c)) : 0);
 }
 
 // A barostat's error in the box grows with the edges that were added.
 static double error_of(const Snapshot *atoms, int64_t atom, const double whole[3]) {
-    return atoms->errors[atom] + (atoms->box_error + ROUNDING) * (box_extent(&atoms->box) + norm_of(whole));
+    return atoms->errors[atom] + (atoms->box_error + ROUNDING) * (box_extent(&atoms->box) + length_of(whole));
 }
 
 bool measure_rmsd(const MdAnalysis *analysis, const Snapshot *atoms, double *value, double *tolerance, Error *error) {
@@ -78,7 +76,7 @@ static void find_move(const Box *box, const double position[3], const double sto
     edges[2] = rint(gap[2] / e[BOX_LZ]);
     edges[1] = rint((gap[1] - edges[2] * e[BOX_YZ]) / e[BOX_LY]);
     edges[0] = rint((gap[0] - edges[1] * e[BOX_XY] - edges[2] * e[BOX_XZ]) / e[BOX_LX]);
-    edges_times(box, edges, move);
+    from_fractions(box, edges, move);
 }
 
 // Storing a position as a float is no error of the run's, so the expected value goes that far to meet the stored one.

@@ -7,8 +7,8 @@ void transport_allocate(TransportObserver *observer, Arena *arena) {
     observer->atoms->velocities = ARENA_NEW(arena, double, 3 * count);
     observer->atoms->velocity_errors = ARENA_NEW(arena, double, 3 * count);
     if (plan_of(observer)->has_shares) observer->shares = ARENA_NEW(arena, Shares, count);
-    observer->sums = (Bounded){ARENA_NEW(arena, double, size), ARENA_NEW(arena, double, size)};
-    observer->newest = (Bounded){ARENA_NEW(arena, double, size), ARENA_NEW(arena, double, size)};
+    observer->sums = new_bounded(arena, size);
+    observer->newest = new_bounded(arena, size);
 }
 
 static bool look_at_velocities(const TransportObserver *observer, Error *error) {

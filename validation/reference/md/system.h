@@ -2,7 +2,7 @@
 // error bounds. A patch is an instance that holds or moves only some of the atoms.
 #pragma once
 
-#include "solvers/md/md.h"
+#include "validation/reference/md/geometry.h"
 #include "validation/reference/reference.h"
 
 typedef struct {
@@ -198,8 +198,6 @@ typedef struct {
 } System;
 
 static inline double square(double x) { return x * x; }
-static inline double dot(const double a[3], const double b[3]) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-static inline double length_of(const double v[3]) { return sqrt(dot(v, v)); }
 
 static inline double speed_of(const System *system, int64_t i) { return length_of(system->particles[i].velocity); }
 
@@ -212,10 +210,6 @@ static inline void add_outer(double tensor[TENSOR_SIZE], double factor, const do
 }
 
 // geometry.c
-void to_fractions(const Box *box, const double displacement[3], double fraction[3]);
-void from_fractions(const Box *box, const double fraction[3], double displacement[3]);
-void fractions_in_box(const Box *box, const double position[3], double fraction[3]);
-void nearest_separation(const Box *box, const double to[3], const double from[3], double apart[3]);
 void move_by_boxes(const Box *box, const double boxes[3], Particle *particle); // and keep its unwrapped position
 void wrap_particle(const Box *box, Particle *particle);
 
