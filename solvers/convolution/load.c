@@ -171,7 +171,7 @@ static bool load_kernels(Loader *loader, const ArrayStream *stream) {
     if (!given->values) return false;
     Error error;
     const double rate = convolution->rank == 1 ? sample_rate_of(loader) : 0;
-    if (stream->path && !(match_spacings(convolution, loader->kernel_group, given, rate, &error) &&
+    if (stream->path && !(match_spacings(convolution, loader->kernel_group, given, rate, loader->arena, &error) &&
                           read_array_stream(stream, 0, given->count, given->values, &error)))
         return REFUSE(loader, loader->kernel_group, "%s", error.message);
     for (int64_t k = 0; k < given->count * parts; k++) {

@@ -24,8 +24,8 @@ bool make_kernel(Setting *group, int rank, double sample_rate, Arena *arena, Fau
 
 // For a kernel from a file, whose `group` may have "strict". A spacing that is not the input's is a fault or a note.
 // `sample_rate` is the input's in Hz, or 0.
-bool match_spacings(const ConvolutionProblem *convolution, const Setting *group, const FileArray *kernel,
-                    double sample_rate, Error *error);
+bool match_spacings(const ConvolutionProblem *convolution, Setting *group, const FileArray *kernel, double sample_rate,
+                    Arena *arena, Error *error);
 
 // For one real point-spread function. An even length M has its centre at M / 2 if it `starts_late`, or else before.
 void note_off_centre_peak(const Setting *group, const FileArray *kernel, bool starts_late);

@@ -51,8 +51,8 @@ static Path spacing_text(const Spacing *spacing, bool is_rate) {
                    : format_path("%.4g%s%s", spacing->size, spacing->unit.text[0] ? " " : "", spacing->unit.text);
 }
 
-bool match_spacings(const ConvolutionProblem *convolution, const Setting *group, const FileArray *kernel,
-                    double sample_rate, Error *error) {
+bool match_spacings(const ConvolutionProblem *convolution, Setting *group, const FileArray *kernel, double sample_rate,
+                    Arena *arena, Error *error) {
     Path list = {""};
     bool is_binding = false, is_rate = false;
     for (int back = convolution->rank; back >= 1; back--) {
@@ -70,11 +70,10 @@ bool match_spacings(const ConvolutionProblem *convolution, const Setting *group,
     if (!list.text[0]) return true;
     error_set(error, "its %s differs from the input's (%s), and it is applied sample for sample; resample it to match",
               is_rate ? "sample rate" : "spacing", list.text);
-    const Setting *strict = setting_find(group, "strict");
-    if (strict) return deck_overrules_file(group, error);
-    if (is_binding) text_append(error->message, sizeof error->message, " (strict = false runs the deck as it is)");
-    if (!is_binding) setting_note(group, "kernel: %s", error->message);
-    return !is_binding;
+    if (is_binding && !setting_or(arena, group, "strict", "true")) return false;
+    if (setting_find(group, "strict")) return deck_overrules_file(group, error);
+    setting_note(group, "kernel: %s", error->message);
+    return true;
 }
 
 // The centroid of what lies above half of the peak. Unlike the largest sample, it is steady under noise, and is in the

@@ -9,6 +9,14 @@ typedef struct {
     MdStatus status;
 } Scene;
 
+static bool read_scene(const MdInstance *instance, Arena *arena, Scene *scene) {
+    const int64_t count = instance->model.atom_count;
+    uint64_t *fractions = ARENA_NEW(arena, uint64_t, 3 * count);
+    *scene = (Scene){.instance = instance, .fractions = fractions, .status = md_status(instance)};
+    Error ignored; // the caller has a vaguer message of its own
+    return fractions && instance->table->read(instance->engine, FIELD_FRACTION, 0, count, fractions, &ignored);
+}
+
 static double distance_between(const Scene *scene, int64_t a, int64_t b) {
     double fraction[3];
     for (int axis = 0; axis < 3; axis++)
@@ -56,13 +64,9 @@ static bool find_close_pair(const Scene *scene, int64_t atom_index, int64_t step
 }
 
 bool md_find_broken_force(const MdInstance *instance, int64_t atom_index, int64_t step, Error *error) {
-    const int64_t count = instance->model.atom_count;
     Arena arena = {0};
-    Error ignored; // the caller has a vaguer message of its own
-    uint64_t *fractions = ARENA_NEW(&arena, uint64_t, 3 * count);
-    const Scene scene = {.instance = instance, .fractions = fractions, .status = md_status(instance)};
-    const bool is_found = fractions &&
-                          instance->table->read(instance->engine, FIELD_FRACTION, 0, count, fractions, &ignored) &&
+    Scene scene;
+    const bool is_found = read_scene(instance, &arena, &scene) &&
                           (find_broken_bond(&scene, step, error) || find_close_pair(&scene, atom_index, step, error));
     arena_free(&arena);
     return is_found;
@@ -96,16 +100,13 @@ static bool find_escape(const Scene *scene, int64_t atom_index, Error *error) {
 }
 
 static bool find_any_escape(const MdInstance *instance, Error *error) {
-    const int64_t count = instance->model.atom_count;
     if (!box_has_open_axis(&instance->model.box)) return false;
     Arena arena = {0};
-    Error ignored;
-    uint64_t *fractions = ARENA_NEW(&arena, uint64_t, 3 * count);
-    const Scene scene = {.instance = instance, .fractions = fractions, .status = md_status(instance)};
-    const bool is_read =
-        fractions && instance->table->read(instance->engine, FIELD_FRACTION, 0, count, fractions, &ignored);
+    Scene scene;
+    const bool is_read = read_scene(instance, &arena, &scene);
     bool is_found = false;
-    for (int64_t i = 0; is_read && !is_found && i < count; i++) is_found = find_escape(&scene, i, error);
+    for (int64_t i = 0; is_read && !is_found && i < instance->model.atom_count; i++)
+        is_found = find_escape(&scene, i, error);
     arena_free(&arena);
     return is_found;
 }

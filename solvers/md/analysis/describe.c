@@ -1,6 +1,7 @@
 // What the driver needs to know of the analysis: its arrays, its observables and when it acts.
 #include "solvers/md/analysis/analysis.h"
 
+#include "solvers/md/protocol/thermostats.h"
 #include <inttypes.h>
 
 _Static_assert(MD_MAX_STAGES - 1 + 3 <= MAX_EVENTS, "every event needs a place");
@@ -61,10 +62,7 @@ static void describe_rdf(MdProblem *md, const MdAnalysis *analysis) {
 // Friction slows diffusion, by 40% in a Lennard-Jones liquid at the default damping.
 bool md_msd_feels_friction(const MdProblem *md, const MdAnalysis *analysis) {
     for (int k = md_stage_at(md, analysis->origin_step + 1); k < md->stage_count; k++) {
-        const MdStage *stage = &md->stages[k];
-        if (stage->thermostat.kind == THERMOSTAT_LANGEVIN ||
-            has_bath_of_kind(&stage->surroundings, THERMOSTAT_LANGEVIN))
-            return true;
+        if (md_has_thermostat(&md->stages[k], THERMOSTAT_LANGEVIN)) return true;
     }
     return false;
 }

@@ -1,6 +1,7 @@
 // The deck with another time step. The resolved deck has its seeds and its damping times, so those stay as they are.
 #include "solvers/md/parts.h"
 
+#include "solvers/md/protocol/thermostats.h"
 #include "solvers/refinement.h"
 #include <string.h>
 
@@ -29,13 +30,6 @@ static void write_atoms(const Refinement *refinement) {
     for (int k = 0; k < COUNT_OF(names); k++) setting_resolve(refinement->arena, fields, NULL, names[k]);
 }
 
-static bool draws_noise(const MdStage *stage) {
-    const ThermostatKind kind = stage->thermostat.kind;
-    return kind == THERMOSTAT_LANGEVIN || kind == THERMOSTAT_V_RESCALE || stage->barostat.is_on ||
-           has_bath_of_kind(&stage->surroundings, THERMOSTAT_LANGEVIN) ||
-           has_bath_of_kind(&stage->surroundings, THERMOSTAT_V_RESCALE);
-}
-
 // A deformation's forces are a step behind, and a reflection may come at any time within a step.
 static bool is_first_order(const MdStage *stage) {
     bool is = stage->deformation.is_on;
@@ -56,7 +50,7 @@ bool md_refine(Refinement *refinement, Error *error) {
         comparability->is_stage_unlike[own - md->stages] =
             has_dynamics && own->thermostat.kind == THERMOSTAT_NONE && !setting_find(stage, "thermostats");
         has_dynamics = true;
-        comparability->is_random |= draws_noise(own);
+        comparability->is_random |= md_is_stochastic(own);
         if (is_first_order(own)) comparability->order = 1;
         if (!refine_stage(stage, factor, error)) return false;
     }

@@ -6,6 +6,7 @@
 #include "kernels/md/many_body/potential.h"
 #include "kernels/runtime/philox.h"
 #include "solvers/io/checksum.h"
+#include "solvers/md/protocol/thermostats.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -116,12 +117,6 @@ static int64_t seed_of(const Checksum *history) {
     return (int64_t)((uint64_t)(bits.word[0] >> 11) << 32 | bits.word[1] | 1);
 }
 
-static bool makes_noise(const MdStage *stage) {
-    return stage->thermostat.kind == THERMOSTAT_LANGEVIN || stage->thermostat.kind == THERMOSTAT_V_RESCALE ||
-           stage->barostat.is_on || has_bath_of_kind(&stage->surroundings, THERMOSTAT_LANGEVIN) ||
-           has_bath_of_kind(&stage->surroundings, THERMOSTAT_V_RESCALE);
-}
-
 // Langevin's noise is by atom, so the baths can share the stage's seed for it. Each needs its own for rescaling.
 static void seed_baths(Checksum *history, MdStage *stage) {
     stage->thermostat.seed = (uint64_t)seed_of(history);
@@ -134,9 +129,9 @@ static void seed_baths(Checksum *history, MdStage *stage) {
 static void load_noise(Setting *group, int64_t atoms_seed, Arena *arena, Checksum *history, MdStage *stage) {
     if (!group) return;
     const int64_t seed = setting_integer(group, "seed");
-    const int64_t stream = md_integer_or(arena, group, "stream", makes_noise(stage) ? seed_of(history) : 0);
+    const int64_t stream = md_integer_or(arena, group, "stream", md_is_stochastic(stage) ? seed_of(history) : 0);
     stage->thermostat.seed = (uint64_t)seed + (uint64_t)stream * (2 * (uint64_t)atoms_seed + 1);
-    if (makes_noise(stage)) {
+    if (md_is_stochastic(stage)) {
         add_integer(history, (int64_t)stage->thermostat.seed);
     } else if (seed != 1) {
         setting_note(group, "Nose-Hoover draws no noise, so its seed changes nothing; for independent runs, vary "
@@ -166,7 +161,7 @@ void md_load_seeds(Setting *md_group, Arena *arena, MdProblem *md) {
         }
         load_noise(setting_find(group, "thermostat"), atoms_seed, arena, &history, stage);
         if (stage->thermostat.kind == THERMOSTAT_BY_GROUP) seed_baths(&history, stage);
-        is_seed_used |= draws || makes_noise(stage);
+        is_seed_used |= draws || md_is_stochastic(stage);
     }
     md->model.thermostat = md->stages[0].thermostat;
     md->model.surroundings = md->stages[0].surroundings;

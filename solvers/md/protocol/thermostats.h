@@ -18,4 +18,15 @@ double md_target_temperature(const Setting *stage_group, const MdProblem *md, co
 // is kB T over the depth of the pair potential.
 double md_warmth(const MdProblem *md, const Thermostat *thermostat);
 
+// Whether the stage has one of this kind, for all atoms or for a group.
+static inline bool md_has_thermostat(const MdStage *stage, ThermostatKind kind) {
+    return stage->thermostat.kind == kind || has_bath_of_kind(&stage->surroundings, kind);
+}
+
+// Whether its steps draw random numbers.
+static inline bool md_is_stochastic(const MdStage *stage) {
+    return md_has_thermostat(stage, THERMOSTAT_LANGEVIN) || md_has_thermostat(stage, THERMOSTAT_V_RESCALE) ||
+           stage->barostat.is_on;
+}
+
 static inline bool md_is_biomolecular(const MdProblem *md) { return md->constrained == CONSTRAIN_H_BONDS; }
