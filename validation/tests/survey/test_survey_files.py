@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import EVERY_PAUSE, ROOT, deckhand, failures, has_gpu, interrupt, long, planted, run_arguments, run_job
+from reports import chart_names
 
 segyio = pytest.importorskip("segyio")
 FIELD = segyio.TraceField
@@ -80,6 +81,13 @@ def test_segyio_reads_the_traces_and_their_positions(shots):
         assert np.array_equal(file.attributes(FIELD.SourceX)[:], 55000 + 100000 * np.nonzero(is_live)[0])
         assert np.array_equal(file.attributes(FIELD.FieldRecord)[:], 1 + np.nonzero(is_live)[0])
         assert set(file.attributes(FIELD.ReceiverGroupElevation)[:]) == {-25000}
+
+
+def test_the_report_draws_the_traces_and_not_their_positions(shots):
+    assert read(shots, "receiver_x").ndim == 2
+    names = chart_names(shots.parent)
+    assert "job.job.traces" in names
+    assert not [name for name in names if "receiver" in name]
 
 
 def on_a_map(header):
