@@ -104,22 +104,8 @@ bool open_result_array(hid_t file, const char *path, Arena *arena, ResultArray *
     return ok && arena_ok(arena, error);
 }
 
-// The largest box that starts at element `first` and has at most `most` elements. Returns their number.
-static int64_t box_at(int rank, const int64_t *lengths, int64_t first, int64_t most, hsize_t *start, hsize_t *count) {
-    int64_t volume = 1;
-    bool is_whole = true; // along the faster axes
-    for (int axis = rank - 1; axis >= 0; first /= lengths[axis--]) {
-        const int64_t place = first % lengths[axis],
-                      length = is_whole ? max_int64(1, min_int64(lengths[axis] - place, most / volume)) : 1;
-        start[axis] = (hsize_t)place, count[axis] = (hsize_t)length;
-        is_whole &= length == lengths[axis];
-        volume *= length;
-    }
-    return volume;
-}
-
-static bool begin_box(const ResultArray *array, const hsize_t *start, const hsize_t *lengths, ElementType type,
-                      void *values, H5PendingRead *pending, Error *error) {
+static bool begin_hyperslab(const ResultArray *array, const hsize_t *start, const hsize_t *lengths, ElementType type,
+                            void *values, H5PendingRead *pending, Error *error) {
     H5Scope scope = {0};
     const hid_t access = h5_keep(&scope, H5Pcreate(H5P_DATASET_ACCESS));
     (void)H5Pset_chunk_cache(access, 1, 0, 1); // a cache would add a copy; without this it is merely slower
@@ -142,12 +128,12 @@ bool read_result_array(const ResultArray *array, int64_t first, int64_t count, E
     for (int64_t done = 0; ok && done < count;) {
         hsize_t start[MAX_AXES + 1], lengths[MAX_AXES + 1];
         const int64_t volume =
-            box_at(rank, array->shape.length, (first + done) / parts, (count - done) / parts, start, lengths);
+            h5_hyperslab_at(rank, array->shape.length, (first + done) / parts, (count - done) / parts, start, lengths);
         H5PendingRead pending = {0};
         const H5Alarm alarm = h5_alarm_set((double)count * sizeof(double));
         h5_lock();
-        ok = begin_box(array, start, lengths, type, (char *)values + done * (int64_t)element_size(type), &pending,
-                       error);
+        ok = begin_hyperslab(array, start, lengths, type, (char *)values + done * (int64_t)element_size(type), &pending,
+                             error);
         h5_unlock();
         ok = h5_alarm_clear(alarm, h5_finish_read(&pending, ok, array->path, error));
         done += volume * parts;

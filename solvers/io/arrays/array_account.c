@@ -1,6 +1,7 @@
 // What the log says of an input array.
 #include "solvers/io/arrays/array_reading.h"
 
+#include "kernels/runtime/basics.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
 #include <inttypes.h>
@@ -52,7 +53,7 @@ void log_missing(const Setting *group, const StoredArray *stored, int64_t count)
                  {counts->not_numbers, stored->has_blanks ? "BLANK" : "NaN"}};
     char causes[300] = "";
     int64_t missing = 0;
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; missing += kinds[k++].count) {
+    for (int k = 0; k < COUNT_OF(kinds); missing += kinds[k++].count) {
         if (kinds[k].count > 0)
             text_append(causes, sizeof causes, "%s%" PRId64 " %s", missing ? ", " : "", kinds[k].count, kinds[k].cause);
     }

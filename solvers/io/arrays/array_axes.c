@@ -1,6 +1,7 @@
 // Which of a file's dimensions is which axis.
 #include "solvers/io/arrays/array_reading.h"
 
+#include "kernels/runtime/basics.h"
 #include "solvers/io/text/text.h"
 #include <ctype.h>
 #include <stdio.h>
@@ -22,7 +23,7 @@ static const struct {
 };
 
 static char letter_of_name(const char *name) {
-    for (size_t k = 0; name && k < sizeof usual_names / sizeof *usual_names; k++) {
+    for (int k = 0; name && k < COUNT_OF(usual_names); k++) {
         for (const char *const *usual = usual_names[k].names; *usual; usual++) {
             const size_t length = strlen(*usual);
             if (strncasecmp(name, *usual, length) == 0 && !isalpha((unsigned char)name[length]))

@@ -1,6 +1,7 @@
 #include "solvers/io/arrays/array_excerpt.h"
 
 #include "kernels/runtime/basics.h"
+#include "solvers/io/arrays/array_reading.h"
 #include "solvers/io/file_set.h"
 #include <float.h>
 #include <stdlib.h>
@@ -62,10 +63,8 @@ static bool keep_coordinates(Arena *arena, FileArray *array, Error *error) {
 }
 
 bool attach_excerpt(const ArrayStream *stream, Error *error) {
-    const Setting *root = stream->group;
-    while (root->parent) root = root->parent;
-    if (!root->notebook) return true;
-    Arena *arena = &root->notebook->arena;
+    Arena *arena = lasting_arena(stream->group, NULL);
+    if (!arena) return true;
     ArrayExcerpt *excerpt = ARENA_NEW(arena, ArrayExcerpt, 1);
     if (!arena_ok(arena, error)) return false;
     *excerpt = (ArrayExcerpt){.array = stream->array, .is_complex = stream->is_complex};

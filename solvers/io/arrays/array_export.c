@@ -134,3 +134,5 @@ bool for_each_piece_of(const ExportedArray *array,
 bool refuse_complex(const ArrayInfo *info, Error *error) {
     return !info->is_complex || FAIL(error, "%s is complex, which of these formats only .npy can hold", info->name);
 }
+
+bool is_time_axis(const Axis *axis) { return axis->unit && strcmp(axis->unit, "s") == 0 && axis->spacing > 0; }

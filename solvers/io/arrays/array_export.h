@@ -98,3 +98,6 @@ bool for_each_piece_of(const ExportedArray *array,
 
 // For a format without complex numbers.
 bool refuse_complex(const ArrayInfo *info, Error *error);
+
+// Whether its points are evenly spaced seconds, so that it has a sample rate.
+bool is_time_axis(const Axis *axis);

@@ -104,20 +104,6 @@ static bool read_fill_value(H5Scope *scope, hid_t file, hid_t dataset, Attribute
     return true;
 }
 
-// The longest box of whole inner axes that starts at an element, within `count` elements. Returns its size.
-static int64_t box_from(const FileArray *array, int64_t first, int64_t count, hsize_t start[], hsize_t lengths[]) {
-    int64_t stride = 1, size = 1;
-    bool is_cut = false;
-    for (int axis = array->rank - 1; axis >= 0; stride *= array->shape[axis--]) {
-        const int64_t place = first / stride % array->shape[axis];
-        const int64_t length = is_cut || count < stride ? 1 : min_int64(array->shape[axis] - place, count / stride);
-        start[axis] = (hsize_t)place, lengths[axis] = (hsize_t)length;
-        size *= length;
-        is_cut |= length < array->shape[axis];
-    }
-    return size;
-}
-
 static bool read_elements(const StoredArray *stored, int64_t first, int64_t count, double *values, Error *error) {
     const OpenDataset *open = stored->handle;
     bool ok = true;
@@ -125,7 +111,8 @@ static bool read_elements(const StoredArray *stored, int64_t first, int64_t coun
     const H5Alarm alarm = h5_alarm_set(open->bytes);
     for (int64_t done = 0; ok && done < count;) {
         hsize_t start[MAX_FILE_AXES], lengths[MAX_FILE_AXES];
-        const int64_t size = box_from(&stored->array, first + done, count - done, start, lengths);
+        const int64_t size =
+            h5_hyperslab_at(stored->array.rank, stored->array.shape, first + done, count - done, start, lengths);
         H5Scope scope = {0};
         const hid_t in_memory = h5_keep(&scope, H5Screate_simple(stored->array.rank, lengths, NULL));
         ok = h5_leave(&scope,

@@ -18,20 +18,18 @@ typedef struct {
     int interval; // microseconds, or for depths millimetres; 0 if that does not fit
 } Section;
 
-static bool is_time(const Axis *axis) { return axis->unit && strcmp(axis->unit, "s") == 0 && axis->spacing > 0; }
-
 static bool is_named(const Axis *axis, const char *name) { return axis->name && strcmp(axis->name, name) == 0; }
 
 static bool arrange(const ArrayInfo *info, Section *section, Error *error) {
     if (info->rank < 1) return FAIL(error, "a single value makes no trace");
     *section = (Section){.axis = info->rank - 1, .gathers = 1};
     for (int axis = 0; axis < info->rank; axis++) {
-        if (is_time(&info->axes[axis]) || is_named(&info->axes[axis], "z")) section->axis = axis;
+        if (is_time_axis(&info->axes[axis]) || is_named(&info->axes[axis], "z")) section->axis = axis;
     }
     const Axis *along = &info->axes[section->axis];
     for (int axis = 0; axis < section->axis; axis++) section->gathers *= info->axes[axis].length;
     section->samples = along->length, section->width = array_elements(info) / section->gathers / along->length;
-    section->is_time = is_time(along);
+    section->is_time = is_time_axis(along);
     const double interval = along->spacing * (section->is_time ? 1e6 : is_named(along, "z") ? 1e3 : 0);
     if (interval >= 1 - 1e-6 && interval <= INT16_MAX && fabs(interval - round(interval)) <= 1e-6 * interval)
         section->interval = (int)lround(interval);

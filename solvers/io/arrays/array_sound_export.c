@@ -16,14 +16,12 @@ typedef struct {
     double rate;         // Hz
 } Recording;
 
-static bool is_time(const Axis *axis) { return axis->unit && strcmp(axis->unit, "s") == 0 && axis->spacing > 0; }
-
 static bool arrange(const ArrayInfo *info, Recording *recording, Error *error) {
     if (info->rank > 2)
         return FAIL(error, "%s has %d axes, and WAV has only time and channels", info->name, info->rank);
-    const bool is_interleaved = !is_time(&info->axes[info->rank - 1]);
+    const bool is_interleaved = !is_time_axis(&info->axes[info->rank - 1]);
     const Axis *time = &info->axes[is_interleaved ? 0 : info->rank - 1];
-    if (!is_time(time))
+    if (!is_time_axis(time))
         return FAIL(error,
                     "%s has no axis of evenly spaced seconds, so it has no sample rate; an input that names none "
                     "takes one from its key \"sample_rate\"",

@@ -48,6 +48,10 @@ static Keyword keyword_of(const char *card) {
 
 static bool is_called(const Keyword *key, const char *stem) { return strcmp(key->stem.text, stem) == 0; }
 
+static bool names_axis(const Keyword *key) {
+    return is_called(key, "CTYPE") || is_called(key, "CRVAL") || is_called(key, "CDELT");
+}
+
 static PixelMap map_of(const Mapping *mapping, int number) {
     return number >= 1 && number <= mapping->count ? mapping->maps[number - 1] : (PixelMap){.step = 1};
 }
@@ -57,7 +61,7 @@ static void take_stock(const char *card, Mapping *mapping) {
     Description *description = &mapping->descriptions[key.description];
     if (key.numbers[0] < 1 || key.numbers[0] > MAX_MAPPED_AXES) return;
     const unsigned bit = 1U << key.numbers[0];
-    if (is_called(&key, "CTYPE") || is_called(&key, "CRVAL") || is_called(&key, "CDELT")) description->named |= bit;
+    if (names_axis(&key)) description->named |= bit;
     if (is_called(&key, "CRPIX")) description->with_crpix |= bit;
     if (is_called(&key, "CDELT")) description->with_cdelt |= bit;
     if (is_called(&key, "PC") && key.numbers[0] == key.numbers[1]) description->with_diagonal |= bit;
@@ -153,8 +157,7 @@ const char *map_fits_headers(const char *headers, int count, const PixelMap maps
     int64_t bytes = end - headers + 1;
     for (const char *card = headers; card < end; card += FITS_CARD_BYTES) { // each may call for two defaults
         const Keyword key = keyword_of(card);
-        if (is_called(&key, "CTYPE") || is_called(&key, "CRVAL") || is_called(&key, "CDELT"))
-            bytes += 2 * FITS_CARD_BYTES;
+        if (names_axis(&key)) bytes += 2 * FITS_CARD_BYTES;
     }
     char *mapped = ARENA_NEW(arena, char, bytes);
     Mapping mapping = {.count = (int)min_int64(count, MAX_MAPPED_AXES), .maps = maps, .out = mapped};

@@ -274,6 +274,19 @@ bool h5_select(H5Scope *scope, hid_t dataset, const char *path, H5Block block, i
            FAIL_H5(error, "select part of", path);
 }
 
+int64_t h5_hyperslab_at(int rank, const int64_t *shape, int64_t first, int64_t most, hsize_t *start, hsize_t *lengths) {
+    int64_t size = 1;
+    bool is_whole = true; // along the faster axes
+    for (int axis = rank - 1; axis >= 0; first /= shape[axis--]) {
+        const int64_t place = first % shape[axis],
+                      length = is_whole ? max_int64(1, min_int64(shape[axis] - place, most / size)) : 1;
+        start[axis] = (hsize_t)place, lengths[axis] = (hsize_t)length;
+        is_whole &= length == shape[axis];
+        size *= length;
+    }
+    return size;
+}
+
 bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int64_t elements, void *values,
              Error *error) {
     H5Scope scope = {0};

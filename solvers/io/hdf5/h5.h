@@ -100,6 +100,10 @@ typedef struct {
 bool h5_select(H5Scope *scope, hid_t dataset, const char *path, H5Block block, int64_t elements, hid_t *in_memory,
                hid_t *in_file, Error *error);
 
+// A range of elements in row-major order is read as a few hyperslabs. This gives the largest one that starts at element
+// `first` and has at most `most` elements, and returns its size.
+int64_t h5_hyperslab_at(int rank, const int64_t *shape, int64_t first, int64_t most, hsize_t *start, hsize_t *lengths);
+
 // Converts to `type`. Fails, without writing to `values`, unless the block has exactly `elements`.
 bool h5_read(hid_t file, const char *path, H5Block block, ElementType type, int64_t elements, void *values,
              Error *error);
