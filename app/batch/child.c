@@ -122,8 +122,8 @@ bool child_has_ended(Child *child, Limits limits, Error *how) {
     return true;
 }
 
-bool child_run(Child *child, void (*work)(void *context), void *context, Limits (*limits)(void *context), Error *how) {
+bool child_run(Child *child, void (*work)(void *context), void *context, Error *how) {
     if (!child_start(child, work, context, how)) return false;
-    while (!child_has_ended(child, limits(context), how)) await_children();
+    while (!child_has_ended(child, (Limits){0}, how)) await_children();
     return true;
 }

@@ -33,5 +33,6 @@ void child_enforce(Child *child, Limits limits);
 // Does the same while the child runs. Returns true once it has ended, and says how.
 bool child_has_ended(Child *child, Limits limits, Error *how);
 
-// Starts a child and waits for it. Whether it did its work is for the caller to tell; `how` says how it ended.
-bool child_run(Child *child, void (*work)(void *context), void *context, Limits (*limits)(void *context), Error *how);
+// Starts a child and waits for it, with no time limit. Whether it did its work is for the caller to tell; `how` says
+// how it ended.
+bool child_run(Child *child, void (*work)(void *context), void *context, Error *how);

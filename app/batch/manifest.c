@@ -74,3 +74,11 @@ json_t *manifest_read(const char *output_folder, Error *error) {
     }
     return jobs;
 }
+
+json_t *manifest_read_nonempty(const char *output_folder, Error *error) {
+    json_t *manifest = manifest_read(output_folder, error);
+    if (!manifest || json_array_size(manifest) > 0) return manifest;
+    error_set(error, "%s holds no jobs; name the folder that was given to -o", output_folder);
+    json_decref(manifest);
+    return NULL;
+}

@@ -28,6 +28,9 @@ int manifest_lock(const char *output_folder, Error *error);
 // A folder that has no list gets one made from its summaries. NULL on failure.
 json_t *manifest_read(const char *output_folder, Error *error);
 
+// The same for a folder that the user has named, where having no jobs is a failure.
+json_t *manifest_read_nonempty(const char *output_folder, Error *error);
+
 Path manifest_name(const json_t *entry);
 
 // A folder's name must come back byte for byte, though it need not be UTF-8.

@@ -13,7 +13,7 @@ enum { LONGEST_NAME = 200, LONGEST_PLACE = 30 };
 // At most `most` bytes, and no part of a UTF-8 letter.
 static int cut_length(const char *text, int most) {
     int length = (int)strnlen(text, (size_t)most);
-    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) length--;
+    while (length > 0 && is_continuation_byte(text[length])) length--;
     return length;
 }
 

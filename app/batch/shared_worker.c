@@ -1,5 +1,6 @@
 #include "app/batch/shared_worker.h"
 
+#include "app/job/job_thread.h"
 #include "app/timing/turns.h"
 #include "kernels/runtime/waiting.h"
 #include "solvers/io/hdf5/h5.h"
@@ -10,9 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-// Twice a main thread's usual stack. A new thread's default can be as little as 2 MB.
-#define STACK_BYTES ((size_t)16 << 20)
 
 typedef struct {
     Slot *slot; // NULL while there is no thread
@@ -74,17 +72,6 @@ static void *run_thread(void *opaque) {
     return NULL;
 }
 
-static bool start_thread(JobThread *thread, Error *error) {
-    pthread_attr_t attributes;
-    int status = pthread_attr_init(&attributes);
-    if (status == 0) {
-        status = pthread_attr_setstacksize(&attributes, STACK_BYTES);
-        if (status == 0) status = pthread_create(&thread->id, &attributes, run_thread, thread);
-        (void)pthread_attr_destroy(&attributes); // cannot fail on Linux
-    }
-    return status == 0 || FAIL(error, "cannot start a thread for the job: %s", strerror(status));
-}
-
 static void finish(Slot *slot) {
     worker.running--;
     slot->state = SLOT_DONE;
@@ -98,7 +85,7 @@ static void take_order(Slot *slot, Machine *machine, const Error *why_closed, Jo
     *thread = (JobThread){.slot = slot, .machine = *machine};
     thread->machine.threads = slot->order.threads;
     machine->device_start_seconds = 0;
-    if (!why_closed && start_thread(thread, &slot->failure)) return;
+    if (!why_closed && start_job_thread(&thread->id, run_thread, thread, &slot->failure)) return;
     if (why_closed) slot->failure = *why_closed, worker.mailbox->is_closing = true;
     thread->slot = NULL;
     finish(slot);

@@ -100,7 +100,7 @@ static char *make_header(const Job *job, const Checkpoint *checkpoint) {
                   (json_int_t)checkpoint->series_every, "validation", validation_mode_names[checkpoint->begun.mode],
                   "windows", windows, "past", past_json(&checkpoint->past), "arrays", arrays);
     header = with_validation(header, checkpoint);
-    char *text = header ? json_dumps(header, JSON_PRESERVE_ORDER) : NULL;
+    char *text = header ? json_dumps(header, 0) : NULL;
     json_decref(header);
     return text;
 }

@@ -24,11 +24,6 @@ typedef struct {
     int64_t current; // the study that a child is to work on
 } Converger;
 
-static Limits no_limits(void *context) {
-    (void)context;
-    return (Limits){0};
-}
-
 static void refine_in_child(void *context) {
     const Converger *converger = context;
     const Task *task = &converger->given.tasks[converger->current];
@@ -59,7 +54,7 @@ static void run_child(Converger *converger, int64_t study, void (*work)(void *co
     error_set(&progress->failure, "the process that worked on it died");
     Child child = {.pulse = &progress->pulse};
     Error error;
-    if (!child_run(&child, work, converger, no_limits, &error)) progress->failure = error;
+    if (!child_run(&child, work, converger, &error)) progress->failure = error;
     if (progress->failure.message[0])
         log_error(&(Log){0}, "deckhand: %s has no estimate of its error: %s", converger->given.tasks[study].name,
                   progress->failure.message);

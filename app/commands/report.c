@@ -75,17 +75,9 @@ static ExitStatus write_report(ReportOrder *order) {
     return regressions > 0 ? EXIT_MISMATCH : EXIT_OK;
 }
 
-static json_t *read_jobs(const char *folder, Error *error) {
-    json_t *manifest = manifest_read(folder, error);
-    if (!manifest || json_array_size(manifest) > 0) return manifest;
-    error_set(error, "%s holds no jobs; name the folder that was given to -o", folder);
-    json_decref(manifest);
-    return NULL;
-}
-
 static ExitStatus report_folder(const char *folder, const char *old_folder) {
     Error error;
-    json_t *manifest = read_jobs(folder, &error);
+    json_t *manifest = manifest_read_nonempty(folder, &error);
     if (!manifest) return refuse_command(&error);
     JobList jobs;
     Comparison comparison = {0};
@@ -102,7 +94,7 @@ ExitStatus command_report(const Options *options) {
     const char *folder = options->operand_count > 0 ? options->operands[0] : options->output_folder;
     Error error;
     // The lock would leave a file in a folder that was named by mistake. The jobs are read again once it is held.
-    json_t *manifest = catch_signals(&error) ? read_jobs(folder, &error) : NULL;
+    json_t *manifest = catch_signals(&error) ? manifest_read_nonempty(folder, &error) : NULL;
     if (!manifest) return refuse_command(&error);
     json_decref(manifest);
     bool is_busy = false;

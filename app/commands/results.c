@@ -42,11 +42,6 @@ static void give_answer(void *opaque) {
     reading->answer->is_given = true;
 }
 
-static Limits no_limits(void *context) {
-    (void)context;
-    return (Limits){0};
-}
-
 static ExitStatus report_death(const Reading *reading, const Child *child, Error *how) {
     if (child->signal == SIGPIPE) (void)raise(SIGPIPE); // whoever read the output has left, which needs no message
     if (child->signal == SIGKILL) error_set(how, "its process was killed, which the system does when memory runs out");
@@ -69,7 +64,7 @@ static ExitStatus read_apart(Reading reading) {
         ok = find_input_file(&arena, ".", path_read(&reading, k).text, &error);
     reading.answer = ok ? new_shared(&arena, 1, sizeof *reading.answer, &error) : NULL;
     Child child = {reading.answer ? &reading.answer->pulse : NULL};
-    const ExitStatus status = !reading.answer || !child_run(&child, give_answer, &reading, no_limits, &error)
+    const ExitStatus status = !reading.answer || !child_run(&child, give_answer, &reading, &error)
                                   ? refuse_command(&error)
                               : reading.answer->is_given ? reading.answer->status
                                                          : report_death(&reading, &child, &error);

@@ -98,10 +98,8 @@ static ExitStatus print_status(const char *folder, const json_t *jobs) {
 ExitStatus command_status(const Options *options) {
     const char *folder = options->operand_count > 0 ? options->operands[0] : options->output_folder;
     Error error;
-    json_t *jobs = manifest_read(folder, &error);
-    if (jobs && json_array_size(jobs) == 0)
-        error_set(&error, "%s holds no jobs; name the folder that was given to -o", folder);
-    const ExitStatus status = json_array_size(jobs) > 0 ? print_status(folder, jobs) : refuse_command(&error);
+    json_t *jobs = manifest_read_nonempty(folder, &error);
+    const ExitStatus status = jobs ? print_status(folder, jobs) : refuse_command(&error);
     json_decref(jobs);
     return status;
 }

@@ -295,6 +295,6 @@ void sweep_apply(const Sweep *sweep, int64_t point, Setting *deck, Arena *arena,
 }
 
 bool is_seed_key(const char *key) {
-    const char *dot = strrchr(key, '.'), *name = dot ? dot + 1 : key;
+    const char *name = last_part(key);
     return strcmp(name, "seed") == 0 || strcmp(name, "stream") == 0;
 }

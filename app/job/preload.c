@@ -1,15 +1,13 @@
 #include "app/job/preload.h"
 
 #include "app/job/interrupt.h"
+#include "app/job/job_thread.h"
 #include "app/job/upstream.h"
 #include "solvers/io/hdf5/h5.h"
 #include <omp.h>
 
 // Without a driver the search for a GPU ends within this time, and there is then nothing to overlap.
 #define HEAD_START_SECONDS 0.005
-
-// As for a job's own thread.
-#define STACK_BYTES ((size_t)16 << 20)
 
 // A job that has run before may be skipped without loading. Faults are left for admission to find again and report.
 static void read_job(const Task *task, const Options *options, Job *job) {
@@ -35,14 +33,11 @@ static void *run_thread(void *opaque) {
     return NULL;
 }
 
-// Without a thread, the job is loaded later.
 void preload_begin(Preload *preload, const Task *task, const Options *options) {
     *preload = (Preload){.task = task, .options = options};
-    pthread_attr_t attributes;
-    if ((options->has_backend && options->backend != BACKEND_GPU) || pthread_attr_init(&attributes) != 0) return;
-    preload->has_thread = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
-                          pthread_create(&preload->thread, &attributes, run_thread, preload) == 0;
-    (void)pthread_attr_destroy(&attributes); // cannot fail on Linux
+    if (options->has_backend && options->backend != BACKEND_GPU) return;
+    Error ignored; // without a thread, the job is loaded later
+    preload->has_thread = start_job_thread(&preload->thread, run_thread, preload, &ignored);
 }
 
 void preload_end(Preload *preload, Machine *machine) {

@@ -47,7 +47,7 @@ const char *text_at(const json_t *object, const char *name) {
 }
 
 bool write_json(const char *path, json_t *value, size_t flags, Error *error) {
-    char *dumped = value ? json_dumps(value, flags | JSON_PRESERVE_ORDER) : NULL;
+    char *dumped = value ? json_dumps(value, flags) : NULL;
     json_decref(value);
     if (!dumped) return FAIL(error, "out of host memory while writing %s", path);
     const size_t length = strlen(dumped);

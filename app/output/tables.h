@@ -4,9 +4,6 @@
 #include "app/output/summary.h"
 
 // One line for each check, as details of the log.
-// As "412 ns/day", or "" for NaN.
-Label format_ns_per_day(double value);
-
 void print_checks(Log *log, const Verdict *verdict);
 
 // The verdict in a line. Failed checks follow on standard error, each starting with `subject`.
@@ -30,3 +27,6 @@ Label format_times(double ratio);
 
 // A value down to the second digit of its error.
 Label format_with_error(double value, double error);
+
+// As "412 ns/day", or "" for NaN.
+Label format_ns_per_day(double value);

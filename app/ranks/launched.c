@@ -1,5 +1,6 @@
 #include "app/ranks/launched.h"
 
+#include "app/commands/commands.h"
 #include "app/job/interrupt.h"
 #include "app/ranks/protocol.h"
 #include "app/ranks/server.h"
@@ -41,11 +42,6 @@ static const Launcher *find_launcher(void) {
 
 int launched_process_count(void) { return find_launcher() ? number_in(find_launcher()->size_variable) : 0; }
 
-static ExitStatus refuse(const Error *error) {
-    fprintf(stderr, "deckhand: %s\n", error->message);
-    return EXIT_REFUSED;
-}
-
 static bool describe_mismatch(Error *error) {
     const bool is_open_mpi = strcmp(mpi_family(), "Open MPI") == 0;
     return FAIL(error,
@@ -70,7 +66,7 @@ static bool start_mpi(Comm *world, Error *error) {
 ExitStatus run_as_rank_of_job(const char *socket_name) {
     Comm world;
     Error error;
-    if (!outlast_signals(0, &error) || !start_mpi(&world, &error)) return refuse(&error);
+    if (!outlast_signals(0, &error) || !start_mpi(&world, &error)) return refuse_command(&error);
     serve_jobs(&world, socket_name);
     return EXIT_OK;
 }
@@ -123,7 +119,7 @@ ExitStatus run_as_launched_rank(const Options *options, ExitStatus (*drive)(cons
                     (number_in(launcher->rank_variable) != 0 || fork_driver(options, drive, &driver, &error)) &&
                     outlast_signals(driver.pid, &error) && start_mpi(&world, &error) &&
                     (driver.pid == 0 || write(driver.gate, "", 1) == 1 || FAIL_ERRNO(&error, "start", "the driver"));
-    if (!ok) return refuse(&error);
+    if (!ok) return refuse_command(&error);
     serve_jobs(&world, driver.socket_name.text);
     int status = 0;
     if (driver.pid == 0) return EXIT_OK;
