@@ -139,7 +139,7 @@ static bool compare_checksums(const hid_t groups[2], Arena *arena, Change *chang
 }
 
 static hid_t open_checksums(H5Scope *scope, const ListedJob *job, Error *error) {
-    const Path path = format_path("%s/" RESULT_NAME, job->folder);
+    const Path path = job_result_path(job);
     const hid_t file = h5_keep(scope, h5_open_result(path.text, error));
     const hid_t group = file < 0 ? file : h5_keep(scope, H5Gopen2(file, CHECKSUM_GROUP, H5P_DEFAULT));
     if (file >= 0 && group < 0) h5_error(error, "read the checksums of", path.text);

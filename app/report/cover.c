@@ -1,27 +1,22 @@
 #include "app/report/cover.h"
 
 #include "app/output/json.h"
+#include "app/report/drawing.h"
 #include "app/report/scale.h"
 #include "solvers/io/text/text.h"
 #include <stdlib.h>
 
-// Of the chart, or else of the raster.
-static void draw(Cover *cover, PictureRank rank, const Chart *chart, const Raster *raster) {
+static void draw(Cover *cover, PictureRank rank, Drawing drawing) {
     if (rank <= cover->rank) return;
-    Error error = {"out of host memory while drawing a chart"};
-    char *svg = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&svg, &size);
-    if (out && chart) chart_put_thumbnail(out, chart);
-    const bool is_drawn = out && (chart || raster_put_thumbnail(out, raster, &error));
-    if (out && fclose(out) == 0 && is_drawn) {
-        free(cover->svg);
-        cover->svg = svg, cover->rank = rank;
-        cover->caption = format_path("%s", chart ? chart->title : raster->title);
-    } else {
-        free(svg);
+    Error error;
+    char *svg = drawing_svg(drawing, true, &error);
+    if (!svg) {
         cover->failure = error;
+        return;
     }
+    free(cover->svg);
+    cover->svg = svg, cover->rank = rank;
+    cover->caption = format_path("%s", drawing.chart ? drawing.chart->title : drawing.raster->title);
 }
 
 void cover_offer_chart(Cover *cover, PictureRank rank, const Chart *chart) {
@@ -29,14 +24,14 @@ void cover_offer_chart(Cover *cover, PictureRank rank, const Chart *chart) {
     if (chart->point_count == 0 || !arena_ok(&chart->arena, &ignored)) return;
     Span span = EMPTY_SPAN;
     for (int64_t k = 0; k < chart->point_count; k++) span_include(&span, chart->points[k].value, chart->value.is_log);
-    draw(cover, span.least < span.most ? rank : RANK_BLANK, chart, NULL);
+    draw(cover, span.least < span.most ? rank : RANK_BLANK, (Drawing){.chart = chart});
 }
 
 void cover_offer_raster(Cover *cover, PictureRank rank, const Raster *raster) {
     Span span = EMPTY_SPAN;
     for (int64_t k = 0; k < raster->across.count * raster->upright.count && !(span.least < span.most); k++)
         span_include(&span, raster->values[k], false);
-    draw(cover, span.least < span.most ? rank : RANK_BLANK, NULL, raster);
+    draw(cover, span.least < span.most ? rank : RANK_BLANK, (Drawing){.raster = raster});
 }
 
 void cover_add_number(Cover *cover, KeyNumber number) {

@@ -17,11 +17,7 @@ typedef struct {
 static Path path_of(const char *observable) { return format_path(SERIES_GROUP "/%s", observable); }
 
 static const double *read_series(const Timeline *timeline, const char *path, Error *error) {
-    Sampled series;
-    if (!sampled_dataset(timeline->easel->file, path, &series, error)) return NULL;
-    if (series.rank == 1) return read_samples(&series, &timeline->rows, &timeline->easel->arena, error);
-    error_set(error, "%s is not a series", path);
-    return NULL;
+    return read_dataset_samples(timeline->easel->file, path, 1, &timeline->rows, &timeline->easel->arena, error);
 }
 
 // A minimiser's velocities are its own device, so their temperature is left out.

@@ -17,11 +17,7 @@ typedef struct {
 
 // The last of `picks` is that of the bins.
 static const double *read_curve(Plot *plot, const char *path, int rank, const Pick picks[], Error *error) {
-    Sampled array;
-    if (!sampled_dataset(plot->easel->file, path, &array, error)) return NULL;
-    if (array.rank == rank) return read_samples(&array, picks, &plot->easel->arena, error);
-    error_set(error, "%s has a shape that cannot be drawn", path);
-    return NULL;
+    return read_dataset_samples(plot->easel->file, path, rank, picks, &plot->easel->arena, error);
 }
 
 static bool add_curve(Plot *plot, const char *name, int style, const double *values) {

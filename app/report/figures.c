@@ -23,10 +23,8 @@ Label program_stamp(void) {
 
 static Path figures_folder(const JobList *jobs) { return format_path("%s/" SHARED_NAME "/exhibits", jobs->folder); }
 
-static Path result_of(const ListedJob *job) { return format_path("%s/" RESULT_NAME, job->folder); }
-
 static Path figures_path(const JobList *jobs, const ListedJob *job) {
-    const Path identity = format_path("%s\n%s\n%s\n%" PRId64, job->name, file_stamp(result_of(job).text).text,
+    const Path identity = format_path("%s\n%s\n%s\n%" PRId64, job->name, file_stamp(job_result_path(job).text).text,
                                       program_stamp().text, detail_for(jobs->shown_count).side);
     return format_path("%s/%.32s", figures_folder(jobs).text, text_sha256(identity.text).hex);
 }
@@ -91,7 +89,7 @@ static json_t *draw_result(FILE *out, const JobList *jobs, const ListedJob *job,
     H5Scope scope = {0};
     Error error;
     Easel easel = {out, gallery, job, detail_for(jobs->shown_count),
-                   h5_keep(&scope, h5_open_result(result_of(job).text, &error))};
+                   h5_keep(&scope, h5_open_result(job_result_path(job).text, &error))};
     if (easel.file >= 0) read_protocol(&easel);
     fputs("<div class='figures'>\n", out);
     if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);

@@ -1,6 +1,7 @@
 #include "app/report/gallery.h"
 
 #include "app/output/lock.h"
+#include "app/report/drawing.h"
 #include "app/report/markup.h"
 #include "kernels/runtime/basics.h"
 #include "solvers/io/text/text.h"
@@ -58,11 +59,6 @@ static Path free_name(const Gallery *gallery, const char *wanted) {
     return name;
 }
 
-typedef struct {
-    const Chart *chart; // or else
-    const Raster *raster;
-} Drawing;
-
 static bool save(const Gallery *gallery, const char *name, Drawing drawing, const char *svg, Error *error) {
     const Path line = format_path("\n%s\n", name); // the first break ends any line that a full disk cut short
     const size_t length = strlen(line.text);
@@ -82,23 +78,18 @@ static bool save(const Gallery *gallery, const char *name, Drawing drawing, cons
 // A chart that cannot be saved is still shown.
 static void add_figure(Gallery *gallery, FILE *page, const char *wanted_name, Drawing drawing) {
     const Path name = free_name(gallery, wanted_name);
-    Error error = {"out of host memory while drawing a chart"};
-    char *svg = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&svg, &size);
-    if (out && drawing.chart) chart_put_svg(out, drawing.chart);
-    bool is_drawn = out && (!drawing.raster || raster_put_svg(out, drawing.raster, &error));
-    is_drawn = out && fclose(out) == 0 && is_drawn;
-    const bool is_saved = is_drawn && save(gallery, name.text, drawing, svg, &error);
+    Error error;
+    char *svg = drawing_svg(drawing, false, &error);
+    const bool is_saved = svg && save(gallery, name.text, drawing, svg, &error);
     if (!is_saved) note_failure(gallery, &error);
     gallery_keep(gallery, name.text);
-    if (is_drawn) fprintf(page, "<figure>%s", svg);
+    if (svg) fprintf(page, "<figure>%s", svg);
     if (is_saved)
         markup(page,
                "<figcaption><a href='" CHARTS_NAME "/%s.svg'>SVG</a> <a href='" CHARTS_NAME
                "/%s.csv'>CSV</a></figcaption>",
                name.text, name.text);
-    if (is_drawn) fputs("</figure>\n", page);
+    if (svg) fputs("</figure>\n", page);
     free(svg);
 }
 

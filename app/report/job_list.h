@@ -37,6 +37,8 @@ bool job_list_choose(JobList *list, Error *error);
 // The index in `shown` after the last job of the sweep that starts at `first`. A job of no sweep stands alone.
 int64_t end_of_sweep(const JobList *list, int64_t first);
 
+static inline Path job_result_path(const ListedJob *job) { return format_path("%s/" RESULT_NAME, job->folder); }
+
 // A new reference, or NULL.
 json_t *load_summary(const ListedJob *job);
 

@@ -75,11 +75,6 @@ static Label label_of(const char *prefix, const char *name) {
     return label;
 }
 
-static Label unit_at(const Reader *reader, const char *path) {
-    const Path unit = attribute_text(reader->easel->file, path, "units");
-    return raise_exponents(strcmp(unit.text, "1") == 0 ? "" : unit.text);
-}
-
 static void add(const Reader *reader, KeyNumber number) { cover_add_number(&reader->easel->cover, number); }
 
 static bool read_rows(const Reader *reader, const char *series, int64_t first, int64_t count, double *values) {
@@ -145,7 +140,7 @@ static bool add_series(const Reader *reader, KnownSeries known) {
         add_share(reader, name, tally.last - tally.first, tally.first, (Label){"%"});
     else
         add(reader, (KeyNumber){.name = name,
-                                .unit = unit_at(reader, path_of(known.series).text),
+                                .unit = shown_unit(reader->easel->file, path_of(known.series).text),
                                 .value = known.take == TAKE_PEAK ? peak_of(tally.span) : tally.last});
     return true;
 }
@@ -212,7 +207,7 @@ void read_protocol(Easel *easel) {
     Faults faults = {.count = 0};
     Job job = {0};
     const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, &ignored);
-    if (deck && job_read_stored(deck, format_path("%s/" RESULT_NAME, easel->job->folder).text, &job, &faults)) {
+    if (deck && job_read_stored(deck, job_result_path(easel->job).text, &job, &faults)) {
         const Setting *whole = setting_find(job.deck, job.entry->solver->schema->name), *stage = whole;
         uint32_t bit = 1;
         FOR_EACH_CHILD(child, setting_find(whole, "stages")) {
@@ -235,7 +230,7 @@ static bool add_peak_load(const Reader *reader, int64_t first_row) {
     Tally tally;
     if (!tally_series(reader, load, first_row, &tally)) return false;
     add(reader, (KeyNumber){.name = label_of("peak ", load),
-                            .unit = unit_at(reader, path_of(load).text),
+                            .unit = shown_unit(reader->easel->file, path_of(load).text),
                             .value = peak_of(tally.span)});
     return true;
 }
@@ -343,14 +338,14 @@ static bool add_array(const Reader *reader, const char *name) {
         span_include(&span, array.is_complex ? hypot(values[k], values[k + 1]) : values[k], false);
     if (span.least <= span.most)
         add(reader, range_of(label_of(array.is_complex ? "magnitude of " : "range of ", name),
-                             unit_at(reader, path.text), span));
+                             shown_unit(reader->easel->file, path.text), span));
     arena_free(&arena);
     return ok;
 }
 
 // A solver that only counts its steps has times without a unit.
 static bool note_extent(const Reader *reader) {
-    const Label unit = unit_at(reader, SERIES_TIME_PATH);
+    const Label unit = shown_unit(reader->easel->file, SERIES_TIME_PATH);
     double time = 0;
     if (!read_final(reader, "time", &time)) return false;
     if (unit.text[0] && time > 0 && !text_starts_with(unit.text, "step"))

@@ -49,12 +49,15 @@ static PictureRank rank_of_array(const Easel *easel, const char *name) {
     return is_of_field(easel->file, format_path("mean_%s", name).text) ? RANK_MAIN_FIELD : RANK_FIELD;
 }
 
-Label label_with_unit(hid_t file, const char *path, const char *name) {
+Label shown_unit(hid_t file, const char *path) {
     const Path unit = attribute_text(file, path, "units");
+    return raise_exponents(strcmp(unit.text, "1") == 0 ? "" : unit.text);
+}
+
+Label label_with_unit(hid_t file, const char *path, const char *name) {
+    const Label unit = shown_unit(file, path);
     Label label = {""};
-    text_append(label.text, sizeof label, "%s", name);
-    if (unit.text[0] && strcmp(unit.text, "1") != 0)
-        text_append(label.text, sizeof label, " (%s)", raise_exponents(unit.text).text);
+    text_append(label.text, sizeof label, unit.text[0] ? "%s (%s)" : "%s", name, unit.text);
     return label;
 }
 
@@ -128,14 +131,12 @@ static Label axis_label(const Coordinate *axis) {
 static bool read_coordinate(Easel *easel, View *view, int axis, Error *error) {
     const Label name = coordinate_name(easel->file, view->array.path, axis);
     if (!name.text[0]) return true;
-    const Path path = format_path("/%s", name.text), unit = attribute_text(easel->file, path.text, "units");
+    const Path path = format_path("/%s", name.text);
     const int64_t last = view->array.length[axis] - 1;
-    Sampled stored;
-    if (!sampled_dataset(easel->file, path.text, &stored, error)) return false;
-    if (stored.rank != 1) return FAIL(error, "%s is not a coordinate", path.text);
-    const double *ends = read_samples(&stored, &(Pick){0, max_int64(last, 1), 1 + (last > 0)}, &easel->arena, error);
+    const Pick both_ends = {.stride = max_int64(last, 1), .count = 1 + (last > 0)};
+    const double *ends = read_dataset_samples(easel->file, path.text, 1, &both_ends, &easel->arena, error);
     if (!ends) return false;
-    view->axes[axis] = (Coordinate){name, raise_exponents(strcmp(unit.text, "1") == 0 ? "" : unit.text), ends[0],
+    view->axes[axis] = (Coordinate){name, shown_unit(easel->file, path.text), ends[0],
                                     last > 0 ? (ends[1] - ends[0]) / (double)last : 1,
                                     strcmp(attribute_text(easel->file, path.text, "axis").text, "Y") == 0 ||
                                         strcmp(attribute_text(easel->file, path.text, "positive").text, "up") == 0};
@@ -320,7 +321,7 @@ static bool is_input_small(const Easel *easel, const Job *job) {
 }
 
 static bool open_input(Easel *easel, const InputArray *input, Job *job, Error *error) {
-    const Path path = format_path("%s/" RESULT_NAME, easel->job->folder);
+    const Path path = job_result_path(easel->job);
     const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, error);
     if (!deck) return false;
     Faults faults = {.count = 0};

@@ -65,5 +65,8 @@ bool is_of_field(hid_t file, const char *observable);
 void show_chart(Easel *easel, const char *subject, PictureRank rank, Chart *chart);
 void show_raster(Easel *easel, const char *subject, PictureRank rank, const Raster *raster);
 
-// As "x (m)", with the unit of a dataset.
+// The unit of a dataset, as "m s⁻¹", or "" if it has none.
+Label shown_unit(hid_t file, const char *path);
+
+// As "x (m)", with that unit.
 Label label_with_unit(hid_t file, const char *path, const char *name);

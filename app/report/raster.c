@@ -6,7 +6,6 @@
 #include "kernels/runtime/basics.h"
 #include "solvers/io/files.h"
 #include "solvers/io/text/text.h"
-#include <stdlib.h>
 
 enum { LEVELS = 127, ANCHORS = 9, WIDEST = 370, TALLEST = 280, NARROWEST = 90, BAR_WIDTH = 12, RANKED_VALUES = 4001 };
 enum { CELLS_AT_ONCE = 1 << 14 };
@@ -34,17 +33,13 @@ typedef struct {
     double saturated; // the share of the values that a stretch leaves outside the span
 } Colouring;
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double usual_magnitude(const double *values, int64_t count, double share) {
     double sizes[RANKED_VALUES];
     size_t found = 0;
     for (int64_t k = 0; k < count; k += divide_up(count, RANKED_VALUES) | 1) {
         if (is_drawable(values[k], false)) sizes[found++] = fabs(values[k]);
     }
-    qsort(sizes, found, sizeof *sizes, by_value);
+    sort_values(sizes, found);
     return found ? sizes[(size_t)(share * (double)found)] : 0;
 }
 
@@ -62,7 +57,7 @@ static void stretch(const double *values, int64_t count, Colouring *colouring) {
         if (is_drawable(values[k], false)) ranked[found++] = values[k];
     }
     if (found == 0) return;
-    qsort(ranked, found, sizeof *ranked, by_value);
+    sort_values(ranked, found);
     const double median = ranked[found / 2], deviation = median - ranked[(size_t)(0.16 * (double)found)];
     const Span whole = colouring->span,
                span = {

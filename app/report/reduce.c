@@ -1,8 +1,8 @@
 #include "app/report/reduce.h"
 
 #include "app/job/interrupt.h"
+#include "app/report/scale.h"
 #include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { SAMPLES_AT_ONCE = 1 << 18 };
@@ -131,10 +131,6 @@ static bool find_blocks(const Sampled *array, const Pick picks[], int upright, A
     return ok;
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double median_range(const Block *blocks, int64_t count) {
     enum { RANKED = 4001 };
     double ranges[RANKED];
@@ -142,7 +138,7 @@ static double median_range(const Block *blocks, int64_t count) {
     for (int64_t k = 0; k < count; k += divide_up(count, RANKED) | 1) {
         if (blocks[k].finite > 0) ranges[found++] = blocks[k].most - blocks[k].least;
     }
-    qsort(ranges, found, sizeof *ranges, by_value);
+    sort_values(ranges, found);
     return found > 0 ? ranges[found / 2] : 0;
 }
 

@@ -112,6 +112,14 @@ double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Err
     return values;
 }
 
+double *read_dataset_samples(hid_t file, const char *path, int rank, const Pick picks[], Arena *arena, Error *error) {
+    Sampled array;
+    if (!sampled_dataset(file, path, &array, error)) return NULL;
+    if (array.rank == rank) return read_samples(&array, picks, arena, error);
+    error_set(error, "%s has a shape that cannot be drawn", path);
+    return NULL;
+}
+
 bool list_members(hid_t file, const char *group, Arena *arena, H5Paths *list, Error *error) {
     H5G_info_t info;
     *list = (H5Paths){ARENA_NEW(arena, const char *, MAX_MEMBERS)};

@@ -32,5 +32,8 @@ static inline int across_axis(const Sampled *array) { return array->rank - 1 - a
 // There is a pick for each axis. Only `across_axis` and one axis before it may have several indices. NULL on failure.
 double *read_samples(const Sampled *array, const Pick picks[], Arena *arena, Error *error);
 
+// The same for a dataset that must have `rank` axes.
+double *read_dataset_samples(hid_t file, const char *path, int rank, const Pick picks[], Arena *arena, Error *error);
+
 // The names of the datasets right inside a group, in alphabetical order.
 bool list_members(hid_t file, const char *group, Arena *arena, H5Paths *list, Error *error);

@@ -17,6 +17,12 @@ void span_include(Span *span, double value, bool is_log) {
     if (is_drawable(value, is_log)) *span = (Span){fmin(span->least, value), fmax(span->most, value)};
 }
 
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_values(double *values, size_t count) { qsort(values, count, sizeof *values, by_value); }
+
 Scale scale_over(Span span, bool is_log, double margin, double from, double to) {
     if (!(span.least <= span.most)) span = (Span){1, 1};
     if (is_log) {

@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/host.h"
 #include <math.h>
+#include <stddef.h>
 
 typedef struct {
     double least, most;
@@ -15,6 +16,9 @@ bool is_drawable(double value, bool is_log);
 
 // A value that is not drawable is passed over.
 void span_include(Span *span, double value, bool is_log);
+
+// In rising order. None may be NaN.
+void sort_values(double *values, size_t count);
 
 typedef struct {
     Span span;

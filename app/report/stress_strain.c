@@ -163,7 +163,6 @@ static bool draw_component(Easel *easel, const char *name, Error *error) {
         raise_exponents(usual.name[0] ? usual.name : attribute_text(easel->file, stresses.text, "units").text);
     if (!isnan(modulus.value)) add_key_numbers(&easel->cover, name, modulus, &curve, scale);
     show_chart(easel, format_path("stress_%s", name).text, RANK_PURPOSE, &chart);
-    arena_free(&chart.arena);
     return true;
 }
 

@@ -41,11 +41,7 @@ static double *read_part(const Scene *scene, const char *path, const Pick *frame
     if (z) picks[rank++] = *z;
     if (scene->is_3d) picks[rank++] = y;
     picks[rank++] = scene->picks[0];
-    Sampled array;
-    if (!sampled_dataset(scene->easel->file, path, &array, error)) return NULL;
-    if (array.rank == rank) return read_samples(&array, picks, &scene->easel->arena, error);
-    error_set(error, "%s has a shape that cannot be drawn", path);
-    return NULL;
+    return read_dataset_samples(scene->easel->file, path, rank, picks, &scene->easel->arena, error);
 }
 
 static double *read_topic(const Scene *scene, const Topic *topic, const Pick *z, Pick y, Error *error) {
@@ -79,11 +75,7 @@ static bool find_focus(const Scene *scene, const Topic *topic, Focus *focus, Err
 
 // Of the coordinate at these indices.
 static const double *read_coordinates(const Scene *scene, const char *path, Pick pick, Error *error) {
-    Sampled array;
-    if (!sampled_dataset(scene->easel->file, path, &array, error)) return NULL;
-    if (array.rank == 1) return read_samples(&array, &pick, &scene->easel->arena, error);
-    error_set(error, "%s is not a coordinate", path);
-    return NULL;
+    return read_dataset_samples(scene->easel->file, path, 1, &pick, &scene->easel->arena, error);
 }
 
 static void show(const Scene *scene, const Topic *topic, const char *view, Path place, Raster raster) {
