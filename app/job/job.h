@@ -68,6 +68,11 @@ bool job_read_inputs(Job *job, Backend backend, Faults *faults);
 // leaves no resolved deck or fingerprint.
 bool job_appraise(Job *job, Backend backend, Faults *faults);
 
+// planning.c: two steps of loading. The first checks the deck's `output` group against the problem, fills in its
+// defaults, and sets the cadences and `is_in_frames`. The second sets `memory`, `disk_bytes` and `checkpoint_bytes`.
+void plan_output(Job *job, Setting *output, Faults *faults);
+void estimate_needs(Job *job, Backend backend);
+
 // Reading, for the resolved deck of a result. Its input files need not exist yet.
 bool job_read_stored(const char *text, const char *result_path, Job *job, Faults *faults);
 

@@ -4,8 +4,8 @@
 #include "app/job/job.h"
 #include "app/job/run_record.h"
 #include "app/output/averages.h"
+#include "app/output/series.h"
 #include "app/output/write_queue.h"
-#include "app/output/writer.h"
 #include "validation/compare/window_state.h"
 
 // Steps, times and observables, taken together.

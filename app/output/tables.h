@@ -11,7 +11,7 @@ void print_verdict(Log *log, const Verdict *verdict, const char *subject);
 
 void print_averages(Log *log, const Problem *problem, const Averages *averages);
 
-// The rates, speedups, variants and phases of a finished job.
+// timing_tables.c: the rates, speedups, variants and phases of a finished job.
 void print_timings(Log *log, const Outcome *outcome);
 
 void print_notes(Log *log, const Notebook *notebook, const char *deck_path);
@@ -21,7 +21,8 @@ void add_note(Log *log, const Job *job, const char *note);
 
 void print_faults(Log *log, const Faults *faults);
 
-// As "12%" and "3.45x", or a dash for NaN.
+// To so many significant digits, and then the unit. The other two are as "12%" and "3.45x". Each is a dash for NaN.
+Label format_figure(const char *unit, int digits, double value);
 Label format_percent(double share);
 Label format_times(double ratio);
 

@@ -185,45 +185,6 @@ static bool find_last_stage(const Reader *reader, int64_t *first_row) {
     return true;
 }
 
-static Label load_of(hid_t file, const Setting *moving) {
-    double fastest = 0;
-    Label load = {""};
-    FOR_EACH_CHILD(motion, moving) {
-        const char *axis = "xyz";
-        FOR_EACH_CHILD(speed, setting_find(motion, "velocity")) {
-            const Path name = format_path("force_%c_on_%s", *axis++, setting_text(motion, "group"));
-            if (fabs(speed->real) > fastest && h5_exists(file, path_of(name.text).text))
-                fastest = fabs(speed->real), load = label_of("", name.text);
-        }
-    }
-    return load;
-}
-
-// The series are there in every stage, but neither a minimiser nor a deformation keeps the conserved energy. Only the
-// deck tells.
-void read_protocol(Easel *easel) {
-    if (!h5_exists(easel->file, SERIES_GROUP "/conserved_energy")) return;
-    Error ignored; // the cover goes without a drift
-    Faults faults = {.count = 0};
-    Job job = {0};
-    const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, &ignored);
-    if (deck && job_read_stored(deck, job_result_path(easel->job).text, &job, &faults)) {
-        const Setting *whole = setting_find(job.deck, job.entry->solver->schema->name), *stage = whole;
-        uint32_t bit = 1;
-        FOR_EACH_CHILD(child, setting_find(whole, "stages")) {
-            if (setting_find(child, "minimise")) easel->minimising |= bit;
-            stage = child, bit <<= 1;
-        }
-        if (stage == whole && setting_find(whole, "minimise")) easel->minimising = 1;
-        easel->ending = setting_find(stage, "minimise") ? ENDS_MINIMISING
-                        : setting_find(stage, "deform") ? ENDS_OTHERWISE
-                                                        : ENDS_CONSERVING;
-        if (easel->ending != ENDS_MINIMISING)
-            easel->load = load_of(easel->file, setting_find(setting_find(stage, "moving") ? stage : whole, "moving"));
-    }
-    job_free(&job);
-}
-
 static bool add_peak_load(const Reader *reader, int64_t first_row) {
     const char *load = reader->easel->load.text;
     if (!load[0]) return true;

@@ -34,9 +34,12 @@ typedef struct {
     Cover cover;
 } Easel;
 
-// Both fail only if the result cannot be read. The first draws the arrays at its root: fields at their last frame,
-// series such as traces, or a one-shot result with its input. The second, in curves.c, draws observables against time.
+// These fail only if the result cannot be read.
+
+// arrays.c: the arrays at its root. Fields at their last frame, traces, or a one-shot result with its input.
 bool draw_arrays(Easel *easel, Error *error);
+
+// curves.c: observables against time.
 bool draw_curves(Easel *easel, Error *error);
 
 // distribution.c: the radial distribution function, if the result has one.
@@ -52,8 +55,10 @@ bool draw_stress_strain(Easel *easel, Error *error);
 bool has_terrain(const Easel *easel);
 bool draw_weather(Easel *easel, Error *error);
 
-// key_numbers.c. The first sets `ending`, `minimising` and `load`. The second adds to the cover, after draw_curves.
+// protocol.c: sets `ending`, `minimising` and `load`.
 void read_protocol(Easel *easel);
+
+// key_numbers.c: adds to the cover, after draw_curves.
 bool find_key_numbers(Easel *easel, Error *error);
 
 // curves.c. The first is false for the step, the time, and the scale of a conserved series. The second is true for the

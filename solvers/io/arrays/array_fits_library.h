@@ -30,6 +30,11 @@ bool check_fits_tiles(fitsfile *file, const FileArray *array, int64_t held_bytes
 // Of such an image's tiles. It may be more than the image's own.
 int64_t fits_tile_length(fitsfile *file, const FileArray *array, int axis);
 
+// array_fits_int64.c
+
+// Fills the array's values from the present image, which is of compressed 64-bit integers.
+bool read_int64_tiles(fitsfile *file, int64_t file_bytes, Arena *arena, FileArray *array, Error *error);
+
 // array_fits_table.c
 
 // A file's tables, and the columns among them that a deck's group could mean.
