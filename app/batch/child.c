@@ -41,11 +41,11 @@ static sigset_t child_signal(void) {
 }
 
 void child_watch(Child *child, pid_t pid) {
-    Pulse *pulse = child->pulse;
-    pulse->beats = 0;
-    pulse->is_waiting = pulse->shares_device = pulse->is_off_device = false;
-    pulse->request = REQUEST_NONE;
-    *child = (Child){.pulse = pulse, .pid = pid, .last_look = clock_seconds()};
+    Heartbeat *heartbeat = child->heartbeat;
+    heartbeat->beats = 0;
+    heartbeat->is_waiting = heartbeat->shares_device = heartbeat->is_off_device = false;
+    heartbeat->request = REQUEST_NONE;
+    *child = (Child){.heartbeat = heartbeat, .pid = pid, .last_look = clock_seconds()};
 }
 
 bool child_start(Child *child, void (*work)(void *context), void *context, Error *error) {
@@ -62,7 +62,7 @@ bool child_start(Child *child, void (*work)(void *context), void *context, Error
         return true;
     }
     const bool is_tied = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
-    use_pulse(child->pulse);
+    use_heartbeat(child->heartbeat);
     if (is_tied) work(context);
     fflush(stdout);
     _exit(!is_tied); // the rest of `main` is the parent's
@@ -90,16 +90,16 @@ static void describe_end(const Child *child, int status, Error *how) {
 }
 
 void child_enforce(Child *child, Limits limits) {
-    Pulse *pulse = child->pulse;
+    Heartbeat *heartbeat = child->heartbeat;
     const double now = clock_seconds(), seconds = fmin(now - child->last_look, LONGEST_LOOK_SECONDS);
-    const uint64_t beats = pulse->beats;
+    const uint64_t beats = heartbeat->beats;
     child->idle_seconds = beats == child->beats ? child->idle_seconds + seconds : 0;
-    child->run_seconds += pulse->is_waiting ? 0 : seconds;
+    child->run_seconds += heartbeat->is_waiting ? 0 : seconds;
     child->beats = beats;
     child->last_look = now;
     const bool is_late = limits.seconds > 0 && child->run_seconds > limits.seconds;
-    if (pulse->request == REQUEST_NONE)
-        pulse->request = is_interrupted() ? REQUEST_STOP : is_late ? REQUEST_TIME_LIMIT : REQUEST_NONE;
+    if (heartbeat->request == REQUEST_NONE)
+        heartbeat->request = is_interrupted() ? REQUEST_STOP : is_late ? REQUEST_TIME_LIMIT : REQUEST_NONE;
 
     const bool has_stalled = limits.stall_seconds > 0 && child->idle_seconds > limits.stall_seconds;
     if (!has_stalled && !(is_late && child->idle_seconds > GRACE_SECONDS)) return;

@@ -7,8 +7,8 @@
 #include <sys/types.h>
 
 typedef struct {
-    Pulse *pulse; // shared memory, which the caller provides
-    pid_t pid;    // 0 when there is no process
+    Heartbeat *heartbeat; // shared memory, which the caller provides
+    pid_t pid;            // 0 when there is no process
     uint64_t beats;
     double last_look, run_seconds, idle_seconds;
     Error why_killed; // has a message if the driver did it
@@ -21,7 +21,7 @@ void *new_shared(Arena *arena, int64_t count, size_t size, Error *error);
 // The child dies with its parent.
 bool child_start(Child *child, void (*work)(void *context), void *context, Error *error);
 
-// Begins to watch `child->pulse` for work that goes on in a process which is running already.
+// Begins to watch `child->heartbeat` for work that goes on in a process which is running already.
 void child_watch(Child *child, pid_t pid);
 
 // Until any child ends or calls wake_driver, or a signal comes, and a tenth of a second at most.

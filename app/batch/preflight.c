@@ -8,7 +8,7 @@
 #define USUAL_STALL_SECONDS 1800.0
 
 typedef struct {
-    Pulse pulse;
+    Heartbeat heartbeat;
     bool has_hardware;
     _Atomic bool is_staying; // as a shared worker
     Error failure;
@@ -75,7 +75,7 @@ bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error)
     checker.preflight.tasks = batch->tasks;
     checker.preflight.reports = batch->reports;
     checker.preflight.task_count = batch->count;
-    Child child = {&progress->pulse};
+    Child child = {&progress->heartbeat};
     while (progress->next < batch->count) {
         progress->has_hardware = false;
         if (!child_start(&child, preflight_the_rest, &checker, error)) return false;
@@ -99,25 +99,25 @@ bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error)
     return true;
 }
 
-Prospect announce_batch(const Batch *batch) {
-    Prospect prospect = {0};
+BatchCounts announce_batch(const Batch *batch) {
+    BatchCounts counts = {0};
     double host = 0, device = 0, disk = 0;
     for (const Report *report = batch->reports; report < batch->reports + batch->count; report++) {
-        *(!report->is_settled ? &prospect.waiting : report->was_skipped ? &prospect.finished : &prospect.refused) += 1;
+        *(!report->is_settled ? &counts.waiting : report->was_skipped ? &counts.finished : &counts.refused) += 1;
         host = fmax(host, report->host_bytes), device = fmax(device, report->device_bytes);
         disk += report->disk_bytes;
     }
-    if (batch->count == 1) return prospect;
+    if (batch->count == 1) return counts;
     printf("%" PRId64 " jobs: %" PRId64 " to run, %" PRId64 " finished already, %" PRId64 " refused.\n", batch->count,
-           prospect.waiting, prospect.finished, prospect.refused);
-    if (prospect.waiting == 0) return prospect;
+           counts.waiting, counts.finished, counts.refused);
+    if (counts.waiting == 0) return counts;
     printf("Each needs at most %s of host memory", format_bytes(host).text);
     if (device > 0) printf(" and %s of GPU memory", format_bytes(device).text);
     printf(", and together they need %s of disk.\n", format_bytes(disk).text);
     const double free_bytes = disk_free_bytes(batch->options->output_folder);
-    prospect.lacks_disk = disk > free_bytes;
-    if (prospect.lacks_disk)
+    counts.lacks_disk = disk > free_bytes;
+    if (counts.lacks_disk)
         log_error(&(Log){0}, "deckhand: only %s of disk is free, so the later jobs may be refused; free some now",
                   format_bytes(free_bytes).text);
-    return prospect;
+    return counts;
 }

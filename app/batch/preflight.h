@@ -12,7 +12,7 @@ bool preflight_batch(Workers *workers, const Preflight *preflight, Error *error)
 typedef struct {
     int64_t waiting, finished, refused;
     bool lacks_disk; // for all the waiting jobs together
-} Prospect;
+} BatchCounts;
 
 // Prints what the batch has to do and what that needs.
-Prospect announce_batch(const Batch *batch);
+BatchCounts announce_batch(const Batch *batch);

@@ -12,7 +12,7 @@ enum { SUSPECTS_TOGETHER = 4 };
 
 // What the queue remembers of a task.
 typedef struct {
-    bool was_put_off; // its folder was busy, and it has one more chance
+    bool was_requeued; // its folder was busy, and it has one more chance
     bool has_ended;
     int retries;
     int most_together; // after a shared worker was lost under it; 0 for no limit
@@ -55,9 +55,9 @@ static void record_loss(const Pool *pool, Order order, const Error *how) {
 static void handle_busy_folder(Pool *pool, Order order) {
     const Task *task = &pool->batch->tasks[order.task];
     History *history = &pool->histories[order.task];
-    if (!history->was_put_off || is_interrupted()) {
-        if (!history->was_put_off) pool->queue[pool->queued++] = order.task;
-        history->was_put_off = true;
+    if (!history->was_requeued || is_interrupted()) {
+        if (!history->was_requeued) pool->queue[pool->queued++] = order.task;
+        history->was_requeued = true;
         return;
     }
     const Path reason = format_path("another deckhand is running in %s; wait for it, or choose another folder with -o",
@@ -188,7 +188,7 @@ static int list_occupants(const Pool *pool) {
         Occupant *occupant = &pool->occupants[count++];
         *occupant = occupant_of(pool, slot->order.task);
         occupant->device = slot->order.device;
-        occupant->is_off_device = slot->pulse.is_off_device;
+        occupant->is_off_device = slot->heartbeat.is_off_device;
     }
     return count;
 }
@@ -216,7 +216,7 @@ static Progress start_next(Pool *pool) {
                          .manner = {.is_quiet = shares_screen(pool, job),
                                     .is_only_sized = is_only_sized,
                                     .starts_late = pool->settled > 0,
-                                    .patience_seconds = pool->histories[task].was_put_off ? PATIENCE_SECONDS : 0}};
+                                    .patience_seconds = pool->histories[task].was_requeued ? PATIENCE_SECONDS : 0}};
     if (order.manner.is_quiet && !pool->has_been_quiet) {
         printf("Jobs run side by side. Each has its own " LOG_NAME ", and `deckhand status` shows their progress.\n");
         fflush(stdout);

@@ -58,7 +58,7 @@ static void *run_thread(void *opaque) {
     Slot *slot = own_slot = thread->slot;
     Machine *machine = &thread->machine;
     name_thread(worker.workers->batch->tasks[slot->order.task].name);
-    use_pulse_in_thread(&slot->pulse);
+    use_heartbeat_in_thread(&slot->heartbeat);
     omp_set_num_threads(machine->threads); // for the loaders, whose loops name no number
     h5_start();
     Error error;

@@ -20,14 +20,14 @@ typedef enum { SLOT_FREE, SLOT_ORDERED, SLOT_RUNNING, SLOT_DONE } SlotState;
 typedef struct {
     _Atomic SlotState state;
     Order order;
-    Pulse pulse;
+    Heartbeat heartbeat;
     Error failure;            // before the job could be run at all
     _Atomic bool has_crashed; // its thread took the signal that killed the shared worker
 } Slot;
 
 // The same for a shared worker.
 typedef struct {
-    Pulse pulse;
+    Heartbeat heartbeat;
     sem_t wake;              // posted after any change that the worker should see
     _Atomic bool is_closing; // it takes no more orders, and exits once its jobs have ended
     Error device_fault;      // for which it exited at once

@@ -72,13 +72,13 @@ static bool give_to_shared_worker(Workers *workers, Slot *slot, Error *error) {
     if (worker->pid == 0) {
         mailbox->is_closing = false;
         mailbox->device_fault.message[0] = '\0';
-        worker->pulse = &mailbox->pulse;
+        worker->heartbeat = &mailbox->heartbeat;
         if (!child_start(worker, become_shared_worker, &(Launch){workers, slot}, error)) return false;
     }
     child_watch(&workers->watches[slot - workers->slots], worker->pid);
     for (Slot *other = workers->slots; other < workers->slots + workers->slot_count; other++) {
         if (is_on(other, device) && other->state != SLOT_DONE)
-            other->pulse.shares_device = slot->pulse.shares_device = true;
+            other->heartbeat.shares_device = slot->heartbeat.shares_device = true;
     }
     slot->state = SLOT_ORDERED;
     wake_worker(mailbox);
@@ -92,7 +92,7 @@ bool workers_start(Workers *workers, Order order, Error *error) {
     slot->failure.message[0] = '\0';
     slot->has_crashed = false;
     Child *watch = &workers->watches[slot - workers->slots];
-    watch->pulse = &slot->pulse;
+    watch->heartbeat = &slot->heartbeat;
     if (workers->hardware->has_shared_workers) return give_to_shared_worker(workers, slot, error);
     if (!child_start(watch, run_in_own_process, &(Launch){workers, slot}, error)) return false;
     slot->state = SLOT_RUNNING;

@@ -13,7 +13,7 @@ typedef struct {
     Levels levels;
     int64_t first_job; // in the batch of levels
     bool is_assessed;
-    Pulse pulse;
+    Heartbeat heartbeat;
     Error failure;
 } Progress;
 
@@ -52,7 +52,7 @@ static void run_child(Converger *converger, int64_t study, void (*work)(void *co
     Progress *progress = &converger->progress[study];
     converger->current = study;
     error_set(&progress->failure, "the process that worked on it died");
-    Child child = {.pulse = &progress->pulse};
+    Child child = {.heartbeat = &progress->heartbeat};
     Error error;
     if (!child_run(&child, work, converger, &error)) progress->failure = error;
     if (progress->failure.message[0])

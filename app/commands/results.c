@@ -26,7 +26,7 @@ typedef struct Reading {
     const Options *options;
     int first, count;
     struct Answer {
-        Pulse pulse;
+        Heartbeat heartbeat;
         bool is_given;
         ExitStatus status;
     } *answer; // shared
@@ -63,7 +63,7 @@ static ExitStatus read_apart(Reading reading) {
     for (int k = 0; ok && k < reading.count; k++)
         ok = find_input_file(&arena, ".", path_read(&reading, k).text, &error);
     reading.answer = ok ? new_shared(&arena, 1, sizeof *reading.answer, &error) : NULL;
-    Child child = {reading.answer ? &reading.answer->pulse : NULL};
+    Child child = {reading.answer ? &reading.answer->heartbeat : NULL};
     const ExitStatus status = !reading.answer || !child_run(&child, give_answer, &reading, &error)
                                   ? refuse_command(&error)
                               : reading.answer->is_given ? reading.answer->status

@@ -61,8 +61,8 @@ static ExitStatus run_on(Workers *workers, json_t **studies) {
         refuse_command(&error);
         return is_interrupted() ? EXIT_INTERRUPTED : EXIT_REFUSED;
     }
-    const Prospect prospect = announce_batch(batch);
-    const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
+    const BatchCounts counts = announce_batch(batch);
+    const bool is_barred = options->is_strict && (counts.refused > 0 || counts.lacks_disk);
     if (is_barred) log_error(&(Log){0}, "deckhand: no job was run, because of --strict");
     const bool is_listed = run_and_list(workers, !is_barred);
     print_outcomes(batch);
@@ -71,7 +71,7 @@ static ExitStatus run_on(Workers *workers, json_t **studies) {
     if (is_barred) return EXIT_REFUSED;
     if (is_interrupted() && has_waiting_job(batch)) return EXIT_INTERRUPTED;
     const ExitStatus status = batch_exit_status(batch);
-    return status >= EXIT_REFUSED || (is_listed || prospect.waiting == 0) ? status : EXIT_RUN_FAILED;
+    return status >= EXIT_REFUSED || (is_listed || counts.waiting == 0) ? status : EXIT_RUN_FAILED;
 }
 
 ExitStatus run_batch(Batch *batch, json_t **studies) {

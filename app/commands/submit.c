@@ -65,29 +65,28 @@ static bool submit_batch(Batch *batch, const Places *places, ExitStatus *status,
     const Preflight preflight = {true, options->is_dry_run,
                                  .deck_folder = options->is_dry_run ? NULL : places->folder.text};
     if (!preflight_batch(&workers, &preflight, error)) return false;
-    const Prospect prospect = announce_batch(batch);
-    const bool is_barred = options->is_strict && (prospect.refused > 0 || prospect.lacks_disk);
+    const BatchCounts counts = announce_batch(batch);
+    const bool is_barred = options->is_strict && (counts.refused > 0 || counts.lacks_disk);
     Submission submission = {.options = options,
                              .backend = hardware->backend,
                              .program = places->program.text,
                              .output_folder = places->output_folder.text,
                              .folder = places->folder.text,
                              .ranks = batch_most_ranks(batch)};
-    if (prospect.waiting != 0 && options->nodes > submission.ranks)
+    if (counts.waiting != 0 && options->nodes > submission.ranks)
         return FAIL(error, "%d nodes need as many ranks, and no job has more than %d; add --ranks", options->nodes,
                     submission.ranks);
-    if (prospect.waiting != 0 && !slurm_count_tasks(options, prospect.waiting, &submission.task_count, error))
-        return false;
+    if (counts.waiting != 0 && !slurm_count_tasks(options, counts.waiting, &submission.task_count, error)) return false;
     if (!options->is_dry_run && !list_jobs(batch, !is_barred, error)) return false;
     if (is_barred) return FAIL(error, "nothing was submitted, because of --strict");
     *status = batch_exit_status(batch);
-    if (prospect.waiting == 0) {
+    if (counts.waiting == 0) {
         printf("There is nothing to submit.\n");
         return options->is_dry_run || remove_flat_folder(places->folder.text, error);
     }
-    if (submission.task_count < prospect.waiting) {
+    if (submission.task_count < counts.waiting) {
         printf("The array is limited to %" PRId64 " tasks, so each runs up to %" PRId64 " jobs in turn.\n",
-               submission.task_count, divide_up(prospect.waiting, submission.task_count));
+               submission.task_count, divide_up(counts.waiting, submission.task_count));
     }
     if (options->is_dry_run) {
         printf("\nThe command would be:\n");

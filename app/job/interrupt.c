@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 static _Atomic int was_signalled, was_told_to_end, first_second;
-static Pulse own_pulse, *process_pulse = &own_pulse;
-static _Thread_local Pulse *thread_pulse;
+static Heartbeat own_heartbeat, *process_heartbeat = &own_heartbeat;
+static _Thread_local Heartbeat *thread_heartbeat;
 
 static void note_signal(int number) {
     (void)number;
@@ -35,33 +35,34 @@ bool catch_signals(Error *error) {
            FAIL_ERRNO(error, "catch", "signals");
 }
 
-void use_pulse(Pulse *shared) { process_pulse = shared; }
+void use_heartbeat(Heartbeat *shared) { process_heartbeat = shared; }
 
-void use_pulse_in_thread(Pulse *shared) { thread_pulse = shared; }
+void use_heartbeat_in_thread(Heartbeat *shared) { thread_heartbeat = shared; }
 
-Pulse *present_pulse(void) { return thread_pulse ? thread_pulse : process_pulse; }
+Heartbeat *present_heartbeat(void) { return thread_heartbeat ? thread_heartbeat : process_heartbeat; }
 
 bool is_interrupted(void) {
     note_progress();
-    return was_signalled || present_pulse()->request != REQUEST_NONE;
+    return was_signalled || present_heartbeat()->request != REQUEST_NONE;
 }
 
-bool is_out_of_time(void) { return present_pulse()->request == REQUEST_TIME_LIMIT; }
+bool is_out_of_time(void) { return present_heartbeat()->request == REQUEST_TIME_LIMIT; }
 
-void note_progress(void) { present_pulse()->beats++; }
+void note_progress(void) { present_heartbeat()->beats++; }
 
-void note_waiting(bool is_waiting) { present_pulse()->is_waiting = is_waiting; }
+void note_waiting(bool is_waiting) { present_heartbeat()->is_waiting = is_waiting; }
 
 void note_off_device(void) {
-    present_pulse()->is_off_device = true;
+    present_heartbeat()->is_off_device = true;
     wake_driver();
 }
 
-bool has_shared_device(void) { return present_pulse()->shares_device; }
+bool has_shared_device(void) { return present_heartbeat()->shares_device; }
 
 // The driver waits for SIGCHLD, which any other parent ignores.
 void wake_driver(void) {
-    if (process_pulse != &own_pulse) (void)kill(getppid(), SIGCHLD); // if it is lost, the driver looks a little later
+    if (process_heartbeat != &own_heartbeat)
+        (void)kill(getppid(), SIGCHLD); // if it is lost, the driver looks a little later
 }
 
 void sleep_seconds(double seconds) {

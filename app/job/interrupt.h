@@ -14,17 +14,17 @@ typedef struct {
     _Atomic bool is_off_device; // its steps are over, so the next job may have the GPU
     _Atomic bool shares_device; // from the driver: another job has run on its GPU meanwhile
     _Atomic Request request;    // from the driver
-} Pulse;
+} Heartbeat;
 
 // SIGINT, SIGTERM, SIGHUP and SIGUSR1 are requests; one of the first two that is repeated seconds later ends the
 // process. A closed pipe or an exceeded file size limit becomes a failed write.
 bool catch_signals(Error *error);
 
-// The functions below act on the calling thread's pulse, or on the process's if the thread has none. A thread that
-// works for a job takes the `present_pulse` of the thread that starts it.
-void use_pulse(Pulse *shared);
-void use_pulse_in_thread(Pulse *shared);
-Pulse *present_pulse(void);
+// The functions below act on the calling thread's heartbeat, or on the process's if the thread has none. A thread that
+// works for a job takes the `present_heartbeat` of the thread that starts it.
+void use_heartbeat(Heartbeat *shared);
+void use_heartbeat_in_thread(Heartbeat *shared);
+Heartbeat *present_heartbeat(void);
 
 bool is_interrupted(void);
 bool is_out_of_time(void);

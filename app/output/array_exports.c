@@ -230,11 +230,11 @@ static void add_losses(SampleLosses *sum, SampleLosses part) {
 static bool write_parts(const Selection *selection, const char *pattern, int threads, SampleLosses *losses,
                         Error *remark, Error *error) {
     _Atomic bool ok = true;
-    Pulse *pulse = present_pulse();
+    Heartbeat *heartbeat = present_heartbeat();
 #pragma omp parallel for schedule(dynamic) num_threads((int)min_int64(threads, selection->file_count))
     for (int64_t k = 0; k < selection->file_count; k++) {
         if (!ok) continue;
-        use_pulse_in_thread(pulse);
+        use_heartbeat_in_thread(heartbeat);
         h5_lock();
         h5_start();
         h5_unlock();

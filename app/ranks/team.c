@@ -157,7 +157,7 @@ static bool await_rank_zero(int listener, Error *error) {
     for (const double start = clock_seconds(); (team.socket = accept_rank(listener)) < 0;) {
         if (launched_ranks > 0 ? clock_seconds() > start + team.silence_seconds : has_launch_ended(&team.launch))
             return lose_ranks(NULL, error);
-        if (present_pulse()->request != REQUEST_NONE) return FAIL(error, "interrupted while the ranks started");
+        if (present_heartbeat()->request != REQUEST_NONE) return FAIL(error, "interrupted while the ranks started");
         (void)poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, ACCEPT_POLL_MILLISECONDS); // it only waits
     }
     return true;

@@ -24,12 +24,12 @@ enum { MAX_REDUCED_SAMPLES_A_PIXEL = 128, MAX_REDUCED_OF_SKY = 1024 };
 enum { MAX_CHANNELS_OF_CURVES = 8 };
 
 // The arrays that show a flow's structure, or are what a job computes. Of a deck's own fields, those that change.
-static PictureRank rank_of_array(const Easel *easel, const char *name) {
+static PictureRank rank_of_array(const Canvas *canvas, const char *name) {
     static const char *const main_arrays[] = {"result", "image", "focus", "traces", "vorticity", "theta_pert"};
     for (int k = 0; k < COUNT_OF(main_arrays); k++) {
         if (strcmp(name, main_arrays[k]) == 0) return RANK_MAIN_FIELD;
     }
-    return is_of_field(easel->file, format_path("mean_%s", name).text) ? RANK_MAIN_FIELD : RANK_FIELD;
+    return is_of_field(canvas->file, format_path("mean_%s", name).text) ? RANK_MAIN_FIELD : RANK_FIELD;
 }
 
 typedef struct {
@@ -68,12 +68,12 @@ static bool is_listing(const Axis *axis) {
 
 // An axis keeps the name that its solver gave it if that says more than its place does. Those names also tell whether
 // the channels come last. FITS has its first row at the bottom, and a map has north at the top.
-static bool name_plain_axes(Easel *easel, View *view, Error *error) {
+static bool name_plain_axes(Canvas *canvas, View *view, Error *error) {
     ResultArray stored;
-    if (!open_result_array(easel->file, view->array.path, &easel->arena, &stored, error)) return false;
+    if (!open_result_array(canvas->file, view->array.path, &canvas->arena, &stored, error)) return false;
     const int rank = view->array.rank;
-    const bool has_rows = strstr(attribute_text(easel->file, stored.path, AXIS_NAMES_ATTRIBUTE).text, "row column");
-    view->is_of_sky = h5_exists(easel->file, PARAMETER_GROUP "/" FITS_HEADERS_PARAMETER);
+    const bool has_rows = strstr(attribute_text(canvas->file, stored.path, AXIS_NAMES_ATTRIBUTE).text, "row column");
+    view->is_of_sky = h5_exists(canvas->file, PARAMETER_GROUP "/" FITS_HEADERS_PARAMETER);
     view->is_image = true;
     view->is_of_signals = true;
     for (int k = 0; k < rank; k++) {
@@ -99,18 +99,18 @@ static Label axis_label(const Coordinate *axis) {
 }
 
 // The frames' times need not be even, but only the last of them is shown.
-static bool read_coordinate(Easel *easel, View *view, int axis, Error *error) {
-    const Label name = coordinate_name(easel->file, view->array.path, axis);
+static bool read_coordinate(Canvas *canvas, View *view, int axis, Error *error) {
+    const Label name = coordinate_name(canvas->file, view->array.path, axis);
     if (!name.text[0]) return true;
     const Path path = format_path("/%s", name.text);
     const int64_t last = view->array.length[axis] - 1;
     const Pick both_ends = {.stride = max_int64(last, 1), .count = 1 + (last > 0)};
-    const double *ends = read_dataset_samples(easel->file, path.text, 1, &both_ends, &easel->arena, error);
+    const double *ends = read_dataset_samples(canvas->file, path.text, 1, &both_ends, &canvas->arena, error);
     if (!ends) return false;
-    view->axes[axis] = (Coordinate){name, shown_unit(easel->file, path.text), ends[0],
+    view->axes[axis] = (Coordinate){name, shown_unit(canvas->file, path.text), ends[0],
                                     last > 0 ? (ends[1] - ends[0]) / (double)last : 1,
-                                    strcmp(attribute_text(easel->file, path.text, "axis").text, "Y") == 0 ||
-                                        strcmp(attribute_text(easel->file, path.text, "positive").text, "up") == 0};
+                                    strcmp(attribute_text(canvas->file, path.text, "axis").text, "Y") == 0 ||
+                                        strcmp(attribute_text(canvas->file, path.text, "positive").text, "up") == 0};
     return true;
 }
 
@@ -167,14 +167,14 @@ static RasterAxis raster_axis(const View *view, int axis) {
                         coordinate->spacing * (double)pick->stride};
 }
 
-static double *read_view(Easel *easel, const View *view, Error *error) {
+static double *read_view(Canvas *canvas, const View *view, Error *error) {
     if (view->is_reduced)
-        return view->upright < 0 ? reduce_signal(&view->array, view->picks, &easel->arena, error)
-                                 : reduce_image(&view->array, view->picks, view->upright, &easel->arena, error);
-    double *values = read_samples(&view->array, view->picks, &easel->arena, error);
+        return view->upright < 0 ? reduce_signal(&view->array, view->picks, &canvas->arena, error)
+                                 : reduce_image(&view->array, view->picks, view->upright, &canvas->arena, error);
+    double *values = read_samples(&view->array, view->picks, &canvas->arena, error);
     if (!values || !view->addend) return values;
     const Pick *picks = view->picks + view->array.rank - view->addend->rank;
-    const double *added = read_samples(view->addend, picks, &easel->arena, error);
+    const double *added = read_samples(view->addend, picks, &canvas->arena, error);
     for (int64_t k = 0; added && k < picks[0].count * picks[1].count; k++) values[k] += added[k];
     return added ? values : NULL;
 }
@@ -182,15 +182,15 @@ static double *read_view(Easel *easel, const View *view, Error *error) {
 // A survey's illumination would otherwise be dark everywhere else.
 static bool peaks_at_sources(const View *view) { return strcmp(view->name, "illumination") == 0; }
 
-static bool draw_view(Easel *easel, View *view, Error *error) {
+static bool draw_view(Canvas *canvas, View *view, Error *error) {
     const int last = across_axis(&view->array);
     if (last < 0 || last > MAX_AXES) return FAIL(error, "%s has a shape that cannot be drawn", view->name);
-    choose_picks(view, easel->detail);
-    const double *values = read_view(easel, view, error);
+    choose_picks(view, canvas->detail);
+    const double *values = read_view(canvas, view, error);
     if (!values) return false;
     const RasterAxis across = raster_axis(view, last);
     const Path label = format_path(view->array.is_complex ? "magnitude of %s" : "%s", view->label.text);
-    easel->count++;
+    canvas->count++;
     if (view->upright < 0) {
         Chart chart = {
             CHART_PLOT, view->title.text, {across.label.text}, {label.text}, .footnote = view->footnote.text};
@@ -199,11 +199,11 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
             for (int end = 0; end <= view->is_reduced; end++)
                 chart_point(&chart, (Point){.place = across.first + across.spacing * (double)k, .value = *values++});
         }
-        show_chart(easel, view->name, rank_of_array(easel, view->name), &chart);
+        show_chart(canvas, view->name, rank_of_array(canvas, view->name), &chart);
         return true;
     }
     const Coordinate *upright = &view->axes[view->upright];
-    show_raster(easel, view->name, rank_of_array(easel, view->name),
+    show_raster(canvas, view->name, rank_of_array(canvas, view->name),
                 &(Raster){view->title.text, label.text, view->footnote.text, across, raster_axis(view, view->upright),
                           !upright->grows_upwards,
                           strcmp(upright->unit.text, view->axes[last].unit.text) == 0 && !view->is_of_signals, values,
@@ -213,9 +213,9 @@ static bool draw_view(Easel *easel, View *view, Error *error) {
 }
 
 // A volume is shown as an upright section, unless its levels are merely numbered.
-static bool draw_field(Easel *easel, View *view, Error *error) {
+static bool draw_field(Canvas *canvas, View *view, Error *error) {
     for (int axis = 0; axis < view->array.rank; axis++) {
-        if (!read_coordinate(easel, view, axis, error)) return false;
+        if (!read_coordinate(canvas, view, axis, error)) return false;
     }
     const int last = view->array.rank - 1;
     view->upright = -1;
@@ -224,37 +224,37 @@ static bool draw_field(Easel *easel, View *view, Error *error) {
             axis + 2 == last && !view->axes[axis].unit.text[0] && view->array.length[axis + 1] > 1;
         if (!is_of_frames(view, axis) && !is_of_levels && view->array.length[axis] > 1) view->upright = axis;
     }
-    return draw_view(easel, view, error);
+    return draw_view(canvas, view, error);
 }
 
 // Water over an uneven bed shows the bed in its depth, and its waves in its surface.
-static bool draw_surface_or_field(Easel *easel, View *view, Error *error) {
+static bool draw_surface_or_field(Canvas *canvas, View *view, Error *error) {
     Sampled bed;
-    if (strcmp(view->name, "h") != 0 || view->array.rank != 3 || !h5_exists(easel->file, "/orography"))
-        return draw_field(easel, view, error);
-    if (!sampled_dataset(easel->file, "/orography", &bed, error)) return false;
+    if (strcmp(view->name, "h") != 0 || view->array.rank != 3 || !h5_exists(canvas->file, "/orography"))
+        return draw_field(canvas, view, error);
+    if (!sampled_dataset(canvas->file, "/orography", &bed, error)) return false;
     if (bed.rank != 2) return FAIL(error, "/orography is not a map");
     View surface = *view;
     surface.name = "surface", surface.addend = &bed;
-    surface.label = label_with_unit(easel->file, view->array.path, surface.name);
+    surface.label = label_with_unit(canvas->file, view->array.path, surface.name);
     surface.title = format_path("surface, h + orography");
-    return draw_field(easel, &surface, error);
+    return draw_field(canvas, &surface, error);
 }
 
-static bool draw_plain(Easel *easel, View *view, Error *error) {
+static bool draw_plain(Canvas *canvas, View *view, Error *error) {
     view->upright = -1;
     for (int axis = 0; axis < across_axis(&view->array); axis++) {
         if (view->array.length[axis] > (view->is_of_signals ? MAX_CHANNELS_OF_CURVES : 1)) view->upright = axis;
     }
-    return draw_view(easel, view, error);
+    return draw_view(canvas, view, error);
 }
 
-static bool add_spectrum_of(const Easel *easel, const View *view, Series series, Chart *chart, Error *error) {
+static bool add_spectrum_of(const Canvas *canvas, const View *view, Series series, Chart *chart, Error *error) {
     const int last = view->array.rank - 1;
     Pick picks[MAX_AXES + 1] = {{0}};
     for (int axis = 0; axis < last; axis++) picks[axis].first = view->array.length[axis] / 2;
     series.is_joined = series.has_no_marks = true;
-    return add_spectrum(&view->array, picks, fabs(view->axes[last].spacing), easel->detail.points / 2, series, chart,
+    return add_spectrum(&view->array, picks, fabs(view->axes[last].spacing), canvas->detail.points / 2, series, chart,
                         error);
 }
 
@@ -263,7 +263,7 @@ static bool has_spectrum(const View *view) {
            view->array.length[view->array.rank - 1] >= SHORTEST_SPECTRUM;
 }
 
-static bool draw_spectra(Easel *easel, const View *before, const View *after, Error *error) {
+static bool draw_spectra(Canvas *canvas, const View *before, const View *after, Error *error) {
     if (!has_spectrum(before) || !has_spectrum(after)) return true;
     const char *unit = after->axes[after->array.rank - 1].unit.text;
     const bool is_in_hertz = strcmp(unit, "s") == 0;
@@ -274,31 +274,31 @@ static bool draw_spectra(Easel *easel, const View *before, const View *after, Er
                    .place = {.label = frequency.text, .is_log = true},
                    .value = {.label = is_in_hertz ? "power per Hz" : "power density", .is_log = true},
                    .footnote = after->array.rank > 1 ? "Of the middle signal." : NULL};
-    const bool ok = add_spectrum_of(easel, before, (Series){.name = "input", .style = 1}, &chart, error) &&
-                    add_spectrum_of(easel, after, (Series){.name = after->name, .style = 0}, &chart, error);
-    if (ok) show_chart(easel, "spectra", RANK_PURPOSE, &chart);
+    const bool ok = add_spectrum_of(canvas, before, (Series){.name = "input", .style = 1}, &chart, error) &&
+                    add_spectrum_of(canvas, after, (Series){.name = after->name, .style = 0}, &chart, error);
+    if (ok) show_chart(canvas, "spectra", RANK_PURPOSE, &chart);
     arena_free(&chart.arena);
     return ok;
 }
 
 // An input that is no longer where it was may be stored in the result, and is small if so.
-static bool is_input_small(const Easel *easel, const Job *job) {
-    const int64_t most = MAX_INPUT_SAMPLES_A_PIXEL * easel->detail.side * easel->detail.side;
-    bool is_small = integer_at(easel->job->summary, "sites") <= most;
+static bool is_input_small(const Canvas *canvas, const Job *job) {
+    const int64_t most = MAX_INPUT_SAMPLES_A_PIXEL * canvas->detail.side * canvas->detail.side;
+    bool is_small = integer_at(canvas->job->summary, "sites") <= most;
     for (int k = 0; k < job->input_count; k++)
         is_small &=
-            has_stored_values(easel->file, k) || file_size(job->inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
+            has_stored_values(canvas->file, k) || file_size(job->inputs[k].setting->text) <= most * BYTES_A_SAMPLE;
     return is_small;
 }
 
-static bool open_input(Easel *easel, const InputArray *input, Job *job, Error *error) {
-    const Path path = job_result_path(easel->job);
-    const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, error);
+static bool open_input(Canvas *canvas, const InputArray *input, Job *job, Error *error) {
+    const Path path = job_result_path(canvas->job);
+    const char *deck = h5_read_text(canvas->file, DECK_PATH, &canvas->arena, error);
     if (!deck) return false;
     Faults faults = {.count = 0};
     const bool is_read = job_read_stored(deck, path.text, job, &faults) && job->entry->solver->input == input;
-    if (!is_input_small(easel, job)) return FAIL(error, "it is too large to load for a report");
-    return (is_read && open_stored_input(easel->file, path.text, job, &faults)) ||
+    if (!is_input_small(canvas, job)) return FAIL(error, "it is too large to load for a report");
+    return (is_read && open_stored_input(canvas->file, path.text, job, &faults)) ||
            FAIL(error, "%s", faults.count > 0 ? faults.listed[0].message : "its job cannot be loaded");
 }
 
@@ -320,61 +320,61 @@ static View view_of_input(Sampled input, const View *result) {
     return view;
 }
 
-static bool draw_before_and_after(Easel *easel, const InputArray *input, View *after, Error *error) {
+static bool draw_before_and_after(Canvas *canvas, const InputArray *input, View *after, Error *error) {
     Job job = {0};
     Error why_not;
     View before;
-    bool has_input = open_input(easel, input, &job, &why_not);
+    bool has_input = open_input(canvas, input, &job, &why_not);
     if (has_input) before = view_of_input(sampled_input(input, job.problem), after);
-    has_input = has_input && draw_plain(easel, &before, &why_not);
-    if (!has_input) markup(easel->out, "<p class='absent'>The input is not shown: %s</p>\n", why_not.message);
+    has_input = has_input && draw_plain(canvas, &before, &why_not);
+    if (!has_input) markup(canvas->out, "<p class='absent'>The input is not shown: %s</p>\n", why_not.message);
     after->title = format_path("After: %s", after->name);
-    const bool ok = draw_plain(easel, after, error) && (!has_input || draw_spectra(easel, &before, after, error));
+    const bool ok = draw_plain(canvas, after, error) && (!has_input || draw_spectra(canvas, &before, after, error));
     job_free(&job);
     return ok;
 }
 
 // Where a survey's receivers move with its shots, their positions are tables, and not fields.
-static bool is_of_positions(const Easel *easel, const char *name) {
-    return text_starts_with(name, "receiver_") && h5_exists(easel->file, "/shot");
+static bool is_of_positions(const Canvas *canvas, const char *name) {
+    return text_starts_with(name, "receiver_") && h5_exists(canvas->file, "/shot");
 }
 
 // A report of many jobs has room for only the first few.
-static void put_main_arrays_first(const Easel *easel, H5Paths names) {
+static void put_main_arrays_first(const Canvas *canvas, H5Paths names) {
     for (int64_t k = 0, placed = 0; k < names.count; k++) {
         const char *name = names.paths[k];
-        if (rank_of_array(easel, name) != RANK_MAIN_FIELD) continue;
+        if (rank_of_array(canvas, name) != RANK_MAIN_FIELD) continue;
         for (int64_t at = k; at > placed; at--) names.paths[at] = names.paths[at - 1];
         names.paths[placed++] = name;
     }
 }
 
-bool draw_arrays(Easel *easel, Error *error) {
-    if (has_terrain(easel)) return draw_weather(easel, error);
-    if (text_at(easel->job->summary, "value")[0]) return true; // any arrays beside one number are only its workings
+bool draw_arrays(Canvas *canvas, Error *error) {
+    if (has_terrain(canvas)) return draw_weather(canvas, error);
+    if (text_at(canvas->job->summary, "value")[0]) return true; // any arrays beside one number are only its workings
     H5Paths members;
-    if (!list_members(easel->file, "/", &easel->arena, &members, error)) return false;
-    const Registered *entry = registry_find(text_at(easel->job->summary, "solver"));
+    if (!list_members(canvas->file, "/", &canvas->arena, &members, error)) return false;
+    const Registered *entry = registry_find(text_at(canvas->job->summary, "solver"));
     const bool is_grid = entry && entry->solver->layout == LAYOUT_CF;
     const InputArray *input = entry ? entry->solver->input : NULL;
-    put_main_arrays_first(easel, members);
+    put_main_arrays_first(canvas, members);
     bool ok = true;
-    for (int64_t k = 0; ok && k < members.count && easel->count < easel->detail.count; k++) {
+    for (int64_t k = 0; ok && k < members.count && canvas->count < canvas->detail.count; k++) {
         const char *name = members.paths[k];
         const Path path = format_path("/%s", name);
-        View view = {name, label_with_unit(easel->file, path.text, name)};
-        if (!sampled_dataset(easel->file, path.text, &view.array, error)) return false;
+        View view = {name, label_with_unit(canvas->file, path.text, name)};
+        if (!sampled_dataset(canvas->file, path.text, &view.array, error)) return false;
         // Lists beside a grid or a result are its coordinates, and a single number is in the summary.
         if (view.array.rank == 1 && (is_grid || view.array.length[0] == 1 ||
-                                     H5Aexists_by_name(easel->file, path.text, "CLASS", H5P_DEFAULT) > 0))
+                                     H5Aexists_by_name(canvas->file, path.text, "CLASS", H5P_DEFAULT) > 0))
             continue;
-        if (is_of_positions(easel, name)) continue;
+        if (is_of_positions(canvas, name)) continue;
         view.title = format_path("%s", name);
         count_by_index(&view);
         ok = is_grid
-                 ? draw_surface_or_field(easel, &view, error)
-                 : name_plain_axes(easel, &view, error) &&
-                       (input ? draw_before_and_after(easel, input, &view, error) : draw_plain(easel, &view, error));
+                 ? draw_surface_or_field(canvas, &view, error)
+                 : name_plain_axes(canvas, &view, error) &&
+                       (input ? draw_before_and_after(canvas, input, &view, error) : draw_plain(canvas, &view, error));
     }
     return ok;
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 typedef struct {
-    Easel *easel;
+    Canvas *canvas;
     Pick rows;
     const double *times;
     Label time_label, footnote;
@@ -17,28 +17,28 @@ typedef struct {
 static Path path_of(const char *observable) { return format_path(SERIES_GROUP "/%s", observable); }
 
 static const double *read_series(const Timeline *timeline, const char *path, Error *error) {
-    return read_dataset_samples(timeline->easel->file, path, 1, &timeline->rows, &timeline->easel->arena, error);
+    return read_dataset_samples(timeline->canvas->file, path, 1, &timeline->rows, &timeline->canvas->arena, error);
 }
 
 // A minimiser's velocities are its own device, so their temperature is left out.
 static bool blank_minimising(const Timeline *timeline, Chart *chart, Error *error) {
-    const Easel *easel = timeline->easel;
+    const Canvas *canvas = timeline->canvas;
     const double *steps = read_series(timeline, SERIES_STEP_PATH, error);
     if (!steps) return false;
-    const json_t *stages = json_object_get(easel->job->summary, "stages");
+    const json_t *stages = json_object_get(canvas->job->summary, "stages");
     size_t stage = 0;
     for (int64_t k = 0; k < chart->point_count; k++) {
         while (stage + 1 < json_array_size(stages) && steps[k] > number_at(json_array_get(stages, stage), "last_step"))
             stage++;
-        if (stage < MAX_STAGES && easel->minimising >> stage & 1) chart->points[k].value = NAN;
+        if (stage < MAX_STAGES && canvas->minimising >> stage & 1) chart->points[k].value = NAN;
     }
     chart_remark(chart, "A minimisation has no temperature.");
     return true;
 }
 
-static bool only_minimises(const Easel *easel) {
-    const size_t stages = json_array_size(json_object_get(easel->job->summary, "stages"));
-    return easel->minimising != 0 && stages <= MAX_STAGES && easel->minimising >= (1U << stages) - 1;
+static bool only_minimises(const Canvas *canvas) {
+    const size_t stages = json_array_size(json_object_get(canvas->job->summary, "stages"));
+    return canvas->minimising != 0 && stages <= MAX_STAGES && canvas->minimising >= (1U << stages) - 1;
 }
 
 static bool add_curve(const Timeline *timeline, const char *observable, bool shows_change, Chart *chart, Error *error) {
@@ -112,13 +112,13 @@ static const Family loads[] = {
 };
 
 static void finish_chart(const Timeline *timeline, const char *subject, PictureRank rank, bool ok, Chart *chart) {
-    Easel *easel = timeline->easel;
-    const json_t *stages = json_object_get(easel->job->summary, "stages");
+    Canvas *canvas = timeline->canvas;
+    const json_t *stages = json_object_get(canvas->job->summary, "stages");
     for (size_t k = 0; json_array_size(stages) > 1 && k < json_array_size(stages); k++) {
         const json_t *stage = json_array_get(stages, k);
         chart_period(chart, text_at(stage, "name"), number_at(stage, "first_time"));
     }
-    if (ok) show_chart(easel, subject, rank, chart);
+    if (ok) show_chart(canvas, subject, rank, chart);
     arena_free(&chart->arena);
 }
 
@@ -127,7 +127,7 @@ static bool draw_family(const Timeline *timeline, const Family *family, H5Paths 
     while (first < observables.count && !family->has(observables.paths[first])) first++;
     if (first == observables.count) return true;
     const Label label =
-        label_with_unit(timeline->easel->file, path_of(observables.paths[first]).text, family->quantity);
+        label_with_unit(timeline->canvas->file, path_of(observables.paths[first]).text, family->quantity);
     Chart chart = {CHART_PLOT,
                    family->title,
                    {timeline->time_label.text},
@@ -138,25 +138,25 @@ static bool draw_family(const Timeline *timeline, const Family *family, H5Paths 
         const char *name = observables.paths[k];
         ok = !family->has(name) || add_curve(timeline, name, family->shows_change, &chart, error);
     }
-    const bool is_main = family->has == is_residual && timeline->easel->ending == ENDS_MINIMISING;
+    const bool is_main = family->has == is_residual && timeline->canvas->ending == ENDS_MINIMISING;
     finish_chart(timeline, family->subject, is_main ? RANK_MAIN_CURVE : family->rank, ok, &chart);
     return ok;
 }
 
 static bool draw_observable(const Timeline *timeline, const char *observable, Error *error) {
     const bool is_temperature = strcmp(observable, "temperature") == 0;
-    if (is_temperature && only_minimises(timeline->easel)) return true;
-    const Label label = label_with_unit(timeline->easel->file, path_of(observable).text, observable);
+    if (is_temperature && only_minimises(timeline->canvas)) return true;
+    const Label label = label_with_unit(timeline->canvas->file, path_of(observable).text, observable);
     const Path title = format_path("%s against time", observable);
     Chart chart = {
         CHART_PLOT, title.text, {timeline->time_label.text}, {label.text}, .footnote = timeline->footnote.text};
     const bool ok = add_curve(timeline, observable, false, &chart, error) &&
-                    (!is_temperature || !timeline->easel->minimising || blank_minimising(timeline, &chart, error));
-    const bool is_main = is_temperature && timeline->easel->ending != ENDS_MINIMISING;
-    const bool is_array_too = h5_exists(timeline->easel->file, format_path("/%s", observable).text);
+                    (!is_temperature || !timeline->canvas->minimising || blank_minimising(timeline, &chart, error));
+    const bool is_main = is_temperature && timeline->canvas->ending != ENDS_MINIMISING;
+    const bool is_array_too = h5_exists(timeline->canvas->file, format_path("/%s", observable).text);
     finish_chart(timeline, format_path("%s%s", observable, is_array_too ? "-series" : "").text,
                  is_main ? RANK_MAIN_CURVE : RANK_CURVE, ok, &chart);
-    timeline->easel->count++;
+    timeline->canvas->count++;
     return ok;
 }
 
@@ -182,55 +182,55 @@ bool is_plain_series(hid_t file, const char *observable) {
 
 // The series that a deck has defined, beside those of its fields, which stand in if there is nothing else to show.
 static bool draw_own_series(const Timeline *timeline, H5Paths observables, Error *error) {
-    Easel *easel = timeline->easel;
+    Canvas *canvas = timeline->canvas;
     bool ok = true;
-    for (int wants_fields = 0; wants_fields < 2 && (!wants_fields || easel->count == 0); wants_fields++) {
-        const int room = easel->count + easel->detail.count;
-        for (int64_t k = 0; ok && k < observables.count && easel->count < room; k++) {
+    for (int wants_fields = 0; wants_fields < 2 && (!wants_fields || canvas->count == 0); wants_fields++) {
+        const int room = canvas->count + canvas->detail.count;
+        for (int64_t k = 0; ok && k < observables.count && canvas->count < room; k++) {
             const char *name = observables.paths[k];
-            if (!is_plain_series(easel->file, name)) continue;
-            if (is_of_field(easel->file, name) == wants_fields) ok = draw_observable(timeline, name, error);
+            if (!is_plain_series(canvas->file, name)) continue;
+            if (is_of_field(canvas->file, name) == wants_fields) ok = draw_observable(timeline, name, error);
         }
     }
     return ok;
 }
 
-bool draw_curves(Easel *easel, Error *error) {
+bool draw_curves(Canvas *canvas, Error *error) {
     Sampled times;
     H5Paths observables;
-    if (!list_members(easel->file, SERIES_GROUP, &easel->arena, &observables, error) ||
-        !sampled_dataset(easel->file, SERIES_TIME_PATH, &times, error))
+    if (!list_members(canvas->file, SERIES_GROUP, &canvas->arena, &observables, error) ||
+        !sampled_dataset(canvas->file, SERIES_TIME_PATH, &times, error))
         return false;
-    for (int64_t k = 0; k < observables.count && easel->own_series.count == 0; k++) {
-        if (is_of_field(easel->file, observables.paths[k])) easel->own_series = observables;
+    for (int64_t k = 0; k < observables.count && canvas->own_series.count == 0; k++) {
+        if (is_of_field(canvas->file, observables.paths[k])) canvas->own_series = observables;
     }
     if (times.length[0] < 2) return true;
-    Timeline timeline = {easel, pick_spread(times.length[0], easel->detail.points),
-                         .time_label = label_with_unit(easel->file, SERIES_TIME_PATH, "time")};
+    Timeline timeline = {canvas, pick_spread(times.length[0], canvas->detail.points),
+                         .time_label = label_with_unit(canvas->file, SERIES_TIME_PATH, "time")};
     if (timeline.rows.stride > 1)
         text_append(timeline.footnote.text, sizeof(Label), "Sampled at %" PRId64 " of %" PRId64 " times.",
                     timeline.rows.count, times.length[0]);
     timeline.times = read_series(&timeline, SERIES_TIME_PATH, error);
     if (!timeline.times) return false;
-    if (easel->own_series.count > 0) return draw_own_series(&timeline, observables, error);
+    if (canvas->own_series.count > 0) return draw_own_series(&timeline, observables, error);
     if (!draw_family(&timeline, &energies, observables, error)) return false;
-    if (has_terrain(easel)) return draw_family(&timeline, &updrafts, observables, error);
+    if (has_terrain(canvas)) return draw_family(&timeline, &updrafts, observables, error);
 
     // The other observables of the frames stand in for fields.
     bool ok = true, has_energy = false;
     for (int64_t k = 0; k < observables.count; k++) has_energy |= is_energy(observables.paths[k]);
-    const int room = easel->count > 0 ? 0 : easel->detail.count - 2 * has_energy;
-    for (int64_t k = 0; ok && k < observables.count && easel->count < room; k++) {
+    const int room = canvas->count > 0 ? 0 : canvas->detail.count - 2 * has_energy;
+    for (int64_t k = 0; ok && k < observables.count && canvas->count < room; k++) {
         const char *name = observables.paths[k];
-        if (!is_energy(name) && h5_exists(easel->file, format_path("/observables/%s", name).text))
+        if (!is_energy(name) && h5_exists(canvas->file, format_path("/observables/%s", name).text))
             ok = draw_observable(&timeline, name, error);
     }
-    const bool has_room = easel->detail.count == detail_for(1).count;
+    const bool has_room = canvas->detail.count == detail_for(1).count;
     for (int k = 0; ok && k < COUNT_OF(families); k++)
         ok = (families[k].is_minor && !has_room) || draw_family(&timeline, &families[k], observables, error);
     for (int k = 0; ok && k < COUNT_OF(loads); k++) {
         Family family = loads[k];
-        if (family.has(easel->load.text)) family.rank = RANK_MAIN_FIELD;
+        if (family.has(canvas->load.text)) family.rank = RANK_MAIN_FIELD;
         if (has_room || family.rank != RANK_NONE) ok = draw_family(&timeline, &family, observables, error);
     }
     return ok;

@@ -9,7 +9,7 @@
 #define PARTIAL_PATH ANALYSIS_GROUP "/rdf/partial"
 
 typedef struct {
-    Easel *easel;
+    Canvas *canvas;
     Pick bins;
     const double *radii;
     Chart chart;
@@ -17,7 +17,7 @@ typedef struct {
 
 // The last of `picks` is that of the bins.
 static const double *read_curve(Plot *plot, const char *path, int rank, const Pick picks[], Error *error) {
-    return read_dataset_samples(plot->easel->file, path, rank, picks, &plot->easel->arena, error);
+    return read_dataset_samples(plot->canvas->file, path, rank, picks, &plot->canvas->arena, error);
 }
 
 static bool add_curve(Plot *plot, const char *name, int style, const double *values) {
@@ -29,7 +29,7 @@ static bool add_curve(Plot *plot, const char *name, int style, const double *val
 
 static bool add_partials(Plot *plot, Error *error) {
     Sampled partial;
-    if (!sampled_dataset(plot->easel->file, PARTIAL_PATH, &partial, error)) return false;
+    if (!sampled_dataset(plot->canvas->file, PARTIAL_PATH, &partial, error)) return false;
     int style = 0;
     for (int64_t b = 0; b < partial.length[0]; b++) {
         for (int64_t a = 0; a <= b; a++, style++) {
@@ -46,22 +46,22 @@ static bool add_partials(Plot *plot, Error *error) {
     return true;
 }
 
-bool draw_distribution(Easel *easel, Error *error) {
+bool draw_distribution(Canvas *canvas, Error *error) {
     Sampled radii;
-    if (!h5_exists(easel->file, RADIUS_PATH)) return true;
-    if (!sampled_dataset(easel->file, RADIUS_PATH, &radii, error)) return false;
-    const Label label = label_with_unit(easel->file, RADIUS_PATH, "r");
+    if (!h5_exists(canvas->file, RADIUS_PATH)) return true;
+    if (!sampled_dataset(canvas->file, RADIUS_PATH, &radii, error)) return false;
+    const Label label = label_with_unit(canvas->file, RADIUS_PATH, "r");
     Plot plot = {
-        easel, pick_spread(radii.length[0], easel->detail.points),
+        canvas, pick_spread(radii.length[0], canvas->detail.points),
         .chart = {CHART_PLOT, "Radial distribution function", {label.text}, {"g(r)", .has_zero = true}, .guide = 1}};
     if (plot.bins.stride > 1) {
         chart_remark(&plot.chart,
                      format_path("Sampled at %" PRId64 " of %" PRId64 " bins.", plot.bins.count, radii.length[0]).text);
     }
     plot.radii = read_curve(&plot, RADIUS_PATH, 1, &plot.bins, error);
-    const bool ok = plot.radii && (!h5_exists(easel->file, PARTIAL_PATH) || add_partials(&plot, error)) &&
+    const bool ok = plot.radii && (!h5_exists(canvas->file, PARTIAL_PATH) || add_partials(&plot, error)) &&
                     add_curve(&plot, "all atoms", STYLE_BLACK, read_curve(&plot, TOTAL_PATH, 1, &plot.bins, error));
-    if (ok) show_chart(easel, "rdf", RANK_ANALYSIS, &plot.chart);
+    if (ok) show_chart(canvas, "rdf", RANK_ANALYSIS, &plot.chart);
     arena_free(&plot.chart.arena);
     return ok;
 }

@@ -88,24 +88,24 @@ static void put_provenance(FILE *out, hid_t file) {
 static json_t *draw_result(FILE *out, const JobList *jobs, const ListedJob *job, Gallery *gallery) {
     H5Scope scope = {0};
     Error error;
-    Easel easel = {out, gallery, job, detail_for(jobs->shown_count),
-                   h5_keep(&scope, h5_open_result(job_result_path(job).text, &error))};
-    if (easel.file >= 0) read_protocol(&easel);
+    Canvas canvas = {out, gallery, job, detail_for(jobs->shown_count),
+                     h5_keep(&scope, h5_open_result(job_result_path(job).text, &error))};
+    if (canvas.file >= 0) read_protocol(&canvas);
     fputs("<div class='figures'>\n", out);
-    if (easel.file < 0 || !draw_arrays(&easel, &error)) put_absence(out, error.message);
-    if (easel.file >= 0 && !draw_curves(&easel, &error)) put_absence(out, error.message);
-    if (easel.file >= 0 && !draw_stress_strain(&easel, &error)) put_absence(out, error.message);
-    if (easel.file >= 0 && !draw_distribution(&easel, &error)) put_absence(out, error.message);
-    if (easel.file >= 0 && !draw_transport(&easel, &error)) put_absence(out, error.message);
+    if (canvas.file < 0 || !draw_arrays(&canvas, &error)) put_absence(out, error.message);
+    if (canvas.file >= 0 && !draw_curves(&canvas, &error)) put_absence(out, error.message);
+    if (canvas.file >= 0 && !draw_stress_strain(&canvas, &error)) put_absence(out, error.message);
+    if (canvas.file >= 0 && !draw_distribution(&canvas, &error)) put_absence(out, error.message);
+    if (canvas.file >= 0 && !draw_transport(&canvas, &error)) put_absence(out, error.message);
     fputs("</div>\n", out);
-    if (easel.file >= 0 && !find_key_numbers(&easel, &error))
+    if (canvas.file >= 0 && !find_key_numbers(&canvas, &error))
         markup(out, "<p class='absent'>Key numbers are missing: %s</p>\n", error.message);
-    if (easel.file >= 0) put_provenance(out, easel.file);
+    if (canvas.file >= 0) put_provenance(out, canvas.file);
     h5_leave(&scope, true, &error); // nothing was written
-    if (easel.cover.failure.message[0]) gallery->failure = easel.cover.failure;
-    json_t *cover = cover_json(&easel.cover);
-    cover_free(&easel.cover);
-    arena_free(&easel.arena);
+    if (canvas.cover.failure.message[0]) gallery->failure = canvas.cover.failure;
+    json_t *cover = cover_json(&canvas.cover);
+    cover_free(&canvas.cover);
+    arena_free(&canvas.arena);
     return cover;
 }
 
@@ -113,19 +113,19 @@ typedef struct {
     const JobList *jobs;
     Gallery *gallery;
     const ListedJob **wanted;
-} Workshop;
+} Backlog;
 
 // The child's gallery is a copy, whose names can be those of this one job.
 static bool make_figures(void *opaque, int64_t item, Error *error) {
-    const Workshop *workshop = opaque;
-    const ListedJob *job = workshop->wanted[item];
-    Gallery *gallery = workshop->gallery;
-    const Path path = figures_path(workshop->jobs, job);
+    const Backlog *backlog = opaque;
+    const ListedJob *job = backlog->wanted[item];
+    Gallery *gallery = backlog->gallery;
+    const Path path = figures_path(backlog->jobs, job);
     gallery->failure.message[0] = '\0';
     char *html = NULL;
     size_t size = 0;
     FILE *out = json_object_clear(gallery->names) == 0 ? open_memstream(&html, &size) : NULL;
-    json_t *cover = out ? draw_result(out, workshop->jobs, job, gallery) : NULL;
+    json_t *cover = out ? draw_result(out, backlog->jobs, job, gallery) : NULL;
     char *cover_line = json_dumps(cover, JSON_COMPACT);
     json_decref(cover);
     Draft draft;
@@ -144,10 +144,10 @@ static bool make_figures(void *opaque, int64_t item, Error *error) {
     return ok;
 }
 
-static bool make_excuse(void *opaque, int64_t item, const char *why, Error *error) {
-    const Workshop *workshop = opaque;
+static bool write_placeholder(void *opaque, int64_t item, const char *why, Error *error) {
+    const Backlog *backlog = opaque;
     Draft draft;
-    if (!draft_open(&draft, figures_path(workshop->jobs, workshop->wanted[item]).text, error)) return false;
+    if (!draft_open(&draft, figures_path(backlog->jobs, backlog->wanted[item]).text, error)) return false;
     fputs("\n{}\n", draft.out);
     put_absence(draft.out, why);
     return draft_close(&draft, true, false, error);
@@ -155,16 +155,16 @@ static bool make_excuse(void *opaque, int64_t item, const char *why, Error *erro
 
 bool figures_make(const JobList *jobs, Gallery *gallery, bool makes_all, Error *error) {
     Arena arena = {0};
-    Workshop workshop = {jobs, gallery, ARENA_NEW(&arena, const ListedJob *, jobs->shown_count)};
-    GuardedWork work = {0, &workshop, make_figures, make_excuse};
-    for (int64_t k = 0; workshop.wanted && k < jobs->shown_count; k++) {
+    Backlog backlog = {jobs, gallery, ARENA_NEW(&arena, const ListedJob *, jobs->shown_count)};
+    GuardedWork work = {0, &backlog, make_figures, write_placeholder};
+    for (int64_t k = 0; backlog.wanted && k < jobs->shown_count; k++) {
         const ListedJob *job = jobs->shown[k];
         if (!has_result(job)) continue;
         FILE *kept = makes_all ? NULL : open_figures(figures_path(jobs, job).text, gallery, false);
         if (kept)
             (void)fclose(kept); // read only
         else
-            workshop.wanted[work.count++] = job;
+            backlog.wanted[work.count++] = job;
     }
     const bool ok =
         arena_ok(&arena, error) && make_own_folder(figures_folder(jobs).text, error) && run_guarded(&work, error);

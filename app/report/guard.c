@@ -9,17 +9,17 @@ enum { MAX_READERS = 8, NO_ITEM = -1 };
 // In shared memory.
 typedef struct {
     _Atomic int64_t next_item;
-    struct Desk {
-        Pulse pulse;
+    struct Status {
+        Heartbeat heartbeat;
         _Atomic int64_t item;
         Error failure;
-    } desks[MAX_READERS];
+    } statuses[MAX_READERS];
 } Shared;
 
 typedef struct {
     const GuardedWork *work;
     Shared *shared;
-    struct Desk *desk;
+    struct Status *status;
     Child child;
 } Reader;
 
@@ -27,20 +27,20 @@ static void take_items(void *opaque) {
     const Reader *reader = opaque;
     const GuardedWork *work = reader->work;
     for (int64_t item; !is_interrupted() && (item = reader->shared->next_item++) < work->count;) {
-        reader->desk->item = item;
+        reader->status->item = item;
         Error error;
-        if (!work->work(work->context, item, &error)) reader->desk->failure = error;
-        reader->desk->item = NO_ITEM;
+        if (!work->work(work->context, item, &error)) reader->status->failure = error;
+        reader->status->item = NO_ITEM;
     }
 }
 
 static void start_reader(Reader *reader) {
-    reader->desk->item = NO_ITEM;
-    reader->child = (Child){&reader->desk->pulse};
+    reader->status->item = NO_ITEM;
+    reader->child = (Child){&reader->status->heartbeat};
     Error error;
     if (reader->shared->next_item < reader->work->count && !is_interrupted() &&
         !child_start(&reader->child, take_items, reader, &error))
-        reader->desk->failure = error;
+        reader->status->failure = error;
 }
 
 // Returns whether the reader, or one in its place, is still at work.
@@ -48,10 +48,11 @@ static bool watch(Reader *reader) {
     Error how, error;
     if (reader->child.pid == 0) return false;
     if (!child_has_ended(&reader->child, (Limits){.stall_seconds = STALL_SECONDS}, &how)) return true;
-    if (reader->desk->item == NO_ITEM) return false;
+    if (reader->status->item == NO_ITEM) return false;
     const char *why = reader->child.why_killed.message[0] ? "reading it made no progress; it may be damaged"
                                                           : "the process that read it died; it may be damaged";
-    if (!reader->work->mourn(reader->work->context, reader->desk->item, why, &error)) reader->desk->failure = error;
+    if (!reader->work->handle_crash(reader->work->context, reader->status->item, why, &error))
+        reader->status->failure = error;
     start_reader(reader);
     return reader->child.pid != 0;
 }
@@ -62,7 +63,7 @@ bool run_guarded(const GuardedWork *work, Error *error) {
     const int64_t count = shared ? min_int64(min_int64(MAX_READERS, host_core_count()), work->count) : 0;
     Reader readers[MAX_READERS];
     for (int k = 0; k < count; k++) {
-        readers[k] = (Reader){work, shared, &shared->desks[k]};
+        readers[k] = (Reader){work, shared, &shared->statuses[k]};
         start_reader(&readers[k]);
     }
     for (bool is_busy = count > 0; is_busy;) {
@@ -72,8 +73,8 @@ bool run_guarded(const GuardedWork *work, Error *error) {
     }
     bool ok = shared;
     for (int k = 0; ok && k < count; k++) {
-        ok = !shared->desks[k].failure.message[0];
-        if (!ok) *error = shared->desks[k].failure;
+        ok = !shared->statuses[k].failure.message[0];
+        if (!ok) *error = shared->statuses[k].failure;
     }
     arena_free(&arena);
     return ok;

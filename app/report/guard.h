@@ -11,7 +11,7 @@ typedef struct {
     // In a child. It calls note_progress now and then. A failure is that of the whole, but the other items go on.
     bool (*work)(void *context, int64_t item, Error *error);
     // In the driver, for an item whose child died or stalled.
-    bool (*mourn)(void *context, int64_t item, const char *why, Error *error);
+    bool (*handle_crash)(void *context, int64_t item, const char *why, Error *error);
 } GuardedWork;
 
 // Once interrupted, it starts no further item.

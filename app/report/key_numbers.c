@@ -59,14 +59,14 @@ typedef struct {
 } Tally;
 
 typedef struct {
-    Easel *easel;
+    Canvas *canvas;
     int64_t rows; // of every series
     Error *error;
 } Reader;
 
 static Path path_of(const char *series) { return format_path(SERIES_GROUP "/%s", series); }
 static bool has_series(const Reader *reader, const char *name) {
-    return h5_exists(reader->easel->file, path_of(name).text);
+    return h5_exists(reader->canvas->file, path_of(name).text);
 }
 
 static Label label_of(const char *prefix, const char *name) {
@@ -75,11 +75,11 @@ static Label label_of(const char *prefix, const char *name) {
     return label;
 }
 
-static void add(const Reader *reader, KeyNumber number) { cover_add_number(&reader->easel->cover, number); }
+static void add(const Reader *reader, KeyNumber number) { cover_add_number(&reader->canvas->cover, number); }
 
 static bool read_rows(const Reader *reader, const char *series, int64_t first, int64_t count, double *values) {
     note_progress();
-    return h5_read(reader->easel->file, path_of(series).text, (H5Block){.axes = 1, .first = {first}, .count = {count}},
+    return h5_read(reader->canvas->file, path_of(series).text, (H5Block){.axes = 1, .first = {first}, .count = {count}},
                    ELEMENT_FLOAT64, count, values, reader->error);
 }
 
@@ -128,7 +128,7 @@ static void add_average(const Reader *reader, Label name, const json_t *average)
 }
 
 static bool add_series(const Reader *reader, KnownSeries known) {
-    const json_t *average = json_object_get(averages_of(reader->easel->job), known.series);
+    const json_t *average = json_object_get(averages_of(reader->canvas->job), known.series);
     if (known.take == TAKE_FINAL && !isnan(number_at(average, "mean"))) {
         add_average(reader, label_of("mean ", known.name), average);
         return true;
@@ -140,7 +140,7 @@ static bool add_series(const Reader *reader, KnownSeries known) {
         add_share(reader, name, tally.last - tally.first, tally.first, (Label){"%"});
     else
         add(reader, (KeyNumber){.name = name,
-                                .unit = shown_unit(reader->easel->file, path_of(known.series).text),
+                                .unit = shown_unit(reader->canvas->file, path_of(known.series).text),
                                 .value = known.take == TAKE_PEAK ? peak_of(tally.span) : tally.last});
     return true;
 }
@@ -148,7 +148,7 @@ static bool add_series(const Reader *reader, KnownSeries known) {
 // Leaves `spared` places on the cover.
 static bool add_known_series(const Reader *reader, int spared) {
     for (const KnownSeries *known = known_series; known < known_series + COUNT_OF(known_series); known++) {
-        if (reader->easel->cover.number_count + spared >= MAX_KEY_NUMBERS) break;
+        if (reader->canvas->cover.number_count + spared >= MAX_KEY_NUMBERS) break;
         if (has_series(reader, known->series) && (!known->only_with || has_series(reader, known->only_with)) &&
             !add_series(reader, *known))
             return false;
@@ -158,10 +158,10 @@ static bool add_known_series(const Reader *reader, int spared) {
 
 // Averages that are of no series, such as a viscosity, are there because the deck asked for them.
 static void add_coefficients(const Reader *reader) {
-    json_t *averages = averages_of(reader->easel->job);
+    json_t *averages = averages_of(reader->canvas->job);
     for (void *at = json_object_iter(averages); at; at = json_object_iter_next(averages, at)) {
         Label name = label_of("", json_object_iter_key(at));
-        if (has_series(reader, name.text) || reader->easel->cover.number_count >= MAX_KEY_NUMBERS / 2) continue;
+        if (has_series(reader, name.text) || reader->canvas->cover.number_count >= MAX_KEY_NUMBERS / 2) continue;
         for (char *c = name.text; (c = strchr(c, '_'));) *c = ' ';
         add_average(reader, name, json_object_iter_value(at));
     }
@@ -169,7 +169,7 @@ static void add_coefficients(const Reader *reader) {
 
 // The state at the step between two stages is the earlier one's.
 static bool find_last_stage(const Reader *reader, int64_t *first_row) {
-    const json_t *stages = json_object_get(reader->easel->job->summary, "stages");
+    const json_t *stages = json_object_get(reader->canvas->job->summary, "stages");
     *first_row = 0;
     if (json_array_size(stages) < 2) return true;
     const double boundary = number_at(json_array_get(stages, json_array_size(stages) - 1), "first_step");
@@ -186,19 +186,19 @@ static bool find_last_stage(const Reader *reader, int64_t *first_row) {
 }
 
 static bool add_peak_load(const Reader *reader, int64_t first_row) {
-    const char *load = reader->easel->load.text;
+    const char *load = reader->canvas->load.text;
     if (!load[0]) return true;
     Tally tally;
     if (!tally_series(reader, load, first_row, &tally)) return false;
     add(reader, (KeyNumber){.name = label_of("peak ", load),
-                            .unit = shown_unit(reader->easel->file, path_of(load).text),
+                            .unit = shown_unit(reader->canvas->file, path_of(load).text),
                             .value = peak_of(tally.span)});
     return true;
 }
 
 // The zero of a potential is arbitrary, so the drift is measured against the mean kinetic energy.
 static bool add_dynamics(const Reader *reader) {
-    const Ending ending = reader->easel->ending;
+    const Ending ending = reader->canvas->ending;
     if (ending == ENDS_MINIMISING)
         return add_series(reader, (KnownSeries){.series = "potential_energy", .name = "potential energy"}) &&
                add_series(reader, (KnownSeries){.series = "force_rms", .name = "RMS force"}) &&
@@ -235,8 +235,8 @@ static bool add_own(const Reader *reader, const char *name) {
 
 // The series that a deck has defined, whose names mean nothing here, and then the range of each of its fields.
 static bool add_own_series(const Reader *reader, H5Paths series) {
-    const hid_t file = reader->easel->file;
-    const Cover *cover = &reader->easel->cover;
+    const hid_t file = reader->canvas->file;
+    const Cover *cover = &reader->canvas->cover;
     for (int64_t k = 0; k < series.count && cover->number_count < MAX_KEY_NUMBERS; k++) {
         const char *name = series.paths[k];
         if (is_plain_series(file, name) && !is_of_field(file, name) && !add_own(reader, name)) return false;
@@ -255,9 +255,9 @@ static bool add_own_series(const Reader *reader, H5Paths series) {
 
 // The summary has it with every digit.
 static bool add_lone_result(const Reader *reader) {
-    const Easel *easel = reader->easel;
-    const char *text = text_at(easel->job->summary, "value");
-    const double standard_error = number_at(easel->job->summary, "standard_error");
+    const Canvas *canvas = reader->canvas;
+    const char *text = text_at(canvas->job->summary, "value");
+    const double standard_error = number_at(canvas->job->summary, "standard_error");
     KeyNumber number = {.name = {"result"}, .text = with_minus_signs(text)};
     if (!parse_real(text, &number.value)) number.value = NAN;
     if (standard_error > 0) {
@@ -266,9 +266,9 @@ static bool add_lone_result(const Reader *reader) {
         text_append(number.text.text, sizeof(Label), " ± %s", brief_number(standard_error, 2).text);
     }
     add(reader, number);
-    if (!h5_exists(easel->file, PARAMETER_GROUP "/closed_form")) return true;
+    if (!h5_exists(canvas->file, PARAMETER_GROUP "/closed_form")) return true;
     KeyNumber exact = {.name = {"closed form"}};
-    if (!h5_read(easel->file, PARAMETER_GROUP "/closed_form", H5_WHOLE, ELEMENT_FLOAT64, 1, &exact.value,
+    if (!h5_read(canvas->file, PARAMETER_GROUP "/closed_form", H5_WHOLE, ELEMENT_FLOAT64, 1, &exact.value,
                  reader->error))
         return false;
     exact.text = standard_error > 0 ? with_minus_signs(format_with_error(exact.value, standard_error).text)
@@ -278,50 +278,50 @@ static bool add_lone_result(const Reader *reader) {
 }
 
 static bool add_array(const Reader *reader, const char *name) {
-    Easel *easel = reader->easel;
+    Canvas *canvas = reader->canvas;
     const Path path = format_path("/%s", name);
     Sampled array;
-    if (!h5_exists(easel->file, path.text)) return true;
-    if (!sampled_dataset(easel->file, path.text, &array, reader->error)) return false;
+    if (!h5_exists(canvas->file, path.text)) return true;
+    if (!sampled_dataset(canvas->file, path.text, &array, reader->error)) return false;
     KeyNumber shape = {.name = label_of("shape of ", name), .value = 1};
     for (int axis = 0; axis < array.rank; axis++) {
         text_append(shape.text.text, sizeof(Label), "%s%" PRId64, axis ? " × " : "", array.length[axis]);
         shape.value *= (double)array.length[axis];
     }
     add(reader, shape);
-    if (shape.value > (double)(MAX_ELEMENTS_A_PIXEL * easel->detail.side * easel->detail.side)) return true;
+    if (shape.value > (double)(MAX_ELEMENTS_A_PIXEL * canvas->detail.side * canvas->detail.side)) return true;
     Arena arena = {0};
     int64_t count = 0;
-    const double *values = h5_read_all(easel->file, path.text, ELEMENT_FLOAT64, &arena, &count, reader->error);
+    const double *values = h5_read_all(canvas->file, path.text, ELEMENT_FLOAT64, &arena, &count, reader->error);
     const bool ok = values;
     Span span = EMPTY_SPAN;
     for (int64_t k = 0; ok && k < count; k += 1 + array.is_complex)
         span_include(&span, array.is_complex ? hypot(values[k], values[k + 1]) : values[k], false);
     if (span.least <= span.most)
         add(reader, range_of(label_of(array.is_complex ? "magnitude of " : "range of ", name),
-                             shown_unit(reader->easel->file, path.text), span));
+                             shown_unit(reader->canvas->file, path.text), span));
     arena_free(&arena);
     return ok;
 }
 
 // A solver that only counts its steps has times without a unit.
 static bool note_extent(const Reader *reader) {
-    const Label unit = shown_unit(reader->easel->file, SERIES_TIME_PATH);
+    const Label unit = shown_unit(reader->canvas->file, SERIES_TIME_PATH);
     double time = 0;
     if (!read_final(reader, "time", &time)) return false;
     if (unit.text[0] && time > 0 && !text_starts_with(unit.text, "step"))
-        text_append(reader->easel->cover.extent.text, sizeof(Label), "%s %s", brief_number(time, 4).text, unit.text);
+        text_append(reader->canvas->cover.extent.text, sizeof(Label), "%s %s", brief_number(time, 4).text, unit.text);
     return true;
 }
 
-bool find_key_numbers(Easel *easel, Error *error) {
-    Reader reader = {.easel = easel, .error = error};
-    if (text_at(easel->job->summary, "value")[0]) return add_lone_result(&reader);
+bool find_key_numbers(Canvas *canvas, Error *error) {
+    Reader reader = {.canvas = canvas, .error = error};
+    if (text_at(canvas->job->summary, "value")[0]) return add_lone_result(&reader);
     Sampled times;
-    if (!sampled_dataset(easel->file, SERIES_TIME_PATH, &times, error)) return false;
+    if (!sampled_dataset(canvas->file, SERIES_TIME_PATH, &times, error)) return false;
     reader.rows = times.length[0];
     if (!note_extent(&reader)) return false;
-    if (easel->own_series.count > 0) return add_own_series(&reader, easel->own_series);
+    if (canvas->own_series.count > 0) return add_own_series(&reader, canvas->own_series);
     if (has_series(&reader, "conserved_energy")) return add_dynamics(&reader);
     static const char *const products[] = {"result", "image", "focus", "traces", "source_traces"};
     for (int k = 0; k < COUNT_OF(products); k++) {

@@ -8,18 +8,18 @@ Detail detail_for(int64_t job_count) {
     return job_count <= 40 ? (Detail){512, 1000, 6} : job_count <= 300 ? (Detail){160, 300, 2} : (Detail){64, 80, 2};
 }
 
-static Path picture_name(const Easel *easel, const char *subject) {
-    return format_path("job.%s.%s", easel->job->name, subject);
+static Path picture_name(const Canvas *canvas, const char *subject) {
+    return format_path("job.%s.%s", canvas->job->name, subject);
 }
 
-void show_chart(Easel *easel, const char *subject, PictureRank rank, Chart *chart) {
-    cover_offer_chart(&easel->cover, rank, chart);
-    gallery_chart(easel->gallery, easel->out, picture_name(easel, subject).text, chart);
+void show_chart(Canvas *canvas, const char *subject, PictureRank rank, Chart *chart) {
+    cover_offer_chart(&canvas->cover, rank, chart);
+    gallery_chart(canvas->gallery, canvas->out, picture_name(canvas, subject).text, chart);
 }
 
-void show_raster(Easel *easel, const char *subject, PictureRank rank, const Raster *raster) {
-    cover_offer_raster(&easel->cover, rank, raster);
-    gallery_raster(easel->gallery, easel->out, picture_name(easel, subject).text, raster);
+void show_raster(Canvas *canvas, const char *subject, PictureRank rank, const Raster *raster) {
+    cover_offer_raster(&canvas->cover, rank, raster);
+    gallery_raster(canvas->gallery, canvas->out, picture_name(canvas, subject).text, raster);
 }
 
 Label shown_unit(hid_t file, const char *path) {

@@ -32,34 +32,34 @@ typedef struct {
     uint32_t minimising; // a bit for each stage that does
     Label load;          // the series of the force on a group that the last stage moves, along its way; or ""
     Cover cover;
-} Easel;
+} Canvas;
 
 // These fail only if the result cannot be read.
 
 // arrays.c: the arrays at its root. Fields at their last frame, traces, or a one-shot result with its input.
-bool draw_arrays(Easel *easel, Error *error);
+bool draw_arrays(Canvas *canvas, Error *error);
 
 // curves.c: observables against time.
-bool draw_curves(Easel *easel, Error *error);
+bool draw_curves(Canvas *canvas, Error *error);
 
 // distribution.c: the radial distribution function, if the result has one.
-bool draw_distribution(Easel *easel, Error *error);
+bool draw_distribution(Canvas *canvas, Error *error);
 
 // transport.c: profiles along an axis and Green-Kubo's integrals, likewise.
-bool draw_transport(Easel *easel, Error *error);
+bool draw_transport(Canvas *canvas, Error *error);
 
 // stress_strain.c: the curve and the modulus of each component that was strained, likewise.
-bool draw_stress_strain(Easel *easel, Error *error);
+bool draw_stress_strain(Canvas *canvas, Error *error);
 
 // weather.c: for a result that has the ground's height and its cells', in place of its arrays one by one.
-bool has_terrain(const Easel *easel);
-bool draw_weather(Easel *easel, Error *error);
+bool has_terrain(const Canvas *canvas);
+bool draw_weather(Canvas *canvas, Error *error);
 
 // protocol.c: sets `ending`, `minimising` and `load`.
-void read_protocol(Easel *easel);
+void read_protocol(Canvas *canvas);
 
 // key_numbers.c: adds to the cover, after draw_curves.
-bool find_key_numbers(Easel *easel, Error *error);
+bool find_key_numbers(Canvas *canvas, Error *error);
 
 // curves.c. The first is false for the step, the time, and the scale of a conserved series. The second is true for the
 // three series that a result has for each field of a deck's own equations.
@@ -67,8 +67,8 @@ bool is_plain_series(hid_t file, const char *observable);
 bool is_of_field(hid_t file, const char *observable);
 
 // Each puts a picture into the page and the gallery, and offers it to the cover. The first frees the chart.
-void show_chart(Easel *easel, const char *subject, PictureRank rank, Chart *chart);
-void show_raster(Easel *easel, const char *subject, PictureRank rank, const Raster *raster);
+void show_chart(Canvas *canvas, const char *subject, PictureRank rank, Chart *chart);
+void show_raster(Canvas *canvas, const char *subject, PictureRank rank, const Raster *raster);
 
 // The unit of a dataset, as "m s⁻¹", or "" if it has none.
 Label shown_unit(hid_t file, const char *path);

@@ -24,25 +24,25 @@ static Label load_of(hid_t file, const Setting *moving) {
 
 // The series are there in every stage, but neither a minimiser nor a deformation keeps the conserved energy. Only the
 // deck tells.
-void read_protocol(Easel *easel) {
-    if (!h5_exists(easel->file, SERIES_GROUP "/conserved_energy")) return;
+void read_protocol(Canvas *canvas) {
+    if (!h5_exists(canvas->file, SERIES_GROUP "/conserved_energy")) return;
     Error ignored; // the cover goes without a drift
     Faults faults = {.count = 0};
     Job job = {0};
-    const char *deck = h5_read_text(easel->file, DECK_PATH, &easel->arena, &ignored);
-    if (deck && job_read_stored(deck, job_result_path(easel->job).text, &job, &faults)) {
+    const char *deck = h5_read_text(canvas->file, DECK_PATH, &canvas->arena, &ignored);
+    if (deck && job_read_stored(deck, job_result_path(canvas->job).text, &job, &faults)) {
         const Setting *whole = setting_find(job.deck, job.entry->solver->schema->name), *stage = whole;
         uint32_t bit = 1;
         FOR_EACH_CHILD(child, setting_find(whole, "stages")) {
-            if (setting_find(child, "minimise")) easel->minimising |= bit;
+            if (setting_find(child, "minimise")) canvas->minimising |= bit;
             stage = child, bit <<= 1;
         }
-        if (stage == whole && setting_find(whole, "minimise")) easel->minimising = 1;
-        easel->ending = setting_find(stage, "minimise") ? ENDS_MINIMISING
-                        : setting_find(stage, "deform") ? ENDS_OTHERWISE
-                                                        : ENDS_CONSERVING;
-        if (easel->ending != ENDS_MINIMISING)
-            easel->load = load_of(easel->file, setting_find(setting_find(stage, "moving") ? stage : whole, "moving"));
+        if (stage == whole && setting_find(whole, "minimise")) canvas->minimising = 1;
+        canvas->ending = setting_find(stage, "minimise") ? ENDS_MINIMISING
+                         : setting_find(stage, "deform") ? ENDS_OTHERWISE
+                                                         : ENDS_CONSERVING;
+        if (canvas->ending != ENDS_MINIMISING)
+            canvas->load = load_of(canvas->file, setting_find(setting_find(stage, "moving") ? stage : whole, "moving"));
     }
     job_free(&job);
 }

@@ -92,16 +92,16 @@ static KeyNumber add_modulus(const Curve *curve, double scale, const char *unit,
     return modulus;
 }
 
-static const double *read_series(Easel *easel, const char *path, int64_t *count, Error *error) {
+static const double *read_series(Canvas *canvas, const char *path, int64_t *count, Error *error) {
     Sampled series;
-    if (!sampled_dataset(easel->file, path, &series, error)) return NULL;
+    if (!sampled_dataset(canvas->file, path, &series, error)) return NULL;
     if (series.rank != 1 || (*count > 0 && pick_spread(series.length[0], MAX_ROWS).count != *count)) {
         error_set(error, "%s is not a series", path);
         return NULL;
     }
     const Pick rows = pick_spread(series.length[0], MAX_ROWS);
     *count = rows.count;
-    return read_samples(&series, &rows, &easel->arena, error);
+    return read_samples(&series, &rows, &canvas->arena, error);
 }
 
 // The strength of a solid is quoted in gigapascals, and that of a sheet in newtons a metre.
@@ -135,18 +135,18 @@ static void add_key_numbers(Cover *cover, const char *component, KeyNumber modul
     cover_add_number(cover, strain);
 }
 
-static bool draw_component(Easel *easel, const char *name, Error *error) {
+static bool draw_component(Canvas *canvas, const char *name, Error *error) {
     const Path strains = format_path(SERIES_GROUP "/strain_%s", name),
                stresses = format_path(SERIES_GROUP "/stress_%s", name);
-    if (!h5_exists(easel->file, strains.text) || !h5_exists(easel->file, stresses.text)) return true;
+    if (!h5_exists(canvas->file, strains.text) || !h5_exists(canvas->file, stresses.text)) return true;
     Curve curve = {0};
-    curve.strain = read_series(easel, strains.text, &curve.count, error);
-    curve.stress = curve.strain ? read_series(easel, stresses.text, &curve.count, error) : NULL;
+    curve.strain = read_series(canvas, strains.text, &curve.count, error);
+    curve.stress = curve.strain ? read_series(canvas, stresses.text, &curve.count, error) : NULL;
     if (!curve.stress) return false;
     for (; curve.count > 1 && curve.strain[1] == 0; curve.count--) curve.strain++, curve.stress++;
     if (curve.count < 2) return true;
 
-    const Label stored = label_with_unit(easel->file, stresses.text, "stress");
+    const Label stored = label_with_unit(canvas->file, stresses.text, "stress");
     const UsualUnit usual = usual_unit(stored.text);
     const double scale = usual.factor;
     const Path label = usual.name[0] ? format_path("stress (%s)", usual.name) : format_path("%s", stored.text);
@@ -156,19 +156,19 @@ static bool draw_component(Easel *easel, const char *name, Error *error) {
                    .place = {.label = "engineering strain"},
                    .value = {.label = label.text, .has_zero = true}};
     const int series = chart_series(&chart, (Series){.name = "stress", .is_joined = true, .has_no_marks = true});
-    for (int64_t k = 0, stride = divide_up(curve.count, easel->detail.points); k < curve.count; k += stride)
+    for (int64_t k = 0, stride = divide_up(curve.count, canvas->detail.points); k < curve.count; k += stride)
         chart_point(&chart, (Point){.series = series, .place = curve.strain[k], .value = scale * curve.stress[k]});
     KeyNumber modulus = add_modulus(&curve, scale, usual.name, &chart);
     modulus.unit =
-        raise_exponents(usual.name[0] ? usual.name : attribute_text(easel->file, stresses.text, "units").text);
-    if (!isnan(modulus.value)) add_key_numbers(&easel->cover, name, modulus, &curve, scale);
-    show_chart(easel, format_path("stress_%s", name).text, RANK_PURPOSE, &chart);
+        raise_exponents(usual.name[0] ? usual.name : attribute_text(canvas->file, stresses.text, "units").text);
+    if (!isnan(modulus.value)) add_key_numbers(&canvas->cover, name, modulus, &curve, scale);
+    show_chart(canvas, format_path("stress_%s", name).text, RANK_PURPOSE, &chart);
     return true;
 }
 
-bool draw_stress_strain(Easel *easel, Error *error) {
+bool draw_stress_strain(Canvas *canvas, Error *error) {
     static const char *const names[] = {"x", "y", "z", "xy", "xz", "yz"};
     bool ok = true;
-    for (int k = 0; ok && k < COUNT_OF(names); k++) ok = draw_component(easel, names[k], error);
+    for (int k = 0; ok && k < COUNT_OF(names); k++) ok = draw_component(canvas, names[k], error);
     return ok;
 }

@@ -17,17 +17,17 @@ typedef struct {
     int64_t rows, columns;
 } Columns;
 
-static bool read_columns(Easel *easel, const char *group, const char *name, Columns *columns, Error *error) {
+static bool read_columns(Canvas *canvas, const char *group, const char *name, Columns *columns, Error *error) {
     enum { MAX_VALUES = 1000000 };
     const Path path = format_path("%s/%s", group, name);
     H5Shape shape;
-    if (!h5_shape(easel->file, path.text, &shape, error)) return false;
+    if (!h5_shape(canvas->file, path.text, &shape, error)) return false;
     if (shape.rank == 0 || shape.elements == 0 || shape.elements > MAX_VALUES ||
         (columns->rows > 0 && shape.length[0] != columns->rows))
         return FAIL(error, "%s has a shape that cannot be drawn", path.text);
-    *columns =
-        (Columns){.values = h5_read_all(easel->file, path.text, ELEMENT_FLOAT64, &easel->arena, &shape.elements, error),
-                  .rows = shape.length[0]};
+    *columns = (Columns){
+        .values = h5_read_all(canvas->file, path.text, ELEMENT_FLOAT64, &canvas->arena, &shape.elements, error),
+        .rows = shape.length[0]};
     columns->columns = shape.elements / columns->rows;
     return columns->values;
 }
@@ -38,20 +38,20 @@ typedef struct {
     bool needs_atoms; // a bin that is exactly 0 had none that move, and is left out
 } Profiled;
 
-static bool draw_profile(Easel *easel, const Profiled *quantity, const Columns *places, const char *place_label,
+static bool draw_profile(Canvas *canvas, const Profiled *quantity, const Columns *places, const char *place_label,
                          Error *error) {
     Columns curves = {.rows = places->rows};
-    if (!read_columns(easel, PROFILE_GROUP, quantity->name, &curves, error)) return false;
+    if (!read_columns(canvas, PROFILE_GROUP, quantity->name, &curves, error)) return false;
     if (strcmp(quantity->name, "number_density") == 0 && curves.columns == 1)
         return true; // it would repeat the density
     const Label label =
-        label_with_unit(easel->file, format_path(PROFILE_GROUP "/%s", quantity->name).text, quantity->title);
+        label_with_unit(canvas->file, format_path(PROFILE_GROUP "/%s", quantity->name).text, quantity->title);
     const Path title = format_path("Profile of %s", quantity->title);
     Chart chart = {.kind = CHART_PLOT,
                    .title = title.text,
                    .place = {.label = place_label},
                    .value = {.label = label.text, .has_zero = quantity->has_zero}};
-    const Pick bins = pick_spread(curves.rows, easel->detail.points);
+    const Pick bins = pick_spread(curves.rows, canvas->detail.points);
     if (bins.stride > 1)
         chart_remark(&chart, format_path("Sampled at %" PRId64 " of %" PRId64 " bins.", bins.count, curves.rows).text);
     for (int column = 0; column < min_int64(curves.columns, STYLE_COUNT); column++) {
@@ -67,27 +67,27 @@ static bool draw_profile(Easel *easel, const Profiled *quantity, const Columns *
                                         .value = quantity->needs_atoms && value == 0 ? NAN : value});
         }
     }
-    show_chart(easel, format_path("profile.%s", quantity->name).text, RANK_FIELD, &chart);
+    show_chart(canvas, format_path("profile.%s", quantity->name).text, RANK_FIELD, &chart);
     return true;
 }
 
-static bool draw_profiles(Easel *easel, Error *error) {
+static bool draw_profiles(Canvas *canvas, Error *error) {
     static const Profiled quantities[] = {{.name = "density", .title = "density", .has_zero = true},
                                           {.name = "number_density", .title = "number density", .has_zero = true},
                                           {.name = "velocity", .title = "velocity", .needs_atoms = true},
                                           {.name = "temperature", .title = "temperature", .needs_atoms = true}};
-    if (!h5_exists(easel->file, PROFILE_GROUP)) return true;
+    if (!h5_exists(canvas->file, PROFILE_GROUP)) return true;
     Columns places = {0};
-    const char *axis = h5_read_text(easel->file, PARAMETER_GROUP "/profile_axis", &easel->arena, error);
-    bool ok = axis && read_columns(easel, PROFILE_GROUP, "position", &places, error);
+    const char *axis = h5_read_text(canvas->file, PARAMETER_GROUP "/profile_axis", &canvas->arena, error);
+    bool ok = axis && read_columns(canvas, PROFILE_GROUP, "position", &places, error);
     for (int k = 0; ok && k < COUNT_OF(quantities); k++)
-        ok = draw_profile(easel, &quantities[k], &places,
-                          label_with_unit(easel->file, PROFILE_GROUP "/position", axis).text, error);
+        ok = draw_profile(canvas, &quantities[k], &places,
+                          label_with_unit(canvas->file, PROFILE_GROUP "/position", axis).text, error);
     return ok;
 }
 
 // `errors` may be NULL.
-static void draw_by_lag(Easel *easel, const char *subject, const Columns *lags, const double *values,
+static void draw_by_lag(Canvas *canvas, const char *subject, const Columns *lags, const double *values,
                         const double *errors, Chart *chart) {
     const int line = chart_series(chart, (Series){.name = "mean", .is_joined = true, .has_no_marks = true});
     for (int64_t k = 0; k < lags->rows; k++)
@@ -99,47 +99,47 @@ static void draw_by_lag(Easel *easel, const char *subject, const Columns *lags, 
                             .value = values[k],
                             .low = values[k] - errors[k],
                             .high = values[k] + errors[k]});
-    show_chart(easel, subject, errors ? RANK_PURPOSE : RANK_CURVE, chart);
+    show_chart(canvas, subject, errors ? RANK_PURPOSE : RANK_CURVE, chart);
 }
 
-static bool draw_integral(Easel *easel, size_t stage, const char *name, const json_t *average, Error *error) {
+static bool draw_integral(Canvas *canvas, size_t stage, const char *name, const json_t *average, Error *error) {
     const Path group = format_path(INTEGRALS_GROUP "/%zu/%s", stage + 1, name);
-    if (!h5_exists(easel->file, group.text)) return true;
+    if (!h5_exists(canvas->file, group.text)) return true;
     Columns lags = {0};
-    if (!read_columns(easel, group.text, "lag", &lags, error)) return false;
+    if (!read_columns(canvas, group.text, "lag", &lags, error)) return false;
     Columns integral = lags, errors = lags, correlation = lags;
-    if (!read_columns(easel, group.text, "integral", &integral, error) ||
-        !read_columns(easel, group.text, "error", &errors, error) ||
-        !read_columns(easel, group.text, "correlation", &correlation, error))
+    if (!read_columns(canvas, group.text, "integral", &integral, error) ||
+        !read_columns(canvas, group.text, "error", &errors, error) ||
+        !read_columns(canvas, group.text, "correlation", &correlation, error))
         return false;
-    const json_t *stages = json_object_get(easel->job->summary, "stages");
+    const json_t *stages = json_object_get(canvas->job->summary, "stages");
     const Path subject = json_array_size(stages) > 1
                              ? format_path("%s in %s", name, text_at(json_array_get(stages, stage), "name"))
                              : format_path("%s", name);
-    const Label lag = label_with_unit(easel->file, format_path("%s/lag", group.text).text, "lag"),
-                value = label_with_unit(easel->file, format_path("%s/integral", group.text).text, name),
-                rate = label_with_unit(easel->file, format_path("%s/correlation", group.text).text, "correlation");
+    const Label lag = label_with_unit(canvas->file, format_path("%s/lag", group.text).text, "lag"),
+                value = label_with_unit(canvas->file, format_path("%s/integral", group.text).text, name),
+                rate = label_with_unit(canvas->file, format_path("%s/correlation", group.text).text, "correlation");
     const Path running = format_path("Running integral: %s", subject.text),
                decay = format_path("Correlation: %s", subject.text);
     Chart chart = {
         .kind = CHART_PLOT, .title = running.text, .place = {lag.text}, .value = {value.text, .has_zero = true}};
     if (text_at(average, "warning")[0])
         chart_remark(&chart, format_path("Warning: %s.", text_at(average, "warning")).text);
-    draw_by_lag(easel, format_path("%s.%zu", name, stage + 1).text, &lags, integral.values, errors.values, &chart);
+    draw_by_lag(canvas, format_path("%s.%zu", name, stage + 1).text, &lags, integral.values, errors.values, &chart);
     chart =
         (Chart){.kind = CHART_PLOT, .title = decay.text, .place = {lag.text}, .value = {rate.text, .has_zero = true}};
-    draw_by_lag(easel, format_path("%s.%zu.correlation", name, stage + 1).text, &lags, correlation.values, NULL,
+    draw_by_lag(canvas, format_path("%s.%zu.correlation", name, stage + 1).text, &lags, correlation.values, NULL,
                 &chart);
     return true;
 }
 
-bool draw_transport(Easel *easel, Error *error) {
-    const json_t *stages = json_object_get(easel->job->summary, "stages");
-    bool ok = draw_profiles(easel, error);
+bool draw_transport(Canvas *canvas, Error *error) {
+    const json_t *stages = json_object_get(canvas->job->summary, "stages");
+    bool ok = draw_profiles(canvas, error);
     for (size_t stage = 0; ok && stage < json_array_size(stages); stage++) {
         json_t *averages = json_object_get(json_object_get(json_array_get(stages, stage), "averages"), "values");
         for (void *at = json_object_iter(averages); ok && at; at = json_object_iter_next(averages, at))
-            ok = draw_integral(easel, stage, json_object_iter_key(at), json_object_iter_value(at), error);
+            ok = draw_integral(canvas, stage, json_object_iter_key(at), json_object_iter_value(at), error);
     }
     return ok;
 }

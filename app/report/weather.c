@@ -16,7 +16,7 @@ typedef struct {
 } Topic;
 
 typedef struct {
-    Easel *easel;
+    Canvas *canvas;
     bool is_3d, is_flat;
     int64_t length[3]; // along x, y and z
     Pick picks[3];
@@ -41,7 +41,7 @@ static double *read_part(const Scene *scene, const char *path, const Pick *frame
     if (z) picks[rank++] = *z;
     if (scene->is_3d) picks[rank++] = y;
     picks[rank++] = scene->picks[0];
-    return read_dataset_samples(scene->easel->file, path, rank, picks, &scene->easel->arena, error);
+    return read_dataset_samples(scene->canvas->file, path, rank, picks, &scene->canvas->arena, error);
 }
 
 static double *read_topic(const Scene *scene, const Topic *topic, const Pick *z, Pick y, Error *error) {
@@ -57,7 +57,7 @@ static double *read_topic(const Scene *scene, const Topic *topic, const Pick *z,
 }
 
 static bool find_focus(const Scene *scene, const Topic *topic, Focus *focus, Error *error) {
-    const Pick levels = pick_spread(scene->length[2], scene->is_3d ? SEARCHED_LEVELS : scene->easel->detail.side),
+    const Pick levels = pick_spread(scene->length[2], scene->is_3d ? SEARCHED_LEVELS : scene->canvas->detail.side),
                y = scene->picks[1];
     *focus = (Focus){.y = scene->length[1] / 2};
     for (int64_t k = 0; k < levels.count; k++) {
@@ -75,26 +75,26 @@ static bool find_focus(const Scene *scene, const Topic *topic, Focus *focus, Err
 
 // Of the coordinate at these indices.
 static const double *read_coordinates(const Scene *scene, const char *path, Pick pick, Error *error) {
-    return read_dataset_samples(scene->easel->file, path, 1, &pick, &scene->easel->arena, error);
+    return read_dataset_samples(scene->canvas->file, path, 1, &pick, &scene->canvas->arena, error);
 }
 
 static void show(const Scene *scene, const Topic *topic, const char *view, Path place, Raster raster) {
     const Path title = format_path("%s, time = %.6g s%s", topic->title, scene->time, place.text);
     raster.title = title.text, raster.value_label = topic->label.text, raster.across = scene->axes[0];
-    show_raster(scene->easel, format_path("%s%s", topic->name, view).text, topic->rank, &raster);
-    scene->easel->count++;
+    show_raster(scene->canvas, format_path("%s%s", topic->name, view).text, topic->rank, &raster);
+    scene->canvas->count++;
 }
 
 // From the lowest ground to the highest level. Each pixel takes the nearest level of its column.
 static bool draw_section(const Scene *scene, const Topic *topic, Focus focus, Error *error) {
     const Pick levels = scene->picks[2], y = only(focus.y);
-    const int64_t columns = scene->picks[0].count, rows = min_int64(SECTION_ROWS, scene->easel->detail.side);
+    const int64_t columns = scene->picks[0].count, rows = min_int64(SECTION_ROWS, scene->canvas->detail.side);
     const double *values = read_topic(scene, topic, &levels, y, error);
     const double *heights = values ? read_part(scene, "/height", NULL, &levels, y, error) : NULL;
     const double *ground = heights ? read_part(scene, "/terrain", NULL, NULL, y, error) : NULL;
     const double *place = ground ? read_coordinates(scene, scene->is_3d ? "/y" : "/x", y, error) : NULL;
-    double *pixels = ARENA_NEW(&scene->easel->arena, double, rows *columns);
-    if (!place || !arena_ok(&scene->easel->arena, error)) return false;
+    double *pixels = ARENA_NEW(&scene->canvas->arena, double, rows *columns);
+    if (!place || !arena_ok(&scene->canvas->arena, error)) return false;
     double bottom = ground[0];
     for (int64_t x = 0; x < columns; x++) bottom = fmin(bottom, ground[x]);
     const double spacing = (heights[(levels.count - 1) * columns] - bottom) / (double)rows;
@@ -145,28 +145,28 @@ static bool draw_plan(const Scene *scene, const Topic *topic, const Pick *level,
     chart_series(&chart, (Series){.name = topic->name, .is_joined = true, .has_no_marks = true});
     for (int64_t k = 0; k < x->count; k++)
         chart_point(&chart, (Point){.place = x->first + x->spacing * (double)k, .value = values[k]});
-    show_chart(scene->easel, topic->name, topic->rank, &chart);
-    scene->easel->count++;
+    show_chart(scene->canvas, topic->name, topic->rank, &chart);
+    scene->canvas->count++;
     return true;
 }
 
-static bool open_scene(Easel *easel, Scene *scene, Error *error) {
+static bool open_scene(Canvas *canvas, Scene *scene, Error *error) {
     Sampled height, times;
-    if (!sampled_dataset(easel->file, "/height", &height, error) ||
-        !sampled_dataset(easel->file, "/time", &times, error))
+    if (!sampled_dataset(canvas->file, "/height", &height, error) ||
+        !sampled_dataset(canvas->file, "/time", &times, error))
         return false;
     if (height.rank < 2 || height.rank > 3) return FAIL(error, "/height has a shape that cannot be drawn");
     *scene =
-        (Scene){.easel = easel,
+        (Scene){.canvas = canvas,
                 .is_3d = height.rank == 3,
                 .frame = times.length[0] - 1,
                 .length = {height.length[height.rank - 1], height.rank == 3 ? height.length[1] : 1, height.length[0]}};
-    for (int axis = 0; axis < 3; axis++) scene->picks[axis] = pick_spread(scene->length[axis], easel->detail.side);
+    for (int axis = 0; axis < 3; axis++) scene->picks[axis] = pick_spread(scene->length[axis], canvas->detail.side);
     for (int axis = 0; axis <= scene->is_3d; axis++) {
         const Pick pick = scene->picks[axis];
         const double *points = read_coordinates(scene, axis ? "/y" : "/x", pick, error);
         if (!points) return false;
-        scene->axes[axis] = (RasterAxis){.label = label_with_unit(easel->file, axis ? "/y" : "/x", axis ? "y" : "x"),
+        scene->axes[axis] = (RasterAxis){.label = label_with_unit(canvas->file, axis ? "/y" : "/x", axis ? "y" : "x"),
                                          .count = pick.count,
                                          .first = points[0],
                                          .spacing = pick.count > 1 ? points[1] - points[0] : 1};
@@ -177,23 +177,23 @@ static bool open_scene(Easel *easel, Scene *scene, Error *error) {
     return ground;
 }
 
-static Topic topic_of(Easel *easel, const char *name, const char *title) {
-    const char *path = arena_format(&easel->arena, "/%s", name);
+static Topic topic_of(Canvas *canvas, const char *name, const char *title) {
+    const char *path = arena_format(&canvas->arena, "/%s", name);
     return (Topic){.name = name,
                    .title = title,
                    .paths = {path ? path : "/"},
-                   .label = label_with_unit(easel->file, path ? path : "/", name),
+                   .label = label_with_unit(canvas->file, path ? path : "/", name),
                    .factor = 1,
                    .rank = RANK_FIELD};
 }
 
 // In order of interest, whether or not the result has them. Returns their number, or -1.
-static int list_topics(Easel *easel, Topic topics[MAX_TOPICS], Error *error) {
+static int list_topics(Canvas *canvas, Topic topics[MAX_TOPICS], Error *error) {
     static const char *const others[][2] = {
         {"w", "Vertical wind"}, {"theta_pert", "Departure of theta"}, {"u", "Wind along x"}};
     H5Paths members;
-    if (!list_members(easel->file, "/", &easel->arena, &members, error)) return -1;
-    const bool has_cloud = h5_exists(easel->file, "/qc"), has_rain = h5_exists(easel->file, "/qr");
+    if (!list_members(canvas->file, "/", &canvas->arena, &members, error)) return -1;
+    const bool has_cloud = h5_exists(canvas->file, "/qc"), has_rain = h5_exists(canvas->file, "/qr");
     int count = 0;
     topics[count++] = (Topic){.name = "cloud",
                               .title = has_cloud == has_rain ? "Cloud and rain"
@@ -205,40 +205,43 @@ static int list_topics(Easel *easel, Topic topics[MAX_TOPICS], Error *error) {
                               .rank = RANK_FIELD};
     for (int64_t k = 0; k < members.count && count < MAX_TOPICS - COUNT_OF(others); k++) {
         const char *name = members.paths[k];
-        if (strcmp(attribute_text(easel->file, format_path("/%s", name).text, "long_name").text, "passive tracer") == 0)
-            topics[count++] = topic_of(easel, name, name);
+        if (strcmp(attribute_text(canvas->file, format_path("/%s", name).text, "long_name").text, "passive tracer") ==
+            0)
+            topics[count++] = topic_of(canvas, name, name);
     }
-    for (int k = 0; k < COUNT_OF(others); k++) topics[count++] = topic_of(easel, others[k][0], others[k][1]);
+    for (int k = 0; k < COUNT_OF(others); k++) topics[count++] = topic_of(canvas, others[k][0], others[k][1]);
     return count;
 }
 
-bool has_terrain(const Easel *easel) { return h5_exists(easel->file, "/terrain") && h5_exists(easel->file, "/height"); }
+bool has_terrain(const Canvas *canvas) {
+    return h5_exists(canvas->file, "/terrain") && h5_exists(canvas->file, "/height");
+}
 
 // A cloud is followed by what radar sees of it near the ground, and by its rain.
 static bool draw_rain(const Scene *scene, Error *error) {
-    Easel *easel = scene->easel;
-    Topic echo = topic_of(easel, "reflectivity", "Radar reflectivity over 0 dBZ"),
-          rain = topic_of(easel, "rain", "Rain on the ground");
+    Canvas *canvas = scene->canvas;
+    Topic echo = topic_of(canvas, "reflectivity", "Radar reflectivity over 0 dBZ"),
+          rain = topic_of(canvas, "rain", "Rain on the ground");
     echo.hides_negatives = true, echo.rank = RANK_MAIN_FIELD;
-    if (!h5_exists(easel->file, "/thermo/rain_mass")) return true;
+    if (!h5_exists(canvas->file, "/thermo/rain_mass")) return true;
     const Pick lowest = only(0);
-    return (!scene->is_3d || !h5_exists(easel->file, echo.paths[0]) || draw_plan(scene, &echo, &lowest, error)) &&
-           (easel->count == easel->detail.count || !h5_exists(easel->file, rain.paths[0]) ||
+    return (!scene->is_3d || !h5_exists(canvas->file, echo.paths[0]) || draw_plan(scene, &echo, &lowest, error)) &&
+           (canvas->count == canvas->detail.count || !h5_exists(canvas->file, rain.paths[0]) ||
             draw_plan(scene, &rain, NULL, error));
 }
 
-bool draw_weather(Easel *easel, Error *error) {
+bool draw_weather(Canvas *canvas, Error *error) {
     Scene scene;
     Topic topics[MAX_TOPICS];
-    const int count = open_scene(easel, &scene, error) ? list_topics(easel, topics, error) : -1;
-    for (int k = 0; k < count && easel->count < easel->detail.count; k++) {
+    const int count = open_scene(canvas, &scene, error) ? list_topics(canvas, topics, error) : -1;
+    for (int k = 0; k < count && canvas->count < canvas->detail.count; k++) {
         Focus focus;
-        if (!h5_exists(easel->file, topics[k].paths[0])) continue;
+        if (!h5_exists(canvas->file, topics[k].paths[0])) continue;
         if (!find_focus(&scene, &topics[k], &focus, error)) return false;
         const bool is_seen = focus.size > 0;
         const Pick level = only(focus.level);
         if ((is_seen && !draw_section(&scene, &topics[k], focus, error)) || (k == 0 && !draw_rain(&scene, error)) ||
-            (k > 0 && is_seen && scene.is_3d && easel->count < easel->detail.count &&
+            (k > 0 && is_seen && scene.is_3d && canvas->count < canvas->detail.count &&
              !draw_plan(&scene, &topics[k], &level, error)))
             return false;
     }
