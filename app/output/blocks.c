@@ -66,16 +66,22 @@ Average average_in_blocks(const double *values, int blocks, int64_t length, doub
                          (double)length < SHORTEST_BLOCK * rows ? correlation_warning(values, blocks, length) : NULL};
 }
 
-// The steps of a random walk are independent where its values are not, so the error comes from the blocks' slopes.
+// The steps of a random walk are nearly independent where its values are not, so the error comes from the blocks'
+// slopes. Neighbouring blocks still share a little, which widens it. Independent ones would seem to correlate by
+// -1 / blocks.
 Average slope_in_blocks(const double *times, const double *values, int blocks, int64_t length, double start_time) {
     const int64_t last = blocks * length;
     const double slope = (values[last] - values[0]) / (times[last] - times[0]);
-    double sum = 0;
-    for (int64_t k = 0; k < last; k += length)
-        sum += pow((values[k + length] - values[k]) / (times[k + length] - times[k]) - slope, 2);
+    double squares = 0, products = 0, before = 0;
+    for (int64_t k = 0; k < last; k += length) {
+        const double departure = (values[k + length] - values[k]) / (times[k + length] - times[k]) - slope;
+        squares += departure * departure, products += departure * before;
+        before = departure;
+    }
+    const double shared = fmax(0, products + squares / blocks);
     const double power = log(values[last] / values[0]) / log((times[last] - start_time) / (times[0] - start_time));
     return (Average){.mean = slope,
-                     .error = sqrt(sum / (blocks - 1) / blocks),
+                     .error = sqrt((squares + 2 * shared) / (blocks - 1) / blocks),
                      .deviation = NAN,
                      .correlation_time = NAN,
                      .warning = fabs(power - 1) <= POWER_TOLERANCE

@@ -288,6 +288,26 @@ static void only_steady_growth_has_a_trusted_slope(void **state) {
     }
 }
 
+// The error may be a little wide for independent steps, but must not be narrow for those that remember.
+static void errors_match_the_scatter_of_slopes(void **state) {
+    (void)state;
+    enum { BLOCKS = 10, WALKS = SERIES_LENGTH / BLOCKS };
+    static double steps[SERIES_LENGTH];
+    uint64_t seed = 1;
+    for (int remembers = 0; remembers < 2; remembers++) {
+        fill_correlated(steps, 0.15 * remembers, &seed);
+        double scatter = 0, claimed = 0;
+        for (int walk = 0; walk < WALKS; walk++) {
+            double times[BLOCKS + 1] = {1}, values[BLOCKS + 1] = {20};
+            for (int k = 0; k < BLOCKS; k++)
+                times[k + 1] = k + 2, values[k + 1] = values[k] + 20 + steps[walk * BLOCKS + k];
+            const Average slope = slope_in_blocks(times, values, BLOCKS, 1, 0);
+            scatter += pow(slope.mean - 20, 2), claimed += pow(slope.error, 2);
+        }
+        require_near(sqrt(claimed / scatter), remembers ? 1.02 : 1.1, 0.07);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lattice_has_its_shells),
@@ -301,6 +321,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_kernel_runs),
         cmocka_unit_test(faulty_requests_are_refused),
         cmocka_unit_test(errors_match_the_scatter_of_means),
+        cmocka_unit_test(errors_match_the_scatter_of_slopes),
         cmocka_unit_test(only_steady_growth_has_a_trusted_slope),
     };
     return open_test_machine(argc, argv) ? RUN_TESTS(tests) : STATUS_SKIPPED;
