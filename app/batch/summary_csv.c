@@ -1,6 +1,6 @@
 #include "app/batch/summary_csv.h"
 
-#include "app/batch/survey.h"
+#include "app/batch/standing.h"
 #include "app/output/csv.h"
 #include "app/output/json.h"
 #include <stdlib.h>
@@ -38,7 +38,7 @@ static const char *swept_or(const json_t *values, const char *key, const Label *
 
 static void put_row(FILE *out, const SummaryCsv *csv, const json_t *entry) {
     Standing standing;
-    survey_outcome(csv->output_folder, entry, &standing);
+    read_stored_standing(csv->output_folder, entry, &standing);
     const Summary *summary = &standing.summary;
     const Headline *headline = &summary->headline;
     const json_t *values = json_object_get(entry, "values");

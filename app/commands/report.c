@@ -25,7 +25,7 @@ static bool have_all_ended(const char *folder) {
     json_t *manifest = manifest_read(folder, &ignored);
     Standing standing = {.has_outcome = true};
     for (size_t k = json_array_size(manifest); standing.has_outcome && k > 0; k--)
-        survey_outcome(folder, json_array_get(manifest, k - 1), &standing);
+        read_stored_standing(folder, json_array_get(manifest, k - 1), &standing);
     json_decref(manifest);
     return standing.has_outcome;
 }

@@ -1,6 +1,6 @@
 #include "app/commands/commands.h"
 
-#include "app/batch/survey.h"
+#include "app/batch/standing.h"
 #include "app/output/job_table.h"
 #include "app/output/json.h"
 #include <inttypes.h>
@@ -83,7 +83,7 @@ static ExitStatus print_status(const char *folder, const json_t *jobs) {
     for (size_t k = 0; k < json_array_size(jobs); k++) {
         const json_t *entry = json_array_get(jobs, k);
         Standing standing;
-        survey_now(folder, entry, &standing);
+        read_present_standing(folder, entry, &standing);
         const Summary *summary = &standing.summary;
         job_table_row(&table, manifest_name(entry).text, summary->headline,
                       summary->headline.status >= STATUS_INEXACT ? summary->reason.message : "");

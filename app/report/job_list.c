@@ -18,7 +18,7 @@ bool job_list_open(JobList *list, const char *folder, json_t *manifest, Error *e
     for (size_t k = 0; list->all && k < json_array_size(manifest); k++) {
         const json_t *entry = json_array_get(manifest, k);
         Standing standing;
-        survey_now(folder, entry, &standing);
+        read_present_standing(folder, entry, &standing);
         const JobStatus status = standing.summary.headline.status;
         list->all[list->count++] =
             (ListedJob){entry,

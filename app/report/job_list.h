@@ -1,7 +1,7 @@
 // The jobs of an output folder, and the figures that a report may show of them.
 #pragma once
 
-#include "app/batch/survey.h"
+#include "app/batch/standing.h"
 #include "app/timing/rate_kind.h"
 #include "app/timing/statistics.h"
 

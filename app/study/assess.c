@@ -1,6 +1,6 @@
 #include "app/study/assess.h"
 
-#include "app/batch/survey.h"
+#include "app/batch/standing.h"
 #include "app/output/json.h"
 #include "solvers/io/text/text.h"
 #include <string.h>
@@ -141,7 +141,7 @@ static json_t *assess_study(const char *name, const json_t *published, const jso
 static bool gather(const char *output_folder, const json_t *entry, json_t *decks) {
     if (!json_is_true(json_object_get(entry, "is_study"))) return true;
     Standing standing;
-    survey_outcome(output_folder, entry, &standing);
+    read_stored_standing(output_folder, entry, &standing);
     json_t *summary =
         standing.has_outcome ? json_load_file(job_folder_file(&standing.folder, SUMMARY_NAME).text, 0, NULL) : NULL;
     const json_t *published = json_object_get(summary, "published");

@@ -13,7 +13,7 @@ typedef struct {
 } Standing;
 
 // From the job's stored files alone, so a job that has no outcome counts as waiting.
-void survey_outcome(const char *output_folder, const json_t *entry, Standing *standing);
+void read_stored_standing(const char *output_folder, const json_t *entry, Standing *standing);
 
 // Also tells a job that is running, or was killed, from one that is waiting. The reason is then its progress.
-void survey_now(const char *output_folder, const json_t *entry, Standing *standing);
+void read_present_standing(const char *output_folder, const json_t *entry, Standing *standing);

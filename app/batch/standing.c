@@ -1,4 +1,4 @@
-#include "app/batch/survey.h"
+#include "app/batch/standing.h"
 
 #include "app/output/json.h"
 #include <string.h>
@@ -8,7 +8,7 @@ static void set_status(Standing *standing, JobStatus status, const char *reason)
     error_set(&standing->summary.reason, "%s", reason);
 }
 
-void survey_outcome(const char *output_folder, const json_t *entry, Standing *standing) {
+void read_stored_standing(const char *output_folder, const json_t *entry, Standing *standing) {
     standing->folder = job_folder_at(output_folder, manifest_name(entry).text);
     standing->forecast = (Forecast){0};
     Summary *summary = &standing->summary;
@@ -33,11 +33,11 @@ void survey_outcome(const char *output_folder, const json_t *entry, Standing *st
 }
 
 // The lock comes first: a job that ends between the two looks then has its summary.
-void survey_now(const char *output_folder, const json_t *entry, Standing *standing) {
+void read_present_standing(const char *output_folder, const json_t *entry, Standing *standing) {
     const JobFolder folder = job_folder_at(output_folder, manifest_name(entry).text);
     char posted[300];
     const bool is_busy = job_folder_is_busy(&folder, posted, sizeof posted);
-    survey_outcome(output_folder, entry, standing);
+    read_stored_standing(output_folder, entry, standing);
     if (standing->has_outcome) return;
     if (is_busy) {
         set_status(standing, STATUS_RUNNING, read_posted_progress(posted, &standing->forecast));
