@@ -121,8 +121,8 @@ class Bench:
         if name not in self.decks:
             if ROWS[name].input_maker:  # if it fails, the deck is refused
                 run_script(self.words(ROWS[name].input_maker, name), self.peer_seconds)
-            timing = "speedup.seconds=2" if self.is_quick else "speedup.thorough=true"
-            settings = [timing, "speedup.one_core=false", *self.input_settings(name)]
+            timing = ["speedup.seconds=2"] if self.is_quick else ["speedup.seconds=0.25", "speedup.thorough=true"]
+            settings = [*timing, "speedup.one_core=false", *self.input_settings(name)]
             self.decks[name] = run_deck(self.program, name, self.output, settings)
         return self.decks[name]
 
