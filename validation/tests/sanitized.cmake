@@ -28,6 +28,9 @@ add_test(NAME no_findings COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/no_finding
 set_tests_properties(findings_cleared PROPERTIES FIXTURES_SETUP findings)
 set_tests_properties(no_findings PROPERTIES FIXTURES_CLEANUP findings)
 
+# These average long runs of kernels that shorter tests reach too. Instrumented, each takes over a quarter of an hour.
+set_tests_properties(md_ensembles_cpu atmosphere_accuracy_cpu PROPERTIES DISABLED TRUE)
+
 # .ci/run has the parsers, the I/O and one pass of each kernel. Instrumented, the others are slow, so it leaves them to
 # .ci/release.
 set(parsers "decks|cgroups|.*_inputs|.*_files|array_values|array_formats|text_columns|grids")
