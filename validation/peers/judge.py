@@ -99,7 +99,7 @@ def share_of_copy(rate: float, run: DeckRun, yardstick: ShareOfCopy) -> Finding:
     share, notes = rate * stated / copy, []
     if abs(counted / stated - 1) > 0.01:
         notes.append(f"`{yardstick.side}` moves {counted:.3g} B a cell, or {percent(rate * counted / copy)}")
-    against = f"copy, {copy / 1e9:,.0f} GB/s, at {stated:.3g} B a cell"
+    against = f"copy, {copy / 1e9:,.0f} GB/s, at {figure(stated)} B a cell"
     return Finding(label="of copy", against=against, ratio=percent(share), notes=notes)
 
 
