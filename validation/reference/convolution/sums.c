@@ -98,7 +98,8 @@ static void add_magnitude(const ConvolutionProblem *convolution, const double *t
     if (re >= convolution->outlier_limit || im >= convolution->outlier_limit) sum->of_outliers += term, sum->outliers++;
 }
 
-static Sum sum_window(const Band *band, const double *kernel, const int64_t at[RANK]) {
+// With a call left in its loop, the extended sums would go through memory at every tap.
+__attribute__((flatten)) static Sum sum_window(const Band *band, const double *kernel, const int64_t at[RANK]) {
     const ConvolutionShape *shape = &band->convolution->shape;
     const Extent *axes = shape->axes;
     const int64_t parts = 1 + shape->is_complex;
