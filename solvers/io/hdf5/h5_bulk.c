@@ -95,7 +95,6 @@ static const H5FD_class_t driver = {
     .query = list_features,
     .read = read_bytes,
     .write = refuse_writing,
-
 };
 
 static _Atomic hid_t registered = H5I_INVALID_HID;
