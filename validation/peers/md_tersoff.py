@@ -81,7 +81,8 @@ def main() -> None:
     version = re.findall(r"Massively Parallel Simulator - (.*)", described)[0]
     ways = launches(described, len(os.sched_getaffinity(0)), arguments.peer.removeprefix("lammps-"))
     launch, skin = max(
-        itertools.product(ways, SKINS), key=lambda way: time_lammps(*way, arguments.cells // 2, arguments.steps)
+        itertools.product(ways, SKINS),
+        key=lambda way: time_lammps(way[0], way[1], arguments.cells // 2, arguments.steps),
     )
     rate = time_lammps(launch, skin, arguments.cells, arguments.steps)
     print(
