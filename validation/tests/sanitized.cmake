@@ -9,6 +9,10 @@ set(options log_path=${findings}/report:exitcode=99)
 foreach(test batches foreign_files report_pictures)
   set(more_for_${test} :handle_segv=0:handle_sigbus=0)
 endforeach()
+# Open MPI never frees what its plug-ins allocate. It unloads them first, so no suppression could name them.
+foreach(test ranks slurm)
+  set(more_for_${test} :detect_leaks=0)
+endforeach()
 # This measures peak memory, which counts the freed blocks that ASan holds back.
 set(more_for_convolution_files :quarantine_size_mb=32)
 foreach(test IN LISTS tests)
