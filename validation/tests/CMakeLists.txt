@@ -112,4 +112,8 @@ set_tests_properties(atmosphere_generic shallow_water_generic wave_generic PROPE
 
 if(DECKHAND_SANITIZE)
   include(sanitized.cmake)
+else()
+  # .ci/run has every case of these in its sanitized build.
+  set_tests_properties(array_formats array_values export frames grids stored_inputs storm_inputs text_columns
+                       PROPERTIES LABELS long)
 endif()
